@@ -1,0 +1,201 @@
+#include "base/file.h"
+
+#include "base/buffer.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+typedef struct mapping {
+    LIST_ENTRY(mapping) link;
+    void *start;
+    size_t size;
+    dev_t device;
+    ino_t inode;
+} mapping;
+
+static LIST_HEAD(, mapping) mappings;
+static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void unmap(void *arg)
+{
+    mapping *const m = arg;
+
+    pthread_mutex_lock(&mappings_lock);
+    LIST_REMOVE(m, link);
+    pthread_mutex_unlock(&mappings_lock);
+    munmap(m->start, m->size);
+}
+
+cf_span cf_file_map(cf_scope *scope, const char *path)
+{
+    mapping *const m = CF_NEW(scope, mapping, 1);
+    struct stat info;
+
+    if (stat(path, &info) != 0)
+        cf_fail_errno("open", path);
+    if (S_ISDIR(info.st_mode))
+        cf_fail(CF_IO, "%s is a folder, not a file", path);
+    if (!S_ISREG(info.st_mode))
+        cf_fail(CF_IO, "%s is a pipe or a device: save it to a file first", path);
+    if (info.st_size == 0)
+        return cf_span_of("");
+
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        cf_fail_errno("open", path);
+    *m = (mapping){.size = (size_t)info.st_size, .device = info.st_dev, .inode = info.st_ino};
+    m->start = mmap(NULL, m->size, PROT_READ, MAP_SHARED, fd, 0);
+    close(fd);
+    if (m->start == MAP_FAILED)
+        cf_fail_errno("map", path);
+    pthread_mutex_lock(&mappings_lock);
+    LIST_INSERT_HEAD(&mappings, m, link);
+    pthread_mutex_unlock(&mappings_lock);
+    cf_defer(scope, unmap, m);
+    return (cf_span){m->start, m->size};
+}
+
+bool cf_file_is_mapped(const struct stat *file)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&mappings_lock);
+    for (const mapping *m = LIST_FIRST(&mappings); m && !found; m = LIST_NEXT(m, link))
+        found = m->device == file->st_dev && m->inode == file->st_ino;
+    pthread_mutex_unlock(&mappings_lock);
+    return found;
+}
+
+static void close_stream(void *stream)
+{
+    fclose(stream);
+}
+
+char *cf_file_read_text(cf_scope *scope, const char *path)
+{
+    cf_scope *const reading = cf_scope_new(scope);
+    cf_buffer text = {.scope = scope};
+    FILE *const stream = fopen(path, "rbe");
+    uint8_t piece[16384];
+
+    if (!stream)
+        cf_fail_errno("open", path);
+    cf_defer(reading, close_stream, stream);
+    for (size_t size; (size = fread(piece, 1, sizeof piece, stream)) > 0;) {
+        cf_buffer_append(&text, (cf_span){piece, size});
+        cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of text");
+    }
+    if (ferror(stream))
+        cf_fail_errno("read", path);
+    cf_scope_free(reading);
+
+    char *const start = cf_buffer_text(&text);
+    const size_t sound = cf_utf8_prefix(cf_span_of(start));
+    if (sound < text.size)
+        cf_fail(CF_USAGE, "%s is not UTF-8 text (byte %zu): save it as UTF-8", path, sound);
+    return cf_after_prefix(start, "\xef\xbb\xbf") ? start + 3 : start;
+}
+
+bool cf_path_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool cf_path_is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+const char *cf_path_name(const char *path)
+{
+    const char *const slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *cf_path_folder(cf_scope *scope, const char *path)
+{
+    return dirname(cf_sprintf(scope, "%s", path));
+}
+
+static void close_folder(void *folder)
+{
+    closedir(folder);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+char **cf_folder_list(cf_scope *scope, const char *folder, size_t *count)
+{
+    cf_scope *const reading = cf_scope_new(scope);
+    char **paths = CF_NEW(scope, char *, 0);
+    DIR *const stream = opendir(folder);
+
+    if (!stream)
+        cf_fail_errno("open", folder);
+    cf_defer(reading, close_folder, stream);
+    *count = 0;
+    for (const struct dirent *entry; (entry = readdir(stream));)
+        if (entry->d_name[0] != '.') {
+            char *const path =
+                cf_sprintf(scope, "%s%s%s", folder, cf_ends_with(folder, "/") ? "" : "/", entry->d_name);
+            *CF_PUSH(scope, paths, *count) = path;
+        }
+    cf_scope_free(reading);
+    qsort(paths, *count, sizeof *paths, compare_paths);
+    return paths;
+}
+
+void cf_folder_make(cf_scope *scope, const char *folder)
+{
+    int result = mkdir(folder, 0777);
+
+    if (result != 0 && errno == ENOENT && strchr(folder, '/')) {
+        cf_folder_make(scope, cf_path_folder(scope, folder));
+        result = mkdir(folder, 0777);
+    }
+    if (result != 0 && !(errno == EEXIST && cf_path_is_folder(folder)))
+        cf_fail_errno("make the folder", folder);
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *where)
+{
+    (void)info, (void)type, (void)where;
+    remove(path);
+    return 0;
+}
+
+void cf_folder_remove(const char *folder)
+{
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static void remove_temporary(void *folder)
+{
+    cf_folder_remove(folder);
+}
+
+char *cf_folder_temporary(cf_scope *scope)
+{
+    const char *const parent = getenv("TMPDIR");
+    char *const folder = cf_sprintf(scope, "%s/conform-XXXXXX", parent && *parent ? parent : "/tmp");
+
+    if (!mkdtemp(folder))
+        cf_fail_errno("make the temporary folder", folder);
+    cf_defer(scope, remove_temporary, folder);
+    return folder;
+}

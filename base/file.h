@@ -1,0 +1,29 @@
+/* Input files. */
+#ifndef CF_BASE_FILE_H
+#define CF_BASE_FILE_H
+
+#include "base/bytes.h"
+#include "base/scope.h"
+
+#include <sys/stat.h>
+
+/* Maps a regular file, read-only, until the scope ends. A folder or a pipe fails with a message. */
+cf_span cf_file_map(cf_scope *scope, const char *path);
+/* Whether any scope has this file mapped now. */
+bool cf_file_is_mapped(const struct stat *file);
+/* Reads text that a person wrote, from a file or a pipe: UTF-8 with any BOM dropped, of at most 64 MiB. */
+char *cf_file_read_text(cf_scope *scope, const char *path);
+
+bool cf_path_exists(const char *path);
+bool cf_path_is_folder(const char *path);
+const char *cf_path_name(const char *path);
+char *cf_path_folder(cf_scope *scope, const char *path);
+/* Paths of a folder's entries, in byte order, without hidden ones. */
+char **cf_folder_list(cf_scope *scope, const char *folder, size_t *count);
+/* Makes the folder and its parents, where they are missing. */
+void cf_folder_make(cf_scope *scope, const char *folder);
+/* A new private folder under $TMPDIR, removed with all it holds when the scope ends. */
+char *cf_folder_temporary(cf_scope *scope);
+void cf_folder_remove(const char *folder);
+
+#endif

@@ -1,0 +1,207 @@
+#include "base/json.h"
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/json_syntax.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static void delete_tree(void *tree)
+{
+    cJSON_Delete(tree);
+}
+
+static cJSON *own(cf_scope *scope, cJSON *tree)
+{
+    if (!tree)
+        cf_fail_memory();
+    cf_defer(scope, delete_tree, tree);
+    return tree;
+}
+
+bool cf_json_check(cf_span text, cf_json_fault *fault)
+{
+    return cf_json_scan(text, NULL, fault);
+}
+
+cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
+{
+    cf_buffer respelled = {.scope = scope};
+
+    if (!cf_json_scan(text, &respelled, fault))
+        return NULL;
+    if (respelled.size > 0)
+        text = cf_buffer_span(&respelled);
+    return own(scope, cJSON_ParseWithLength((const char *)text.data, text.size));
+}
+
+cJSON *cf_json_read_file(cf_scope *scope, const char *path)
+{
+    const char *const text = cf_file_read_text(scope, path);
+    cf_json_fault fault;
+    cJSON *const tree = cf_json_parse(scope, cf_span_of(text), &fault);
+    size_t line = 1;
+
+    if (tree)
+        return tree;
+    for (size_t i = 0; i < fault.offset; i++)
+        line += text[i] == '\n';
+    cf_fail(CF_USAGE, "%s:%zu: not JSON: %s", path, line, fault.reason);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static const char *repeated_key(cf_scope *scope, const cJSON *tree, const char ***keys)
+{
+    const cJSON *member;
+    const char *found = NULL;
+    size_t count = 0;
+
+    if (cJSON_IsObject(tree))
+        cJSON_ArrayForEach (member, tree)
+            *CF_PUSH(scope, *keys, count) = member->string;
+    if (count > 1)
+        qsort(*keys, count, sizeof **keys, compare_keys);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp((*keys)[i - 1], (*keys)[i]) == 0)
+            return (*keys)[i];
+    for (member = tree->child; member && !found; member = member->next)
+        found = repeated_key(scope, member, keys);
+    return found;
+}
+
+const char *cf_json_repeated_key(cf_scope *scope, const cJSON *tree)
+{
+    const char **keys = NULL;
+    return repeated_key(scope, tree, &keys);
+}
+
+const cJSON *cf_json_get(const cJSON *object, const char *key)
+{
+    const cJSON *const value = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+const char *cf_json_text(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(cf_json_get(object, key));
+}
+
+bool cf_json_as_uint(const cJSON *value, uint64_t *out)
+{
+    if (!cJSON_IsNumber(value) || value->valuedouble < 0 || value->valuedouble != floor(value->valuedouble))
+        return false;
+    *out = value->valuedouble >= 0x1p64 ? UINT64_MAX : (uint64_t)value->valuedouble;
+    return true;
+}
+
+uint64_t cf_json_uint(const cJSON *object, const char *key, uint64_t fallback)
+{
+    cf_json_as_uint(cf_json_get(object, key), &fallback);
+    return fallback;
+}
+
+double cf_json_number(const cJSON *object, const char *key, double fallback)
+{
+    const cJSON *const value = cf_json_get(object, key);
+    return cJSON_IsNumber(value) ? value->valuedouble : fallback;
+}
+
+cJSON *cf_json_new_object(cf_scope *scope)
+{
+    return own(scope, cJSON_CreateObject());
+}
+
+cJSON *cf_json_copy(cf_scope *scope, const cJSON *tree)
+{
+    return own(scope, cJSON_Duplicate(tree, true));
+}
+
+cJSON *cf_json_append(cJSON *parent, const char *key, cJSON *item)
+{
+    if (item && (key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item)))
+        return item;
+    cJSON_Delete(item);
+    cf_fail_memory();
+}
+
+static cJSON *put(cJSON *parent, const char *key, cJSON *item)
+{
+    if (key)
+        cJSON_DeleteItemFromObjectCaseSensitive(parent, key);
+    return cf_json_append(parent, key, item);
+}
+
+cJSON *cf_json_put_object(cJSON *parent, const char *key)
+{
+    return put(parent, key, cJSON_CreateObject());
+}
+
+cJSON *cf_json_put_array(cJSON *parent, const char *key)
+{
+    return put(parent, key, cJSON_CreateArray());
+}
+
+cJSON *cf_json_put_copy(cJSON *parent, const char *key, const cJSON *tree)
+{
+    return put(parent, key, tree ? cJSON_Duplicate(tree, true) : cJSON_CreateNull());
+}
+
+void cf_json_put_text(cJSON *parent, const char *key, const char *text)
+{
+    put(parent, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
+void cf_json_put_number(cJSON *parent, const char *key, double number)
+{
+    put(parent, key, cJSON_CreateNumber(number));
+}
+
+void cf_json_put_uint(cJSON *parent, const char *key, uint64_t number)
+{
+    char digits[24];
+
+    /* cJSON would write larger ones with an exponent. */
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    put(parent, key,
+        number < 1000000000000000 ? cJSON_CreateNumber((double)number) : cJSON_CreateRaw(digits));
+}
+
+void cf_json_put_bool(cJSON *parent, const char *key, bool truth)
+{
+    put(parent, key, cJSON_CreateBool(truth));
+}
+
+static char *finish_printing(cf_scope *scope, char *printed)
+{
+    cf_buffer out = {.scope = scope};
+
+    if (!printed)
+        cf_fail_memory();
+    cf_defer(scope, free, printed);
+    if (printed[cf_utf8_prefix(cf_span_of(printed))] == '\0')
+        return printed;
+
+    const char *rest = cf_repair_utf8(scope, printed);
+    for (const char *nul; (nul = strstr(rest, CF_INNER_NUL)); rest = nul + 2)
+        cf_buffer_printf(&out, "%.*s\\u0000", (int)(nul - rest), rest);
+    cf_buffer_append(&out, cf_span_of(rest));
+    return cf_buffer_text(&out);
+}
+
+char *cf_json_print(cf_scope *scope, const cJSON *tree)
+{
+    return finish_printing(scope, cJSON_PrintUnformatted(tree));
+}
+
+char *cf_json_print_indented(cf_scope *scope, const cJSON *tree)
+{
+    return finish_printing(scope, cJSON_Print(tree));
+}

@@ -1,0 +1,210 @@
+#include "base/json_syntax.h"
+
+#include "base/limits.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { END = -1, CJSON_LONGEST_NUMBER = 63 };
+
+typedef struct {
+    cf_span text;
+    size_t at, values;
+    cf_buffer *respelled;
+    size_t copied; /* how much of the text is in respelled */
+    const char *reason;
+} scanner;
+
+static int peek(const scanner *s)
+{
+    return s->at < s->text.size ? s->text.data[s->at] : END;
+}
+
+static bool take(scanner *s, int c)
+{
+    const bool found = peek(s) == c;
+
+    s->at += found;
+    return found;
+}
+
+static bool refuse(scanner *s, const char *reason)
+{
+    s->reason = peek(s) == END ? "the text ends too soon" : reason;
+    return false;
+}
+
+static void skip_space(scanner *s)
+{
+    while (peek(s) == ' ' || peek(s) == '\n' || peek(s) == '\t' || peek(s) == '\r')
+        s->at++;
+}
+
+static void respell(scanner *s, size_t from, const char *spelling)
+{
+    if (!s->respelled)
+        return;
+    cf_buffer_append(s->respelled, cf_slice(s->text, s->copied, from - s->copied));
+    cf_buffer_append(s->respelled, cf_span_of(spelling));
+    s->copied = s->at;
+}
+
+/* The code unit of a \uXXXX at this offset, or -1. */
+static int code_unit_at(const scanner *s, size_t at)
+{
+    char digits[5] = "";
+    uint8_t bytes[2];
+
+    if (s->text.size - at < 6 || memcmp(s->text.data + at, "\\u", 2) != 0)
+        return -1;
+    memcpy(digits, s->text.data + at + 2, 4);
+    return cf_unhex(digits, bytes, 2) ? bytes[0] << 8 | bytes[1] : -1;
+}
+
+static bool scan_escape(scanner *s)
+{
+    const size_t start = s->at;
+    const int unit = code_unit_at(s, start);
+
+    if (unit < 0) {
+        s->at++;
+        if (peek(s) <= 0 || !strchr("\"\\/bfnrt", peek(s)))
+            return refuse(s, "a string holds an unknown escape");
+        s->at++;
+        return true;
+    }
+    s->at += 6;
+    if ((unit & 0xfc00) == 0xd800 && (code_unit_at(s, s->at) & 0xfc00) == 0xdc00)
+        s->at += 6;
+    else if ((unit & 0xf800) == 0xd800)
+        respell(s, start, "\\ufffd");
+    else if (unit == 0)
+        respell(s, start, CF_INNER_NUL);
+    return true;
+}
+
+static bool scan_string(scanner *s)
+{
+    if (!take(s, '"'))
+        return refuse(s, "expected a key in double quotes");
+    while (!take(s, '"')) {
+        if (peek(s) < 0x20)
+            return refuse(s, "a string holds a control character");
+        if (peek(s) != '\\')
+            s->at++;
+        else if (!scan_escape(s))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_digits(scanner *s)
+{
+    if (!isdigit(peek(s)))
+        return refuse(s, "a number lacks a digit");
+    while (isdigit(peek(s)))
+        s->at++;
+    return true;
+}
+
+static bool scan_number(scanner *s)
+{
+    const size_t start = s->at;
+
+    take(s, '-');
+    if (!take(s, '0') && !scan_digits(s))
+        return false;
+    if (take(s, '.') && !scan_digits(s))
+        return false;
+    if (take(s, 'e') || take(s, 'E')) {
+        if (!take(s, '+'))
+            take(s, '-');
+        if (!scan_digits(s))
+            return false;
+    }
+    if (s->respelled && s->at - start >= CJSON_LONGEST_NUMBER) {
+        cf_scope *const scope = s->respelled->scope;
+        const double value = strtod(cf_text_from_bytes(scope, cf_slice(s->text, start, s->at - start)), NULL);
+
+        respell(s, start, cf_sprintf(scope, "%.17g", fmax(-DBL_MAX, fmin(value, DBL_MAX))));
+    }
+    return true;
+}
+
+static bool take_word(scanner *s, const char *word)
+{
+    const bool found = cf_has_prefix(cf_slice(s->text, s->at, s->text.size - s->at), word, strlen(word));
+
+    s->at += found ? strlen(word) : 0;
+    return found;
+}
+
+static bool scan_value(scanner *s, size_t depth);
+
+static bool scan_members(scanner *s, int closer, size_t depth)
+{
+    cf_limit(depth, CF_MAX_JSON_DEPTH, "levels of JSON");
+    skip_space(s);
+    if (take(s, closer))
+        return true;
+    do {
+        if (closer == '}') {
+            skip_space(s);
+            if (!scan_string(s))
+                return false;
+            skip_space(s);
+            if (!take(s, ':'))
+                return refuse(s, "expected a colon");
+        }
+        if (!scan_value(s, depth))
+            return false;
+        skip_space(s);
+    } while (take(s, ','));
+    return take(s, closer) || refuse(s, "expected a comma or a closing bracket");
+}
+
+static bool scan_value(scanner *s, size_t depth)
+{
+    cf_limit(++s->values, CF_MAX_JSON_VALUES, "values in one JSON text");
+    skip_space(s);
+    if (peek(s) == '"')
+        return scan_string(s);
+    if (peek(s) == '-' || isdigit(peek(s)))
+        return scan_number(s);
+    if (take(s, '{'))
+        return scan_members(s, '}', depth + 1);
+    if (take(s, '['))
+        return scan_members(s, ']', depth + 1);
+    return take_word(s, "true") || take_word(s, "false") || take_word(s, "null") ||
+           refuse(s, "expected a value");
+}
+
+static bool scan_text(scanner *s)
+{
+    if (cf_has_prefix(s->text, "\xef\xbb\xbf", 3))
+        return refuse(s, "it starts with a byte order mark");
+    s->at = cf_utf8_prefix(s->text);
+    if (s->at < s->text.size)
+        return refuse(s, "it is not UTF-8");
+    s->at = 0;
+    if (!scan_value(s, 0))
+        return false;
+    skip_space(s);
+    return peek(s) == END || refuse(s, "other bytes follow the value");
+}
+
+bool cf_json_scan(cf_span text, cf_buffer *respelled, cf_json_fault *fault)
+{
+    scanner s = {.text = text, .respelled = respelled};
+
+    if (!scan_text(&s)) {
+        *fault = (cf_json_fault){s.at, s.reason};
+        return false;
+    }
+    if (s.copied > 0)
+        respell(&s, s.at, "");
+    return true;
+}

@@ -1,0 +1,30 @@
+/* A scope owns memory, child scopes and other resources, and releases them together.
+ * Allocation never returns NULL: it fails the job. One thread uses a scope at a time. */
+#ifndef CF_BASE_SCOPE_H
+#define CF_BASE_SCOPE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+/* Freed with its parent, or earlier by cf_scope_free. Without a parent it is the caller's to free. */
+cf_scope *cf_scope_new(cf_scope *parent);
+void cf_scope_free(cf_scope *scope);
+
+/* Calls release(resource) when the scope ends, newest first; or at once, if that cannot be recorded. */
+void cf_defer(cf_scope *scope, void (*release)(void *), void *resource);
+
+/* Zeroed. */
+void *cf_alloc(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroed, and on a 64-byte boundary. Cannot grow. */
+void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Lengthens an array (NULL, or from this scope) from used to used + more items, which are zeroed. */
+void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t size)
+    __attribute__((returns_nonnull));
+
+#define CF_NEW(scope, type, count) ((type *)cf_alloc(scope, count, sizeof(type)))
+/* Appends a zeroed item to a growing array, and gives its address. Earlier items may move. */
+#define CF_PUSH(scope, items, count)                                                                         \
+    ((items) = cf_grow(scope, items, count, 1, sizeof *(items)), &(items)[(count)++])
+
+#endif

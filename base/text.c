@@ -1,0 +1,176 @@
+#include "base/text.h"
+
+#include "base/buffer.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <utf8proc.h>
+
+char *cf_sprintf(cf_scope *scope, const char *format, ...)
+{
+    cf_buffer text = {.scope = scope};
+    va_list args;
+
+    va_start(args, format);
+    cf_buffer_vprintf(&text, format, args);
+    va_end(args);
+    return cf_buffer_text(&text);
+}
+
+static cf_buffer replace_all(cf_scope *scope, cf_span bytes, cf_span from, cf_span to)
+{
+    cf_buffer out = {.scope = scope};
+
+    for (const uint8_t *hit;
+         bytes.size > 0 && (hit = memmem(bytes.data, bytes.size, from.data, from.size));) {
+        const size_t before = (size_t)(hit - bytes.data);
+
+        cf_buffer_append(&out, cf_slice(bytes, 0, before));
+        cf_buffer_append(&out, to);
+        bytes = cf_slice(bytes, before + from.size, bytes.size - before - from.size);
+    }
+    cf_buffer_append(&out, bytes);
+    return out;
+}
+
+static const cf_span nul = {(const uint8_t *)"", 1};
+
+char *cf_text_from_bytes(cf_scope *scope, cf_span bytes)
+{
+    cf_buffer text = replace_all(scope, bytes, nul, cf_span_of(CF_INNER_NUL));
+    return cf_buffer_text(&text);
+}
+
+cf_span cf_text_to_bytes(cf_scope *scope, const char *text)
+{
+    if (!strstr(text, CF_INNER_NUL))
+        return cf_span_of(text);
+
+    cf_buffer bytes = replace_all(scope, cf_span_of(text), cf_span_of(CF_INNER_NUL), nul);
+    return cf_buffer_span(&bytes);
+}
+
+const char *cf_after_prefix(const char *text, const char *prefix)
+{
+    const size_t length = strlen(prefix);
+    return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+bool cf_ends_with(const char *text, const char *suffix)
+{
+    const size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+char **cf_split(cf_scope *scope, const char *text, const char *separators, size_t *count)
+{
+    char **pieces = NULL, *rest = cf_sprintf(scope, "%s", text);
+
+    *count = 0;
+    for (char *piece; (piece = strsep(&rest, separators));) {
+        while (isspace((unsigned char)*piece))
+            piece++;
+        for (char *end = piece + strlen(piece); end > piece && isspace((unsigned char)end[-1]);)
+            *--end = '\0';
+        if (*piece)
+            *CF_PUSH(scope, pieces, *count) = piece;
+    }
+    return pieces;
+}
+
+bool cf_parse_uint(const char *text, uint64_t *value)
+{
+    char *end;
+
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && *end == '\0' && errno == 0;
+}
+
+size_t cf_utf8_prefix(cf_span bytes)
+{
+    size_t at = 0;
+
+    while (at < bytes.size) {
+        utf8proc_int32_t code;
+        const utf8proc_ssize_t length =
+            bytes.data[at] < 0x80
+                ? 1
+                : utf8proc_iterate(bytes.data + at, (utf8proc_ssize_t)(bytes.size - at), &code);
+        if (length < 0)
+            break;
+        at += (size_t)length;
+    }
+    return at;
+}
+
+char *cf_hex(cf_scope *scope, cf_span bytes)
+{
+    cf_buffer text = {.scope = scope};
+
+    for (size_t i = 0; i < bytes.size; i++)
+        cf_buffer_printf(&text, "%02x", bytes.data[i]);
+    return cf_buffer_text(&text);
+}
+
+bool cf_unhex(const char *text, uint8_t *bytes, size_t size)
+{
+    if (strspn(text, "0123456789abcdefABCDEF") != 2 * size || text[2 * size] != '\0')
+        return false;
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (uint8_t)strtoul((const char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
+    return true;
+}
+
+char *cf_size_text(cf_scope *scope, uint64_t bytes)
+{
+    if (bytes < 1024)
+        return cf_sprintf(scope, "%" PRIu64 " B", bytes);
+
+    const int power = (63 - __builtin_clzll(bytes)) / 10;
+    return cf_sprintf(scope, "%.1f %ciB", (double)bytes / (double)(1ull << 10 * power), "KMGTPE"[power - 1]);
+}
+
+enum { LONGEST_COMPARED = 128 };
+
+/* Edit distance, ignoring case. */
+static size_t distance(const char *a, const char *b)
+{
+    const size_t a_length = strnlen(a, LONGEST_COMPARED), b_length = strnlen(b, LONGEST_COMPARED);
+    size_t row[LONGEST_COMPARED + 1];
+
+    for (size_t j = 0; j <= b_length; j++)
+        row[j] = j;
+    for (size_t i = 1; i <= a_length; i++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t j = 1; j <= b_length; j++) {
+            const size_t replaced =
+                diagonal + (tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]));
+
+            diagonal = row[j];
+            row[j] = cf_min(replaced, cf_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+void cf_nearest_offer(cf_nearest *nearest, const char *candidate)
+{
+    const size_t length = strlen(nearest->typed);
+    /* A name typed in part is as good as one with two slips. */
+    const bool is_part = length >= 3 && strstr(candidate, nearest->typed);
+    const size_t found = cf_min(distance(nearest->typed, candidate), is_part ? 2 : SIZE_MAX);
+
+    if (found <= cf_max(2, length / 2) && (!nearest->best || found < nearest->distance)) {
+        nearest->best = candidate;
+        nearest->distance = found;
+    }
+}
+
+const char *cf_nearest_hint(cf_scope *scope, const cf_nearest *nearest)
+{
+    return nearest->best ? cf_sprintf(scope, "; did you mean %s?", nearest->best) : "";
+}

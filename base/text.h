@@ -1,0 +1,41 @@
+/* Strings. One that comes from a file holds each NUL as the bytes C0 80, so that it is never cut short. */
+#ifndef CF_BASE_TEXT_H
+#define CF_BASE_TEXT_H
+
+#include "base/bytes.h"
+#include "base/scope.h"
+
+#define CF_INNER_NUL "\xc0\x80"
+
+char *cf_sprintf(cf_scope *scope, const char *format, ...) CF_PRINTF(2);
+char *cf_text_from_bytes(cf_scope *scope, cf_span bytes);
+cf_span cf_text_to_bytes(cf_scope *scope, const char *text);
+
+/* What follows prefix in text, or NULL. */
+const char *cf_after_prefix(const char *text, const char *prefix);
+bool cf_ends_with(const char *text, const char *suffix);
+/* Cuts text at any of the separators, trims white space, and drops empty pieces. */
+char **cf_split(cf_scope *scope, const char *text, const char *separators, size_t *count);
+/* Decimal digits and nothing else. */
+bool cf_parse_uint(const char *text, uint64_t *value);
+
+/* The length of the longest prefix that is UTF-8. */
+size_t cf_utf8_prefix(cf_span bytes);
+
+char *cf_hex(cf_scope *scope, cf_span bytes);
+/* Exactly 2 * size digits, in either case. */
+bool cf_unhex(const char *text, uint8_t *bytes, size_t size);
+/* "512 B", "1.5 GiB". */
+char *cf_size_text(cf_scope *scope, uint64_t bytes);
+
+/* Finds what a mistyped name stood for: start as {.typed = name}, offer each candidate, then ask. */
+typedef struct {
+    const char *typed, *best;
+    size_t distance;
+} cf_nearest;
+
+void cf_nearest_offer(cf_nearest *nearest, const char *candidate);
+/* "; did you mean X?", or "" when nothing came close. */
+const char *cf_nearest_hint(cf_scope *scope, const cf_nearest *nearest);
+
+#endif

@@ -1,0 +1,20 @@
+#include "kernels/ops.h"
+
+#include <isa-l/crc.h>
+
+static uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
+{
+    crc = ~crc;
+    for (size_t done = 0; done < size; done += 1 << 30)
+        crc = crc32_iscsi((unsigned char *)data + done, (int)cf_min(size - done, 1 << 30), crc);
+    return ~crc;
+}
+
+cf_ops cf_fast_ops(int threads)
+{
+    cf_ops ops = cf_reference_ops();
+
+    (void)threads;
+    ops.crc32c = crc32c;
+    return ops;
+}

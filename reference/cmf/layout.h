@@ -1,0 +1,79 @@
+/* CMF's constants, and the byte offset of each field in its record. */
+#ifndef CF_REFERENCE_CMF_LAYOUT_H
+#define CF_REFERENCE_CMF_LAYOUT_H
+
+#define CMF_MAGIC "CMF\x01"
+#define CMF_SIGNATURE_ALGORITHM "ed25519-sha256"
+
+enum { CMF_VERSION = 2, CMF_ENVELOPE_SIZE = 128, CMF_DATA_ALIGNMENT = 4096, CMF_TENSOR_ALIGNMENT = 64 };
+
+typedef enum {
+    CMF_HEADER,
+    CMF_DIRECTORY,
+    CMF_DATA,
+    CMF_MASKS,
+    CMF_VOCAB,
+    CMF_INDEX,
+    CMF_SECTION_COUNT
+} cmf_section;
+
+enum {
+    CMF_ENVELOPE_VERSION = 0x04,
+    CMF_ENVELOPE_FLAGS = 0x08,
+    CMF_ENVELOPE_FEATURES = 0x0c,
+    CMF_ENVELOPE_SECTIONS = 0x10, /* a u64 offset and a u64 length for each cmf_section */
+    CMF_ENVELOPE_HEADER_HASH = 0x70,
+    CMF_ENVELOPE_DIRECTORY_HASH = 0x78,
+};
+
+#define CMF_ENVELOPE_OFFSET(section) (CMF_ENVELOPE_SECTIONS + 16 * (section))
+#define CMF_ENVELOPE_LENGTH(section) (CMF_ENVELOPE_OFFSET(section) + 8)
+
+enum {
+    CMF_FEATURE_TENSOR_DIR = 1 << 0,
+    CMF_FEATURE_MASKS = 1 << 1,
+    CMF_FEATURE_QUANT_2F = 1 << 2,
+    CMF_FEATURE_LOOP_MASKS = 1 << 5,
+    CMF_FEATURE_SKILL_FILE = 1 << 6,
+    CMF_RESERVED_FEATURES = 0x18,
+    CMF_KNOWN_FEATURES = 0x67,
+};
+
+enum { CMF_DIRECTORY_COUNT = 0, CMF_DIRECTORY_POOL = 8, CMF_DIRECTORY_RECORDS = 16 };
+
+enum {
+    CMF_RECORD_NAME = 0,
+    CMF_RECORD_NAME_LENGTH = 4,
+    CMF_RECORD_DTYPE = 6,
+    CMF_RECORD_RANK = 7,
+    CMF_RECORD_DIMS = 8,
+    CMF_RECORD_OFFSET = 32,
+    CMF_RECORD_NBYTES = 40,
+    CMF_RECORD_HASH = 48,
+    CMF_RECORD_SIZE = 56,
+};
+
+typedef enum {
+    CMF_F32,
+    CMF_F16,
+    CMF_BF16,
+    CMF_Q8_ROW,
+    CMF_Q4_BLOCK,
+    CMF_MIX8_4,
+    CMF_U8,
+    CMF_Q4_COL,
+    CMF_VBIT,
+    CMF_Q8_2F,
+    CMF_VBIT_RO,
+    CMF_Q4_TILED,
+    CMF_Q1,
+    CMF_Q1S,
+    CMF_Q1T,
+    CMF_Q4TP,
+    CMF_Q2TP,
+} cmf_dtype_id;
+
+enum { CMF_MASKS_COUNT = 0, CMF_MASKS_META_LENGTH = 4, CMF_MASKS_META = 8, CMF_MASK_ALIGNMENT = 8 };
+enum { CMF_INDEX_COUNT = 0, CMF_INDEX_RESERVED = 4, CMF_INDEX_ENTRIES = 8, CMF_INDEX_ENTRY_HEAD = 16 };
+
+#endif

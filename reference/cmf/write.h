@@ -1,0 +1,32 @@
+/* Writes CMF. The plan is obeyed, not judged. */
+#ifndef CF_REFERENCE_CMF_WRITE_H
+#define CF_REFERENCE_CMF_WRITE_H
+
+#include "base/output.h"
+#include "reference/cmf/file.h"
+#include "reference/payload_source.h"
+
+typedef struct {
+    const cJSON *header;      /* its section_hashes are replaced with true ones */
+    const cf_tensor *tensors; /* name, dtype_id, rank, dims and, unless sourced, payload data and size */
+    size_t count;
+    cf_payload_source source;
+    cf_span masks, vocab, index; /* empty if absent; feature bits follow from these and the rest */
+
+    /* Other layouts than the usual one. */
+    cf_span header_text;                    /* written as it is, in place of header */
+    const cmf_section *order;               /* all six; NULL for the order of §1 */
+    uint64_t gap_before[CMF_SECTION_COUNT]; /* zero bytes, put in before the section is aligned */
+    const uint64_t *gap_before_tensor;      /* likewise for each tensor, or NULL */
+} cmf_plan;
+
+void cmf_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan);
+
+/* A masks section. Each mask's meta is copied (or made, if NULL), then given its name, id and blob. */
+cf_span cmf_write_masks(cf_scope *scope, const char *default_task, const cmf_mask *masks, size_t count);
+/* The deprecated sparse index of these masks. */
+cf_span cmf_write_index(cf_scope *scope, const cmf_mask *masks, size_t count);
+/* The text of a .sig file for the model's bytes. */
+char *cmf_write_signature(cf_scope *scope, cf_span model, const uint8_t seed[CF_ED25519_KEY_SIZE]);
+
+#endif

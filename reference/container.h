@@ -1,0 +1,62 @@
+/* The way into a P64 or CMF file. */
+#ifndef CF_REFERENCE_CONTAINER_H
+#define CF_REFERENCE_CONTAINER_H
+
+#include "reference/checksum.h"
+
+typedef enum { CF_P64, CF_CMF, CF_GGUF, CF_SAFETENSORS, CF_NO_FORMAT } cf_format;
+
+extern const char *const cf_format_names[]; /* "p64", "cmf", "gguf", "safetensors", "unknown" */
+
+/* By content. */
+cf_format cf_format_of(cf_span bytes);
+
+typedef enum {
+    CF_DEPTH_LAYOUT, /* no tensor's checksum, so a P64 file is never accepted */
+    CF_DEPTH_OPEN,   /* what a reader must check before it exposes a tensor: for CMF, no hash */
+    CF_DEPTH_VERIFY, /* every checksum too */
+} cf_depth;
+
+typedef struct {
+    const cf_ops *ops;
+    cf_depth depth;
+    const cf_tensor_visitor *visitor; /* or NULL */
+} cf_reading;
+
+typedef struct {
+    const char *name;
+    cf_range range; /* as the file claims */
+} cf_section;
+
+enum { CF_MAX_SECTIONS = 10 };
+
+typedef struct cf_container cf_container;
+struct cf_container {
+    cf_format format;
+    const char *path;
+    cf_span bytes;
+    bool is_accepted; /* if not, the rest is as much as could be learned, and no tensor has data */
+    cf_section sections[CF_MAX_SECTIONS];
+    size_t section_count;
+    cf_tensors tensors;
+    struct p64_file *p64; /* whichever the format calls for; see p64/file.h and cmf/file.h */
+    struct cmf_file *cmf;
+    /* A shard set looks like its first shard, but has the tensors of all, and lists the files here. */
+    cf_container **shards;
+    size_t shard_count;
+};
+
+/* Reads one file alone, and reports what is wrong with it. The file is accepted if that is no error.
+ * With CF_NO_FORMAT, the content decides. bytes must outlive the result. */
+cf_container *cf_container_read(cf_scope *scope, cf_report *report, cf_format format, cf_span bytes,
+                                const cf_reading *reading);
+
+/* Maps and reads the file at report->path and, if it is a shard, the rest of its set. */
+cf_container *cf_container_read_set(cf_scope *scope, cf_report *report, const cf_reading *reading);
+
+/* For callers that want tensors, not findings: an accepted container, or CF_INVALID and the first error. */
+cf_container *cf_container_load(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth);
+cf_container *cf_container_load_alone(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth);
+cf_container *cf_container_load_bytes(cf_scope *scope, const cf_ops *ops, cf_span bytes, cf_depth depth);
+
+#endif

@@ -1,0 +1,39 @@
+#include "reference/ops.h"
+
+static void for_each(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)
+{
+    (void)ops;
+    for (size_t i = 0; i < count; i++)
+        body(arg, i, 0);
+}
+
+static uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
+{
+    crc = ~crc;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= data[i];
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+    }
+    return ~crc;
+}
+
+static uint64_t fold64(const uint8_t *data, size_t words)
+{
+    uint64_t fold = 0;
+
+    for (size_t i = 0; i < words; i++)
+        fold ^= cf_fmix64(cf_load_u64(data + 8 * i));
+    return fold;
+}
+
+static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    (void)ops;
+    payload->dtype->decode(out, payload, first, count);
+}
+
+cf_ops cf_reference_ops(void)
+{
+    return (cf_ops){.threads = 1, .for_each = for_each, .crc32c = crc32c, .fold64 = fold64, .decode = decode};
+}

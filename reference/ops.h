@@ -1,0 +1,32 @@
+/* The hot loops over bytes, as a table: the reference's own, or their twins from kernels/. */
+#ifndef CF_REFERENCE_OPS_H
+#define CF_REFERENCE_OPS_H
+
+#include "reference/codecs/dtype.h"
+
+/* Runs on any thread, so it must not fail or allocate. thread is below the table's `threads`. */
+typedef void cf_loop_body(void *arg, size_t index, int thread);
+
+typedef struct cf_ops cf_ops;
+struct cf_ops {
+    int threads;
+    /* Calls body for each index below count, in any order. */
+    void (*for_each)(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg);
+    /* Continues a CRC-32C: start from 0. */
+    uint32_t (*crc32c)(uint32_t crc, const uint8_t *data, size_t size);
+    /* The XOR of cf_fmix64 over whole little-endian words: the part of hash64 that reads the data. */
+    uint64_t (*fold64)(const uint8_t *data, size_t words);
+    void (*decode)(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count);
+};
+
+/* Scalar, on one thread. */
+cf_ops cf_reference_ops(void);
+
+static inline uint64_t cf_fmix64(uint64_t x)
+{
+    x = (x ^ x >> 33) * 0xff51afd7ed558ccd;
+    x = (x ^ x >> 33) * 0xc4ceb9fe1a85ec53;
+    return x ^ x >> 33;
+}
+
+#endif

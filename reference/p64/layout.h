@@ -1,0 +1,92 @@
+/* P64's constants, and the byte offset of each field in its record. */
+#ifndef CF_REFERENCE_P64_LAYOUT_H
+#define CF_REFERENCE_P64_LAYOUT_H
+
+#define P64_MAGIC "p64" /* with its NUL, four bytes */
+#define P64_SIZE_LIMIT 0x100000000u
+#define P64_SHORT_HASH_MASK 0x0fffffffffffffffu
+
+enum {
+    P64_VERSION = 4,
+    P64_RECORD_SIZE = 64,
+    P64_MAX_RANK = 4,
+    P64_MIN_PAGE = 256,
+    P64_DEFAULT_PAGE = 16384
+};
+
+enum {
+    P64_HEADER_VERSION = 4,
+    P64_HEADER_FLAGS = 6,
+    P64_HEADER_SCHEDULE = 8, /* the spec's role_table_offset */
+    P64_HEADER_TENSORS = 12,
+    P64_HEADER_TOKENIZER = 16,
+    P64_HEADER_HPARAMS = 20,
+    P64_HEADER_STRINGS = 24,
+    P64_HEADER_CHECKSUMS = 28,
+    P64_HEADER_MANIFOLD = 32,
+    P64_HEADER_TENSOR_COUNT = 36,
+    P64_HEADER_PAGE_SIZE = 40,
+    P64_HEADER_RESERVED = 44,
+};
+
+enum {
+    P64_FLAG_LITTLE_ENDIAN = 1 << 0,
+    P64_FLAG_RAW = 1 << 1,
+    P64_FLAG_TERNARY = 1 << 2,
+    P64_FLAG_SOA = 1 << 3,
+    P64_FLAG_LAYER_MAJOR = 1 << 4,
+    P64_FLAG_LAYER_PACK = 1 << 5,
+    P64_FLAG_SCHEDULE = 1 << 6,
+    P64_KNOWN_FLAGS = 0x7f,
+};
+
+enum { P64_HPARAMS_RESERVED = 28, P64_HPARAMS_STILL_RESERVED = 56 };
+
+enum {
+    P64_ENTRY_NAME = 0,
+    P64_ENTRY_ROLE = 4,
+    P64_ENTRY_DTYPE = 6,
+    P64_ENTRY_LAYER = 8, /* the spec's manifold_idx */
+    P64_ENTRY_RANK = 12,
+    P64_ENTRY_DIMS = 16,
+    P64_ENTRY_BLOB_OFFSET = 32,
+    P64_ENTRY_BLOB_SIZE = 36,
+    P64_ENTRY_SOURCE_OFFSET = 40,
+    P64_ENTRY_NAME_HASH = 48,
+    P64_ENTRY_RESERVED = 56,
+};
+
+enum {
+    P64_ROLE_ATTN_K,
+    P64_ROLE_ATTN_V,
+    P64_ROLE_ATTN_Q,
+    P64_ROLE_ATTN_OUTPUT,
+    P64_ROLE_FFN_GATE,
+    P64_ROLE_FFN_UP,
+    P64_ROLE_FFN_DOWN,
+    P64_ROLE_ATTN_NORM,
+    P64_ROLE_FFN_NORM,
+    P64_ROLE_TOKEN_EMBD,
+    P64_ROLE_OUTPUT,
+    P64_ROLE_OUTPUT_NORM,
+    P64_ROLE_COUNT,
+    P64_ROLE_UNKNOWN = 0xfffe,
+};
+
+enum { P64_DTYPE_SOA = 112, P64_DTYPE_TERNARY = 1158 };
+
+enum {
+    P64_ROW_LAYER = 0,
+    P64_ROW_BEGIN = 4,
+    P64_ROW_END = 8,
+    P64_ROW_COUNT = 12,
+    P64_ROW_ROLES = 14,
+    P64_ROW_RESERVED = 16,
+};
+
+enum { P64_MANIFOLD_DIMENSIONS = 10, P64_MANIFOLD_RESERVED = 40 };
+
+#define Q42T_MAGIC "Q42T"
+enum { Q42T_MAX_TOKENS = 1000000, Q42T_MAX_MERGES = 5000000, Q42T_MAX_STOPS = 8 };
+
+#endif

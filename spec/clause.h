@@ -1,0 +1,50 @@
+/* A clause is one testable requirement. The rows are in spec/clauses/, one file for each part of a format:
+ *
+ *   CF_CLAUSE(SYMBOL, "id", "section", level, binds, basis, severity, readers, "class", "ruling", "summary")
+ *
+ * The five bare words are the enumerators below, less their CF_, CF_BINDS_, CF_BASIS_ or CF_READERS_.
+ * An absent class or ruling is "". Ids start with "p64.", "cmf." or "file.", and never change. */
+#ifndef CF_SPEC_CLAUSE_H
+#define CF_SPEC_CLAUSE_H
+
+typedef enum { CF_MUST, CF_SHOULD, CF_MAY } cf_level;
+typedef enum { CF_BINDS_READER, CF_BINDS_WRITER, CF_BINDS_RUNTIME } cf_binds;
+typedef enum { CF_BASIS_SPEC, CF_BASIS_RULING, CF_BASIS_UPSTREAM, CF_BASIS_SANITY } cf_basis;
+
+/* What `check` calls a breach. CF_SILENT: only a program can break the clause, no file can. */
+typedef enum { CF_SILENT, CF_NOTE, CF_WARNING, CF_ERROR } cf_severity;
+
+/* What other readers are held to, given a file that raises the clause. Of several, the last listed wins. */
+typedef enum {
+    CF_READERS_ACCEPT,
+    CF_READERS_EITHER,
+    CF_READERS_REJECT_ON_VERIFY, /* and either, on open */
+    CF_READERS_REJECT,
+} cf_readers;
+
+typedef enum {
+#define CF_CLAUSE(symbol, ...) symbol,
+#include "clauses.inc"
+#undef CF_CLAUSE
+    CF_CLAUSE_COUNT
+} cf_clause_id;
+
+typedef struct {
+    const char *id, *section;
+    cf_level level;
+    cf_binds binds;
+    cf_basis basis;
+    cf_severity severity;
+    cf_readers readers;
+    const char *error_class, *ruling, *summary;
+} cf_clause;
+
+extern const cf_clause cf_clauses[CF_CLAUSE_COUNT];
+
+/* CF_CLAUSE_COUNT if there is none. */
+cf_clause_id cf_clause_find(const char *id);
+
+extern const char *const cf_level_names[], *const cf_binds_names[], *const cf_basis_names[];
+extern const char *const cf_severity_names[], *const cf_readers_names[];
+
+#endif

@@ -1,0 +1,101 @@
+#include "tests/support/test.h"
+
+#include "base/file.h"
+#include "base/output.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void test_fail(const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    vprint_error(format, args);
+    va_end(args);
+    print_error("\n");
+    fail();
+    abort();
+}
+
+void test_skip(const char *reason)
+{
+    print_message("not run: %s\n", reason);
+    skip();
+    abort();
+}
+
+void test_assert_contains(const char *text, const char *part, const char *file, int line)
+{
+    if (!text || !strstr(text, part))
+        test_fail("%s:%d: \"%s\" is not in:\n%s", file, line, part, text ? text : "(null)");
+}
+
+void test_assert_status(test_result result, int expected, const char *file, int line)
+{
+    if (result.status != expected)
+        test_fail("%s:%d: exit status %d, not %d\n%.400s%.500s", file, line, result.status, expected,
+                  result.out, result.err);
+}
+
+char *test_shared_path(cf_scope *scope, const char *relative)
+{
+    if (!cf_path_is_folder("../shared/samples"))
+        test_skip("../shared is absent");
+    return cf_sprintf(scope, "../shared/%s", relative);
+}
+
+char *test_write_file(cf_scope *scope, const char *name, cf_span bytes)
+{
+    char *const path = cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+    cf_output *const out = cf_output_file(scope, path);
+
+    cf_output_append(out, bytes);
+    cf_output_commit_unsynced(out);
+    return path;
+}
+
+const char *test_conform_path(void)
+{
+    return CF_BUILD_DIR "/conform";
+}
+
+test_result test_run(cf_scope *scope, const char *const *argv)
+{
+    cf_scope *const running = cf_scope_new(scope);
+    const char *const folder = cf_folder_temporary(running);
+    const char *const out = cf_sprintf(running, "%s/out", folder), *const err =
+                                                                       cf_sprintf(running, "%s/err", folder);
+    posix_spawn_file_actions_t actions;
+    pid_t child;
+    int status;
+
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out, O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err, O_WRONLY | O_CREAT, 0600);
+    const int failure = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (failure != 0 || waitpid(child, &status, 0) != child)
+        test_fail("cannot run %s: %s", argv[0], strerror(failure));
+
+    const test_result result = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                                cf_text_from_bytes(scope, cf_file_map(running, out)),
+                                cf_text_from_bytes(scope, cf_file_map(running, err))};
+    cf_scope_free(running);
+    return result;
+}
+
+cJSON *test_parse_json(cf_scope *scope, const char *text)
+{
+    cf_json_fault fault;
+    cJSON *const tree = cf_json_parse(scope, cf_span_of(text), &fault);
+
+    if (!tree)
+        test_fail("not JSON (%s at byte %zu): %.500s", fault.reason, fault.offset, text);
+    return tree;
+}
