@@ -1,0 +1,50 @@
+/* What a file says about its tokenizer, whether or not we can run it. */
+#ifndef CF_REFERENCE_TOKENIZER_VOCABULARY_H
+#define CF_REFERENCE_TOKENIZER_VOCABULARY_H
+
+#include "base/json.h"
+#include "reference/p64/file.h"
+
+#define CF_NO_TOKEN UINT32_MAX
+
+typedef struct {
+    cf_span text; /* as the file spells it: "Ġthe", "▁the", "<0x0A>" */
+    uint32_t id;
+} cf_token;
+
+/* Matched in the text before it is cut into words. */
+typedef struct {
+    cf_token token;
+    bool single_word, lstrip, rstrip, normalized, special;
+} cf_added_token;
+
+typedef struct {
+    cf_span left, right;
+} cf_merge;
+
+typedef struct {
+    const cJSON *settings; /* tokenizer.json, without the three lists below */
+    cf_token *tokens;
+    size_t token_count;
+    cf_added_token *added;
+    size_t added_count;
+    cf_merge *merges; /* by rank */
+    size_t merge_count;
+    uint64_t id_count;       /* the highest id, plus one */
+    const char *unsupported; /* why it cannot be run, if that is known already; or NULL */
+    bool is_inferred;        /* from Q42T, which stores neither settings nor which tokens are added */
+    struct cf_token_index *index;
+} cf_vocabulary;
+
+/* Both keep pointers into their input. The first fails with CF_INVALID if the text is no tokenizer.json. */
+cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json);
+cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section);
+/* From a CMF or P64 file. NULL if it holds none. */
+cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file);
+
+/* CF_NO_TOKEN if there is none. Added tokens are not searched. */
+uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text);
+/* Added tokens too. The span's data is NULL if the id has no token. */
+cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id);
+
+#endif
