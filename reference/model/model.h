@@ -1,0 +1,89 @@
+/* The one description of a model. Both formats bind to it, and one forward pass walks it. An operator is
+ * there if its tensors are: an absent weight has no tensor. Matrices are [out, in]. */
+#ifndef CF_REFERENCE_MODEL_MODEL_H
+#define CF_REFERENCE_MODEL_MODEL_H
+
+#include "reference/cmf/file.h"
+#include "reference/model/settings.h"
+
+typedef struct {
+    const cf_tensor *tensor;
+    float share;
+} cf_blend_term;
+
+typedef struct {
+    const cf_tensor *tensor;    /* gives the shape and, unless blended, the values */
+    const cf_blend_term *terms; /* the values are their sum, which is never assembled */
+    size_t term_count;
+} cf_weight;
+
+typedef struct {
+    cf_weight gate, up, down;
+} cf_ffn;
+
+typedef struct {
+    cf_weight router, selection_bias;
+    cf_ffn *experts;
+    uint64_t expert_count;
+    cf_ffn shared;
+    cf_weight shared_gate;
+} cf_moe;
+
+typedef struct {
+    cf_weight q, k, v, o, q_bias, k_bias, v_bias, q_norm, k_norm;
+    cf_weight softplus_gate; /* a row for each head, or for each channel */
+    bool has_sigmoid_gate;   /* q has twice the rows: each head's query, then its gate */
+    uint64_t heads;
+} cf_attention;
+
+typedef struct {
+    cf_weight qkv, z, a, b, conv, a_log, dt_bias, norm, out;
+} cf_delta_net;
+
+typedef struct {
+    cf_layer_kind kind;
+    cf_weight mixer_norm, ffn_norm;
+    cf_weight mixer_output_norm, ffn_output_norm; /* Gemma 2 */
+    cf_attention attention;
+    cf_delta_net delta_net;
+    cf_ffn ffn;
+    cf_moe moe; /* in place of ffn, if it has a router */
+} cf_layer;
+
+typedef struct {
+    cf_weight embedding_norm, hidden_norm, projection, norm;
+    cf_layer layer;
+} cf_mtp;
+
+typedef struct {
+    cf_settings settings;
+    cf_weight embedding, norm, head; /* a pipeline's text encoder has no head */
+    cf_layer *layers;
+    cf_mtp *mtp;              /* or NULL */
+    const cmf_mask *mask;     /* the active one, or NULL: the caller's to set */
+    const char **assumptions; /* each value that the file does not state, and where it came from */
+    size_t assumption_count;
+} cf_model;
+
+typedef struct {
+    const char *id;
+    float share;
+} cf_skill_share;
+
+/* Zero for the file as it stands. */
+typedef struct {
+    const cf_skill_share *skills; /* one with a share of 1 is an overlay; more are a blend */
+    size_t skill_count;
+    const cJSON *config;         /* a transformers config.json, for a P64 file */
+    const double *rms_eps;       /* or NULL */
+    const cf_rope_pairing *rope; /* or NULL */
+} cf_model_options;
+
+/* Binds an accepted file or shard set, and reports all that keeps it from running; then it gives NULL.
+ * Reads no weights, and takes time and memory in proportion to the tensors, whatever the header claims. */
+cf_model *cf_model_bind(cf_scope *scope, cf_report *report, const cf_container *file,
+                        const cf_model_options *options);
+/* For callers that want a model, not findings. */
+cf_model *cf_model_load(cf_scope *scope, const cf_container *file, const cf_model_options *options);
+
+#endif

@@ -1,0 +1,84 @@
+/* A model's hyperparameters, whichever file they came from. The readers report what is malformed, and name
+ * whatever changes the maths in a way that we do not implement: see cf_require_runnable. */
+#ifndef CF_REFERENCE_MODEL_SETTINGS_H
+#define CF_REFERENCE_MODEL_SETTINGS_H
+
+#include "base/json.h"
+#include "reference/p64/file.h"
+
+typedef enum { CF_FULL_ATTENTION, CF_SLIDING_ATTENTION, CF_LINEAR_ATTENTION } cf_layer_kind;
+typedef enum { CF_NORM_PLAIN, CF_NORM_PLUS_ONE } cf_norm_style; /* CMF's "qwen" and "gemma" */
+typedef enum { CF_SILU, CF_GELU_TANH } cf_activation;
+typedef enum { CF_ROPE_HALF, CF_ROPE_ADJACENT } cf_rope_pairing;
+
+typedef struct {
+    const double *items;
+    size_t count;
+} cf_numbers;
+
+/* Start from cf_settings_default. Where a comment says "or 0", zero means that the feature is off. */
+typedef struct {
+    const char *name; /* the family, which never selects an operator */
+    uint64_t hidden, intermediate, layers, vocab, max_positions;
+    const cf_layer_kind *layer_kinds; /* one for each layer, or NULL for full attention throughout */
+    bool ties_embeddings;
+    double rms_eps;
+    cf_norm_style norm_style;
+    cf_activation activation;
+    double embed_multiplier, logit_multiplier;
+    double logit_cap; /* or 0 */
+    uint64_t loops;
+    bool norms_between_loops;
+
+    uint64_t heads, kv_heads, head_dim;
+    cf_numbers heads_by_layer;       /* or empty */
+    double query_scalar;             /* scores are divided by its root; or 0, for head_dim */
+    double score_cap;                /* or 0 */
+    uint64_t window, window_pattern; /* or 0. Without sliding layers, each pattern-th layer is global */
+
+    struct {
+        cf_rope_pairing pairing; /* CMF cannot store this: it is always half */
+        double theta, fraction;
+        double local_theta, local_fraction; /* of windowed layers; or 0, for the same */
+        cf_numbers divisors;                /* one for each frequency, or empty */
+        double position_scale;              /* divides positions; CMF stores it as divisors */
+    } rope;
+    struct {
+        double factor; /* or 0 */
+        uint64_t original_positions;
+        double beta_fast, beta_slow, amplitude;
+    } yarn;
+    struct {
+        uint64_t value_heads; /* or 0 */
+        uint64_t key_heads, key_dim, value_dim, conv_width;
+    } linear; /* GatedDeltaNet */
+    struct {
+        uint64_t experts; /* or 0 */
+        uint64_t top_k, intermediate, shared_intermediate;
+        bool renormalises, uses_sigmoid;
+        double scale;
+    } moe;
+    struct {
+        uint64_t layers; /* or 0 */
+    } mtp;
+} cf_settings;
+
+cf_settings cf_settings_default(void);
+
+/* From CMF's `arch`, and back: the object holds every key that upstream requires. */
+cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch);
+cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings);
+/* From a transformers config.json, old or new. Llama 3's and linear RoPE scaling become divisors. */
+cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJSON *config);
+/* From P64's record, with the reference profile's epsilon and pairing. The FFN width stays 0. */
+cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *hparams);
+
+/* How many leading elements of a head rotate. */
+uint64_t cf_rotary_dims(uint64_t head_dim, double fraction);
+
+/* Whether a finding in the report keeps the model from running. */
+bool cf_report_is_runnable(const cf_report *report);
+/* If one does, fails with it: CF_UNSUPPORTED if the model needs what we lack, or else CF_INVALID. */
+void cf_require_runnable(const cf_report *report);
+
+#endif
