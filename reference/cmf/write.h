@@ -22,6 +22,16 @@ typedef struct {
 
 void cmf_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan);
 
+/* The parts of a file, for those who append to one. A tensor is placed once its payload's size, its
+ * checksum and its offset (from the start of the file) are set. Sections are indexed by cmf_section. */
+cf_span cmf_write_header(cf_scope *scope, const cf_ops *ops, const cJSON *header, const cf_span *contents);
+cf_span cmf_write_directory(cf_scope *scope, const cf_tensor *placed, size_t count, uint64_t data_offset);
+/* On a looped model, masks are taken to have a row for each visit. */
+uint32_t cmf_features(const cJSON *header, const cf_tensor *tensors, size_t count, bool has_masks);
+/* Of the contents, only the header's and the directory's are read. */
+cf_span cmf_write_envelope(cf_scope *scope, const cf_ops *ops, uint32_t features, const cf_range *sections,
+                           const cf_span *contents);
+
 /* A masks section. Each mask's meta is copied (or made, if NULL), then given its name, id and blob. */
 cf_span cmf_write_masks(cf_scope *scope, const char *default_task, const cmf_mask *masks, size_t count);
 /* The deprecated sparse index of these masks. */

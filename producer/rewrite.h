@@ -1,0 +1,31 @@
+/* Writes a whole CMF model, in one file or in shards, from tensors that lie elsewhere. */
+#ifndef CF_PRODUCER_REWRITE_H
+#define CF_PRODUCER_REWRITE_H
+
+#include "producer/progress.h"
+#include "producer/recode.h"
+#include "reference/cmf/file.h"
+
+typedef struct {
+    const cJSON *header;          /* its shard block and section hashes are replaced */
+    const cf_new_tensor *tensors; /* written in this order */
+    size_t count;
+    cf_span masks, vocab; /* empty if absent */
+    uint64_t shard_size;  /* at most this many bytes of weights in a file, or one tensor; or 0 */
+    uint64_t shard_count; /* or else this many files of about one size; 0 for an ordinary file */
+    cf_progress *progress;
+} cf_rewrite;
+
+typedef struct {
+    const char **paths;
+    size_t count;
+    uint64_t size; /* of all the files */
+} cf_written;
+
+/* Shards are named after path, less its ".cmf". No file appears until all are whole and synced. */
+cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite);
+
+/* Sorts into the order of execution, with each layer's experts grouped by role (§2.2). */
+void cf_sort_for_cmf(cf_scope *scope, cf_new_tensor *tensors, size_t count);
+
+#endif
