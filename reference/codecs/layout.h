@@ -1,0 +1,52 @@
+/* Where the parts of a CMF payload lie (§3.2), as offsets into it, for payloads that have their least size.
+ * No part is aligned. */
+#ifndef CF_REFERENCE_CODECS_LAYOUT_H
+#define CF_REFERENCE_CODECS_LAYOUT_H
+
+#include "reference/codecs/dtype.h"
+
+static inline uint64_t cf_payload_elements(const cf_payload *payload)
+{
+    return cf_mul(payload->rows, payload->cols);
+}
+
+/* The end of the blocks, which come first in every dtype but vbit and P64's ternary. What follows them:
+ *   q8_row    f16 scale[rows]
+ *   q8_2f     f16 scale[rows], f16 field[cols]
+ *   q4_block  f16 scale[groups]
+ *   q1s       u32 count, count * {u32 index, f16 value}
+ *   q1t       u32 row_ptr[rows + 1], row_ptr[rows] * {u16 column, f16 value}
+ *   q4tp/q2tp rows * {f16 lo, f16 step}, rows * cf_rung_bytes(cols) */
+uint64_t cf_blocks_size(const cf_payload *payload);
+
+/* vbit and vbit_ro: u8 bits[rows], f16 scale[groups], and row r's codes at payload->row_starts[r]. */
+static inline uint64_t cf_vbit_scale_at(const cf_payload *payload, uint64_t group)
+{
+    return payload->rows + 2 * group;
+}
+
+enum { CF_Q1S_ENTRY = 6, CF_Q1T_ENTRY = 4 };
+
+/* Each replaces, among elements already decoded from the tiles, those that the overlay holds. */
+cf_decoder cf_q1s_overlay, cf_q1t_overlay;
+
+enum { CF_RUNGS = 32, CF_RUNG_BITS = 5 };
+
+static inline uint64_t cf_rung_bytes(uint64_t cols)
+{
+    return cf_ceil_div(cols / CF_GROUP * CF_RUNG_BITS, 8);
+}
+
+/* The rung of a row's group: five bits, least significant first. */
+static inline unsigned cf_rung(const uint8_t *row_rungs, uint64_t group)
+{
+    const uint8_t *const at = row_rungs + group * CF_RUNG_BITS / 8;
+    const unsigned shift = group * CF_RUNG_BITS % 8;
+
+    return (at[0] | (shift > 8 - CF_RUNG_BITS ? at[1] << 8 : 0)) >> shift & (CF_RUNGS - 1);
+}
+
+/* The scale of each rung of a q4tp or q2tp row, from its {f16 lo, f16 step}. */
+void cf_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *parameters);
+
+#endif
