@@ -13,8 +13,7 @@ typedef struct {
 
 typedef struct {
     const cf_tensor *tensor;    /* gives the shape and, unless blended, the values */
-    const cf_blend_term *terms; /* the values are their sum, which is never assembled */
-    size_t term_count;
+    const cf_blend_term *terms; /* or NULL; ends with no tensor. The sum is never assembled */
 } cf_weight;
 
 typedef struct {
@@ -34,18 +33,18 @@ typedef struct {
     cf_weight softplus_gate; /* a row for each head, or for each channel */
     bool has_sigmoid_gate;   /* q has twice the rows: each head's query, then its gate */
     uint64_t heads;
-} cf_attention;
+} cf_attention_weights;
 
 typedef struct {
     cf_weight qkv, z, a, b, conv, a_log, dt_bias, norm, out;
-} cf_delta_net;
+} cf_delta_net_weights;
 
 typedef struct {
     cf_layer_kind kind;
     cf_weight mixer_norm, ffn_norm;
     cf_weight mixer_output_norm, ffn_output_norm; /* Gemma 2 */
-    cf_attention attention;
-    cf_delta_net delta_net;
+    cf_attention_weights attention;
+    cf_delta_net_weights delta_net;
     cf_ffn ffn;
     cf_moe moe; /* in place of ffn, if it has a router */
 } cf_layer;
@@ -59,11 +58,17 @@ typedef struct {
     cf_settings settings;
     cf_weight embedding, norm, head; /* a pipeline's text encoder has no head */
     cf_layer *layers;
-    cf_mtp *mtp;              /* or NULL */
-    const cmf_mask *mask;     /* the active one, or NULL: the caller's to set */
+    cf_mtp *mtp; /* or NULL */
+    const char *why_no_mtp;
+    const cmf_mask *mask;     /* the active one, or NULL */
     const char **assumptions; /* each value that the file does not state, and where it came from */
     size_t assumption_count;
 } cf_model;
+
+static inline uint64_t cf_weight_rows(const cf_weight *weight)
+{
+    return weight->tensor ? weight->tensor->payload.rows : 0;
+}
 
 typedef struct {
     const char *id;
@@ -74,6 +79,8 @@ typedef struct {
 typedef struct {
     const cf_skill_share *skills; /* one with a share of 1 is an overlay; more are a blend */
     size_t skill_count;
+    const char *task; /* the name of a mask, or NULL */
+    bool ignores_unused_tensors;
     const cJSON *config;         /* a transformers config.json, for a P64 file */
     const double *rms_eps;       /* or NULL */
     const cf_rope_pairing *rope; /* or NULL */

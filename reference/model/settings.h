@@ -4,11 +4,11 @@
 #define CF_REFERENCE_MODEL_SETTINGS_H
 
 #include "base/json.h"
+#include "reference/math.h"
 #include "reference/p64/file.h"
 
 typedef enum { CF_FULL_ATTENTION, CF_SLIDING_ATTENTION, CF_LINEAR_ATTENTION } cf_layer_kind;
 typedef enum { CF_NORM_PLAIN, CF_NORM_PLUS_ONE } cf_norm_style; /* CMF's "qwen" and "gemma" */
-typedef enum { CF_SILU, CF_GELU_TANH } cf_activation;
 typedef enum { CF_ROPE_HALF, CF_ROPE_ADJACENT } cf_rope_pairing;
 
 typedef struct {
@@ -60,6 +60,7 @@ typedef struct {
     } moe;
     struct {
         uint64_t layers; /* or 0 */
+        bool shares_head, shares_embedding;
     } mtp;
 } cf_settings;
 
