@@ -1,4 +1,4 @@
-/* The formats' checksums, over spans of any size. Large ones are shared among the table's threads. */
+/* The formats' checksums. */
 #ifndef CF_REFERENCE_CHECKSUM_H
 #define CF_REFERENCE_CHECKSUM_H
 
@@ -24,7 +24,8 @@ typedef struct {
     void *arg;
 } cf_tensor_visitor;
 
-/* The checksum of each tensor that is_in_file. Bytes that tensors share are read once. */
+/* The checksum of each tensor that is_in_file, on all the table's threads. Of the visitor, only visit is
+ * called. Aliases, which only CMF has, must start on a multiple of 8. */
 uint64_t *cf_tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksum_kind kind, cf_span file,
                               const cf_tensors *tensors, const cf_tensor_visitor *visitor);
 

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t checksum;          /* as stored */
     bool is_in_file;            /* the payload lies inside the file, whatever else is wrong */
     bool is_damaged;            /* its checksum was found not to match */
-    bool is_alias;              /* an earlier tensor has the same bytes, dtype and shape */
+    bool is_alias;              /* its bytes are read for another tensor, so its values are not scanned */
 } cf_tensor;
 
 typedef struct {

@@ -1,0 +1,27 @@
+#include "reference/cmf/file.h"
+
+#include "base/text.h"
+
+const char *const cmf_section_names[CMF_SECTION_COUNT] = {"header", "directory", "data",
+                                                          "masks",  "vocab",     "index"};
+
+const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name)
+{
+    for (size_t i = 0; i < file->mask_count; i++)
+        if (strcmp(file->masks[i].name, name) == 0)
+            return &file->masks[i];
+    return NULL;
+}
+
+const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id)
+{
+    for (size_t i = 0; i < file->skill_count; i++)
+        if (strcmp(file->skills[i].id, id) == 0)
+            return &file->skills[i];
+    return NULL;
+}
+
+char *cmf_shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count)
+{
+    return cf_sprintf(scope, "%s-%05" PRIu64 "-of-%05" PRIu64 ".cmf", base, no, count);
+}
