@@ -115,4 +115,9 @@ static inline uint64_t cf_range_end(cf_range range)
     return cf_add(range.offset, range.size);
 }
 
+static inline bool cf_ranges_overlap(cf_range a, cf_range b)
+{
+    return cf_max(a.offset, b.offset) < cf_min(cf_range_end(a), cf_range_end(b));
+}
+
 #endif

@@ -22,9 +22,13 @@ typedef struct mapping {
     size_t size;
     dev_t device;
     ino_t inode;
+    int fd; /* kept open only if the file has large holes */
+    LIST_ENTRY(mapping) sparse_link;
 } mapping;
 
-static LIST_HEAD(, mapping) mappings;
+enum { HOLES_WORTH_SKIPPING = 32 << 20 };
+
+static LIST_HEAD(, mapping) mappings, sparse_mappings;
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void unmap(void *arg)
@@ -33,6 +37,10 @@ static void unmap(void *arg)
 
     pthread_mutex_lock(&mappings_lock);
     LIST_REMOVE(m, link);
+    if (m->fd >= 0) {
+        LIST_REMOVE(m, sparse_link);
+        close(m->fd);
+    }
     pthread_mutex_unlock(&mappings_lock);
     munmap(m->start, m->size);
 }
@@ -56,11 +64,15 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
         cf_fail_errno("open", path);
     *m = (mapping){.size = (size_t)info.st_size, .device = info.st_dev, .inode = info.st_ino};
     m->start = mmap(NULL, m->size, PROT_READ, MAP_SHARED, fd, 0);
-    close(fd);
+    m->fd = m->start != MAP_FAILED && info.st_size - 512 * info.st_blocks > HOLES_WORTH_SKIPPING ? fd : -1;
+    if (m->fd < 0)
+        close(fd);
     if (m->start == MAP_FAILED)
         cf_fail_errno("map", path);
     pthread_mutex_lock(&mappings_lock);
     LIST_INSERT_HEAD(&mappings, m, link);
+    if (m->fd >= 0)
+        LIST_INSERT_HEAD(&sparse_mappings, m, sparse_link);
     pthread_mutex_unlock(&mappings_lock);
     cf_defer(scope, unmap, m);
     return (cf_span){m->start, m->size};
@@ -75,6 +87,35 @@ bool cf_file_is_mapped(const struct stat *file)
         found = m->device == file->st_dev && m->inode == file->st_ino;
     pthread_mutex_unlock(&mappings_lock);
     return found;
+}
+
+size_t cf_file_hole(cf_span bytes)
+{
+    const mapping *m;
+
+    pthread_mutex_lock(&mappings_lock);
+    for (m = LIST_FIRST(&sparse_mappings); m && (uintptr_t)bytes.data - (uintptr_t)m->start >= m->size;)
+        m = LIST_NEXT(m, sparse_link);
+    pthread_mutex_unlock(&mappings_lock);
+    if (!m)
+        return 0;
+
+    const off_t start = bytes.data - (const uint8_t *)m->start, data = lseek(m->fd, start, SEEK_DATA);
+    if (data < 0)
+        return errno == ENXIO && lseek(m->fd, 0, SEEK_END) >= (off_t)m->size ? bytes.size : 0;
+    return cf_min((uint64_t)(data - start), bytes.size);
+}
+
+size_t cf_file_first_nonzero(cf_span bytes)
+{
+    enum { STEP = 64 << 10 };
+    size_t at = 0;
+
+    while (bytes.size - at > STEP && cf_all_zero(cf_slice(bytes, at, STEP))) {
+        at += STEP;
+        at += cf_file_hole(cf_slice(bytes, at, bytes.size - at));
+    }
+    return at + cf_first_nonzero(cf_slice(bytes, at, bytes.size - at));
 }
 
 static void close_stream(void *stream)
@@ -134,11 +175,6 @@ static void close_folder(void *folder)
     closedir(folder);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 char **cf_folder_list(cf_scope *scope, const char *folder, size_t *count)
 {
     cf_scope *const reading = cf_scope_new(scope);
@@ -156,7 +192,7 @@ char **cf_folder_list(cf_scope *scope, const char *folder, size_t *count)
             *CF_PUSH(scope, paths, *count) = path;
         }
     cf_scope_free(reading);
-    qsort(paths, *count, sizeof *paths, compare_paths);
+    cf_texts_sort((const char **)paths, *count);
     return paths;
 }
 

@@ -11,6 +11,10 @@
 cf_span cf_file_map(cf_scope *scope, const char *path);
 /* Whether any scope has this file mapped now. */
 bool cf_file_is_mapped(const struct stat *file);
+/* How many of these bytes, from the first, lie in a hole of a mapped file: zeros that cost time to read. */
+size_t cf_file_hole(cf_span bytes);
+/* As cf_first_nonzero, but skips holes. */
+size_t cf_file_first_nonzero(cf_span bytes);
 /* Reads text that a person wrote, from a file or a pipe: UTF-8 with any BOM dropped, of at most 64 MiB. */
 char *cf_file_read_text(cf_scope *scope, const char *path);
 

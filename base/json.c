@@ -53,25 +53,17 @@ cJSON *cf_json_read_file(cf_scope *scope, const char *path)
     cf_fail(CF_USAGE, "%s:%zu: not JSON: %s", path, line, fault.reason);
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static const char *repeated_key(cf_scope *scope, const cJSON *tree, const char ***keys)
 {
     const cJSON *member;
-    const char *found = NULL;
     size_t count = 0;
 
     if (cJSON_IsObject(tree))
         cJSON_ArrayForEach (member, tree)
             *CF_PUSH(scope, *keys, count) = member->string;
-    if (count > 1)
-        qsort(*keys, count, sizeof **keys, compare_keys);
-    for (size_t i = 1; i < count; i++)
-        if (strcmp((*keys)[i - 1], (*keys)[i]) == 0)
-            return (*keys)[i];
+    cf_texts_sort(*keys, count);
+
+    const char *found = cf_texts_repeat(*keys, count);
     for (member = tree->child; member && !found; member = member->next)
         found = repeated_key(scope, member, keys);
     return found;
@@ -81,6 +73,43 @@ const char *cf_json_repeated_key(cf_scope *scope, const cJSON *tree)
 {
     const char **keys = NULL;
     return repeated_key(scope, tree, &keys);
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
+}
+
+static const cJSON **children_in_order(cf_scope *scope, const cJSON *parent, size_t *count)
+{
+    const cJSON **children = NULL, *child;
+
+    *count = 0;
+    cJSON_ArrayForEach (child, parent)
+        if (cJSON_IsArray(parent) || !cJSON_IsNull(child))
+            *CF_PUSH(scope, children, *count) = child;
+    if (children && cJSON_IsObject(parent))
+        qsort(children, *count, sizeof *children, compare_members);
+    return children;
+}
+
+/* cJSON_Compare takes quadratic time over a wide object, and exponential time over a deep one. */
+bool cf_json_equal(cf_scope *scope, const cJSON *a, const cJSON *b)
+{
+    if (!a || !b || a->type != b->type || !(cJSON_IsObject(a) || cJSON_IsArray(a)))
+        return a == b || cJSON_Compare(a, b, true);
+
+    cf_scope *const scratch = cf_scope_new(scope);
+    size_t a_count, b_count;
+    const cJSON **const left = children_in_order(scratch, a, &a_count);
+    const cJSON **const right = children_in_order(scratch, b, &b_count);
+    bool is_equal = a_count == b_count;
+
+    for (size_t i = 0; is_equal && i < a_count; i++)
+        is_equal = (cJSON_IsArray(a) || compare_members(&left[i], &right[i]) == 0) &&
+                   cf_json_equal(scratch, left[i], right[i]);
+    cf_scope_free(scratch);
+    return is_equal;
 }
 
 const cJSON *cf_json_get(const cJSON *object, const char *key)

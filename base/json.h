@@ -14,12 +14,17 @@ typedef struct {
 
 /* Whether text is JSON, without building a tree. Too many values or levels fail with CF_LIMIT. */
 bool cf_json_check(cf_span text, cf_json_fault *fault);
+/* Whether the first byte that is not white space is a brace. */
+bool cf_json_opens_object(cf_span text);
 /* NULL if text is not JSON. The scope owns the tree. */
 cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault);
 /* A file that a person may have edited. Fails with its line and the reason. */
 cJSON *cf_json_read_file(cf_scope *scope, const char *path);
 /* A key that some object in the tree holds twice, or NULL. */
 const char *cf_json_repeated_key(cf_scope *scope, const cJSON *tree);
+
+/* Whatever the order of members, and taking a null member for an absent one. */
+bool cf_json_equal(cf_scope *scope, const cJSON *a, const cJSON *b);
 
 /* Case-sensitive. NULL if object is no object, or the member is absent or null. */
 const cJSON *cf_json_get(const cJSON *object, const char *key);

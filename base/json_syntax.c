@@ -196,6 +196,14 @@ static bool scan_text(scanner *s)
     return peek(s) == END || refuse(s, "other bytes follow the value");
 }
 
+bool cf_json_opens_object(cf_span text)
+{
+    scanner s = {.text = text};
+
+    skip_space(&s);
+    return peek(&s) == '{';
+}
+
 bool cf_json_scan(cf_span text, cf_buffer *respelled, cf_json_fault *fault)
 {
     scanner s = {.text = text, .respelled = respelled};

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -137,10 +138,8 @@ uint64_t cf_output_size(const cf_output *out)
     return out->size;
 }
 
-void cf_output_commit_unsynced(cf_output *out)
+static void stage(cf_output *out)
 {
-    if (!out->staging)
-        return;
     if (!out->is_staged && linkat(AT_FDCWD, cf_sprintf(out->scope, "/proc/self/fd/%d", out->fd), AT_FDCWD,
                                   out->staging, AT_SYMLINK_FOLLOW) != 0)
         cf_fail_errno("write", out->path);
@@ -148,16 +147,51 @@ void cf_output_commit_unsynced(cf_output *out)
 
     const int closed = close(out->fd);
     out->fd = -1;
-    if (closed != 0 || rename(out->staging, out->path) != 0)
+    if (closed != 0)
         cf_fail_errno("write", out->path);
-    out->is_staged = false;
+}
+
+static void restore_signals(void *mask)
+{
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
+}
+
+/* Whatever can fail for lack of space comes before the first rename, and Ctrl-C waits for the last. */
+static void publish(cf_output *const *outs, size_t count)
+{
+    cf_scope *const uninterrupted = cf_scope_new(outs[0]->scope);
+    sigset_t all, *const before = CF_NEW(uninterrupted, sigset_t, 1);
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, before);
+    cf_defer(uninterrupted, restore_signals, before);
+    for (size_t i = 0; i < count; i++)
+        if (outs[i]->staging)
+            stage(outs[i]);
+    for (size_t i = count; i-- > 0; outs[i]->is_staged = false)
+        if (outs[i]->staging && rename(outs[i]->staging, outs[i]->path) != 0)
+            cf_fail_errno("write", outs[i]->path);
+    cf_scope_free(uninterrupted);
+}
+
+void cf_output_commit_unsynced(cf_output *out)
+{
+    if (out->staging)
+        publish(&out, 1);
+}
+
+void cf_output_commit_all(cf_output *const *outs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (outs[i]->staging && fsync(outs[i]->fd) != 0)
+            cf_fail_errno("write", outs[i]->path);
+    publish(outs, count);
 }
 
 void cf_output_commit(cf_output *out)
 {
-    if (out->staging && fsync(out->fd) != 0)
-        cf_fail_errno("write", out->path);
-    cf_output_commit_unsynced(out);
+    if (out->staging)
+        cf_output_commit_all(&out, 1);
 }
 
 void cf_file_write(cf_scope *scope, const char *path, cf_span bytes)

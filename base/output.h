@@ -18,6 +18,8 @@ void cf_output_pad(cf_output *out, uint64_t size);
 uint64_t cf_output_size(const cf_output *out);
 /* Syncs, then renames. */
 void cf_output_commit(cf_output *out);
+/* The same for files that belong together, such as shards. */
+void cf_output_commit_all(cf_output *const *outs, size_t count);
 /* Renames without a sync: for files that can be made again, such as cases. */
 void cf_output_commit_unsynced(cf_output *out);
 

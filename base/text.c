@@ -80,13 +80,41 @@ char **cf_split(cf_scope *scope, const char *text, const char *separators, size_
     return pieces;
 }
 
+bool cf_take_uint(const char *text, uint64_t *value, const char **rest)
+{
+    errno = 0;
+    *value = strtoull(text, (char **)rest, 10);
+    return isdigit((unsigned char)*text) && errno == 0;
+}
+
 bool cf_parse_uint(const char *text, uint64_t *value)
 {
-    char *end;
+    const char *rest;
+    return cf_take_uint(text, value, &rest) && *rest == '\0';
+}
 
-    errno = 0;
-    *value = strtoull(text, &end, 10);
-    return isdigit((unsigned char)*text) && *end == '\0' && errno == 0;
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void cf_texts_sort(const char **texts, size_t count)
+{
+    if (count > 1)
+        qsort(texts, count, sizeof *texts, compare_texts);
+}
+
+bool cf_texts_contain(const char *const *sorted, size_t count, const char *text)
+{
+    return count > 0 && bsearch(&text, sorted, count, sizeof *sorted, compare_texts);
+}
+
+const char *cf_texts_repeat(const char *const *sorted, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(sorted[i - 1], sorted[i]) == 0)
+            return sorted[i];
+    return NULL;
 }
 
 size_t cf_utf8_prefix(cf_span bytes)

@@ -14,10 +14,18 @@ cf_span cf_text_to_bytes(cf_scope *scope, const char *text);
 /* What follows prefix in text, or NULL. */
 const char *cf_after_prefix(const char *text, const char *prefix);
 bool cf_ends_with(const char *text, const char *suffix);
+/* Whether text starts with decimal digits. If so, rest is what follows them. */
+bool cf_take_uint(const char *text, uint64_t *value, const char **rest);
 /* Cuts text at any of the separators, trims white space, and drops empty pieces. */
 char **cf_split(cf_scope *scope, const char *text, const char *separators, size_t *count);
 /* Decimal digits and nothing else. */
 bool cf_parse_uint(const char *text, uint64_t *value);
+
+/* In byte order. */
+void cf_texts_sort(const char **texts, size_t count);
+bool cf_texts_contain(const char *const *sorted, size_t count, const char *text);
+/* One that is there twice, or NULL. */
+const char *cf_texts_repeat(const char *const *sorted, size_t count);
 
 /* The length of the longest prefix that is UTF-8. */
 size_t cf_utf8_prefix(cf_span bytes);

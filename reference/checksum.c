@@ -1,5 +1,6 @@
 #include "reference/checksum.h"
 
+#include "base/file.h"
 #include "reference/checksum_algebra.h"
 
 enum {
@@ -56,6 +57,7 @@ typedef struct {
     size_t piece_count;
     size_t *batch_ends; /* a batch is a run of pieces worth one turn of the parallel loop */
     size_t batch_count;
+    uint32_t piece_shift;
 } pass;
 
 static uint64_t piece_size(const cf_tensor *tensor, const piece *p)
@@ -102,9 +104,14 @@ static void sum_batch(void *arg, size_t batch, int thread)
         piece *const p = &all->pieces[i];
         const cf_tensor *const tensor = &all->tensors->items[p->tensor];
         const cf_span bytes = cf_slice(all->file, tensor->offset + p->start, piece_size(tensor, p));
+        const bool is_hole = bytes.size == PIECE && cf_file_hole(bytes) == PIECE;
 
-        p->sum = all->kind == CF_CRC32C ? cf_crc32c(all->ops, bytes) : fold_bytes(all->ops, bytes);
-        if (!all->visitor || !tensor->payload.is_decodable)
+        if (all->kind == CF_HASH64)
+            p->sum = is_hole ? 0 : fold_bytes(all->ops, bytes);
+        else
+            p->sum = is_hole ? ~cf_crc_multiply(UINT32_MAX, all->piece_shift) : cf_crc32c(all->ops, bytes);
+        if (!all->visitor || !tensor->payload.is_decodable ||
+            (is_hole && !tensor->payload.dtype->is_quantised))
             continue;
 
         const uint64_t first = element_near(tensor, p->start),
@@ -116,14 +123,12 @@ static void sum_batch(void *arg, size_t batch, int thread)
 
 static void join_pieces(const pass *all, uint64_t *sums)
 {
-    const uint32_t whole_piece = cf_crc_shift(PIECE);
-
     for (const piece *p = all->pieces; p < all->pieces + all->piece_count; p++) {
         const uint64_t size = piece_size(&all->tensors->items[p->tensor], p);
         uint64_t *const sum = &sums[p->tensor];
 
         if (all->kind == CF_CRC32C && p->start > 0)
-            *sum = cf_crc_multiply((uint32_t)*sum, size == PIECE ? whole_piece : cf_crc_shift(size));
+            *sum = cf_crc_multiply((uint32_t)*sum, size == PIECE ? all->piece_shift : cf_crc_shift(size));
         *sum ^= p->sum;
     }
 }
@@ -177,6 +182,7 @@ uint64_t *cf_tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksum_ki
     cf_scope *const scratch = cf_scope_new(scope);
     pass all = {.ops = ops, .kind = kind, .file = file, .tensors = tensors, .visitor = visitor};
 
+    all.piece_shift = cf_crc_shift(PIECE);
     plan_pieces(scratch, &all);
     if (all.pieces) {
         ops->for_each(ops, all.batch_count, sum_batch, &all);

@@ -17,7 +17,8 @@ typedef struct {
     /* Once for each file, before any visit. */
     void (*begin)(void *arg, const cf_tensors *tensors);
     /* Elements [first, first + count) of a decodable tensor that is no alias, just after their bytes were
-     * summed. first is a multiple of 256. Called from any thread, for several parts of one tensor at once. */
+     * summed. first is a multiple of 256. Called from any thread, for several parts of one tensor at once.
+     * Floats that lie in a hole of the file, and so are zero, are skipped. */
     void (*visit)(void *arg, size_t tensor, uint64_t first, uint64_t count, int thread);
     /* Once for each file, when is_damaged is known and the report's path names the file. */
     void (*end)(void *arg, const cf_tensors *tensors);

@@ -36,6 +36,7 @@ struct cf_container {
     const char *path;
     cf_span bytes;
     bool is_accepted; /* if not, the rest is as much as could be learned, and no tensor has data */
+    bool is_scanned;  /* the visitor saw its tensors */
     cf_section sections[CF_MAX_SECTIONS];
     size_t section_count;
     cf_tensors tensors;
@@ -53,6 +54,9 @@ cf_container *cf_container_read(cf_scope *scope, cf_report *report, cf_format fo
 
 /* Maps and reads the file at report->path and, if it is a shard, the rest of its set. */
 cf_container *cf_container_read_set(cf_scope *scope, cf_report *report, const cf_reading *reading);
+
+/* Findings about a set's tensors, from findings[first] on, get the path of the shard that holds each. */
+void cf_container_attribute(const cf_container *set, cf_report *report, size_t first);
 
 /* For callers that want tensors, not findings: an accepted container, or CF_INVALID and the first error. */
 cf_container *cf_container_load(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth);

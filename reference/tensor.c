@@ -31,6 +31,29 @@ char *cf_tensor_shape_text(cf_scope *scope, const cf_tensor *tensor)
     return cf_buffer_text(&text);
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    const cf_tensor *const a = *(const cf_tensor *const *)left, *const b = *(const cf_tensor *const *)right;
+
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
+    if (a->payload.size != b->payload.size)
+        return a->payload.size < b->payload.size ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+cf_tensor **cf_tensors_by_offset(cf_scope *scope, const cf_tensors *tensors, size_t *count)
+{
+    cf_tensor **const sorted = CF_NEW(scope, cf_tensor *, tensors->count);
+
+    *count = 0;
+    for (size_t i = 0; i < tensors->count; i++)
+        if (tensors->items[i].is_in_file && tensors->items[i].payload.size > 0)
+            sorted[(*count)++] = &tensors->items[i];
+    qsort(sorted, *count, sizeof *sorted, compare_places);
+    return sorted;
+}
+
 static int compare_names(const void *left, const void *right)
 {
     const cf_tensor *const a = *(const cf_tensor *const *)left, *const b = *(const cf_tensor *const *)right;

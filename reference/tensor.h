@@ -41,11 +41,19 @@ static inline uint64_t cf_tensor_elements(const cf_tensor *tensor)
     return cf_mul(tensor->payload.rows, tensor->payload.cols);
 }
 
+static inline cf_range cf_tensor_range(const cf_tensor *tensor)
+{
+    return (cf_range){tensor->offset, tensor->payload.size};
+}
+
 /* A field of the tensor's descriptor. */
 static inline cf_place cf_tensor_field(const cf_tensor *tensor, uint64_t field_offset, const char *field)
 {
     return (cf_place){tensor->record + field_offset, field, tensor->name};
 }
+
+/* Those that are in the file and not empty, by offset, then size, then stored order. */
+cf_tensor **cf_tensors_by_offset(cf_scope *scope, const cf_tensors *tensors, size_t *count);
 
 void cf_tensors_index(cf_scope *scope, cf_tensors *tensors);
 /* The position in by_name of the first name that is not below this one: names with a prefix start there. */

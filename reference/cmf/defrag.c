@@ -1,0 +1,136 @@
+/* §11 and §11.1: the shapes that must agree, whether or not a file has been cut down. */
+#include "base/text.h"
+#include "reference/cmf/parse.h"
+
+enum { GATE, UP, DOWN, ROLE_COUNT };
+static const char *const roles[ROLE_COUNT] = {"gate_proj.weight", "up_proj.weight", "down_proj.weight"};
+
+/* For "model.(...).mlp.SUFFIX", all before SUFFIX; else NULL. */
+static const char *mlp_prefix(cf_scope *scope, const char *name, const char *suffix)
+{
+    if (!cf_after_prefix(name, "model.") || !cf_ends_with(name, suffix))
+        return NULL;
+
+    const char *const prefix = cf_sprintf(scope, "%.*s", (int)(strlen(name) - strlen(suffix)), name);
+    return cf_ends_with(prefix, ".mlp.") ? prefix : NULL;
+}
+
+static cf_place shape_of(const cf_tensor *tensor, const char *field)
+{
+    return cf_tensor_field(tensor, CMF_RECORD_DIMS, field);
+}
+
+/* Holds up_proj or down_proj to the first of its triple that is present: a skill file may lack some. */
+static void check_projection(cf_scope *scope, cf_report *r, const cf_container *model,
+                             const cf_tensor *tensor, int role)
+{
+    const char *const prefix = mlp_prefix(scope, tensor->name, roles[role]);
+    const cf_tensor *first = NULL;
+
+    for (int earlier = GATE; prefix && !first && earlier < role; earlier++)
+        first = cf_tensors_find(&model->tensors, cf_sprintf(scope, "%s%s", prefix, roles[earlier]));
+    if (first)
+        CF_REQUIRE(r, CMF_DEFRAG_FFN_SHAPES, shape_of(tensor, "its number of neurons"),
+                   role == DOWN ? tensor->payload.cols : tensor->payload.rows, CF_EQUAL_TO,
+                   first->payload.rows);
+    if (prefix && role == DOWN)
+        CF_REQUIRE(r, CMF_DEFRAG_FFN_SHAPES, shape_of(tensor, "its number of rows"), tensor->payload.rows,
+                   CF_EQUAL_TO, model->cmf->sizes.hidden);
+}
+
+typedef struct {
+    uint64_t count, highest;
+    const cf_tensor *highest_tensor;
+    uint64_t first[ROLE_COUNT], last[ROLE_COUNT]; /* offsets */
+} expert_bank;
+
+/* In name order, each expert's tensors are neighbours. */
+static expert_bank survey_experts(const cf_tensors *tensors, const char *prefix)
+{
+    expert_bank bank = {.first = {UINT64_MAX, UINT64_MAX, UINT64_MAX}};
+    uint64_t expert, previous = UINT64_MAX;
+    const char *rest;
+
+    for (size_t i = cf_tensors_lower_bound(tensors, prefix);
+         i < tensors->count && (rest = cf_after_prefix(tensors->by_name[i]->name, prefix)); i++) {
+        const cf_tensor *const tensor = tensors->by_name[i];
+
+        if (!cf_take_uint(rest, &expert, &rest) || *rest != '.')
+            continue;
+        bank.count += expert != previous;
+        previous = expert;
+        if (expert >= bank.highest) {
+            bank.highest = expert;
+            bank.highest_tensor = tensor;
+        }
+        for (int role = GATE; role < ROLE_COUNT; role++)
+            if (strcmp(rest + 1, roles[role]) == 0) {
+                bank.first[role] = cf_min(bank.first[role], tensor->offset);
+                bank.last[role] = cf_max(bank.last[role], tensor->offset);
+            }
+    }
+    return bank;
+}
+
+static void check_router(cf_scope *scope, cf_report *r, const cf_container *model, const cf_tensor *router)
+{
+    const char *const prefix = mlp_prefix(scope, router->name, "gate.weight");
+
+    if (!prefix || strstr(prefix, ".experts."))
+        return;
+
+    const expert_bank bank = survey_experts(&model->tensors, cf_sprintf(scope, "%sexperts.", prefix));
+    CF_REQUIRE(r, CMF_DEFRAG_ROUTER_ROWS, shape_of(router, "the router's number of rows"),
+               router->payload.rows, CF_EQUAL_TO, bank.count);
+    if (!bank.highest_tensor)
+        return;
+    CF_REQUIRE(r, CMF_DEFRAG_EXPERTS_CONTIGUOUS,
+               cf_tensor_field(bank.highest_tensor, 0, "the highest expert's number"), bank.highest, CF_BELOW,
+               cf_min(bank.count, model->cmf->sizes.experts));
+    CF_CHECK(r, CMF_MOE_ROLE_CONTIGUOUS, cf_tensor_field(router, 0, "experts"),
+             model->shard_count > 0 || (bank.last[GATE] < bank.first[UP] && bank.last[UP] < bank.first[DOWN]),
+             "this layer's experts do not lie role by role");
+}
+
+static void check_provenance(cf_report *r, const cf_container *model, const cJSON *defrag)
+{
+    const cmf_file *const file = model->cmf;
+    const cJSON *const listed = cf_json_get(defrag, "kept_per_layer"), *kept;
+    uint64_t layer = 0, widest = 0;
+
+    CF_CHECK(r, CMF_DEFRAG_NO_MASKS, cf_at(CMF_ENVELOPE_LENGTH(CMF_MASKS), "masks_len"),
+             file->sections[CMF_MASKS].size == 0,
+             "provenance.defrag says that the file was defragmented, so it must have no masks");
+    cJSON_ArrayForEach (kept, listed) {
+        const cf_tensor *const gate = cmf_layer_tensor(&model->tensors, layer++, "mlp.gate_proj.weight");
+        uint64_t claimed = 0;
+
+        if (!gate)
+            continue;
+        cf_json_as_uint(kept, &claimed);
+        widest = cf_max(widest, gate->payload.rows);
+        CF_REQUIRE(r, CMF_DEFRAG_PROVENANCE, shape_of(gate, "its entry in kept_per_layer"), claimed,
+                   CF_EQUAL_TO, gate->payload.rows);
+    }
+    if (widest > 0 && !file->is_skill_file)
+        CF_REQUIRE(r, CMF_DEFRAG_PROVENANCE, cmf_in(file, CMF_HEADER, "intermediate_size"),
+                   file->sizes.intermediate, CF_EQUAL_TO, widest);
+}
+
+void cmf_check_defrag(cf_scope *scope, cf_report *report, const cf_container *model)
+{
+    const cJSON *const defrag = cf_json_get(cf_json_get(model->cmf->header, "provenance"), "defrag");
+
+    for (size_t i = 0; i < model->tensors.count; i++) {
+        const cf_tensor *const tensor = &model->tensors.items[i];
+        cf_scope *const scratch = cf_scope_new(scope);
+
+        check_projection(scratch, report, model, tensor, UP);
+        check_projection(scratch, report, model, tensor, DOWN);
+        if (model->cmf->sizes.experts > 0 && !model->cmf->is_skill_file)
+            check_router(scratch, report, model, tensor);
+        cf_scope_free(scratch);
+    }
+    if (cJSON_IsObject(defrag))
+        check_provenance(report, model, defrag);
+}

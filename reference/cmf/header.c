@@ -1,0 +1,206 @@
+/* §2 and §6.1: the JSON header. */
+#include "base/limits.h"
+#include "base/text.h"
+#include "reference/cmf/parse.h"
+
+typedef enum { TEXT, WHOLE, NUMBER, TRUTH, OBJECT, LIST, WHOLES } kind;
+
+typedef struct {
+    const char *key;
+    kind kind;
+    bool is_expected;
+} member;
+
+static const member root_members[] = {{"format", TEXT, false},
+                                      {"version", WHOLE, true},
+                                      {"quant_type", TEXT, true},
+                                      {"tokenizer_config", OBJECT, false},
+                                      {0}};
+static const member arch_members[] = {{"arch_name", TEXT, true},
+                                      {"layer_types", LIST, true},
+                                      {"rms_norm_eps", NUMBER, true},
+                                      {"max_position_embeddings", WHOLE, true},
+                                      {"rope_theta", NUMBER, false},
+                                      {"partial_rotary_factor", NUMBER, false},
+                                      {"tie_word_embeddings", TRUTH, false},
+                                      {"linear_conv_kernel_dim", WHOLE, false},
+                                      {"linear_num_key_heads", WHOLE, false},
+                                      {"linear_num_value_heads", WHOLE, false},
+                                      {"num_loops", WHOLE, false},
+                                      {"sliding_window", WHOLE, false},
+                                      {"attention_heads_per_layer", WHOLES, false},
+                                      {"yarn", OBJECT, false},
+                                      {"mtp", OBJECT, false},
+                                      {"moe", OBJECT, false},
+                                      {0}};
+static const member mtp_members[] = {
+    {"num_layers", WHOLE, true}, {"share_lm_head", TRUTH, false}, {"share_embed", TRUTH, false}, {0}};
+static const member moe_members[] = {{"num_experts", WHOLE, true},
+                                     {"top_k", WHOLE, true},
+                                     {"moe_intermediate_size", WHOLE, true},
+                                     {"norm_topk_prob", TRUTH, false},
+                                     {"shared_expert_intermediate_size", WHOLE, false},
+                                     {0}};
+static const member chat_members[] = {{"chat_template", TEXT, false},
+                                      {"eos_token_ids", WHOLES, false},
+                                      {"bos_token_id", WHOLE, false},
+                                      {"pad_token_id", WHOLE, false},
+                                      {0}};
+
+static bool is_of_kind(const cJSON *value, kind wanted)
+{
+    static const int json_types[] = {
+        [TEXT] = cJSON_String,   [NUMBER] = cJSON_Number, [TRUTH] = cJSON_True | cJSON_False,
+        [OBJECT] = cJSON_Object, [LIST] = cJSON_Array,    [WHOLES] = cJSON_Array};
+    uint64_t whole;
+
+    if (wanted == WHOLE)
+        return cf_json_as_uint(value, &whole);
+    for (const cJSON *item = value->child; wanted == WHOLES && item; item = item->next)
+        if (!cf_json_as_uint(item, &whole))
+            return false;
+    return value->type & json_types[wanted];
+}
+
+static void check_members(const cf_parser *p, const cmf_file *file, const cJSON *object,
+                          const member *members)
+{
+    static const char *const kinds[] = {
+        "a string", "a whole number",           "a number", "true or false", "an object",
+        "an array", "an array of whole numbers"};
+
+    for (const member *m = members; cJSON_IsObject(object) && m->key; m++) {
+        const cJSON *const value = cf_json_get(object, m->key);
+        const char *const owner = object->string ? object->string : "the header";
+        const cf_place at = cmf_in(file, CMF_HEADER, m->key);
+
+        if (value)
+            CF_CHECK(p->report, CMF_HEADER_TYPES, at, is_of_kind(value, m->kind), "%s in %s should be %s",
+                     m->key, owner, kinds[m->kind]);
+        else
+            CF_CHECK(p->report, CMF_HEADER_KEYS, at, !m->is_expected,
+                     "%s has no %s, which upstream's reader needs", owner, m->key);
+    }
+}
+
+static bool is_one_of(const char *text, const char *const *choices)
+{
+    while (text && *choices && strcmp(text, *choices) != 0)
+        choices++;
+    return text && *choices;
+}
+
+static void read_sizes(const cf_parser *p, cmf_file *file)
+{
+    cmf_sizes *const sizes = &file->sizes;
+    const struct {
+        const char *key;
+        uint64_t *size;
+    } required[] = {{"hidden_size", &sizes->hidden},    {"intermediate_size", &sizes->intermediate},
+                    {"num_layers", &sizes->layers},     {"num_attention_heads", &sizes->heads},
+                    {"num_kv_heads", &sizes->kv_heads}, {"head_dim", &sizes->head_dim},
+                    {"vocab_size", &sizes->vocab}};
+
+    file->has_sizes = true;
+    for (size_t i = 0; i < CF_COUNT(required); i++)
+        file->has_sizes &=
+            CF_CHECK(p->report, CMF_HEADER_ARCH, cmf_in(file, CMF_HEADER, required[i].key),
+                     cf_json_as_uint(cf_json_get(file->arch, required[i].key), required[i].size),
+                     "arch.%s is absent, or is not a whole number", required[i].key);
+    sizes->loops = cf_max(1, cf_json_uint(file->arch, "num_loops", 1));
+    sizes->experts = cf_json_uint(cf_json_get(file->arch, "moe"), "num_experts", 0);
+}
+
+static void check_layer_types(const cf_parser *p, const cmf_file *file)
+{
+    static const char *const known[] = {
+        "FullAttention", "LinearAttention", "SlidingAttention", "ShortConv", "Kda", NULL};
+    const cJSON *const types = cf_json_get(file->arch, "layer_types"), *type;
+    uint64_t count = 0;
+
+    if (!cJSON_IsArray(types) || !file->has_sizes)
+        return;
+    cJSON_ArrayForEach (type, types) {
+        CF_CHECK(p->report, CMF_HEADER_LAYER_TYPES, cmf_in(file, CMF_HEADER, "layer_types"),
+                 is_one_of(cJSON_GetStringValue(type), known),
+                 "layer %" PRIu64 " has the type %.80s, which is unknown or newer than this spec", count,
+                 cf_json_print(p->scope, type));
+        count++;
+    }
+    CF_REQUIRE(p->report, CMF_HEADER_LAYER_TYPES, cmf_in(file, CMF_HEADER, "the length of layer_types"),
+               count, CF_EQUAL_TO, file->sizes.layers);
+}
+
+static void check_arch(const cf_parser *p, cmf_file *file)
+{
+    static const char *const styles[] = {"qwen", "gemma", NULL};
+    const cJSON *const style = cf_json_get(file->arch, "norm_style");
+    const cf_place style_at = cmf_in(file, CMF_HEADER, "norm_style");
+
+    read_sizes(p, file);
+    check_members(p, file, file->arch, arch_members);
+    check_members(p, file, cf_json_get(file->arch, "mtp"), mtp_members);
+    check_members(p, file, cf_json_get(file->arch, "moe"), moe_members);
+    check_layer_types(p, file);
+    if (CF_CHECK(p->report, CMF_HEADER_NORM_STYLE_ABSENT, style_at, style,
+                 "arch has no norm_style, so qwen is assumed"))
+        CF_CHECK(p->report, CMF_HEADER_NORM_STYLE, style_at, is_one_of(cJSON_GetStringValue(style), styles),
+                 "norm_style is %.80s, but must be \"qwen\" or \"gemma\"", cf_json_print(p->scope, style));
+    file->is_pipeline =
+        is_one_of(cf_json_text(file->arch, "arch_name"), (const char *[]){CMF_LUMINA_PIPELINE, NULL}) ||
+        (cf_json_text(cf_json_get(file->header, "provenance"), "pipeline") &&
+         cf_json_get(cf_json_get(file->header, "provenance"), "components"));
+}
+
+static void check_root(const cf_parser *p, const cmf_file *file)
+{
+    static const char *const quant_types[] = {"Q8_ROW", "Q4_BLOCK", "Q8_2F", "VBIT",
+                                              "BF16",   "F16",      "F32",   NULL};
+    const char *const format = cf_json_text(file->header, "format");
+    const char *const quant_type = cf_json_text(file->header, "quant_type");
+    const char *const repeated = cf_json_repeated_key(p->scope, file->header);
+
+    CF_CHECK(p->report, CMF_HEADER_REPEATED_KEY, cmf_in(file, CMF_HEADER, "header"), !repeated,
+             "the key \"%.80s\" is in one object twice", repeated);
+    check_members(p, file, file->header, root_members);
+    check_members(p, file, cf_json_get(file->header, "tokenizer_config"), chat_members);
+    CF_CHECK(p->report, CMF_HEADER_IDENTITY, cmf_in(file, CMF_HEADER, "format"),
+             !format || strcmp(format, "cmf") == 0, "format is \"%.80s\", but should be \"cmf\"", format);
+    CF_REQUIRE(p->report, CMF_HEADER_IDENTITY, cmf_in(file, CMF_HEADER, "the header's version"),
+               cf_json_uint(file->header, "version", CMF_VERSION), CF_EQUAL_TO, CMF_VERSION);
+    CF_CHECK(p->report, CMF_HEADER_QUANT_TYPE, cmf_in(file, CMF_HEADER, "quant_type"),
+             !quant_type || is_one_of(quant_type, quant_types),
+             "upstream's reader does not know quant_type \"%.80s\"", quant_type);
+}
+
+static const cJSON *parse_header(const cf_parser *p, const cmf_file *file)
+{
+    const cf_span text = file->contents[CMF_HEADER];
+    cf_json_fault fault = {0, "it is not an object"};
+
+    cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of JSON header");
+
+    const cJSON *const header = cf_json_parse(p->scope, text, &fault);
+    const cf_place at = cf_at(file->sections[CMF_HEADER].offset + fault.offset, "header");
+
+    if (cJSON_IsObject(header))
+        return header;
+    /* The first is beyond the laxest JSON parser, so only that one is held against other readers. */
+    if (CF_CHECK(p->report, CMF_HEADER_PRESENT, at,
+                 fault.offset < text.size && memchr(text.data, '{', text.size),
+                 "the header holds no whole JSON object: %s", fault.reason))
+        CF_RAISE(p->report, CMF_HEADER_JSON, at, "the header is not a JSON object: %s", fault.reason);
+    return NULL;
+}
+
+void cmf_read_header(cf_parser *p, cmf_file *file)
+{
+    if (file->contents[CMF_HEADER].size != file->sections[CMF_HEADER].size ||
+        !(file->header = parse_header(p, file)))
+        return;
+    check_root(p, file);
+    file->arch = cf_json_get(file->header, "arch");
+    if (CF_CHECK(p->report, CMF_HEADER_ARCH, cmf_in(file, CMF_HEADER, "arch"), cJSON_IsObject(file->arch),
+                 "the header has no arch object"))
+        check_arch(p, file);
+}

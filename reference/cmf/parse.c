@@ -1,0 +1,65 @@
+#include "reference/cmf/parse.h"
+
+#include "base/limits.h"
+
+#include <stdio.h>
+
+const cf_tensor *cmf_layer_tensor(const cf_tensors *tensors, uint64_t layer, const char *suffix)
+{
+    char name[96];
+
+    snprintf(name, sizeof name, "model.layers.%" PRIu64 ".%s", layer, suffix);
+    return cf_tensors_find(tensors, name);
+}
+
+/* §6. Whether it is a tokenizer that works is for the tokenizer to say. */
+static void check_vocab(const cf_parser *p, const cmf_file *file)
+{
+    const cf_span text = file->contents[CMF_VOCAB];
+    cf_json_fault fault = {0, "it is not an object"};
+
+    if (!CF_CHECK(p->report, CMF_VOCAB_ABSENT, cf_at(CMF_ENVELOPE_LENGTH(CMF_VOCAB), "vocab_len"),
+                  file->sections[CMF_VOCAB].size > 0 || file->shard_no > 1 || file->is_skill_file,
+                  "the file holds no tokenizer") ||
+        text.size == 0)
+        return;
+    cf_limit(text.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
+
+    const bool is_object = cf_json_check(text, &fault) && cf_json_opens_object(text);
+    CF_CHECK(p->report, CMF_VOCAB_JSON, cf_at(file->sections[CMF_VOCAB].offset + fault.offset, "vocab"),
+             is_object, "the tokenizer is not a tokenizer.json: %s", fault.reason);
+}
+
+void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_container *model)
+{
+    cf_scope *const scratch = cf_scope_new(scope);
+
+    cmf_check_skill_tensors(scratch, report, model);
+    cmf_check_defrag(scratch, report, model);
+    if (model->cmf->is_pipeline)
+        cmf_check_pipeline(scratch, report, model);
+    cf_scope_free(scratch);
+}
+
+void cmf_parse(cf_parser *p)
+{
+    cmf_file *const file = p->container->cmf = CF_NEW(p->scope, cmf_file, 1);
+
+    if (!cmf_read_envelope(p, file))
+        return;
+    cmf_read_header(p, file);
+    cmf_read_directory(p, file);
+    cmf_check_placement(p, file);
+    cmf_read_masks(p, file);
+    cmf_check_index(p, file);
+    cmf_read_skills(p, file);
+    cmf_read_shard_block(p, file);
+    check_vocab(p, file);
+    if (cf_parser_is_clean(p) && file->shard_count <= 1)
+        cmf_check_whole_model(p->scope, p->report, p->container);
+    if (p->reading->depth != CF_DEPTH_VERIFY)
+        return;
+    cmf_check_hashes(p, file);
+    if (cf_parser_is_clean(p))
+        cmf_check_dead_bytes(p, file);
+}

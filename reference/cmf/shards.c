@@ -1,0 +1,142 @@
+/* §10: a model in several files. */
+#include "base/file.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "reference/cmf/parse.h"
+
+static bool is_blank(const cJSON *value)
+{
+    return !value || (cJSON_IsArray(value) && !value->child);
+}
+
+void cmf_read_shard_block(cf_parser *p, cmf_file *file)
+{
+    cf_report *const r = p->report;
+    const cJSON *const block = cf_json_get(file->header, "shard");
+    const uint64_t no = cf_json_uint(block, "no", 0), count = cf_json_uint(block, "count", 0);
+
+    if (!block || !CF_REQUIRE(r, CMF_SHARD_BLOCK, cmf_in(file, CMF_HEADER, "shard.no"), no, CF_AT_LEAST, 1) ||
+        !CF_REQUIRE(r, CMF_SHARD_BLOCK, cmf_in(file, CMF_HEADER, "shard.count"), count, CF_AT_LEAST, no))
+        return;
+    file->shard_no = no;
+    file->shard_count = count;
+    if (no == 1)
+        return;
+    for (cmf_section section = CMF_MASKS; section < CMF_SECTION_COUNT; section++)
+        CF_CHECK(r, CMF_SHARD_FIRST_ONLY, cf_at(CMF_ENVELOPE_LENGTH(section), cmf_section_names[section]),
+                 file->sections[section].size == 0,
+                 "shard %" PRIu64 " has a %s section, which only shard 1 may", no,
+                 cmf_section_names[section]);
+    CF_CHECK(r, CMF_SHARD_FIRST_ONLY, cmf_in(file, CMF_HEADER, "header"),
+             is_blank(cf_json_get(file->header, "skills")) && !cf_json_get(file->header, "tokenizer_config"),
+             "shard %" PRIu64 " has skills or a tokenizer_config, which only shard 1 may", no);
+}
+
+typedef struct {
+    cf_scope *scope;
+    cf_report *report;
+    const cf_container *given;
+    cf_container **shards;
+    size_t count;
+    bool is_sound;
+} shard_set;
+
+static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
+{
+    cf_report *const r = set->report;
+    const cmf_file *const given = set->given->cmf;
+
+    if (!CF_CHECK(r, CMF_SHARD_MISSING, cf_at(CF_NOWHERE, "shard"), cf_path_exists(r->path),
+                  "shard %" PRIu64 " of %" PRIu64 " is missing: %s", no, given->shard_count,
+                  cf_path_name(r->path))) {
+        set->is_sound = false;
+        return;
+    }
+
+    cf_container *const shard =
+        cf_container_read(set->scope, r, CF_NO_FORMAT, cf_file_map(set->scope, r->path), reading);
+    *CF_PUSH(set->scope, set->shards, set->count) = shard;
+    set->is_sound &= shard->is_accepted;
+    if (!shard->is_accepted)
+        return;
+
+    const cmf_file *const own = shard->cmf;
+    set->is_sound &= CF_CHECK(r, CMF_SHARD_NUMBERING, cf_at(CF_NOWHERE, "shard"),
+                              own && own->shard_no == no && own->shard_count == given->shard_count,
+                              "%s does not call itself shard %" PRIu64 " of %" PRIu64, cf_path_name(r->path),
+                              no, given->shard_count) &&
+                     CF_CHECK(r, CMF_SHARD_SAME_MODEL, cmf_in(own, CMF_HEADER, "arch"),
+                              !set->given->is_accepted || cf_json_equal(set->scope, own->arch, given->arch),
+                              "%s and %s have different arch blocks", cf_path_name(r->path),
+                              cf_path_name(set->given->path));
+}
+
+static void merge_directories(const shard_set *set, cf_tensors *merged)
+{
+    uint64_t count = 0;
+
+    for (size_t s = 0; s < set->count; s++)
+        count += set->shards[s]->tensors.count;
+    cf_limit(count, CF_MAX_TENSORS, "tensors");
+    *merged = (cf_tensors){.items = CF_NEW(set->scope, cf_tensor, count)};
+    for (size_t s = 0; s < set->count; s++)
+        for (size_t i = 0; i < set->shards[s]->tensors.count; i++)
+            merged->items[merged->count++] = set->shards[s]->tensors.items[i];
+    cf_tensors_index(set->scope, merged);
+}
+
+static bool check_merged(const shard_set *set, const cf_container *model)
+{
+    cf_report *const r = set->report;
+    const uint64_t errors = r->totals[CF_ERROR];
+    const size_t first_finding = r->finding_count;
+
+    for (size_t i = 1; i < model->tensors.count; i++) {
+        const cf_tensor *const tensor = model->tensors.by_name[i];
+
+        CF_CHECK(r, CMF_SHARD_UNIQUE_NAMES, cf_tensor_field(tensor, CMF_RECORD_NAME, "name"),
+                 strcmp(tensor->name, model->tensors.by_name[i - 1]->name) != 0,
+                 "an earlier shard has this tensor too");
+    }
+    if (r->totals[CF_ERROR] == errors)
+        cmf_check_whole_model(set->scope, r, model);
+    cf_container_attribute(model, r, first_finding);
+    return r->totals[CF_ERROR] == errors;
+}
+
+cf_container *cmf_read_siblings(cf_scope *scope, cf_report *report, cf_container *given,
+                                const cf_reading *reading)
+{
+    const cmf_file *const file = given->cmf;
+    const char *const ending = cmf_shard_path(scope, "", file->shard_no, file->shard_count);
+    shard_set set = {.scope = scope, .report = report, .given = given, .is_sound = given->is_accepted};
+
+    if (!CF_CHECK(report, CMF_SHARD_NAME, cf_at(CF_NOWHERE, "shard"), cf_ends_with(given->path, ending),
+                  "this is shard %" PRIu64 " of %" PRIu64
+                  ", but its name does not end in %s, so the others cannot be found",
+                  file->shard_no, file->shard_count, ending)) {
+        cf_container_withhold(given);
+        return given;
+    }
+    cf_limit(file->shard_count, CF_MAX_RECORDS, "shards");
+
+    const char *const base =
+        cf_sprintf(scope, "%.*s", (int)(strlen(given->path) - strlen(ending)), given->path);
+    for (uint64_t no = 1; no <= file->shard_count; no++) {
+        report->path = cmf_shard_path(scope, base, no, file->shard_count);
+        if (no == file->shard_no)
+            *CF_PUSH(scope, set.shards, set.count) = given;
+        else
+            add_sibling(&set, no, reading);
+    }
+
+    cf_container *const model = CF_NEW(scope, cf_container, 1);
+    *model = *(set.is_sound ? set.shards[0] : given);
+    model->shards = set.shards;
+    model->shard_count = set.count;
+    merge_directories(&set, &model->tensors);
+    report->path = model->path;
+    if (!set.is_sound || !check_merged(&set, model))
+        cf_container_withhold(model);
+    return model;
+}

@@ -1,0 +1,220 @@
+/* §7, §8 and §12: each tensor entry, with its name and its blob. */
+#include "base/text.h"
+#include "reference/p64/parse.h"
+
+#include <stdio.h>
+
+typedef struct {
+    p64_parser *s;
+    cf_span strings;
+    size_t terminated;   /* names that start below this have a NUL */
+    uint64_t name_bytes; /* read so far */
+    uint64_t blob_end, blob_bytes;
+} entry_reader;
+
+static bool hash_matches(uint64_t stored, const char *name, cf_span bytes)
+{
+    const char *const hex = cf_after_prefix(name, "tensor.");
+    const uint64_t hash = cf_fnv1a(bytes);
+    uint8_t spelt[8];
+
+    if (hex && cf_unhex(hex, spelt, sizeof spelt))
+        return stored == __builtin_bswap64(cf_load_u64(spelt));
+    return stored == hash || stored == (hash & P64_SHORT_HASH_MASK);
+}
+
+static bool is_canonical(const char *name, const p64_entry *entry)
+{
+    char canonical[48];
+
+    if (entry->role >= P64_ROLE_TOKEN_EMBD)
+        snprintf(canonical, sizeof canonical, "%s.weight", p64_role_stem(entry->role));
+    else
+        snprintf(canonical, sizeof canonical, "blk.%" PRIu32 ".%s.weight", entry->layer,
+                 p64_role_stem(entry->role));
+    return strcmp(name, canonical) == 0;
+}
+
+static void read_name(entry_reader *e, cf_tensor *tensor, const p64_entry *entry, uint32_t start)
+{
+    cf_report *const r = e->s->p->report;
+    const cf_place offset_at = cf_at(tensor->record + P64_ENTRY_NAME, "name_offset");
+
+    tensor->name = "";
+    if (!CF_REQUIRE(r, P64_NAME_START, offset_at, start, CF_BELOW, e->strings.size) ||
+        !CF_CHECK(r, P64_NAME_TERMINATED, offset_at, start < e->terminated,
+                  "the name at %" PRIu32 " in the string table has no NUL before the table ends", start))
+        return;
+
+    tensor->name = (const char *)e->strings.data + start;
+    const cf_span name = cf_span_of(tensor->name);
+    const cf_place name_at = {e->s->strings + start, "name", tensor->name};
+
+    cf_parser_limit_names(e->s->p, e->name_bytes += name.size, e->strings.size);
+    CF_CHECK(r, P64_NAME_UTF8, name_at, cf_utf8_prefix(name) == name.size, "the name is not UTF-8");
+    CF_CHECK(r, P64_NAME_EMPTY, offset_at, name.size > 0, "a tensor's name is empty");
+    CF_CHECK(r, P64_NAME_HASH, cf_tensor_field(tensor, P64_ENTRY_NAME_HASH, "source_name_hash"),
+             hash_matches(entry->name_hash, tensor->name, name),
+             "source_name_hash is %016" PRIx64 ", which is not the hash of this name", entry->name_hash);
+    if (entry->role < P64_ROLE_COUNT && !(e->s->file->flags & P64_FLAG_RAW))
+        CF_CHECK(r, P64_NAME_CANONICAL, name_at, is_canonical(tensor->name, entry),
+                 "this is not the usual name for %s at manifold index %" PRIu32, p64_role_stem(entry->role),
+                 entry->layer);
+}
+
+static const char *later_role(uint16_t role)
+{
+    if (role == 12 || role == 13)
+        return " (upstream's sub-norm)";
+    if (role >= 0x20 && role <= 0x26)
+        return " (upstream's mixture of experts)";
+    return role >= 0x80 && role <= 0x82 ? " (upstream's vision models)" : "";
+}
+
+static void check_role(const p64_parser *s, const cf_tensor *tensor, const p64_entry *entry)
+{
+    cf_report *const r = s->p->report;
+    const uint32_t n_layer = s->file->hparams.n_layer;
+    const cf_place layer_at = cf_tensor_field(tensor, P64_ENTRY_LAYER, "manifold_idx");
+
+    CF_CHECK(r, P64_TENSOR_UNKNOWN_ROLE, cf_tensor_field(tensor, P64_ENTRY_ROLE, "role_id"),
+             entry->role < P64_ROLE_COUNT || entry->role == P64_ROLE_UNKNOWN, "role %u%s is not in this spec",
+             entry->role, later_role(entry->role));
+    if (CF_REQUIRE(r, P64_TENSOR_MANIFOLD_INDEX, layer_at, entry->layer, CF_AT_MOST, n_layer) &&
+        entry->role < P64_ROLE_COUNT)
+        CF_CHECK(r, P64_TENSOR_GLOBAL_INDEX, layer_at,
+                 (entry->layer == n_layer) == (entry->role >= P64_ROLE_TOKEN_EMBD),
+                 "manifold_idx %" PRIu32 " does not suit role %s, as %" PRIu32 " is the index of globals",
+                 entry->layer, p64_role_stem(entry->role), n_layer);
+}
+
+static bool read_shape(const p64_parser *s, cf_tensor *tensor, const uint8_t *record)
+{
+    cf_report *const r = s->p->report;
+    const cf_place rank_at = cf_tensor_field(tensor, P64_ENTRY_RANK, "rank");
+
+    tensor->rank = cf_load_u32(record + P64_ENTRY_RANK);
+    for (size_t i = 0; i < P64_MAX_RANK; i++)
+        tensor->dims[i] = cf_load_u32(record + P64_ENTRY_DIMS + 4 * i);
+    if (!CF_REQUIRE(r, P64_TENSOR_RANK, rank_at, tensor->rank, CF_AT_LEAST, 1) ||
+        !CF_REQUIRE(r, P64_TENSOR_RANK, rank_at, tensor->rank, CF_AT_MOST, P64_MAX_RANK))
+        return false;
+    for (size_t i = tensor->rank; i < P64_MAX_RANK; i++)
+        if (!CF_REQUIRE(r, P64_TENSOR_UNUSED_DIMENSIONS,
+                        cf_tensor_field(tensor, P64_ENTRY_DIMS + 4 * i, "a dimension past the rank"),
+                        tensor->dims[i], CF_EQUAL_TO, 0))
+            break;
+    /* Ruling R15: a raw transcode keeps its source's order of dimensions. */
+    cf_tensor_set_matrix(tensor, s->file->flags & P64_FLAG_RAW ? CF_LAST_DIM_FASTEST : CF_FIRST_DIM_FASTEST);
+    return true;
+}
+
+/* A dtype, a mask of seven known encodings, and the offset of a second blob. */
+static bool is_alternate_view(const p64_parser *s, cf_span reserved)
+{
+    const uint64_t mask = cf_load_u16(reserved.data + 2), offset = cf_load_u32(reserved.data + 4);
+
+    return cf_dtype_by_id(CF_DTYPES_P64, cf_load_u16(reserved.data)) && mask > 0 && mask < 0x80 &&
+           offset >= p64_checksums_end(s) && offset < s->p->bytes.size;
+}
+
+static void check_reserved(p64_parser *s, const cf_tensor *tensor)
+{
+    const cf_span reserved = p64_record_tail(s, tensor->record, P64_ENTRY_RESERVED);
+    const cf_place at = cf_tensor_field(tensor, P64_ENTRY_RESERVED, "reserved");
+
+    if (is_alternate_view(s, reserved)) {
+        s->has_alternate_views = true;
+        CF_RAISE(s->p->report, P64_TENSOR_ALTERNATE_VIEW, at,
+                 "the reserved bytes describe an alternate view, which is newer than this spec and was not "
+                 "checked");
+    } else {
+        CF_CHECK(s->p->report, P64_TENSOR_RESERVED, at, cf_all_zero(reserved),
+                 "entry bytes 56 to 63 are reserved, and must be zero");
+    }
+}
+
+static void check_alignment(const p64_parser *s, const cf_tensor *tensor, size_t index, cf_place at)
+{
+    const p64_file *const file = s->file;
+    const uint64_t alignment = p64_blob_alignment(file->flags, file->page_size, file->entries, index);
+
+    if (alignment == file->page_size)
+        CF_REQUIRE(s->p->report, P64_BLOB_ALIGNED, at, tensor->offset, CF_MULTIPLE_OF, alignment);
+    else
+        CF_REQUIRE(s->p->report, P64_BLOB_PACKED, at, tensor->offset, CF_MULTIPLE_OF, alignment);
+}
+
+static void place_blob(entry_reader *e, cf_tensor *tensor, size_t index)
+{
+    p64_parser *const s = e->s;
+    cf_report *const r = s->p->report;
+    const cf_place offset_at = cf_tensor_field(tensor, P64_ENTRY_BLOB_OFFSET, "blob_offset");
+    const uint64_t end = tensor->offset + tensor->payload.size;
+    const uint64_t floor = cf_round_up(p64_checksums_end(s), s->has_page_size ? s->file->page_size : 1);
+
+    if (s->has_page_size)
+        check_alignment(s, tensor, index, offset_at);
+
+    const bool is_in_order =
+        CF_REQUIRE(r, P64_BLOB_FLOOR, offset_at, tensor->offset, CF_AT_LEAST, floor) &&
+        CF_REQUIRE(r, P64_BLOB_ORDERED, offset_at, tensor->offset, CF_AT_LEAST, e->blob_end);
+    const bool is_in_file =
+        CF_REQUIRE(r, P64_BLOB_IN_FILE, cf_tensor_field(tensor, P64_ENTRY_BLOB_SIZE, "the blob's end"), end,
+                   CF_AT_MOST, s->p->bytes.size);
+
+    s->blobs_are_in_place &= is_in_order && is_in_file;
+    e->blob_end = is_in_file ? end : e->blob_end;
+    e->blob_bytes += is_in_file ? tensor->payload.size : 0;
+    /* Blobs that overlap have failed the file already, and must not multiply the work as well. */
+    tensor->is_in_file = is_in_file && e->blob_bytes <= 2 * s->p->bytes.size;
+    CF_CHECK(r, P64_BLOB_EMPTY, cf_tensor_field(tensor, P64_ENTRY_BLOB_SIZE, "blob_size"),
+             tensor->payload.size > 0, "the blob is empty");
+}
+
+static void read_entry(entry_reader *e, cf_tensor *tensor, size_t index)
+{
+    p64_parser *const s = e->s;
+    p64_entry *const entry = &s->file->entries[index];
+
+    tensor->record = s->tensors + P64_RECORD_SIZE * index;
+    const uint8_t *const record = s->p->bytes.data + tensor->record;
+
+    *entry =
+        (p64_entry){cf_load_u16(record + P64_ENTRY_ROLE), cf_load_u32(record + P64_ENTRY_LAYER),
+                    cf_load_u64(record + P64_ENTRY_SOURCE_OFFSET), cf_load_u64(record + P64_ENTRY_NAME_HASH)};
+    tensor->dtype_id = cf_load_u16(record + P64_ENTRY_DTYPE);
+    tensor->offset = cf_load_u32(record + P64_ENTRY_BLOB_OFFSET);
+    tensor->checksum = cf_load_u32(s->p->bytes.data + s->checksums + 4 * (index + 1));
+    tensor->payload.dtype = cf_dtype_by_id(CF_DTYPES_P64, tensor->dtype_id);
+    tensor->payload.size = cf_load_u32(record + P64_ENTRY_BLOB_SIZE);
+
+    read_name(e, tensor, entry, cf_load_u32(record + P64_ENTRY_NAME));
+    check_role(s, tensor, entry);
+    check_reserved(s, tensor);
+    CF_CHECK(s->p->report, P64_TENSOR_UNKNOWN_DTYPE, cf_tensor_field(tensor, P64_ENTRY_DTYPE, "dtype"),
+             tensor->payload.dtype, "dtype %" PRIu32 " is unknown, so its size and values were not checked",
+             tensor->dtype_id);
+    place_blob(e, tensor, index);
+    if (read_shape(s, tensor, record) && tensor->is_in_file)
+        cf_parser_check_payload(s->p, tensor, cf_tensor_field(tensor, 0, NULL));
+}
+
+void p64_read_entries(p64_parser *s)
+{
+    cf_parser *const p = s->p;
+    cf_tensor *const tensors = cf_parser_add_tensors(p, s->tensor_count);
+    entry_reader e = {.s = s, .strings = cf_slice(p->bytes, s->strings, s->manifold - s->strings)};
+    const uint8_t *const last_nul = memrchr(e.strings.data, 0, e.strings.size);
+
+    e.terminated = last_nul ? (size_t)(last_nul - e.strings.data) + 1 : 0;
+    s->file->entries = CF_NEW(p->scope, p64_entry, s->tensor_count);
+    s->blobs_are_in_place = true;
+    CF_CHECK(p->report, P64_TENSOR_NONE, cf_at(P64_HEADER_TENSOR_COUNT, "tensor_count"), s->tensor_count > 0,
+             "the file holds no tensors");
+    CF_CHECK(p->report, P64_NAME_LEADING_NUL, cf_at(s->strings, "string table"),
+             cf_has_prefix(e.strings, "", 1), "the string table does not start with a NUL");
+    for (size_t i = 0; i < s->tensor_count; i++)
+        read_entry(&e, &tensors[i], i);
+    cf_tensors_index(p->scope, &p->container->tensors);
+}

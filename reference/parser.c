@@ -1,0 +1,56 @@
+#include "reference/parser.h"
+
+#include "base/limits.h"
+
+enum { USUAL_NAME_BYTES = 256 };
+
+void cf_parser_add_section(cf_parser *p, const char *name, cf_range range)
+{
+    if (range.size > 0)
+        p->container->sections[p->container->section_count++] = (cf_section){name, range};
+}
+
+cf_tensor *cf_parser_add_tensors(cf_parser *p, uint64_t count)
+{
+    cf_limit(count, CF_MAX_TENSORS, "tensors");
+    p->container->tensors = (cf_tensors){.items = CF_NEW(p->scope, cf_tensor, count), .count = count};
+    return p->container->tensors.items;
+}
+
+void cf_parser_limit_names(const cf_parser *p, uint64_t name_bytes, uint64_t table_bytes)
+{
+    cf_limit(name_bytes, table_bytes + USUAL_NAME_BYTES * p->container->tensors.count + CF_MAX_SHARED_BYTES,
+             "bytes of tensor names that overlap");
+}
+
+void cf_parser_check_payload(cf_parser *p, cf_tensor *tensor, cf_place size_field)
+{
+    tensor->payload.data = p->bytes.data + tensor->offset;
+    if (tensor->payload.dtype)
+        cf_payload_check(p->scope, p->report, &tensor->payload, size_field, tensor->offset);
+}
+
+const uint64_t *cf_parser_sum_tensors(cf_parser *p, cf_checksum_kind kind)
+{
+    const cf_tensors *const tensors = &p->container->tensors;
+    const cf_tensor_visitor *const visitor = cf_parser_is_clean(p) ? p->reading->visitor : NULL;
+
+    p->container->is_scanned = visitor != NULL;
+    if (visitor)
+        visitor->begin(visitor->arg, tensors);
+
+    const uint64_t *const sums =
+        cf_tensor_checksums(p->scope, p->reading->ops, kind, p->bytes, tensors, visitor);
+    for (size_t i = 0; i < tensors->count; i++)
+        tensors->items[i].is_damaged = tensors->items[i].is_in_file && sums[i] != tensors->items[i].checksum;
+    return sums;
+}
+
+void cf_container_withhold(cf_container *container)
+{
+    container->is_accepted = false;
+    for (size_t i = 0; i < container->tensors.count; i++) {
+        container->tensors.items[i].payload.data = NULL;
+        container->tensors.items[i].payload.is_decodable = false;
+    }
+}

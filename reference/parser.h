@@ -1,0 +1,38 @@
+/* What the two formats' parsers share. Callers use container.h. */
+#ifndef CF_REFERENCE_PARSER_H
+#define CF_REFERENCE_PARSER_H
+
+#include "reference/container.h"
+
+typedef struct {
+    cf_scope *scope;
+    cf_report *report;
+    const cf_reading *reading;
+    cf_container *container;
+    cf_span bytes;
+    uint64_t earlier_errors; /* in the report, from other files */
+} cf_parser;
+
+void p64_parse(cf_parser *p);
+void cmf_parse(cf_parser *p);
+
+static inline bool cf_parser_is_clean(const cf_parser *p)
+{
+    return p->report->totals[CF_ERROR] == p->earlier_errors;
+}
+
+void cf_parser_add_section(cf_parser *p, const char *name, cf_range range);
+/* Makes room for count tensors, which the caller has found the file to hold. */
+cf_tensor *cf_parser_add_tensors(cf_parser *p, uint64_t count);
+/* Names may overlap in their table. Past a limit on how much, reading them all would multiply the work. */
+void cf_parser_limit_names(const cf_parser *p, uint64_t name_bytes, uint64_t table_bytes);
+/* Checks the payload of a tensor that lies in the file, if its dtype is known. */
+void cf_parser_check_payload(cf_parser *p, cf_tensor *tensor, cf_place size_field);
+/* Sets each tensor's is_damaged, and gives the checksums found. The visitor rides along if all is well so
+ * far. */
+const uint64_t *cf_parser_sum_tensors(cf_parser *p, cf_checksum_kind kind);
+
+/* Takes the tensors' data away, as a file that was not accepted must expose none. */
+void cf_container_withhold(cf_container *container);
+
+#endif
