@@ -4,12 +4,13 @@
 
 #include "reference/tokenizer/vocabulary.h"
 
-typedef struct cf_tokenizer cf_tokenizer;
+typedef struct cf_tokenizer cf_tokenizer; /* for one thread at a time */
 
 /* Fails with CF_UNSUPPORTED and the name of any part that we lack, or with CF_INVALID. */
 cf_tokenizer *cf_tokenizer_new(cf_scope *scope, const cf_vocabulary *vocabulary);
 /* The same for a CMF or P64 file. A file that holds no tokenizer fails with CF_UNSUPPORTED. */
 cf_tokenizer *cf_tokenizer_of(cf_scope *scope, const cf_container *file);
+const cf_vocabulary *cf_tokenizer_vocabulary(const cf_tokenizer *tokenizer);
 
 /* Added tokens are recognised, and no BOS is added. Text that is not UTF-8 fails with CF_USAGE. */
 uint32_t *cf_tokenizer_encode(cf_scope *scope, const cf_tokenizer *tokenizer, cf_span text, size_t *count);

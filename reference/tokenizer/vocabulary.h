@@ -2,6 +2,7 @@
 #ifndef CF_REFERENCE_TOKENIZER_VOCABULARY_H
 #define CF_REFERENCE_TOKENIZER_VOCABULARY_H
 
+#include "base/buffer.h"
 #include "base/json.h"
 #include "reference/p64/file.h"
 
@@ -22,18 +23,22 @@ typedef struct {
     cf_span left, right;
 } cf_merge;
 
+/* Cuts "left right" at its first space. False if it has none. */
+bool cf_merge_split(cf_span text, cf_merge *merge);
+
 typedef struct {
-    const cJSON *settings; /* tokenizer.json, without the three lists below */
-    cf_token *tokens;
+    const cJSON *settings; /* tokenizer.json, without the model's vocab and merges */
+    cf_token *tokens;      /* by id */
     size_t token_count;
-    cf_added_token *added;
+    cf_added_token *added; /* by id */
     size_t added_count;
     cf_merge *merges; /* by rank */
     size_t merge_count;
     uint64_t id_count;       /* the highest id, plus one */
     const char *unsupported; /* why it cannot be run, if that is known already; or NULL */
-    bool is_inferred;        /* from Q42T, which stores neither settings nor which tokens are added */
-    struct cf_token_index *index;
+    bool has_derived_merges; /* from SentencePiece, which ranks tokens and not pairs */
+    uint32_t *slots;         /* a hash table of positions in tokens, each plus one */
+    size_t slot_count;
 } cf_vocabulary;
 
 /* Both keep pointers into their input. The first fails with CF_INVALID if the text is no tokenizer.json. */
@@ -42,9 +47,15 @@ cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *se
 /* From a CMF or P64 file. NULL if it holds none. */
 cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file);
 
+/* For those who fill one in: sorts and indexes its tokens. */
+void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary);
+
 /* CF_NO_TOKEN if there is none. Added tokens are not searched. */
 uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text);
 /* Added tokens too. The span's data is NULL if the id has no token. */
 cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id);
+/* The ids of a merge's left part, right part and result. False if the vocabulary lacks one. */
+bool cf_vocabulary_resolve(const cf_vocabulary *vocabulary, cf_merge merge, cf_buffer *scratch,
+                           uint32_t ids[3]);
 
 #endif

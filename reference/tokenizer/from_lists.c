@@ -1,0 +1,231 @@
+/* GGUF and Q42T both hold a tokenizer as bare lists. Q42T has lost the scores, the types and the model's
+ * name, so those are inferred from the tokens. */
+#include "base/text.h"
+#include "reference/tokenizer/characters.h"
+#include "reference/tokenizer/families.h"
+#include "reference/tokenizer/translate.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { NORMAL = 1, UNKNOWN, CONTROL, USER_DEFINED }; /* GGUF's token types */
+enum { LONGEST_PIECE = 2048 };                       /* SentencePiece allows 512 characters */
+
+static cf_vocabulary *new_vocabulary(cf_scope *scope, const cf_span *tokens, size_t count)
+{
+    cf_vocabulary *const vocabulary = CF_NEW(scope, cf_vocabulary, 1);
+
+    vocabulary->tokens = CF_NEW(scope, cf_token, count);
+    vocabulary->token_count = count;
+    for (size_t i = 0; i < count; i++)
+        vocabulary->tokens[i] = (cf_token){tokens[i].data ? tokens[i] : cf_span_of(""), (uint32_t)i};
+    cf_vocabulary_index(scope, vocabulary);
+    return vocabulary;
+}
+
+static bool has_token(const cf_vocabulary *vocabulary, const char *text)
+{
+    return cf_vocabulary_find(vocabulary, cf_span_of(text)) != CF_NO_TOKEN;
+}
+
+static void mark_added(cf_scope *scope, cf_vocabulary *vocabulary, size_t id, bool special)
+{
+    const cf_token token = vocabulary->tokens[id];
+
+    if (cf_utf8_prefix(token.text) == token.text.size)
+        *CF_PUSH(scope, vocabulary->added, vocabulary->added_count) =
+            (cf_added_token){token, .special = special};
+}
+
+typedef struct {
+    float score;
+    uint32_t id;
+} piece;
+
+static int compare_pieces(const void *a, const void *b)
+{
+    const piece *const x = a, *const y = b;
+    const int order = (x->score < y->score) - (x->score > y->score);
+
+    return order ? order : (x->id > y->id) - (x->id < y->id);
+}
+
+static void add_merges_into(cf_scope *scope, cf_vocabulary *vocabulary, cf_span text)
+{
+    for (size_t cut = text.size; cut-- > 1;) {
+        const cf_merge merge = {cf_slice(text, 0, cut), cf_slice(text, cut, text.size - cut)};
+
+        if (!cf_is_continuation(text.data[cut]) &&
+            cf_vocabulary_find(vocabulary, merge.left) != CF_NO_TOKEN &&
+            cf_vocabulary_find(vocabulary, merge.right) != CF_NO_TOKEN)
+            *CF_PUSH(scope, vocabulary->merges, vocabulary->merge_count) = merge;
+    }
+}
+
+/* SentencePiece joins the two neighbours that make the token of highest score. Without scores, ids give the
+ * order in which tokens were learned. */
+static void derive_merges(cf_scope *scope, cf_vocabulary *vocabulary, const float *scores,
+                          const int32_t *types)
+{
+    piece *const pieces = CF_NEW(scope, piece, vocabulary->token_count);
+    size_t count = 0;
+
+    for (uint32_t id = 0; id < vocabulary->token_count; id++)
+        if ((!types || types[id] == NORMAL) && vocabulary->tokens[id].text.size <= LONGEST_PIECE)
+            pieces[count++] = (piece){scores && !isnan(scores[id]) ? scores[id] : 0, id};
+    qsort(pieces, count, sizeof *pieces, compare_pieces);
+    for (size_t i = 0; i < count; i++)
+        add_merges_into(scope, vocabulary, vocabulary->tokens[pieces[i].id].text);
+    vocabulary->has_derived_merges = true;
+}
+
+static cJSON *byte_level_settings(cf_scope *scope, cf_vocabulary *vocabulary, const char *pre)
+{
+    cJSON *const settings = cf_byte_level_settings(scope, pre);
+
+    if (settings)
+        return settings;
+    vocabulary->unsupported = cf_sprintf(scope, "the pre-tokenizer %s is not supported", pre);
+    return cf_json_new_object(scope);
+}
+
+static void put_unknown(cf_scope *scope, cJSON *settings, cf_span token)
+{
+    if (token.data)
+        cf_json_put_text(cJSON_GetObjectItemCaseSensitive(settings, "model"), "unk_token",
+                         cf_text_from_bytes(scope, token));
+}
+
+static void put_template_item(cJSON *items, const char *kind, const char *id, uint64_t type_id)
+{
+    cJSON *const item = cf_json_put_object(cf_json_put_object(items, NULL), kind);
+
+    cf_json_put_text(item, "id", id);
+    cf_json_put_uint(item, "type_id", type_id);
+}
+
+/* tokenizer.json's way of saying that texts start with BOS. */
+static void put_bos_template(cJSON *settings, const char *bos, uint32_t id)
+{
+    cJSON *const step = cf_json_put_object(settings, "post_processor");
+
+    cf_json_put_text(step, "type", "TemplateProcessing");
+    for (uint64_t texts = 1; texts <= 2; texts++) {
+        cJSON *const items = cf_json_put_array(step, texts == 1 ? "single" : "pair");
+
+        for (uint64_t i = 0; i < texts; i++) {
+            put_template_item(items, "SpecialToken", bos, i);
+            put_template_item(items, "Sequence", i == 0 ? "A" : "B", i);
+        }
+    }
+
+    cJSON *const token = cf_json_put_object(cf_json_put_object(step, "special_tokens"), bos);
+    cf_json_put_text(token, "id", bos);
+    cf_json_put_uint(cf_json_put_array(token, "ids"), NULL, id);
+    cf_json_put_text(cf_json_put_array(token, "tokens"), NULL, bos);
+}
+
+/* Such as <|im_end|>, </think> or [INST], but not <0x0A>, [PAD7] or <=>. */
+static bool looks_like_markup(cf_span text)
+{
+    bool has_letter = false;
+
+    if (text.size < 3 || cf_fallback_byte(text) >= 0 || cf_has_prefix(text, "[PAD", 4))
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        has_letter |= text.data[i] < 0x80 && isalpha(text.data[i]);
+
+    const uint8_t first = text.data[0], last = text.data[text.size - 1];
+    return has_letter && ((first == '<' && last == '>') || (first == '[' && last == ']'));
+}
+
+/* A token must have been added if no merge makes it, and it is markup or not spelled in bytes. */
+static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte_level)
+{
+    bool *const is_merged = CF_NEW(scope, bool, vocabulary->token_count);
+    cf_buffer scratch = {.scope = scope};
+    uint32_t ids[3];
+
+    for (size_t i = 0; i < vocabulary->merge_count; i++)
+        if (cf_vocabulary_resolve(vocabulary, vocabulary->merges[i], &scratch, ids))
+            is_merged[ids[2]] = true;
+    for (size_t id = 0; id < vocabulary->token_count; id++) {
+        const cf_span text = vocabulary->tokens[id].text;
+
+        scratch.size = 0;
+        if (!is_merged[id] &&
+            (looks_like_markup(text) || (is_byte_level && !cf_append_unspelled(&scratch, text))))
+            mark_added(scope, vocabulary, id, looks_like_markup(text));
+    }
+}
+
+static cJSON *read_gguf_model(cf_scope *scope, cf_vocabulary *vocabulary, const cf_gguf_vocabulary *gguf)
+{
+    const char *const model = gguf->model ? gguf->model : "without a name";
+    cf_merge merge;
+
+    for (size_t i = 0; i < gguf->merge_count; i++)
+        if (cf_merge_split(gguf->merges[i], &merge))
+            *CF_PUSH(scope, vocabulary->merges, vocabulary->merge_count) = merge;
+    if (strcmp(model, "gpt2") == 0)
+        return byte_level_settings(scope, vocabulary, gguf->pre ? gguf->pre : "");
+    if (strcmp(model, "llama") != 0) {
+        vocabulary->unsupported = cf_sprintf(scope, "the tokenizer model %s is not supported", model);
+        return cf_json_new_object(scope);
+    }
+
+    cJSON *const settings = cf_byte_fallback_settings(scope, true, gguf->add_space_prefix);
+    put_unknown(scope, settings, cf_vocabulary_text(vocabulary, gguf->unknown));
+    if (vocabulary->merge_count == 0)
+        derive_merges(scope, vocabulary, gguf->scores, gguf->types);
+    return settings;
+}
+
+cf_vocabulary *cf_vocabulary_from_gguf(cf_scope *scope, const cf_gguf_vocabulary *gguf)
+{
+    cf_vocabulary *const vocabulary = new_vocabulary(scope, gguf->tokens, gguf->token_count);
+    cJSON *const settings = read_gguf_model(scope, vocabulary, gguf);
+
+    for (size_t id = 0; gguf->types && id < gguf->token_count; id++)
+        if (gguf->types[id] >= UNKNOWN && gguf->types[id] <= USER_DEFINED)
+            mark_added(scope, vocabulary, id, gguf->types[id] != USER_DEFINED);
+    if (!gguf->types)
+        infer_added(scope, vocabulary, !vocabulary->has_derived_merges);
+    if (gguf->add_bos && gguf->bos < gguf->token_count)
+        put_bos_template(settings, cf_text_from_bytes(scope, vocabulary->tokens[gguf->bos].text), gguf->bos);
+    vocabulary->settings = settings;
+    return vocabulary;
+}
+
+/* Of the SentencePiece models, only Gemma's puts no space before a text. */
+static cJSON *infer_byte_fallback(cf_scope *scope, cf_vocabulary *vocabulary)
+{
+    const bool has_metaspace = has_token(vocabulary, CF_METASPACE);
+    cJSON *const settings = cf_byte_fallback_settings(
+        scope, has_metaspace, has_metaspace && !has_token(vocabulary, "<start_of_turn>"));
+
+    if (has_token(vocabulary, "<unk>"))
+        put_unknown(scope, settings, cf_span_of("<unk>"));
+    if (vocabulary->merge_count == 0)
+        derive_merges(scope, vocabulary, NULL, NULL);
+    return settings;
+}
+
+cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section)
+{
+    cf_vocabulary *const vocabulary = new_vocabulary(scope, section->tokens, section->token_count);
+    const char *const pre = cf_text_from_bytes(scope, section->pre_tokenizer);
+    const bool names_family = *pre && strcmp(pre, "default") != 0;
+    const bool is_byte_level =
+        names_family || !(has_token(vocabulary, "<0x0A>") || has_token(vocabulary, CF_METASPACE));
+
+    vocabulary->merges = CF_NEW(scope, cf_merge, section->merge_count);
+    vocabulary->merge_count = section->merge_count;
+    for (size_t i = 0; i < section->merge_count; i++)
+        vocabulary->merges[i] = (cf_merge){section->merges[2 * i], section->merges[2 * i + 1]};
+    infer_added(scope, vocabulary, is_byte_level);
+    vocabulary->settings =
+        is_byte_level ? byte_level_settings(scope, vocabulary, pre) : infer_byte_fallback(scope, vocabulary);
+    return vocabulary;
+}

@@ -1,0 +1,216 @@
+#include "reference/tokenizer/pattern.h"
+
+#include "base/text.h"
+#include "reference/tokenizer/characters.h"
+#include "reference/tokenizer/settings.h"
+
+#include <ctype.h>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+/* PCRE2's own \s takes in U+180E, and its \w leaves out marks. */
+#define SPACES "\\t-\\r\\x{85}\\p{Z}"
+#define WORD_CHARACTERS "\\p{L}\\p{M}\\p{Nd}\\p{Nl}\\p{Pc}\\x{24b6}-\\x{24e9}"
+
+struct cf_pattern {
+    cf_span literal; /* used if there is no code */
+    pcre2_code *code;
+    pcre2_match_data *match;
+    pcre2_match_context *context;
+    pcre2_jit_stack *stack;
+};
+
+typedef struct {
+    const char *regex, *at;
+    cf_buffer out;
+    int depth; /* of character classes, which Oniguruma nests */
+} translation;
+
+static _Noreturn void refuse(const translation *t, const char *construct)
+{
+    cf_fail(CF_UNSUPPORTED, "the tokenizer's pattern is not supported (%s): %s", construct, t->regex);
+}
+
+static void emit(translation *t, size_t consumed, const char *text)
+{
+    cf_buffer_append(&t->out, cf_span_of(text));
+    t->at += consumed;
+}
+
+static void copy(translation *t, size_t size)
+{
+    cf_buffer_append(&t->out, (cf_span){(const uint8_t *)t->at, size});
+    t->at += size;
+}
+
+static void translate_set(translation *t, const char *members)
+{
+    const bool is_negated = isupper((unsigned char)t->at[1]);
+
+    if (t->depth == 0)
+        emit(t, 2, cf_sprintf(t->out.scope, "[%s%s]", is_negated ? "^" : "", members));
+    else if (is_negated)
+        copy(t, 2);
+    else
+        emit(t, 2, members);
+}
+
+/* To PCRE2, a script's bare name means its extensions too. */
+static void translate_property(translation *t)
+{
+    copy(t, t->at[3] == '^' ? 4 : 3);
+    if (strcspn(t->at, "}") > 2)
+        emit(t, 0, "sc:");
+}
+
+static void translate_escape(translation *t)
+{
+    const int letter = tolower((unsigned char)t->at[1]);
+
+    if (letter == 's' || letter == 'w')
+        translate_set(t, letter == 's' ? SPACES : WORD_CHARACTERS);
+    else if (letter == 'p' && t->at[2] == '{')
+        translate_property(t);
+    else if (t->at[1] == 'v')
+        emit(t, 2, "\\x0b");
+    else if (t->at[1] == 'u' && strspn(t->at + 2, "0123456789abcdefABCDEF") >= 4)
+        emit(t, 6, cf_sprintf(t->out.scope, "\\x{%.4s}", t->at + 2));
+    else if (letter == 'h' || letter == 'q' || letter == 'k' || letter == '\0')
+        refuse(t, "an escape");
+    else
+        copy(t, 2);
+}
+
+/* A class inside a class only adds its members. */
+static void translate_in_class(translation *t)
+{
+    if (cf_after_prefix(t->at, "&&") || cf_after_prefix(t->at, "[^") || cf_after_prefix(t->at, "[:"))
+        refuse(t, "an operation on classes");
+    t->depth += (*t->at == '[') - (*t->at == ']');
+    if (t->depth > 0 && (*t->at == '[' || *t->at == ']'))
+        emit(t, 1, "");
+    else
+        copy(t, 1);
+}
+
+static void translate_outside_class(translation *t)
+{
+    const size_t bounds = *t->at == '{' ? strspn(t->at + 1, "0123456789,") : 0;
+
+    if (cf_after_prefix(t->at, "(?m") || cf_after_prefix(t->at, "(*"))
+        refuse(t, "a group's option");
+    if (bounds > 0 && (t->at[1] == ',' || cf_after_prefix(t->at + 1 + bounds, "}+")))
+        refuse(t, "a repeat");
+    t->depth += *t->at == '[';
+    copy(t, 1);
+}
+
+static void release(void *arg)
+{
+    const cf_pattern *const pattern = arg;
+
+    pcre2_jit_stack_free(pattern->stack);
+    pcre2_match_context_free(pattern->context);
+    pcre2_match_data_free(pattern->match);
+    pcre2_code_free(pattern->code);
+}
+
+cf_pattern *cf_pattern_regex(cf_scope *scope, const char *regex)
+{
+    cf_pattern *const pattern = CF_NEW(scope, cf_pattern, 1);
+    translation t = {regex, regex, {.scope = scope}, 0};
+    PCRE2_UCHAR reason[128];
+    PCRE2_SIZE offset;
+    int error;
+
+    while (*t.at)
+        (*t.at == '\\' ? translate_escape : t.depth > 0 ? translate_in_class : translate_outside_class)(&t);
+
+    const cf_span translated = cf_text_to_bytes(scope, cf_buffer_text(&t.out));
+    cf_defer(scope, release, pattern);
+    pattern->code = pcre2_compile(translated.data, translated.size,
+                                  PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C, &error,
+                                  &offset, NULL);
+    if (!pattern->code) {
+        pcre2_get_error_message(error, reason, sizeof reason);
+        refuse(&t, (const char *)reason);
+    }
+    pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE); /* without it, PCRE2 interprets */
+    pattern->match = pcre2_match_data_create(1, NULL);
+    pattern->context = pcre2_match_context_create(NULL);
+    pattern->stack = pcre2_jit_stack_create(32 << 10, 64 << 20, NULL);
+    if (!pattern->match || !pattern->context)
+        cf_fail_memory();
+    pcre2_jit_stack_assign(pattern->context, NULL, pattern->stack);
+    return pattern;
+}
+
+cf_pattern *cf_pattern_literal(cf_scope *scope, cf_span literal)
+{
+    cf_pattern *const pattern = CF_NEW(scope, cf_pattern, 1);
+
+    pattern->literal = literal;
+    return pattern;
+}
+
+cf_pattern *cf_pattern_of_step(cf_scope *scope, const cJSON *step)
+{
+    const cJSON *const pattern = cf_json_get(step, "pattern");
+    const char *const regex = cf_json_text(pattern, "Regex");
+
+    return regex ? cf_pattern_regex(scope, regex)
+                 : cf_pattern_literal(scope, cf_setting_text(scope, pattern, "String"));
+}
+
+static bool find_from(const cf_pattern *pattern, cf_search *search, size_t from)
+{
+    const cf_span text = search->text, literal = pattern->literal;
+
+    if (!pattern->code) {
+        const uint8_t *const found = memmem(text.data + from, text.size - from, literal.data, literal.size);
+
+        search->begin = found ? (size_t)(found - text.data) : 0;
+        search->end = search->begin + literal.size;
+        return found;
+    }
+    /* Real patterns go back over the text a few times at most. */
+    pcre2_set_match_limit(pattern->context, (uint32_t)cf_min(UINT32_MAX, 1000000 + 16 * text.size));
+
+    const int result = pcre2_match(pattern->code, text.data, text.size, from, PCRE2_NO_UTF_CHECK,
+                                   pattern->match, pattern->context);
+    if (result == PCRE2_ERROR_NOMATCH)
+        return false;
+    if (result < 0)
+        cf_fail(CF_LIMIT, "the tokenizer's pattern takes too long on this text");
+    search->begin = pcre2_get_ovector_pointer(pattern->match)[0];
+    search->end = pcre2_get_ovector_pointer(pattern->match)[1];
+    return true;
+}
+
+bool cf_pattern_next(const cf_pattern *pattern, cf_search *search)
+{
+    size_t from = search->end;
+
+    if (search->text.size == 0 || !find_from(pattern, search, from))
+        return false;
+    if (search->has_matched && search->end == from) { /* an empty match cannot touch the one before it */
+        if (from == search->text.size)
+            return false;
+        cf_next_character(search->text, &from);
+        return find_from(pattern, search, from);
+    }
+    search->has_matched = true;
+    return true;
+}
+
+void cf_pattern_replace(const cf_pattern *pattern, cf_buffer *out, cf_span text, cf_span replacement)
+{
+    size_t done = 0;
+
+    for (cf_search search = {.text = text}; cf_pattern_next(pattern, &search); done = search.end) {
+        cf_buffer_append(out, cf_slice(text, done, search.begin - done));
+        cf_buffer_append(out, replacement);
+    }
+    cf_buffer_append(out, cf_slice(text, done, text.size - done));
+}

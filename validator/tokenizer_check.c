@@ -1,0 +1,104 @@
+#include "validator/tokenizer_check.h"
+
+#include "base/text.h"
+#include "reference/cmf/file.h"
+#include "reference/tokenizer/settings.h"
+#include "reference/tokenizer/tokenizer.h"
+
+/* Past the 256 bytes and a model's special tokens, there are tokens that only merges can reach. */
+enum { MOST_TOKENS_WITHOUT_MERGES = 512 };
+
+typedef struct {
+    cf_report *report;
+    const cf_container *file;
+    uint64_t rows;
+    cf_place place;
+} subject;
+
+static void check_rows(cf_scope *scope, const subject *s, const cf_vocabulary *vocabulary)
+{
+    const uint64_t declared = s->file->cmf ? s->file->cmf->sizes.vocab : s->file->p64->hparams.vocab_size;
+
+    CF_CHECK(s->report, FILE_TOKENIZER_ROWS, s->place, s->rows == 0 || vocabulary->id_count <= s->rows,
+             "the tokenizer has ids up to %" PRIu64 " (\"%s\"), but the embedding has %" PRIu64
+             " rows and vocab_size is %" PRIu64,
+             vocabulary->id_count - 1,
+             cf_text_from_bytes(scope, cf_vocabulary_text(vocabulary, vocabulary->id_count - 1)), s->rows,
+             declared);
+}
+
+static void check_special_id(const subject *s, const cf_vocabulary *vocabulary, const char *role, uint64_t id)
+{
+    const bool has_token = !vocabulary || cf_vocabulary_text(vocabulary, id).data;
+
+    CF_CHECK(s->report, FILE_TOKENIZER_SPECIAL_IDS, s->place,
+             id == CF_NO_TOKEN || (has_token && (s->rows == 0 || id < s->rows)),
+             "the %s id is %" PRIu64 ", which has no %s", role, id,
+             has_token ? "row in the embedding" : "token in the vocabulary");
+}
+
+static void check_chat(const subject *s, const cf_vocabulary *vocabulary, size_t stop_count)
+{
+    const cmf_file *const cmf = s->file->cmf;
+    const char *const template = cf_json_text(cf_json_get(cmf->header, "tokenizer_config"), "chat_template");
+    const cf_place place = cf_at(cmf->sections[CMF_HEADER].offset, "tokenizer_config");
+
+    CF_CHECK(s->report, CMF_CHAT_HAS_TEMPLATE, place, template || !vocabulary || cmf->is_pipeline,
+             "there is no chat template, so runtimes will prompt this model in ChatML");
+    CF_CHECK(s->report, CMF_CHAT_STOP_IDS, place, !template || stop_count > 0,
+             "there is a chat template, but eos_token_ids names no token that ends a reply");
+}
+
+static void check_special_ids(cf_scope *scope, const subject *s, const cf_vocabulary *vocabulary)
+{
+    const cf_special_ids ids = cf_special_ids_of(scope, s->file, vocabulary);
+
+    check_special_id(s, vocabulary, "BOS", ids.bos);
+    check_special_id(s, vocabulary, "padding", ids.pad);
+    for (size_t i = 0; i < ids.stop_count; i++)
+        check_special_id(s, vocabulary, "stop", ids.stops[i]);
+    if (s->file->cmf)
+        check_chat(s, vocabulary, ids.stop_count);
+}
+
+static void check_all(cf_scope *scope, void *arg)
+{
+    const subject *const s = arg;
+    const cf_vocabulary *const vocabulary = cf_vocabulary_of(scope, s->file);
+
+    check_special_ids(scope, s, vocabulary);
+    if (!vocabulary)
+        return;
+    check_rows(scope, s, vocabulary);
+    cf_tokenizer_new(scope, vocabulary);
+
+    const cJSON *const model = cf_json_get(vocabulary->settings, "model");
+    CF_CHECK(s->report, FILE_TOKENIZER_MERGES, s->place,
+             vocabulary->merge_count > 0 || cf_setting_flag(model, "byte_fallback", false) ||
+                 vocabulary->token_count <= MOST_TOKENS_WITHOUT_MERGES + vocabulary->added_count,
+             "the tokenizer has %zu tokens but no merges, so text will fall apart into single bytes",
+             vocabulary->token_count);
+}
+
+static cf_place tokenizer_place(const cf_container *file)
+{
+    return cf_at(file->cmf ? file->cmf->sections[CMF_VOCAB].offset
+                           : cf_load_u32(file->bytes.data + P64_HEADER_TOKENIZER),
+                 "tokenizer");
+}
+
+void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *file, uint64_t embedding_rows)
+{
+    subject s = {report, file, embedding_rows, tokenizer_place(file)};
+    cf_error *const error = CF_NEW(scope, cf_error, 1);
+    const cf_status status = cf_try(error, check_all, &s);
+
+    if (status != CF_OK && status != CF_INVALID && status != CF_UNSUPPORTED)
+        cf_rethrow(error);
+    if (status == CF_INVALID && file->cmf &&
+        !cf_json_check(file->cmf->contents[CMF_VOCAB], &(cf_json_fault){0}))
+        return; /* the parser has said so */
+    CF_CHECK(report, FILE_TOKENIZER_USABLE, s.place, status != CF_INVALID, "%s", error->message);
+    CF_CHECK(report, FILE_TOKENIZER_KNOWN, s.place, status != CF_UNSUPPORTED, "%s, so it was not checked",
+             error->message);
+}
