@@ -102,6 +102,9 @@ uint64_t cf_dtype_size(const cf_dtype *dtype, uint64_t rows, uint64_t cols);
 void cf_payload_check(cf_scope *scope, cf_report *report, cf_payload *payload, cf_place record,
                       uint64_t offset);
 
+/* The same, for a payload that is in no file and whose findings nobody reads. */
+void cf_payload_index(cf_scope *scope, cf_payload *payload);
+
 /* Fails the job, saying why, unless the payload is decodable. */
 void cf_payload_require_decodable(const cf_payload *payload, const char *tensor_name);
 

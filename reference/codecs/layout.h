@@ -1,4 +1,4 @@
-/* Where the parts of a CMF payload lie (§3.2), as offsets into it, for payloads that have their least size.
+/* Where the parts of a payload lie, as offsets into it, for payloads that have their least size.
  * No part is aligned. */
 #ifndef CF_REFERENCE_CODECS_LAYOUT_H
 #define CF_REFERENCE_CODECS_LAYOUT_H
@@ -25,6 +25,15 @@ static inline uint64_t cf_vbit_scale_at(const cf_payload *payload, uint64_t grou
     return payload->rows + 2 * group;
 }
 
+enum { CF_TERNARY_DIGITS_AT = 4 };
+
+/* How many values a byte of base-3 digits can have, when this many digits are still to be stored. */
+static inline uint8_t cf_trit_values(uint64_t digits_left)
+{
+    static const uint8_t powers[] = {1, 3, 9, 27, 81, 243};
+    return powers[cf_min(digits_left, 5)];
+}
+
 enum { CF_Q1S_ENTRY = 6, CF_Q1T_ENTRY = 4 };
 
 /* Each replaces, among elements already decoded from the tiles, those that the overlay holds. */
@@ -36,6 +45,16 @@ static inline uint64_t cf_rung_bytes(uint64_t cols)
 {
     return cf_ceil_div(cols / CF_GROUP * CF_RUNG_BITS, 8);
 }
+
+/* 0 if a row's rungs fill their last byte. */
+static inline unsigned cf_rung_bits_in_last_byte(uint64_t cols)
+{
+    return cols / CF_GROUP * CF_RUNG_BITS % 8;
+}
+
+/* Where a row's {lo, step}, and its rungs, start. */
+uint64_t cf_ladder_at(const cf_payload *payload, uint64_t row);
+uint64_t cf_rungs_at(const cf_payload *payload, uint64_t row);
 
 /* The rung of a row's group: five bits, least significant first. */
 static inline unsigned cf_rung(const uint8_t *row_rungs, uint64_t group)

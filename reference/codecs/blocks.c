@@ -1,0 +1,61 @@
+/* The geometry of payloads that are made of blocks. */
+#include "reference/codecs/codec.h"
+
+static uint64_t blocks_size(const cf_dtype *dtype, uint64_t rows, uint64_t cols)
+{
+    const uint64_t elements = cf_mul(rows, cols);
+
+    if (dtype->shape != CF_SHAPE_FLAT)
+        return cf_mul(cf_mul(rows, cf_ceil_div(cols, dtype->block_elements)), dtype->block_bytes);
+    if (elements == UINT64_MAX)
+        return UINT64_MAX;
+    return cf_mul(cf_ceil_div(elements, dtype->block_elements), dtype->block_bytes);
+}
+
+uint64_t cf_blocks_size(const cf_payload *payload)
+{
+    return blocks_size(payload->dtype, payload->rows, payload->cols);
+}
+
+uint64_t cf_dtype_size(const cf_dtype *dtype, uint64_t rows, uint64_t cols)
+{
+    return cf_add(blocks_size(dtype, rows, cols), dtype->extra_size ? dtype->extra_size(rows, cols) : 0);
+}
+
+uint64_t cf_block_of(const cf_payload *payload, uint64_t element)
+{
+    const uint64_t block = payload->dtype->block_elements;
+
+    if (payload->dtype->shape == CF_SHAPE_FLAT)
+        return element / block;
+    return element / payload->cols * cf_ceil_div(payload->cols, block) + element % payload->cols / block;
+}
+
+void cf_decode_blocks(float *out, const cf_payload *payload, uint64_t first, uint64_t count,
+                      cf_block_formula *formula)
+{
+    const cf_dtype *const dtype = payload->dtype;
+
+    for (uint64_t i = first; i < first + count;) {
+        const uint8_t *const block = payload->data + cf_block_of(payload, i) * dtype->block_bytes;
+        const uint64_t col = i % payload->cols, end = cf_min(first + count, i - col + payload->cols);
+
+        for (unsigned k = col % dtype->block_elements; k < dtype->block_elements && i < end; k++, i++)
+            *out++ = formula(block, k);
+    }
+}
+
+cf_halves cf_block_halves(const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    const cf_dtype *const dtype = payload->dtype;
+    const uint64_t begin = cf_block_of(payload, first), end = cf_block_of(payload, first + count - 1) + 1;
+
+    return (cf_halves){{{CF_HALF_SCALE, begin * dtype->block_bytes + dtype->scale_at, end - begin,
+                         dtype->block_bytes, dtype->scale_count}}};
+}
+
+cf_half_run cf_scale_run(uint64_t offset, uint64_t share, uint64_t first, uint64_t count)
+{
+    const uint64_t begin = first / share, end = cf_ceil_div(first + count, share);
+    return (cf_half_run){CF_HALF_SCALE, offset + 2 * begin, end - begin, 2, 1};
+}

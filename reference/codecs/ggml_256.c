@@ -1,0 +1,113 @@
+/* GGML's blocks of 256, and P64's own repacking of Q4_K (§7.2.1). d and dmin are f16. */
+#include "reference/codecs/encoder.h"
+
+enum { BLOCK = 256, GROUPS = BLOCK / CF_GROUP, NIBBLE_BYTES = BLOCK / 2, Q4_K_NIBBLES_AT = 16 };
+enum { SOA_SCALES_AT = NIBBLE_BYTES, SOA_MINIMUMS_AT = SOA_SCALES_AT + 2 * GROUPS };
+
+typedef struct {
+    float scale, minimum;
+} group_line;
+
+/* d, dmin, s[12]: a six-bit scale and minimum for each group. The first four pairs have a byte each. The rest
+ * have a nibble, and take their top two bits from the bytes of the first four. */
+static group_line packed_line(const uint8_t *block, unsigned group)
+{
+    const uint8_t *const s = block + 4;
+    const int scale = group < 4 ? s[group] & 63 : (s[group + 4] & 0x0f) | (s[group - 4] >> 6) << 4;
+    const int minimum = group < 4 ? s[group + 4] & 63 : s[group + 4] >> 4 | (s[group] >> 6) << 4;
+
+    return (group_line){cf_load_f16(block) * (float)scale, cf_load_f16(block + 2) * (float)minimum};
+}
+
+static group_line soa_line(const uint8_t *block, unsigned group)
+{
+    return (group_line){cf_load_f16(block + SOA_SCALES_AT + 2 * group),
+                        cf_load_f16(block + SOA_MINIMUMS_AT + 2 * group)};
+}
+
+static float on_line(group_line line, int code)
+{
+    return line.scale * (float)code - line.minimum;
+}
+
+/* Each 32 bytes hold one group in their low halves, and the next in their high halves. */
+static int nibble(const uint8_t *qs, unsigned k)
+{
+    return qs[k / 64 * 32 + k % 32] >> (k / 32 % 2 * 4) & 0x0f;
+}
+
+/* d, dmin, s[12], qs[128] */
+static float q4_k(const uint8_t *block, unsigned k)
+{
+    return on_line(packed_line(block, k / CF_GROUP), nibble(block + Q4_K_NIBBLES_AT, k));
+}
+
+/* qs[128], f16 scale[8], f16 minimum[8] */
+static float q4_k_soa(const uint8_t *block, unsigned k)
+{
+    return on_line(soa_line(block, k / CF_GROUP), nibble(block, k));
+}
+
+/* d, dmin, s[12], qh[32], qs[128]: bit g of qh[l] is the fifth bit of group g's element l. */
+static float q5_k(const uint8_t *block, unsigned k)
+{
+    const int fifth = block[16 + k % CF_GROUP] >> (k / CF_GROUP) & 1;
+    return on_line(packed_line(block, k / CF_GROUP), nibble(block + 48, k) | fifth << 4);
+}
+
+/* ql[128], qh[64], int8 scale[16], d: two halves of four groups. */
+static float q6_k(const uint8_t *block, unsigned k)
+{
+    const unsigned half = k / 128, group = k % 128 / CF_GROUP, l = k % CF_GROUP;
+    const int low = block[64 * half + 32 * (group % 2) + l] >> (group / 2 * 4) & 0x0f;
+    const int high = block[128 + 32 * half + l] >> (2 * group) & 3;
+    const float scale = cf_load_f16(block + 208) * (float)(int8_t)block[192 + k / 16];
+
+    return scale * (float)((low | high << 4) - 32);
+}
+
+CF_BLOCK_DECODER(decode_q4_k, q4_k)
+CF_BLOCK_DECODER(decode_q4_k_soa, q4_k_soa)
+CF_BLOCK_DECODER(decode_q5_k, q5_k)
+CF_BLOCK_DECODER(decode_q6_k, q6_k)
+
+static void encode_soa(const cf_encode_job *job, const cf_band *band)
+{
+    for (uint64_t i = band->first / BLOCK; i < (band->first + band->count) / BLOCK; i++) {
+        const uint8_t *const from = job->source->data + i * p64_q4_k.block_bytes;
+        uint8_t *const to = job->out + i * p64_q4_k_soa.block_bytes;
+
+        memcpy(to, from + Q4_K_NIBBLES_AT, NIBBLE_BYTES);
+        for (unsigned group = 0; group < GROUPS; group++) {
+            const group_line line = packed_line(from, group);
+
+            cf_store_u16(to + SOA_SCALES_AT + 2 * group, cf_f32_to_f16(line.scale));
+            cf_store_u16(to + SOA_MINIMUMS_AT + 2 * group, cf_f32_to_f16(line.minimum));
+        }
+    }
+}
+
+/* Against the Q4_K source: the scale and the minimum are each rounded to f16. */
+static void bound_soa(float *bounds, const cf_payload *encoded, const cf_band *source)
+{
+    for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
+        const uint64_t at = source->first + i;
+        const group_line line = soa_line(encoded->data + at / BLOCK * p64_q4_k_soa.block_bytes,
+                                         (unsigned)(at % BLOCK / CF_GROUP));
+        const float reach = 15 * cf_larger(fabsf(line.scale), CF_SCALE_FLOOR) +
+                            cf_larger(fabsf(line.minimum), CF_SCALE_FLOOR);
+
+        for (int k = 0; k < CF_GROUP; k++)
+            bounds[i + k] = reach * 0x1.01p-11f;
+    }
+}
+
+static const cf_encoder soa_encoder = {
+    .limit = CF_F16_MAX, .only_from = &p64_q4_k, .encode = encode_soa, .bound = bound_soa};
+
+const cf_dtype p64_q4_k = {CF_GGML_BLOCKS("Q4_K", 12, BLOCK, 144), .scale_count = 2, .decode = decode_q4_k};
+const cf_dtype p64_q5_k = {CF_GGML_BLOCKS("Q5_K", 13, BLOCK, 176), .scale_count = 2, .decode = decode_q5_k};
+const cf_dtype p64_q6_k = {CF_GGML_BLOCKS("Q6_K", 14, BLOCK, 210), .scale_at = 208, .scale_count = 1,
+                           .decode = decode_q6_k};
+const cf_dtype p64_q4_k_soa = {CF_GGML_BLOCKS("Q4_K_SOA", 112, BLOCK, 160), .scale_at = SOA_SCALES_AT,
+                               .scale_count = 2 * GROUPS, .decode = decode_q4_k_soa, .encoder = &soa_encoder};

@@ -1,0 +1,113 @@
+/* The arithmetic that encoders share. Sums have a fixed order, so that every machine agrees. */
+#include "reference/codecs/encoder.h"
+
+enum { LANES = 8 };
+
+float cf_peak(const float *values, uint64_t count)
+{
+    float lanes[LANES] = {0}, peak = 0;
+    uint64_t i = 0;
+
+    for (; i + LANES <= count; i += LANES)
+#pragma GCC unroll 1 /* so that it is vectorised instead */
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] = cf_larger(fabsf(values[i + lane]), lanes[lane]);
+    for (; i < count; i++)
+        peak = cf_larger(fabsf(values[i]), peak);
+    for (int lane = 0; lane < LANES; lane++)
+        peak = cf_larger(lanes[lane], peak);
+    return peak;
+}
+
+float cf_mean_magnitude(const float group[CF_GROUP])
+{
+    float sum = 0;
+
+    for (int k = 0; k < CF_GROUP; k++)
+        sum += fabsf(group[k]);
+    return sum / CF_GROUP;
+}
+
+float cf_store_scale(uint8_t *at, float scale)
+{
+    uint16_t half = cf_f32_to_f16(scale);
+
+    if (scale < CF_SCALE_FLOOR && cf_f16_to_f32(half) < scale)
+        half++;
+    cf_store_u16(at, half);
+    return cf_f16_to_f32(half);
+}
+
+void cf_quantise(uint8_t *restrict codes, const float *restrict values, uint64_t count, float scale, int top,
+                 int zero)
+{
+    const float divisor = scale > 0 ? scale : 1, low = (float)(-top - 1), high = (float)top;
+
+    for (uint64_t i = 0; i < count; i++)
+        codes[i] = (uint8_t)((int)cf_round(cf_clamp(values[i] / divisor, low, high)) + zero);
+}
+
+/* Merges neighbours, which doubles their width, until they fill bytes. */
+void cf_pack_codes(uint8_t *restrict out, const uint8_t *restrict codes, unsigned bits)
+{
+    for (unsigned k = 0; k < CF_GROUP; k += 8) {
+        uint64_t word = cf_load_u64(codes + k);
+
+        word = (word | word >> (8 - bits)) & 0x00ff00ff00ff00ff;
+        word = (word | word >> (16 - 2 * bits)) & 0x0000ffff0000ffff;
+        word |= word >> (32 - 4 * bits);
+        for (unsigned byte = 0; byte < bits; byte++)
+            *out++ = (uint8_t)(word >> 8 * byte);
+    }
+}
+
+void cf_pack_trits(uint8_t *restrict out, const uint8_t *restrict digits, uint64_t count)
+{
+    for (; count >= 5; count -= 5, digits += 5)
+        *out++ = (uint8_t)(digits[0] + 3 * digits[1] + 9 * digits[2] + 27 * digits[3] + 81 * digits[4]);
+    for (uint8_t spare = 0; count > 0; *out = spare)
+        spare = (uint8_t)(3 * spare + digits[--count]);
+}
+
+/* With levels l[k], the best scale is sum(l * |w|) / sum(l^2), and it removes sum(l * |w|)^2 / sum(l^2) from
+ * the squared error. Trying each magnitude as the threshold therefore finds the optimum. */
+float cf_fit_two_levels(const float group[CF_GROUP], float low)
+{
+    float magnitudes[CF_GROUP], products[CF_GROUP], counts[CF_GROUP], scales[CF_GROUP];
+    const float base = low * cf_mean_magnitude(group) * CF_GROUP;
+    int best = 0;
+
+    for (int j = 0; j < CF_GROUP; j++) {
+        magnitudes[j] = fabsf(group[j]);
+        products[j] = base;
+        counts[j] = 0;
+    }
+    for (int k = 0; k < CF_GROUP; k++) {
+        const float magnitude = magnitudes[k];
+
+#pragma GCC unroll 1
+        for (int j = 0; j < CF_GROUP; j++) {
+            products[j] += magnitude >= magnitudes[j] ? magnitude : 0;
+            counts[j] += magnitude >= magnitudes[j] ? 1.0f : 0;
+        }
+    }
+    for (int j = 0; j < CF_GROUP; j++) {
+        scales[j] = products[j] / (low * low * CF_GROUP + (2 * low + 1) * counts[j]);
+        products[j] *= scales[j];
+    }
+    for (int j = 1; j < CF_GROUP; j++)
+        best = products[j] > products[best] ? j : best;
+    return scales[best];
+}
+
+void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
+                      float steps)
+{
+    for (uint64_t i = 0; i < count; i += share) {
+        const uint64_t length = cf_min(share, count - i);
+        const float bound = steps * cf_larger(cf_peak(values + i, length) / top, CF_SCALE_FLOOR);
+
+        for (uint64_t k = 0; k < length; k++)
+            bounds[i + k] = bound;
+    }
+}
