@@ -45,8 +45,10 @@ struct cf_case {
     size_t clause_count;
     cf_expectation expect;
     const char *error_classes; /* only where the spec names one; several that are right: "Bounds Parse" */
-    const char *twin_id;       /* the nearest valid case; a rejection needs one */
-    bool is_huge;              /* has a sparse file of gigabytes: gets more time, and runs alone */
+    /* The nearest valid case; a rejection needs one. In an optional profile, refusing to open a valid file
+     * means "unsupported", unless its twin (the plainest case with the same feature) passed. */
+    const char *twin_id;
+    bool is_huge; /* has a sparse file of gigabytes: gets more time, and runs alone */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
     const void *data; /* for build and the operation: static, or from the suite's scope */

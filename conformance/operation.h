@@ -16,6 +16,9 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *out_name; /* if not NULL, the request has "out": a fresh path that ends in this name */
+    /* The status is the whole answer, and `file` the whole request. A command in file mode is then asked
+     * such cases, if their profile is required. */
+    bool suits_file_mode;
 
     /* The reference's answer, for `conform serve`: adds to reply, whose status is then "ok". Failing with
      * CF_INVALID gives "reject", with CF_UNSUPPORTED "unsupported", and otherwise "error". */

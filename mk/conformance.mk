@@ -1,3 +1,16 @@
 # A family of cases, and an operation of the adapter protocol, is one file each.
 $(eval $(call table,families,CF_ITEM(%s),$(call stems,conformance/cases/*.c)))
 $(eval $(call table,operations,CF_ITEM(%s),$(call stems,conformance/operations/*.c)))
+
+# Style sheets and scripts become C strings: #include "conformance/report/page.css.inc".
+EMBEDDED := $(patsubst %,$(BUILD)/gen/%.inc,$(shell find conformance cli -name '*.css' -o -name '*.js'))
+GENERATED += $(EMBEDDED)
+$(EMBEDDED): $(BUILD)/gen/%.inc: %
+	@mkdir -p $(@D)
+	@sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
+
+$(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libkit.a $(BUILD)/libconform.a
+	@echo "  LD  $@"
+	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
+
+test/conformance/talk test/conformance/scoring test/conformance/reports: $(BUILD)/quirky

@@ -1,0 +1,24 @@
+/* The options that choose cases. */
+#ifndef CF_CLI_SELECTION_H
+#define CF_CLI_SELECTION_H
+
+#include "cli/command.h"
+#include "conformance/run/selection.h"
+
+/* clang-format off */
+#define CLI_FORMAT_OPTION {"--format", "p64|cmf", "this format only"}
+#define CLI_SELECTION_OPTIONS                                                                                \
+    {"--only", "GLOB", "only cases with such an id (this and the next three may be repeated)"},              \
+    {"--skip", "GLOB", "leave out cases with such an id"},                                                   \
+    {"--clause", "GLOB", "only cases of such a clause"},                                                     \
+    {"--profile", "GLOB", "only cases of such a profile"},                                                   \
+    {"--no-huge", NULL, "leave out the few sparse files of several GiB"}
+/* clang-format on */
+
+cf_format cli_format(cf_scope *scope, const cli_args *args);
+/* Each value of the option, cut at commas. */
+cf_globs cli_globs(cf_scope *scope, const cli_args *args, const char *name);
+/* Without sharding. */
+cf_selection cli_selection(cf_scope *scope, const cli_args *args);
+
+#endif

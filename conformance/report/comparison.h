@@ -1,0 +1,25 @@
+/* What changed since an earlier run. */
+#ifndef CF_CONFORMANCE_REPORT_COMPARISON_H
+#define CF_CONFORMANCE_REPORT_COMPARISON_H
+
+#include "conformance/run/run.h"
+
+typedef enum { CF_REGRESSED, CF_FIXED, CF_OTHER_CHANGE, CF_CHANGE_KINDS } cf_change_kind;
+
+extern const char *const cf_change_names[CF_CHANGE_KINDS];
+
+typedef struct {
+    const cf_result *before; /* NULL for a case that fails now, and was not run then */
+    const cf_result *after;
+} cf_change;
+
+typedef struct {
+    cf_change *changes[CF_CHANGE_KINDS];
+    size_t counts[CF_CHANGE_KINDS];
+} cf_comparison;
+
+cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, const cf_run *after);
+const char *cf_change_before(const cf_change *change);
+void cf_comparison_to_json(const cf_comparison *comparison, cJSON *object);
+
+#endif

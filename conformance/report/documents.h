@@ -1,0 +1,30 @@
+/* Runs as documents for CI servers and people. */
+#ifndef CF_CONFORMANCE_REPORT_DOCUMENTS_H
+#define CF_CONFORMANCE_REPORT_DOCUMENTS_H
+
+#include "conformance/run/verdict.h"
+
+/* One run, or several side by side. All are of one suite. */
+typedef struct {
+    const cf_run *const *items;
+    size_t count;
+} cf_runs;
+
+void cf_write_junit(cf_buffer *out, cf_runs runs);
+void cf_write_markdown(cf_buffer *out, cf_runs runs);
+void cf_write_html(cf_buffer *out, cf_runs runs);
+
+/* What a person is told of one result, in order. Not yet escaped. */
+typedef struct {
+    const char *label, *text;
+    bool is_verbatim; /* a path, a command, or a program's output */
+} cf_fact;
+
+enum { CF_MAX_FACTS = 8 };
+
+size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[CF_MAX_FACTS]);
+/* "P64 §14.3, MUST". */
+char *cf_clause_source(cf_scope *scope, const cf_clause *clause);
+bool cf_runs_have_profile(cf_runs runs, const cf_profile *profile);
+
+#endif

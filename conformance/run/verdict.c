@@ -1,0 +1,177 @@
+#include "conformance/run/verdict.h"
+
+#include "conformance/wording.h"
+
+#include <stdlib.h>
+
+const char *const cf_profile_status_names[] = {"met",     "partly run", "failed",
+                                               "not met", "unscored",   "not run"};
+const char *const cf_verdict_names[] = {"passed", "failed", "no verdict"};
+
+bool cf_falls_short(const cf_run *run, const cf_result *result)
+{
+    switch (result->outcome) {
+    case CF_OUTCOME_PASS:
+    case CF_OUTCOME_UNSCORED:
+        return false;
+    case CF_OUTCOME_INCONCLUSIVE:
+        return cf_run_requires(run, result->test->profile) &&
+               (!result->test->twin || cf_run_requires(run, result->test->twin->profile));
+    case CF_OUTCOME_UNSUPPORTED:
+        return cf_run_requires(run, result->test->profile) && result->test->expect != CF_EXPECT_EITHER;
+    default:
+        return !(result->is_flaky && run->allows_flaky);
+    }
+}
+
+bool cf_is_stale(const cf_result *result)
+{
+    return result->is_known && (result->outcome == CF_OUTCOME_PASS || result->outcome == CF_OUTCOME_UNSCORED);
+}
+
+bool cf_counts_against(const cf_run *run, const cf_result *result)
+{
+    return result->is_known ? cf_is_stale(result) : cf_falls_short(run, result);
+}
+
+bool cf_is_new_failure(const cf_result *result)
+{
+    return cf_is_failure(result) && !result->is_known;
+}
+
+void cf_tally_add(cf_tally *tally, const cf_run *run, const cf_result *result)
+{
+    tally->total++;
+    tally->outcomes[result->outcome]++;
+    tally->failures += cf_is_failure(result);
+    tally->tracebacks += result->has_traceback;
+    tally->flaky += result->is_flaky;
+    tally->known += result->is_known && cf_falls_short(run, result);
+    tally->stale += cf_is_stale(result);
+    tally->against += cf_counts_against(run, result);
+}
+
+cf_tally cf_tally_of(const cf_run *run, const cf_profile *profile)
+{
+    cf_tally tally = {0};
+
+    for (size_t i = 0; i < run->count; i++)
+        if (!profile || run->results[i].test->profile == profile)
+            cf_tally_add(&tally, run, &run->results[i]);
+    return tally;
+}
+
+char *cf_tally_text(cf_scope *scope, const cf_tally *tally)
+{
+    cf_buffer text = {.scope = scope};
+
+    for (size_t i = 0; i < CF_OUTCOME_COUNT; i++)
+        if (tally->outcomes[i])
+            cf_buffer_printf(&text, "%s%zu %s", text.size ? ", " : "", tally->outcomes[i],
+                             cf_outcome_names[i]);
+    return cf_buffer_text(&text);
+}
+
+cf_profile_status cf_profile_status_of(const cf_run *run, const cf_profile *profile, const cf_tally *tally)
+{
+    size_t in_suite = 0;
+    bool has_gap = false;
+
+    for (size_t i = 0; i < run->suite->count; i++)
+        in_suite += run->suite->cases[i].profile == profile;
+    for (const cf_result *result = run->results; result < run->results + run->count; result++)
+        has_gap |= result->test->profile == profile && result->test->expect != CF_EXPECT_EITHER &&
+                   result->outcome != CF_OUTCOME_PASS && result->outcome != CF_OUTCOME_UNSCORED;
+    if (tally->total == 0)
+        return CF_PROFILE_NOT_RUN;
+    if (tally->failures)
+        return CF_PROFILE_FAILED;
+    if (has_gap || tally->outcomes[CF_OUTCOME_PASS] + tally->outcomes[CF_OUTCOME_UNSCORED] == 0)
+        return CF_PROFILE_NOT_MET;
+    if (tally->outcomes[CF_OUTCOME_PASS] == 0)
+        return CF_PROFILE_UNSCORED;
+    return tally->total < in_suite ? CF_PROFILE_PARTLY_RUN : CF_PROFILE_MET;
+}
+
+cf_verdict cf_run_verdict(const cf_run *run)
+{
+    const cf_tally tally = cf_tally_of(run, NULL);
+
+    return tally.against                     ? CF_VERDICT_FAILED
+           : tally.outcomes[CF_OUTCOME_PASS] ? CF_VERDICT_PASSED
+                                             : CF_VERDICT_NONE;
+}
+
+const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
+{
+    const cf_tally tally = cf_tally_of(run, NULL);
+    const struct {
+        size_t count;
+        const char *noun, *rest;
+    } counted[] = {
+        {tally.tracebacks, "rejection", "came with a traceback, which may be a bug and not a check"},
+        {tally.flaky, "failure", "went away in a fresh process: flaky"},
+        {tally.known, "known failure", "did not count against the run"},
+        {tally.stale, "known failure", "no longer failed, and must come off the list"},
+        {tally.outcomes[CF_OUTCOME_INCONCLUSIVE], "rejection",
+         "earned no pass, since the valid twin was not accepted"},
+        {tally.outcomes[CF_OUTCOME_SKIPPED], "case", "did not run, after too many time-outs"},
+    };
+    const char **const remarks =
+        CF_NEW(scope, const char *, CF_COUNT(counted) + CF_COUNT(run->why_not_read) + 2);
+
+    *count = 0;
+    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+        if (run->why_not_read[format])
+            remarks[(*count)++] = cf_sprintf(scope, "No %s case was run: %s", cf_format_names[format],
+                                             run->why_not_read[format]);
+    for (size_t i = 0; i < CF_COUNT(counted); i++)
+        if (counted[i].count)
+            remarks[(*count)++] = cf_sprintf(
+                scope, "%s %s.", cf_counted(scope, counted[i].count, counted[i].noun), counted[i].rest);
+    if (run->shard_count > 1)
+        remarks[(*count)++] =
+            cf_sprintf(scope, "This is shard %ju of %ju: conform merge joins their reports.",
+                       (uintmax_t)run->shard, (uintmax_t)run->shard_count);
+    if (tally.outcomes[CF_OUTCOME_PASS] == 0)
+        remarks[(*count)++] = "Nothing passed.";
+    return remarks;
+}
+
+const char *cf_run_title(cf_scope *scope, const cf_run *run)
+{
+    return run->version ? cf_sprintf(scope, "%s %s", run->name, run->version) : run->name;
+}
+
+static int compare_for_grouping(const void *a, const void *b)
+{
+    const cf_result *const first = *(const cf_result *const *)a, *const second = *(const cf_result *const *)b;
+
+    if (first->test->clauses[0] != second->test->clauses[0])
+        return first->test->clauses[0] < second->test->clauses[0] ? -1 : 1;
+    if (first->size != second->size)
+        return first->size < second->size ? -1 : 1;
+    return strcmp(first->test->id, second->test->id);
+}
+
+cf_clause_group *cf_group_by_clause(cf_scope *scope, const cf_run *run, cf_result_filter *filter,
+                                    size_t *count)
+{
+    const cf_result **const sorted = CF_NEW(scope, const cf_result *, run->count);
+    cf_clause_group *const groups = CF_NEW(scope, cf_clause_group, CF_CLAUSE_COUNT);
+    size_t chosen = 0;
+
+    for (size_t i = 0; i < run->count; i++)
+        if (filter(&run->results[i]))
+            sorted[chosen++] = &run->results[i];
+    qsort(sorted, chosen, sizeof *sorted, compare_for_grouping);
+    *count = 0;
+    for (size_t i = 0; i < chosen; i++) {
+        const cf_clause *const clause = &cf_clauses[sorted[i]->test->clauses[0]];
+
+        if (*count == 0 || groups[*count - 1].clause != clause)
+            groups[(*count)++] = (cf_clause_group){clause, &sorted[i], 0};
+        groups[*count - 1].count++;
+    }
+    return groups;
+}
