@@ -56,7 +56,8 @@ typedef struct {
 
 typedef struct {
     cf_settings settings;
-    cf_weight embedding, norm, head; /* a pipeline's text encoder has no head */
+    cf_weight embedding, norm, head;
+    cf_weight rope_divisors; /* in place of those in the settings */
     cf_layer *layers;
     cf_mtp *mtp; /* or NULL */
     const char *why_no_mtp;

@@ -9,6 +9,9 @@ typedef struct {
     double error; /* E: how much of the prompt's phi lies outside the skill's subspace */
 } cf_skill_fit;
 
+/* E for a routable skill, given the mean output of its phi_layer. */
+double cf_skill_error(const cmf_skill *skill, const float *phi, size_t hidden);
+
 /* The routable skills, best first; ties keep the registry's order. backbone has no skill and no mask.
  * Fails with CF_USAGE if there is none. */
 cf_skill_fit *cf_route(cf_scope *scope, const cf_math *math, const cf_model *backbone, const cmf_file *file,

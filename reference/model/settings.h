@@ -7,7 +7,12 @@
 #include "reference/math.h"
 #include "reference/p64/file.h"
 
-typedef enum { CF_FULL_ATTENTION, CF_SLIDING_ATTENTION, CF_LINEAR_ATTENTION } cf_layer_kind;
+typedef enum {
+    CF_FULL_ATTENTION,
+    CF_SLIDING_ATTENTION,
+    CF_LINEAR_ATTENTION,
+    CF_LAYER_KIND_COUNT
+} cf_layer_kind;
 typedef enum { CF_NORM_PLAIN, CF_NORM_PLUS_ONE } cf_norm_style; /* CMF's "qwen" and "gemma" */
 typedef enum { CF_ROPE_HALF, CF_ROPE_ADJACENT } cf_rope_pairing;
 
@@ -74,12 +79,20 @@ cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJ
 /* From P64's record, with the reference profile's epsilon and pairing. The FFN width stays 0. */
 cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *hparams);
 
+/* Whether we know what this key of `arch` does, be it only to refuse it. */
+bool cf_arch_key_is_known(const char *key);
+/* Reports settings that are out of range or at odds, and gives whether there are none. */
+bool cf_settings_check(cf_report *report, const cf_settings *settings);
+
+bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind);
 /* How many leading elements of a head rotate. */
 uint64_t cf_rotary_dims(uint64_t head_dim, double fraction);
 
-/* Whether a finding in the report keeps the model from running. */
+/* CF_OK unless a finding keeps the model from running: then CF_UNSUPPORTED if the model needs what we lack,
+ * and otherwise CF_INVALID. */
+cf_status cf_obstacle_status(const cf_report *report);
 bool cf_report_is_runnable(const cf_report *report);
-/* If one does, fails with it: CF_UNSUPPORTED if the model needs what we lack, or else CF_INVALID. */
+/* Fails the job with that status, and the first few such findings. */
 void cf_require_runnable(const cf_report *report);
 
 #endif

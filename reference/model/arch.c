@@ -1,0 +1,98 @@
+/* Settings as CMF's header spells them. */
+#include "reference/model/fields.h"
+
+#define DELTA_NET "gated_delta_net"
+
+static const char *const layer_names[] = {"FullAttention", "SlidingAttention", "LinearAttention"};
+
+/* What upstream's engines read, up to release 0.8.54. No feature bit announces any of them. */
+static const cf_foreign_key foreign_keys[] = {
+    {"global_head_dim", "another head size in global layers", 0},
+    {"num_global_kv_heads", "another number of KV heads in global layers", 0},
+    {"global_partial_rotary_factor", "proportional RoPE in global layers", 1},
+    {"kv_heads_per_layer", "KV heads that vary by layer", 0},
+    {"v_head_dim", "value heads of another size", 0},
+    {"attn_v_norm", "a norm of the values", 0},
+    {"qk_norm_after_rope", "q and k norms after RoPE", 0},
+    {"no_rope_layers", "layers without RoPE", 0},
+    {"attention_sink", "attention sinks", 0},
+    {"mla", "latent attention", 0},
+    {"activation_situ_beta", "the situ activation", 0},
+    {"activation_situ_linear_beta", "the situ activation", 0},
+    {"head_clusters", "a two-level softmax head", 0},
+    {"kda_gate_lower_bound", "Kimi delta attention", 0},
+    {"anchor_core", "anchor attention", 0},
+    {"linear_core.phase_delta_layers", "phase-delta layers", 0},
+    {"moe.router_resonance", "routing by resonance", 0},
+    {"prism_hadamard", "rotated weights", 0},
+    {"block_diffusion", "block diffusion", 0},
+    {"g3n", "the Gemma-3n network", 0},
+    {"qwen4_exp", "the Qwen4 network", 0},
+    {"deepseek_v41", "the DeepSeek-V4.1 network", 0},
+    {0},
+};
+
+bool cf_arch_key_is_known(const char *key)
+{
+    for (const cf_foreign_key *foreign = foreign_keys; foreign->key; foreign++)
+        if (strcmp(foreign->key, key) == 0)
+            return true;
+    return cf_fields_know(key) || strcmp(key, "arch_name") == 0 || strcmp(key, "layer_types") == 0;
+}
+
+cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch)
+{
+    const char *const name = cf_json_text(arch, "arch_name");
+    const char *const core = cf_json_text(cf_json_get(arch, "linear_core"), "kind");
+    cf_settings settings = cf_settings_default();
+
+    settings.name = name ? name : "unnamed";
+    cf_fields_read(scope, report, &settings, arch, CF_ARCH_KEYS);
+    cf_layer_kinds_read(scope, report, &settings, arch, layer_names);
+    cf_refuse_foreign_keys(report, arch, foreign_keys);
+    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "linear_core.kind"),
+             !core || strcmp(core, DELTA_NET) == 0,
+             "linear_core.kind names the mixer %.80s, which is unsupported", core);
+    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "arch_name"),
+             strcmp(settings.name, "deepseek_v4") != 0,
+             "arch_name names the network %s, which is unsupported", settings.name);
+    CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, "yarn"),
+             !cf_json_get(arch, "yarn") || settings.yarn.factor > 0, "yarn has no positive factor");
+    return settings;
+}
+
+/* CMF has no position scale, but to divide every frequency comes to the same. */
+static cf_numbers scaled_divisors(cf_scope *scope, const cf_settings *s)
+{
+    const size_t pairs = cf_rotary_dims(s->head_dim, s->rope.fraction) / 2;
+    double *const divisors = CF_NEW(scope, double, pairs);
+
+    for (size_t j = 0; j < pairs; j++)
+        divisors[j] = s->rope.position_scale * (j < s->rope.divisors.count ? s->rope.divisors.items[j] : 1);
+    return (cf_numbers){divisors, pairs};
+}
+
+cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings)
+{
+    cJSON *const arch = cf_json_new_object(scope);
+    cf_settings stored = *settings;
+
+    cf_json_put_text(arch, "arch_name", settings->name);
+    cJSON *const kinds = cf_json_put_array(arch, "layer_types");
+    for (uint64_t i = 0; i < settings->layers; i++)
+        cf_json_put_text(kinds, NULL,
+                         layer_names[settings->layer_kinds ? settings->layer_kinds[i] : CF_FULL_ATTENTION]);
+
+    if (settings->rope.position_scale != 1)
+        stored.rope.divisors = scaled_divisors(scope, settings);
+    if (settings->yarn.factor)
+        cf_json_put_object(arch, "yarn");
+    if (cf_has_layer_kind(settings, CF_LINEAR_ATTENTION))
+        cf_json_put_text(cf_json_put_object(arch, "linear_core"), "kind", DELTA_NET);
+    if (settings->moe.experts)
+        cf_json_put_object(arch, "moe");
+    if (settings->mtp.layers)
+        cf_json_put_object(arch, "mtp");
+    cf_fields_write(&stored, arch);
+    return arch;
+}

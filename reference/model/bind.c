@@ -1,0 +1,272 @@
+/* Which tensors make up a model, and their shapes. The tensors that are present choose the operators. */
+#include "reference/model/binder.h"
+
+#include "base/text.h"
+#include "reference/model/names.h"
+
+static uint64_t rows_of(const cf_binder *b, const char *name)
+{
+    const cf_tensor *const tensor = cf_binder_peek(b, name);
+
+    return tensor ? tensor->payload.rows : 0;
+}
+
+static cf_attention_weights bind_attention(cf_binder *b, uint64_t heads)
+{
+    const cf_settings *const s = &b->model->settings;
+    const uint64_t width = heads * s->head_dim, kv_width = s->kv_heads * s->head_dim;
+    cf_attention_weights w = {.heads = heads,
+                              .has_sigmoid_gate = rows_of(b, "self_attn.q_proj.weight") == cf_mul(2, width)};
+    const uint64_t q_rows = w.has_sigmoid_gate ? 2 * width : width;
+
+    w.q = cf_bind(b, "self_attn.q_proj.weight", q_rows, s->hidden);
+    w.k = cf_bind(b, "self_attn.k_proj.weight", kv_width, s->hidden);
+    w.v = cf_bind(b, "self_attn.v_proj.weight", kv_width, s->hidden);
+    w.o = cf_bind(b, "self_attn.o_proj.weight", s->hidden, width);
+    w.q_norm = cf_bind_optional(b, "self_attn.q_norm.weight", 1, s->head_dim);
+    w.k_norm = cf_bind_optional(b, "self_attn.k_norm.weight", 1, s->head_dim);
+    w.softplus_gate =
+        cf_bind_optional(b, "self_attn.g_proj.weight",
+                         rows_of(b, "self_attn.g_proj.weight") == width ? width : heads, s->hidden);
+    /* Upstream drops all three biases if one is absent, so no one answer would be right. */
+    if (cf_binder_peek(b, "self_attn.q_proj.bias") || cf_binder_peek(b, "self_attn.k_proj.bias") ||
+        cf_binder_peek(b, "self_attn.v_proj.bias")) {
+        w.q_bias = cf_bind(b, "self_attn.q_proj.bias", 1, q_rows);
+        w.k_bias = cf_bind(b, "self_attn.k_proj.bias", 1, kv_width);
+        w.v_bias = cf_bind(b, "self_attn.v_proj.bias", 1, kv_width);
+    }
+    return w;
+}
+
+/* The spec's own example of a header states neither head size (ruling C26). */
+static void derive_linear_sizes(cf_binder *b)
+{
+    cf_settings *const s = &b->model->settings;
+    const uint64_t values = rows_of(b, "linear_attn.in_proj_z.weight"),
+                   all = rows_of(b, "linear_attn.in_proj_qkv.weight");
+
+    if (!s->linear.value_dim)
+        s->linear.value_dim = cf_max(1, values / s->linear.value_heads);
+    if (!s->linear.key_dim)
+        s->linear.key_dim = cf_max(1, (all - cf_min(all, values)) / 2 / s->linear.key_heads);
+    cf_assume(b, "linear attention has keys of %" PRIu64 " and values of %" PRIu64 ", by its tensors' shapes",
+              s->linear.key_dim, s->linear.value_dim);
+}
+
+static cf_delta_net_weights bind_delta_net(cf_binder *b)
+{
+    const cf_settings *const s = &b->model->settings;
+    cf_delta_net_weights w;
+
+    if (!s->linear.key_dim || !s->linear.value_dim)
+        derive_linear_sizes(b);
+
+    const uint64_t heads = s->linear.value_heads, values = cf_mul(heads, s->linear.value_dim);
+    const uint64_t channels =
+        cf_min(cf_add(cf_mul(2 * s->linear.key_heads, s->linear.key_dim), values), CF_ANY_SIZE - 1);
+    w.qkv = cf_bind(b, "linear_attn.in_proj_qkv.weight", channels, s->hidden);
+    w.z = cf_bind(b, "linear_attn.in_proj_z.weight", values, s->hidden);
+    w.a = cf_bind(b, "linear_attn.in_proj_a.weight", heads, s->hidden);
+    w.b = cf_bind(b, "linear_attn.in_proj_b.weight", heads, s->hidden);
+    w.conv = cf_bind(b, "linear_attn.conv1d.weight", channels, s->linear.conv_width);
+    w.a_log = cf_bind(b, "linear_attn.A_log", 1, heads);
+    w.dt_bias = cf_bind(b, "linear_attn.dt_bias", 1, heads);
+    w.norm = cf_bind(b, "linear_attn.norm.weight", 1, s->linear.value_dim);
+    w.out = cf_bind(b, "linear_attn.out_proj.weight", s->hidden, values);
+    return w;
+}
+
+/* The width comes from the tensors, since defragmentation makes the header's a nominal one. */
+static cf_ffn bind_ffn(cf_binder *b)
+{
+    const uint64_t hidden = b->model->settings.hidden;
+    const cf_weight gate = cf_bind(b, "gate_proj.weight", CF_ANY_SIZE, hidden);
+    const uint64_t width =
+        gate.tensor && gate.tensor->payload.cols == hidden ? cf_weight_rows(&gate) : CF_ANY_SIZE;
+    const cf_weight up = cf_bind(b, "up_proj.weight", width, hidden);
+
+    return (cf_ffn){gate, up, cf_bind(b, "down_proj.weight", hidden, width)};
+}
+
+static cf_moe bind_moe(cf_binder *b, const char *layer)
+{
+    const cf_settings *const s = &b->model->settings;
+    cf_moe moe = {0};
+
+    if (!CF_CHECK(b->report, MODEL_SETTING,
+                  ((cf_place){CF_NOWHERE, NULL, cf_binder_peek(b, "gate.weight")->name}), s->moe.experts,
+                  "the model cannot run: this is a router, but the settings have no experts"))
+        b->fault_count++;
+    do {
+        cf_binder_enter(b, "%smlp.experts.%" PRIu64 ".", layer, moe.expert_count);
+        if (moe.expert_count && !cf_binder_peek(b, "gate_proj.weight"))
+            break;
+        const cf_ffn expert = bind_ffn(b);
+        *CF_PUSH(b->scope, moe.experts, moe.expert_count) = expert;
+    } while (moe.expert_count != s->moe.experts && !cf_binder_has_given_up(b));
+
+    cf_binder_enter(b, "%smlp.shared_expert.", layer);
+    if (cf_binder_peek(b, "gate_proj.weight"))
+        moe.shared = bind_ffn(b);
+    cf_binder_enter(b, "%smlp.", layer);
+    moe.router = cf_bind(b, "gate.weight", moe.expert_count, s->hidden);
+    moe.selection_bias = cf_bind_optional(b, "expert_bias", 1, moe.expert_count);
+    if (moe.shared.gate.tensor)
+        moe.shared_gate = cf_bind_optional(b, "shared_expert_gate.weight", 1, s->hidden);
+    return moe;
+}
+
+static cf_layer bind_layer(cf_binder *b, const char *prefix, cf_layer_kind kind, uint64_t heads)
+{
+    const uint64_t hidden = b->model->settings.hidden;
+    cf_layer layer = {.kind = kind};
+
+    cf_binder_enter(b, "%s", prefix);
+    layer.mixer_norm = cf_bind(b, "input_layernorm.weight", 1, hidden);
+    if (kind == CF_LINEAR_ATTENTION)
+        layer.delta_net = bind_delta_net(b);
+    else
+        layer.attention = bind_attention(b, heads);
+
+    layer.ffn_norm = cf_bind(b, "post_attention_layernorm.weight", 1, hidden);
+    if (cf_binder_peek(b, "pre_feedforward_layernorm.weight")) {
+        layer.mixer_output_norm = layer.ffn_norm;
+        layer.ffn_norm = cf_bind(b, "pre_feedforward_layernorm.weight", 1, hidden);
+        layer.ffn_output_norm = cf_bind(b, "post_feedforward_layernorm.weight", 1, hidden);
+    }
+
+    cf_binder_enter(b, "%smlp.", prefix);
+    if (cf_binder_peek(b, "gate.weight"))
+        layer.moe = bind_moe(b, prefix);
+    else
+        layer.ffn = bind_ffn(b);
+    return layer;
+}
+
+static void bind_layers(cf_binder *b)
+{
+    const cf_settings *const s = &b->model->settings;
+    const bool follows_pattern =
+        s->window && s->window_pattern && !cf_has_layer_kind(s, CF_SLIDING_ATTENTION);
+
+    /* The array grows as tensors turn up: the count of layers is only the header's word. */
+    for (size_t i = 0; i < s->layers && !cf_binder_has_given_up(b);) {
+        cf_layer_kind kind = s->layer_kinds ? s->layer_kinds[i] : CF_FULL_ATTENTION;
+
+        if (follows_pattern && kind == CF_FULL_ATTENTION && (i + 1) % s->window_pattern != 0)
+            kind = CF_SLIDING_ATTENTION;
+
+        const cf_layer layer =
+            bind_layer(b, cf_sprintf(b->scope, "%slayers.%zu.", b->root, i), kind,
+                       s->heads_by_layer.count ? (uint64_t)s->heads_by_layer.items[i] : s->heads);
+        *CF_PUSH(b->scope, b->model->layers, i) = layer;
+    }
+}
+
+/* The head never changes the main logits, so one that we cannot run keeps nothing else from running. */
+static void bind_mtp(cf_binder *b)
+{
+    const cf_settings *const s = &b->model->settings;
+
+    cf_binder_enter(b, "model.mtp.");
+    if (!s->mtp.layers ||
+        !(cf_binder_peek(b, "eh_proj.weight") || cf_binder_peek(b, "layers.0.self_attn.q_proj.weight"))) {
+        b->model->why_no_mtp = "the model has no MTP head";
+    } else if (s->mtp.layers != 1 || !s->mtp.shares_head || !s->mtp.shares_embedding) {
+        b->model->why_no_mtp = "an MTP head is unsupported unless mtp.num_layers is 1 and it shares the "
+                               "model's embedding and head";
+    } else {
+        cf_mtp *const mtp = b->model->mtp = CF_NEW(b->scope, cf_mtp, 1);
+
+        mtp->embedding_norm = cf_bind(b, "enorm.weight", 1, s->hidden);
+        mtp->hidden_norm = cf_bind(b, "hnorm.weight", 1, s->hidden);
+        mtp->projection = cf_bind(b, "eh_proj.weight", s->hidden, 2 * s->hidden);
+        mtp->norm = cf_bind(b, "norm.weight", 1, s->hidden);
+        mtp->layer = bind_layer(b, "model.mtp.layers.0.", CF_FULL_ATTENTION, s->heads);
+        return;
+    }
+    cf_binder_pass_over(b, "model.mtp.");
+}
+
+static void bind_weights(cf_binder *b)
+{
+    cf_model *const model = b->model;
+    const cf_settings *const s = &model->settings;
+
+    cf_binder_enter(b, "%s", b->root);
+    model->embedding = cf_bind(b, "embed_tokens.weight", s->vocab, s->hidden);
+    model->norm = cf_bind(b, "norm.weight", 1, s->hidden);
+    cf_binder_enter(b, "%s", "");
+    if (b->file->p64)
+        model->rope_divisors =
+            cf_bind_optional(b, CF_ROPE_DIVISORS_NAME, 1, cf_rotary_dims(s->head_dim, s->rope.fraction) / 2);
+    if (b->file->cmf && b->file->cmf->is_pipeline) {
+        for (size_t i = 0; i < b->tensors.count; i++)
+            b->is_used[i] |= !cf_after_prefix(b->tensors.items[i].name, "te.layers.");
+    } else if (s->ties_embeddings && !cf_binder_peek(b, "lm_head.weight")) {
+        model->head = model->embedding;
+    } else {
+        model->head = cf_bind(b, "lm_head.weight", s->vocab, s->hidden);
+    }
+    bind_layers(b);
+    bind_mtp(b);
+}
+
+static void require_skills(cf_scope *scope, const cf_container *file, const cf_model_options *options)
+{
+    for (size_t i = 0; i < options->skill_count; i++) {
+        cf_nearest nearest = {.typed = options->skills[i].id};
+
+        if (file->cmf && cmf_find_skill(file->cmf, nearest.typed))
+            continue;
+        for (size_t k = 0; file->cmf && k < file->cmf->skill_count; k++)
+            cf_nearest_offer(&nearest, file->cmf->skills[k].id);
+        cf_fail(CF_USAGE, "the file has no skill named %s%s", nearest.typed,
+                cf_nearest_hint(scope, &nearest));
+    }
+}
+
+static const cmf_mask *require_mask(cf_scope *scope, const cf_container *file, const cf_model *model,
+                                    const char *task)
+{
+    const cmf_mask *const mask = file->cmf ? cmf_find_mask(file->cmf, task) : NULL;
+    cf_nearest nearest = {.typed = task};
+
+    for (size_t i = 0; !mask && file->cmf && i < file->cmf->mask_count; i++)
+        cf_nearest_offer(&nearest, file->cmf->masks[i].name);
+    if (!mask)
+        cf_fail(CF_USAGE, "the file has no mask named %s%s", task, cf_nearest_hint(scope, &nearest));
+    for (size_t i = 0; i < model->settings.layers; i++)
+        if (cf_weight_rows(&model->layers[i].ffn.gate) > mask->neurons.width ||
+            model->layers[i].attention.heads > mask->heads.width)
+            cf_fail(CF_INVALID, "layer %zu has more neurons or heads than the mask %s has bits for", i, task);
+    return mask;
+}
+
+cf_model *cf_model_bind(cf_scope *scope, cf_report *report, const cf_container *file,
+                        const cf_model_options *options)
+{
+    cf_model *const model = CF_NEW(scope, cf_model, 1);
+    cf_binder binder = {.scope = scope, .report = report, .file = file, .options = options, .model = model};
+
+    if (!cf_bind_source(&binder))
+        return NULL;
+    require_skills(scope, file, options);
+    binder.is_used = CF_NEW(scope, bool, binder.tensors.count);
+    bind_weights(&binder);
+    cf_binder_finish(&binder);
+    if (!cf_report_is_runnable(report))
+        return NULL;
+    if (options->task)
+        model->mask = require_mask(scope, file, model, options->task);
+    return model;
+}
+
+cf_model *cf_model_load(cf_scope *scope, const cf_container *file, const cf_model_options *options)
+{
+    cf_report *const report = cf_report_new(scope, file->path);
+    cf_model *const model = cf_model_bind(scope, report, file, options);
+
+    cf_require_runnable(report);
+    return model;
+}

@@ -1,0 +1,46 @@
+/* Finds a model's weights among a file's tensors, and keeps count of what is absent, misshapen or left over.
+ */
+#ifndef CF_REFERENCE_MODEL_BINDER_H
+#define CF_REFERENCE_MODEL_BINDER_H
+
+#include "reference/model/model.h"
+
+#define CF_ANY_SIZE UINT64_MAX
+
+typedef struct {
+    cf_scope *scope;
+    cf_report *report;
+    const cf_container *file;
+    const cf_model_options *options;
+    cf_model *model;
+    cf_tensors tensors; /* under transformers' names, in the file's order */
+    const char *root;   /* "model.", or a pipeline's "te." */
+    bool *is_used;
+    char prefix[96]; /* of the names that are asked for */
+    const char **absent;
+    size_t absent_count, fault_count;
+} cf_binder;
+
+/* source.c: fills in the model's settings and the binder's tensors. False if there is nothing to bind. */
+bool cf_bind_source(cf_binder *binder);
+void cf_assume(cf_binder *binder, const char *format, ...) CF_PRINTF(2);
+
+void cf_binder_enter(cf_binder *binder, const char *format, ...) CF_PRINTF(2);
+/* NULL if there is none. */
+const cf_tensor *cf_binder_peek(const cf_binder *binder, const char *name);
+/* A vector has one row. An active skill's tensor takes the place of the backbone's. */
+cf_weight cf_bind(cf_binder *binder, const char *name, uint64_t rows, uint64_t cols);
+cf_weight cf_bind_optional(cf_binder *binder, const char *name, uint64_t rows, uint64_t cols);
+/* Marks the tensors whose names go on so as having no bearing on the result. */
+void cf_binder_pass_over(cf_binder *binder, const char *start);
+
+/* After this many faults the rest would say nothing new, and the header's counts may be anything. */
+static inline bool cf_binder_has_given_up(const cf_binder *binder)
+{
+    return binder->fault_count >= 1000;
+}
+
+/* Reports absent tensors, each with any near miss, and unused ones. */
+void cf_binder_finish(cf_binder *binder);
+
+#endif

@@ -1,0 +1,217 @@
+/* Drives the forward pass: a prompt in batches, then one token at a time, or two with a draft. */
+#include "reference/model/pass.h"
+
+enum { LOGIT_BYTES = 24 << 20 };
+
+size_t cf_argmax(const float *values, size_t count)
+{
+    size_t best = 0;
+    float most = values[0];
+
+    for (size_t i = 1; i < count; i++)
+        if (values[i] > most) {
+            most = values[i];
+            best = i;
+        }
+    return best;
+}
+
+static void require_tokens(const cf_model *model, const uint32_t *tokens, size_t count)
+{
+    if (count == 0)
+        cf_fail(CF_USAGE, "there are no tokens to run");
+    for (size_t i = 0; i < count; i++)
+        if (tokens[i] >= model->settings.vocab)
+            cf_fail(CF_USAGE,
+                    "token id %" PRIu32 ", at position %zu, is out of range: the vocabulary has %" PRIu64
+                    " tokens",
+                    tokens[i], i, model->settings.vocab);
+}
+
+/* Shows the observer the batch's logits, a few rows at a time, and gives the last row. */
+static const float *read_out_all(cf_pass *pass, cf_step_kind kind)
+{
+    const size_t vocab = pass->settings->vocab, most = cf_max(1, LOGIT_BYTES / sizeof(float) / vocab);
+    const size_t rows = cf_ceil_div(pass->tokens, cf_ceil_div(pass->tokens, most));
+
+    for (size_t first = 0;; first += rows) {
+        const size_t count = cf_min(rows, pass->tokens - first);
+        const float *const logits = cf_read_out(pass, kind, first, count);
+
+        if (first + count == pass->tokens)
+            return logits + (count - 1) * vocab;
+    }
+}
+
+static uint32_t best_token(cf_pass *pass, cf_step_kind kind, size_t row)
+{
+    return (uint32_t)cf_argmax(cf_read_out(pass, kind, row, 1), pass->settings->vocab);
+}
+
+/* sequence has room for the token that follows the prompt, which the MTP head's last row needs. */
+static void run_prompt(cf_pass *pass, const cf_inference *job, uint32_t *sequence, float *last_logits)
+{
+    const size_t vocab = pass->settings->vocab;
+    const size_t batch = cf_ceil_div(job->count, cf_ceil_div(job->count, pass->batch_size));
+
+    for (size_t at = 0; at < job->count; at += batch) {
+        const size_t count = cf_min(batch, job->count - at);
+        const bool is_last = at + count == job->count;
+        const float *logits = NULL;
+
+        cf_advance(pass, sequence + at, at, count);
+        if (job->wants_all_logits)
+            logits = read_out_all(pass, CF_STEP_LOGITS);
+        if (is_last) {
+            memcpy(last_logits, logits ? logits : cf_read_out(pass, CF_STEP_LOGITS, count - 1, 1),
+                   vocab * sizeof(float));
+            sequence[job->count] = (uint32_t)cf_argmax(last_logits, vocab);
+        }
+        if (job->wants_drafts || job->speculates)
+            cf_advance_draft(pass, sequence + at + 1, at, count);
+        pass->tokens -= is_last; /* that row's next token is not one of those given */
+        if (job->wants_drafts && pass->tokens)
+            read_out_all(pass, CF_STEP_DRAFT_LOGITS);
+        pass->tokens = count;
+    }
+}
+
+static bool is_stop(const cf_inference *job, uint32_t token)
+{
+    for (size_t i = 0; i < job->stop_count; i++)
+        if (job->stops[i] == token)
+            return true;
+    return false;
+}
+
+/* Runs sequence[at] and the MTP head's draft of its successor together. Gives how many tokens that settles:
+ * two if the main model agrees with the draft. Either way they are the main model's own choices. */
+static size_t speculate(cf_pass *pass, uint32_t *sequence, size_t at)
+{
+    const uint32_t draft = sequence[at + 1] = best_token(pass, CF_STEP_DRAFT_LOGITS, pass->tokens - 1);
+    const size_t vocab = pass->settings->vocab;
+
+    cf_advance(pass, sequence + at, at, 2);
+
+    const float *const logits = cf_read_out(pass, CF_STEP_LOGITS, 0, 2);
+    sequence[at + 1] = (uint32_t)cf_argmax(logits, vocab);
+    sequence[at + 2] = (uint32_t)cf_argmax(logits + vocab, vocab);
+
+    const size_t settled = sequence[at + 1] == draft ? 2 : 1;
+    if (settled == 1)
+        cf_rewind(pass);
+    cf_advance_draft(pass, sequence + at + 1, at, settled);
+    return settled;
+}
+
+static void continue_greedily(cf_pass *pass, const cf_inference *job, uint32_t *sequence, cf_inferred *result)
+{
+    size_t settled = 1; /* of the added tokens; the model has yet to read the last */
+
+    pass->observer.see = NULL;
+    pass->may_rewind = job->speculates;
+    while (!is_stop(job, result->added[result->added_count++]) && result->added_count < job->max_new) {
+        const size_t at = job->count + settled - 1;
+
+        if (result->added_count < settled)
+            continue;
+        if (job->speculates) {
+            const size_t gained = speculate(pass, sequence, at);
+
+            result->drafts++;
+            result->accepted_drafts += gained - 1;
+            settled += gained;
+        } else {
+            cf_advance(pass, sequence + at, at, 1);
+            sequence[job->count + settled++] = best_token(pass, CF_STEP_LOGITS, 0);
+        }
+    }
+}
+
+cf_inferred cf_infer(cf_scope *scope, const cf_math *math, const cf_model *model, const cf_inference *job)
+{
+    require_tokens(model, job->tokens, job->count);
+    if ((job->wants_drafts || job->speculates) && !model->mtp)
+        cf_fail(CF_UNSUPPORTED, "%s", model->why_no_mtp);
+
+    const size_t capacity = job->count + job->max_new;
+    uint32_t *const sequence =
+        memcpy(CF_NEW(scope, uint32_t, capacity + 1), job->tokens, job->count * sizeof(uint32_t));
+    float *const last_logits = CF_NEW(scope, float, model->settings.vocab);
+    cf_pass *const pass = cf_pass_new(cf_scope_new(scope), math, model, capacity);
+    cf_inferred result = {.last_logits = last_logits, .added = sequence + job->count};
+
+    pass->observer = job->observer;
+    run_prompt(pass, job, sequence, last_logits);
+    if (job->max_new)
+        continue_greedily(pass, job, sequence, &result);
+    cf_scope_free(pass->scope);
+    return result;
+}
+
+typedef struct {
+    cf_step_kind kind;
+    float *rows;
+} collector;
+
+static void collect(void *arg, const cf_step *step)
+{
+    const collector *const c = arg;
+
+    if (step->kind == c->kind)
+        memcpy(c->rows + step->position * step->width, step->values,
+               step->rows * step->width * sizeof(float));
+}
+
+static float *collect_logits(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job)
+{
+    collector c = {job.wants_drafts ? CF_STEP_DRAFT_LOGITS : CF_STEP_LOGITS,
+                   cf_alloc(scope, job.count, model->settings.vocab * sizeof(float))};
+
+    job.observer = (cf_observer){collect, &c};
+    cf_infer(scope, math, model, &job);
+    return c.rows;
+}
+
+float *cf_logits(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
+                 size_t count)
+{
+    return collect_logits(scope, math, model,
+                          (cf_inference){.tokens = tokens, .count = count, .wants_all_logits = true});
+}
+
+float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
+                       size_t count)
+{
+    return collect_logits(scope, math, model,
+                          (cf_inference){.tokens = tokens, .count = count, .wants_drafts = true});
+}
+
+static void sum_outputs(void *sums, const cf_step *step)
+{
+    for (size_t t = 0; step->kind == CF_STEP_LAYER_OUTPUT && t < step->rows; t++)
+        for (size_t i = 0; i < step->width; i++)
+            ((double *)sums)[step->visit * step->width + i] += step->values[t * step->width + i];
+}
+
+float *cf_mean_outputs(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
+                       size_t count, size_t visits)
+{
+    require_tokens(model, tokens, count);
+
+    cf_pass *const pass = cf_pass_new(cf_scope_new(scope), math, model, count);
+    if (visits > pass->visits)
+        cf_fail(CF_USAGE, "there is no layer %zu: the model has %zu", visits - 1, pass->visits);
+
+    const size_t size = visits * model->settings.hidden;
+    double *const sums = CF_NEW(pass->scope, double, size);
+    float *const means = CF_NEW(scope, float, size);
+    pass->visits = visits;
+    pass->observer = (cf_observer){sum_outputs, sums};
+    for (size_t at = 0; at < count; at += pass->batch_size)
+        cf_advance(pass, tokens + at, at, cf_min(pass->batch_size, count - at));
+    for (size_t i = 0; i < size; i++)
+        means[i] = (float)(sums[i] / (double)count);
+    cf_scope_free(pass->scope);
+    return means;
+}

@@ -1,0 +1,96 @@
+/* Rotary position embedding: pair j of a head turns by position * frequency[j]. */
+#include "reference/model/pass.h"
+
+#include <math.h>
+
+static cf_rope plain_rope(cf_pass *pass, double theta, double fraction)
+{
+    cf_rope rope = {.pairs = cf_rotary_dims(pass->settings->head_dim, fraction) / 2, .amplitude = 1};
+
+    rope.frequencies = CF_NEW(pass->scope, double, rope.pairs);
+    rope.cos = CF_NEW(pass->scope, float, pass->batch_size *rope.pairs);
+    rope.sin = CF_NEW(pass->scope, float, pass->batch_size *rope.pairs);
+    for (size_t j = 0; j < rope.pairs; j++)
+        rope.frequencies[j] = pow(theta, -(double)j / (double)rope.pairs);
+    return rope;
+}
+
+/* The pair, as a real number, that turns this many times within the original context. */
+static double pair_that_turns(const cf_settings *s, size_t pairs, double turns)
+{
+    return (double)pairs * log((double)s->yarn.original_positions / (2 * M_PI * turns)) / log(s->rope.theta);
+}
+
+/* YaRN leaves the fast pairs alone, slows the slow ones by `factor`, and ramps in between. */
+static void apply_yarn(const cf_settings *s, cf_rope *rope)
+{
+    const double low = fmax(floor(pair_that_turns(s, rope->pairs, s->yarn.beta_fast)), 0);
+    const double high =
+        fmin(ceil(pair_that_turns(s, rope->pairs, s->yarn.beta_slow)), 2 * (double)rope->pairs - 1);
+
+    for (size_t j = 0; j < rope->pairs; j++) {
+        const double ramp = fmin(fmax(((double)j - low) / (high == low ? 0.001 : high - low), 0), 1);
+
+        rope->frequencies[j] *= 1 - ramp + ramp / s->yarn.factor;
+    }
+    rope->amplitude = s->yarn.amplitude;
+}
+
+static cf_rope scaled_rope(cf_pass *pass, double fraction)
+{
+    const cf_settings *const s = pass->settings;
+    const cf_weight *const stored = &pass->model->rope_divisors;
+    const float *const divisors = stored->tensor ? cf_read_all(pass, stored) : NULL;
+    cf_rope rope = plain_rope(pass, s->rope.theta, fraction);
+
+    if (s->yarn.factor)
+        apply_yarn(s, &rope);
+    for (size_t j = 0; j < rope.pairs; j++) {
+        rope.frequencies[j] /= s->rope.position_scale;
+        if (divisors && j < stored->tensor->payload.cols)
+            rope.frequencies[j] /= divisors[j];
+        else if (j < s->rope.divisors.count)
+            rope.frequencies[j] /= s->rope.divisors.items[j];
+    }
+    return rope;
+}
+
+/* Windowed layers that have a base of their own take no scaling. */
+void cf_rope_prepare(cf_pass *pass)
+{
+    const cf_settings *const s = pass->settings;
+    const double local_fraction = s->rope.local_fraction ? s->rope.local_fraction : s->rope.fraction;
+
+    pass->global_rope = scaled_rope(pass, s->rope.fraction);
+    if (s->rope.local_theta)
+        pass->local_rope = plain_rope(pass, s->rope.local_theta, local_fraction);
+    else if (s->rope.local_fraction)
+        pass->local_rope = scaled_rope(pass, local_fraction);
+}
+
+static void seek(const cf_pass *pass, const cf_rope *rope)
+{
+    for (size_t t = 0; t < pass->tokens; t++)
+        for (size_t j = 0; j < rope->pairs; j++) {
+            const double angle = (double)(pass->position + t) * rope->frequencies[j];
+
+            rope->cos[t * rope->pairs + j] = (float)(rope->amplitude * cos(angle));
+            rope->sin[t * rope->pairs + j] = (float)(rope->amplitude * sin(angle));
+        }
+}
+
+void cf_rope_seek(cf_pass *pass)
+{
+    seek(pass, &pass->global_rope);
+    seek(pass, &pass->local_rope);
+}
+
+void cf_rope_apply(const cf_pass *pass, float *x, size_t heads, cf_layer_kind kind)
+{
+    const cf_rope *const rope =
+        kind == CF_SLIDING_ATTENTION && pass->local_rope.pairs ? &pass->local_rope : &pass->global_rope;
+
+    pass->math->rotate(pass->math,
+                       &(cf_rotation){x, rope->cos, rope->sin, pass->tokens, heads, pass->settings->head_dim,
+                                      rope->pairs, pass->settings->rope.pairing == CF_ROPE_ADJACENT});
+}

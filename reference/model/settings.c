@@ -1,0 +1,148 @@
+#include "reference/model/settings.h"
+
+#include "base/buffer.h"
+
+#include <float.h>
+
+/* No tensor bounds the number of passes, so a few bytes of header could ask for years of work. */
+enum { MAX_LOOPS = 256, FINDINGS_SHOWN = 3 };
+
+cf_settings cf_settings_default(void)
+{
+    return (cf_settings){.name = "llama",
+                         .rms_eps = 1e-6,
+                         .embed_multiplier = 1,
+                         .logit_multiplier = 1,
+                         .loops = 1,
+                         .rope = {.theta = 10000, .fraction = 1, .position_scale = 1},
+                         .yarn = {.beta_fast = 32, .beta_slow = 1, .amplitude = 1},
+                         .moe = {.scale = 1},
+                         .mtp = {.shares_head = true, .shares_embedding = true}};
+}
+
+bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind)
+{
+    if (!settings->layer_kinds)
+        return kind == CF_FULL_ATTENTION;
+    for (uint64_t i = 0; i < settings->layers; i++)
+        if (settings->layer_kinds[i] == kind)
+            return true;
+    return false;
+}
+
+uint64_t cf_rotary_dims(uint64_t head_dim, double fraction)
+{
+    /* The product is taken in f32, as upstream takes it: 0.35 of 80 is 28, not 27. */
+    return fraction >= 1 ? head_dim : cf_max(2, (uint64_t)((float)head_dim * (float)fraction));
+}
+
+static bool holds(cf_report *report, bool truth, const char *complaint)
+{
+    return CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, NULL), truth, "the model cannot run: %s",
+                    complaint);
+}
+
+static void check_heads(cf_report *report, double heads, uint64_t kv_heads)
+{
+    CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, NULL),
+             heads <= UINT32_MAX && heads == (double)(uint64_t)heads && (uint64_t)heads % kv_heads == 0,
+             "the model cannot run: its %g attention heads cannot be shared evenly among %" PRIu64
+             " KV heads",
+             heads, kv_heads);
+}
+
+static void check_rope(cf_report *report, const cf_settings *s)
+{
+    const uint64_t dims = cf_rotary_dims(s->head_dim, s->rope.fraction);
+    const uint64_t local_dims =
+        s->rope.local_fraction ? cf_rotary_dims(s->head_dim, s->rope.local_fraction) : dims;
+
+    holds(report, s->rope.theta >= FLT_MIN, "the RoPE base, rope_theta, is not positive");
+    holds(report, s->rope.fraction <= 1 && s->rope.local_fraction <= 1, "a partial_rotary_factor is above 1");
+    holds(report, dims % 2 == 0 && local_dims % 2 == 0 && cf_max(dims, local_dims) <= s->head_dim,
+          "RoPE turns pairs, but head_dim and partial_rotary_factor leave it an odd number of elements");
+    holds(report, s->rope.divisors.count == 0 || s->rope.divisors.count == dims / 2,
+          "rope_freq_factors does not have one factor for each pair that rotates");
+    holds(report,
+          !s->yarn.factor ||
+              (s->yarn.original_positions && s->yarn.beta_fast && s->yarn.beta_slow && s->rope.theta > 1),
+          "yarn needs a positive original_max_position_embeddings, beta_fast and beta_slow, and a base above "
+          "1");
+}
+
+bool cf_settings_check(cf_report *report, const cf_settings *s)
+{
+    const uint64_t faults = report->raised[MODEL_SETTING] + report->raised[MODEL_UNSUPPORTED];
+
+    if (!holds(report, s->hidden && s->vocab && s->heads && s->kv_heads && s->head_dim && s->loops,
+               "its hidden size, vocabulary size, head counts, head size or loop count is zero"))
+        return false;
+    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "num_loops"), s->loops <= MAX_LOOPS,
+             "num_loops is %" PRIu64 ", and more than %d passes are unsupported", s->loops, MAX_LOOPS);
+    if (s->heads_by_layer.count == 0 || s->mtp.layers)
+        check_heads(report, (double)s->heads, s->kv_heads);
+    for (size_t i = 0; i < s->heads_by_layer.count; i++)
+        check_heads(report, s->heads_by_layer.items[i], s->kv_heads);
+    holds(report, s->heads_by_layer.count == 0 || s->heads_by_layer.count == s->layers,
+          "attention_heads_per_layer does not have one count for each layer");
+    check_rope(report, s);
+    holds(report, s->window || !cf_has_layer_kind(s, CF_SLIDING_ATTENTION),
+          "it has sliding layers, but no sliding_window");
+    holds(report, !s->moe.experts || s->moe.top_k, "it has experts, but its top_k is zero or absent");
+    if (cf_has_layer_kind(s, CF_LINEAR_ATTENTION))
+        holds(report,
+              s->linear.key_heads && s->linear.value_heads && s->linear.conv_width &&
+                  s->linear.value_heads % s->linear.key_heads == 0,
+              "linear attention needs linear_conv_kernel_dim, linear_num_key_heads, and a multiple of that "
+              "many value heads");
+    return faults == report->raised[MODEL_SETTING] + report->raised[MODEL_UNSUPPORTED];
+}
+
+/* Causes before their symptoms: a feature that we lack often brings tensors that we do not expect. */
+static const struct {
+    cf_clause_id clause;
+    cf_status status;
+} obstacles[] = {
+    {CMF_MODEL_PARTIAL, CF_INVALID},
+    {MODEL_UNSUPPORTED, CF_UNSUPPORTED},
+    {P64_MODEL_SETTINGS_ABSENT, CF_UNSUPPORTED},
+    {MODEL_SETTING, CF_INVALID},
+    {MODEL_TENSOR_ABSENT, CF_INVALID},
+    {MODEL_TENSOR_SHAPE, CF_INVALID},
+    {MODEL_TENSOR_ENCODING, CF_INVALID},
+    {MODEL_TENSOR_UNUSED, CF_UNSUPPORTED},
+};
+
+cf_status cf_obstacle_status(const cf_report *report)
+{
+    for (size_t i = 0; i < CF_COUNT(obstacles); i++)
+        if (report->raised[obstacles[i].clause])
+            return obstacles[i].status;
+    return CF_OK;
+}
+
+bool cf_report_is_runnable(const cf_report *report)
+{
+    return cf_obstacle_status(report) == CF_OK;
+}
+
+void cf_require_runnable(const cf_report *report)
+{
+    cf_buffer text = {.scope = report->scope};
+    uint64_t shown = 0, total = 0;
+
+    for (size_t i = 0; i < CF_COUNT(obstacles); i++) {
+        total += report->raised[obstacles[i].clause];
+        for (size_t k = 0; k < report->finding_count && shown < FINDINGS_SHOWN; k++) {
+            if (report->findings[k].clause != obstacles[i].clause)
+                continue;
+            cf_buffer_printf(&text, "%s%s", shown++ ? "; " : "",
+                             cf_finding_text(report->scope, &report->findings[k]));
+        }
+    }
+    if (total > shown)
+        cf_buffer_printf(&text, "; and %" PRIu64 " more", total - shown);
+    if (total)
+        cf_fail(cf_obstacle_status(report), "%s%s%s", report->path ? report->path : "",
+                report->path ? ": " : "", cf_buffer_text(&text));
+}

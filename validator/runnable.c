@@ -1,0 +1,105 @@
+#include "validator/runnable.h"
+
+#include "reference/model/model.h"
+#include "validator/tokenizer_check.h"
+
+#include <math.h>
+
+enum { NORM_SAMPLE = 4096, NORMS_READ = 1024 };
+
+typedef struct {
+    size_t norms, around_zero, around_one;
+} norm_votes;
+
+/* Trained norms drift far from where they began, so only one that has plainly not drifted has a vote.
+ * A plain norm with a small mean is common, but hardly any of its weights are negative. */
+static void vote(norm_votes *votes, const cf_weight *norm)
+{
+    const cf_payload *const payload = &norm->tensor->payload;
+    const size_t count = cf_min(payload->cols, NORM_SAMPLE);
+    float weights[NORM_SAMPLE];
+    double mean = 0;
+    size_t positive = 0;
+
+    payload->dtype->decode(weights, payload, 0, count);
+    for (size_t i = 0; i < count; i++) {
+        mean += weights[i] / (double)count;
+        positive += weights[i] > 0;
+    }
+    votes->norms++;
+    votes->around_zero += fabs(mean) < 0.3 && 5 * positive <= 4 * count;
+    votes->around_one += fabs(mean - 1) < 0.3;
+}
+
+static void check_norm_means(cf_report *report, const cf_model *model)
+{
+    const bool adds_one = model->settings.norm_style == CF_NORM_PLUS_ONE;
+    norm_votes votes = {0};
+
+    vote(&votes, &model->norm);
+    for (size_t i = 0; i < model->settings.layers && votes.norms < NORMS_READ; i++) {
+        vote(&votes, &model->layers[i].mixer_norm);
+        vote(&votes, &model->layers[i].ffn_norm);
+    }
+
+    const size_t against = adds_one ? votes.around_one : votes.around_zero;
+    CF_CHECK(report, MODEL_NORM_MEANS, cf_at(CF_NOWHERE, "norm_style"), 5 * against < 4 * votes.norms,
+             "%zu of %zu norms have weights around %s", against, votes.norms,
+             adds_one
+                 ? "1, yet norm_style gemma adds 1 to them: the one is probably added twice"
+                 : "0, yet they are applied as they are: they probably suit norm_style gemma, which adds 1");
+}
+
+static const cf_tensor *find_embedding(const cf_container *file)
+{
+    if (file->cmf)
+        return cf_tensors_find(&file->tensors, file->cmf->is_pipeline ? "te.embed_tokens.weight"
+                                                                      : "model.embed_tokens.weight");
+    for (size_t i = 0; i < file->tensors.count; i++)
+        if (file->p64->entries[i].role == P64_ROLE_TOKEN_EMBD)
+            return &file->tensors.items[i];
+    return NULL;
+}
+
+/* Neither format prescribes a set of tensors: only a file that has some of a model's is held to the rest. */
+static bool resembles_model(const cf_container *file)
+{
+    if (file->cmf) {
+        const size_t first = cf_tensors_lower_bound(&file->tensors, "model.");
+
+        return file->cmf->is_skill_file || file->cmf->is_pipeline || file->cmf->shard_count ||
+               (first < file->tensors.count && strncmp(file->tensors.by_name[first]->name, "model.", 6) == 0);
+    }
+    for (size_t i = 0; i < file->tensors.count; i++)
+        if (file->p64->entries[i].role < P64_ROLE_COUNT)
+            return true;
+    return false;
+}
+
+static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_container *file)
+{
+    const cf_model *const model = cf_model_bind(scope, report, file, &(cf_model_options){0});
+
+    if (model) {
+        check_norm_means(report, model);
+        for (size_t i = 0; i < model->assumption_count; i++)
+            CF_RAISE(report, MODEL_ASSUMED, cf_at(CF_NOWHERE, NULL), "running it assumes that %s",
+                     model->assumptions[i]);
+        return CF_RUNNABLE;
+    }
+    if (report->raised[CMF_MODEL_PARTIAL] || (file->cmf && file->cmf->is_pipeline))
+        return CF_NOT_A_MODEL;
+    return cf_obstacle_status(report) == CF_INVALID ? CF_NOT_RUNNABLE : CF_RUNNABLE_UNKNOWN;
+}
+
+cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file)
+{
+    cf_scope *const scratch = cf_scope_new(scope);
+    const cf_tensor *const embedding = find_embedding(file);
+    const cf_runnable verdict = resembles_model(file) ? judge_model(scratch, report, file) : CF_NOT_A_MODEL;
+
+    if (!report->raised[CMF_MODEL_PARTIAL] || cf_max(file->cmf->shard_no, 1) == 1)
+        cf_check_tokenizer(scratch, report, file, embedding ? embedding->payload.rows : 0);
+    cf_scope_free(scratch);
+    return verdict;
+}
