@@ -3,7 +3,7 @@ $(eval $(call table,families,CF_ITEM(%s),$(call stems,conformance/cases/*.c)))
 $(eval $(call table,operations,CF_ITEM(%s),$(call stems,conformance/operations/*.c)))
 
 # Style sheets and scripts become C strings: #include "conformance/report/page.css.inc".
-EMBEDDED := $(patsubst %,$(BUILD)/gen/%.inc,$(shell find conformance cli -name '*.css' -o -name '*.js'))
+EMBEDDED := $(patsubst %,$(BUILD)/gen/%.inc,$(shell find conformance cli -name '*.css' -o -name '*.js' -o -name '*.bash'))
 GENERATED += $(EMBEDDED)
 $(EMBEDDED): $(BUILD)/gen/%.inc: %
 	@mkdir -p $(@D)

@@ -1,0 +1,107 @@
+/* libconform: a fail-closed reader, and a validator, for P64 and CMF v2 model files.
+ *
+ *   cc program.c $(pkg-config --cflags --libs conform)
+ *
+ * Nothing here prints or exits. A call that can fail gives a status, and fills `error` unless that is NULL.
+ * Any number of threads may read one file or report at once. Files are mapped, so one that is cut short
+ * while it is open raises SIGBUS; conform_open_memory has no such risk.
+ * Strings may hold text from the file: escape them before you show them. A NUL in one is the bytes C0 80. */
+#ifndef CONFORM_H
+#define CONFORM_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef enum {
+    CONFORM_OK,
+    CONFORM_INVALID,     /* the file is at fault; every other failure is no verdict on it */
+    CONFORM_UNSUPPORTED, /* the file may be sound, but this cannot be done with it */
+    CONFORM_USAGE,
+    CONFORM_IO,
+    CONFORM_LIMIT, /* too large to check */
+    CONFORM_NO_MEMORY
+} conform_status;
+
+typedef struct {
+    const char *clause;      /* of an invalid file: "p64.header.page-size"; otherwise NULL */
+    const char *error_class; /* "Bounds"; NULL if the clause has none */
+    char message[1024];
+} conform_error;
+
+const char *conform_version(void);
+
+/* The reader. */
+
+enum {
+    CONFORM_VERIFY = 1, /* check CMF's hashes too (P64's checksums always are) */
+    CONFORM_ALONE = 2,  /* read one shard only, and not its whole set */
+    CONFORM_AS_P64 = 4, /* refuse the other format; implies CONFORM_ALONE */
+    CONFORM_AS_CMF = 8
+};
+
+typedef struct conform_file conform_file;
+
+typedef struct {
+    const char *name;
+    const char *dtype; /* as the spec spells it; NULL if it is unknown */
+    uint32_t dtype_id, rank;
+    const uint64_t *dims; /* as stored: P64's fastest is the first, CMF's the last */
+    uint64_t elements;
+    const void *data; /* as stored */
+    uint64_t size;
+} conform_tensor;
+
+/* Only a file with no error is opened; otherwise *file is NULL. */
+conform_status conform_open(const char *path, unsigned flags, conform_file **file, conform_error *error);
+/* One file alone. The bytes must outlive it. */
+conform_status conform_open_memory(const void *bytes, size_t size, unsigned flags, conform_file **file,
+                                   conform_error *error);
+/* Takes NULL too. */
+void conform_close(conform_file *file);
+
+/* "p64" or "cmf". */
+const char *conform_format(const conform_file *file);
+/* In stored order. They last until the file is closed. */
+const conform_tensor *conform_tensors(const conform_file *file, size_t *count);
+/* NULL if there is none. */
+const conform_tensor *conform_find_tensor(const conform_file *file, const char *name);
+/* Writes elements [first, first + count) of one of the file's tensors, in stored order. */
+conform_status conform_decode(const conform_file *file, const conform_tensor *tensor, uint64_t first,
+                              uint64_t count, float *out, conform_error *error);
+
+/* The validator. */
+
+typedef enum { CONFORM_NOTE = 1, CONFORM_WARNING, CONFORM_ERROR } conform_severity;
+
+#define CONFORM_NOWHERE UINT64_MAX
+
+typedef struct {
+    conform_severity severity;
+    const char *clause, *section;
+    const char *error_class, *tensor; /* each may be NULL */
+    const char *path;                 /* the file, or the shard, that it is in */
+    uint64_t offset;                  /* or CONFORM_NOWHERE */
+    const char *message;
+} conform_finding;
+
+typedef struct conform_report conform_report;
+
+/* All that `conform check` does; of the flags it takes CONFORM_ALONE. With CONFORM_OK (no error) and with
+ * CONFORM_INVALID there is a report; otherwise *report is NULL. */
+conform_status conform_check(const char *path, unsigned flags, conform_report **report, conform_error *error);
+/* At most ten for each clause. They last until the report is freed. */
+const conform_finding *conform_findings(const conform_report *report, size_t *count);
+/* Takes NULL too. */
+void conform_report_free(conform_report *report);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

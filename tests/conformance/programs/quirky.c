@@ -1,0 +1,171 @@
+/* The reference with one quirk, for the runner's tests: quirky QUIRK LOG [FILE]. Without FILE it is
+ * an adapter.
+ * It adds its process id, and that of any child it leaves behind, to LOG. */
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/serve.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *quirk, *log_path;
+static bool is_first_start;
+
+static bool has(const char *name)
+{
+    return strcmp(quirk, name) == 0;
+}
+
+static void log_process(pid_t pid)
+{
+    FILE *const log = fopen(log_path, "ae");
+
+    fprintf(log, "%d\n", pid);
+    fclose(log);
+}
+
+static _Noreturn void hang(void)
+{
+    alarm(60); /* in case the runner fails to end us */
+    for (;;)
+        pause();
+}
+
+/* The child leaves our process group, and keeps our pipes open. */
+static void leave_a_child(void)
+{
+    const pid_t child = fork();
+
+    if (child == 0) {
+        setsid();
+        hang();
+    }
+    log_process(child);
+    while (getsid(child) == getsid(0))
+        usleep(100);
+}
+
+static void flood(FILE *stream, size_t lines)
+{
+    for (size_t i = 0; i < lines; i++)
+        fprintf(stream, "%999zu\n", i);
+}
+
+static void misbehave_on_invalid_file(void)
+{
+    if (has("crashes") || (has("crashes-once") && is_first_start))
+        raise(SIGKILL);
+    if (has("exits-3"))
+        _exit(3);
+    if (has("hangs"))
+        hang();
+    if (has("floods-forever"))
+        flood(stdout, SIZE_MAX);
+    if (has("asan")) {
+        flood(stderr, 200);
+        fputs("==7==ERROR: AddressSanitizer: heap-buffer-overflow\n", stderr);
+        flood(stderr, 200);
+    }
+    if (has("ubsan"))
+        fputs("reader.c:7:9: runtime error: signed integer overflow\n", stderr);
+    if (has("says-runtime-error"))
+        fputs("reader: runtime error: bad file\n", stderr);
+    if (has("traceback"))
+        fputs("Traceback (most recent call last):\nIndexError\n", stderr);
+}
+
+static void change_hello(cJSON *reply)
+{
+    const char *const only_op = cf_after_prefix(quirk, "lists-");
+
+    if (only_op)
+        cf_json_put_text(cf_json_put_array(reply, "ops"), NULL, only_op);
+    if (has("p64-only"))
+        cf_json_put_text(cf_json_put_array(reply, "formats"), NULL, "p64");
+    if (has("hostile-text"))
+        cf_json_put_text(reply, "name", "<script>\033[2J|");
+}
+
+static void change_answer(const cJSON *request, cJSON *reply)
+{
+    const bool is_invalid = strcmp(cf_json_text(reply, "status"), "reject") == 0;
+    const bool is_verify = strcmp(cf_json_text(request, "op"), "verify") == 0;
+
+    if (has("hangs-always"))
+        hang();
+    if (has("forks"))
+        leave_a_child();
+    if (has("floods")) {
+        flood(stdout, 3000);
+        flood(stderr, 3000);
+    }
+    if (is_invalid)
+        misbehave_on_invalid_file();
+    if (has("accepts") || has("hostile-text") || (has("verify-accepts") && is_verify))
+        cf_json_put_text(reply, "status", "ok");
+    if (has("hostile-text"))
+        cf_json_put_text(reply, "message", "</pre><script>\033[2J]]>&|");
+    if (has("rejects") || (has("p64-only") && !cf_ends_with(cf_json_text(request, "file"), ".p64")))
+        cf_json_put_text(reply, "status", "reject");
+    if (has("unsupported") || (has("unsupported-if-invalid") && is_invalid))
+        cf_json_put_text(reply, "status", "unsupported");
+    if (has("only-opens") && cf_json_get(request, "out"))
+        cf_json_put_text(reply, "status", "reject");
+    if (has("writes-nothing") && cf_json_get(request, "out"))
+        remove(cf_json_text(request, "out"));
+    if (has("errs") && is_invalid)
+        cf_json_put_text(reply, "status", "error");
+    if (has("wrong-class") || has("no-class"))
+        cf_json_put_text(reply, "class", has("no-class") ? NULL : "Whatever");
+}
+
+static void run_as_command(cf_scope *scope, void *file)
+{
+    const cf_ops ops = cf_reference_ops();
+    cJSON *const request = cf_json_new_object(scope);
+
+    cf_json_put_text(request, "op", has("skips-hashes") ? "open" : "verify");
+    cf_json_put_text(request, "file", cf_after_prefix(file, "--in=") ? (char *)file + 5 : file);
+
+    cJSON *const reply = cf_serve_request(scope, &ops, request);
+    change_answer(request, reply);
+    if (strcmp(cf_json_text(reply, "status"), "ok") != 0)
+        cf_fail(CF_INVALID, "refused");
+}
+
+static void run_as_adapter(cf_scope *scope, void *unused)
+{
+    const cf_ops ops = cf_reference_ops();
+    char line[65536];
+
+    (void)unused;
+    while (fgets(line, sizeof line, stdin)) {
+        const cJSON *const request = cf_json_parse(scope, cf_span_of(line), &(cf_json_fault){0});
+        cJSON *const reply = cf_serve_request(scope, &ops, request);
+
+        if (cf_json_uint(request, "id", 0) == 0)
+            change_hello(reply);
+        else
+            change_answer(request, reply);
+        if (has("chatters"))
+            printf("loading\n\n%s[1]\n{\"id\":999999,\"status\":\"error\"}\n{\xff\n50%%\r", line);
+        printf("%s\r\n", cf_json_print(scope, reply));
+        fflush(stdout);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    cf_error error;
+
+    quirk = argv[1];
+    log_path = argv[2];
+    is_first_start = !cf_path_exists(log_path);
+    log_process(getpid());
+    if (cf_try(&error, argc > 3 ? run_as_command : run_as_adapter, argv[3]) == CF_OK)
+        return 0;
+    fprintf(stderr, "%s\n", error.message);
+    return 1;
+}

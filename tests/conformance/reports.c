@@ -1,0 +1,151 @@
+#include "base/file.h"
+#include "conformance/wording.h"
+#include "tests/support/quirky.h"
+
+static const char *in_new_folder(cf_scope *scope, const char *name)
+{
+    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+}
+
+static const char *saved(cf_scope *scope, quirky_run run)
+{
+    return test_write_file(scope, "report.json", cf_span_of(run.ended.out));
+}
+
+TEST(a_failure_comes_with_a_kept_file_and_commands_that_replay_it)
+{
+    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
+    const char *const keep = in_new_folder(scope, "kept here"), *const log = in_new_folder(scope, "log");
+    const test_result text =
+        test_conform(scope, "run", "--keep", keep, "--only", test->id, QUIRKY, "exits-3", log);
+    const test_result json =
+        test_conform(scope, "run", "--json", "--keep", keep, "--only", test->id, QUIRKY, "exits-3", log);
+    const cJSON *const entry = quirky_case(test_parse_json(scope, json.out), test->id);
+    const char *const replay = cf_replace(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep ");
+
+    assert_contains(text.out, cf_clauses[test->clauses[0]].summary);
+    assert_contains(text.out, cf_json_text(entry, "file"));
+    assert_status(test_conform(scope, "check", cf_json_text(entry, "file")), 1);
+    assert_status(test_run(scope, (const char *[]){"sh", "-c", cf_json_text(entry, "direct"), NULL}), 3);
+    assert_contains(test_run(scope, (const char *[]){"sh", "-c", replay, NULL}).out, "1 crash");
+}
+
+TEST(known_failures_are_forgiven_until_they_pass)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const list = in_new_folder(scope, "known.txt");
+    const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain", id);
+
+    assert_status(quirky_run_with(scope, "accepts", "%s --write-known-failures %s", only, list).ended, 1);
+    assert_status(quirky_run_with(scope, "accepts", "%s --known-failures %s", only, list).ended, 0);
+    assert_int_equal(
+        quirky_count(quirky_run_with(scope, "none", "%s --known-failures %s", only, list).report, "stale"),
+        1);
+    assert_status(quirky_run_with(scope, "none", "%s --known-failures %s", only, list).ended, 1);
+
+    quirky_run_with(scope, "none", "--adapter --only p64/plain --write-known-failures %s", list);
+    assert_contains(cf_file_read_text(scope, list), id);
+    quirky_run_with(scope, "none", "%s --write-known-failures %s", only, list);
+    assert_null(strstr(cf_file_read_text(scope, list), id));
+}
+
+TEST(a_known_failures_file_may_be_typed_by_hand)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const untidy = test_write_file(
+        scope, "known.txt",
+        cf_span_of(cf_sprintf(scope, "\xef\xbb\xbf# ours\r\n\r\n \t%s  # why\r\n%s", id, id)));
+    const char *const mistyped = test_write_file(scope, "known.txt", cf_span_of("\r\np64/plian\r\n"));
+    const quirky_run refused = quirky_run_with(scope, "none", "--known-failures %s", mistyped);
+
+    assert_status(
+        quirky_run_with(scope, "accepts", "--adapter --only %s,p64/plain --known-failures %s", id, untidy)
+            .ended,
+        0);
+    assert_status(refused.ended, 2);
+    assert_contains(refused.ended.err, "line 2");
+}
+
+static const char *outcomes(cf_scope *scope, const cJSON *report)
+{
+    cf_buffer text = {.scope = scope};
+    const cJSON *entry;
+
+    cJSON_ArrayForEach (entry, cf_json_get(report, "cases"))
+        cf_buffer_printf(&text, "%s %s\n", cf_json_text(entry, "id"), cf_json_text(entry, "outcome"));
+    return cf_buffer_text(&text);
+}
+
+TEST(merged_shards_equal_the_whole_run)
+{
+    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
+    const char *const only =
+        cf_sprintf(scope, "--adapter --name q --only %s,%s,p64/plain", test->id, test->twin->id);
+    const quirky_run whole = quirky_run_with(scope, "accepts", "%s", only);
+    const char *const first = saved(scope, quirky_run_with(scope, "accepts", "%s --shard 1/2", only));
+    const char *const second = saved(scope, quirky_run_with(scope, "accepts", "%s --shard 2/2", only));
+    const test_result merged = test_conform(scope, "merge", "--json", second, first);
+
+    assert_status(merged, 1);
+    assert_string_equal(outcomes(scope, test_parse_json(scope, merged.out)), outcomes(scope, whole.report));
+    assert_status(test_conform(scope, "merge", first), 2);
+    assert_status(test_conform(scope, "merge", first, first), 2);
+    assert_status(test_conform(scope, "merge", "Makefile"), 2);
+    assert_contains(test_conform(scope, "merge", first, second, "--html", first).err, "named twice");
+}
+
+TEST(a_comparison_tells_regressions_from_fixes)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const good = saved(scope, quirky_run_with(scope, "none", "--adapter --only %s", id));
+    const quirky_run bad = quirky_run_with(scope, "accepts", "--adapter --only %s --compare %s", id, good);
+
+    assert_contains(bad.ended.out,
+                    cf_sprintf(scope, "\"regressed\":[{\"id\":\"%s\",\"before\":\"pass\"", id));
+    assert_contains(test_conform(scope, "merge", good, "--compare", saved(scope, bad)).out,
+                    "0 regressed, 1 fixed");
+}
+
+TEST(an_implementations_words_stay_text_in_every_report)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const report =
+        saved(scope, quirky_run_with(scope, "hostile-text", "--adapter --only %s", id));
+    const char *const html = in_new_folder(scope, "r.html"), *const xml = in_new_folder(scope, "r.xml");
+    const char *const markdown = test_conform(scope, "report", report, report).out;
+    const char *const parse =
+        "import sys, xml.etree.ElementTree as t; print(len(t.parse(sys.argv[1]).findall('.//failure')))";
+
+    assert_null(strchr(test_conform(scope, "merge", report, "--html", html, "--junit", xml).out, '\033'));
+    assert_contains(cf_file_read_text(scope, html), "&lt;/pre&gt;&lt;script&gt;");
+    assert_null(strstr(cf_file_read_text(scope, html), "</pre><script>"));
+    assert_contains(cf_file_read_text(scope, html), "<ins>");
+    assert_contains(markdown, "| \\<script\\>\\\\x1b\\[2J\\| ");
+    assert_string_equal(test_run(scope, (const char *[]){"python3", "-c", parse, xml, NULL}).out, "1\n");
+}
+
+TEST(an_export_can_be_moved_and_made_again)
+{
+    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
+    const char *const folder = in_new_folder(scope, "out");
+
+    assert_status(test_conform(scope, "export", folder, "--only", "p64/plain"), 0);
+    assert_status(test_conform(scope, "export", folder, "--only", test->id), 0);
+
+    const cJSON *const entry =
+        quirky_case(cf_json_read_file(scope, cf_sprintf(scope, "%s/manifest.json", folder)), test->id);
+    size_t count;
+    cf_folder_list(scope, cf_sprintf(scope, "%s/cases", folder), &count);
+    assert_int_equal(count, 1);
+    assert_string_equal(cf_json_text(entry, "expect"), "reject");
+    assert_status(
+        test_conform(scope, "check", cf_sprintf(scope, "%s/%s", folder, cf_json_text(entry, "file"))), 1);
+}
+
+TEST(an_export_spares_what_is_not_its_own)
+{
+    const char *const manifest = test_write_file(scope, "manifest.json", cf_span_of("{}"));
+
+    assert_status(test_conform(scope, "export", cf_path_folder(scope, manifest)), 2);
+    assert_string_equal(cf_file_read_text(scope, manifest), "{}");
+}

@@ -1,0 +1,156 @@
+#include "base/text.h"
+#include "conformance/run/judge.h"
+#include "conformance/serve.h"
+#include "tests/support/quirky.h"
+
+TEST(the_reference_passes_everything)
+{
+    const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--require", "*", "--jobs",
+                                           "2", "--", test_conform_path(), "serve");
+
+    assert_status(ended, 0);
+}
+
+TEST(cases_are_well_formed)
+{
+    const cf_suite *const suite = cf_suite_load(scope);
+
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
+        const char *const id = test->id;
+
+        if (id[strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789._+-/")] || strstr(id, "..") ||
+            !cf_after_prefix(id, cf_format_names[test->format]))
+            test_fail("%s is not a well-formed id", id);
+        if (!test->description || !*test->description)
+            test_fail("%s has no description", id);
+        if (test->profile->is_container && !cf_is_container_op(test->op))
+            test_fail("%s would hold every implementation to %s", id, test->op->name);
+        if (test->error_classes && test->format == CF_P64)
+            test_fail("%s asks for an error class, and P64's spec names none", id);
+    }
+}
+
+TEST(an_adapter_is_scored_by_what_it_answers)
+{
+    static const struct {
+        const char *quirk, *outcome;
+        int status;
+    } rows[] = {
+        {"accepts", "fail", 1},
+        {"verify-accepts", "fail", 1},
+        {"rejects", "inconclusive", 1},
+        {"unsupported", "inconclusive", 1},
+        {"unsupported-if-invalid", "pass", 0},
+        {"errs", "crash", 1},
+        {"wrong-class", "fail", 1},
+        {"no-class", "pass", 0},
+        {"lists-open", "pass", 0},
+        {"lists-verify", "pass", 0},
+        {"lists-nothing", "unsupported", 1},
+    };
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const quirky_run run = quirky_run_with(scope, rows[i].quirk, "--adapter --only %s", id);
+
+        assert_outcome(run, id, rows[i].outcome);
+        assert_status(run.ended, rows[i].status);
+        assert_int_equal(quirky_count(run.report, "total"), 1);
+    }
+}
+
+TEST(only_verify_is_held_to_the_hashes)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_verify)->id;
+    const quirky_run opener = quirky_run_with(scope, "skips-hashes", "--op open --only %s", id);
+
+    assert_outcome(quirky_run_with(scope, "skips-hashes", "--only %s", id), id, "fail");
+    assert_outcome(opener, id, "unscored");
+    assert_status(opener.ended, 2); /* nothing passed */
+    assert_outcome(quirky_run_with(scope, "lists-open", "--adapter --only %s", id), id, "unscored");
+    assert_outcome(quirky_run_with(scope, "none", "--adapter --only %s", id), id, "pass");
+}
+
+TEST(a_format_that_is_not_read_is_left_out_unless_required)
+{
+    static const char *const modes[] = {"", "--adapter"};
+
+    for (size_t m = 0; m < CF_COUNT(modes); m++) {
+        const quirky_run run = quirky_run_with(scope, "p64-only", "%s --only */plain", modes[m]);
+
+        assert_status(run.ended, 0);
+        assert_outcome(run, "p64/plain", "pass");
+        assert_null(strstr(run.ended.out, "cmf/plain"));
+        assert_status(
+            quirky_run_with(scope, "p64-only", "%s --only */plain --require cmf.container", modes[m]).ended,
+            1);
+        assert_status(quirky_run_with(scope, "p64-only", "%s --format cmf", modes[m]).ended, 2);
+    }
+}
+
+static const cf_case *first_value_case(cf_scope *scope)
+{
+    const cf_suite *const suite = cf_suite_load(scope);
+
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
+        if (test->op->judge && test->op->out_name && test->expect == CF_EXPECT_ACCEPT && !test->twin)
+            return test;
+    test_fail("the suite has no case with values");
+}
+
+TEST(an_optional_profile_fails_a_run_only_if_required_or_wrong)
+{
+    const cf_case *const test = first_value_case(scope);
+    const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain", test->id);
+    const quirky_run lacking = quirky_run_with(scope, "lists-open", "%s", only);
+
+    assert_status(lacking.ended, 0);
+    assert_outcome(lacking, test->id, "unsupported");
+    assert_contains(lacking.ended.out, "\"status\":\"not met\"");
+    assert_status(quirky_run_with(scope, "lists-open", "%s --require %s", only, test->profile->name).ended,
+                  1);
+    assert_outcome(quirky_run_with(scope, "rejects", "%s", only), test->id, "unsupported");
+    assert_outcome(quirky_run_with(scope, "only-opens", "%s", only), test->id, "fail");
+    assert_outcome(quirky_run_with(scope, "writes-nothing", "%s", only), test->id, "fail");
+}
+
+TEST(refusing_a_feature_that_the_twin_shows_it_has_is_a_failure)
+{
+    const cf_case plainest = {.id = "plainest"}, odd = {.id = "odd", .twin = &plainest};
+    const cf_result refused = {.test = &odd,
+                               .outcome = CF_OUTCOME_UNSUPPORTED,
+                               .happened = "rejected",
+                               .is_refusal = true,
+                               .may_lack_feature = true};
+    cf_result result = refused;
+
+    cf_judge_by_twin(scope, &result, &refused);
+    assert_int_equal(result.outcome, CF_OUTCOME_UNSUPPORTED);
+    cf_judge_by_twin(scope, &result, &(cf_result){.test = &plainest, .outcome = CF_OUTCOME_PASS});
+    assert_int_equal(result.outcome, CF_OUTCOME_FAIL);
+}
+
+TEST(a_mistyped_name_gets_the_nearest)
+{
+    assert_contains(quirky_run_with(scope, "none", "--only p64/plian").ended.err, "did you mean p64/plain");
+    assert_contains(quirky_run_with(scope, "none", "--require cmf.contianer").ended.err, "cmf.container");
+    assert_contains(quirky_run_with(scope, "none", "--clause p64.").ended.err, "'p64.*'");
+    assert_status(quirky_run_with(scope, "none", "--only p64/plain --require cmf.container").ended, 2);
+    assert_status(quirky_run_with(scope, "none", "--shard 3/2").ended, 2);
+}
+
+TEST(serve_answers_every_line)
+{
+    static const char *const rows[][2] = {
+        {"{\"id\":1,\"op\":\"hello\",\"more\":[]}", "{\"id\":1,\"status\":\"ok\",\"name\":\"conform\""},
+        {"{\"id\":\"x\",\"op\":\"dance\"}", "{\"id\":\"x\",\"status\":\"unsupported\""},
+        {"{\"id\":2,\"op\":\"open\"}", "{\"id\":2,\"status\":\"error\""},
+        {"{\"id\":3,\"op\":\"open\",\"file\":\"absent\"}", "{\"id\":3,\"status\":\"error\""},
+        {"{\"id\":4,\"op\":\"open\",\"format\":\"cmf\",\"file\":\"Makefile\"}", "\"class\":\"InvalidMagic\""},
+        {"nonsense", "{\"status\":\"error\""},
+    };
+    const cf_ops ops = cf_reference_ops();
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_contains(cf_json_print(scope, cf_serve_line(scope, &ops, cf_span_of(rows[i][0]))), rows[i][1]);
+}

@@ -1,0 +1,68 @@
+#include "tests/support/quirky.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <signal.h>
+
+size_t quirky_require_all_ended(cf_scope *scope, const char *log)
+{
+    size_t count = 0;
+    char **const lines =
+        cf_split(scope, cf_path_exists(log) ? cf_file_read_text(scope, log) : "", "\n", &count);
+    uint64_t pid;
+
+    for (size_t i = 0; i < count; i++)
+        if (!cf_parse_uint(lines[i], &pid) || kill((pid_t)pid, 0) == 0)
+            test_fail("process %s is still there", lines[i]);
+    return count;
+}
+
+quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *options, ...)
+{
+    const char *const temporary = cf_folder_temporary(scope);
+    const char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    cf_buffer line = {.scope = scope};
+    size_t count, left;
+    va_list args;
+
+    cf_buffer_printf(&line, "env TMPDIR=%s %s run --json --no-keep ", temporary, test_conform_path());
+    va_start(args, options);
+    cf_buffer_vprintf(&line, options, args);
+    va_end(args);
+    cf_buffer_printf(&line, " -- " QUIRKY " %s %s", quirk, log);
+
+    char **const words = cf_split(scope, cf_buffer_text(&line), " ", &count);
+    const test_result ended = test_run(scope, cf_grow(scope, words, count, 1, sizeof *words));
+    cf_folder_list(scope, temporary, &left);
+    assert_int_equal(left, 0);
+    return (quirky_run){ended, *ended.out ? test_parse_json(scope, ended.out) : NULL,
+                        quirky_require_all_ended(scope, log)};
+}
+
+const cJSON *quirky_case(const cJSON *report, const char *id)
+{
+    const cJSON *entry;
+
+    cJSON_ArrayForEach (entry, cf_json_get(report, "cases"))
+        if (strcmp(cf_json_text(entry, "id"), id) == 0)
+            return entry;
+    test_fail("the report lacks %s", id);
+}
+
+uint64_t quirky_count(const cJSON *report, const char *what)
+{
+    return cf_json_uint(cf_json_get(report, "summary"), what, UINT64_MAX);
+}
+
+const cf_case *quirky_invalid_case(cf_scope *scope, const cf_operation *op)
+{
+    const cf_suite *const suite = cf_suite_load(scope);
+
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
+        if (test->format == CF_CMF && test->profile->is_container && test->op == op && !test->is_huge &&
+            test->expect == CF_EXPECT_REJECT && !test->twin->is_huge &&
+            (test->error_classes || op != &cf_operation_open))
+            return test;
+    test_fail("the suite has no invalid CMF case for %s", op->name);
+}
