@@ -27,6 +27,16 @@ static uint64_t fold64(const uint8_t *data, size_t words)
     return fold;
 }
 
+static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t width)
+{
+    uint64_t peak = 0;
+
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < width; j++)
+            peak = cf_max(peak, cf_load_u16(data + i * stride + 2 * j) & 0x7fff);
+    return (uint16_t)peak;
+}
+
 static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     (void)ops;
@@ -35,5 +45,12 @@ static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uin
 
 cf_ops cf_reference_ops(void)
 {
-    return (cf_ops){.threads = 1, .for_each = for_each, .crc32c = crc32c, .fold64 = fold64, .decode = decode};
+    return (cf_ops){
+        .threads = 1,
+        .for_each = for_each,
+        .crc32c = crc32c,
+        .fold64 = fold64,
+        .peak16 = peak16,
+        .decode = decode,
+    };
 }

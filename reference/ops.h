@@ -16,6 +16,8 @@ struct cf_ops {
     uint32_t (*crc32c)(uint32_t crc, const uint8_t *data, size_t size);
     /* The XOR of cf_fmix64 over whole little-endian words: the part of hash64 that reads the data. */
     uint64_t (*fold64)(const uint8_t *data, size_t words);
+    /* The greatest magnitude (u16 & 0x7fff) in count records, stride bytes apart, of `width` u16 each. */
+    uint16_t (*peak16)(const uint8_t *data, size_t count, size_t stride, size_t width);
     void (*decode)(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count);
 };
 
