@@ -7,7 +7,7 @@
 #include "reference/cmf/file.h"
 
 typedef struct {
-    const cJSON *header;          /* its shard block and section hashes are replaced */
+    const cJSON *header;          /* its shard block, quant_type and section hashes are replaced */
     const cf_new_tensor *tensors; /* written in this order */
     size_t count;
     cf_span masks, vocab; /* empty if absent */

@@ -78,14 +78,51 @@ void cf_view_read(const cf_ops *ops, float *out, const cf_view *view, uint64_t f
         out[i] = view->values == CF_LESS_ONE ? out[i] - 1 : (float)log(-(double)out[i]);
 }
 
-void cf_view_require_decodable(const cf_view *view)
+cf_span cf_view_row_bytes(const cf_view *view, uint64_t row)
 {
-    const cf_payload *const payload = &view->stored->payload;
+    const cf_payload *const stored = &view->stored->payload;
 
-    if (!payload->dtype)
-        cf_fail(CF_UNSUPPORTED, "%s has dtype %" PRIu32 ", which we do not know", view->stored->name,
-                view->stored->dtype_id);
-    if (!payload->is_decodable || !payload->dtype->decode)
-        cf_fail(CF_UNSUPPORTED, "%s is stored as %s, and we cannot decode it", view->stored->name,
-                payload->dtype->name);
+    if (view->col_map || view->values != CF_AS_STORED || !stored->is_decodable ||
+        (stored->dtype->is_quantised && stored->dtype->shape != CF_SHAPE_ROWS))
+        return (cf_span){0};
+
+    const uint64_t size = cf_dtype_size(stored->dtype, 1, stored->cols);
+    return (cf_span){stored->data + size * (view->first_row + (view->row_map ? view->row_map[row] : row)),
+                     size};
+}
+
+typedef struct {
+    const cf_ops *ops;
+    cf_view view;
+} view_reader;
+
+static void decode_view(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    const view_reader *const reader = (const view_reader *)payload->data;
+    cf_view_read(reader->ops, out, &reader->view, first, count);
+}
+
+cf_payload cf_view_payload(cf_scope *scope, const cf_ops *ops, const cf_view *view)
+{
+    static const cf_dtype viewed = {.name = "view", .id = UINT32_MAX, .decode = decode_view};
+    cf_payload payload = view->stored->payload;
+
+    cf_payload_require_decodable(&payload, view->stored->name);
+    payload.rank = view->rank;
+    payload.rows = view->rows;
+    payload.cols = view->cols;
+    if (cf_view_is_whole(view))
+        return payload;
+    if (!view->row_map && cf_view_row_bytes(view, 0).data) {
+        payload.data = cf_view_row_bytes(view, 0).data;
+        payload.size = cf_dtype_size(payload.dtype, view->rows, view->cols);
+        return payload;
+    }
+
+    view_reader *const reader = CF_NEW(scope, view_reader, 1);
+    *reader = (view_reader){ops, *view};
+    payload.dtype = &viewed;
+    payload.data = (const uint8_t *)reader;
+    payload.size = 0;
+    return payload;
 }

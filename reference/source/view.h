@@ -50,7 +50,9 @@ static inline uint64_t cf_view_stored_index(const cf_view *view, uint64_t index)
 uint64_t cf_view_run(const cf_view *view, uint64_t first, uint64_t count);
 /* Decodes elements [first, first + count). Neither fails nor allocates. */
 void cf_view_read(const cf_ops *ops, float *out, const cf_view *view, uint64_t first, uint64_t count);
-/* Fails with CF_UNSUPPORTED unless the view can be read. */
-void cf_view_require_decodable(const cf_view *view);
+/* The view's values as a payload that can be decoded, without a copy. Fails if they cannot be. */
+cf_payload cf_view_payload(cf_scope *scope, const cf_ops *ops, const cf_view *view);
+/* The stored bytes of a row, if each row has its own and no column is moved; else data is NULL. */
+cf_span cf_view_row_bytes(const cf_view *view, uint64_t row);
 
 #endif

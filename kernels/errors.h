@@ -1,0 +1,28 @@
+/* How far one array of floats lies from another. */
+#ifndef CF_KERNELS_ERRORS_H
+#define CF_KERNELS_ERRORS_H
+
+#include "base/bytes.h"
+
+typedef struct {
+    uint64_t unequal, beyond;             /* how many values differ at all, and by more than their bounds */
+    uint64_t first_unequal, first_beyond; /* where the count is not 0 */
+    double squared_error, squared_values;
+    float max_error;
+    float bound_used; /* the greatest ratio of a value's error to its bound */
+} cf_errors;
+
+/* Adds elements [first, first + count), which follow any that were added before. Two NaNs are equal. */
+void cf_errors_add(cf_errors *errors, const float *a, const float *b, const float *bounds, uint64_t first,
+                   uint64_t count);
+/* Likewise for the errors of later elements. */
+void cf_errors_merge(cf_errors *errors, const cf_errors *later);
+/* The root mean square of the error, over that of a's values. */
+double cf_relative_error(const cf_errors *errors);
+
+void cf_add_floats(float *sums, const float *terms, uint64_t count);
+/* The sum of a[i] * b[i] over the sum of their magnitudes: 1 if the signs agree wherever neither is 0, and
+ * about 0 for values that have nothing to do with each other. */
+float cf_sign_agreement(const float *a, const float *b, uint64_t count);
+
+#endif

@@ -1,0 +1,44 @@
+/* Turns a model into a P64 or CMF file. */
+#ifndef CF_PRODUCER_CONVERT_H
+#define CF_PRODUCER_CONVERT_H
+
+#include "producer/rewrite.h"
+#include "reference/source/source.h"
+
+typedef struct {
+    const char *dtype;                /* as a person typed it; NULL loses no precision */
+    uint32_t page_size;               /* of P64; 0 for the default */
+    uint64_t shard_size, shard_count; /* of CMF: see cf_rewrite */
+    float mean_bits;                  /* of vbit; 0 for the default */
+    cf_progress *progress;
+} cf_conversion;
+
+/* Something that the source holds and the new file does not. */
+typedef struct {
+    const char *what;
+    const char *value;  /* or NULL */
+    const char *remedy; /* the option of `forward` that restores it, or NULL */
+} cf_loss;
+
+typedef struct {
+    cf_written written;
+    const cf_tensor *tensors; /* as written, without their data */
+    size_t tensor_count;
+    cf_loss *losses;
+    size_t loss_count;
+    const char *remark; /* on a result that may surprise; or NULL */
+} cf_converted;
+
+/* From GGUF or safetensors (§13). */
+cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
+                               const cf_conversion *conversion);
+/* From GGUF, CMF, or safetensors with a config. */
+cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
+                               const cf_conversion *conversion);
+
+static inline void cf_note_loss(cf_scope *scope, cf_converted *converted, cf_loss loss)
+{
+    *CF_PUSH(scope, converted->losses, converted->loss_count) = loss;
+}
+
+#endif

@@ -1,0 +1,250 @@
+#include "producer/rewrite.h"
+
+#include "base/text.h"
+#include "reference/cmf/write.h"
+
+#include <stdlib.h>
+
+enum { MAX_SHARDS = 99999 }; /* their names have five digits */
+
+/* An expert's name is LAYER.experts.NUMBER.ROLE. */
+typedef struct {
+    int layer_length;
+    const char *role; /* NULL if the name is no expert's */
+} expert_name;
+
+static expert_name parse_expert(const char *name)
+{
+    const char *const marker = strstr(name, ".experts.");
+    return (expert_name){marker ? (int)(marker - name) : 0,
+                         marker ? strchr(marker + strlen(".experts."), '.') : NULL};
+}
+
+static bool are_one_family(const cf_new_tensor *a, const cf_new_tensor *b)
+{
+    const expert_name first = parse_expert(a->view.name), second = parse_expert(b->view.name);
+
+    return first.role && second.role && strcmp(first.role, second.role) == 0 &&
+           strncmp(a->view.name, b->view.name, (size_t)first.layer_length + 1) == 0;
+}
+
+typedef struct {
+    const cf_ops *ops;
+    const cf_rewrite *rewrite;
+    size_t shard_start;
+    size_t family_end; /* of the experts whose loudness is known */
+    float loudness;
+    uint64_t done, total;
+} rewriting;
+
+/* The experts of one projection share vbit's budget (§3.2). */
+static void measure_family(cf_scope *scope, rewriting *job, size_t first)
+{
+    const cf_new_tensor *const tensors = job->rewrite->tensors;
+    cf_payload *family = NULL;
+    size_t count = 0;
+
+    while (first + count < job->rewrite->count && are_one_family(&tensors[first], &tensors[first + count])) {
+        const cf_payload values = cf_view_payload(scope, job->ops, &tensors[first + count].view);
+        *CF_PUSH(scope, family, count) = values;
+    }
+    job->family_end = first + count;
+    job->loudness = cf_loudness(scope, job->ops, family, count);
+}
+
+static cf_span produce(cf_scope *scratch, void *arg, size_t index_in_shard)
+{
+    rewriting *const job = arg;
+    const size_t index = job->shard_start + index_in_shard;
+    cf_new_tensor tensor = job->rewrite->tensors[index];
+
+    if (job->rewrite->progress)
+        job->rewrite->progress(job->done, job->total);
+    job->done += cf_view_elements(&tensor.view);
+    if ((tensor.dtype == &cmf_vbit || tensor.dtype == &cmf_vbit_ro) && parse_expert(tensor.view.name).role &&
+        tensor.dtype != tensor.view.stored->payload.dtype) {
+        if (index >= job->family_end)
+            measure_family(scratch, job, index);
+        tensor.encoding.has_family = true;
+        tensor.encoding.family_loudness = job->loudness;
+    }
+    return cf_recode(scratch, job->ops, &tensor);
+}
+
+static void require_storable(const cf_tensor *tensor)
+{
+    if (strlen(tensor->name) > UINT16_MAX)
+        cf_fail(CF_UNSUPPORTED, "CMF cannot hold a name of %zu bytes", strlen(tensor->name));
+    for (uint32_t d = 0; d < tensor->rank; d++)
+        if (tensor->dims[d] > UINT32_MAX)
+            cf_fail(CF_UNSUPPORTED, "CMF cannot hold a dimension of %" PRIu64 ", as in %s", tensor->dims[d],
+                    tensor->name);
+}
+
+/* The index of each file's first tensor, and then the number of tensors. */
+static size_t *split(cf_scope *scope, const cf_rewrite *rewrite, const cf_tensor *tensors, size_t *files)
+{
+    const uint64_t wanted = rewrite->shard_size ? 0 : cf_max(rewrite->shard_count, 1);
+    size_t *const starts = CF_NEW(scope, size_t, rewrite->count + 2);
+    uint64_t held = 0, left = 0;
+
+    if (wanted > cf_max(rewrite->count, 1))
+        cf_fail(CF_USAGE, "%zu tensors cannot fill %" PRIu64 " shards", rewrite->count, wanted);
+    for (size_t i = 0; i < rewrite->count; i++)
+        left += tensors[i].payload.size;
+    *files = 1;
+    for (size_t i = 0; i < rewrite->count; i++) {
+        const uint64_t size = tensors[i].payload.size, files_to_come = wanted - *files;
+        const bool is_full =
+            rewrite->shard_size
+                ? held + size > rewrite->shard_size
+                : files_to_come > 0 && (held + size / 2 > (held + left) / (files_to_come + 1) ||
+                                        files_to_come == rewrite->count - i);
+
+        if (is_full && i > 0) {
+            starts[(*files)++] = i;
+            held = 0;
+        }
+        held += size;
+        left -= size;
+    }
+    if (*files > MAX_SHARDS)
+        cf_fail(CF_USAGE, "that would make %zu shards, and their names allow %d", *files, MAX_SHARDS);
+    starts[*files] = rewrite->count;
+    return starts;
+}
+
+/* Upstream opens only files whose quant_type is one of seven, so the other dtypes go by their nearest kin. */
+static const char *quant_type(const cf_tensor *tensors, size_t count)
+{
+    static const char *const names[] = {
+        [CMF_F32] = "F32",       [CMF_F16] = "F16",           [CMF_BF16] = "BF16",
+        [CMF_Q8_ROW] = "Q8_ROW", [CMF_Q8_2F] = "Q8_2F",       [CMF_Q4_BLOCK] = "Q4_BLOCK",
+        [CMF_Q4TP] = "Q4_BLOCK", [CMF_Q4_TILED] = "Q4_BLOCK", [CMF_Q2TP] = "Q4_BLOCK",
+    };
+    uint64_t elements[CF_COUNT(names)] = {0};
+    size_t commonest = CMF_F32;
+
+    for (size_t i = 0; i < count; i++) {
+        const size_t id = tensors[i].dtype_id;
+
+        elements[id] += cf_tensor_elements(&tensors[i]);
+        if (elements[id] > elements[commonest])
+            commonest = id;
+    }
+    return names[commonest] ? names[commonest] : "VBIT";
+}
+
+/* §10: the chat bundle and the skills live in the first shard only. */
+static const cJSON *header_of_shard(cf_scope *scope, const cJSON *header, size_t no, size_t count)
+{
+    cJSON *const copy = cf_json_copy(scope, header);
+
+    cJSON_DeleteItemFromObjectCaseSensitive(copy, "shard");
+    if (count > 0) {
+        cJSON *const shard = cf_json_put_object(copy, "shard");
+
+        cf_json_put_uint(shard, "no", no);
+        cf_json_put_uint(shard, "count", count);
+    }
+    if (no > 1) {
+        cf_json_put_text(copy, "tokenizer_config", NULL);
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "skills");
+    }
+    return copy;
+}
+
+cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite)
+{
+    const bool is_sharded = rewrite->shard_size > 0 || rewrite->shard_count > 0;
+    const char *const base =
+        cf_sprintf(scope, "%.*s", (int)strlen(path) - (cf_ends_with(path, ".cmf") ? 4 : 0), path);
+    cf_scope *const writing = cf_scope_new(scope);
+    cf_tensor *const tensors = CF_NEW(writing, cf_tensor, rewrite->count);
+    rewriting job = {.ops = ops, .rewrite = rewrite};
+    cJSON *const header = cf_json_copy(writing, rewrite->header);
+    cf_written written = {0};
+
+    for (size_t i = 0; i < rewrite->count; i++) {
+        tensors[i] = cf_new_tensor_describe(&rewrite->tensors[i]);
+        require_storable(&tensors[i]);
+        job.total += cf_tensor_elements(&tensors[i]);
+    }
+    cf_json_put_text(header, "quant_type", quant_type(tensors, rewrite->count));
+
+    const size_t *const starts = split(writing, rewrite, tensors, &written.count);
+    cf_output **const outputs = CF_NEW(writing, cf_output *, written.count);
+    written.paths = CF_NEW(scope, const char *, written.count);
+    for (size_t i = 0; i < written.count; i++) {
+        written.paths[i] = is_sharded ? cmf_shard_path(scope, base, i + 1, written.count) : path;
+        outputs[i] = cf_output_file(writing, written.paths[i]);
+    }
+    for (size_t i = 0; i < written.count; i++) {
+        const cmf_plan plan = {
+            .header = header_of_shard(writing, header, i + 1, is_sharded ? written.count : 0),
+            .tensors = tensors + starts[i],
+            .count = starts[i + 1] - starts[i],
+            .source = {produce, &job},
+            .masks = i == 0 ? rewrite->masks : (cf_span){0},
+            .vocab = i == 0 ? rewrite->vocab : (cf_span){0},
+        };
+
+        job.shard_start = starts[i];
+        cmf_write(writing, ops, outputs[i], &plan);
+        written.size += cf_output_size(outputs[i]);
+    }
+    cf_output_commit_all(outputs, written.count);
+    cf_scope_free(writing);
+    return written;
+}
+
+/* The position of the first of these words that text holds, or their count. */
+static size_t first_held(const char *text, const char *const *words, size_t count)
+{
+    size_t i = 0;
+
+    while (i < count && !strstr(text, words[i]))
+        i++;
+    return i;
+}
+
+/* Text that sorts, with numbers taken as numbers, in the order in which the tensors are used. */
+static const char *sort_key(cf_scope *scope, const char *name)
+{
+    static const char *const stages[] = {"model.embed_tokens.", "model.layers.", "model.norm.", "lm_head.",
+                                         "model.mtp."};
+    static const char *const steps[] = {"input_layernorm", "_attn.",     "post_attention", "pre_feedforward",
+                                        ".mlp.gate.",      ".gate_proj", ".up_proj",       ".down_proj"};
+    const char *const layers = strstr(name, ".layers.");
+    const unsigned long layer = layers ? strtoul(layers + strlen(".layers."), NULL, 10) : 0;
+    size_t stage = 0;
+
+    while (stage < CF_COUNT(stages) && !cf_after_prefix(name, stages[stage]))
+        stage++;
+    return cf_sprintf(scope, "%zu %.*s %lu %d %zu %s", stage,
+                      layers ? (int)(layers - name) : (int)strlen(name), name, layer,
+                      parse_expert(name).role != NULL, first_held(name, steps, CF_COUNT(steps)), name);
+}
+
+typedef struct {
+    const char *key;
+    cf_new_tensor tensor;
+} keyed_tensor;
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strverscmp(((const keyed_tensor *)a)->key, ((const keyed_tensor *)b)->key);
+}
+
+void cf_sort_for_cmf(cf_scope *scope, cf_new_tensor *tensors, size_t count)
+{
+    cf_scope *const sorting = cf_scope_new(scope);
+    keyed_tensor *const keyed = CF_NEW(sorting, keyed_tensor, count);
+
+    for (size_t i = 0; i < count; i++)
+        keyed[i] = (keyed_tensor){sort_key(sorting, tensors[i].view.name), tensors[i]};
+    qsort(keyed, count, sizeof *keyed, compare_keys);
+    for (size_t i = 0; i < count; i++)
+        tensors[i] = keyed[i].tensor;
+    cf_scope_free(sorting);
+}

@@ -1,0 +1,167 @@
+#include "base/text.h"
+#include "base/version.h"
+#include "producer/convert.h"
+#include "reference/model/model.h"
+#include "reference/tokenizer/translate.h"
+
+typedef struct {
+    cf_new_tensor *items;
+    size_t count;
+} new_tensors;
+
+static void require_settings(const cf_source *source)
+{
+    if (source->format == CF_P64)
+        cf_fail(CF_USAGE, "%s is P64, which lacks settings that CMF needs: convert its source instead",
+                source->path);
+    if (source->settings_fault.status != CF_OK)
+        cf_rethrow(&source->settings_fault);
+    if (source->extent == CF_NO_SETTINGS)
+        cf_fail(CF_USAGE,
+                "CMF needs the model's settings, and there is no config.json beside the weights of %s",
+                source->path);
+}
+
+static const cf_dtype *choose_dtype(const cf_ops *ops, const cf_view *view, const cf_dtype *wanted)
+{
+    const cf_dtype *const stored = view->stored->payload.dtype;
+    const cf_dtype *const usual = wanted ? cf_cmf_dtype_for(view, wanted) : NULL;
+
+    if (stored->family == CF_DTYPES_CMF && (!wanted || stored->is_raw))
+        return stored;
+    /* Whoever asks for f32 does not want the norms rounded. */
+    return !wanted || (wanted == &cmf_f32 && usual != wanted) ? cf_cmf_exact_dtype(ops, view) : usual;
+}
+
+static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_converted *converted)
+{
+    new_tensors tensors = {CF_NEW(scope, cf_new_tensor, 0), 0};
+    size_t left_out = 0;
+
+    if (source->format == CF_CMF) {
+        for (size_t i = 0; i < source->tensors.count; i++)
+            *CF_PUSH(scope, tensors.items, tensors.count) = cf_copy_of(&source->tensors.items[i]);
+        return tensors;
+    }
+
+    const cf_views views = cf_source_views(scope, source, NULL);
+    for (size_t i = 0; i < views.count; i++)
+        if (cf_is_other_modality(views.items[i].name))
+            left_out++;
+        else
+            CF_PUSH(scope, tensors.items, tensors.count)->view = views.items[i];
+    if (left_out > 0)
+        cf_note_loss(scope, converted,
+                     (cf_loss){.what = "image and sound encoders",
+                               .value = cf_sprintf(scope, "%zu tensors", left_out)});
+    return tensors;
+}
+
+static void put_token(cJSON *bundle, const char *key, uint32_t id)
+{
+    if (id == CF_NO_TOKEN)
+        cf_json_put_text(bundle, key, NULL);
+    else
+        cf_json_put_uint(bundle, key, id);
+}
+
+static void put_chat_bundle(cJSON *header, const cf_chat *chat)
+{
+    cJSON *const bundle = cf_json_put_object(header, "tokenizer_config");
+    cJSON *const stops = cf_json_put_array(bundle, "eos_token_ids");
+
+    for (size_t i = 0; i < chat->stop_count; i++)
+        cf_json_put_uint(stops, NULL, chat->stops[i]);
+    put_token(bundle, "bos_token_id", chat->bos);
+    put_token(bundle, "pad_token_id", chat->pad);
+    cf_json_put_text(bundle, "chat_template", chat->template);
+}
+
+static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tensors *tensors)
+{
+    cJSON *const header = cf_json_new_object(scope);
+    cf_settings settings = source->settings;
+
+    /* A config may name a draft head that its checkpoint was saved without, or be silent about one. */
+    settings.mtp.layers =
+        cf_tensors_find(tensors, "model.mtp.eh_proj.weight") ? cf_max(settings.mtp.layers, 1) : 0;
+    cf_json_put_text(header, "format", "cmf");
+    cf_json_put_uint(header, "version", CMF_VERSION);
+    cf_json_put_copy(header, "arch", cf_settings_to_arch(scope, &settings));
+    put_chat_bundle(header, &source->chat);
+
+    cJSON *const provenance = cf_json_put_object(header, "provenance");
+    cf_json_put_text(provenance, "tool", "conform " CF_VERSION);
+    cf_json_put_text(provenance, "source_format", cf_format_names[source->format]);
+    return header;
+}
+
+/* A tensor that no runtime would use, or a missing one, would make the file another model than its source. */
+static void require_runnable(cf_scope *scope, const char *path, const cJSON *header,
+                             const cf_tensors *tensors)
+{
+    cf_scope *const binding = cf_scope_new(scope);
+    cf_report *const report = cf_report_new(binding, path);
+    cmf_file file = {.header = header, .arch = cf_json_get(header, "arch"), .has_sizes = true};
+    const cf_container draft = {
+        .format = CF_CMF, .path = path, .is_accepted = true, .tensors = *tensors, .cmf = &file};
+
+    cf_model_bind(binding, report, &draft, &(cf_model_options){0});
+    cf_require_runnable(report);
+    cf_scope_free(binding);
+}
+
+static cf_span tokenizer_of(cf_scope *scope, const cf_source *source, cf_converted *converted)
+{
+    const cf_vocabulary *const vocabulary = source->gguf ? cf_source_vocabulary(scope, source) : NULL;
+
+    if (vocabulary && !vocabulary->unsupported)
+        return cf_vocabulary_json(scope, vocabulary);
+    if (source->tokenizer_json.size == 0 && source->format != CF_CMF)
+        cf_note_loss(scope, converted,
+                     (cf_loss){.what = "tokenizer",
+                               .value = vocabulary     ? vocabulary->unsupported
+                                        : source->gguf ? "the source has none"
+                                                       : "the source has no tokenizer.json"});
+    return source->tokenizer_json;
+}
+
+cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
+                               const cf_conversion *conversion)
+{
+    const cf_dtype *const wanted = conversion->dtype ? cf_cmf_dtype_named(scope, conversion->dtype) : NULL;
+    const cmf_file *const old = source->format == CF_CMF ? source->container->cmf : NULL;
+    cf_converted converted = {0};
+
+    if (!old)
+        require_settings(source);
+
+    const new_tensors tensors = list_tensors(scope, source, &converted);
+    cf_sort_for_cmf(scope, tensors.items, tensors.count);
+    cf_tensors described = {CF_NEW(scope, cf_tensor, tensors.count), tensors.count, NULL};
+    for (size_t i = 0; i < tensors.count; i++) {
+        tensors.items[i].dtype = choose_dtype(ops, &tensors.items[i].view, wanted);
+        tensors.items[i].encoding.mean_bits = conversion->mean_bits;
+        described.items[i] = cf_new_tensor_describe(&tensors.items[i]);
+        described.items[i].payload.is_decodable = true;
+    }
+    cf_tensors_index(scope, &described);
+    converted.tensors = described.items;
+    converted.tensor_count = described.count;
+
+    cJSON *const header = old ? cf_json_copy(scope, old->header) : new_header(scope, source, &described);
+    if (!old)
+        require_runnable(scope, source->path, header, &described);
+    converted.written = cf_rewrite_cmf(scope, ops, path,
+                                       &(cf_rewrite){
+                                           .header = header,
+                                           .tensors = tensors.items,
+                                           .count = tensors.count,
+                                           .masks = old ? old->contents[CMF_MASKS] : (cf_span){0},
+                                           .vocab = tokenizer_of(scope, source, &converted),
+                                           .shard_size = conversion->shard_size,
+                                           .shard_count = conversion->shard_count,
+                                           .progress = conversion->progress,
+                                       });
+    return converted;
+}

@@ -1,0 +1,324 @@
+/* Brings each format's tensors to the conventions of CMF, which are those of transformers less its fusing. */
+#include "base/limits.h"
+#include "base/text.h"
+#include "reference/model/names.h"
+#include "reference/source/extents.h"
+#include "reference/source/gguf_settings.h"
+#include "reference/source/p64_origin.h"
+#include "reference/source/source.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    cf_scope *scope;
+    const cf_settings *settings;
+    bool permutes_heads;
+    cf_views views;
+} translation;
+
+/* name with the first `from` in it replaced; NULL if there is none. */
+static const char *replaced(cf_scope *scope, const char *name, const char *from, const char *to)
+{
+    const char *const at = strstr(name, from);
+    return at ? cf_sprintf(scope, "%.*s%s%s", (int)(at - name), name, to, at + strlen(from)) : NULL;
+}
+
+static const char *usual_spelling(cf_scope *scope, const char *name)
+{
+    static const char *const prefixes[][2] = {
+        {"model.language_model.", "model."},
+        {"language_model.", ""},
+        {"mtp.", "model.mtp."},
+        {"layers.", "model.layers."},
+        {"embed_tokens.", "model.embed_tokens."},
+        {"norm.", "model.norm."},
+        {"model.mtp.fc.", "model.mtp.eh_proj."},
+        {"model.mtp.pre_fc_norm_embedding.", "model.mtp.enorm."},
+        {"model.mtp.pre_fc_norm_hidden.", "model.mtp.hnorm."},
+    };
+    static const char *const expert_parts[][2] = {
+        {".block_sparse_moe.", ".mlp."},
+        {".w1.", ".gate_proj."},
+        {".w3.", ".up_proj."},
+        {".w2.", ".down_proj."},
+        {".shared_experts.", ".shared_expert."},
+        {".gate.e_score_correction_bias", ".expert_bias"},
+        {".experts.e_score_correction_bias", ".expert_bias"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(prefixes); i++)
+        if (cf_after_prefix(name, prefixes[i][0]))
+            name = replaced(scope, name, prefixes[i][0], prefixes[i][1]);
+    for (size_t i = 0; i < CF_COUNT(expert_parts); i++)
+        if (strstr(name, expert_parts[i][0]) && (i == 0 || strstr(name, ".mlp.")))
+            name = replaced(scope, name, expert_parts[i][0], expert_parts[i][1]);
+    return name;
+}
+
+static void add(translation *t, cf_view view, const char *name)
+{
+    cf_limit(t->views.count + 1, CF_MAX_TENSORS, "tensors");
+    view.name = name;
+    *CF_PUSH(t->scope, t->views.items, t->views.count) = view;
+}
+
+/* A stack [experts, rows, cols], where each expert's rows are those of one projection or of two. */
+static bool add_experts(translation *t, cf_view view)
+{
+    static const struct {
+        const char *ending, *projections[2];
+    } stacks[] = {
+        {".experts.gate_up_proj", {"gate_proj", "up_proj"}},
+        {".experts.gate_proj", {"gate_proj"}},
+        {".experts.up_proj", {"up_proj"}},
+        {".experts.down_proj", {"down_proj"}},
+    };
+
+    for (size_t s = 0; s < CF_COUNT(stacks); s++) {
+        const uint64_t parts = stacks[s].projections[1] ? 2 : 1, rows = view.dims[1] / parts;
+        const int stem = (int)(strlen(view.name) - strlen(stacks[s].ending));
+
+        if (view.rank != 3 || !cf_ends_with(view.name, stacks[s].ending) || view.dims[1] % parts != 0)
+            continue;
+        for (uint64_t i = 0; i < view.dims[0] * parts; i++)
+            add(t, cf_view_row_range(view, i * rows, rows),
+                cf_sprintf(t->scope, "%.*s.experts.%" PRIu64 ".%s.weight", stem, view.name, i / parts,
+                           stacks[s].projections[i % parts]));
+        return true;
+    }
+    return false;
+}
+
+/* A matrix whose rows come in groups, each with a piece of every part. A part with no name continues the
+ * matrix of the part before it. */
+typedef struct {
+    const char *name;
+    uint64_t groups;
+    struct {
+        const char *name;
+        uint64_t rows;
+    } parts[4];
+} fusion;
+
+static bool add_unfused(translation *t, cf_view view, const fusion *fused)
+{
+    uint64_t group_rows = 0;
+
+    for (size_t p = 0; p < CF_COUNT(fused->parts); p++)
+        group_rows = cf_add(group_rows, fused->parts[p].rows);
+    if (view.rank != 2 || !strstr(view.name, fused->name) || cf_mul(fused->groups, group_rows) != view.rows)
+        return false;
+
+    uint64_t *next = CF_NEW(t->scope, uint64_t, view.rows), start = 0;
+    for (size_t p = 0; p < CF_COUNT(fused->parts); start += fused->parts[p++].rows) {
+        if (fused->parts[p].name)
+            add(t, cf_view_rows(view, next, 0),
+                replaced(t->scope, view.name, fused->name, fused->parts[p].name));
+        for (uint64_t group = 0; group < fused->groups; group++)
+            for (uint64_t row = 0; row < fused->parts[p].rows; row++)
+                *next++ = group * group_rows + start + row;
+
+        cf_view *const part = &t->views.items[t->views.count - 1];
+        part->rows = part->dims[0] = (uint64_t)(next - part->row_map);
+    }
+    return true;
+}
+
+static bool add_projections(translation *t, cf_view view)
+{
+    const cf_settings *const s = t->settings;
+    const uint64_t keys = s->linear.key_dim, ratio = s->linear.value_heads / cf_max(s->linear.key_heads, 1);
+    const uint64_t values = cf_mul(ratio, s->linear.value_dim), kv = cf_mul(s->kv_heads, s->head_dim);
+    const fusion fusions[] = {
+        {".in_proj_qkvz.",
+         s->linear.key_heads,
+         {{".in_proj_qkv.", keys}, {NULL, keys}, {NULL, values}, {".in_proj_z.", values}}},
+        {".in_proj_ba.", s->linear.key_heads, {{".in_proj_b.", ratio}, {".in_proj_a.", ratio}}},
+        {".qkv_proj.", 1, {{".q_proj.", cf_mul(s->heads, s->head_dim)}, {".k_proj.", kv}, {".v_proj.", kv}}},
+        {".gate_up_proj.", 1, {{".gate_proj.", view.rows / 2}, {".up_proj.", view.rows / 2}}},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(fusions); i++)
+        if (add_unfused(t, view, &fusions[i]))
+            return true;
+    return false;
+}
+
+/* Past the first `skip` rows (or columns) come tables of [down, across] blocks, each stored transposed. */
+static cf_view untransposed(const translation *t, cf_view view, bool by_rows, uint64_t skip, uint64_t down,
+                            uint64_t across, uint64_t block)
+{
+    const uint64_t length = by_rows ? view.rows : view.cols, table = cf_mul(cf_mul(down, across), block);
+
+    if (table == 0 || length < skip || (length - skip) % table != 0)
+        return view;
+
+    uint64_t *const map = CF_NEW(t->scope, uint64_t, length);
+    for (uint64_t i = 0; i < length; i++) {
+        const uint64_t within = (i - skip) % table, cell = within / block;
+        map[i] = i < skip ? i : i - within + (cell % across * down + cell / across) * block + within % block;
+    }
+    *(by_rows ? &view.row_map : &view.col_map) = map;
+    return view;
+}
+
+/* llama.cpp lists GatedDeltaNet's value heads by their place in a key head's group, and then by group. */
+static cf_view undo_delta_net(const translation *t, cf_view view, const char *part)
+{
+    const uint64_t groups = t->settings->linear.key_heads, width = t->settings->linear.value_dim;
+    const uint64_t ratio = t->settings->linear.value_heads / cf_max(groups, 1);
+    const uint64_t keys = cf_mul(cf_mul(2, groups), t->settings->linear.key_dim);
+    const struct {
+        const char *part;
+        bool by_rows;
+        uint64_t skip, block;
+    } tiled[] = {
+        {"in_proj_qkv.weight", true, keys, width},
+        {"conv1d.weight", true, keys, width},
+        {"in_proj_z.weight", true, 0, width},
+        {"in_proj_a.weight", true, 0, 1},
+        {"in_proj_b.weight", true, 0, 1},
+        {"A_log", false, 0, 1},
+        {"dt_bias", false, 0, 1},
+        {"out_proj.weight", false, 0, width},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(tiled) && ratio > 1; i++)
+        if (strcmp(part, tiled[i].part) == 0)
+            view = untransposed(t, view, tiled[i].by_rows, tiled[i].skip, groups, ratio, tiled[i].block);
+    if (strcmp(part, "A_log") == 0)
+        view.values = CF_LOG_OF_NEGATIVE;
+    if (strcmp(part, "conv1d.weight") == 0 && view.rank == 2) {
+        view.dims[view.rank++] = view.cols;
+        view.dims[1] = 1;
+    }
+    return view;
+}
+
+static cf_view undo_gguf(const translation *t, cf_view view)
+{
+    const char *const mixer = strstr(view.name, ".linear_attn.");
+
+    if (mixer)
+        return undo_delta_net(t, view, mixer + strlen(".linear_attn."));
+    if (t->permutes_heads && (strstr(view.name, ".q_proj.") || strstr(view.name, ".k_proj.")))
+        return untransposed(t, view, view.rank > 1, 0, 2, t->settings->head_dim / 2, 1);
+    if (t->settings->norm_style == CF_NORM_PLUS_ONE && cf_ends_with(view.name, "norm.weight"))
+        view.values = CF_LESS_ONE;
+    if (cf_ends_with(view.name, ".shared_expert_gate.weight"))
+        return cf_view_row_range(view, 0, view.rows);
+    return view;
+}
+
+/* Stacks of experts and the tensors of hybrid models, which P64 has no way to run. */
+static const char *rarer_twin(cf_scope *scope, const char *name)
+{
+    static const char *const endings[][2] = {
+        {".ffn_gate_exps.weight", ".mlp.experts.gate_proj"},
+        {".ffn_up_exps.weight", ".mlp.experts.up_proj"},
+        {".ffn_gate_up_exps.weight", ".mlp.experts.gate_up_proj"},
+        {".ffn_down_exps.weight", ".mlp.experts.down_proj"},
+        {".post_attention_norm.weight", ".post_attention_layernorm.weight"},
+        {".attn_qkv.weight", ".linear_attn.in_proj_qkv.weight"},
+        {".attn_gate.weight", ".linear_attn.in_proj_z.weight"},
+        {".ssm_alpha.weight", ".linear_attn.in_proj_a.weight"},
+        {".ssm_beta.weight", ".linear_attn.in_proj_b.weight"},
+        {".ssm_a", ".linear_attn.A_log"},
+        {".ssm_dt.bias", ".linear_attn.dt_bias"},
+        {".ssm_conv1d.weight", ".linear_attn.conv1d.weight"},
+        {".ssm_norm.weight", ".linear_attn.norm.weight"},
+        {".ssm_out.weight", ".linear_attn.out_proj.weight"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(endings) && cf_after_prefix(name, "blk."); i++)
+        if (cf_ends_with(name, endings[i][0]))
+            return replaced(scope, replaced(scope, name, endings[i][0], endings[i][1]), "blk.",
+                            "model.layers.");
+    return name;
+}
+
+static cf_view view_of_gguf_tensor(cf_scope *scope, const cf_tensor *tensor, cf_block_style style)
+{
+    const char *const twin = cf_hf_name(scope, tensor->name, style);
+    cf_view view = cf_view_of(tensor);
+
+    for (uint32_t d = 0; d < view.rank; d++)
+        view.dims[d] = tensor->dims[view.rank - 1 - d];
+    view.name = twin ? twin : rarer_twin(scope, tensor->name);
+    return view;
+}
+
+/* The tensors under the names that they had in GGUF. A runtime goes by role, and so do we. */
+static cf_tensors p64_gguf_tensors(cf_scope *scope, const cf_container *file, const cf_source *partner)
+{
+    const char **const names = cf_p64_source_names(scope, file);
+    const cf_tensor **const origins =
+        partner && partner->gguf ? p64_origins(scope, file, &partner->tensors) : NULL;
+    cf_tensors tensors = {CF_NEW(scope, cf_tensor, file->tensors.count), file->tensors.count, NULL};
+
+    for (size_t i = 0; i < tensors.count; i++) {
+        const char *const by_role = p64_name_of_role(scope, &file->p64->entries[i]);
+
+        tensors.items[i] = file->tensors.items[i];
+        tensors.items[i].name = by_role ? by_role : origins && origins[i] ? origins[i]->name : names[i];
+    }
+    cf_tensors_index(scope, &tensors);
+    return tensors;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const cf_view *)a)->name, ((const cf_view *)b)->name);
+}
+
+cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner)
+{
+    const cf_source *const described = partner && partner->extent > source->extent ? partner : source;
+    const bool is_gguf_style = cf_source_is_gguf_style(source);
+    const cf_tensors tensors = is_gguf_style && source->format == CF_P64
+                                   ? p64_gguf_tensors(scope, source->container, partner)
+                                   : source->tensors;
+    const cf_block_style style = cf_block_style_of(&tensors);
+    translation t = {scope, &described->settings,
+                     described->format == CF_P64 ? described->container->p64->hparams.architecture <= 1
+                                                 : gguf_permutes_heads(described->settings.name),
+                     .views.items = CF_NEW(scope, cf_view, 0)};
+
+    /* Two P64 files must be read alike, though only one may name its architecture. */
+    if (described->format == CF_P64 && partner && partner->format == CF_P64)
+        t.permutes_heads = t.permutes_heads && partner->container->p64->hparams.architecture <= 1;
+    for (size_t i = 0; i < tensors.count; i++) {
+        const cf_tensor *const tensor = &tensors.items[i];
+        cf_view view = is_gguf_style ? view_of_gguf_tensor(scope, tensor, style) : cf_view_of(tensor);
+
+        if (cf_ends_with(view.name, "rotary_emb.inv_freq") ||
+            (strcmp(view.name, CF_ROPE_DIVISORS_NAME) == 0 && !(partner && cf_source_is_gguf_style(partner))))
+            continue;
+        view.name = usual_spelling(scope, view.name);
+        if (!tensor->payload.is_decodable || cf_tensor_elements(tensor) == 0)
+            add(&t, view, view.name);
+        else if (!add_experts(&t, view) && !add_projections(&t, view))
+            add(&t, is_gguf_style ? undo_gguf(&t, view) : view, view.name);
+    }
+    qsort(t.views.items, t.views.count, sizeof *t.views.items, compare_names);
+    for (size_t i = 1; i < t.views.count; i++)
+        if (compare_names(&t.views.items[i - 1], &t.views.items[i]) == 0)
+            cf_refuse(source->path, "two tensors stand for %s", t.views.items[i].name);
+    return t.views;
+}
+
+const cf_view *cf_views_find(const cf_views *views, const char *name)
+{
+    return bsearch(&(cf_view){.name = name}, views->items, views->count, sizeof *views->items, compare_names);
+}
+
+bool cf_is_other_modality(const char *name)
+{
+    static const char *const parts[] = {"visual.", "vision_tower.", "audio_tower.", "multi_modal_projector."};
+    const char *const inner = cf_after_prefix(name, "model.");
+
+    for (size_t i = 0; i < CF_COUNT(parts); i++)
+        if (cf_after_prefix(inner ? inner : name, parts[i]))
+            return true;
+    return false;
+}

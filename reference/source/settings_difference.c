@@ -1,0 +1,131 @@
+#include "reference/source/settings_difference.h"
+
+#include "base/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { LONGEST_VALUE = 60 };
+
+static const char *value_text(cf_scope *scope, const cJSON *value)
+{
+    const char *const text = !value                  ? "null"
+                             : cJSON_IsNumber(value) ? cf_sprintf(scope, "%.9g", value->valuedouble)
+                                                     : cf_json_print(scope, value);
+
+    if (strlen(text) <= LONGEST_VALUE)
+        return text;
+    return cf_sprintf(scope, "%.*s...", (int)cf_utf8_prefix((cf_span){(const uint8_t *)text, LONGEST_VALUE}),
+                      text);
+}
+
+/* Whole numbers are counts. The rest may have been worked out in f32, over a few steps. */
+static bool are_one_number(double a, double b)
+{
+    if (a == floor(a) && b == floor(b))
+        return a == b;
+    return fabs(a - b) <= 8 * FLT_EPSILON * fabs(a);
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
+}
+
+/* Sorted by key, and then NULL. */
+static const cJSON **members_of(cf_scope *scope, const cJSON *object)
+{
+    const size_t count = (size_t)cJSON_GetArraySize(object);
+    const cJSON **const members = CF_NEW(scope, const cJSON *, count + 1), *member;
+    size_t i = 0;
+
+    cJSON_ArrayForEach (member, object)
+        members[i++] = member;
+    qsort(members, count, sizeof *members, compare_members);
+    return members;
+}
+
+static void compare_objects(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                            const cJSON *b)
+{
+    const cJSON **left = members_of(scope, a), **right = members_of(scope, b);
+
+    while (*left || *right) {
+        const int order = !*left ? 1 : !*right ? -1 : compare_members(left, right);
+        const char *const member = (order <= 0 ? *left : *right)->string;
+
+        cf_json_difference(scope, pairs, cf_sprintf(scope, "%s%s%s", key, *key ? "." : "", member),
+                           order <= 0 ? *left : NULL, order >= 0 ? *right : NULL);
+        left += order <= 0;
+        right += order >= 0;
+    }
+}
+
+void cf_json_difference(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                        const cJSON *b)
+{
+    const size_t before = pairs->count;
+    size_t index = 0;
+
+    a = cJSON_IsNull(a) ? NULL : a;
+    b = cJSON_IsNull(b) ? NULL : b;
+    if (cJSON_IsObject(a) && cJSON_IsObject(b)) {
+        compare_objects(scope, pairs, key, a, b);
+    } else if (cJSON_IsArray(a) && cJSON_IsArray(b) && cJSON_GetArraySize(a) == cJSON_GetArraySize(b)) {
+        for (a = a->child, b = b->child; a && pairs->count == before; a = a->next, b = b->next)
+            cf_json_difference(scope, pairs, cf_sprintf(scope, "%s[%zu]", key, index++), a, b);
+    } else if (cJSON_IsNumber(a) && cJSON_IsNumber(b) ? !are_one_number(a->valuedouble, b->valuedouble)
+                                                      : a != b && !cJSON_Compare(a, b, true)) {
+        const cf_setting_pair pair = {key, value_text(scope, a), value_text(scope, b)};
+        *CF_PUSH(scope, pairs->items, pairs->count) = pair;
+    }
+}
+
+/* Tags each windowed layer, and forgets the window and its RoPE if there is none. */
+static void spell_out_windows(cf_scope *scope, cf_settings *s)
+{
+    cf_layer_kind *const kinds = CF_NEW(scope, cf_layer_kind, s->layers);
+    const bool follows_pattern =
+        s->window && s->window_pattern && !cf_has_layer_kind(s, CF_SLIDING_ATTENTION);
+    bool has_window = false;
+
+    for (uint64_t i = 0; i < s->layers; i++) {
+        kinds[i] = s->layer_kinds ? s->layer_kinds[i] : CF_FULL_ATTENTION;
+        if (follows_pattern && kinds[i] == CF_FULL_ATTENTION && (i + 1) % s->window_pattern != 0)
+            kinds[i] = CF_SLIDING_ATTENTION;
+        has_window |= kinds[i] == CF_SLIDING_ATTENTION;
+    }
+    s->layer_kinds = kinds;
+    s->window_pattern = 0;
+    if (!has_window)
+        s->window = 0;
+    if (!has_window || s->rope.local_theta == s->rope.theta)
+        s->rope.local_theta = 0;
+    if (!has_window || s->rope.local_fraction == s->rope.fraction)
+        s->rope.local_fraction = 0;
+}
+
+static const cJSON *plainest_arch(cf_scope *scope, cf_settings s)
+{
+    spell_out_windows(scope, &s);
+    s.name = "";
+    s.ties_embeddings = false;
+    s.max_positions = s.mtp.layers = s.moe.shared_intermediate = 0;
+    s.rope.pairing = CF_ROPE_HALF;
+    if (s.moe.experts > 0)
+        s.intermediate = 0;
+    if (s.loops <= 1)
+        s.norms_between_loops = false;
+    if (s.query_scalar == (double)s.head_dim)
+        s.query_scalar = 0;
+    return cf_settings_to_arch(scope, &s);
+}
+
+cf_setting_pairs cf_settings_difference(cf_scope *scope, const cf_settings *a, const cf_settings *b)
+{
+    cf_setting_pairs pairs = {0};
+
+    cf_json_difference(scope, &pairs, "", plainest_arch(scope, *a), plainest_arch(scope, *b));
+    return pairs;
+}

@@ -1,0 +1,60 @@
+/* Whether two files, in any of the four formats, hold the same model. Values decide, never stored hashes. */
+#ifndef CF_VALIDATOR_DIFF_DIFF_H
+#define CF_VALIDATOR_DIFF_DIFF_H
+
+#include "kernels/errors.h"
+#include "reference/source/source.h"
+
+typedef enum {
+    CF_SAME_VALUES,
+    CF_WITHIN_BOUND, /* as close as the dtypes allow */
+    CF_LEFT_OUT,     /* in one file only, and converters leave it out of the other's format */
+    CF_NOT_COMPARED, /* the dtypes differ, and we cannot decode one */
+    CF_OTHER_BYTES,  /* of one dtype that we cannot decode */
+    CF_OTHER_VALUES,
+    CF_OTHER_SHAPE,
+    CF_ONLY_IN_A,
+    CF_ONLY_IN_B,
+} cf_tensor_verdict;
+
+extern const char *const cf_tensor_verdict_names[];
+
+typedef struct {
+    const char *name;
+    const cf_view *a, *b; /* NULL where a file lacks it */
+    cf_tensor_verdict verdict;
+    cf_errors errors;
+    const char *pattern;     /* "permuted-rows", "transposed", "offset", "swapped-bytes", "factor"; or NULL */
+    const char *description; /* of any verdict from CF_NOT_COMPARED on */
+} cf_tensor_pair;
+
+typedef enum { CF_SETTINGS, CF_TOKENIZER, CF_CHAT, CF_MASKS, CF_SKILLS } cf_aspect;
+
+extern const char *const cf_aspect_names[];
+
+typedef struct {
+    cf_aspect aspect;
+    bool is_explained; /* by what the formats can hold */
+    const char *message;
+} cf_remark;
+
+typedef struct {
+    cf_scope *scope;
+    const cf_source *a, *b;
+    const char *labels[2]; /* what messages call the two */
+    cf_remark *remarks;
+    size_t remark_count;
+    cf_tensor_pair *tensors;
+    size_t tensor_count;
+} cf_diff;
+
+/* These fill in a diff of which the first four fields are set. */
+void cf_diff_metadata(cf_diff *diff);
+void cf_diff_tensors(cf_diff *diff, const cf_ops *ops);
+
+static inline bool cf_is_difference(cf_tensor_verdict verdict)
+{
+    return verdict > CF_NOT_COMPARED;
+}
+
+#endif

@@ -1,0 +1,115 @@
+/* Pairs the tensors of two models by name. */
+#include "base/text.h"
+#include "validator/diff/values.h"
+
+#include <stdlib.h>
+
+const char *const cf_tensor_verdict_names[] = {"same",         "within-bound", "left-out",
+                                               "not-compared", "other-bytes",  "other-values",
+                                               "other-shape",  "only-in-a",    "only-in-b"};
+
+/* Dimensions of 1 come and go between formats. */
+static bool have_one_shape(const cf_view *a, const cf_view *b)
+{
+    for (uint32_t i = 0, j = 0;; i++, j++) {
+        while (i < a->rank && a->dims[i] == 1)
+            i++;
+        while (j < b->rank && b->dims[j] == 1)
+            j++;
+        if (i == a->rank || j == b->rank)
+            return i == a->rank && j == b->rank;
+        if (a->dims[i] != b->dims[j])
+            return false;
+    }
+}
+
+/* A tied head is stored by some writers and not by others. */
+static const cf_view *find(const cf_source *source, const cf_views *views, const char *name)
+{
+    const cf_view *const view = cf_views_find(views, name);
+    const bool may_tie = source->extent != CF_ALL_SETTINGS || source->settings.ties_embeddings;
+
+    return !view && may_tie && strcmp(name, "lm_head.weight") == 0
+               ? cf_views_find(views, "model.embed_tokens.weight")
+               : view;
+}
+
+static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], const char *name)
+{
+    cf_tensor_pair pair = {
+        .name = name, .a = find(diff->a, &views[0], name), .b = find(diff->b, &views[1], name)};
+    const cf_source *const lacking = pair.a ? diff->b : diff->a;
+
+    if (pair.a && pair.b) {
+        pair.verdict = have_one_shape(pair.a, pair.b) ? CF_SAME_VALUES : CF_OTHER_SHAPE;
+    } else if (diff->a->format != diff->b->format &&
+               (cf_is_other_modality(name) ||
+                (cf_after_prefix(name, "model.mtp.") && cf_source_is_gguf_style(lacking)))) {
+        pair.verdict = CF_LEFT_OUT;
+    } else {
+        pair.verdict = pair.a ? CF_ONLY_IN_A : CF_ONLY_IN_B;
+        pair.description = cf_sprintf(diff->scope, "only in %s", diff->labels[!pair.a]);
+    }
+    return pair;
+}
+
+static bool are_twins(const cf_tensor_pair *pair)
+{
+    return pair->verdict <= CF_WITHIN_BOUND && cf_same_encoding(pair->a, pair->b) &&
+           pair->a->stored->payload.dtype->is_quantised &&
+           (!pair->a->stored->payload.dtype->has_inner_structure ||
+            pair->a->stored->payload.size == pair->b->stored->payload.size);
+}
+
+/* Two quantisations of one source may lie a step apart. But if most tensors of a dtype agree exactly, one
+ * encoder wrote both files, and it would not have put a single value on another step. */
+static void hold_twins_to_equality(cf_diff *diff)
+{
+    const float least_step = 0x1.1p-14f; /* encoders disagree on how to round smaller scales */
+    const cf_dtype *dtype;
+
+    for (size_t d = 0; (dtype = cf_dtype_at(d)); d++) {
+        size_t counts[CF_WITHIN_BOUND + 1] = {0};
+
+        for (size_t i = 0; i < diff->tensor_count; i++)
+            if (diff->tensors[i].verdict <= CF_WITHIN_BOUND &&
+                diff->tensors[i].a->stored->payload.dtype == dtype && are_twins(&diff->tensors[i]))
+                counts[diff->tensors[i].verdict]++;
+        if (counts[CF_WITHIN_BOUND] == 0 || counts[CF_WITHIN_BOUND] > counts[CF_SAME_VALUES])
+            continue;
+        for (size_t i = 0; i < diff->tensor_count; i++) {
+            cf_tensor_pair *const pair = &diff->tensors[i];
+
+            if (pair->verdict == CF_WITHIN_BOUND && pair->a->stored->payload.dtype == dtype &&
+                are_twins(pair) && pair->errors.max_error > least_step) {
+                pair->verdict = CF_OTHER_VALUES;
+                pair->errors.beyond = pair->errors.unequal;
+                pair->errors.first_beyond = pair->errors.first_unequal;
+            }
+        }
+    }
+}
+
+static int compare_pairs(const void *a, const void *b)
+{
+    return strverscmp(((const cf_tensor_pair *)a)->name, ((const cf_tensor_pair *)b)->name);
+}
+
+void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
+{
+    const cf_views views[] = {cf_source_views(diff->scope, diff->a, diff->b),
+                              cf_source_views(diff->scope, diff->b, diff->a)};
+
+    diff->tensors = CF_NEW(diff->scope, cf_tensor_pair, views[0].count + views[1].count);
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < views[side].count; i++)
+            if (side == 0 || !cf_views_find(&views[0], views[side].items[i].name))
+                diff->tensors[diff->tensor_count++] = pair_up(diff, views, views[side].items[i].name);
+    qsort(diff->tensors, diff->tensor_count, sizeof *diff->tensors, compare_pairs);
+
+    cf_measure_pairs(diff->scope, ops, diff->tensors, diff->tensor_count);
+    hold_twins_to_equality(diff);
+    for (size_t i = 0; i < diff->tensor_count; i++)
+        if (diff->tensors[i].verdict == CF_OTHER_VALUES || diff->tensors[i].verdict == CF_OTHER_SHAPE)
+            cf_describe_pair(diff->scope, ops, diff->labels, &diff->tensors[i]);
+}

@@ -1,0 +1,102 @@
+#include "validator/diff/traces.h"
+
+#include "base/file.h"
+#include "base/half.h"
+#include "base/npy.h"
+#include "base/text.h"
+
+#include <math.h>
+
+bool cf_is_trace_folder(cf_scope *scope, const char *path)
+{
+    size_t count = 0;
+    char **const paths = cf_path_is_folder(path) ? cf_folder_list(scope, path, &count) : NULL;
+    bool has_step = false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (cf_ends_with(paths[i], ".safetensors"))
+            return false;
+        has_step |= cf_ends_with(paths[i], ".npy");
+    }
+    return has_step;
+}
+
+static uint64_t width_of(const cf_npy *array)
+{
+    return array->rank > 0 ? array->shape[array->rank - 1] : 1;
+}
+
+static void load(float *out, const cf_npy *array, uint64_t first, uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++) {
+        const uint8_t *const item = array->values.data + (first + i) * array->item_size;
+        double wide;
+
+        if (array->item_size == sizeof wide)
+            out[i] = (float)*(double *)memcpy(&wide, item, sizeof wide);
+        else
+            out[i] = array->item_size == sizeof(float) ? cf_load_f32(item) : cf_load_f16(item);
+    }
+}
+
+static void compare_step(cf_scope *scope, cf_trace_step *step, const char *path_a, const char *path_b,
+                         float tolerance)
+{
+    const cf_npy a = cf_npy_parse(scope, path_a, cf_file_map(scope, path_a));
+    const cf_npy b = cf_npy_parse(scope, path_b, cf_file_map(scope, path_b));
+    const uint64_t elements = a.values.size / a.item_size, width = cf_min(width_of(&a), elements);
+    float *const x = CF_NEW(scope, float, 3 * width), *const y = x + width, *const bounds = y + width;
+
+    step->width = width;
+    step->has_other_shape = width_of(&a) != width_of(&b) || elements != b.values.size / b.item_size;
+    for (uint64_t first = 0; first < elements && !step->has_other_shape; first += width) {
+        double squares = 0;
+
+        load(x, &a, first, width);
+        load(y, &b, first, width);
+        for (uint64_t i = 0; i < width; i++)
+            squares += isfinite(x[i]) ? (double)x[i] * x[i] : 0;
+
+        const float typical = (float)sqrt(squares / (double)width);
+        for (uint64_t i = 0; i < width; i++)
+            bounds[i] = tolerance * (typical + fabsf(x[i]));
+        cf_errors_add(&step->errors, x, y, bounds, first, width);
+    }
+}
+
+static size_t count_steps(char **paths, size_t count)
+{
+    size_t steps = 0;
+
+    for (size_t i = 0; i < count; i++)
+        steps += cf_ends_with(paths[i], ".npy");
+    return steps;
+}
+
+cf_trace_diff cf_diff_traces(cf_scope *scope, const char *a, const char *b, float tolerance)
+{
+    size_t count_a, count_b;
+    char **const paths = cf_folder_list(scope, a, &count_a),
+                 **const others = cf_folder_list(scope, b, &count_b);
+    cf_trace_diff diff = {.steps = CF_NEW(scope, cf_trace_step, count_a)};
+
+    for (size_t i = 0; i < count_a; i++) {
+        const char *const name = cf_path_name(paths[i]), *const other = cf_sprintf(scope, "%s/%s", b, name);
+
+        if (!cf_ends_with(name, ".npy") || !cf_path_exists(other))
+            continue;
+
+        cf_scope *const scratch = cf_scope_new(scope);
+        cf_trace_step *const step = &diff.steps[diff.count++];
+        step->name = cf_sprintf(scope, "%.*s", (int)(strlen(name) - strlen(".npy")), name);
+        step->is_layer_output = cf_ends_with(step->name, "-output");
+        compare_step(scratch, step, paths[i], other, tolerance);
+        if (!diff.parting && (step->has_other_shape || step->errors.beyond > 0))
+            diff.parting = step;
+        cf_scope_free(scratch);
+    }
+    if (diff.count == 0)
+        cf_fail(CF_USAGE, "%s and %s have no step in common", a, b);
+    diff.unmatched = count_steps(paths, count_a) + count_steps(others, count_b) - 2 * diff.count;
+    return diff;
+}
