@@ -1,0 +1,21 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  ci:
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 40
+    steps:
+      - name: Install git, so that the checkout is a repository
+        run: apt-get -qq update && apt-get -qq -y install git ca-certificates make
+      - uses: actions/checkout@v4
+      - name: Run every step of ci/steps/
+        run: git config --global --add safe.directory "$PWD" && .ci/run

@@ -1,0 +1,16 @@
+#include "conformance/gate/impact.h"
+
+#include "conformance/case.h"
+
+const cf_impact *cf_clause_impacts(cf_scope *scope)
+{
+    const cf_suite *const suite = cf_suite_load(scope);
+    cf_impact *const impacts = CF_NEW(scope, cf_impact, CF_CLAUSE_COUNT);
+
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
+        for (size_t i = 0; i < test->clause_count; i++) {
+            cf_impact *const impact = &impacts[test->clauses[i]];
+            *CF_PUSH(scope, impact->cases, impact->case_count) = test->id;
+        }
+    return impacts;
+}

@@ -1,0 +1,147 @@
+#include "conformance/gate/lock.h"
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+enum { SECTION, HASH, WORDS, SKETCH, KEYWORDS, NUMBERS, FIELD_COUNT };
+
+static const char *const preamble[] = {
+    "# Written by `conform spec accept`: a line for each unit of the spec, and none of its text.",
+    "#   section, hash, words, sketch, keywords, digests of numbers = meaning",
+    "# Edit only the meaning: clause ids, or \"informative\", or \"informative: REASON\".",
+};
+
+static bool parse_hash(const char *digits, uint64_t *value)
+{
+    uint8_t bytes[8];
+
+    if (!cf_unhex(digits, bytes, sizeof bytes))
+        return false;
+    *value = __builtin_bswap64(cf_load_u64(bytes));
+    return true;
+}
+
+static bool parse_unit(cf_scope *scope, char *line, cf_locked_unit *unit)
+{
+    size_t field_count, meaning_count;
+    char **const fields = cf_split(scope, strsep(&line, "="), " \t", &field_count);
+
+    if (!line || field_count != FIELD_COUNT)
+        return false;
+
+    char **const meaning = cf_split(scope, line, "", &meaning_count);
+    unit->meaning = meaning_count > 0 ? *meaning : CF_UNCLASSIFIED;
+    unit->section = fields[SECTION];
+    unit->print.keywords = fields[KEYWORDS];
+    unit->print.numbers = fields[NUMBERS];
+    return parse_hash(fields[HASH], &unit->print.hash) && parse_hash(fields[SKETCH], &unit->print.sketch) &&
+           cf_parse_uint(fields[WORDS], &unit->print.words) && unit->print.words >= 1 &&
+           unit->print.words <= CF_MAX_UNIT_WORDS;
+}
+
+cf_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text)
+{
+    cf_lock *const lock = CF_NEW(scope, cf_lock, 1);
+    char *rest = cf_sprintf(scope, "%s", text);
+
+    *lock = (cf_lock){.edition = edition, .path = path};
+    for (size_t number = 1; rest; number++) {
+        char *line = strsep(&rest, "\n");
+
+        line += strspn(line, " \t\r");
+        if (*line == '\0' || *line == '#')
+            continue;
+
+        cf_locked_unit *const unit = CF_PUSH(scope, lock->units, lock->count);
+        unit->line = number;
+        if (!parse_unit(scope, line, unit))
+            cf_fail(CF_USAGE, "%s:%zu: not a line of a lock; only what follows \"=\" may be edited",
+                    path ? path : edition, number);
+    }
+    return lock;
+}
+
+cf_lock *cf_lock_read(cf_scope *scope, const char *path)
+{
+    const char *const name = cf_path_name(path);
+    const size_t length = strlen(name) - (cf_ends_with(name, ".lock") ? strlen(".lock") : 0);
+
+    return cf_lock_parse(scope, cf_sprintf(scope, "%.*s", (int)length, name), path,
+                         cf_file_read_text(scope, path));
+}
+
+cf_lock **cf_locks_built_in(cf_scope *scope)
+{
+    static const struct {
+        const char *edition, *text;
+    } editions[] = {
+#include "locks.inc"
+        {NULL, NULL}};
+    cf_lock **const locks = CF_NEW(scope, cf_lock *, CF_COUNT(editions));
+
+    for (size_t i = 0; editions[i].edition; i++)
+        locks[i] = cf_lock_parse(scope, editions[i].edition, NULL, editions[i].text);
+    return locks;
+}
+
+char *cf_lock_print(cf_scope *scope, const cf_lock *lock)
+{
+    cf_buffer text = {.scope = scope};
+
+    for (size_t i = 0; i < CF_COUNT(preamble); i++)
+        cf_buffer_printf(&text, "%s\n", preamble[i]);
+    for (size_t i = 0; i < lock->count; i++) {
+        const cf_locked_unit *const unit = &lock->units[i];
+
+        cf_buffer_printf(&text, "%-5s %016" PRIx64 " %3zu %016" PRIx64 " %s %s = %s\n", unit->section,
+                         unit->print.hash, unit->print.words, unit->print.sketch, unit->print.keywords,
+                         unit->print.numbers, unit->meaning);
+    }
+    return cf_buffer_text(&text);
+}
+
+static char **clause_names(cf_scope *scope, const cf_locked_unit *unit, size_t *count)
+{
+    const bool has_none =
+        cf_after_prefix(unit->meaning, "informative") || strcmp(unit->meaning, CF_UNCLASSIFIED) == 0;
+
+    return cf_split(scope, has_none ? "" : unit->meaning, " \t,", count);
+}
+
+cf_clause_id *cf_unit_clauses(cf_scope *scope, const cf_locked_unit *unit, size_t *count)
+{
+    size_t name_count;
+    char **const names = clause_names(scope, unit, &name_count);
+    cf_clause_id *const clauses = CF_NEW(scope, cf_clause_id, name_count);
+
+    *count = 0;
+    for (size_t i = 0; i < name_count; i++)
+        if (cf_clause_find(names[i]) != CF_CLAUSE_COUNT)
+            clauses[(*count)++] = cf_clause_find(names[i]);
+    return clauses;
+}
+
+const char *cf_unit_fault(cf_scope *scope, const cf_locked_unit *unit)
+{
+    const char *const reason = cf_after_prefix(unit->meaning, "informative");
+    size_t count;
+    char **const names = clause_names(scope, unit, &count);
+
+    if (reason && reason[strspn(reason, ": \t")] == '\0' && cf_fingerprint_is_normative(&unit->print))
+        return "it has a normative keyword, so \"informative\" needs a reason";
+    if (!reason && count == 0)
+        return "it maps to no clause, and is not marked informative";
+    for (size_t i = 0; i < count; i++) {
+        cf_nearest nearest = {.typed = names[i]};
+
+        if (cf_clause_find(names[i]) != CF_CLAUSE_COUNT)
+            continue;
+        for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+            cf_nearest_offer(&nearest, cf_clauses[clause].id);
+        return cf_sprintf(scope, "there is no clause \"%s\"%s", names[i], cf_nearest_hint(scope, &nearest));
+    }
+    return NULL;
+}
