@@ -55,9 +55,10 @@ typedef struct {
     cf_half_run runs[2]; /* a count of 0 where there are fewer */
 } cf_halves;
 
-/* For the rows themselves: see codec.h and encode.h. */
+/* For the rows themselves: see codec.h and encoder.h. */
 typedef struct cf_inspection cf_inspection;
 typedef struct cf_encoder cf_encoder;
+typedef struct cf_band cf_band;
 
 struct cf_dtype {
     const char *name; /* as the format's spec spells it */
@@ -79,6 +80,8 @@ struct cf_dtype {
     cf_halves (*halves)(const cf_payload *payload, uint64_t first, uint64_t count);
     /* Makes random bytes of the least size into a sound payload, but for its halves. May be NULL. */
     void (*shape_sample)(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random);
+    /* See cf_error_bounds. NULL where there is no decoder. */
+    void (*bound)(float *bounds, const cf_payload *encoded, const cf_band *source);
     const cf_encoder *encoder; /* NULL if we do not write it */
 };
 

@@ -33,10 +33,11 @@ float cf_loudness(cf_scope *scope, const cf_ops *ops, const cf_payload *payloads
 /* How many elements to take at a time so that none shares a scale with an element of another band. */
 uint64_t cf_band_size(const cf_payload *encoded);
 
-/* For each element of one band, the largest |decoded - source| that a sound encoder leaves. `first` is a
- * multiple of cf_band_size, and source holds the band's own `count` values. False if the dtype has no bound.
- * Bounds of under two bits a weight are too wide to show codes out of order: compare directions as well. */
+/* For each of the elements [first, first + count), the largest |decoded - source| that a sound encoder
+ * leaves. They are a band, or any whole rows or blocks that share no scale with other elements. source holds
+ * just their values, decoded from source_dtype. False if the dtype has no bound. Bounds of under two bits a
+ * weight are too wide to show codes out of order: compare directions as well. */
 bool cf_error_bounds(float *bounds, const cf_payload *encoded, const float *source, uint64_t first,
-                     uint64_t count);
+                     uint64_t count, const cf_dtype *source_dtype);
 
 #endif

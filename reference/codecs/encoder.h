@@ -9,12 +9,13 @@
 
 /* Source values: whole rows if the dtype has a matrix's shape, and otherwise whole blocks. For encoding,
  * zeros follow them to the end of a group. */
-typedef struct {
+struct cf_band {
     const float *values;
+    const cf_dtype *dtype; /* that they were decoded from */
     uint64_t first, count;
     size_t index;
     int thread;
-} cf_band;
+};
 
 typedef struct {
     cf_scope *scope, *scratch; /* for the result, and for the rest */
@@ -37,7 +38,6 @@ struct cf_encoder {
     void (*plan)(cf_encode_job *job);
     cf_band_body *encode;
     void (*encode_tile)(uint8_t *tile, const float *group); /* for cf_encode_tiles */
-    void (*bound)(float *bounds, const cf_payload *encoded, const cf_band *source);
 };
 
 cf_encode_job cf_encode_begin(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype,
@@ -99,6 +99,14 @@ float cf_fit_two_levels(const float group[CF_GROUP], float low);
 /* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
 void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
                       float steps);
+/* The values that one scale offers: from low to high, `step` apart. */
+typedef struct {
+    float low, high, step;
+} cf_levels;
+
+/* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
+ * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. */
+void cf_bound_by_levels(float *bounds, const float *values, uint64_t count, cf_levels levels, float ceiling);
 /* Half a step, and the most that rounding the scale to f16 and the product to f32 can add. */
 #define CF_HALF_STEP 0.501f
 

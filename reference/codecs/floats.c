@@ -77,14 +77,14 @@ static void bound(float *bounds, const cf_payload *encoded, const cf_band *sourc
 }
 
 /* Each limit is the last f32 that does not round to infinity. */
-static const cf_encoder f32_encoder = {.limit = FLT_MAX, .encode = encode_f32, .bound = bound};
-static const cf_encoder f16_encoder = {.limit = 0x1.ffdffep15f, .encode = encode_f16, .bound = bound};
-static const cf_encoder bf16_encoder = {.limit = 0x1.fefffep127f, .encode = encode_bf16, .bound = bound};
+static const cf_encoder f32_encoder = {.limit = FLT_MAX, .encode = encode_f32};
+static const cf_encoder f16_encoder = {.limit = 0x1.ffdffep15f, .encode = encode_f16};
+static const cf_encoder bf16_encoder = {.limit = 0x1.fefffep127f, .encode = encode_bf16};
 
 #define FLOAT_ROW(name_, family_, id_, bytes, type)                                                          \
     {                                                                                                        \
         .name = (name_), .family = (family_), .id = (id_), .block_elements = 1, .block_bytes = (bytes),      \
-        .decode = decode_##type, .halves = halves, .encoder = &type##_encoder                                \
+        .decode = decode_##type, .halves = halves, .bound = bound, .encoder = &type##_encoder                \
     }
 
 const cf_dtype p64_f32 = FLOAT_ROW("F32", CF_DTYPES_P64, 0, 4, f32);

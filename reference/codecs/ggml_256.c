@@ -55,15 +55,19 @@ static float q5_k(const uint8_t *block, unsigned k)
     return on_line(packed_line(block, k / CF_GROUP), nibble(block + 48, k) | fifth << 4);
 }
 
+static float q6_k_scale(const uint8_t *block, unsigned k)
+{
+    return cf_load_f16(block + 208) * (float)(int8_t)block[192 + k / 16];
+}
+
 /* ql[128], qh[64], int8 scale[16], d: two halves of four groups. */
 static float q6_k(const uint8_t *block, unsigned k)
 {
     const unsigned half = k / 128, group = k % 128 / CF_GROUP, l = k % CF_GROUP;
     const int low = block[64 * half + 32 * (group % 2) + l] >> (group / 2 * 4) & 0x0f;
     const int high = block[128 + 32 * half + l] >> (2 * group) & 3;
-    const float scale = cf_load_f16(block + 208) * (float)(int8_t)block[192 + k / 16];
 
-    return scale * (float)((low | high << 4) - 32);
+    return q6_k_scale(block, k) * (float)((low | high << 4) - 32);
 }
 
 CF_BLOCK_DECODER(decode_q4_k, q4_k)
@@ -87,27 +91,57 @@ static void encode_soa(const cf_encode_job *job, const cf_band *band)
     }
 }
 
-/* Against the Q4_K source: the scale and the minimum are each rounded to f16. */
-static void bound_soa(float *bounds, const cf_payload *encoded, const cf_band *source)
+/* The levels open to element k of a block. */
+static cf_levels levels_at(const cf_dtype *dtype, const uint8_t *block, unsigned k)
 {
-    for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
-        const uint64_t at = source->first + i;
-        const group_line line = soa_line(encoded->data + at / BLOCK * p64_q4_k_soa.block_bytes,
-                                         (unsigned)(at % BLOCK / CF_GROUP));
-        const float reach = 15 * cf_larger(fabsf(line.scale), CF_SCALE_FLOOR) +
-                            cf_larger(fabsf(line.minimum), CF_SCALE_FLOOR);
+    if (dtype == &p64_q6_k)
+        return (cf_levels){-32 * q6_k_scale(block, k), 31 * q6_k_scale(block, k), q6_k_scale(block, k)};
 
-        for (int k = 0; k < CF_GROUP; k++)
-            bounds[i + k] = reach * 0x1.01p-11f;
+    const group_line line = (dtype == &p64_q4_k_soa ? soa_line : packed_line)(block, k / CF_GROUP);
+    return (cf_levels){on_line(line, 0), on_line(line, dtype == &p64_q5_k ? 31 : 15), line.scale};
+}
+
+/* What rounding a group's scale and minimum to f16 can add. */
+static float soa_rounding(cf_levels levels)
+{
+    return (15 * cf_larger(fabsf(levels.step), CF_SCALE_FLOOR) +
+            cf_larger(fabsf(levels.low), CF_SCALE_FLOOR)) *
+           0x1.01p-11f;
+}
+
+/* GGML searches for its scales, and clips where that pays. Repacking Q4_K adds only rounding. */
+static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
+{
+    enum { RUN = 16 };
+    const cf_dtype *const dtype = encoded->dtype;
+    const bool is_soa = dtype == &p64_q4_k_soa, is_repacked = is_soa && source->dtype == &p64_q4_k;
+
+    for (uint64_t i = 0; i < source->count; i += BLOCK) {
+        const uint8_t *const block = encoded->data + (source->first + i) / BLOCK * dtype->block_bytes;
+        const float ceiling = cf_peak(source->values + i, BLOCK) / (dtype == &p64_q6_k ? 8 : 3);
+
+        for (unsigned k = 0; k < BLOCK; k += RUN) {
+            const cf_levels levels = levels_at(dtype, block, k);
+            float *const run = bounds + i + k;
+
+            cf_bound_by_levels(run, source->values + i + k, RUN, levels, ceiling);
+            for (int j = 0; is_soa && j < RUN; j++)
+                run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1 : 2);
+        }
     }
 }
 
-static const cf_encoder soa_encoder = {
-    .limit = CF_F16_MAX, .only_from = &p64_q4_k, .encode = encode_soa, .bound = bound_soa};
+static const cf_encoder soa_encoder = {.limit = CF_F16_MAX, .only_from = &p64_q4_k, .encode = encode_soa};
 
-const cf_dtype p64_q4_k = {CF_GGML_BLOCKS("Q4_K", 12, BLOCK, 144), .scale_count = 2, .decode = decode_q4_k};
-const cf_dtype p64_q5_k = {CF_GGML_BLOCKS("Q5_K", 13, BLOCK, 176), .scale_count = 2, .decode = decode_q5_k};
+const cf_dtype p64_q4_k = {CF_GGML_BLOCKS("Q4_K", 12, BLOCK, 144), .scale_count = 2, .decode = decode_q4_k,
+                           .bound = bound};
+const cf_dtype p64_q5_k = {CF_GGML_BLOCKS("Q5_K", 13, BLOCK, 176), .scale_count = 2, .decode = decode_q5_k,
+                           .bound = bound};
 const cf_dtype p64_q6_k = {CF_GGML_BLOCKS("Q6_K", 14, BLOCK, 210), .scale_at = 208, .scale_count = 1,
-                           .decode = decode_q6_k};
-const cf_dtype p64_q4_k_soa = {CF_GGML_BLOCKS("Q4_K_SOA", 112, BLOCK, 160), .scale_at = SOA_SCALES_AT,
-                               .scale_count = 2 * GROUPS, .decode = decode_q4_k_soa, .encoder = &soa_encoder};
+                           .decode = decode_q6_k, .bound = bound};
+const cf_dtype p64_q4_k_soa = {CF_GGML_BLOCKS("Q4_K_SOA", 112, BLOCK, 160),
+                               .scale_at = SOA_SCALES_AT,
+                               .scale_count = 2 * GROUPS,
+                               .decode = decode_q4_k_soa,
+                               .bound = bound,
+                               .encoder = &soa_encoder};

@@ -108,6 +108,14 @@ static void bound_symmetric(float *bounds, const cf_payload *encoded, const cf_b
     cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, top, 1.001f + top * 0x1p-11f);
 }
 
+/* Q4_1 and Q5_1 span the group from its least value to its greatest, and round d and m afterwards. */
+static void bound_affine(float *bounds, const cf_payload *encoded, const cf_band *source)
+{
+    const float steps = encoded->dtype == &p64_q4_1 ? 15 : 31;
+    cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, steps / 2,
+                     CF_HALF_STEP + steps * 0x1p-10f);
+}
+
 static void bound_q8_0(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     (void)encoded;
@@ -115,19 +123,19 @@ static void bound_q8_0(float *bounds, const cf_payload *encoded, const cf_band *
 }
 
 static const cf_encoder q4_0_encoder = {
-    .limit = 8 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q4_0, .bound = bound_symmetric};
-static const cf_encoder q5_0_encoder = {.limit = 16 * CF_F16_MAX,
-                                        .encode = cf_encode_tiles,
-                                        .encode_tile = encode_q5_0,
-                                        .bound = bound_symmetric};
+    .limit = 8 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q4_0};
+static const cf_encoder q5_0_encoder = {
+    .limit = 16 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q5_0};
 static const cf_encoder q8_0_encoder = {
-    .limit = 127 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q8_0, .bound = bound_q8_0};
+    .limit = 127 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q8_0};
 
 const cf_dtype p64_q4_0 = {CF_GGML_BLOCKS("Q4_0", 2, 32, 18), .scale_count = 1, .decode = decode_q4_0,
-                           .encoder = &q4_0_encoder};
-const cf_dtype p64_q4_1 = {CF_GGML_BLOCKS("Q4_1", 3, 32, 20), .scale_count = 2, .decode = decode_q4_1};
+                           .bound = bound_symmetric, .encoder = &q4_0_encoder};
+const cf_dtype p64_q4_1 = {CF_GGML_BLOCKS("Q4_1", 3, 32, 20), .scale_count = 2, .decode = decode_q4_1,
+                           .bound = bound_affine};
 const cf_dtype p64_q5_0 = {CF_GGML_BLOCKS("Q5_0", 6, 32, 22), .scale_count = 1, .decode = decode_q5_0,
-                           .encoder = &q5_0_encoder};
-const cf_dtype p64_q5_1 = {CF_GGML_BLOCKS("Q5_1", 7, 32, 24), .scale_count = 2, .decode = decode_q5_1};
+                           .bound = bound_symmetric, .encoder = &q5_0_encoder};
+const cf_dtype p64_q5_1 = {CF_GGML_BLOCKS("Q5_1", 7, 32, 24), .scale_count = 2, .decode = decode_q5_1,
+                           .bound = bound_affine};
 const cf_dtype p64_q8_0 = {CF_GGML_BLOCKS("Q8_0", 8, 32, 34), .scale_count = 1, .decode = decode_q8_0,
-                           .encoder = &q8_0_encoder};
+                           .bound = bound_q8_0, .encoder = &q8_0_encoder};

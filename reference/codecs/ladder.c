@@ -14,11 +14,11 @@ static unsigned code_bits(const cf_dtype *dtype)
 /* The codes of a dtype, as multiples of the scale: `low` and each whole step above it, to `high`. */
 typedef struct {
     float low, high, shift; /* shift makes them integers */
-} levels;
+} code_range;
 
-static levels levels_of(const cf_dtype *dtype)
+static code_range range_of(const cf_dtype *dtype)
 {
-    return dtype == &cmf_q4tp ? (levels){-8, 7, 0} : (levels){-1.5f, 1.5f, 0.5f};
+    return dtype == &cmf_q4tp ? (code_range){-8, 7, 0} : (code_range){-1.5f, 1.5f, 0.5f};
 }
 
 /* The rung whose scale is 2^lo. */
@@ -73,7 +73,7 @@ static void decode(float *out, const cf_payload *payload, uint64_t first, uint64
 
         cf_ladder(scales, dtype, payload->data + cf_ladder_at(payload, row));
         for (; i < cf_min(first + count, start + payload->cols); i++)
-            *out++ = ((float)cf_code(payload->data, i, code_bits(dtype)) + levels_of(dtype).low) *
+            *out++ = ((float)cf_code(payload->data, i, code_bits(dtype)) + range_of(dtype).low) *
                      scales[cf_rung(rungs, (i - start) / CF_GROUP)];
     }
 }
@@ -95,12 +95,12 @@ static void shape_sample(cf_scope *scope, cf_payload *payload, uint8_t *bytes, c
         bytes[cf_rungs_at(payload, row + 1) - 1] &= (uint8_t)((1 << used) - 1);
 }
 
-static float nearest_level(levels l, float steps)
+static float nearest_level(code_range l, float steps)
 {
     return cf_round(cf_clamp(steps, l.low, l.high) + l.shift) - l.shift;
 }
 
-static double squared_error(levels l, const float group[CF_GROUP], float scale)
+static double squared_error(code_range l, const float group[CF_GROUP], float scale)
 {
     const float inverse = 1 / scale;
     float errors[CF_GROUP];
@@ -162,7 +162,7 @@ static int best_rung(const cf_dtype *dtype, const float scales[CF_RUNGS], const 
     int best = below;
 
     for (int rung = lowest < 0 ? 0 : lowest; rung <= highest && rung < CF_RUNGS; rung++) {
-        const double error = squared_error(levels_of(dtype), group, scales[rung]);
+        const double error = squared_error(range_of(dtype), group, scales[rung]);
 
         best = error < least ? rung : best;
         least = error < least ? error : least;
@@ -185,7 +185,7 @@ static void encode_row(const cf_encode_job *job, uint64_t row, const float *valu
     const cf_payload *const target = &job->target;
     const cf_dtype *const dtype = target->dtype;
     const uint64_t groups = target->cols / CF_GROUP;
-    const levels l = levels_of(dtype);
+    const code_range l = range_of(dtype);
     uint8_t *const parameters = job->out + cf_ladder_at(target, row), *const rungs =
                                                                           job->out + cf_rungs_at(target, row);
     float scales[CF_RUNGS];
@@ -224,35 +224,32 @@ static void encode(const cf_encode_job *job, const cf_band *band)
  * encoder's choice, but none that is worth choosing misses by as much as the row's peak. */
 static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    const levels l = levels_of(encoded->dtype);
+    const code_range l = range_of(encoded->dtype);
     float scales[CF_RUNGS];
 
     for (uint64_t i = 0; i < source->count; i += encoded->cols) {
         const uint64_t row = (source->first + i) / encoded->cols;
         const uint8_t *const rungs = encoded->data + cf_rungs_at(encoded, row);
         const float *const values = source->values + i;
-        const float ceiling =
-            cf_larger(cf_peak(values, encoded->cols) * (l.shift ? 1 : 0.75f), CF_SCALE_FLOOR);
+        const float ceiling = cf_peak(values, encoded->cols) * (encoded->dtype == &cmf_q4tp ? 0.75f : 1);
 
         cf_ladder(scales, encoded->dtype, encoded->data + cf_ladder_at(encoded, row));
         for (uint64_t col = 0; col < encoded->cols; col += CF_GROUP) {
             const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
 
-            for (uint64_t k = col; k < col + CF_GROUP; k++) {
-                const float clipped = cf_larger(values[k] - l.high * scale, l.low * scale - values[k]);
-                bounds[i + k] = cf_clamp(2 * CF_HALF_STEP * cf_larger(scale / 2, clipped), 0, ceiling);
-            }
+            cf_bound_by_levels(bounds + i + col, values + col, CF_GROUP,
+                               (cf_levels){l.low * scale, l.high * scale, scale}, ceiling);
         }
     }
 }
 
-static const cf_encoder encoder = {.limit = 0x1p50f, .plan = plan, .encode = encode, .bound = bound};
+static const cf_encoder encoder = {.limit = 0x1p50f, .plan = plan, .encode = encode};
 
 #define LADDER_ROW(name, id, bits)                                                                           \
     {                                                                                                        \
         CF_CMF_GROUPS(name, id, (bits)*CF_GROUP / 8), .extra_size = extra_size, .decode = decode,            \
                                                       .halves = halves, .shape_sample = shape_sample,        \
-                                                      .encoder = &encoder                                    \
+                                                      .bound = bound, .encoder = &encoder                    \
     }
 
 const cf_dtype cmf_q4tp = LADDER_ROW("q4tp", 15, 4);

@@ -234,31 +234,31 @@ static void encode_sparse(const cf_encode_job *job, const cf_band *band)
     }
 }
 
-/* The spec fixes the scale but not the sign, and upstream flips some signs to cancel the error along a row.
- */
+/* The spec fixes q1's scale but not the sign, and upstream flips some signs to cancel the error along a row.
+ * Under a wrong scale nothing is allowed. q1s's scale depends on its choice of outliers, and is no larger. */
 static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    (void)encoded;
     for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
-        const float scale = cf_larger(cf_mean_magnitude(source->values + i), CF_SCALE_FLOOR);
+        const float mean = cf_larger(cf_mean_magnitude(source->values + i), CF_SCALE_FLOOR);
+        const float stored = cf_load_f16(encoded->data + (source->first + i) / CF_GROUP * TILE);
+        const bool is_wrong = encoded->dtype == &cmf_q1 && !source->dtype->is_quantised &&
+                              fabsf(cf_larger(stored, CF_SCALE_FLOOR) - mean) > mean / 100;
 
         for (uint64_t k = i; k < i + CF_GROUP; k++)
-            bounds[k] = 1.001f * (fabsf(source->values[k]) + scale);
+            bounds[k] = is_wrong ? 0 : 1.001f * (fabsf(source->values[k]) + mean);
     }
 }
 
 static const cf_encoder tile_encoder = {
-    .limit = CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile, .bound = bound};
-static const cf_encoder sparse_encoder = {.limit = CF_F16_MAX,
-                                          .max_elements = UINT32_MAX,
-                                          .plan = plan_sparse,
-                                          .encode = encode_sparse,
-                                          .bound = bound};
+    .limit = CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile};
+static const cf_encoder sparse_encoder = {
+    .limit = CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan_sparse, .encode = encode_sparse};
 
 const cf_dtype cmf_q1 = {CF_CMF_GROUPS("q1", 12, TILE), .scale_count = 1, .decode = decode_tiles,
-                         .halves = cf_block_halves, .encoder = &tile_encoder};
+                         .halves = cf_block_halves,     .bound = bound,   .encoder = &tile_encoder};
 const cf_dtype cmf_q1s = {
     CF_CMF_GROUPS("q1s", 13, TILE), .has_inner_structure = true,  .scale_count = 1,
     .extra_size = extra_size,       .inspect = inspect,           .decode = decode_sparse,
-    .halves = sparse_halves,        .shape_sample = shape_sample, .encoder = &sparse_encoder,
+    .halves = sparse_halves,        .shape_sample = shape_sample, .bound = bound,
+    .encoder = &sparse_encoder,
 };

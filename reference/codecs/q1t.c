@@ -162,11 +162,8 @@ static void bound(float *bounds, const cf_payload *encoded, const cf_band *sourc
     cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, 1, 1.001f);
 }
 
-static const cf_encoder encoder = {.limit = CF_F16_MAX,
-                                   .max_cols = MAX_COLS,
-                                   .encode = cf_encode_tiles,
-                                   .encode_tile = encode_tile,
-                                   .bound = bound};
+static const cf_encoder encoder = {
+    .limit = CF_F16_MAX, .max_cols = MAX_COLS, .encode = cf_encode_tiles, .encode_tile = encode_tile};
 
 const cf_dtype cmf_q1t = {
     CF_CMF_GROUPS("q1t", 14, TILE),
@@ -177,5 +174,6 @@ const cf_dtype cmf_q1t = {
     .decode = decode,
     .halves = halves,
     .shape_sample = shape_sample,
+    .bound = bound,
     .encoder = &encoder,
 };

@@ -63,9 +63,9 @@ static void bound(float *bounds, const cf_payload *encoded, const cf_band *sourc
     cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, 7, CF_HALF_STEP);
 }
 
-static const cf_encoder block_encoder = {.limit = 7 * CF_F16_MAX, .encode = encode_block, .bound = bound};
+static const cf_encoder block_encoder = {.limit = 7 * CF_F16_MAX, .encode = encode_block};
 static const cf_encoder tile_encoder = {
-    .limit = 7 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile, .bound = bound};
+    .limit = 7 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile};
 
 const cf_dtype cmf_q4_block = {
     .name = "q4_block",
@@ -78,7 +78,12 @@ const cf_dtype cmf_q4_block = {
     .extra_size = block_extra_size,
     .decode = decode_block,
     .halves = block_halves,
+    .bound = bound,
     .encoder = &block_encoder,
 };
-const cf_dtype cmf_q4_tiled = {CF_CMF_GROUPS("q4_tiled", 11, 2 + NIBBLE_BYTES), .scale_count = 1,
-                               .decode = decode_tiled, .halves = cf_block_halves, .encoder = &tile_encoder};
+const cf_dtype cmf_q4_tiled = {CF_CMF_GROUPS("q4_tiled", 11, 2 + NIBBLE_BYTES),
+                               .scale_count = 1,
+                               .decode = decode_tiled,
+                               .halves = cf_block_halves,
+                               .bound = bound,
+                               .encoder = &tile_encoder};

@@ -150,15 +150,15 @@ static void bound_2f(float *bounds, const cf_payload *encoded, const cf_band *so
     }
 }
 
-static const cf_encoder row_encoder = {.limit = 127 * CF_F16_MAX, .encode = encode_rows, .bound = bound_rows};
-static const cf_encoder field_encoder = {
-    .limit = CF_F16_MAX, .plan = plan_field, .encode = encode_2f, .bound = bound_2f};
+static const cf_encoder row_encoder = {.limit = 127 * CF_F16_MAX, .encode = encode_rows};
+static const cf_encoder field_encoder = {.limit = CF_F16_MAX, .plan = plan_field, .encode = encode_2f};
 
 #define BYTE_MATRIX(name_, id_)                                                                              \
     .name = (name_), .family = CF_DTYPES_CMF, .id = (id_), .is_quantised = true, .shape = CF_SHAPE_MATRIX,   \
     .block_elements = 1, .block_bytes = 1
 
 const cf_dtype cmf_q8_row = {BYTE_MATRIX("q8_row", 3), .extra_size = row_extra_size, .decode = decode_row,
-                             .halves = row_halves, .encoder = &row_encoder};
-const cf_dtype cmf_q8_2f = {BYTE_MATRIX("q8_2f", 9), .extra_size = field_extra_size, .decode = decode_2f,
-                            .halves = field_halves, .encoder = &field_encoder};
+                             .halves = row_halves,     .bound = bound_rows,          .encoder = &row_encoder};
+const cf_dtype cmf_q8_2f = {BYTE_MATRIX("q8_2f", 9), .extra_size = field_extra_size,
+                            .decode = decode_2f,     .halves = field_halves,
+                            .bound = bound_2f,       .encoder = &field_encoder};

@@ -111,3 +111,13 @@ void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64
             bounds[i + k] = bound;
     }
 }
+
+void cf_bound_by_levels(float *bounds, const float *values, uint64_t count, cf_levels levels, float ceiling)
+{
+    const float low = fminf(levels.low, levels.high), high = fmaxf(levels.low, levels.high);
+
+    for (uint64_t i = 0; i < count; i++) {
+        const float miss = cf_larger(fabsf(levels.step) / 2, cf_larger(values[i] - high, low - values[i]));
+        bounds[i] = cf_clamp(2 * CF_HALF_STEP * miss, 0, cf_larger(ceiling, CF_SCALE_FLOOR));
+    }
+}

@@ -76,13 +76,11 @@ static void encode(const cf_encode_job *job, const cf_band *band)
 /* The spec leaves the scale open. Each value takes the nearest of its three levels. */
 static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    const float scale = fabsf(cf_load_f32(encoded->data));
-
-    for (uint64_t i = 0; i < source->count; i++)
-        bounds[i] = 1.001f * cf_larger(scale / 2, fabsf(source->values[i]) - scale);
+    const float scale = cf_load_f32(encoded->data);
+    cf_bound_by_levels(bounds, source->values, source->count, (cf_levels){-scale, scale, scale}, INFINITY);
 }
 
-static const cf_encoder encoder = {.limit = 0x1p80f, .plan = plan, .encode = encode, .bound = bound};
+static const cf_encoder encoder = {.limit = 0x1p80f, .plan = plan, .encode = encode};
 
 const cf_dtype p64_ternary = {
     .name = "ternary",
@@ -96,5 +94,6 @@ const cf_dtype p64_ternary = {
     .decode = decode,
     .halves = halves,
     .shape_sample = shape_sample,
+    .bound = bound,
     .encoder = &encoder,
 };

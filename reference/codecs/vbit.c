@@ -222,13 +222,13 @@ static void bound(float *bounds, const cf_payload *encoded, const cf_band *sourc
 
 /* At eight bits a weight, that many elements take vbit_ro's last offset to the end of its range. */
 static const cf_encoder encoder = {
-    .limit = 3 * CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan, .encode = encode, .bound = bound};
+    .limit = 3 * CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan, .encode = encode};
 
 #define VBIT_ROW(name, id, kind)                                                                             \
     {                                                                                                        \
         CF_CMF_GROUPS(name, id, 0), .has_inner_structure = true, .extra_size = kind##_extra_size,            \
                                     .inspect = inspect_##kind, .decode = decode, .halves = halves,           \
-                                    .shape_sample = shape_sample, .encoder = &encoder                        \
+                                    .shape_sample = shape_sample, .bound = bound, .encoder = &encoder        \
     }
 
 const cf_dtype cmf_vbit = VBIT_ROW("vbit", 8, plain);

@@ -62,7 +62,7 @@ static uint64_t band_size(const cf_tensor_pair *pair)
 }
 
 /* What view's dtype may do to the other's values. Bounds are worked out in stored order. */
-static bool find_bounds(float *bounds, const cf_view *view, const float *others, uint64_t first,
+static bool find_bounds(float *bounds, const cf_view *view, const cf_dtype *other, const float *others, uint64_t first,
                         uint64_t count, float *const *arrays)
 {
     const cf_payload *const stored = &view->stored->payload;
@@ -77,7 +77,7 @@ static bool find_bounds(float *bounds, const cf_view *view, const float *others,
             arrays[STORED_VALUES][map[i]] = others[done + i];
         has_bound =
             cf_error_bounds(map ? arrays[STORED_BOUNDS] : bounds + done, stored,
-                            map ? arrays[STORED_VALUES] : others + done, start, cf_min(run, count - done));
+                            map ? arrays[STORED_VALUES] : others + done, start, cf_min(run, count - done), other);
         for (uint64_t i = 0; map && i < run; i++)
             bounds[done + i] = arrays[STORED_BOUNDS][map[i]];
     }
@@ -94,7 +94,7 @@ static void fill_bounds(const cf_tensor_pair *pair, uint64_t first, uint64_t cou
 
     for (size_t side = 0; side < 2 && !are_one_float; side++) {
         if (dtype_of(views[side])->decode != p64_f32.decode)
-            terms += find_bounds(arrays[BOUNDS + terms], views[side], arrays[!side], first, count, arrays);
+            terms += find_bounds(arrays[BOUNDS + terms], views[side], dtype_of(views[!side]), arrays[!side], first, count, arrays);
     }
     if (terms == 0)
         memset(bounds, 0, count * sizeof *bounds);

@@ -1,0 +1,40 @@
+#include "producer/dump.h"
+
+#include "base/npy.h"
+#include "reference/p64/file.h"
+
+enum { CHUNK = 1 << 16 }; /* elements: they are still in cache when they are written */
+
+void cf_dump_values(cf_scope *scope, const cf_ops *ops, const cf_tensor *tensor, cf_output *out)
+{
+    const uint64_t elements = cf_tensor_elements(tensor);
+    float *const values = cf_alloc_aligned(scope, cf_min(CHUNK, elements), sizeof *values);
+
+    cf_payload_require_decodable(&tensor->payload, tensor->name);
+    for (uint64_t first = 0; first < elements; first += CHUNK) {
+        const uint64_t count = cf_min(CHUNK, elements - first);
+
+        ops->decode(ops, values, &tensor->payload, first, count);
+        cf_output_append(out, (cf_span){(const uint8_t *)values, count * sizeof *values});
+    }
+}
+
+void cf_dump(cf_scope *scope, const cf_ops *ops, const char *model_path, const char *name,
+             const char *out_path)
+{
+    const cf_container *const model = cf_container_load(scope, ops, model_path, CF_DEPTH_OPEN);
+    const cf_tensor *const tensor = cf_tensors_require(scope, &model->tensors, name);
+    const bool is_reversed = model->p64 && !(model->p64->flags & P64_FLAG_RAW);
+    uint64_t shape[CF_MAX_RANK];
+
+    cf_payload_require_decodable(&tensor->payload, name);
+    /* Opening a P64 file has checked every CRC, but opening a CMF file checks no hash. */
+    if (model->format == CF_CMF && cf_hash64(ops, cf_tensor_bytes(tensor)) != tensor->checksum)
+        cf_fail(CF_INVALID, "%s: %s is damaged: its bytes do not match its hash", model_path, name);
+    for (uint32_t i = 0; i < tensor->rank; i++)
+        shape[i] = tensor->dims[is_reversed ? tensor->rank - 1 - i : i];
+
+    cf_output *const out = cf_array_begin(scope, out_path, shape, tensor->rank);
+    cf_dump_values(scope, ops, tensor, out);
+    cf_output_commit(out);
+}
