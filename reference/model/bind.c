@@ -146,18 +146,11 @@ static cf_layer bind_layer(cf_binder *b, const char *prefix, cf_layer_kind kind,
 static void bind_layers(cf_binder *b)
 {
     const cf_settings *const s = &b->model->settings;
-    const bool follows_pattern =
-        s->window && s->window_pattern && !cf_has_layer_kind(s, CF_SLIDING_ATTENTION);
 
     /* The array grows as tensors turn up: the count of layers is only the header's word. */
     for (size_t i = 0; i < s->layers && !cf_binder_has_given_up(b);) {
-        cf_layer_kind kind = s->layer_kinds ? s->layer_kinds[i] : CF_FULL_ATTENTION;
-
-        if (follows_pattern && kind == CF_FULL_ATTENTION && (i + 1) % s->window_pattern != 0)
-            kind = CF_SLIDING_ATTENTION;
-
         const cf_layer layer =
-            bind_layer(b, cf_sprintf(b->scope, "%slayers.%zu.", b->root, i), kind,
+            bind_layer(b, cf_sprintf(b->scope, "%slayers.%zu.", b->root, i), cf_layer_kind_of(s, i),
                        s->heads_by_layer.count ? (uint64_t)s->heads_by_layer.items[i] : s->heads);
         *CF_PUSH(b->scope, b->model->layers, i) = layer;
     }

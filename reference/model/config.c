@@ -31,6 +31,8 @@ typedef struct {
 static const family families[] = {
     {"llama", 0, ""},
     {"mistral", WINDOW_EVERYWHERE, "'sliding_window':4096"},
+    {"mixtral", WINDOW_EVERYWHERE, "'norm_topk_prob':true,'rope_theta':1e6,'rms_norm_eps':1e-5"},
+    {"phi3", WINDOW_EVERYWHERE, "'rms_norm_eps':1e-5"},
     {"qwen2", 0, QWEN_WINDOW},
     {"qwen2_moe", 0, QWEN_WINDOW},
     {"qwen3", 0, QWEN_WINDOW ",'head_dim':128"},
@@ -235,6 +237,7 @@ cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJ
     s.kv_heads = s.kv_heads ? s.kv_heads : s.heads;
     s.head_dim = s.head_dim ? s.head_dim : s.hidden / s.heads;
     s.intermediate = s.intermediate ? s.intermediate : s.moe.intermediate;
+    s.moe.intermediate = s.moe.intermediate || !s.moe.experts ? s.moe.intermediate : s.intermediate;
     s.norm_style = f->traits & PLUS_ONE_NORMS ? CF_NORM_PLUS_ONE : CF_NORM_PLAIN;
     s.embed_multiplier = f->traits & SCALED_EMBEDDING ? sqrt((double)s.hidden) : 1;
     s.moe.uses_sigmoid = f->traits & SIGMOID_ROUTER;

@@ -287,4 +287,6 @@ void cf_layer_kinds_read(cf_scope *scope, cf_report *report, cf_settings *settin
     if (CF_CHECK(report, MODEL_SETTING, place, cJSON_IsArray(list) && !item && count == settings->layers,
                  "the model cannot run, as layer_types is not a list of %" PRIu64 " names", settings->layers))
         settings->layer_kinds = kinds;
+    if (cf_has_layer_kind(settings, CF_SLIDING_ATTENTION)) /* the tags say it all */
+        settings->window_pattern = 0;
 }

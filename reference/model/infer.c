@@ -1,6 +1,8 @@
 /* Drives the forward pass: a prompt in batches, then one token at a time, or two with a draft. */
 #include "reference/model/pass.h"
 
+#include <math.h>
+
 enum { LOGIT_BYTES = 24 << 20 };
 
 size_t cf_argmax(const float *values, size_t count)
@@ -16,6 +18,29 @@ size_t cf_argmax(const float *values, size_t count)
     return best;
 }
 
+size_t cf_likeliest(const float *logits, size_t vocab, cf_candidate *best, size_t most)
+{
+    const float greatest = logits[cf_argmax(logits, vocab)];
+    double total = 0;
+    size_t count = 0;
+
+    for (uint32_t id = 0; id < vocab; id++) {
+        size_t at = count;
+
+        total += expf(logits[id] - greatest);
+        while (at > 0 && logits[id] > best[at - 1].logit)
+            at--;
+        if (at == most)
+            continue;
+        count += count < most;
+        memmove(best + at + 1, best + at, (count - 1 - at) * sizeof *best);
+        best[at] = (cf_candidate){id, logits[id], 0};
+    }
+    for (size_t i = 0; i < count; i++)
+        best[i].probability = expf(best[i].logit - greatest) / total;
+    return count;
+}
+
 static void require_tokens(const cf_model *model, const uint32_t *tokens, size_t count)
 {
     if (count == 0)
@@ -26,6 +51,13 @@ static void require_tokens(const cf_model *model, const uint32_t *tokens, size_t
                     "token id %" PRIu32 ", at position %zu, is out of range: the vocabulary has %" PRIu64
                     " tokens",
                     tokens[i], i, model->settings.vocab);
+}
+
+void cf_require_feasible(const cf_model *model, const cf_inference *job)
+{
+    require_tokens(model, job->tokens, job->count);
+    if ((job->wants_drafts || job->speculates) && !model->mtp)
+        cf_fail(CF_UNSUPPORTED, "%s", model->why_no_mtp);
 }
 
 /* Shows the observer the batch's logits, a few rows at a time, and gives the last row. */
@@ -130,9 +162,7 @@ static void continue_greedily(cf_pass *pass, const cf_inference *job, uint32_t *
 
 cf_inferred cf_infer(cf_scope *scope, const cf_math *math, const cf_model *model, const cf_inference *job)
 {
-    require_tokens(model, job->tokens, job->count);
-    if ((job->wants_drafts || job->speculates) && !model->mtp)
-        cf_fail(CF_UNSUPPORTED, "%s", model->why_no_mtp);
+    cf_require_feasible(model, job);
 
     const size_t capacity = job->count + job->max_new;
     uint32_t *const sequence =

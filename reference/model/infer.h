@@ -39,6 +39,11 @@ typedef struct {
     const float *values;
 } cf_step;
 
+static inline cf_span cf_step_bytes(const cf_step *step)
+{
+    return (cf_span){(const uint8_t *)step->values, step->rows * step->width * sizeof(float)};
+}
+
 typedef struct {
     void (*see)(void *arg, const cf_step *step); /* or NULL */
     void *arg;
@@ -64,7 +69,9 @@ typedef struct {
     size_t drafts, accepted_drafts;
 } cf_inferred;
 
-/* Memory is the caches and a batch's activations. No tokens, or an id out of range, fails with CF_USAGE. */
+/* Fails on no tokens, an id out of range, or a call for an MTP head that the model lacks. */
+void cf_require_feasible(const cf_model *model, const cf_inference *job);
+/* Memory is the caches and one batch's activations. */
 cf_inferred cf_infer(cf_scope *scope, const cf_math *math, const cf_model *model, const cf_inference *job);
 
 /* For short inputs: [count][vocab], and the MTP head's [count - 1][vocab]. */
@@ -75,6 +82,15 @@ float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *mod
 
 /* Ties go to the lowest index. */
 size_t cf_argmax(const float *values, size_t count);
+
+typedef struct {
+    uint32_t id;
+    float logit;
+    double probability;
+} cf_candidate;
+
+/* Fills best with up to `most` tokens, likeliest first, and gives how many. */
+size_t cf_likeliest(const float *logits, size_t vocab, cf_candidate *best, size_t most);
 
 /* CMF §9's phi for each of the first `visits` layers: [visits][hidden], the mean of its output. */
 float *cf_mean_outputs(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,

@@ -20,6 +20,14 @@ cf_settings cf_settings_default(void)
                          .mtp = {.shares_head = true, .shares_embedding = true}};
 }
 
+cf_layer_kind cf_layer_kind_of(const cf_settings *s, uint64_t layer)
+{
+    const cf_layer_kind tagged = s->layer_kinds ? s->layer_kinds[layer] : CF_FULL_ATTENTION;
+    const bool is_local = s->window && s->window_pattern && (layer + 1) % s->window_pattern != 0;
+
+    return tagged == CF_FULL_ATTENTION && is_local ? CF_SLIDING_ATTENTION : tagged;
+}
+
 bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind)
 {
     if (!settings->layer_kinds)

@@ -39,7 +39,7 @@ typedef struct {
     cf_numbers heads_by_layer;       /* or empty */
     double query_scalar;             /* scores are divided by its root; or 0, for head_dim */
     double score_cap;                /* or 0 */
-    uint64_t window, window_pattern; /* or 0. Without sliding layers, each pattern-th layer is global */
+    uint64_t window, window_pattern; /* or 0. All but each pattern-th layer have the window */
 
     struct {
         cf_rope_pairing pairing; /* CMF cannot store this: it is always half */
@@ -84,6 +84,9 @@ bool cf_arch_key_is_known(const char *key);
 /* Reports settings that are out of range or at odds, and gives whether there are none. */
 bool cf_settings_check(cf_report *report, const cf_settings *settings);
 
+/* By its tag or by the pattern. */
+cf_layer_kind cf_layer_kind_of(const cf_settings *settings, uint64_t layer);
+/* By its tags alone. */
 bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind);
 /* How many leading elements of a head rotate. */
 uint64_t cf_rotary_dims(uint64_t head_dim, double fraction);

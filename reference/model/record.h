@@ -1,0 +1,19 @@
+/* Inference whose results go to files as they come, so that memory does not grow with the prompt. */
+#ifndef CF_REFERENCE_MODEL_RECORD_H
+#define CF_REFERENCE_MODEL_RECORD_H
+
+#include "reference/model/infer.h"
+
+/* Each is a path, or NULL. An array is NumPy's if its path ends in .npy, and otherwise bare f32. */
+typedef struct {
+    const char *logits; /* [tokens, vocab] */
+    const char *drafts; /* the MTP head's [tokens - 1, vocab] */
+    const char *trace;  /* a folder: see trace.h */
+    bool is_disposable; /* the arrays need not survive a power cut */
+} cf_recording;
+
+/* The job has no observer of its own. */
+cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job,
+                              const cf_recording *recording);
+
+#endif
