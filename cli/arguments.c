@@ -3,6 +3,8 @@
 #include "cli/command.h"
 #include "kernels/ops.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 
 static const cli_option *find_option(cf_scope *scope, const cli_command *command, const char *name)
@@ -105,6 +107,31 @@ uint64_t cli_uint(const cli_args *args, const char *name, uint64_t fallback, uin
         cf_fail(CF_USAGE, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"", name, min,
                 max, text);
     return value;
+}
+
+uint64_t cli_size(const cli_args *args, const char *name, uint64_t fallback, uint64_t min, uint64_t max)
+{
+    static const char prefixes[] = "KMGT";
+    const char *const text = cli_value(args, name);
+    char *unit;
+
+    if (!text)
+        return fallback;
+
+    double size = strtod(text, &unit);
+    unit += strspn(unit, " ");
+
+    const char *const prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        const bool is_binary = tolower((unsigned char)*++unit) == 'i';
+
+        size *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
+        unit += is_binary;
+    }
+    if ((*unit && strcasecmp(unit, "B") != 0) || !(size >= (double)min && size <= (double)max && size < 0x1p63))
+        cf_fail(CF_USAGE, "%s takes a size from %" PRIu64 " to %" PRIu64 " bytes, such as 4096, 500M or 2GiB, not \"%s\"",
+                name, min, max, text);
+    return (uint64_t)llround(size);
 }
 
 double cli_number(const cli_args *args, const char *name, double fallback, double min, double max)

@@ -61,6 +61,8 @@ const char *cli_required(const cli_args *args, const char *name);
 /* Each one given, in order. */
 const char **cli_values(cf_scope *scope, const cli_args *args, const char *name, size_t *count);
 uint64_t cli_uint(const cli_args *args, const char *name, uint64_t fallback, uint64_t min, uint64_t max);
+/* Bytes, perhaps with a unit: 4096, 500M and 2GB count in thousands, 2GiB in 1024s. */
+uint64_t cli_size(const cli_args *args, const char *name, uint64_t fallback, uint64_t min, uint64_t max);
 double cli_number(const cli_args *args, const char *name, double fallback, double min, double max);
 /* The value's index among the choices. */
 size_t cli_choice(cf_scope *scope, const cli_args *args, const char *name, size_t fallback,

@@ -25,7 +25,9 @@ cf_container *cf_container_read(cf_scope *scope, cf_report *report, cf_format fo
 {
     cf_container *const container = CF_NEW(scope, cf_container, 1);
     cf_parser parser = {scope, report, reading, container, bytes, report->totals[CF_ERROR]};
+    uint64_t raised_before[CF_CLAUSE_COUNT];
 
+    memcpy(raised_before, report->raised, sizeof raised_before);
     *container = (cf_container){.format = format == CF_NO_FORMAT ? cf_format_of(bytes) : format,
                                 .path = report->path,
                                 .bytes = bytes};
@@ -41,6 +43,8 @@ cf_container *cf_container_read(cf_scope *scope, cf_report *report, cf_format fo
         cf_parser_is_clean(&parser) && (container->format == CF_CMF || reading->depth != CF_DEPTH_LAYOUT);
     if (container->is_scanned)
         reading->visitor->end(reading->visitor->arg, &container->tensors);
+    for (size_t clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+        container->raised[clause] = report->raised[clause] > raised_before[clause];
     if (!container->is_accepted)
         cf_container_withhold(container);
     return container;

@@ -25,7 +25,8 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    cf_range range; /* as the file claims */
+    cf_range range;  /* as the file claims */
+    bool is_damaged; /* a checksum that covers it was found not to match */
 } cf_section;
 
 enum { CF_MAX_SECTIONS = 10 };
@@ -37,6 +38,7 @@ struct cf_container {
     cf_span bytes;
     bool is_accepted; /* if not, the rest is as much as could be learned, and no tensor has data */
     bool is_scanned;  /* the visitor saw its tensors */
+    bool raised[CF_CLAUSE_COUNT]; /* by this file alone, in a report that may serve several */
     cf_section sections[CF_MAX_SECTIONS];
     size_t section_count;
     cf_tensors tensors;
@@ -46,6 +48,17 @@ struct cf_container {
     cf_container **shards;
     size_t shard_count;
 };
+
+/* The files of a shard set, or the one file of anything else. */
+static inline size_t cf_container_file_count(const cf_container *set)
+{
+    return cf_max(1, set->shard_count);
+}
+
+static inline const cf_container *cf_container_file(const cf_container *set, size_t index)
+{
+    return set->shard_count > 0 ? set->shards[index] : set;
+}
 
 /* Reads one file alone, and reports what is wrong with it. The file is accepted if that is no error.
  * With CF_NO_FORMAT, the content decides. bytes must outlive the result. */

@@ -7,7 +7,13 @@ enum { USUAL_NAME_BYTES = 256 };
 void cf_parser_add_section(cf_parser *p, const char *name, cf_range range)
 {
     if (range.size > 0)
-        p->container->sections[p->container->section_count++] = (cf_section){name, range};
+        p->container->sections[p->container->section_count++] = (cf_section){name, range, false};
+}
+
+void cf_parser_mark_damaged(cf_parser *p, cf_range range)
+{
+    for (size_t i = 0; i < p->container->section_count; i++)
+        p->container->sections[i].is_damaged |= cf_ranges_overlap(range, p->container->sections[i].range);
 }
 
 cf_tensor *cf_parser_add_tensors(cf_parser *p, uint64_t count)

@@ -22,6 +22,7 @@ static inline bool cf_parser_is_clean(const cf_parser *p)
 }
 
 void cf_parser_add_section(cf_parser *p, const char *name, cf_range range);
+void cf_parser_mark_damaged(cf_parser *p, cf_range range);
 /* Makes room for count tensors, which the caller has found the file to hold. */
 cf_tensor *cf_parser_add_tensors(cf_parser *p, uint64_t count);
 /* Names may overlap in their table. Past a limit on how much, reading them all would multiply the work. */

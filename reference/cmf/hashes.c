@@ -17,7 +17,7 @@ bool cmf_parse_hash(const char *text, uint64_t *hash)
     return digits > 0 && digits <= 16 && text[digits] == '\0';
 }
 
-static void check_envelope_hash(const cf_parser *p, const cmf_file *file, cmf_section section, uint64_t field)
+static void check_envelope_hash(cf_parser *p, const cmf_file *file, cmf_section section, uint64_t field)
 {
     const uint64_t stored = cf_load_u64(p->bytes.data + field);
     const cf_range range = file->sections[section];
@@ -31,6 +31,8 @@ static void check_envelope_hash(const cf_parser *p, const cmf_file *file, cmf_se
 
     const uint64_t found = cf_hash64(p->reading->ops, file->contents[section]),
                    last = cf_range_end(range) - 1;
+    if (found != stored)
+        cf_parser_mark_damaged(p, range);
     if (section == CMF_HEADER)
         CF_CHECK(p->report, CMF_HASH_HEADER, at, found == stored, MISMATCH, range.offset, last, name, found,
                  "the envelope", stored);
@@ -39,7 +41,7 @@ static void check_envelope_hash(const cf_parser *p, const cmf_file *file, cmf_se
                  found, "the envelope", stored);
 }
 
-static void check_section_hash(const cf_parser *p, const cmf_file *file, cmf_section section,
+static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section section,
                                const cJSON *hashes)
 {
     cf_report *const r = p->report;
@@ -64,6 +66,8 @@ static void check_section_hash(const cf_parser *p, const cmf_file *file, cmf_sec
         return;
 
     const uint64_t found = cf_hash64(p->reading->ops, file->contents[section]);
+    if (found != stored)
+        cf_parser_mark_damaged(p, range);
     CF_CHECK(r, CMF_HASH_SECTION, cf_at(range.offset, name), found == stored, MISMATCH, range.offset,
              cf_range_end(range) - 1, name, found, "the header", stored);
 }

@@ -55,6 +55,8 @@ static void check_metadata_crc(const p64_parser *s)
     const uint32_t stored = cf_load_u32(bytes.data + s->checksums);
     const uint32_t found = cf_crc32c(s->p->reading->ops, cf_slice(bytes, 0, s->checksums));
 
+    if (found != stored)
+        cf_parser_mark_damaged(s->p, (cf_range){0, s->checksums + 4});
     CF_CHECK(s->p->report, P64_CHECKSUM_METADATA, cf_at(s->checksums, "metadata CRC"), found == stored,
              "bytes 0 to %" PRIu64 " have CRC-32C %08" PRIx32 ", but the table says %08" PRIx32,
              s->checksums - 1, found, stored);

@@ -1,0 +1,115 @@
+#include "validator/diagnosis/evidence.h"
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "reference/cmf/layout.h"
+#include "reference/p64/file.h"
+
+#include <stdlib.h>
+
+static int compare_offsets(const void *left, const void *right)
+{
+    const cf_range *const a = left, *const b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static void add_damage(cf_evidence *e, cf_range range)
+{
+    if (range.size > 0 && cf_range_end(range) <= e->file->bytes.size)
+        *CF_PUSH(e->scope, e->damage, e->damage_count) = range;
+}
+
+/* Ranges with only padding between them are fetched as one. */
+static void join_damage(cf_evidence *e)
+{
+    size_t kept = 0, next_sound = 0;
+
+    if (!e->damage)
+        return;
+    qsort(e->damage, e->damage_count, sizeof *e->damage, compare_offsets);
+    for (size_t i = 1; i < e->damage_count; i++) {
+        cf_range *const last = &e->damage[kept];
+
+        while (next_sound < e->present &&
+               (e->by_offset[next_sound]->is_damaged || e->by_offset[next_sound]->offset < last->offset))
+            next_sound++;
+        if (e->damage[i].offset > cf_range_end(*last) + P64_DEFAULT_PAGE ||
+            (next_sound < e->present && e->by_offset[next_sound]->offset < e->damage[i].offset))
+            e->damage[++kept] = e->damage[i];
+        else
+            last->size = cf_max(cf_range_end(*last), cf_range_end(e->damage[i])) - last->offset;
+    }
+    e->damage_count = kept + 1;
+}
+
+cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_container *file)
+{
+    cf_evidence e = {.scope = scope, .ops = ops, .file = file};
+
+    e.has_broken_tables =
+        file->raised[P64_CHECKSUM_METADATA] || file->raised[CMF_HASH_HEADER] || file->raised[CMF_HASH_DIRECTORY];
+    e.needed = file->format == CF_P64 ? P64_RECORD_SIZE : CMF_ENVELOPE_SIZE;
+    for (size_t i = 0; i < file->section_count; i++) {
+        e.needed = cf_max(e.needed, cf_range_end(file->sections[i].range));
+        if (file->sections[i].is_damaged)
+            add_damage(&e, file->sections[i].range);
+    }
+    if (file->raised[P64_CHECKSUM_METADATA] && e.damage_count == 0)
+        add_damage(&e, (cf_range){0, P64_RECORD_SIZE});
+    for (size_t i = 0; file->format == CF_P64 && i < file->tensors.count; i++)
+        e.needed = cf_max(e.needed, cf_range_end(cf_tensor_range(&file->tensors.items[i])));
+    e.written_size = file->p64 && !(file->p64->flags & P64_FLAG_RAW) ? cf_round_up(e.needed, P64_RECORD_SIZE) : e.needed;
+    e.by_offset = cf_tensors_by_offset(scope, &file->tensors, &e.present);
+    for (size_t i = 0; i < e.present; i++)
+        if (e.by_offset[i]->is_damaged) {
+            e.broken++;
+            add_damage(&e, cf_tensor_range(e.by_offset[i]));
+        }
+    join_damage(&e);
+    return e;
+}
+
+bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy, const char *format, ...)
+{
+    cf_buffer cause = {.scope = e->scope};
+    va_list args;
+
+    va_start(args, format);
+    cf_buffer_vprintf(&cause, format, args);
+    va_end(args);
+    *e->diagnosis = (cf_diagnosis){kind, blame, e->file->path, cf_buffer_text(&cause), remedy, NULL, 0};
+    return true;
+}
+
+const char *cf_ranges_text(cf_scope *scope, const cf_range *ranges, size_t count)
+{
+    enum { LISTED = 8 };
+    cf_buffer text = {.scope = scope};
+
+    for (size_t i = 0; i < cf_min(count, LISTED); i++)
+        cf_buffer_printf(&text, "%s%" PRIu64 "-%" PRIu64, i ? ", " : "", ranges[i].offset, cf_range_end(ranges[i]) - 1);
+    if (count > LISTED)
+        cf_buffer_printf(&text, " and %zu more ranges (see --json)", count - LISTED);
+    return cf_buffer_text(&text);
+}
+
+size_t cf_find_container(cf_span bytes, size_t from)
+{
+    enum { OPENING = 6, WINDOW = 1 << 20 }; /* magic and version: too long to turn up in weights by chance */
+    static const char *const openings[] = {P64_MAGIC "\0\4\0", CMF_MAGIC "\2\0"};
+
+    for (; from < bytes.size; from += WINDOW) {
+        from += cf_file_hole(cf_slice(bytes, from, bytes.size - from));
+
+        const cf_span window = cf_slice(bytes, from, cf_min(WINDOW + OPENING - 1, bytes.size - from));
+        size_t found = bytes.size;
+
+        for (size_t i = 0; i < CF_COUNT(openings); i++) {
+            const uint8_t *const hit = memmem(window.data, window.size, openings[i], OPENING);
+            found = hit ? cf_min(found, (size_t)(hit - bytes.data)) : found;
+        }
+        if (found < bytes.size)
+            return found;
+    }
+    return bytes.size;
+}

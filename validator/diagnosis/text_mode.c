@@ -1,0 +1,61 @@
+/* Damage from treating a binary file as text. Weights hold every byte value, so what is absent tells. */
+#include "base/text.h"
+#include "validator/diagnosis/evidence.h"
+
+enum { SAMPLE = 32 << 20, TELLING_COUNT = 32 };
+
+typedef struct {
+    uint64_t size, line_feeds, returns, pairs, high;
+} census;
+
+static census take_census(cf_span bytes)
+{
+    census c = {.size = bytes.size};
+
+    for (size_t i = 1; i < bytes.size; i++) {
+        c.line_feeds += bytes.data[i] == '\n';
+        c.returns += bytes.data[i] == '\r';
+        c.pairs += bytes.data[i] == '\n' && bytes.data[i - 1] == '\r';
+        c.high += bytes.data[i] >= 0x80;
+    }
+    return c;
+}
+
+static bool conclude(const cf_evidence *e, const char *evidence)
+{
+    return cf_conclude(e, "text-mode", CF_BLAME_TRANSFER,
+                       "It cannot be undone: fetch the file again in binary mode (in Git, mark it -text or use LFS).",
+                       "The file was probably transferred in text mode: %s.", evidence);
+}
+
+/* A CR CR LF leaves a pair behind, so a few may survive. */
+static bool has_lost_its_pairs(const cf_evidence *e, const census *c)
+{
+    const uint64_t size = e->file->bytes.size, lost = e->written_size > size ? e->written_size - size : 0;
+    const uint64_t pairs_by_chance = c->line_feeds * c->returns / c->size;
+
+    if (pairs_by_chance >= 8)
+        return c->pairs <= pairs_by_chance / 16;
+    return lost > 0 && lost <= size / 1024 + TELLING_COUNT && c->pairs <= lost / 16;
+}
+
+bool cf_suspect_text_mode(const cf_evidence *e)
+{
+    const cf_span bytes = e->file->bytes, sample = cf_slice(bytes, 0, cf_min(bytes.size, SAMPLE));
+    const bool has_moved = e->has_broken_tables || (e->damage_count > 0 && bytes.size != e->written_size);
+
+    if (!has_moved && e->present > 0)
+        return false;
+
+    const census c = take_census(sample);
+    if (c.pairs >= 2 && c.pairs == c.line_feeds)
+        return conclude(e, cf_sprintf(e->scope, "line-ending conversion put a CR before each LF byte (all %" PRIu64 " seen are CRLF)", c.pairs));
+    if (!has_moved)
+        return false;
+    if (c.high >= TELLING_COUNT && cf_utf8_prefix(sample) + 4 > sample.size)
+        return conclude(e, "it was re-encoded, for all of it is now valid UTF-8");
+    if (cf_min(c.line_feeds, c.returns) == 0 && cf_max(c.line_feeds, c.returns) >= 8 * TELLING_COUNT && bytes.size <= e->written_size)
+        return conclude(e, c.returns ? "line-ending conversion left it no LF byte" : "line-ending conversion left it no CR byte");
+    return has_lost_its_pairs(e, &c) &&
+           conclude(e, "line-ending conversion turned CRLF into LF, for bytes are missing and such pairs are gone");
+}
