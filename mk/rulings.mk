@@ -1,0 +1,3 @@
+.PHONY: rulings
+rulings: $(BUILD)/conform
+	$(BUILD)/conform explain rulings >docs/rulings.md
