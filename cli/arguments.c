@@ -128,8 +128,11 @@ uint64_t cli_size(const cli_args *args, const char *name, uint64_t fallback, uin
         size *= pow(is_binary ? 1024 : 1000, (double)(prefix - prefixes + 1));
         unit += is_binary;
     }
-    if ((*unit && strcasecmp(unit, "B") != 0) || !(size >= (double)min && size <= (double)max && size < 0x1p63))
-        cf_fail(CF_USAGE, "%s takes a size from %" PRIu64 " to %" PRIu64 " bytes, such as 4096, 500M or 2GiB, not \"%s\"",
+    if ((*unit && strcasecmp(unit, "B") != 0) ||
+        !(size >= (double)min && size <= (double)max && size < 0x1p63))
+        cf_fail(CF_USAGE,
+                "%s takes a size from %" PRIu64 " to %" PRIu64
+                " bytes, such as 4096, 500M or 2GiB, not \"%s\"",
                 name, min, max, text);
     return (uint64_t)llround(size);
 }

@@ -1,5 +1,5 @@
-#include "conformance/case_clauses.h"
 #include "conformance/rulings_page.h"
+#include "conformance/case_clauses.h"
 
 #include "base/buffer.h"
 #include "spec/ruling.h"
@@ -25,7 +25,8 @@ static void put_ruling(cf_buffer *page, const cf_suite *suite, const cf_ruling *
 {
     const char *table_head = "\n| Clause | `check` | Readers | Shown by |\n|---|---|---|---|\n";
 
-    cf_buffer_printf(page, "\n### %s. %s\n\n%s\n\n**Ruling.** %s\n", ruling->id, ruling->title, ruling->conflict, ruling->choice);
+    cf_buffer_printf(page, "\n### %s. %s\n\n%s\n\n**Ruling.** %s\n", ruling->id, ruling->title,
+                     ruling->conflict, ruling->choice);
     for (cf_clause_id id = 0; id < CF_CLAUSE_COUNT; id++) {
         const cf_clause *const clause = &cf_clauses[id];
 
@@ -33,8 +34,8 @@ static void put_ruling(cf_buffer *page, const cf_suite *suite, const cf_ruling *
             continue;
 
         const cf_case *const test = telling_case(suite, id);
-        cf_buffer_printf(page, "%s| `%s` | %s | %s | ", table_head, clause->id, cf_severity_names[clause->severity],
-                         cf_readers_names[clause->readers]);
+        cf_buffer_printf(page, "%s| `%s` | %s | %s | ", table_head, clause->id,
+                         cf_severity_names[clause->severity], cf_readers_names[clause->readers]);
         cf_buffer_printf(page, test ? "`%s` |\n" : "%s |\n", test ? test->id : "no case");
         table_head = "";
     }
@@ -45,9 +46,11 @@ char *cf_rulings_page(cf_scope *scope, const cf_suite *suite)
     cf_buffer page = {.scope = scope};
 
     cf_buffer_printf(&page, "# Rulings\n\n"
-                            "Where a spec contradicts itself or is silent, and what `conform` does about it. This page is the output of\n"
+                            "Where a spec contradicts itself or is silent, and what `conform` does about it. "
+                            "This page is the output of\n"
                             "`conform explain rulings`; edit `spec/rulings.def`, then run `make rulings`.\n\n"
-                            "\"Readers\" is what other implementations are held to: \"either\" is not scored. `conform explain CASE`\n"
+                            "\"Readers\" is what other implementations are held to: \"either\" is not "
+                            "scored. `conform explain CASE`\n"
                             "describes a case, and `conform export --only CASE DIR` writes its file.\n");
     for (size_t i = 0; i < cf_ruling_count; i++) {
         if (i == 0 || cf_rulings[i].id[0] != cf_rulings[i - 1].id[0])

@@ -9,7 +9,8 @@
 #include "validator/values.h"
 
 const char *const cf_question_names[] = {"intact", "conforming", "values sane", "runnable"};
-const char *const cf_answer_names[] = {"not checked", "yes", "no", "doubtful", "newer than the spec", "does not apply"};
+const char *const cf_answer_names[] = {"not checked",         "yes",           "no", "doubtful",
+                                       "newer than the spec", "does not apply"};
 
 cf_severity cf_verdict_severity(const cf_verdict *verdict, cf_clause_id clause)
 {
@@ -60,8 +61,8 @@ static void check_signatures(cf_scope *scope, const cf_verdict *v, const uint8_t
         if (cf_path_exists(path))
             cmf_signature_check(scope, v->report, file->bytes, cf_file_map(scope, path), key);
         else
-            CF_CHECK(v->report, CMF_SIGNATURE_KEY, cf_at(CF_NOWHERE, ".sig"), !key, "a key is pinned, but there is no %s",
-                     cf_path_name(path));
+            CF_CHECK(v->report, CMF_SIGNATURE_KEY, cf_at(CF_NOWHERE, ".sig"), !key,
+                     "a key is pinned, but there is no %s", cf_path_name(path));
     }
     v->report->path = v->container->path;
 }
@@ -96,7 +97,8 @@ static void diagnose(cf_scope *scope, cf_verdict *v, const cf_ops *ops)
             *CF_PUSH(scope, v->diagnoses, v->diagnosis_count) = found;
     for (size_t i = 0; i < v->diagnosis_count; i++) {
         v->report->path = v->diagnoses[i].path;
-        CF_RAISE(v->report, FILE_DIAGNOSIS, cf_at(CF_NOWHERE, NULL), "%s %s", v->diagnoses[i].cause, v->diagnoses[i].remedy);
+        CF_RAISE(v->report, FILE_DIAGNOSIS, cf_at(CF_NOWHERE, NULL), "%s %s", v->diagnoses[i].cause,
+                 v->diagnoses[i].remedy);
     }
 }
 
@@ -112,14 +114,15 @@ static void answer(cf_verdict *v, cf_severity worst_value)
 {
     const cf_container *const c = v->container;
     const uint64_t *const raised = v->report->raised;
-    const bool has_lost_bytes = blames(v, CF_BLAME_TRANSFER) || raised[P64_CHECKSUM_METADATA] || raised[P64_CHECKSUM_TENSOR];
+    const bool has_lost_bytes =
+        blames(v, CF_BLAME_TRANSFER) || raised[P64_CHECKSUM_METADATA] || raised[P64_CHECKSUM_TENSOR];
     const bool is_unread = raised[FILE_FORMAT] || (!c->is_accepted && c->tensors.count == 0);
 
     if (has_lost_bytes)
         v->answers[CF_ASK_INTACT] = CF_NO;
     else if (!is_unread)
-        v->answers[CF_ASK_INTACT] = raised[CMF_HASH_ABSENT] || raised[CMF_SECTION_BOUNDS] || raised[CMF_TENSOR_BOUNDS] ||
-                                            raised[P64_BLOB_IN_FILE]
+        v->answers[CF_ASK_INTACT] = raised[CMF_HASH_ABSENT] || raised[CMF_SECTION_BOUNDS] ||
+                                            raised[CMF_TENSOR_BOUNDS] || raised[P64_BLOB_IN_FILE]
                                         ? CF_DOUBTFUL
                                         : CF_YES;
     if (c->is_accepted)
@@ -150,7 +153,8 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
         undecoded ? cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded) : NULL,
         raised[CMF_HASH_ABSENT] || raised[CMF_HASH_SECTION_ZERO] ? "sections that have no hash" : NULL,
         c->cmf && c->cmf->shard_count > 1 && c->shard_count == 0 ? "the other shards" : NULL,
-        c->shard_count > 1 ? "that the shards are of one build (a swap of the same shape cannot be seen)" : NULL,
+        c->shard_count > 1 ? "that the shards are of one build (a swap of the same shape cannot be seen)"
+                           : NULL,
         c->cmf && c->cmf->is_skill_file && !options->base ? "that it fits its base (--base)" : NULL,
         options->source ? NULL : "parity with its source (--source)",
         c->cmf && !options->key ? "who made it (--key)" : NULL,
@@ -161,14 +165,17 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
 }
 
 /* Without bytes, the file is read from its path, with its neighbours. */
-static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes, const cf_check_options *options)
+static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
+                        const cf_check_options *options)
 {
     cf_verdict v = {.path = path, .report = cf_report_new(scope, path), .is_strict = options->is_strict};
     watched_scan values = {cf_value_scan(scope, v.report, options->ops), v.report, CF_SILENT};
-    const cf_reading reading = {options->ops, CF_DEPTH_VERIFY, &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
+    const cf_reading reading = {options->ops, CF_DEPTH_VERIFY,
+                                &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
 
     if (bytes || options->is_alone)
-        v.container = cf_container_read(scope, v.report, CF_NO_FORMAT, bytes ? *bytes : cf_file_map(scope, path), &reading);
+        v.container = cf_container_read(scope, v.report, CF_NO_FORMAT,
+                                        bytes ? *bytes : cf_file_map(scope, path), &reading);
     else
         v.container = cf_container_read_set(scope, v.report, &reading);
     if (v.container->is_accepted && !bytes)

@@ -13,7 +13,13 @@ typedef struct {
     const uint8_t *key;        /* the signer's public key, or NULL */
 } cf_check_options;
 
-typedef enum { CF_ASK_INTACT, CF_ASK_CONFORMING, CF_ASK_VALUES_SANE, CF_ASK_RUNNABLE, CF_QUESTION_COUNT } cf_question;
+typedef enum {
+    CF_ASK_INTACT,
+    CF_ASK_CONFORMING,
+    CF_ASK_VALUES_SANE,
+    CF_ASK_RUNNABLE,
+    CF_QUESTION_COUNT
+} cf_question;
 typedef enum { CF_NOT_CHECKED, CF_YES, CF_NO, CF_DOUBTFUL, CF_NEWER, CF_NOT_APPLICABLE } cf_answer;
 
 extern const char *const cf_question_names[], *const cf_answer_names[];

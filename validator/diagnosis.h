@@ -23,6 +23,7 @@ typedef struct {
 /* For one file that was read to CF_DEPTH_VERIFY. false if there is nothing to say. */
 bool cf_diagnose_file(cf_scope *scope, const cf_ops *ops, const cf_container *file, cf_diagnosis *diagnosis);
 /* For what lies between files: shards, signatures. false if the report has no such error. */
-bool cf_diagnose_set(cf_scope *scope, const cf_report *report, const cf_container *set, cf_diagnosis *diagnosis);
+bool cf_diagnose_set(cf_scope *scope, const cf_report *report, const cf_container *set,
+                     cf_diagnosis *diagnosis);
 
 #endif

@@ -49,7 +49,8 @@ static void visit_ranges(void *arg, size_t tensor, uint64_t first, uint64_t coun
             values[i] = NAN;
         for (size_t i = 0; i < size; i += LANES)
             for (size_t lane = 0; lane < LANES; lane++) {
-                const float value = values[i + lane] + 0 * values[i + lane]; /* infinity becomes NaN, which never compares */
+                const float value =
+                    values[i + lane] + 0 * values[i + lane]; /* infinity becomes NaN, which never compares */
 
                 lows[lane] = value < lows[lane] ? value : lows[lane];
                 highs[lane] = value > highs[lane] ? value : highs[lane];
@@ -64,7 +65,8 @@ static void end_ranges(void *arg, const cf_tensors *tensors)
     const range_finder *const f = arg;
 
     for (size_t i = tensors->count; i < tensors->count * (size_t)f->ops->threads; i++)
-        f->ranges[i % tensors->count] = widen(f->ranges[i % tensors->count], f->ranges[i].low, f->ranges[i].high);
+        f->ranges[i % tensors->count] =
+            widen(f->ranges[i % tensors->count], f->ranges[i].low, f->ranges[i].high);
 }
 
 cf_outline cf_outline_read(cf_scope *scope, const cf_ops *ops, const char *path, cf_outline_depth depth)
@@ -74,14 +76,16 @@ cf_outline cf_outline_read(cf_scope *scope, const cf_ops *ops, const char *path,
     const cf_tensor_visitor visitor = {begin_ranges, visit_ranges, end_ranges, &finder};
     const cf_reading reading = {ops, depth == CF_OUTLINE_LAYOUT ? CF_DEPTH_LAYOUT : CF_DEPTH_VERIFY,
                                 depth == CF_OUTLINE_VALUES ? &visitor : NULL};
-    const cf_container *const file = cf_container_read(scope, report, CF_NO_FORMAT, cf_file_map(scope, path), &reading);
+    const cf_container *const file =
+        cf_container_read(scope, report, CF_NO_FORMAT, cf_file_map(scope, path), &reading);
 
     return (cf_outline){file, report, finder.ranges};
 }
 
 const char *cf_outline_dtype(cf_scope *scope, const cf_tensor *tensor)
 {
-    return tensor->payload.dtype ? tensor->payload.dtype->name : cf_sprintf(scope, "#%" PRIu32, tensor->dtype_id);
+    return tensor->payload.dtype ? tensor->payload.dtype->name
+                                 : cf_sprintf(scope, "#%" PRIu32, tensor->dtype_id);
 }
 
 cf_stretch cf_outline_state(const cf_outline *outline, cf_range range, bool is_damaged, cf_stretch otherwise)
@@ -94,7 +98,8 @@ cf_stretch cf_outline_state(const cf_outline *outline, cf_range range, bool is_d
 typedef struct {
     uint64_t extent;
     size_t count;
-    int64_t (*starts)[CF_LIES_DAMAGE + 1]; /* for each cell and kind: ranges that start there, less those that end */
+    int64_t (*starts)[CF_LIES_DAMAGE +
+                      1]; /* for each cell and kind: ranges that start there, less those that end */
 } painter;
 
 static void paint(const painter *p, cf_range range, cf_stretch kind)
@@ -102,7 +107,8 @@ static void paint(const painter *p, cf_range range, cf_stretch kind)
     if (range.size == 0 || range.offset >= p->extent)
         return;
     p->starts[(unsigned __int128)range.offset * p->count / p->extent][kind]++;
-    p->starts[((unsigned __int128)cf_min(cf_range_end(range), p->extent) * p->count - 1) / p->extent + 1][kind]--;
+    p->starts[((unsigned __int128)cf_min(cf_range_end(range), p->extent) * p->count - 1) / p->extent + 1]
+             [kind]--;
 }
 
 /* A claim far past the end would squeeze the file itself out of the map. */
@@ -127,7 +133,8 @@ uint64_t cf_outline_map(cf_scope *scope, const cf_outline *outline, cf_stretch *
         if (strcmp(s->name, "data") != 0)
             paint(&p, s->range, s->is_damaged ? CF_LIES_DAMAGE : CF_LIES_METADATA);
     for (size_t i = 0; i < file->tensors.count; i++)
-        paint(&p, cf_tensor_range(&file->tensors.items[i]), file->tensors.items[i].is_damaged ? CF_LIES_DAMAGE : CF_LIES_TENSORS);
+        paint(&p, cf_tensor_range(&file->tensors.items[i]),
+              file->tensors.items[i].is_damaged ? CF_LIES_DAMAGE : CF_LIES_TENSORS);
     paint(&p, (cf_range){file->bytes.size, p.extent - file->bytes.size}, CF_LIES_MISSING);
     for (size_t cell = 0; cell < count; cell++) {
         cells[cell] = CF_LIES_NOTHING;

@@ -24,12 +24,19 @@ void cf_outline_describe_tensor(const cf_outline *outline, size_t index, cJSON *
 const char *cf_outline_dtype(cf_scope *scope, const cf_tensor *tensor);
 
 /* What lies in a stretch of the file. Where several do, the later in this list shows. */
-typedef enum { CF_LIES_NOTHING, CF_LIES_TENSORS, CF_LIES_METADATA, CF_LIES_MISSING, CF_LIES_DAMAGE } cf_stretch;
+typedef enum {
+    CF_LIES_NOTHING,
+    CF_LIES_TENSORS,
+    CF_LIES_METADATA,
+    CF_LIES_MISSING,
+    CF_LIES_DAMAGE
+} cf_stretch;
 
 extern const char *const cf_stretch_names[];
 
 cf_stretch cf_outline_state(const cf_outline *outline, cf_range range, bool is_damaged, cf_stretch otherwise);
-/* Divides the file into equal cells, and gives the length mapped: more than the file's, if it is cut short. */
+/* Divides the file into equal cells, and gives the length mapped: more than the file's, if it is cut short.
+ */
 uint64_t cf_outline_map(cf_scope *scope, const cf_outline *outline, cf_stretch *cells, size_t count);
 
 #endif

@@ -17,7 +17,8 @@ static const char *name_bits(cf_scope *scope, uint32_t bits, const char *const *
 
 static void describe_p64(cf_scope *scope, const p64_file *file, cJSON *header)
 {
-    static const char *const flags[] = {"little-endian", "raw", "ternary", "soa", "layer-major", "layer-pack", "schedule"};
+    static const char *const flags[] = {"little-endian", "raw",        "ternary", "soa",
+                                        "layer-major",   "layer-pack", "schedule"};
     const p64_hparams *const h = &file->hparams;
     const struct {
         const char *name;
@@ -47,17 +48,22 @@ static void describe_p64(cf_scope *scope, const p64_file *file, cJSON *header)
             cf_json_put_number(header, fields[i].name, fields[i].value);
     if (t)
         cf_json_put_text(header, "tokenizer",
-                         cf_sprintf(scope, "Q42T version %u, %zu tokens, %zu merges, BOS %" PRIu32 ", EOS %" PRIu32 ", pre-tokenizer \"%s\"",
-                                    t->version, t->token_count, t->merge_count, t->bos, t->eos, cf_text_from_bytes(scope, t->pre_tokenizer)));
+                         cf_sprintf(scope,
+                                    "Q42T version %u, %zu tokens, %zu merges, BOS %" PRIu32 ", EOS %" PRIu32
+                                    ", pre-tokenizer \"%s\"",
+                                    t->version, t->token_count, t->merge_count, t->bos, t->eos,
+                                    cf_text_from_bytes(scope, t->pre_tokenizer)));
 }
 
 static void describe_cmf(cf_scope *scope, const cmf_file *file, cJSON *header)
 {
-    static const char *const features[] = {"TENSOR_DIR", "BINARY_MASKS", "QUANT_2F", "DELTA_MASKS", "HOT_PACKS", "LOOP_MASKS", "SKILL_FILE"};
+    static const char *const features[] = {"TENSOR_DIR", "BINARY_MASKS", "QUANT_2F",  "DELTA_MASKS",
+                                           "HOT_PACKS",  "LOOP_MASKS",   "SKILL_FILE"};
     static const char *const blocks[] = {"quant_type", "shard", "arch", "tokenizer_config", "provenance"};
 
     cf_json_put_uint(header, "version", file->version);
-    cf_json_put_text(header, "required_features", name_bits(scope, file->features, features, CF_COUNT(features)));
+    cf_json_put_text(header, "required_features",
+                     name_bits(scope, file->features, features, CF_COUNT(features)));
     if (file->default_task)
         cf_json_put_text(header, "default_task", file->default_task);
     for (size_t i = 0; i < CF_COUNT(blocks); i++)
@@ -72,7 +78,8 @@ static void put_active(cJSON *entry, const char *key, cf_scope *scope, cmf_bits 
     for (uint64_t i = 0; i < cmf_bits_size(bits); i++)
         active += (uint64_t)__builtin_popcount(bits.data[i]);
     if (bits.rows > 0)
-        cf_json_put_text(entry, key, cf_sprintf(scope, "%" PRIu64 "/%" PRIu64, active, bits.rows * bits.width));
+        cf_json_put_text(entry, key,
+                         cf_sprintf(scope, "%" PRIu64 "/%" PRIu64, active, bits.rows * bits.width));
 }
 
 static void describe_masks(cf_scope *scope, const cmf_file *file, cJSON *list)
@@ -104,10 +111,12 @@ static void describe_skills(cf_scope *scope, const cf_container *file, cJSON *li
 
         cf_json_put_text(entry, "id", skill->id);
         /* The slash is the character after the dot. */
-        cf_json_put_uint(entry, "tensors",
-                         file->cmf->is_skill_file ? file->tensors.count
-                                                  : cf_tensors_lower_bound(&file->tensors, cf_sprintf(scope, "skill.%s/", skill->id)) -
-                                                        cf_tensors_lower_bound(&file->tensors, cf_sprintf(scope, "skill.%s.", skill->id)));
+        cf_json_put_uint(
+            entry, "tensors",
+            file->cmf->is_skill_file
+                ? file->tensors.count
+                : cf_tensors_lower_bound(&file->tensors, cf_sprintf(scope, "skill.%s/", skill->id)) -
+                      cf_tensors_lower_bound(&file->tensors, cf_sprintf(scope, "skill.%s.", skill->id)));
         cf_json_put_bool(entry, "routable", skill->is_routable);
         if (skill->input_mask_task)
             cf_json_put_text(entry, "input_mask_task", skill->input_mask_task);
@@ -135,8 +144,10 @@ void cf_outline_describe(cf_scope *scope, const cf_outline *outline, cJSON *docu
     cf_json_put_uint(document, "size", file->bytes.size);
     cf_json_put_uint(document, "errors", outline->report->totals[CF_ERROR]);
 
-    cJSON *const header = cf_json_put_object(document, "header"), *const sections = cf_json_put_array(document, "sections");
-    cJSON *const masks = cf_json_put_array(document, "masks"), *const skills = cf_json_put_array(document, "skills");
+    cJSON *const header = cf_json_put_object(document, "header"), *const sections =
+                                                                      cf_json_put_array(document, "sections");
+    cJSON *const masks = cf_json_put_array(document, "masks"), *const skills =
+                                                                   cf_json_put_array(document, "skills");
 
     for (size_t i = 0; i < file->section_count; i++) {
         cJSON *const entry = cf_json_put_object(sections, NULL);

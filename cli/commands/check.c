@@ -123,8 +123,9 @@ static int run(cf_scope *scope, const cli_args *args)
     cJSON *const document = cli_flag(args, "--json") ? cli_json_document(scope) : NULL;
     uint8_t key[CF_ED25519_KEY_SIZE];
     checker c = {.scope = scope,
-                 .options = {&ops, cli_flag(args, "--strict"), cli_flag(args, "--alone"), cli_value(args, "--source"),
-                             cli_value(args, "--base"), cli_flag(args, "--key") ? key : NULL},
+                 .options = {&ops, cli_flag(args, "--strict"), cli_flag(args, "--alone"),
+                             cli_value(args, "--source"), cli_value(args, "--base"),
+                             cli_flag(args, "--key") ? key : NULL},
                  .is_verbose = cli_flag(args, "--verbose"),
                  .files = document ? cf_json_put_array(document, "files") : NULL};
 
@@ -146,16 +147,17 @@ const cli_command cli_command_check = {
     .examples = "conform check model.cmf\n"
                 "conform check --strict --source model.gguf model.p64\n"
                 "conform check --json ~/models",
-    .options = (const cli_option[]){{"--strict", NULL, "count warnings as errors"},
-                                    {"--alone", NULL, "check a shard without its siblings"},
-                                    {"--source", "MODEL", "prove parity with the model that it was converted from"},
-                                    {"--base", "MODEL", "check a skill file against its base"},
-                                    {"--key", "PUBKEY", "require a signature by this key (hex digits, or a file)"},
-                                    {"--verbose", NULL, "fold nothing, and list every damaged tensor"},
-                                    CLI_JSON_OPTION,
-                                    CLI_THREADS_OPTION,
-                                    CLI_ENGINE_OPTION,
-                                    {0}},
+    .options =
+        (const cli_option[]){{"--strict", NULL, "count warnings as errors"},
+                             {"--alone", NULL, "check a shard without its siblings"},
+                             {"--source", "MODEL", "prove parity with the model that it was converted from"},
+                             {"--base", "MODEL", "check a skill file against its base"},
+                             {"--key", "PUBKEY", "require a signature by this key (hex digits, or a file)"},
+                             {"--verbose", NULL, "fold nothing, and list every damaged tensor"},
+                             CLI_JSON_OPTION,
+                             CLI_THREADS_OPTION,
+                             CLI_ENGINE_OPTION,
+                             {0}},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run,

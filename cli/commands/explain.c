@@ -13,8 +13,8 @@ enum { CASES_SHOWN = 12 };
 static void explain_ruling(const cf_ruling *ruling, cJSON *document)
 {
     if (!document) {
-        printf("%sRuling %s: %s%s\n  %s\n  %s\n", cli_styled(CLI_BOLD), ruling->id, ruling->title, cli_styled(CLI_PLAIN),
-               ruling->conflict, ruling->choice);
+        printf("%sRuling %s: %s%s\n  %s\n  %s\n", cli_styled(CLI_BOLD), ruling->id, ruling->title,
+               cli_styled(CLI_PLAIN), ruling->conflict, ruling->choice);
         return;
     }
 
@@ -29,13 +29,15 @@ static void print_clause(const cf_clause *clause)
 {
     static const char *const bases[] = {"the spec", "a ruling", "what upstream does", "our own sanity check"};
     static const char *const duties[] = {"must accept such a file", "may accept or reject such a file",
-                                         "must reject such a file when they verify it", "must reject such a file"};
+                                         "must reject such a file when they verify it",
+                                         "must reject such a file"};
 
-    printf("%s%s%s (%s)\n  %s\n  %s; binds the %s; rests on %s.\n", cli_styled(CLI_BOLD), clause->id, cli_styled(CLI_PLAIN),
-           clause->section, clause->summary, cf_level_names[clause->level], cf_binds_names[clause->binds], bases[clause->basis]);
+    printf("%s%s%s (%s)\n  %s\n  %s; binds the %s; rests on %s.\n", cli_styled(CLI_BOLD), clause->id,
+           cli_styled(CLI_PLAIN), clause->section, clause->summary, cf_level_names[clause->level],
+           cf_binds_names[clause->binds], bases[clause->basis]);
     if (clause->severity != CF_SILENT)
-        printf("  In check: %s. Readers %s%s%s.\n", cf_severity_names[clause->severity], duties[clause->readers],
-               *clause->error_class ? ", as " : "", clause->error_class);
+        printf("  In check: %s. Readers %s%s%s.\n", cf_severity_names[clause->severity],
+               duties[clause->readers], *clause->error_class ? ", as " : "", clause->error_class);
 }
 
 static void explain_clause(const cf_suite *suite, cf_clause_id id, cJSON *document)
@@ -57,7 +59,8 @@ static void explain_clause(const cf_suite *suite, cf_clause_id id, cJSON *docume
         if (cases)
             cf_json_put_text(cases, NULL, test->id);
         else if (count++ < CASES_SHOWN)
-            printf("%s  %-6s  %s: %s\n", count == 1 ? "Cases\n" : "", cf_expectation_names[test->expect], test->id, test->description);
+            printf("%s  %-6s  %s: %s\n", count == 1 ? "Cases\n" : "", cf_expectation_names[test->expect],
+                   test->id, test->description);
     }
     if (count > CASES_SHOWN)
         printf("  and %zu more (see --json)\n", count - CASES_SHOWN);
@@ -69,9 +72,10 @@ static void explain_case(const cf_case *test, cJSON *document)
         cf_case_describe(test, cf_json_put_object(document, "case"));
         return;
     }
-    printf("%s%s%s: %s\n  Operation %s, in the profile %s. Expected: %s%s%s.\n", cli_styled(CLI_BOLD), test->id, cli_styled(CLI_PLAIN),
-           test->description, test->op->name, test->profile->name, cf_expectation_names[test->expect],
-           test->error_classes ? ", as " : "", test->error_classes ? test->error_classes : "");
+    printf("%s%s%s: %s\n  Operation %s, in the profile %s. Expected: %s%s%s.\n", cli_styled(CLI_BOLD),
+           test->id, cli_styled(CLI_PLAIN), test->description, test->op->name, test->profile->name,
+           cf_expectation_names[test->expect], test->error_classes ? ", as " : "",
+           test->error_classes ? test->error_classes : "");
     if (test->twin)
         printf("  Its valid twin is %s: %s.\n", test->twin->id, test->twin->description);
     printf("  To get the file: conform export --only %s DIR\n", test->id);

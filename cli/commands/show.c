@@ -26,7 +26,8 @@ static void print_map(cf_scope *scope, const cf_outline *outline)
         printf("%s%c%s", cli_styled(styles[cells[i]]), marks[cells[i]], cli_styled(CLI_PLAIN));
     printf("] %s\n", cf_size_text(scope, extent));
     for (cf_stretch kind = CF_LIES_NOTHING; kind <= CF_LIES_DAMAGE; kind++)
-        printf("   %s%c%s %s", cli_styled(styles[kind]), marks[kind], cli_styled(CLI_PLAIN), cf_stretch_names[kind]);
+        printf("   %s%c%s %s", cli_styled(styles[kind]), marks[kind], cli_styled(CLI_PLAIN),
+               cf_stretch_names[kind]);
     putchar('\n');
 }
 
@@ -34,7 +35,8 @@ static const char *value_text(cf_scope *scope, const cJSON *value)
 {
     const char *const text = cJSON_IsString(value) ? value->valuestring : cf_json_print(scope, value);
 
-    return cf_escape_terminal(scope, cf_sprintf(scope, "%.*s%s", VALUE_WIDTH, text, strlen(text) > VALUE_WIDTH ? "..." : ""));
+    return cf_escape_terminal(
+        scope, cf_sprintf(scope, "%.*s%s", VALUE_WIDTH, text, strlen(text) > VALUE_WIDTH ? "..." : ""));
 }
 
 static void print_members(cf_scope *scope, const cJSON *object, int depth)
@@ -78,8 +80,8 @@ static void print_tensor(cf_scope *scope, const cf_outline *outline, size_t inde
     const cf_tensor *const t = &outline->file->tensors.items[index];
     const cf_stretch state = cf_outline_state(outline, cf_tensor_range(t), t->is_damaged, CF_LIES_TENSORS);
 
-    printf("  %12" PRIu64 " %12" PRIu64 "  %-8s  %-16s  %s", t->offset, t->payload.size, cf_outline_dtype(scope, t),
-           cf_tensor_shape_text(scope, t), cf_escape_terminal(scope, t->name));
+    printf("  %12" PRIu64 " %12" PRIu64 "  %-8s  %-16s  %s", t->offset, t->payload.size,
+           cf_outline_dtype(scope, t), cf_tensor_shape_text(scope, t), cf_escape_terminal(scope, t->name));
     if (state != CF_LIES_TENSORS)
         printf("  %s(%s)%s", cli_styled(CLI_RED), cf_stretch_names[state], cli_styled(CLI_PLAIN));
     putchar('\n');
@@ -94,7 +96,8 @@ static void print_tensor_json(cf_scope *scope, const cf_outline *outline, size_t
 }
 
 /* One at a time, as there may be millions. */
-static void print_tensors(cf_scope *scope, const cf_outline *outline, void (*print)(cf_scope *, const cf_outline *, size_t))
+static void print_tensors(cf_scope *scope, const cf_outline *outline,
+                          void (*print)(cf_scope *, const cf_outline *, size_t))
 {
     for (size_t i = 0; i < outline->file->tensors.count; i++) {
         cf_scope *const scratch = cf_scope_new(scope);
@@ -108,8 +111,9 @@ static void print_text(cf_scope *scope, const cf_outline *outline, const cJSON *
 {
     const cf_container *const file = outline->file;
 
-    printf("%s%s%s: %s, %zu tensors, %s\n", cli_styled(CLI_BOLD), cf_escape_terminal(scope, file->path), cli_styled(CLI_PLAIN),
-           file->format == CF_P64 ? "P64" : "CMF", file->tensors.count, cf_size_text(scope, file->bytes.size));
+    printf("%s%s%s: %s, %zu tensors, %s\n", cli_styled(CLI_BOLD), cf_escape_terminal(scope, file->path),
+           cli_styled(CLI_PLAIN), file->format == CF_P64 ? "P64" : "CMF", file->tensors.count,
+           cf_size_text(scope, file->bytes.size));
     print_map(scope, outline);
     print_title("Header");
     print_members(scope, cf_json_get(facts, "header"), 1);
@@ -137,7 +141,9 @@ static int run(cf_scope *scope, const cli_args *args)
 {
     const cf_ops ops = cli_ops(scope, args);
     const char *const page = cli_value(args, "--html");
-    const cf_outline_depth depth = cli_flag(args, "--quick") ? CF_OUTLINE_LAYOUT : page ? CF_OUTLINE_VALUES : CF_OUTLINE_CHECKSUMS;
+    const cf_outline_depth depth = cli_flag(args, "--quick") ? CF_OUTLINE_LAYOUT
+                                   : page                    ? CF_OUTLINE_VALUES
+                                                             : CF_OUTLINE_CHECKSUMS;
     const cf_outline outline = cf_outline_read(scope, &ops, args->operands[0], depth);
     const bool is_container = outline.file->format <= CF_CMF;
     cJSON *const facts = cli_json_document(scope);
@@ -170,7 +176,8 @@ const cli_command cli_command_show = {
     .examples = "conform show model.cmf\n"
                 "conform show --html map.html model.p64",
     .options = (const cli_option[]){{"--quick", NULL, "read no tensor data, and so mark no damage in it"},
-                                    {"--html", "PAGE", "write the map as a page, with each tensor's range of values"},
+                                    {"--html", "PAGE",
+                                     "write the map as a page, with each tensor's range of values"},
                                     CLI_JSON_OPTION,
                                     CLI_THREADS_OPTION,
                                     {0}},

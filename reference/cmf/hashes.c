@@ -41,8 +41,7 @@ static void check_envelope_hash(cf_parser *p, const cmf_file *file, cmf_section 
                  found, "the envelope", stored);
 }
 
-static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section section,
-                               const cJSON *hashes)
+static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section section, const cJSON *hashes)
 {
     cf_report *const r = p->report;
     const char *const name = cmf_section_names[section], *const text = cf_json_text(hashes, name);

@@ -9,8 +9,8 @@ static cf_section occupant(const cmf_file *file, cmf_section section)
 {
     if (section == CMF_DATA)
         return (cf_section){"envelope", {0, CMF_ENVELOPE_SIZE}, false};
-    return (cf_section){cmf_section_names[section],
-                        {file->sections[section].offset, file->contents[section].size}, false};
+    return (cf_section){
+        cmf_section_names[section], {file->sections[section].offset, file->contents[section].size}, false};
 }
 
 static void check_section(const cf_parser *p, const cmf_file *file, cmf_section section)

@@ -12,7 +12,8 @@ static const char *victims(const cf_evidence *e)
     size_t named = 0;
 
     for (size_t i = 0; i < e->file->section_count; i++)
-        if (e->file->sections[i].is_damaged && e->file->format == CF_CMF && strcmp(e->file->sections[i].name, "data") != 0)
+        if (e->file->sections[i].is_damaged && e->file->format == CF_CMF &&
+            strcmp(e->file->sections[i].name, "data") != 0)
             cf_buffer_printf(&text, "%sthe %s", text.size ? " and " : "", e->file->sections[i].name);
     if (e->file->raised[P64_CHECKSUM_METADATA])
         cf_buffer_printf(&text, "the metadata (header, tables and tokenizer)");
@@ -51,14 +52,16 @@ static cf_range zeros_around(cf_span bytes, uint64_t at, uint64_t floor)
 static bool covers_much_of(cf_range run, cf_range part)
 {
     return cf_ranges_overlap(run, part) &&
-           cf_min(cf_range_end(run), cf_range_end(part)) - cf_max(run.offset, part.offset) >= cf_min(SECTOR, part.size);
+           cf_min(cf_range_end(run), cf_range_end(part)) - cf_max(run.offset, part.offset) >=
+               cf_min(SECTOR, part.size);
 }
 
 /* Padding is zero by right. Runs come in order, and next is the first tensor that may reach this one. */
 static bool covers_content(const cf_evidence *e, cf_range run, size_t *next)
 {
     for (size_t i = 0; i < e->file->section_count; i++)
-        if (e->file->sections[i].is_damaged && run.size >= SECTOR && covers_much_of(run, e->file->sections[i].range))
+        if (e->file->sections[i].is_damaged && run.size >= SECTOR &&
+            covers_much_of(run, e->file->sections[i].range))
             return true;
     while (*next < e->present && cf_range_end(cf_tensor_range(e->by_offset[*next])) <= run.offset)
         ++*next;
@@ -94,7 +97,8 @@ bool cf_suspect_zeros(const cf_evidence *e)
     if (!runs)
         return false;
     return conclude(e, "zeroed",
-                    cf_sprintf(e->scope, "Bytes %s are all zero: probably %s.", cf_ranges_text(e->scope, runs, count),
+                    cf_sprintf(e->scope, "Bytes %s are all zero: probably %s.",
+                               cf_ranges_text(e->scope, runs, count),
                                cf_range_end(runs[count - 1]) == bytes.size
                                    ? "a preallocated download that stopped early"
                                    : "chunks of a preallocated download that were never written"),
@@ -114,14 +118,24 @@ bool cf_suspect_damage(const cf_evidence *e)
     if (e->damage_count == 0)
         return false;
     if (e->has_broken_tables)
-        return conclude(e, "damaged", "The file's own description is corrupt, or was edited by hand, so other findings may only follow from that.", "");
+        return conclude(e, "damaged",
+                        "The file's own description is corrupt, or was edited by hand, so other findings may "
+                        "only follow from that.",
+                        "");
     if (is_damaged_to_the_end(e) && e->broken == e->present)
-        return conclude(e, "all-checksums", "No tensor matches its checksum, though the tables are sound: the data is from another file, or "
-                        "the converter computes checksums wrongly.", " If that changes nothing, the converter is at fault.");
+        return conclude(
+            e, "all-checksums",
+            "No tensor matches its checksum, though the tables are sound: the data is from another file, or "
+            "the converter computes checksums wrongly.",
+            " If that changes nothing, the converter is at fault.");
     if (is_damaged_to_the_end(e))
         return conclude(e, "overwritten",
-                        cf_sprintf(e->scope, "From about byte %" PRIu64 " on, the data is not this file's: it was overwritten, or the "
-                                   "download was resumed from another revision.", e->damage[0].offset), "");
+                        cf_sprintf(e->scope,
+                                   "From about byte %" PRIu64
+                                   " on, the data is not this file's: it was overwritten, or the "
+                                   "download was resumed from another revision.",
+                                   e->damage[0].offset),
+                        "");
     return conclude(e, "damaged", "Some bytes are corrupt: they changed after the file was written.",
                     " If the damage is elsewhere each time, suspect this machine's memory or disk.");
 }

@@ -46,8 +46,8 @@ cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_cont
 {
     cf_evidence e = {.scope = scope, .ops = ops, .file = file};
 
-    e.has_broken_tables =
-        file->raised[P64_CHECKSUM_METADATA] || file->raised[CMF_HASH_HEADER] || file->raised[CMF_HASH_DIRECTORY];
+    e.has_broken_tables = file->raised[P64_CHECKSUM_METADATA] || file->raised[CMF_HASH_HEADER] ||
+                          file->raised[CMF_HASH_DIRECTORY];
     e.needed = file->format == CF_P64 ? P64_RECORD_SIZE : CMF_ENVELOPE_SIZE;
     for (size_t i = 0; i < file->section_count; i++) {
         e.needed = cf_max(e.needed, cf_range_end(file->sections[i].range));
@@ -58,7 +58,8 @@ cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_cont
         add_damage(&e, (cf_range){0, P64_RECORD_SIZE});
     for (size_t i = 0; file->format == CF_P64 && i < file->tensors.count; i++)
         e.needed = cf_max(e.needed, cf_range_end(cf_tensor_range(&file->tensors.items[i])));
-    e.written_size = file->p64 && !(file->p64->flags & P64_FLAG_RAW) ? cf_round_up(e.needed, P64_RECORD_SIZE) : e.needed;
+    e.written_size =
+        file->p64 && !(file->p64->flags & P64_FLAG_RAW) ? cf_round_up(e.needed, P64_RECORD_SIZE) : e.needed;
     e.by_offset = cf_tensors_by_offset(scope, &file->tensors, &e.present);
     for (size_t i = 0; i < e.present; i++)
         if (e.by_offset[i]->is_damaged) {
@@ -69,7 +70,8 @@ cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_cont
     return e;
 }
 
-bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy, const char *format, ...)
+bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy,
+                 const char *format, ...)
 {
     cf_buffer cause = {.scope = e->scope};
     va_list args;
@@ -87,7 +89,8 @@ const char *cf_ranges_text(cf_scope *scope, const cf_range *ranges, size_t count
     cf_buffer text = {.scope = scope};
 
     for (size_t i = 0; i < cf_min(count, LISTED); i++)
-        cf_buffer_printf(&text, "%s%" PRIu64 "-%" PRIu64, i ? ", " : "", ranges[i].offset, cf_range_end(ranges[i]) - 1);
+        cf_buffer_printf(&text, "%s%" PRIu64 "-%" PRIu64, i ? ", " : "", ranges[i].offset,
+                         cf_range_end(ranges[i]) - 1);
     if (count > LISTED)
         cf_buffer_printf(&text, " and %zu more ranges (see --json)", count - LISTED);
     return cf_buffer_text(&text);

@@ -1,4 +1,5 @@
-/* The facts that diagnoses are drawn from, and the suspects, each of which fills in the diagnosis if it fits. */
+/* The facts that diagnoses are drawn from, and the suspects, each of which fills in the diagnosis if it fits.
+ */
 #ifndef CF_VALIDATOR_DIAGNOSIS_EVIDENCE_H
 #define CF_VALIDATOR_DIAGNOSIS_EVIDENCE_H
 
@@ -21,8 +22,8 @@ typedef struct {
 cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_container *file);
 
 /* Always true. */
-bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy, const char *format, ...)
-    CF_PRINTF(5);
+bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy,
+                 const char *format, ...) CF_PRINTF(5);
 /* "4096-8191, 12288-16383 and 3 more", with inclusive ends as HTTP has them. */
 const char *cf_ranges_text(cf_scope *scope, const cf_range *ranges, size_t count);
 /* Where a P64 or CMF file starts in bytes, at from or after; or bytes.size. */
@@ -32,7 +33,8 @@ size_t cf_find_container(cf_span bytes, size_t from);
 
 typedef bool cf_suspect(const cf_evidence *e);
 cf_suspect cf_suspect_impostor;
-cf_suspect cf_suspect_text_mode, cf_suspect_join, cf_suspect_shift, cf_suspect_cut, cf_suspect_zeros, cf_suspect_damage;
+cf_suspect cf_suspect_text_mode, cf_suspect_join, cf_suspect_shift, cf_suspect_cut, cf_suspect_zeros,
+    cf_suspect_damage;
 cf_suspect cf_suspect_surplus;
 
 #endif

@@ -40,7 +40,8 @@ static const struct {
     SIGNATURE(0, "\x89HDF", "other-format", "an HDF5 file", FIND_THE_MODEL),
     SIGNATURE(0, "tjgg", "other-format", "a GGML model from before GGUF", FIND_THE_MODEL),
     SIGNATURE(0, "\0\5\x16\7", "other-format", "macOS's metadata for another file", FIND_THE_MODEL),
-    SIGNATURE(0, "/annex/", "annex-pointer", "a git-annex pointer, not the model", "Run `git annex get` in the repository."),
+    SIGNATURE(0, "/annex/", "annex-pointer", "a git-annex pointer, not the model",
+              "Run `git annex get` in the repository."),
     SIGNATURE(0, "../../blobs/", "flattened-link", "the text of a symbolic link into a Hugging Face cache",
               "Copy the cache again, following links (cp -L)."),
 };
@@ -51,7 +52,9 @@ static const struct {
     const char *how;
 } disguises[] = {
     {"\xff\xfep\0006\0004\0", 8, "re-encoded as UTF-16 text, as PowerShell's > does"},
-    {"\xff\xfe" "C\0M\0F\0", 8, "re-encoded as UTF-16 text, as PowerShell's > does"},
+    {"\xff\xfe"
+     "C\0M\0F\0",
+     8, "re-encoded as UTF-16 text, as PowerShell's > does"},
     {"cDY0A", 5, "encoded as base64"},
     {"Q01GA", 5, "encoded as base64"},
     {"\00046p", 4, "with its bytes swapped, in the other byte order"},
@@ -67,8 +70,8 @@ static bool is_known_by_signature(const cf_evidence *e)
     for (size_t i = 0; i < CF_COUNT(signatures); i++)
         if (bytes.size >= signatures[i].offset + signatures[i].size &&
             memcmp(bytes.data + signatures[i].offset, signatures[i].magic, signatures[i].size) == 0)
-            return cf_conclude(e, signatures[i].kind, CF_BLAME_MISTAKE, signatures[i].remedy, "The file is %s.",
-                               signatures[i].what);
+            return cf_conclude(e, signatures[i].kind, CF_BLAME_MISTAKE, signatures[i].remedy,
+                               "The file is %s.", signatures[i].what);
     for (size_t i = 0; i < CF_COUNT(disguises); i++)
         if (cf_has_prefix(bytes, disguises[i].magic, disguises[i].size))
             return cf_conclude(e, "re-encoded", CF_BLAME_TRANSFER, "Fetch it again as plain binary data.",
@@ -83,16 +86,21 @@ static bool is_blank_at_the_start(const cf_evidence *e)
     const size_t zeros = cf_file_first_nonzero(bytes);
 
     if (bytes.size == 0)
-        return cf_conclude(e, "empty", CF_BLAME_TRANSFER, "Check that the disk has room, and download or write it again.",
+        return cf_conclude(e, "empty", CF_BLAME_TRANSFER,
+                           "Check that the disk has room, and download or write it again.",
                            "The file is empty.");
     if (zeros == bytes.size)
-        return cf_conclude(e, "never-written", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
-                           "All %zu bytes are zero: space was set aside, but the download or write is unfinished.", zeros);
+        return cf_conclude(
+            e, "never-written", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
+            "All %zu bytes are zero: space was set aside, but the download or write is unfinished.", zeros);
     return zeros >= P64_RECORD_SIZE &&
            cf_conclude(e, "unfinished-write", CF_BLAME_WRITER,
-                       "Convert the model again, on a disk with room. Downloading again helps only if the server's copy is whole.",
-                       "The first %zu bytes are zero and data follows: probably an unfinished write, as writers fill in "
-                       "the header last.", zeros);
+                       "Convert the model again, on a disk with room. Downloading again helps only if the "
+                       "server's copy is whole.",
+                       "The first %zu bytes are zero and data follows: probably an unfinished write, as "
+                       "writers fill in "
+                       "the header last.",
+                       zeros);
 }
 
 static bool is_a_model_with_a_bad_start(const cf_evidence *e)
@@ -100,25 +108,29 @@ static bool is_a_model_with_a_bad_start(const cf_evidence *e)
     const cf_span bytes = e->file->bytes, head = cf_slice(bytes, 0, cf_min(bytes.size, PREFIX_SEARCHED));
     const size_t start = cf_find_container(head, 1);
 
-    if (bytes.size < 4 && (memcmp(bytes.data, P64_MAGIC, bytes.size) == 0 || memcmp(bytes.data, CMF_MAGIC, bytes.size) == 0))
+    if (bytes.size < 4 &&
+        (memcmp(bytes.data, P64_MAGIC, bytes.size) == 0 || memcmp(bytes.data, CMF_MAGIC, bytes.size) == 0))
         return cf_conclude(e, "cut-short", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
                            "The file is cut short (truncated) after %zu bytes.", bytes.size);
     if (start < head.size)
-        return cf_conclude(e, "prefixed", CF_BLAME_TRANSFER,
-                           cf_sprintf(e->scope, "Cut them off (tail -c +%zu FILE > NEW), and check the result.", start + 1),
-                           "A model starts at byte %zu, after bytes that do not belong to it, such as HTTP headers or a "
-                           "byte order mark.", start);
+        return cf_conclude(
+            e, "prefixed", CF_BLAME_TRANSFER,
+            cf_sprintf(e->scope, "Cut them off (tail -c +%zu FILE > NEW), and check the result.", start + 1),
+            "A model starts at byte %zu, after bytes that do not belong to it, such as HTTP headers or a "
+            "byte order mark.",
+            start);
     if (bytes.size < CMF_ENVELOPE_SIZE)
         return false;
 
     const bool is_like_p64 = cf_load_u16(bytes.data + P64_HEADER_VERSION) == P64_VERSION &&
                              cf_load_u32(bytes.data + P64_HEADER_HPARAMS) == P64_RECORD_SIZE;
-    const bool is_like_cmf = cf_load_u64(bytes.data + CMF_ENVELOPE_VERSION) == CMF_VERSION &&
-                             cf_load_u64(bytes.data + CMF_ENVELOPE_OFFSET(CMF_DATA)) % CMF_DATA_ALIGNMENT == 0;
+    const bool is_like_cmf =
+        cf_load_u64(bytes.data + CMF_ENVELOPE_VERSION) == CMF_VERSION &&
+        cf_load_u64(bytes.data + CMF_ENVELOPE_OFFSET(CMF_DATA)) % CMF_DATA_ALIGNMENT == 0;
     return (is_like_p64 || is_like_cmf) &&
            cf_conclude(e, "damaged", CF_BLAME_TRANSFER, "Fetch bytes 0-3 again, or the whole file.",
-                       "The file is laid out as %s, but its magic is damaged: it is %s.", is_like_p64 ? "P64" : "CMF",
-                       cf_hex(e->scope, cf_slice(bytes, 0, 4)));
+                       "The file is laid out as %s, but its magic is damaged: it is %s.",
+                       is_like_p64 ? "P64" : "CMF", cf_hex(e->scope, cf_slice(bytes, 0, 4)));
 }
 
 /* The start of the file, from its first visible character, if it is text. */
@@ -140,14 +152,16 @@ static bool is_a_pointer(const cf_evidence *e, const char *text)
     const char *const size_line = strstr(text, "\nsize "), *rest;
     uint64_t size;
 
-    if (!cf_after_prefix(text, "version https://git-lfs.") && !cf_after_prefix(text, "version https://hawser."))
+    if (!cf_after_prefix(text, "version https://git-lfs.") &&
+        !cf_after_prefix(text, "version https://hawser."))
         return false;
-    return cf_conclude(e, "lfs-pointer", CF_BLAME_MISTAKE,
-                       "Run `git lfs pull` in the repository, or download the file by its resolve/ address, not raw/.",
-                       "The file is a Git LFS pointer that stands in for the real one%s.",
-                       size_line && cf_take_uint(size_line + strlen("\nsize "), &size, &rest)
-                           ? cf_sprintf(e->scope, ", of %" PRIu64 " bytes (%s)", size, cf_size_text(e->scope, size))
-                           : "");
+    return cf_conclude(
+        e, "lfs-pointer", CF_BLAME_MISTAKE,
+        "Run `git lfs pull` in the repository, or download the file by its resolve/ address, not raw/.",
+        "The file is a Git LFS pointer that stands in for the real one%s.",
+        size_line && cf_take_uint(size_line + strlen("\nsize "), &size, &rest)
+            ? cf_sprintf(e->scope, ", of %" PRIu64 " bytes (%s)", size, cf_size_text(e->scope, size))
+            : "");
 }
 
 static bool is_text(const cf_evidence *e)
@@ -159,15 +173,20 @@ static bool is_text(const cf_evidence *e)
     if (is_a_pointer(e, text))
         return true;
     if (*text == '<') {
-        const char *const tag = strcasestr(text, "<title>"), *const title = tag ? tag + strlen("<title>") : "";
+        const char *const tag = strcasestr(text, "<title>"), *const title =
+                                                                 tag ? tag + strlen("<title>") : "";
 
-        return cf_conclude(e, "web-page", CF_BLAME_MISTAKE, FETCH_THE_FILE,
-                           "The file is %s%s, saved under the model's name.",
-                           cf_after_prefix(text, "<?xml") && !strcasestr(text, "<html") ? "a server's XML message" : "an HTML web page",
-                           tag ? cf_sprintf(e->scope, " titled \"%.*s\"", (int)cf_min(80, strcspn(title, "<\r\n")), title) : "");
+        return cf_conclude(
+            e, "web-page", CF_BLAME_MISTAKE, FETCH_THE_FILE,
+            "The file is %s%s, saved under the model's name.",
+            cf_after_prefix(text, "<?xml") && !strcasestr(text, "<html") ? "a server's XML message"
+                                                                         : "an HTML web page",
+            tag ? cf_sprintf(e->scope, " titled \"%.*s\"", (int)cf_min(80, strcspn(title, "<\r\n")), title)
+                : "");
     }
-    return cf_conclude(e, "text", CF_BLAME_MISTAKE, FETCH_THE_FILE, "The file is %s, perhaps a server's message: \"%.*s\".",
-                       *text == '{' ? "JSON text" : "plain text", (int)cf_min(80, strcspn(text, "\r\n")), text);
+    return cf_conclude(
+        e, "text", CF_BLAME_MISTAKE, FETCH_THE_FILE, "The file is %s, perhaps a server's message: \"%.*s\".",
+        *text == '{' ? "JSON text" : "plain text", (int)cf_min(80, strcspn(text, "\r\n")), text);
 }
 
 bool cf_suspect_impostor(const cf_evidence *e)
@@ -175,8 +194,11 @@ bool cf_suspect_impostor(const cf_evidence *e)
     const cf_span bytes = e->file->bytes;
 
     return e->file->raised[FILE_FORMAT] &&
-           (is_known_by_signature(e) || is_blank_at_the_start(e) || is_a_model_with_a_bad_start(e) || is_text(e) ||
-            cf_conclude(e, "unknown", CF_BLAME_MISTAKE, "Check that it is the right file, and that its download began at byte 0.",
-                        "The file starts with %s, as no format that we know does. It may be only the later part of a model.",
+           (is_known_by_signature(e) || is_blank_at_the_start(e) || is_a_model_with_a_bad_start(e) ||
+            is_text(e) ||
+            cf_conclude(e, "unknown", CF_BLAME_MISTAKE,
+                        "Check that it is the right file, and that its download began at byte 0.",
+                        "The file starts with %s, as no format that we know does. It may be only the later "
+                        "part of a model.",
                         cf_hex(e->scope, cf_slice(bytes, 0, cf_min(bytes.size, 8)))));
 }

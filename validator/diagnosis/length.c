@@ -14,13 +14,19 @@ bool cf_suspect_join(const cf_evidence *e)
 
     if (second >= cf_min(bytes.size, e->needed) || (e->damage_count == 0 && e->present > 0))
         return false;
-    return cf_conclude(e, "joined", CF_BLAME_TRANSFER,
-                       cf_sprintf(e->scope, "Keep the second copy (tail -c +%zu FILE > NEW) and check it, or download again into a new file.", second + 1),
-                       "A second file header begins at byte %zu%s: a resumed download probably appended the whole file to the partial one.",
-                       second,
-                       bytes.size > e->written_size && !e->has_broken_tables
-                           ? cf_sprintf(e->scope, ", and the file is %" PRIu64 " bytes too long", bytes.size - e->written_size)
-                           : "");
+    return cf_conclude(
+        e, "joined", CF_BLAME_TRANSFER,
+        cf_sprintf(
+            e->scope,
+            "Keep the second copy (tail -c +%zu FILE > NEW) and check it, or download again into a new file.",
+            second + 1),
+        "A second file header begins at byte %zu%s: a resumed download probably appended the whole file to "
+        "the partial one.",
+        second,
+        bytes.size > e->written_size && !e->has_broken_tables
+            ? cf_sprintf(e->scope, ", and the file is %" PRIu64 " bytes too long",
+                         bytes.size - e->written_size)
+            : "");
 }
 
 bool cf_suspect_surplus(const cf_evidence *e)
@@ -32,12 +38,16 @@ bool cf_suspect_surplus(const cf_evidence *e)
 
     const uint64_t surplus = bytes.size - e->written_size, second = cf_find_container(bytes, e->needed);
     const char *const remedy =
-        cf_sprintf(e->scope, "The model itself is whole. To drop the rest: head -c %" PRIu64 " FILE > NEW.", e->written_size);
+        cf_sprintf(e->scope, "The model itself is whole. To drop the rest: head -c %" PRIu64 " FILE > NEW.",
+                   e->written_size);
 
     if (second < bytes.size)
         return cf_conclude(e, "joined", CF_BLAME_NOTHING, remedy,
-                           "A second file header begins at byte %" PRIu64 ": %" PRIu64 " surplus bytes were appended to the model.", second, surplus);
-    return cf_conclude(e, "padded", CF_BLAME_NOTHING, remedy, "%" PRIu64 " surplus bytes follow the model's end%s.", surplus,
+                           "A second file header begins at byte %" PRIu64 ": %" PRIu64
+                           " surplus bytes were appended to the model.",
+                           second, surplus);
+    return cf_conclude(e, "padded", CF_BLAME_NOTHING, remedy,
+                       "%" PRIu64 " surplus bytes follow the model's end%s.", surplus,
                        cf_file_first_nonzero(cf_slice(bytes, e->written_size, surplus)) == surplus
                            ? ", all zero: it was padded"
                            : ": it was written over a longer file, or something was appended");
@@ -49,7 +59,8 @@ static bool matches_at(const cf_evidence *e, const cf_tensor *tensor, uint64_t o
         return false;
 
     const cf_span bytes = cf_slice(e->file->bytes, offset, tensor->payload.size);
-    return tensor->checksum == (e->file->format == CF_P64 ? cf_crc32c(e->ops, bytes) : cf_hash64(e->ops, bytes));
+    return tensor->checksum ==
+           (e->file->format == CF_P64 ? cf_crc32c(e->ops, bytes) : cf_hash64(e->ops, bytes));
 }
 
 static const cf_tensor *last_tensor(const cf_tensors *tensors)
@@ -71,8 +82,10 @@ bool cf_suspect_shift(const cf_evidence *e)
         !matches_at(e, last, last->offset + size - e->written_size))
         return false;
     return cf_conclude(e, "shifted", CF_BLAME_TRANSFER,
-                       cf_sprintf(e->scope, "Keep the first %" PRIu64 " bytes and download the rest again.", e->damage[0].offset),
-                       "%" PRIu64 " bytes were %s the middle, at or after byte %" PRIu64 ", and all that follows has moved: a download "
+                       cf_sprintf(e->scope, "Keep the first %" PRIu64 " bytes and download the rest again.",
+                                  e->damage[0].offset),
+                       "%" PRIu64 " bytes were %s the middle, at or after byte %" PRIu64
+                       ", and all that follows has moved: a download "
                        "was probably resumed at the wrong place.",
                        size > e->written_size ? size - e->written_size : e->written_size - size,
                        size > e->written_size ? "put into" : "lost from", e->damage[0].offset);
@@ -90,9 +103,11 @@ static bool claims_are_coherent(const cf_evidence *e, size_t lost_tensors)
                (lost_tensors == 0 || !file->tensors.items[file->tensors.count - 1].is_in_file);
     for (cmf_section a = 0; a < CMF_SECTION_COUNT; a++)
         for (cmf_section b = 0; b < a; b++)
-            if (a != CMF_DATA && b != CMF_DATA && cf_ranges_overlap(file->cmf->sections[a], file->cmf->sections[b]))
+            if (a != CMF_DATA && b != CMF_DATA &&
+                cf_ranges_overlap(file->cmf->sections[a], file->cmf->sections[b]))
                 return false;
-    return cf_range_end(file->cmf->sections[CMF_DATA]) <= file->bytes.size || lost_tensors > 0 || file->tensors.count == 0;
+    return cf_range_end(file->cmf->sections[CMF_DATA]) <= file->bytes.size || lost_tensors > 0 ||
+           file->tensors.count == 0;
 }
 
 static const char *losses(const cf_evidence *e, size_t lost_tensors)
@@ -105,7 +120,8 @@ static const char *losses(const cf_evidence *e, size_t lost_tensors)
     if (lost_tensors > 0)
         cf_buffer_printf(&text, "%zu of %zu tensors", lost_tensors, file->tensors.count);
     for (size_t i = 0; i < file->section_count; i++)
-        if (cf_range_end(file->sections[i].range) > file->bytes.size && strcmp(file->sections[i].name, "data") != 0)
+        if (cf_range_end(file->sections[i].range) > file->bytes.size &&
+            strcmp(file->sections[i].name, "data") != 0)
             cf_buffer_printf(&text, "%sthe %s section%s", text.size ? ", " : "", file->sections[i].name,
                              strcmp(file->sections[i].name, "vocab") == 0 ? " (the tokenizer)" : "");
     return cf_buffer_text(&text);
@@ -124,12 +140,18 @@ bool cf_suspect_cut(const cf_evidence *e)
 
     const uint64_t sound = e->damage_count > 0 ? e->damage[0].offset : size;
     const bool knows_its_size = file->format == CF_CMF ? size >= CMF_ENVELOPE_SIZE : file->tensors.count > 0;
-    cf_conclude(e, "cut-short", CF_BLAME_TRANSFER,
-                e->damage_count > 0 ? cf_sprintf(e->scope, "What is there is damaged too: download again from byte %" PRIu64 ".", sound)
-                                    : cf_sprintf(e->scope, "Resume the download from byte %" PRIu64 " (curl -C -), with room on the disk.", size),
-                "The file is cut short (truncated): it has %" PRIu64 " bytes and needs %s%" PRIu64 ". Lost: %s.", size,
-                knows_its_size ? "" : "more than ", e->needed, losses(e, lost_tensors));
+    cf_conclude(
+        e, "cut-short", CF_BLAME_TRANSFER,
+        e->damage_count > 0
+            ? cf_sprintf(e->scope, "What is there is damaged too: download again from byte %" PRIu64 ".",
+                         sound)
+            : cf_sprintf(e->scope,
+                         "Resume the download from byte %" PRIu64 " (curl -C -), with room on the disk.",
+                         size),
+        "The file is cut short (truncated): it has %" PRIu64 " bytes and needs %s%" PRIu64 ". Lost: %s.",
+        size, knows_its_size ? "" : "more than ", e->needed, losses(e, lost_tensors));
     if (knows_its_size)
-        *CF_PUSH(e->scope, e->diagnosis->ranges, e->diagnosis->range_count) = (cf_range){sound, e->written_size - sound};
+        *CF_PUSH(e->scope, e->diagnosis->ranges, e->diagnosis->range_count) =
+            (cf_range){sound, e->written_size - sound};
     return true;
 }

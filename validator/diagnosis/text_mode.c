@@ -23,9 +23,10 @@ static census take_census(cf_span bytes)
 
 static bool conclude(const cf_evidence *e, const char *evidence)
 {
-    return cf_conclude(e, "text-mode", CF_BLAME_TRANSFER,
-                       "It cannot be undone: fetch the file again in binary mode (in Git, mark it -text or use LFS).",
-                       "The file was probably transferred in text mode: %s.", evidence);
+    return cf_conclude(
+        e, "text-mode", CF_BLAME_TRANSFER,
+        "It cannot be undone: fetch the file again in binary mode (in Git, mark it -text or use LFS).",
+        "The file was probably transferred in text mode: %s.", evidence);
 }
 
 /* A CR CR LF leaves a pair behind, so a few may survive. */
@@ -49,13 +50,20 @@ bool cf_suspect_text_mode(const cf_evidence *e)
 
     const census c = take_census(sample);
     if (c.pairs >= 2 && c.pairs == c.line_feeds)
-        return conclude(e, cf_sprintf(e->scope, "line-ending conversion put a CR before each LF byte (all %" PRIu64 " seen are CRLF)", c.pairs));
+        return conclude(e, cf_sprintf(e->scope,
+                                      "line-ending conversion put a CR before each LF byte (all %" PRIu64
+                                      " seen are CRLF)",
+                                      c.pairs));
     if (!has_moved)
         return false;
     if (c.high >= TELLING_COUNT && cf_utf8_prefix(sample) + 4 > sample.size)
         return conclude(e, "it was re-encoded, for all of it is now valid UTF-8");
-    if (cf_min(c.line_feeds, c.returns) == 0 && cf_max(c.line_feeds, c.returns) >= 8 * TELLING_COUNT && bytes.size <= e->written_size)
-        return conclude(e, c.returns ? "line-ending conversion left it no LF byte" : "line-ending conversion left it no CR byte");
+    if (cf_min(c.line_feeds, c.returns) == 0 && cf_max(c.line_feeds, c.returns) >= 8 * TELLING_COUNT &&
+        bytes.size <= e->written_size)
+        return conclude(e, c.returns ? "line-ending conversion left it no LF byte"
+                                     : "line-ending conversion left it no CR byte");
     return has_lost_its_pairs(e, &c) &&
-           conclude(e, "line-ending conversion turned CRLF into LF, for bytes are missing and such pairs are gone");
+           conclude(
+               e,
+               "line-ending conversion turned CRLF into LF, for bytes are missing and such pairs are gone");
 }
