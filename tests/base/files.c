@@ -1,0 +1,52 @@
+#include "base/file.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "tests/support/test.h"
+
+#include <unistd.h>
+
+static void write_then_fail(cf_scope *scope, void *path)
+{
+    cf_output_append(cf_output_file(scope, path), cf_span_of("half of the new"));
+    cf_fail(CF_IO, "stopped");
+}
+
+TEST(an_unfinished_output_leaves_the_old_file_and_nothing_else)
+{
+    char *const path = test_write_file(scope, "model", cf_span_of("old"));
+    cf_error error;
+
+    assert_int_equal(cf_try(&error, write_then_fail, path), CF_IO);
+    assert_string_equal(cf_file_read_text(scope, path), "old");
+    assert_string_equal(test_run(scope, (const char *[]){"ls", "-A", cf_path_folder(scope, path), NULL}).out,
+                        "model\n");
+}
+
+TEST(an_output_never_replaces_an_input_under_any_name)
+{
+    const char *const path = test_write_file(scope, "model", cf_span_of("old"));
+    char *const other_name = cf_sprintf(scope, "%s.link", path);
+    cf_error error;
+
+    assert_int_equal(symlink(path, other_name), 0);
+    cf_file_write(scope, other_name, cf_span_of("new"));
+    assert_true(cf_span_equal(cf_file_map(scope, path), cf_span_of("new")));
+    assert_int_equal(cf_try(&error, write_then_fail, other_name), CF_USAGE);
+}
+
+static void read_text(cf_scope *scope, void *path)
+{
+    cf_file_read_text(scope, path);
+}
+
+TEST(typed_text_loses_its_bom_and_must_be_utf8)
+{
+    cf_error error;
+
+    assert_string_equal(cf_file_read_text(scope, test_write_file(scope, "a", cf_span_of("\xef\xbb\xbfx"))),
+                        "x");
+    assert_int_equal(
+        cf_try(&error, read_text, test_write_file(scope, "a", (cf_span){(const uint8_t *)"\xff\xfex", 4})),
+        CF_USAGE);
+    assert_contains(error.message, "UTF-8");
+}
