@@ -162,7 +162,7 @@ static void print_verdict(cf_scope *scope, const cf_run *run)
 {
     static const cli_style styles[] = {CLI_GREEN, CLI_RED, CLI_YELLOW};
     static const char *const words[] = {"PASSED", "FAILED", "NO VERDICT"};
-    const cf_verdict verdict = cf_run_verdict(run);
+    const cf_conclusion verdict = cf_run_verdict(run);
     const cf_tally tally = cf_tally_of(run, NULL);
     size_t count, refused = 0;
     const char **const remarks = cf_run_remarks(scope, run, &count);

@@ -88,6 +88,11 @@ const cf_case *cf_suite_find(const cf_suite *suite, const char *id)
     return bsearch(&(cf_case){.id = id}, suite->cases, suite->count, sizeof *suite->cases, compare_cases);
 }
 
+const char *cf_case_expects(const cf_case *test)
+{
+    return cf_expectation_names[test->may_refuse ? CF_EXPECT_EITHER : test->expect];
+}
+
 void cf_case_describe(const cf_case *test, cJSON *entry)
 {
     cf_json_put_text(entry, "id", test->id);
@@ -98,7 +103,7 @@ void cf_case_describe(const cf_case *test, cJSON *entry)
     cJSON *const clauses = cf_json_put_array(entry, "clauses");
     for (size_t i = 0; i < test->clause_count; i++)
         cf_json_put_text(clauses, NULL, cf_clauses[test->clauses[i]].id);
-    cf_json_put_text(entry, "expect", cf_expectation_names[test->expect]);
+    cf_json_put_text(entry, "expect", cf_case_expects(test));
     cf_json_put_text(entry, "description", test->description);
     if (test->error_classes)
         cf_json_put_text(entry, "classes", test->error_classes);

@@ -48,6 +48,9 @@ struct cf_case {
     /* The nearest valid case; a rejection needs one. In an optional profile, refusing to open a valid file
      * means "unsupported", unless its twin (the plainest case with the same feature) passed. */
     const char *twin_id;
+    /* With ACCEPT: a wrong answer fails, but a refusal does not. It is a pass if the twin passed, and
+     * otherwise "unsupported". To those outside, the case expects "either". */
+    bool may_refuse;
     bool is_huge; /* has a sparse file of gigabytes: gets more time, and runs alone */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
@@ -84,6 +87,8 @@ const cf_suite *cf_suite_load(cf_scope *scope);
 /* NULL if there is none. */
 const cf_case *cf_suite_find(const cf_suite *suite, const char *id);
 
+/* "accept", "reject" or "either". */
+const char *cf_case_expects(const cf_case *test);
 /* {"id", "format", "op", "profile", "clauses", "expect", "description"}, and "classes" and "twin" if any. */
 void cf_case_describe(const cf_case *test, cJSON *entry);
 

@@ -54,3 +54,10 @@ deb:
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --silent install DESTDIR=$(BUILD)/deb PREFIX=/usr LIBDIR=/usr/lib/$$($(CC) -print-multiarch)
 	@packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+$(BUILD)/obj/conformance/adapters/c/adapter.o $(BUILD)/obj/conformance/adapters/c/adapter.tidy: FILE_FLAGS += -Iapi
+$(BUILD)/c-adapter: $(BUILD)/obj/conformance/adapters/c/adapter.o $(BUILD)/libconform.so
+	@echo "  LD  $@"
+	@$(LINK) $< -L$(BUILD) -lconform '-Wl,-rpath,$$ORIGIN' $(LINK_LIBRARIES) -o $@
+
+test/api/conform: $(BUILD)/c-adapter

@@ -1,6 +1,7 @@
 #include "base/escape.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
+#include "conformance/digest.h"
 
 #include <stdio.h>
 
@@ -12,7 +13,7 @@ static void list_cases(cf_scope *scope, const cf_suite *suite, const bool *is_se
         if (entries)
             cf_case_describe(test, cf_json_put_object(entries, NULL));
         else
-            printf("%-56s %-10s %-6s  %s\n", test->id, test->op->name, cf_expectation_names[test->expect],
+            printf("%-56s %-10s %-6s  %s\n", test->id, test->op->name, cf_case_expects(test),
                    cf_escape_terminal(scope, test->description));
     }
 }
@@ -32,6 +33,17 @@ static void list_profiles(const cf_suite *suite, const bool *is_selected, cJSON 
     }
 }
 
+static void list_digests(cf_scope *scope, const cf_suite *suite, const bool *is_selected, cJSON *entries)
+{
+    const cf_digest *const digests = cf_case_digests(scope, suite, is_selected);
+
+    for (size_t i = 0; i < suite->count; i++)
+        if (is_selected[i] && entries)
+            cf_json_append(entries, suite->cases[i].id, cJSON_CreateString(digests[i].hex));
+        else if (is_selected[i])
+            printf("%s %s\n", digests[i].hex, suite->cases[i].id);
+}
+
 static int run(cf_scope *scope, const cli_args *args)
 {
     const cf_suite *const suite = cf_suite_load(scope);
@@ -41,6 +53,8 @@ static int run(cf_scope *scope, const cli_args *args)
 
     if (cli_flag(args, "--profiles"))
         list_profiles(suite, is_selected, document ? cf_json_put_object(document, "profiles") : NULL);
+    else if (cli_flag(args, "--digests"))
+        list_digests(scope, suite, is_selected, document ? cf_json_put_object(document, "digests") : NULL);
     else
         list_cases(scope, suite, is_selected, document ? cf_json_put_array(document, "cases") : NULL);
     if (document)
@@ -57,6 +71,8 @@ const cli_command cli_command_cases = {
     .options = (const cli_option[]){CLI_FORMAT_OPTION,
                                     CLI_SELECTION_OPTIONS,
                                     {"--profiles", NULL, "list the profiles, with their numbers of cases"},
+                                    {"--digests", NULL,
+                                     "build each case, and list a digest of its files and request"},
                                     CLI_JSON_OPTION,
                                     {0}},
     .run = run,

@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-static const char opening[] =
-    ".TH CONFORM 1 \"\" \"conform " CF_VERSION "\"\n"
-    ".SH NAME\nconform \\- the conformance kit for P64 and CMF v2 model files\n"
-    ".SH SYNOPSIS\n.B conform\n.I COMMAND\n.RI [ OPTION ...]\n.RI [ ARGUMENT ...]\n"
-    ".SH DESCRIPTION\nChecks model files, and tests the programs that read and write them, clause by clause.\n"
-    ".SH COMMANDS\n";
+static const char opening[] = ".TH CONFORM 1 \"\" \"conform " CF_VERSION "\"\n"
+                              ".SH NAME\nconform \\- the conformance kit for P64 and CMF v2 model files\n"
+                              ".SH SYNOPSIS\n.B conform\n.I COMMAND\n.RI [ OPTION ...]\n.RI [ ARGUMENT ...]\n"
+                              ".SH DESCRIPTION\nChecks model files, and tests the programs that read and "
+                              "write them, clause by clause.\n"
+                              ".SH COMMANDS\n";
 
 static const char closing[] =
     ".SH EXIT STATUS\n.TP\n.B 0\nAll is well.\n"
@@ -21,8 +21,8 @@ static const char closing[] =
 /* The \& keeps a line that starts with a dot from being a request. */
 static const char *roff(cf_scope *scope, const char *text)
 {
-    static const char *const escapes[][2] = {
-        {"\\", "\\e"}, {"-", "\\-"}, {"'", "\\(aq"}, {"\"", "\\(dq"}, {"§", "\\(sc"}, {"\n", "\n\\&"}};
+    static const char *const escapes[][2] = {{"\\", "\\e"},   {"-", "\\-"},   {"'", "\\(aq"},
+                                             {"\"", "\\(dq"}, {"§", "\\(sc"}, {"\n", "\n\\&"}};
 
     for (size_t i = 0; i < CF_COUNT(escapes); i++)
         text = cf_replace(scope, text, escapes[i][0], escapes[i][1]);

@@ -51,7 +51,7 @@ static void write_card(const page *p, size_t index)
     const char **const remarks = cf_run_remarks(p->scope, run, &count);
 
     cf_buffer_printf(p->out, "<section class=\"card\"><h3>%s ", run_label(p, index));
-    write_pill(p, verdict_classes[cf_run_verdict(run)], cf_verdict_names[cf_run_verdict(run)]);
+    write_pill(p, verdict_classes[cf_run_verdict(run)], cf_conclusion_names[cf_run_verdict(run)]);
     cf_buffer_printf(p->out, "</h3><small>%s: <code>%s</code></small><div class=\"bar\">",
                      run->is_adapter
                          ? cf_sprintf(p->scope, "adapter, %s", cf_arithmetic_names[run->arithmetic])

@@ -105,7 +105,7 @@ void cf_run_to_json(const cf_run *run, cJSON *document)
     const cf_tally tally = cf_tally_of(run, NULL);
 
     put_implementation(cf_json_put_object(document, "implementation"), run);
-    cf_json_put_text(document, "verdict", cf_verdict_names[cf_run_verdict(run)]);
+    cf_json_put_text(document, "verdict", cf_conclusion_names[cf_run_verdict(run)]);
     put_tally(cf_json_put_object(document, "summary"), &tally);
     put_seconds(document, run->seconds);
     cf_json_put_uint(document, "shard", run->shard);

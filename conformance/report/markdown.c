@@ -14,6 +14,15 @@ static const char *plain(cf_scope *scope, const char *text)
     return cf_buffer_text(&escaped);
 }
 
+/* "A: ", where there are several runs to tell apart. */
+static const char *run_letter(cf_scope *scope, cf_runs runs, size_t index)
+{
+    if (runs.count == 1)
+        return "";
+    return index < 26 ? cf_sprintf(scope, "%c: ", (int)('A' + index))
+                      : cf_sprintf(scope, "R%zu: ", index + 1);
+}
+
 static void write_profile_row(cf_buffer *out, cf_runs runs, const cf_profile *profile)
 {
     cf_buffer_printf(out, "| `%s` |", profile->name);
@@ -35,9 +44,11 @@ static void write_profiles(cf_buffer *out, cf_runs runs)
 {
     const cf_suite *const suite = runs.items[0]->suite;
 
-    cf_buffer_printf(out, "\n| Profile |");
+    cf_buffer_printf(
+        out, "\n## Profiles\n\nThe figures are cases passed, of those that are scored.\n\n| Profile |");
     for (size_t r = 0; r < runs.count; r++)
-        cf_buffer_printf(out, " %s |", plain(out->scope, cf_run_title(out->scope, runs.items[r])));
+        cf_buffer_printf(out, " %s%s |", run_letter(out->scope, runs, r),
+                         plain(out->scope, cf_run_title(out->scope, runs.items[r])));
     cf_buffer_printf(out, "\n|---|");
     for (size_t r = 0; r < runs.count; r++)
         cf_buffer_printf(out, "---|");
@@ -47,52 +58,80 @@ static void write_profiles(cf_buffer *out, cf_runs runs)
             write_profile_row(out, runs, suite->profiles[p]);
 }
 
-static void write_failures(cf_buffer *out, const cf_run *run)
+static const char *what_happened(cf_scope *scope, const cf_result *result)
 {
-    cf_scope *const scope = out->scope;
-    size_t count;
-    const cf_clause_group *const groups = cf_group_by_clause(scope, run, cf_is_failure, &count);
+    const char *const happened = result->happened ? result->happened : cf_outcome_names[result->outcome];
+    const char *const why = result->mistake ? result->mistake : result->is_refusal ? result->message : NULL;
 
-    if (count > 0)
-        cf_buffer_printf(
-            out, "\n| Clause | Failures | Smallest case | Expected | Happened |\n|---|--:|---|---|---|\n");
-    for (const cf_clause_group *group = groups; group < groups + count; group++) {
-        const cf_result *const first = group->results[0];
-        const char *const why = first->mistake ? first->mistake : first->is_refusal ? first->message : NULL;
-
-        cf_buffer_printf(out, "| `%s` (%s) | %zu | `%s` (%s%s): %s | %s | %s%s%s |\n", group->clause->id,
-                         plain(scope, group->clause->section), group->count, first->test->id,
-                         cf_size_text(scope, first->size), first->is_known ? ", known" : "",
-                         plain(scope, first->test->description),
-                         plain(scope, first->expected ? first->expected : ""),
-                         plain(scope, first->happened ? first->happened : ""), why ? ": " : "",
-                         why ? plain(scope, cf_sprintf(scope, "%.160s", why)) : "");
-    }
+    return plain(scope, why ? cf_sprintf(scope, "%s: %.160s", happened, why) : happened);
 }
 
-static void write_run(cf_buffer *out, const cf_run *run)
+/* Writes nothing if no run fails the clause. */
+static void write_clause_row(cf_buffer *out, cf_runs runs, cf_clause_id clause)
 {
+    cf_scope *const scope = out->scope;
+    cf_buffer counts = {.scope = scope};
+    const cf_result *smallest = NULL;
+
+    for (size_t r = 0; r < runs.count; r++) {
+        const cf_run *const run = runs.items[r];
+        size_t count = 0;
+
+        for (const cf_result *result = run->results; result < run->results + run->count; result++)
+            if (cf_is_failure(result) && result->test->clauses[0] == clause) {
+                count++;
+                smallest = !smallest || result->size < smallest->size ? result : smallest;
+            }
+        if (count > 0)
+            cf_buffer_printf(&counts, "%s%s%zu", counts.size ? ", " : "", run_letter(scope, runs, r), count);
+    }
+    if (smallest)
+        cf_buffer_printf(out, "| `%s` (%s) | %s | `%s` (%s%s): %s | %s | %s |\n", cf_clauses[clause].id,
+                         plain(scope, cf_clauses[clause].section), cf_buffer_text(&counts),
+                         smallest->test->id, cf_size_text(scope, smallest->size),
+                         smallest->is_known ? ", known" : "", plain(scope, smallest->test->description),
+                         plain(scope, smallest->expected ? smallest->expected : ""),
+                         what_happened(scope, smallest));
+}
+
+static void write_failures(cf_buffer *out, cf_runs runs)
+{
+    cf_buffer rows = {.scope = out->scope};
+
+    for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+        write_clause_row(&rows, runs, clause);
+    if (rows.size > 0)
+        cf_buffer_printf(
+            out,
+            "\n## Failures by clause\n\n| Clause | Failures | Smallest case | Expected | Happened |\n"
+            "|---|---|---|---|---|\n%s",
+            cf_buffer_text(&rows));
+}
+
+static void write_verdict(cf_buffer *out, cf_runs runs, size_t index)
+{
+    const cf_run *const run = runs.items[index];
     cf_scope *const scope = out->scope;
     const cf_tally tally = cf_tally_of(run, NULL);
     size_t count;
     const char **const remarks = cf_run_remarks(scope, run, &count);
 
-    cf_buffer_printf(out, "\n## %s: %s\n\n%s.\n%s", plain(scope, cf_run_title(scope, run)),
-                     cf_verdict_names[cf_run_verdict(run)], cf_tally_text(scope, &tally), count ? "\n" : "");
+    cf_buffer_printf(out, "- %s%s: **%s**, with %s.\n", run_letter(scope, runs, index),
+                     plain(scope, cf_run_title(scope, run)), cf_conclusion_names[cf_run_verdict(run)],
+                     cf_tally_text(scope, &tally));
     for (size_t i = 0; i < count; i++)
-        cf_buffer_printf(out, "- %s\n", plain(scope, remarks[i]));
+        cf_buffer_printf(out, "  - %s\n", plain(scope, remarks[i]));
     for (const cf_result *result = run->results; result < run->results + run->count; result++)
         if (cf_is_stale(result))
-            cf_buffer_printf(out, "- `%s` is listed as a known failure, but no longer fails.\n",
+            cf_buffer_printf(out, "  - `%s` is listed as a known failure, but no longer fails.\n",
                              result->test->id);
-    write_failures(out, run);
 }
 
 void cf_write_markdown(cf_buffer *out, cf_runs runs)
 {
-    cf_buffer_printf(out, "# Conformance report\n\nMade by conform " CF_VERSION
-                          ". The figures are cases passed, of those that are scored.\n");
-    write_profiles(out, runs);
+    cf_buffer_printf(out, "## Verdict of conform " CF_VERSION "\n\n");
     for (size_t r = 0; r < runs.count; r++)
-        write_run(out, runs.items[r]);
+        write_verdict(out, runs, r);
+    write_profiles(out, runs);
+    write_failures(out, runs);
 }

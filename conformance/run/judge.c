@@ -25,7 +25,7 @@ static const char *expectation_text(cf_scope *scope, const cf_case *test, const 
 {
     switch (expectation(test, op)) {
     case CF_EXPECT_ACCEPT:
-        return op->judge ? "an answer" : "accept";
+        return test->may_refuse ? "the right answer, or a refusal" : op->judge ? "an answer" : "accept";
     case CF_EXPECT_REJECT:
         return test->error_classes ? cf_sprintf(scope, "reject (class %s)",
                                                 cf_replace(scope, test->error_classes, " ", " or "))
@@ -100,7 +100,8 @@ static cf_outcome outcome_of(cf_scope *scope, const cf_case *test, cf_expectatio
         return CF_OUTCOME_CRASH;
     if (reply->status == CF_REPLY_TIMEOUT)
         return CF_OUTCOME_TIMEOUT;
-    if (reply->status == CF_REPLY_UNSUPPORTED && !test->profile->is_container)
+    if ((reply->status == CF_REPLY_UNSUPPORTED && !test->profile->is_container) ||
+        (reply->status != CF_REPLY_OK && test->may_refuse))
         return CF_OUTCOME_UNSUPPORTED;
     if (expect == CF_EXPECT_EITHER)
         return CF_OUTCOME_UNSCORED;
@@ -152,6 +153,8 @@ void cf_judge_by_twin(cf_scope *scope, cf_result *result, const cf_result *twin)
         result->happened = cf_sprintf(scope, "%s, but the valid twin %s was not accepted: %s",
                                       result->happened, twin->test->id, twin->happened);
     }
+    if (result->test->may_refuse && twin->outcome == CF_OUTCOME_PASS)
+        result->outcome = CF_OUTCOME_PASS;
     if (result->may_lack_feature && twin->outcome == CF_OUTCOME_PASS) {
         result->outcome = CF_OUTCOME_FAIL;
         result->happened = cf_sprintf(scope, "%s, though it passed %s, which needs the same",

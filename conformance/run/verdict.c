@@ -6,7 +6,7 @@
 
 const char *const cf_profile_status_names[] = {"met",     "partly run", "failed",
                                                "not met", "unscored",   "not run"};
-const char *const cf_verdict_names[] = {"passed", "failed", "no verdict"};
+const char *const cf_conclusion_names[] = {"passed", "failed", "no verdict"};
 
 bool cf_falls_short(const cf_run *run, const cf_result *result)
 {
@@ -93,13 +93,11 @@ cf_profile_status cf_profile_status_of(const cf_run *run, const cf_profile *prof
     return tally->total < in_suite ? CF_PROFILE_PARTLY_RUN : CF_PROFILE_MET;
 }
 
-cf_verdict cf_run_verdict(const cf_run *run)
+cf_conclusion cf_run_verdict(const cf_run *run)
 {
     const cf_tally tally = cf_tally_of(run, NULL);
 
-    return tally.against                     ? CF_VERDICT_FAILED
-           : tally.outcomes[CF_OUTCOME_PASS] ? CF_VERDICT_PASSED
-                                             : CF_VERDICT_NONE;
+    return tally.against ? CF_RUN_FAILED : tally.outcomes[CF_OUTCOME_PASS] ? CF_RUN_PASSED : CF_RUN_UNDECIDED;
 }
 
 const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)

@@ -37,11 +37,11 @@ extern const char *const cf_profile_status_names[];
 cf_profile_status cf_profile_status_of(const cf_run *run, const cf_profile *profile, const cf_tally *tally);
 
 /* In the order of the exit statuses. Nothing having passed is no verdict. */
-typedef enum { CF_VERDICT_PASSED, CF_VERDICT_FAILED, CF_VERDICT_NONE } cf_verdict;
+typedef enum { CF_RUN_PASSED, CF_RUN_FAILED, CF_RUN_UNDECIDED } cf_conclusion;
 
-extern const char *const cf_verdict_names[];
+extern const char *const cf_conclusion_names[];
 
-cf_verdict cf_run_verdict(const cf_run *run);
+cf_conclusion cf_run_verdict(const cf_run *run);
 /* A sentence for each thing that the verdict and the tally leave unsaid. Not yet escaped. */
 const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count);
 /* "NAME VERSION". */

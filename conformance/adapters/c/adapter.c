@@ -69,8 +69,8 @@ static conform_status answer(const cJSON *request, cJSON *reply, conform_error *
         return CONFORM_OK;
     }
 
-    conform_status status =
-        conform_open(text(request, "file"), format | (strcmp(op, "verify") == 0 ? CONFORM_VERIFY : 0), &file, error);
+    conform_status status = conform_open(
+        text(request, "file"), format | (strcmp(op, "verify") == 0 ? CONFORM_VERIFY : 0), &file, error);
     if (status == CONFORM_OK && strcmp(op, "list") == 0)
         list(file, reply);
     if (status == CONFORM_OK && strcmp(op, "dequantize") == 0)

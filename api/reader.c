@@ -1,0 +1,144 @@
+#include "api/bridge.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "kernels/ops.h"
+#include "reference/container.h"
+
+struct conform_file {
+    cf_scope *scope;
+    cf_ops ops;
+    const cf_container *container;
+    conform_tensor *tensors; /* parallel to the container's */
+};
+
+typedef struct {
+    const char *path; /* NULL for bytes */
+    cf_span bytes;
+    unsigned flags;
+    cf_api_result result;
+    conform_file *file;
+} opening;
+
+static const cf_container *read_container(cf_scope *scope, opening *job, const cf_ops *ops)
+{
+    const cf_format format = job->flags & CONFORM_AS_P64   ? CF_P64
+                             : job->flags & CONFORM_AS_CMF ? CF_CMF
+                                                           : CF_NO_FORMAT;
+    const cf_reading reading = {.ops = ops,
+                                .depth = job->flags & CONFORM_VERIFY ? CF_DEPTH_VERIFY : CF_DEPTH_OPEN};
+    cf_report *const report =
+        cf_report_new(scope, job->path ? cf_sprintf(scope, "%s", job->path) : "the file");
+    const bool wants_set = job->path && !(job->flags & CONFORM_ALONE) && format == CF_NO_FORMAT;
+
+    job->result.report = report;
+
+    const cf_container *const container =
+        wants_set ? cf_container_read_set(scope, report, &reading)
+                  : cf_container_read(scope, report, format,
+                                      job->path ? cf_file_map(scope, job->path) : job->bytes, &reading);
+    cf_report_require_clean(report);
+    return container;
+}
+
+static void open_file(cf_scope *unused, void *arg)
+{
+    opening *const job = arg;
+    cf_scope *const scope = job->result.scope;
+    conform_file *const file = CF_NEW(scope, conform_file, 1);
+
+    (void)unused;
+    if (!job->path && !job->bytes.data)
+        cf_fail(CF_USAGE, "the path or the bytes are NULL");
+    *file = (conform_file){.scope = scope, .ops = cf_fast_ops(0)};
+    file->container = read_container(scope, job, &file->ops);
+    file->tensors = CF_NEW(scope, conform_tensor, file->container->tensors.count);
+    for (size_t i = 0; i < file->container->tensors.count; i++) {
+        const cf_tensor *const tensor = &file->container->tensors.items[i];
+
+        file->tensors[i] =
+            (conform_tensor){.name = tensor->name,
+                             .dtype = tensor->payload.dtype ? tensor->payload.dtype->name : NULL,
+                             .dtype_id = tensor->dtype_id,
+                             .rank = tensor->rank,
+                             .dims = tensor->dims,
+                             .elements = cf_tensor_elements(tensor),
+                             .data = tensor->payload.data,
+                             .size = tensor->payload.size};
+    }
+    job->file = file;
+}
+
+static conform_status open_with(opening job, conform_file **file, conform_error *error)
+{
+    const conform_status status = cf_api_call(open_file, &job, &job.result, error);
+
+    *file = job.file;
+    return status;
+}
+
+conform_status conform_open(const char *path, unsigned flags, conform_file **file, conform_error *error)
+{
+    return open_with((opening){.path = path, .flags = flags}, file, error);
+}
+
+conform_status conform_open_memory(const void *bytes, size_t size, unsigned flags, conform_file **file,
+                                   conform_error *error)
+{
+    return open_with((opening){.bytes = size ? (cf_span){bytes, size} : cf_span_of(""), .flags = flags}, file,
+                     error);
+}
+
+void conform_close(conform_file *file)
+{
+    if (file)
+        cf_scope_free(file->scope);
+}
+
+const char *conform_format(const conform_file *file)
+{
+    return cf_format_names[file->container->format];
+}
+
+const conform_tensor *conform_tensors(const conform_file *file, size_t *count)
+{
+    *count = file->container->tensors.count;
+    return file->tensors;
+}
+
+const conform_tensor *conform_find_tensor(const conform_file *file, const char *name)
+{
+    const cf_tensor *const found = cf_tensors_find(&file->container->tensors, name);
+
+    return found ? &file->tensors[found - file->container->tensors.items] : NULL;
+}
+
+typedef struct {
+    const conform_file *file;
+    const conform_tensor *tensor;
+    uint64_t first, count;
+    float *out;
+} decoding;
+
+static void decode(cf_scope *unused, void *arg)
+{
+    const decoding *const job = arg;
+    const cf_tensors *const tensors = &job->file->container->tensors;
+    const size_t index = ((uintptr_t)job->tensor - (uintptr_t)job->file->tensors) / sizeof *job->tensor;
+
+    (void)unused;
+    if (index >= tensors->count)
+        cf_fail(CF_USAGE, "the tensor is not one of this file's");
+
+    const cf_tensor *const tensor = &tensors->items[index];
+    cf_payload_require_decodable(&tensor->payload, tensor->name);
+    if (cf_add(job->first, job->count) > cf_tensor_elements(tensor))
+        cf_fail(CF_USAGE, "%s has only %" PRIu64 " elements", tensor->name, cf_tensor_elements(tensor));
+    if (job->count > 0)
+        job->file->ops.decode(&job->file->ops, job->out, &tensor->payload, job->first, job->count);
+}
+
+conform_status conform_decode(const conform_file *file, const conform_tensor *tensor, uint64_t first,
+                              uint64_t count, float *out, conform_error *error)
+{
+    return cf_api_call(decode, &(decoding){file, tensor, first, count, out}, NULL, error);
+}
