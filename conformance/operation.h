@@ -11,6 +11,7 @@
 /* Phrases for a person: "element 7 is 0.25 (within 1e-07)", "it is -0.25; 31 of 64 elements differ". */
 typedef struct {
     const char *expected, *happened;
+    bool lacks_feature; /* the answer of one that rightly ignores what it does not know: "unsupported" */
 } cf_mismatch;
 
 typedef struct {
