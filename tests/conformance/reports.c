@@ -120,7 +120,7 @@ TEST(an_implementations_words_stay_text_in_every_report)
     assert_contains(cf_file_read_text(scope, html), "&lt;/pre&gt;&lt;script&gt;");
     assert_null(strstr(cf_file_read_text(scope, html), "</pre><script>"));
     assert_contains(cf_file_read_text(scope, html), "<ins>");
-    assert_contains(markdown, "| \\<script\\>\\\\x1b\\[2J\\| ");
+    assert_contains(markdown, "| B: \\<script\\>\\\\x1b\\[2J\\| ");
     assert_string_equal(test_run(scope, (const char *[]){"python3", "-c", parse, xml, NULL}).out, "1\n");
 }
 
