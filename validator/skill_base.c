@@ -19,16 +19,21 @@ const cmf_skill *cf_skill_file_record(const cf_container *skill_file)
     cf_fail(CF_USAGE, "%s is not a skill file: it names no base", skill_file->path);
 }
 
+const char *cf_skill_file_target(const cmf_skill *skill, const char *name)
+{
+    const char *const id = cf_after_prefix(name, "skill."), *const rest =
+                                                                id ? cf_after_prefix(id, skill->id) : NULL;
+    return rest && *rest == '.' ? rest + 1 : name;
+}
+
 static const char *significant_digits(const char *hex)
 {
     return hex + strspn(hex, "0");
 }
 
 static void check_tensor(cf_scope *scope, cf_report *report, const cf_tensor *tensor,
-                         const cf_container *base)
+                         const cf_tensor *replaced)
 {
-    const cf_tensor *const replaced = cf_tensors_find(&base->tensors, tensor->name);
-
     if (!CF_CHECK(report, CMF_BASE_TENSOR, cf_tensor_field(tensor, CMF_RECORD_NAME, "name"), replaced != NULL,
                   "the base has no such tensor"))
         return;
@@ -58,6 +63,10 @@ void cf_check_skill_base(cf_scope *scope, cf_report *report, const cf_ops *ops,
              skill->base_dir_hash, base->path, key);
     CF_CHECK(report, CMF_BASE_ARCH, place, !expected || !found || strcmp(expected, found) == 0,
              "skill %s is for %s, but the base is %s", skill->id, expected, found);
-    for (size_t i = 0; i < skill_file->tensors.count; i++)
-        check_tensor(scope, report, &skill_file->tensors.items[i], base);
+    for (size_t i = 0; i < skill_file->tensors.count; i++) {
+        const cf_tensor *const tensor = &skill_file->tensors.items[i];
+
+        check_tensor(scope, report, tensor,
+                     cf_tensors_find(&base->tensors, cf_skill_file_target(skill, tensor->name)));
+    }
 }

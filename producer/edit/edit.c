@@ -1,0 +1,119 @@
+#include "producer/edit/edit.h"
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+
+void cf_edit_remark(cf_edit *edit, const char *format, ...)
+{
+    cf_buffer text = {.scope = edit->scope};
+    va_list args;
+
+    va_start(args, format);
+    cf_buffer_vprintf(&text, format, args);
+    va_end(args);
+    *CF_PUSH(edit->scope, edit->remarks, edit->remark_count) = cf_buffer_text(&text);
+}
+
+const cf_container *cf_edit_open(const cf_edit *edit, const char *path)
+{
+    const cf_container *const file = cf_container_load(edit->scope, edit->ops, path, CF_DEPTH_VERIFY);
+
+    if (!file->cmf)
+        cf_fail(CF_USAGE, "%s is P64, and only CMF files can be edited", path);
+    return file;
+}
+
+const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path)
+{
+    const cf_container *const file = cf_edit_open(edit, path);
+
+    if (file->cmf->is_skill_file)
+        cf_fail(CF_USAGE, "%s is a skill file, not a model: attach it first, with `conform edit apply`",
+                path);
+    return file;
+}
+
+const cmf_mask *cf_require_mask(cf_scope *scope, const cf_container *model, const char *name)
+{
+    const cmf_mask *const mask = cmf_find_mask(model->cmf, name);
+    cf_nearest nearest = {.typed = name};
+
+    if (mask)
+        return mask;
+    for (size_t i = 0; i < model->cmf->mask_count; i++)
+        cf_nearest_offer(&nearest, model->cmf->masks[i].name);
+    cf_fail(CF_USAGE, "%s has no mask named %s%s", model->path, name, cf_nearest_hint(scope, &nearest));
+}
+
+cf_draft cf_draft_of(cf_scope *scope, const cf_container *model)
+{
+    cf_draft draft = {.header = cf_json_copy(scope, model->cmf->header),
+                      .tensors = CF_NEW(scope, cf_new_tensor, model->tensors.count),
+                      .count = model->tensors.count,
+                      .masks = model->cmf->contents[CMF_MASKS],
+                      .vocab = model->cmf->contents[CMF_VOCAB]};
+
+    for (size_t i = 0; i < draft.count; i++)
+        draft.tensors[i] = cf_copy_of(&model->tensors.items[i]);
+    return draft;
+}
+
+void cf_edit_write(cf_edit *edit, const cf_draft *draft)
+{
+    const cf_rewrite rewrite = {.header = draft->header,
+                                .tensors = draft->tensors,
+                                .count = draft->count,
+                                .masks = draft->masks,
+                                .vocab = draft->vocab,
+                                .shard_size = draft->shard_size,
+                                .shard_count = draft->shard_count,
+                                .progress = edit->progress};
+
+    edit->written = cf_rewrite_cmf(edit->scope, edit->ops, edit->out, &rewrite);
+    for (size_t i = 0; i < edit->written.count; i++)
+        cf_edit_note_signature(edit, edit->written.paths[i]);
+}
+
+void cf_edit_note_signature(cf_edit *edit, const char *path)
+{
+    if (cf_path_exists(cf_sprintf(edit->scope, "%s.sig", path)))
+        cf_edit_remark(edit, "%s.sig signs the earlier bytes, and is now stale: sign again, or remove it",
+                       path);
+}
+
+cJSON *cf_object_member(cJSON *parent, const char *key)
+{
+    cJSON *const member = cJSON_GetObjectItemCaseSensitive(parent, key);
+    return cJSON_IsObject(member) ? member : cf_json_put_object(parent, key);
+}
+
+cJSON *cf_array_member(cJSON *parent, const char *key)
+{
+    cJSON *const member = cJSON_GetObjectItemCaseSensitive(parent, key);
+    return cJSON_IsArray(member) ? member : cf_json_put_array(parent, key);
+}
+
+const char *cf_layer_part(const char *name, uint64_t *layer)
+{
+    const char *const own = cf_after_prefix(name, "skill.") ? strstr(name, ".model.layers.") : NULL;
+    const char *const digits = cf_after_prefix(own ? own + 1 : name, "model.layers.");
+    char *end;
+
+    if (!digits || !isdigit((unsigned char)*digits))
+        return NULL;
+    *layer = strtoull(digits, &end, 10);
+    return *end == '.' ? end + 1 : NULL;
+}
+
+bool cf_tensor_is_chosen(cf_tensor_choice choice, const char *name)
+{
+    for (size_t i = 0; i < choice.count; i++)
+        if (fnmatch(choice.globs[i], name, 0) == 0)
+            return true;
+    return choice.count == 0;
+}
