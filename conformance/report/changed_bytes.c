@@ -25,8 +25,8 @@ static void write_row(cf_buffer *out, const char *label, const char *tag, cf_spa
         }
 
         const uint8_t byte = file.data[at];
-        const char *const shown =
-            cf_escape_markup(out->scope, (char[]){byte >= ' ' && byte <= '~' ? (char)byte : '.', 0});
+        const char letter[] = {(char)byte, '\0'};
+        const char *const shown = byte >= ' ' && byte <= '~' ? cf_escape_markup(out->scope, letter) : ".";
         if (differs_at(file, other, at)) {
             cf_buffer_printf(out, " <%s>%02x</%s>", tag, byte, tag);
             cf_buffer_printf(&text, "<%s>%s</%s>", tag, shown, tag);

@@ -169,13 +169,15 @@ bool cf_implementation_has(const cf_implementation *implementation, const cf_ope
                                               : op == implementation->command.op;
 }
 
-/* A traceback says most at its end. */
+/* A usage message says most at its start, and a traceback at its end. */
 static const char *reply_text(cf_scope *scope, const cf_reply *reply)
 {
-    const size_t size = strlen(reply->message), cut = size - cf_min(size, QUOTED_OUTPUT);
+    const char *said = cf_replace(scope, reply->message, "\n", " | ");
+    const size_t size = strlen(said);
 
-    return cf_sprintf(scope, "%s%s%s%s", reply->summary, size ? ": " : "", cut ? "..." : "",
-                      cf_replace(scope, reply->message + cut, "\n", " | "));
+    if (size > QUOTED_OUTPUT)
+        said = cf_sprintf(scope, "%.*s ... %s", QUOTED_OUTPUT / 2, said, said + size - QUOTED_OUTPUT / 2);
+    return cf_sprintf(scope, "%s%s%s", reply->summary, size ? ": " : "", said);
 }
 
 static cf_arithmetic stated_arithmetic(const cJSON *hello)

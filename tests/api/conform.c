@@ -15,7 +15,7 @@ static const char *plain_file(cf_scope *scope)
 TEST(the_c_adapter_meets_the_profiles_that_it_claims)
 {
     assert_status(test_conform(scope, "run", "--adapter", "--no-keep", "--no-huge", "--require", "*.dtype.*",
-                               "--", CF_BUILD_DIR "/c-adapter"),
+                               "--", (CF_BUILD_DIR "/c-adapter")),
                   0);
 }
 

@@ -30,7 +30,7 @@ quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *optio
     va_start(args, options);
     cf_buffer_vprintf(&line, options, args);
     va_end(args);
-    cf_buffer_printf(&line, " -- " QUIRKY " %s %s", quirk, log);
+    cf_buffer_printf(&line, " -- %s %s %s", QUIRKY, quirk, log);
 
     char **const words = cf_split(scope, cf_buffer_text(&line), " ", &count);
     const test_result ended = test_run(scope, cf_grow(scope, words, count, 1, sizeof *words));

@@ -5,7 +5,7 @@
 #include "conformance/case.h"
 #include "tests/support/test.h"
 
-#define QUIRKY CF_BUILD_DIR "/quirky"
+#define QUIRKY (CF_BUILD_DIR "/quirky")
 
 typedef struct {
     test_result ended;
