@@ -146,7 +146,7 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
         return;
     for (size_t i = 0; i < c->tensors.count; i++) {
         const cf_tensor *const t = &c->tensors.items[i];
-        undecoded += !t->payload.is_decodable && !(c->cmf && t->dtype_id == CMF_U8);
+        undecoded += !t->payload.is_decodable && !(t->payload.dtype && t->payload.dtype->is_raw);
     }
 
     const char *const phrases[] = {

@@ -67,8 +67,9 @@ static void describe_cmf(cf_scope *scope, const cmf_file *file, cJSON *header)
     if (file->default_task)
         cf_json_put_text(header, "default_task", file->default_task);
     for (size_t i = 0; i < CF_COUNT(blocks); i++)
-        if (cf_json_get(file->header, blocks[i]))
-            cf_json_put_copy(header, blocks[i], cf_json_get(file->header, blocks[i]));
+        if (cf_json_get(file->header, blocks[i]) &&
+            !cJSON_AddItemReferenceToObject(header, blocks[i], (cJSON *)cf_json_get(file->header, blocks[i])))
+            cf_fail_memory();
 }
 
 static void put_active(cJSON *entry, const char *key, cf_scope *scope, cmf_bits bits)

@@ -124,7 +124,7 @@ static void check_layer_types(const cf_parser *p, const cmf_file *file)
         CF_CHECK(p->report, CMF_HEADER_LAYER_TYPES, cmf_in(file, CMF_HEADER, "layer_types"),
                  is_one_of(cJSON_GetStringValue(type), known),
                  "layer %" PRIu64 " has the type %.80s, which is unknown or newer than this spec", count,
-                 cf_json_print(p->scope, type));
+                 cJSON_IsString(type) ? type->valuestring : "(no string)");
         count++;
     }
     CF_REQUIRE(p->report, CMF_HEADER_LAYER_TYPES, cmf_in(file, CMF_HEADER, "the length of layer_types"),

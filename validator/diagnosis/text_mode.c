@@ -59,7 +59,7 @@ bool cf_suspect_text_mode(const cf_evidence *e)
     if (c.high >= TELLING_COUNT && cf_utf8_prefix(sample) + 4 > sample.size)
         return conclude(e, "it was re-encoded, for all of it is now valid UTF-8");
     if (cf_min(c.line_feeds, c.returns) == 0 && cf_max(c.line_feeds, c.returns) >= 8 * TELLING_COUNT &&
-        bytes.size <= e->written_size)
+        (bytes.size < e->written_size || e->file->raised[P64_CHECKSUM_METADATA]))
         return conclude(e, c.returns ? "line-ending conversion left it no LF byte"
                                      : "line-ending conversion left it no CR byte");
     return has_lost_its_pairs(e, &c) &&
