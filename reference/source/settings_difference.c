@@ -86,14 +86,10 @@ void cf_json_difference(cf_scope *scope, cf_setting_pairs *pairs, const char *ke
 static void spell_out_windows(cf_scope *scope, cf_settings *s)
 {
     cf_layer_kind *const kinds = CF_NEW(scope, cf_layer_kind, s->layers);
-    const bool follows_pattern =
-        s->window && s->window_pattern && !cf_has_layer_kind(s, CF_SLIDING_ATTENTION);
     bool has_window = false;
 
     for (uint64_t i = 0; i < s->layers; i++) {
-        kinds[i] = s->layer_kinds ? s->layer_kinds[i] : CF_FULL_ATTENTION;
-        if (follows_pattern && kinds[i] == CF_FULL_ATTENTION && (i + 1) % s->window_pattern != 0)
-            kinds[i] = CF_SLIDING_ATTENTION;
+        kinds[i] = cf_layer_kind_of(s, i);
         has_window |= kinds[i] == CF_SLIDING_ATTENTION;
     }
     s->layer_kinds = kinds;

@@ -1,0 +1,178 @@
+#include "producer/convert.h"
+
+#include "base/buffer.h"
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+static void show_progress(uint64_t done, uint64_t total)
+{
+    cli_progress("converting: %.0f%%", 100.0 * (double)done / (double)cf_max(total, 1));
+}
+
+static cf_format format_of_output(cf_scope *scope, const cli_args *args, const char *path)
+{
+    const char *const dot = strrchr(path, '.');
+
+    if (cli_value(args, "--format"))
+        return (cf_format)cli_choice(scope, args, "--format", 0, cf_format_names, CF_CMF + 1);
+    for (cf_format format = CF_P64; dot && format <= CF_CMF; format++)
+        if (strcasecmp(dot + 1, cf_format_names[format]) == 0)
+            return format;
+    cf_fail(CF_USAGE, "%s ends in neither .p64 nor .cmf: rename it, or give --format", path);
+}
+
+static cf_conversion read_options(const cli_args *args, cf_format format)
+{
+    static const struct {
+        const char *name;
+        cf_format format;
+    } particular[] = {
+        {"--page-size", CF_P64}, {"--shard-size", CF_CMF}, {"--shards", CF_CMF}, {"--mean-bits", CF_CMF}};
+    const cf_conversion conversion = {
+        .dtype = cli_value(args, "--dtype"),
+        .page_size = (uint32_t)cli_size(args, "--page-size", 0, P64_MIN_PAGE, 1u << 31),
+        .shard_size = cli_size(args, "--shard-size", 0, 1, UINT64_MAX),
+        .shard_count = cli_uint(args, "--shards", 0, 1, UINT32_MAX),
+        .mean_bits = (float)cli_number(args, "--mean-bits", 0, 3, 8),
+        .progress = show_progress,
+    };
+
+    for (size_t i = 0; i < CF_COUNT(particular); i++)
+        if (format != particular[i].format && cli_value(args, particular[i].name))
+            cf_fail(CF_USAGE, "%s is for .%s files only", particular[i].name,
+                    cf_format_names[particular[i].format]);
+    if (conversion.page_size & (conversion.page_size - 1))
+        cf_fail(CF_USAGE, "--page-size must be a power of two");
+    if (conversion.shard_size && conversion.shard_count)
+        cf_fail(CF_USAGE, "give --shard-size or --shards, not both");
+    return conversion;
+}
+
+/* How many tensors have each dtype. */
+static const cJSON *count_dtypes(cf_scope *scope, const cf_converted *converted)
+{
+    cJSON *const counts = cf_json_new_object(scope);
+
+    for (size_t i = 0; i < converted->tensor_count; i++) {
+        const char *const name = converted->tensors[i].payload.dtype->name;
+        cf_json_put_uint(counts, name, cf_json_uint(counts, name, 0) + 1);
+    }
+    return counts;
+}
+
+static void print_json(cf_scope *scope, const cf_converted *converted, cf_format format)
+{
+    cJSON *const document = cli_json_document(scope);
+
+    cf_json_put_text(document, "format", cf_format_names[format]);
+    cf_json_put_uint(document, "bytes", converted->written.size);
+    cf_json_put_copy(document, "dtypes", count_dtypes(scope, converted));
+    cf_json_put_text(document, "remark", converted->remark);
+
+    cJSON *const files = cf_json_put_array(document, "files"), *const lost =
+                                                                   cf_json_put_array(document, "lost");
+    for (size_t i = 0; i < converted->written.count; i++)
+        cf_json_put_text(files, NULL, converted->written.paths[i]);
+    for (size_t i = 0; i < converted->loss_count; i++) {
+        cJSON *const loss = cf_json_put_object(lost, NULL);
+
+        cf_json_put_text(loss, "what", converted->losses[i].what);
+        cf_json_put_text(loss, "value", converted->losses[i].value);
+        cf_json_put_text(loss, "restore", converted->losses[i].remedy);
+    }
+    cli_print_json(scope, document);
+}
+
+static void print_losses(cf_scope *scope, const cli_args *args, const cf_converted *converted)
+{
+    cf_buffer options = {.scope = scope};
+
+    printf("not in the new file:\n");
+    for (size_t i = 0; i < converted->loss_count; i++) {
+        const cf_loss *const loss = &converted->losses[i];
+
+        printf("  %s%s%s", loss->what, loss->value ? ": " : "",
+               cf_escape_terminal(scope, loss->value ? loss->value : ""));
+        if (loss->remedy)
+            printf(" (forward %s)", loss->remedy);
+        if (loss->remedy && !strstr(cf_buffer_text(&options), loss->remedy))
+            cf_buffer_printf(&options, " %s", loss->remedy);
+        printf("\n");
+    }
+    if (options.size > 0)
+        printf("to run it as the source runs:\n  %s forward %s%s --tokens 1,2,3\n",
+               cf_escape_shell(scope, args->program), cf_escape_shell(scope, converted->written.paths[0]),
+               cf_buffer_text(&options));
+}
+
+static void print_text(cf_scope *scope, const cli_args *args, const cf_converted *converted)
+{
+    const cJSON *const counts = count_dtypes(scope, converted), *count;
+
+    for (size_t i = 0; i < converted->written.count; i++)
+        printf("wrote %s\n", cf_escape_terminal(scope, converted->written.paths[i]));
+    printf("%s, %zu tensors", cf_size_text(scope, converted->written.size), converted->tensor_count);
+    cJSON_ArrayForEach (count, counts)
+        printf("%s %.0f %s", count == counts->child ? ":" : ",", count->valuedouble, count->string);
+    printf("\n");
+    if (converted->remark)
+        printf("%s\n", converted->remark);
+    if (converted->loss_count > 0)
+        print_losses(scope, args, converted);
+}
+
+static int run(cf_scope *scope, const cli_args *args)
+{
+    const char *const path = cli_required(args, "-o");
+    const cf_format format = format_of_output(scope, args, path);
+    const cf_conversion conversion = read_options(args, format);
+    const cf_ops ops = cli_ops(scope, args);
+    const cf_source *const source = cf_source_open(scope, &ops, args->operands[0], CF_DEPTH_VERIFY);
+    const cf_converted converted =
+        (format == CF_P64 ? cf_convert_to_p64 : cf_convert_to_cmf)(scope, &ops, source, path, &conversion);
+
+    cli_progress_end();
+    if (cli_flag(args, "--json"))
+        print_json(scope, &converted, format);
+    else
+        print_text(scope, args, &converted);
+    if (cf_path_exists(cf_sprintf(scope, "%s.sig", path)))
+        cli_complain(scope, "%s.sig was made for an earlier file: sign again, or remove it", path);
+    return CLI_ALL_WELL;
+}
+
+const cli_command cli_command_convert = {
+    .name = "convert",
+    .operands = "SOURCE",
+    .summary = "Convert a model to P64 or CMF",
+    .details =
+        "SOURCE is a GGUF file, a safetensors file, a Hugging Face folder or, for CMF, another CMF.\n"
+        "Without --dtype no precision is lost. Whatever the new file has no place for is listed.\n"
+        "CMF dtypes: f32, f16, bf16, q8_row, q8_2f, q4_block, q4_tiled, q4tp, q2tp, vbit, vbit_ro, q1,\n"
+        "q1s, q1t. P64 dtypes: ternary and q4_0 (for the FFN), q4_k_soa, f16.",
+    .examples = "conform convert model.gguf -o model.p64\n"
+                "conform convert model.gguf -o model.p64 --dtype ternary --page-size 4096\n"
+                "conform convert SmolLM2-135M/ -o model.cmf --dtype q8_row\n"
+                "conform convert model.cmf -o small.cmf --dtype q4tp --shard-size 2G",
+    .options =
+        (const cli_option[]){{"-o", "OUT", "the new file: OUT.p64 or OUT.cmf"},
+                             {"--dtype", "NAME", "store the matrices as this dtype"},
+                             {"--format", "NAME", "p64 or cmf, if OUT's name does not say"},
+                             {"--page-size", "BYTES", "P64's blob alignment (default 16384)"},
+                             {"--shard-size", "BYTES", "split CMF into files of this size, such as 2G"},
+                             {"--shards", "N", "split CMF into N files"},
+                             {"--mean-bits", "X", "vbit's budget (default 4.25)"},
+                             CLI_ENGINE_OPTION,
+                             CLI_THREADS_OPTION,
+                             CLI_JSON_OPTION,
+                             {0}},
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,179 @@
+#include "reference/source/safetensors.h"
+
+#include "base/file.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "tests/support/sources.h"
+
+#include <unistd.h>
+
+/* header is JSON with ' for ". */
+static cf_span file_of(cf_scope *scope, const char *header, size_t data_size)
+{
+    cf_buffer bytes = {.scope = scope};
+
+    cf_buffer_append_uint(&bytes, strlen(header), 8);
+    for (const char *c = header; *c; c++)
+        cf_buffer_append_uint(&bytes, (uint8_t)(*c == '\'' ? '"' : *c), 1);
+    cf_buffer_extend(&bytes, data_size);
+    return cf_buffer_span(&bytes);
+}
+
+static void read_job(cf_scope *scope, void *bytes)
+{
+    safetensors_read(scope, "m", *(cf_span *)bytes);
+}
+
+static void open_job(cf_scope *scope, void *path)
+{
+    const cf_ops ops = cf_reference_ops();
+    cf_source_open(scope, &ops, path, CF_DEPTH_OPEN);
+}
+
+static void assert_cannot_open(char *path, const char *words)
+{
+    cf_error error;
+
+    assert_int_not_equal(cf_try(&error, open_job, path), CF_OK);
+    assert_contains(error.message, words);
+}
+
+static const cf_source *open_source(cf_scope *scope, const char *path)
+{
+    const cf_ops ops = cf_reference_ops();
+    return cf_source_open(scope, &ops, path, CF_DEPTH_OPEN);
+}
+
+TEST(lists_tensors_in_the_order_of_their_bytes)
+{
+    const cf_tensors tensors = safetensors_read(
+        scope, "m",
+        file_of(scope,
+                "{'__metadata__':{},'none':{'dtype':'F32','shape':[0,3],'data_offsets':[8,8]},"
+                "'ids':{'dtype':'I64','shape':[],'data_offsets':[8,16]},"
+                "'w':{'dtype':'BF16','shape':[2,2],'data_offsets':[0,8]}}  ",
+                16));
+
+    assert_int_equal(tensors.count, 3);
+    assert_true(tensors.items[0].payload.dtype == &p64_bf16 && tensors.items[0].payload.is_decodable);
+    assert_string_equal(tensors.items[1].payload.dtype->name, "I64");
+    assert_false(tensors.items[1].payload.is_decodable);
+    assert_string_equal(tensors.items[2].name, "none");
+}
+
+TEST(names_what_is_wrong_with_a_header)
+{
+    static const char *const faults[][2] = {
+        {"{'w':", "not JSON"},
+        {"[]", "not a JSON object"},
+        {"{'w':1,'w':2}", "twice"},
+        {"{'w':{}}", "no dtype"},
+        {"{'w':{'dtype':'F128'}}", "F128"},
+        {"{'w':{'dtype':'F32'}}", "no shape"},
+        {"{'w':{'dtype':'F32','shape':[-1]}}", "no count"},
+        {"{'w':{'dtype':'F32','shape':[1,1,1,1,1,1,1]}}", "more than six"},
+        {"{'w':{'dtype':'F32','shape':[2],'data_offsets':[8,0]}}", "a start and an end"},
+        {"{'w':{'dtype':'F32','shape':[2],'data_offsets':[8]}}", "a start and an end"},
+        {"{'w':{'dtype':'F32','shape':[3],'data_offsets':[0,8]}}", "do not fit"},
+        {"{'w':{'dtype':'F32','shape':[4294967296,4294967296],'data_offsets':[0,0]}}", "do not fit"},
+        {"{'w':{'dtype':'F32','shape':[3],'data_offsets':[0,12]}}", "cut short"},
+        {"{'w':{'dtype':'F32','shape':[1],'data_offsets':[4,8]}}", "belong to no tensor"},
+        {"{'a':{'dtype':'F32','shape':[1],'data_offsets':[0,4]},'b':{'dtype':'F32','shape':[1],'data_offsets'"
+         ":[3,7]}}",
+         "share bytes"},
+    };
+    cf_error error;
+
+    for (size_t i = 0; i < CF_COUNT(faults); i++) {
+        cf_span bytes = file_of(scope, faults[i][0], 8);
+
+        assert_int_not_equal(cf_try(&error, read_job, &bytes), CF_OK);
+        assert_contains(error.message, faults[i][1]);
+    }
+    for (cf_span bytes = {file_of(scope, "{}", 0).data, 0}; bytes.size < 10; bytes.size++)
+        assert_int_equal(cf_try(&error, read_job, &bytes), CF_INVALID);
+}
+
+/* As the Hugging Face cache holds a model: links to files elsewhere. */
+static char *linked_folder(cf_scope *scope, const test_checkpoint *model)
+{
+    char *const folder = cf_folder_temporary(scope);
+    const cf_span parts[] = {safetensors_write(scope, model->tensors.items, 2),
+                             safetensors_write(scope, model->tensors.items + 2, model->tensors.count - 2)};
+
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(symlink(test_write_file(scope, "blob", parts[i]),
+                                 cf_sprintf(scope, "%s/%d.safetensors", folder, i)),
+                         0);
+    return folder;
+}
+
+static void put_index(cf_scope *scope, const char *folder, const char *name, const char *file)
+{
+    test_put_file(
+        scope, folder, "model.safetensors.index.json",
+        cf_sprintf(scope,
+                   "{\"weight_map\":{\"lm_head.weight\":\"0.safetensors\",\"model.embed_tokens.weight\":"
+                   "\"0.safetensors\",\"%s\":\"%s\"}}",
+                   name, file));
+}
+
+TEST(joins_the_files_of_an_index_and_stays_in_its_folder)
+{
+    const test_checkpoint *const model = test_llama(scope);
+    char *const folder = linked_folder(scope, model);
+
+    assert_cannot_open(folder, "no index joins them");
+    put_index(scope, folder, "model.norm.weight", "1.safetensors");
+    assert_int_equal(open_source(scope, folder)->tensors.count, model->tensors.count);
+    assert_int_equal(open_source(scope, folder)->extent, CF_NO_SETTINGS);
+
+    put_index(scope, folder, "model.norm.weight", "../1.safetensors");
+    assert_cannot_open(folder, "in the same folder");
+    put_index(scope, folder, "model.norm.weight", cf_sprintf(scope, "%s/1.safetensors", folder));
+    assert_cannot_open(folder, "in the same folder");
+    put_index(scope, folder, "model.norm.weight", "2.safetensors");
+    assert_cannot_open(folder, "2.safetensors");
+    put_index(scope, folder, "model.other.weight", "1.safetensors");
+    assert_cannot_open(folder, "does not hold model.other.weight");
+    test_put_file(scope, folder, "model.safetensors.index.json", "{}");
+    assert_cannot_open(cf_sprintf(scope, "%s/model.safetensors.index.json", folder), "no weight_map");
+    assert_cannot_open(cf_folder_temporary(scope), "no .safetensors file");
+    assert_cannot_open(test_write_file(scope, "model.gguf", cf_span_of("<html>")),
+                       "not P64, CMF, GGUF or safetensors");
+}
+
+TEST(finds_the_chat_settings_wherever_transformers_puts_them)
+{
+    char *const folder = test_save_folder(test_llama(scope));
+    cf_chat chat = open_source(scope, cf_sprintf(scope, "%s/model.safetensors", folder))->chat;
+
+    assert_true(!chat.template && chat.bos == 0 && chat.pad == CF_NO_TOKEN && chat.stop_count == 1 &&
+                chat.stops[0] == 1);
+    test_put_file(scope, folder, "generation_config.json",
+                  "\xef\xbb\xbf{\"eos_token_id\": [4, 1],\r\n\"pad_token_id\": 3}");
+    test_put_file(scope, folder, "chat_template.json", "{\"chat_template\":\"oldest\"}");
+    chat = open_source(scope, folder)->chat;
+    assert_true(chat.pad == 3 && chat.stop_count == 2 && chat.stops[0] == 4);
+    assert_string_equal(chat.template, "oldest");
+
+    test_put_file(scope, folder, "chat_template.jinja", " \n");
+    test_put_file(scope, folder, "tokenizer_config.json",
+                  "{\"chat_template\":[{},{\"name\":\"tools\",\"template\":\"x\"},{\"name\":\"default\","
+                  "\"template\":\"older\"}]}");
+    assert_string_equal(open_source(scope, folder)->chat.template, "older");
+    test_put_file(scope, folder, "chat_template.jinja", "newest");
+    assert_string_equal(open_source(scope, folder)->chat.template, "newest");
+}
+
+TEST(takes_the_tokenizer_less_its_bom_and_refuses_a_broken_one)
+{
+    char *const folder = test_save_folder(test_llama(scope));
+    cf_scope *const reading = cf_scope_new(scope);
+
+    test_put_file(scope, folder, "tokenizer.json", "\xef\xbb\xbf{}");
+    assert_true(cf_span_equal(open_source(reading, folder)->tokenizer_json, cf_span_of("{}")));
+    cf_scope_free(reading);
+    test_put_file(scope, folder, "tokenizer.json", "version https://git-lfs.github.com/spec/v1");
+    assert_cannot_open(folder, "tokenizer.json: not JSON");
+}

@@ -1,0 +1,183 @@
+#include "tests/support/sources.h"
+
+#include "base/file.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "reference/codecs/encode.h"
+#include "reference/model/names.h"
+#include "reference/source/safetensors.h"
+
+enum { HIDDEN = 64, HEAD = 16, KV = 32, FFN = 96, VOCAB = 40, LAYERS = 2 };
+
+float *test_add_tensor(test_checkpoint *model, const char *name, uint64_t rows, uint64_t cols)
+{
+    const uint64_t count = rows * cf_max(cols, 1);
+    float *const values = CF_NEW(model->scope, float, count);
+    cf_tensor *const tensor = CF_PUSH(model->scope, model->tensors.items, model->tensors.count);
+
+    for (uint64_t i = 0; i < count; i++)
+        values[i] = (cols == 0) + (cf_random_unit(&model->random) + cf_random_unit(&model->random)) / 8;
+    *tensor = (cf_tensor){.name = name, .rank = cols ? 2 : 1, .dims = {rows, cols}};
+    tensor->payload = cf_payload_of_floats(values, 1, count);
+    tensor->payload.dtype = &p64_f32;
+    cf_tensor_set_matrix(tensor, CF_LAST_DIM_FASTEST);
+    return values;
+}
+
+test_checkpoint *test_llama(cf_scope *scope)
+{
+    static const struct {
+        const char *stem;
+        uint64_t rows, cols;
+    } parts[] = {
+        {"input_layernorm", HIDDEN, 0},       {"self_attn.q_proj", HIDDEN, HIDDEN},
+        {"self_attn.k_proj", KV, HIDDEN},     {"self_attn.v_proj", KV, HIDDEN},
+        {"self_attn.o_proj", HIDDEN, HIDDEN}, {"post_attention_layernorm", HIDDEN, 0},
+        {"mlp.gate_proj", FFN, HIDDEN},       {"mlp.up_proj", FFN, HIDDEN},
+        {"mlp.down_proj", HIDDEN, FFN},
+    };
+    test_checkpoint *const model = CF_NEW(scope, test_checkpoint, 1);
+
+    model->scope = scope;
+    model->config = test_parse_json(
+        scope,
+        "{\"model_type\":\"llama\",\"hidden_size\":64,\"intermediate_size\":96,\"num_hidden_layers\":2,"
+        "\"num_attention_heads\":4,\"num_key_value_heads\":2,\"vocab_size\":40,\"rms_norm_eps\":2e-5,"
+        "\"rope_theta\":5000,\"max_position_embeddings\":128,\"bos_token_id\":0,\"eos_token_id\":1}");
+    test_add_tensor(model, "lm_head.weight", VOCAB, HIDDEN);
+    test_add_tensor(model, "model.embed_tokens.weight", VOCAB, HIDDEN);
+    for (int layer = 0; layer < LAYERS; layer++)
+        for (size_t i = 0; i < CF_COUNT(parts); i++)
+            test_add_tensor(model, cf_sprintf(scope, "model.layers.%d.%s.weight", layer, parts[i].stem),
+                            parts[i].rows, parts[i].cols);
+    test_add_tensor(model, "model.norm.weight", HIDDEN, 0);
+    return model;
+}
+
+cf_tensor *test_tensor(const cf_tensors *tensors, const char *name)
+{
+    for (size_t i = 0; i < tensors->count; i++)
+        if (strcmp(tensors->items[i].name, name) == 0)
+            return &tensors->items[i];
+    test_fail("there is no tensor %s", name);
+}
+
+float *test_values(const test_checkpoint *model, const char *name)
+{
+    return (float *)test_tensor(&model->tensors, name)->payload.data;
+}
+
+void test_encode_as(cf_scope *scope, cf_tensor *tensor, const cf_dtype *dtype)
+{
+    const cf_ops ops = cf_reference_ops();
+
+    tensor->payload = cf_encode(scope, &ops, dtype, &tensor->payload, NULL);
+    tensor->dtype_id = dtype->id;
+}
+
+void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text)
+{
+    cf_output *const out = cf_output_file(scope, cf_sprintf(scope, "%s/%s", folder, name));
+
+    cf_output_append(out, cf_span_of(text));
+    cf_output_commit_unsynced(out);
+}
+
+char *test_save_folder(const test_checkpoint *model)
+{
+    cf_scope *const scope = model->scope;
+    const cf_span weights = safetensors_write(scope, model->tensors.items, model->tensors.count);
+    char *const folder = cf_path_folder(scope, test_write_file(scope, "model.safetensors", weights));
+
+    test_put_file(scope, folder, "config.json", cf_json_print(scope, model->config));
+    test_put_file(
+        scope, folder, "tokenizer.json",
+        "{\"pre_tokenizer\":{\"type\":\"ByteLevel\",\"add_prefix_space\":false},\"model\":{\"type\":\"BPE\","
+        "\"vocab\":{\"<s>\":0,\"</s>\":1,\"a\":2,\"b\":3,\"ab\":4},\"merges\":[\"a b\"]}}");
+    return folder;
+}
+
+/* A head's rows, seen as [2, HEAD / 2], become [HEAD / 2, 2]. */
+static void permute_rows(cf_scope *scope, cf_payload *matrix)
+{
+    const size_t row_size = matrix->cols * sizeof(float);
+    uint8_t *const permuted = CF_NEW(scope, uint8_t, matrix->size), *to = permuted;
+
+    for (uint64_t head = 0; head < matrix->rows; head += HEAD)
+        for (uint64_t pair = 0; pair < HEAD / 2; pair++)
+            for (uint64_t half = 0; half < 2; half++, to += row_size)
+                memcpy(to, matrix->data + (head + half * HEAD / 2 + pair) * row_size, row_size);
+    matrix->data = permuted;
+}
+
+static void add_metadata(cf_scope *scope, gguf_file *file)
+{
+    const cf_span tokens[] = {cf_span_of("<s>"), cf_span_of("</s>"), cf_span_of("a"), cf_span_of("b"),
+                              cf_span_of("ab")};
+    const cf_span merge = cf_span_of("a b");
+
+    gguf_add_text(scope, file, "general.architecture", "llama");
+    gguf_add_u32(scope, file, "llama.block_count", LAYERS);
+    gguf_add_u32(scope, file, "llama.context_length", 128);
+    gguf_add_u32(scope, file, "llama.embedding_length", HIDDEN);
+    gguf_add_u32(scope, file, "llama.feed_forward_length", FFN);
+    gguf_add_u32(scope, file, "llama.attention.head_count", HIDDEN / HEAD);
+    gguf_add_u32(scope, file, "llama.attention.head_count_kv", KV / HEAD);
+    gguf_add_f32(scope, file, "llama.attention.layer_norm_rms_epsilon", 2e-5f);
+    gguf_add_f32(scope, file, "llama.rope.freq_base", 5000);
+    gguf_add_text(scope, file, "tokenizer.ggml.model", "gpt2");
+    gguf_add_text(scope, file, "tokenizer.ggml.pre", "gpt-2");
+    gguf_add_texts(scope, file, "tokenizer.ggml.tokens", tokens, CF_COUNT(tokens));
+    gguf_add_texts(scope, file, "tokenizer.ggml.merges", &merge, 1);
+    gguf_add_u32(scope, file, "tokenizer.ggml.bos_token_id", 0);
+    gguf_add_u32(scope, file, "tokenizer.ggml.eos_token_id", 1);
+}
+
+gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype)
+{
+    cf_scope *const scope = model->scope;
+    gguf_file *const file = CF_NEW(scope, gguf_file, 1);
+
+    file->version = 3;
+    add_metadata(scope, file);
+    for (size_t i = 0; i < model->tensors.count; i++) {
+        cf_tensor tensor = model->tensors.items[i];
+        const char *const twin = cf_gguf_name(scope, tensor.name, CF_TWO_NORMS);
+
+        if (cf_ends_with(tensor.name, "q_proj.weight") || cf_ends_with(tensor.name, "k_proj.weight"))
+            permute_rows(scope, &tensor.payload);
+        if (tensor.rank == 2) {
+            test_encode_as(scope, &tensor, dtype);
+            tensor.dims[0] = tensor.payload.cols;
+            tensor.dims[1] = tensor.payload.rows;
+        }
+        tensor.name = twin ? twin : tensor.name;
+        *CF_PUSH(scope, file->tensors.items, file->tensors.count) = tensor;
+    }
+    return file;
+}
+
+void test_drop_key(gguf_file *file, const char *key)
+{
+    for (size_t i = 0; i < file->value_count; i++)
+        if (strcmp(file->values[i].key, key) == 0)
+            file->values[i] = file->values[--file->value_count];
+}
+
+char *test_save_gguf(cf_scope *scope, const gguf_file *file)
+{
+    return test_write_file(scope, "model.gguf", gguf_write(scope, file, GGUF_DEFAULT_ALIGNMENT));
+}
+
+char *test_fresh_path(cf_scope *scope, const char *name)
+{
+    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+}
+
+char *test_convert(cf_scope *scope, const char *source, const char *name, const char *dtype)
+{
+    char *const path = test_fresh_path(scope, name);
+
+    assert_status(test_conform(scope, "convert", source, "-o", path, dtype ? "--dtype" : NULL, dtype), 0);
+    return path;
+}

@@ -1,0 +1,37 @@
+/* Tiny models as converters meet them: a Hugging Face folder, or GGUF. */
+#ifndef CF_TESTS_SUPPORT_SOURCES_H
+#define CF_TESTS_SUPPORT_SOURCES_H
+
+#include "reference/source/source.h"
+#include "tests/support/test.h"
+
+typedef struct {
+    cf_scope *scope;
+    cJSON *config;
+    cf_tensors tensors; /* F32, and not indexed */
+    cf_random random;
+} test_checkpoint;
+
+/* Two layers, 64 wide, with four query heads and two KV heads of 16. */
+test_checkpoint *test_llama(cf_scope *scope);
+/* Adds seeded values: near 1 for a vector, which has cols 0, and near 0 for a matrix. */
+float *test_add_tensor(test_checkpoint *model, const char *name, uint64_t rows, uint64_t cols);
+cf_tensor *test_tensor(const cf_tensors *tensors, const char *name);
+float *test_values(const test_checkpoint *model, const char *name);
+void test_encode_as(cf_scope *scope, cf_tensor *tensor, const cf_dtype *dtype);
+
+/* A new folder with the weights, the config and a tokenizer. */
+char *test_save_folder(const test_checkpoint *model);
+void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text);
+/* The model as llama.cpp's converter writes a Llama, with matrices in this dtype. */
+gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype);
+/* Takes a key out, so that it is absent or can be added anew. */
+void test_drop_key(gguf_file *file, const char *key);
+char *test_save_gguf(cf_scope *scope, const gguf_file *file);
+
+/* A path in a new, empty folder. */
+char *test_fresh_path(cf_scope *scope, const char *name);
+/* Runs `conform convert`, which must succeed, and gives the new file's path. dtype may be NULL. */
+char *test_convert(cf_scope *scope, const char *source, const char *name, const char *dtype);
+
+#endif
