@@ -90,8 +90,8 @@ static void print_answers(const cf_verdict *v)
         [CF_NOT_CHECKED] = CLI_DIM, [CF_YES] = CLI_GREEN,    [CF_NO] = CLI_RED,
         [CF_DOUBTFUL] = CLI_YELLOW, [CF_NEWER] = CLI_YELLOW, [CF_NOT_APPLICABLE] = CLI_DIM};
 
-    for (cf_question q = 0; q < CF_QUESTION_COUNT; q++)
-        printf("  %s%s: %s%s%s", q ? " " : "", cf_question_names[q], cli_styled(styles[v->answers[q]]),
+    for (cf_trait q = 0; q < CF_TRAIT_COUNT; q++)
+        printf("  %s%s: %s%s%s", q ? " " : "", cf_trait_names[q], cli_styled(styles[v->answers[q]]),
                cf_answer_names[v->answers[q]], cli_styled(CLI_PLAIN));
     putchar('\n');
     for (size_t i = 0; i < v->unchecked_count; i++)

@@ -8,7 +8,7 @@
 #include "validator/skill_base.h"
 #include "validator/values.h"
 
-const char *const cf_question_names[] = {"intact", "conforming", "values sane", "runnable"};
+const char *const cf_trait_names[] = {"intact", "conforming", "values sane", "runnable"};
 const char *const cf_answer_names[] = {"not checked",         "yes",           "no", "doubtful",
                                        "newer than the spec", "does not apply"};
 

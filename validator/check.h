@@ -18,18 +18,18 @@ typedef enum {
     CF_ASK_CONFORMING,
     CF_ASK_VALUES_SANE,
     CF_ASK_RUNNABLE,
-    CF_QUESTION_COUNT
-} cf_question;
+    CF_TRAIT_COUNT
+} cf_trait;
 typedef enum { CF_NOT_CHECKED, CF_YES, CF_NO, CF_DOUBTFUL, CF_NEWER, CF_NOT_APPLICABLE } cf_answer;
 
-extern const char *const cf_question_names[], *const cf_answer_names[];
+extern const char *const cf_trait_names[], *const cf_answer_names[];
 
 typedef struct {
     const char *path;
     const cf_container *container;
     cf_report *report;
     bool is_strict, has_passed;
-    cf_answer answers[CF_QUESTION_COUNT];
+    cf_answer answers[CF_TRAIT_COUNT];
     cf_diagnosis *diagnoses;
     size_t diagnosis_count;
     const char **unchecked; /* what the verdict does not cover, as phrases */

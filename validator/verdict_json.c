@@ -90,7 +90,7 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
 
     for (size_t i = 0; i < v->diagnosis_count; i++)
         describe_diagnosis(&v->diagnoses[i], cf_json_put_object(diagnoses, NULL));
-    for (cf_question q = 0; q < CF_QUESTION_COUNT; q++)
+    for (cf_trait q = 0; q < CF_TRAIT_COUNT; q++)
         cf_json_put_text(answers, keys[q], cf_answer_names[v->answers[q]]);
     for (cf_severity severity = CF_ERROR; severity > CF_SILENT; severity--)
         for (size_t i = 0; i < v->report->finding_count; i++)

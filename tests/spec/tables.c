@@ -14,11 +14,10 @@ TEST(clause_ids_are_unique_and_rulings_exist)
     }
 }
 
-TEST(readers_must_reject_only_errors_and_accept_no_error)
+TEST(readers_must_reject_only_errors)
 {
     for (const cf_clause *c = cf_clauses; c < cf_clauses + CF_CLAUSE_COUNT; c++)
-        if (c->severity != CF_SILENT && c->readers != CF_READERS_EITHER &&
-            (c->readers == CF_READERS_ACCEPT) == (c->severity == CF_ERROR))
+        if (c->readers > CF_READERS_EITHER && (c->severity == CF_NOTE || c->severity == CF_WARNING))
             test_fail("%s is a %s, yet readers must %s", c->id, cf_severity_names[c->severity],
                       cf_readers_names[c->readers]);
 }

@@ -54,10 +54,10 @@ bool cf_suspect_text_mode(const cf_evidence *e)
                                       "line-ending conversion put a CR before each LF byte (all %" PRIu64
                                       " seen are CRLF)",
                                       c.pairs));
-    if (!has_moved)
-        return false;
     if (c.high >= TELLING_COUNT && cf_utf8_prefix(sample) + 4 > sample.size)
         return conclude(e, "it was re-encoded, for all of it is now valid UTF-8");
+    if (!has_moved)
+        return false;
     if (cf_min(c.line_feeds, c.returns) == 0 && cf_max(c.line_feeds, c.returns) >= 8 * TELLING_COUNT &&
         (bytes.size < e->written_size || e->file->raised[P64_CHECKSUM_METADATA]))
         return conclude(e, c.returns ? "line-ending conversion left it no LF byte"
