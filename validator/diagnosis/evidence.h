@@ -29,6 +29,10 @@ const char *cf_ranges_text(cf_scope *scope, const cf_range *ranges, size_t count
 /* Where a P64 or CMF file starts in bytes, at from or after; or bytes.size. */
 size_t cf_find_container(cf_span bytes, size_t from);
 
+/* Whether the tensors just past the first damage have already moved by the whole change in the file's length.
+ */
+bool cf_has_moved_as_one(const cf_evidence *e);
+
 #define CF_DOWNLOAD_AGAIN "Download or copy the whole file again."
 
 typedef bool cf_suspect(const cf_evidence *e);

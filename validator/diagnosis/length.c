@@ -53,14 +53,28 @@ bool cf_suspect_surplus(const cf_evidence *e)
                            : ": it was written over a longer file, or something was appended");
 }
 
-static bool matches_at(const cf_evidence *e, const cf_tensor *tensor, uint64_t offset)
+static bool matches_when_moved(const cf_evidence *e, const cf_tensor *tensor)
 {
+    const uint64_t offset = tensor->offset + e->file->bytes.size - e->written_size;
+
     if (cf_add(offset, tensor->payload.size) > e->file->bytes.size)
         return false;
 
     const cf_span bytes = cf_slice(e->file->bytes, offset, tensor->payload.size);
     return tensor->checksum ==
            (e->file->format == CF_P64 ? cf_crc32c(e->ops, bytes) : cf_hash64(e->ops, bytes));
+}
+
+bool cf_has_moved_as_one(const cf_evidence *e)
+{
+    size_t first = 0;
+
+    while (first < e->present && !e->by_offset[first]->is_damaged)
+        first++;
+    for (size_t i = first + 1; i < cf_min(first + 3, e->present); i++)
+        if (matches_when_moved(e, e->by_offset[i]))
+            return true;
+    return false;
 }
 
 static const cf_tensor *last_tensor(const cf_tensors *tensors)
@@ -79,7 +93,7 @@ bool cf_suspect_shift(const cf_evidence *e)
     const cf_tensor *const last = last_tensor(&e->file->tensors);
 
     if (!last || size == e->written_size || e->damage_count == 0 || (last->is_in_file && !last->is_damaged) ||
-        !matches_at(e, last, last->offset + size - e->written_size))
+        !matches_when_moved(e, last))
         return false;
     return cf_conclude(e, "shifted", CF_BLAME_TRANSFER,
                        cf_sprintf(e->scope, "Keep the first %" PRIu64 " bytes and download the rest again.",

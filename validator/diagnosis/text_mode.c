@@ -29,7 +29,8 @@ static bool conclude(const cf_evidence *e, const char *evidence)
         "The file was probably transferred in text mode: %s.", evidence);
 }
 
-/* A CR CR LF leaves a pair behind, so a few may survive. */
+/* A CR CR LF leaves a pair behind, so a few may survive. Where chance gives few pairs anyway, the sign is a
+ * handful of bytes lost, and not all from one place. */
 static bool has_lost_its_pairs(const cf_evidence *e, const census *c)
 {
     const uint64_t size = e->file->bytes.size, lost = e->written_size > size ? e->written_size - size : 0;
@@ -37,7 +38,8 @@ static bool has_lost_its_pairs(const cf_evidence *e, const census *c)
 
     if (pairs_by_chance >= 8)
         return c->pairs <= pairs_by_chance / 16;
-    return lost > 0 && lost <= size / 1024 + TELLING_COUNT && c->pairs <= lost / 16;
+    return lost > 0 && lost <= size / 1024 + TELLING_COUNT && c->pairs <= lost / 4 &&
+           (lost < 8 || !cf_has_moved_as_one(e));
 }
 
 bool cf_suspect_text_mode(const cf_evidence *e)
