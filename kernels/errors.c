@@ -8,68 +8,70 @@
 #define FOR_EACH_CPU
 #endif
 
-static inline bool are_unequal(float a, float b)
+static inline float bound_of(float a, float b, float own, const cf_bounds *bounds)
 {
-    return (a != b) & !(isnan(a) & isnan(b));
+    return bounds->factor * own + bounds->of_a * fabsf(a) + bounds->of_b * fabsf(b) + bounds->least;
 }
 
-/* A NaN or an infinity on one side only is beyond every bound. */
-static inline bool is_beyond(float a, float b, float bound)
-{
-    return are_unequal(a, b) & !(fabsf(a - b) - bound <= 0);
-}
-
-FOR_EACH_CPU static cf_errors sum_errors(const float *a, const float *b, const float *bounds, uint64_t count)
+/* Sound only if the squared error comes out finite. */
+FOR_EACH_CPU static cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, uint64_t count)
 {
     float squared_error = 0, squared_values = 0, max_error = 0, bound_used = 0;
-    uint32_t unequal = 0, beyond = 0;
 
-#pragma omp simd reduction(+ : squared_error, squared_values, unequal, beyond) reduction(max : max_error, bound_used)
+#pragma omp simd reduction(+ : squared_error, squared_values) reduction(max : max_error, bound_used)
     for (uint64_t i = 0; i < count; i++) {
-        const float distance = fabsf(a[i] - b[i]), error = distance > 0 ? distance : 0,
-                    ratio = error / bounds[i];
+        const float error = fabsf(a[i] - b[i]), ratio = error / bound_of(a[i], b[i], bounds.each[i], &bounds);
 
         squared_error += error * error;
         squared_values += a[i] * a[i];
         max_error = error > max_error ? error : max_error;
         bound_used = ratio > bound_used ? ratio : bound_used;
-        unequal += are_unequal(a[i], b[i]);
-        beyond += is_beyond(a[i], b[i], bounds[i]);
     }
-    return (cf_errors){unequal, beyond, 0, 0, squared_error, squared_values, max_error, bound_used};
+    return (cf_errors){0, 0, squared_error, squared_values, max_error, bound_used};
 }
 
-void cf_errors_add(cf_errors *errors, const float *a, const float *b, const float *bounds, uint64_t first,
+/* One at a time, for the few arrays that hold a fault, an infinity or a NaN. */
+static cf_errors count_errors(const float *a, const float *b, cf_bounds bounds, uint64_t count)
+{
+    cf_errors errors = {0};
+
+    for (uint64_t i = 0; i < count; i++) {
+        const bool is_finite = isfinite(a[i]) && isfinite(b[i]);
+        const bool is_equal = a[i] == b[i] || (isnan(a[i]) && isnan(b[i]));
+        const double error = is_equal ? 0 : is_finite ? fabs((double)a[i] - b[i]) : INFINITY;
+        const double ratio = is_equal    ? 0
+                             : is_finite ? error / bound_of(a[i], b[i], bounds.each[i], &bounds)
+                                         : INFINITY;
+
+        cf_errors_merge(&errors,
+                        &(cf_errors){ratio > 1, i, error * error, is_finite ? (double)a[i] * a[i] : 0,
+                                     (float)error, (float)ratio});
+    }
+    return errors;
+}
+
+void cf_errors_add(cf_errors *errors, const float *a, const float *b, cf_bounds bounds, uint64_t first,
                    uint64_t count)
 {
-    enum { LONGEST_SUM = 1 << 16 };
+    if (!bounds.each) /* any finite values will do, times 0 */
+        bounds = (cf_bounds){a, 0, bounds.of_a, bounds.of_b, bounds.least};
 
-    for (uint64_t start = 0; start < count; start += LONGEST_SUM) {
-        cf_errors part = sum_errors(a + start, b + start, bounds + start, cf_min(count - start, LONGEST_SUM));
-        uint64_t i = start;
-
-        while (part.unequal > 0 && !are_unequal(a[i], b[i]))
-            i++;
-        part.first_unequal = first + i;
-        while (part.beyond > 0 && !is_beyond(a[i], b[i], bounds[i]))
-            i++;
-        part.first_beyond = first + i;
-        cf_errors_merge(errors, &part);
-    }
+    cf_errors part = sum_errors(a, b, bounds, count);
+    if (!isfinite(part.squared_error + part.squared_values) || part.bound_used > 1)
+        part = count_errors(a, b, bounds, count);
+    part.first_beyond += first;
+    cf_errors_merge(errors, &part);
 }
 
 void cf_errors_merge(cf_errors *errors, const cf_errors *later)
 {
-    if (errors->unequal == 0)
-        errors->first_unequal = later->first_unequal;
     if (errors->beyond == 0)
         errors->first_beyond = later->first_beyond;
-    errors->unequal += later->unequal;
     errors->beyond += later->beyond;
     errors->squared_error += later->squared_error;
     errors->squared_values += later->squared_values;
-    errors->max_error = fmaxf(errors->max_error, later->max_error);
-    errors->bound_used = fmaxf(errors->bound_used, later->bound_used);
+    errors->max_error = later->max_error > errors->max_error ? later->max_error : errors->max_error;
+    errors->bound_used = later->bound_used > errors->bound_used ? later->bound_used : errors->bound_used;
 }
 
 double cf_relative_error(const cf_errors *errors)

@@ -5,15 +5,21 @@
 #include "base/bytes.h"
 
 typedef struct {
-    uint64_t unequal, beyond;             /* how many values differ at all, and by more than their bounds */
-    uint64_t first_unequal, first_beyond; /* where the count is not 0 */
+    uint64_t beyond,
+        first_beyond; /* how many values differ by more than their bounds, and the first that does */
     double squared_error, squared_values;
     float max_error;
     float bound_used; /* the greatest ratio of a value's error to its bound */
 } cf_errors;
 
+/* How far a[i] may lie from b[i]: factor * each[i] + of_a * |a[i]| + of_b * |b[i]| + least. */
+typedef struct {
+    const float *each; /* or NULL */
+    float factor, of_a, of_b, least;
+} cf_bounds;
+
 /* Adds elements [first, first + count), which follow any that were added before. Two NaNs are equal. */
-void cf_errors_add(cf_errors *errors, const float *a, const float *b, const float *bounds, uint64_t first,
+void cf_errors_add(cf_errors *errors, const float *a, const float *b, cf_bounds bounds, uint64_t first,
                    uint64_t count);
 /* Likewise for the errors of later elements. */
 void cf_errors_merge(cf_errors *errors, const cf_errors *later);

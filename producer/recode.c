@@ -80,7 +80,7 @@ static bool fits_f16(const cf_ops *ops, const cf_view *view)
 
 const cf_dtype *cf_cmf_exact_dtype(const cf_ops *ops, const cf_view *view)
 {
-    const cf_dtype *const stored = view->stored->payload.dtype;
+    const cf_dtype *const stored = cf_view_dtype(view);
 
     cf_payload_require_decodable(&view->stored->payload, view->stored->name);
     if (cf_cmf_dtype_for(view, &cmf_f32) == &cmf_f16 && fits_f16(ops, view))

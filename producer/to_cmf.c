@@ -24,7 +24,7 @@ static void require_settings(const cf_source *source)
 
 static const cf_dtype *choose_dtype(const cf_ops *ops, const cf_view *view, const cf_dtype *wanted)
 {
-    const cf_dtype *const stored = view->stored->payload.dtype;
+    const cf_dtype *const stored = cf_view_dtype(view);
     const cf_dtype *const usual = wanted ? cf_cmf_dtype_for(view, wanted) : NULL;
 
     if (stored->family == CF_DTYPES_CMF && (!wanted || stored->is_raw))

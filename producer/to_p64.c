@@ -189,6 +189,19 @@ static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *h
         cf_note_loss(scope, converted, (cf_loss){.what = "chat template"});
 }
 
+/* P64 keeps the source's tensors as they are, and `forward` takes none apart. */
+static bool has_fused_tensors(cf_scope *scope, const cf_source *source)
+{
+    const cf_views views = cf_source_views(scope, source, NULL);
+
+    for (const cf_view *view = views.items; view < views.items + views.count; view++)
+        if (view->rows != view->stored->payload.rows ||
+            (source->gguf && strstr(view->name, ".linear_attn.")) ||
+            strstr(view->stored->name, ".block_sparse_moe.") || strstr(view->stored->name, "language_model."))
+            return true;
+    return false;
+}
+
 static const char *remark_on(cf_scope *scope, const p64_plan *plan, const cf_dtype *wanted)
 {
     for (size_t i = 0; wanted && i < plan->count; i++)
@@ -222,6 +235,13 @@ cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_sour
 
     plan_tensors(scope, &plan, &job, place_tensors(scope, source, plan.hparams.n_layer), wanted);
     list_losses(scope, source, &plan.hparams, &converted);
+    if (has_fused_tensors(scope, source)) {
+        for (size_t i = 0; i < converted.loss_count; i++)
+            converted.losses[i].remedy = NULL;
+        cf_note_loss(scope, &converted,
+                     (cf_loss){.what = "a layout of tensors that `forward` can run",
+                               .value = "convert to CMF for that"});
+    }
     plan.tokenizer = tokenizer_section(scope, source, &converted);
 
     const uint64_t size = p64_planned_size(scope, &plan);

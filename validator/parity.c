@@ -147,8 +147,10 @@ static void open_source(cf_scope *unused, void *arg)
 void cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, const cf_container *file,
                      const char *source_path)
 {
-    cf_diff diff = {
-        .scope = scope, .b = cf_source_of_container(scope, file), .labels = {"the source", "the file"}};
+    cf_diff diff = {.scope = scope,
+                    .b = cf_source_of_container(scope, file),
+                    .labels = {"the source", "the file"},
+                    .kinship = CF_B_FROM_A};
     cf_error error;
 
     if (cf_try(&error, open_source, &(opening){&diff, ops, source_path}) != CF_OK)

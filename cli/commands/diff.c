@@ -40,7 +40,7 @@ static int status_of(const tally *counts)
 
 static const char *dtype_name(const cf_view *view)
 {
-    return !view ? "absent" : view->stored->payload.dtype ? view->stored->payload.dtype->name : "unknown";
+    return !view ? "absent" : cf_view_dtype(view) ? cf_view_dtype(view)->name : "unknown";
 }
 
 static void put_side(cJSON *parent, const char *key, const cf_view *view)

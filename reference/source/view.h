@@ -32,6 +32,12 @@ cf_view cf_view_cols(cf_view view, const uint64_t *cols, uint64_t count);
 bool cf_view_is_whole(const cf_view *view);
 char *cf_view_shape_text(cf_scope *scope, const cf_view *view);
 
+/* As stored; NULL if unknown. */
+static inline const cf_dtype *cf_view_dtype(const cf_view *view)
+{
+    return view->stored->payload.dtype;
+}
+
 static inline uint64_t cf_view_elements(const cf_view *view)
 {
     return view->rows * view->cols;

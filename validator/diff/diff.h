@@ -19,9 +19,17 @@ typedef enum {
 
 extern const char *const cf_tensor_verdict_names[];
 
+/* What is known of how two tensors came about, which decides what may explain their difference. */
+typedef enum {
+    CF_ANY_KIN,     /* either was made from the other, or both from a third */
+    CF_B_FROM_A,    /* so only B's quantisation counts */
+    CF_ONE_ENCODER, /* so neither's does */
+} cf_kinship;
+
 typedef struct {
     const char *name;
     const cf_view *a, *b; /* NULL where a file lacks it */
+    cf_kinship kinship;
     cf_tensor_verdict verdict;
     cf_errors errors;
     const char *pattern;     /* "permuted-rows", "transposed", "offset", "swapped-bytes", "factor"; or NULL */
@@ -42,13 +50,14 @@ typedef struct {
     cf_scope *scope;
     const cf_source *a, *b;
     const char *labels[2]; /* what messages call the two */
+    cf_kinship kinship;
     cf_remark *remarks;
     size_t remark_count;
     cf_tensor_pair *tensors;
     size_t tensor_count;
 } cf_diff;
 
-/* These fill in a diff of which the first four fields are set. */
+/* These fill in a diff of which the first five fields are set. */
 void cf_diff_metadata(cf_diff *diff);
 void cf_diff_tensors(cf_diff *diff, const cf_ops *ops);
 

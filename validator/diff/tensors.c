@@ -36,8 +36,10 @@ static const cf_view *find(const cf_source *source, const cf_views *views, const
 
 static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], const char *name)
 {
-    cf_tensor_pair pair = {
-        .name = name, .a = find(diff->a, &views[0], name), .b = find(diff->b, &views[1], name)};
+    cf_tensor_pair pair = {.name = name,
+                           .a = find(diff->a, &views[0], name),
+                           .b = find(diff->b, &views[1], name),
+                           .kinship = diff->kinship};
     const cf_source *const lacking = pair.a ? diff->b : diff->a;
 
     if (pair.a && pair.b) {
@@ -53,41 +55,32 @@ static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], cons
     return pair;
 }
 
-static bool are_twins(const cf_tensor_pair *pair)
+/* Whether both are quantised to this dtype, with the same share of bits and outliers. */
+static bool are_twins(const cf_tensor_pair *pair, const cf_dtype *dtype)
 {
-    return pair->verdict <= CF_WITHIN_BOUND && cf_same_encoding(pair->a, pair->b) &&
-           pair->a->stored->payload.dtype->is_quantised &&
-           (!pair->a->stored->payload.dtype->has_inner_structure ||
-            pair->a->stored->payload.size == pair->b->stored->payload.size);
+    return pair->verdict <= CF_WITHIN_BOUND && cf_view_dtype(pair->a) == dtype &&
+           cf_view_dtype(pair->b) == dtype &&
+           (!dtype->has_inner_structure || pair->a->stored->payload.size == pair->b->stored->payload.size);
 }
 
 /* Two quantisations of one source may lie a step apart. But if most tensors of a dtype agree exactly, one
  * encoder wrote both files, and it would not have put a single value on another step. */
-static void hold_twins_to_equality(cf_diff *diff)
+static void hold_twins_to_equality(cf_diff *diff, const cf_ops *ops, const cf_dtype *dtype)
 {
-    const float least_step = 0x1.1p-14f; /* encoders disagree on how to round smaller scales */
-    const cf_dtype *dtype;
+    cf_tensor_pair *const end = diff->tensors + diff->tensor_count;
+    size_t counts[CF_WITHIN_BOUND + 1] = {0};
 
-    for (size_t d = 0; (dtype = cf_dtype_at(d)); d++) {
-        size_t counts[CF_WITHIN_BOUND + 1] = {0};
-
-        for (size_t i = 0; i < diff->tensor_count; i++)
-            if (diff->tensors[i].verdict <= CF_WITHIN_BOUND &&
-                diff->tensors[i].a->stored->payload.dtype == dtype && are_twins(&diff->tensors[i]))
-                counts[diff->tensors[i].verdict]++;
-        if (counts[CF_WITHIN_BOUND] == 0 || counts[CF_WITHIN_BOUND] > counts[CF_SAME_VALUES])
-            continue;
-        for (size_t i = 0; i < diff->tensor_count; i++) {
-            cf_tensor_pair *const pair = &diff->tensors[i];
-
-            if (pair->verdict == CF_WITHIN_BOUND && pair->a->stored->payload.dtype == dtype &&
-                are_twins(pair) && pair->errors.max_error > least_step) {
-                pair->verdict = CF_OTHER_VALUES;
-                pair->errors.beyond = pair->errors.unequal;
-                pair->errors.first_beyond = pair->errors.first_unequal;
-            }
+    for (const cf_tensor_pair *pair = diff->tensors; pair < end; pair++)
+        if (are_twins(pair, dtype))
+            counts[pair->verdict]++;
+    if (counts[CF_WITHIN_BOUND] > counts[CF_SAME_VALUES])
+        return;
+    for (cf_tensor_pair *pair = diff->tensors; pair < end; pair++)
+        if (pair->verdict == CF_WITHIN_BOUND && are_twins(pair, dtype)) {
+            *pair =
+                (cf_tensor_pair){.name = pair->name, .a = pair->a, .b = pair->b, .kinship = CF_ONE_ENCODER};
+            cf_measure_pairs(diff->scope, ops, pair, 1);
         }
-    }
 }
 
 static int compare_pairs(const void *a, const void *b)
@@ -108,7 +101,9 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
     qsort(diff->tensors, diff->tensor_count, sizeof *diff->tensors, compare_pairs);
 
     cf_measure_pairs(diff->scope, ops, diff->tensors, diff->tensor_count);
-    hold_twins_to_equality(diff);
+    for (size_t i = 0; cf_dtype_at(i); i++)
+        if (cf_dtype_at(i)->is_quantised)
+            hold_twins_to_equality(diff, ops, cf_dtype_at(i));
     for (size_t i = 0; i < diff->tensor_count; i++)
         if (diff->tensors[i].verdict == CF_OTHER_VALUES || diff->tensors[i].verdict == CF_OTHER_SHAPE)
             cf_describe_pair(diff->scope, ops, diff->labels, &diff->tensors[i]);

@@ -45,7 +45,7 @@ static void compare_step(cf_scope *scope, cf_trace_step *step, const char *path_
     const cf_npy a = cf_npy_parse(scope, path_a, cf_file_map(scope, path_a));
     const cf_npy b = cf_npy_parse(scope, path_b, cf_file_map(scope, path_b));
     const uint64_t elements = a.values.size / a.item_size, width = cf_min(width_of(&a), elements);
-    float *const x = CF_NEW(scope, float, 3 * width), *const y = x + width, *const bounds = y + width;
+    float *const x = CF_NEW(scope, float, 2 * width), *const y = x + width;
 
     step->width = width;
     step->has_other_shape = width_of(&a) != width_of(&b) || elements != b.values.size / b.item_size;
@@ -58,9 +58,8 @@ static void compare_step(cf_scope *scope, cf_trace_step *step, const char *path_
             squares += isfinite(x[i]) ? (double)x[i] * x[i] : 0;
 
         const float typical = (float)sqrt(squares / (double)width);
-        for (uint64_t i = 0; i < width; i++)
-            bounds[i] = tolerance * (typical + fabsf(x[i]));
-        cf_errors_add(&step->errors, x, y, bounds, first, width);
+        cf_errors_add(&step->errors, x, y, (cf_bounds){.of_a = tolerance, .least = tolerance * typical},
+                      first, width);
     }
 }
 

@@ -2,23 +2,16 @@
 #include "validator/diff/values.h"
 
 #include "base/text.h"
-#include "reference/codecs/encode.h"
-
-#include <math.h>
+#include "validator/diff/allowance.h"
 
 enum { BAND_ELEMENTS = 2048, BANDS_IN_A_JOB = 128 };
-
-/* Unrelated rows agree by about 0. Encoders that flip signs on purpose, to cancel errors, stay above this. */
-static const float least_agreement = 0.3f;
 
 typedef struct {
     cf_tensor_pair *pair;
     uint64_t first, count;
+    bool has_other_bytes;
     cf_errors errors;
 } job;
-
-/* One thread's arrays, each a band long. */
-enum { VALUES_A, VALUES_B, BOUNDS, MORE_BOUNDS, STORED_VALUES, STORED_BOUNDS, ARRAY_COUNT };
 
 typedef struct {
     const cf_ops *ops;
@@ -27,26 +20,15 @@ typedef struct {
     uint64_t array_size;
 } measuring;
 
-static const cf_dtype *dtype_of(const cf_view *view)
-{
-    return view->stored->payload.dtype;
-}
-
 bool cf_same_encoding(const cf_view *a, const cf_view *b)
 {
     if (a->values != b->values || a->stored->payload.is_decodable != b->stored->payload.is_decodable)
         return false;
-    if (!dtype_of(a) || !dtype_of(b))
-        return dtype_of(a) == dtype_of(b) && a->stored->dtype_id == b->stored->dtype_id;
-    return dtype_of(a) == dtype_of(b) ||
-           (!dtype_of(a)->is_quantised && dtype_of(a)->decode && dtype_of(a)->decode == dtype_of(b)->decode);
-}
-
-/* Under three bits a weight, a bound on each value says too little. */
-static bool is_coarse(const cf_view *view)
-{
-    const cf_dtype *const dtype = dtype_of(view);
-    return dtype->block_bytes > 0 && 8 * dtype->block_bytes < 3 * dtype->block_elements;
+    if (!cf_view_dtype(a) || !cf_view_dtype(b))
+        return cf_view_dtype(a) == cf_view_dtype(b) && a->stored->dtype_id == b->stored->dtype_id;
+    return cf_view_dtype(a) == cf_view_dtype(b) ||
+           (!cf_view_dtype(a)->is_quantised && cf_view_dtype(a)->decode &&
+            cf_view_dtype(a)->decode == cf_view_dtype(b)->decode);
 }
 
 /* A band holds whole rows where a scale belongs to a row or rows are moved, and always whole groups. */
@@ -55,62 +37,10 @@ static uint64_t band_size(const cf_tensor_pair *pair)
     const uint64_t cols = cf_max(pair->a->cols, pair->b->cols);
     const uint64_t unit = cols % CF_GROUP == 0 ? cols : cols * CF_GROUP;
 
-    if (!dtype_of(pair->a)->is_quantised && !dtype_of(pair->b)->is_quantised && !pair->a->col_map &&
+    if (!cf_view_dtype(pair->a)->is_quantised && !cf_view_dtype(pair->b)->is_quantised && !pair->a->col_map &&
         !pair->b->col_map && cols > BAND_ELEMENTS * BANDS_IN_A_JOB)
         return BAND_ELEMENTS;
     return cf_min(unit * cf_max(BAND_ELEMENTS / unit, 1), cf_view_elements(pair->a));
-}
-
-/* What view's dtype may do to the other's values. Bounds are worked out in stored order. */
-static bool find_bounds(float *bounds, const cf_view *view, const cf_dtype *other, const float *others, uint64_t first,
-                        uint64_t count, float *const *arrays)
-{
-    const cf_payload *const stored = &view->stored->payload;
-    const uint64_t run = view->row_map || view->col_map ? view->cols : count;
-    const uint64_t *const map = view->col_map;
-    bool has_bound = true;
-
-    for (uint64_t done = 0; done < count && has_bound; done += run) {
-        const uint64_t start = cf_view_stored_index(view, first + done) - (map ? map[0] : 0);
-
-        for (uint64_t i = 0; map && i < run; i++)
-            arrays[STORED_VALUES][map[i]] = others[done + i];
-        has_bound =
-            cf_error_bounds(map ? arrays[STORED_BOUNDS] : bounds + done, stored,
-                            map ? arrays[STORED_VALUES] : others + done, start, cf_min(run, count - done), other);
-        for (uint64_t i = 0; map && i < run; i++)
-            bounds[done + i] = arrays[STORED_BOUNDS][map[i]];
-    }
-    return has_bound;
-}
-
-/* Either may have been made from the other, or both from a third, so the bounds add up. */
-static void fill_bounds(const cf_tensor_pair *pair, uint64_t first, uint64_t count, float *const *arrays)
-{
-    const cf_view *const views[] = {pair->a, pair->b};
-    const bool are_one_float = cf_same_encoding(pair->a, pair->b) && !dtype_of(pair->a)->is_quantised;
-    float *const bounds = arrays[BOUNDS];
-    size_t terms = 0;
-
-    for (size_t side = 0; side < 2 && !are_one_float; side++) {
-        if (dtype_of(views[side])->decode != p64_f32.decode)
-            terms += find_bounds(arrays[BOUNDS + terms], views[side], dtype_of(views[!side]), arrays[!side], first, count, arrays);
-    }
-    if (terms == 0)
-        memset(bounds, 0, count * sizeof *bounds);
-    if (terms == 2)
-        cf_add_floats(bounds, arrays[MORE_BOUNDS], count);
-    for (uint64_t i = 0; pair->a->values != pair->b->values && i < count; i++)
-        bounds[i] += 0x1p-21f * (1 + fabsf(arrays[VALUES_A][i])); /* GGUF's sum or exponential, done in f32 */
-}
-
-/* A row whose signs are not the other's gets no allowance. */
-static void withdraw_bounds_of_strange_rows(uint64_t cols, uint64_t count, float *const *arrays)
-{
-    for (uint64_t i = 0; cols >= CF_GROUP && i + cols <= count; i += cols)
-        if (cf_sign_agreement(arrays[VALUES_A] + i, arrays[VALUES_B] + i, cols) < least_agreement)
-            for (uint64_t k = i; k < i + cols; k++)
-                arrays[BOUNDS][k] = fminf(arrays[BOUNDS][k], 0x1p-13f); /* but for what a zero row becomes */
 }
 
 static void compare_values(void *arg, size_t index, int thread)
@@ -119,20 +49,21 @@ static void compare_values(void *arg, size_t index, int thread)
     job *const j = &m->jobs[index];
     const cf_tensor_pair *const pair = j->pair;
     const uint64_t band = band_size(pair), end = j->first + j->count;
-    float *arrays[ARRAY_COUNT];
+    cf_bounds bounds = cf_pair_allowance(pair);
+    cf_errors errors = {0};
+    float *const arrays = m->arrays + (size_t)thread * (2 + CF_SPARE_ARRAYS) * m->array_size;
+    cf_band_pair values = {.values = {arrays, arrays + m->array_size},
+                           .spare = arrays + 2 * m->array_size,
+                           .room = m->array_size};
 
-    for (size_t i = 0; i < ARRAY_COUNT; i++)
-        arrays[i] = m->arrays + ((size_t)thread * ARRAY_COUNT + i) * m->array_size;
-    for (uint64_t first = j->first; first < end; first += band) {
-        const uint64_t count = cf_min(band, end - first);
-
-        cf_view_read(m->ops, arrays[VALUES_A], pair->a, first, count);
-        cf_view_read(m->ops, arrays[VALUES_B], pair->b, first, count);
-        fill_bounds(pair, first, count, arrays);
-        if (is_coarse(pair->a) || is_coarse(pair->b))
-            withdraw_bounds_of_strange_rows(pair->a->cols, count, arrays);
-        cf_errors_add(&j->errors, arrays[VALUES_A], arrays[VALUES_B], arrays[BOUNDS], first, count);
+    for (values.first = j->first; values.first < end; values.first += band) {
+        values.count = cf_min(band, end - values.first);
+        cf_view_read(m->ops, values.values[0], pair->a, values.first, values.count);
+        cf_view_read(m->ops, values.values[1], pair->b, values.first, values.count);
+        bounds.each = cf_band_allowance(pair, &values);
+        cf_errors_add(&errors, values.values[0], values.values[1], bounds, values.first, values.count);
     }
+    j->errors = errors;
 }
 
 static bool lie_alike(const cf_view *a, const cf_view *b)
@@ -148,12 +79,12 @@ static void compare_bytes(void *arg, size_t index, int thread)
 
     (void)thread;
     if (lie_alike(a, b)) {
-        j->errors.unequal =
+        j->has_other_bytes =
             memcmp(a->stored->payload.data + j->first, b->stored->payload.data + j->first, j->count) != 0;
         return;
     }
-    for (uint64_t row = j->first; row < j->first + j->count && !j->errors.unequal; row++)
-        j->errors.unequal = !cf_span_equal(cf_view_row_bytes(a, row), cf_view_row_bytes(b, row));
+    for (uint64_t row = j->first; row < j->first + j->count && !j->has_other_bytes; row++)
+        j->has_other_bytes = !cf_span_equal(cf_view_row_bytes(a, row), cf_view_row_bytes(b, row));
 }
 
 typedef struct {
@@ -189,7 +120,7 @@ static void find_copies(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pair
     }
     ops->for_each(ops, jobs.count, compare_bytes, jobs.items);
     for (size_t i = 0; i < jobs.count; i++)
-        if (jobs.items[i].errors.unequal)
+        if (jobs.items[i].has_other_bytes)
             jobs.items[i].pair->verdict = CF_WITHIN_BOUND;
 }
 
@@ -224,15 +155,16 @@ void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs,
         add_jobs(scratch, &jobs, pair, cf_view_elements(pair->a), band_size(pair) * BANDS_IN_A_JOB);
     }
     m.jobs = jobs.items;
-    m.arrays = cf_alloc_aligned(scratch, (size_t)ops->threads * ARRAY_COUNT * m.array_size, sizeof(float));
+    m.arrays =
+        cf_alloc_aligned(scratch, (size_t)ops->threads * (2 + CF_SPARE_ARRAYS) * m.array_size, sizeof(float));
     ops->for_each(ops, jobs.count, compare_values, &m);
     for (size_t i = 0; i < jobs.count; i++) {
         cf_tensor_pair *const pair = jobs.items[i].pair;
 
         cf_errors_merge(&pair->errors, &jobs.items[i].errors);
-        pair->verdict = pair->errors.beyond    ? CF_OTHER_VALUES
-                        : pair->errors.unequal ? CF_WITHIN_BOUND
-                                               : CF_SAME_VALUES;
+        pair->verdict = pair->errors.beyond          ? CF_OTHER_VALUES
+                        : pair->errors.max_error > 0 ? CF_WITHIN_BOUND
+                                                     : CF_SAME_VALUES;
     }
     cf_scope_free(scratch);
 }

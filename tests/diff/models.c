@@ -1,0 +1,304 @@
+#include "base/buffer.h"
+#include "base/text.h"
+#include "reference/cmf/write.h"
+#include "reference/source/safetensors.h"
+#include "tests/support/sources.h"
+
+#include <math.h>
+
+#define QUERIES "model.layers.1.self_attn.q_proj.weight"
+
+enum { SIDE = 64 };
+
+static void assert_diff(cf_scope *scope, const char *a, const char *b, int status, const char *words)
+{
+    const test_result result = test_conform(scope, "diff", a, b);
+
+    assert_status(result, status);
+    assert_contains(result.out, words);
+}
+
+static void assert_change(const test_checkpoint *changed, const char *words)
+{
+    assert_diff(changed->scope, test_save_folder(test_llama(changed->scope)), test_save_folder(changed), 1,
+                words);
+}
+
+static void swap_rows(float *matrix, size_t first, size_t second)
+{
+    for (size_t i = 0; i < SIDE; i++) {
+        const float kept = matrix[first * SIDE + i];
+
+        matrix[first * SIDE + i] = matrix[second * SIDE + i];
+        matrix[second * SIDE + i] = kept;
+    }
+}
+
+TEST(one_model_is_the_same_in_all_four_formats)
+{
+    const test_checkpoint *const model = test_llama(scope);
+    const char *const folder = test_save_folder(model), *const gguf = test_save_gguf(
+                                                            scope, test_gguf_of(model, &p64_f32));
+    const char *const paths[] = {folder,
+                                 gguf,
+                                 test_save_gguf(scope, test_gguf_of(model, &p64_q8_0)),
+                                 test_convert(scope, gguf, "m.p64", "q4_0"),
+                                 test_convert(scope, folder, "m.p64", NULL),
+                                 test_convert(scope, folder, "m.cmf", "q4_tiled"),
+                                 test_convert(scope, gguf, "m.cmf", "bf16")};
+
+    for (size_t a = 0; a < CF_COUNT(paths); a++)
+        for (size_t b = 0; b < CF_COUNT(paths); b++)
+            assert_diff(scope, paths[a], paths[b], 0, "\nthe same model");
+}
+
+TEST(two_swapped_rows_show_through_every_dtype)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const honest = test_save_folder(model);
+    const cf_dtype *dtype;
+
+    swap_rows(test_values(model, QUERIES), 3, 40);
+
+    const char *const swapped = test_save_folder(model);
+    assert_diff(scope, honest, swapped, 1, "row 3 of A is row 40 of B");
+    for (size_t i = 0; (dtype = cf_dtype_at(i)); i++)
+        if (dtype->family == CF_DTYPES_CMF && dtype->encoder && !dtype->is_raw) {
+            const char *const path = test_convert(scope, honest, "m.cmf", dtype->name);
+
+            assert_diff(scope, honest, path, 0, " 0 different");
+            assert_diff(scope, swapped, path, 1, " 1 different");
+        }
+}
+
+TEST(one_changed_value_shows)
+{
+    test_checkpoint *const model = test_llama(scope);
+    float *const value = &test_values(model, QUERIES)[5 * SIDE + 9];
+
+    *value = nextafterf(*value, 1);
+    assert_change(model,
+                  "1 of 4096 values differ by more than the dtypes explain; the first, at row 5, column 9");
+    *value = NAN;
+    assert_change(model, "nan in B");
+    assert_diff(scope, test_save_folder(model), test_save_gguf(scope, test_gguf_of(model, &p64_f16)), 0,
+                "\nthe same model");
+}
+
+TEST(one_step_of_one_code_shows_between_twins)
+{
+    gguf_file *const file = test_gguf_of(test_llama(scope), &p64_q8_0);
+    const char *const honest = test_save_gguf(scope, file);
+
+    ((uint8_t *)test_tensor(&file->tensors, "blk.1.attn_k.weight")->payload.data)[7] ^= 1;
+    assert_diff(scope, honest, test_save_gguf(scope, file), 1, "row 0, column 5");
+}
+
+TEST(names_the_usual_mistakes)
+{
+    test_checkpoint *model = test_llama(scope);
+    float *values = test_values(model, "model.norm.weight");
+
+    for (size_t i = 0; i < SIDE; i++)
+        values[i] -= 1;
+    assert_change(model, "off by one: B is A minus 1");
+
+    values = test_values(model = test_llama(scope), QUERIES);
+    for (size_t i = 0; i < SIDE * SIDE; i++)
+        values[i] *= 0.25f;
+    assert_change(model, "B is A times 0.25");
+
+    values = test_values(model = test_llama(scope), QUERIES);
+    for (size_t i = 0; i < SIDE * SIDE; i++)
+        cf_store_u32(&values[i], __builtin_bswap32(cf_load_u32(&values[i])));
+    assert_change(model, "the values of B are in big-endian order");
+
+    model = test_llama(scope);
+    test_tensor(&model->tensors, QUERIES)->payload =
+        test_tensor(&test_gguf_of(model, &p64_f32)->tensors, "blk.1.attn_q.weight")->payload;
+    assert_change(model, "B has the halves of each 16-row head interleaved");
+}
+
+static test_checkpoint *with_transposed(cf_scope *scope, const char *name)
+{
+    test_checkpoint *const model = test_llama(scope);
+    cf_tensor *const tensor = test_tensor(&model->tensors, name);
+    const float *const original = test_values(test_llama(scope), name);
+    const uint64_t rows = tensor->dims[0], cols = tensor->dims[1];
+
+    for (uint64_t i = 0; i < rows * cols; i++)
+        test_values(model, name)[i % cols * rows + i / cols] = original[i];
+    tensor->dims[0] = cols;
+    tensor->dims[1] = rows;
+    return model;
+}
+
+TEST(names_a_transpose_and_other_shapes)
+{
+    test_checkpoint *const model = test_llama(scope);
+    uint64_t *const dims = test_tensor(&model->tensors, "lm_head.weight")->dims;
+
+    assert_change(with_transposed(scope, QUERIES), "transposed: the rows of A are the columns of B");
+    assert_change(with_transposed(scope, "lm_head.weight"), "[40, 64] in A and [64, 40] in B: transposed");
+    dims[0] = 64;
+    dims[1] = 40;
+    assert_change(model, "the dimensions are in reverse order");
+    test_tensor(&model->tensors, QUERIES)->name = "model.layers.1.self_attn.q.weight";
+    assert_change(model, QUERIES ": only in A");
+    assert_change(model, "q.weight: only in B");
+}
+
+TEST(a_tied_head_and_an_image_encoder_may_be_left_out)
+{
+    test_checkpoint *const model = test_llama(scope);
+
+    test_tensor(&model->tensors, "lm_head.weight")->payload =
+        test_tensor(&model->tensors, "model.embed_tokens.weight")->payload;
+
+    const char *const with_head = test_save_folder(model);
+    test_tensor(&model->tensors, "lm_head.weight")->name = "model.visual.patches.weight";
+    cf_json_put_bool(model->config, "tie_word_embeddings", true);
+
+    const char *const with_eyes = test_save_folder(model), *const tied =
+                                                               test_convert(scope, with_eyes, "m.cmf", NULL);
+    assert_diff(scope, with_eyes, tied, 0, "1 left out by convention");
+    assert_diff(scope, with_head, tied, 0, "21 with the same values");
+    assert_diff(scope, test_save_folder(test_llama(scope)), tied, 1, "lm_head.weight");
+}
+
+TEST(reports_settings_tokens_and_templates)
+{
+    static const char *const changes[][3] = {
+        {"rms_norm_eps", "2.1e-5", "rms_norm_eps is 2e-05 in A and 2.1e-05 in B"},
+        {"max_position_embeddings", "64", "max_position_embeddings is 128 in A"},
+        {"rope_scaling", "{\"rope_type\":\"linear\",\"factor\":2}", "rope_freq_factors is null in A"},
+        {"rope_scaling", "{\"rope_type\":\"dynamic\"}", "B has more than was compared"},
+        {"bos_token_id", "2", "the BOS token is 0 in A and 2 in B"},
+        {"eos_token_id", "2", "the end-of-sequence token is 1 in A"},
+        {"eos_token_id", "[1,2]", "only some of the stop tokens"},
+    };
+    const char *const plain = test_save_folder(test_llama(scope)), *const other =
+                                                                       test_save_folder(test_llama(scope));
+
+    for (size_t i = 0; i < CF_COUNT(changes); i++) {
+        test_checkpoint *const model = test_llama(scope);
+
+        cf_json_put_copy(model->config, changes[i][0], test_parse_json(scope, changes[i][1]));
+        assert_change(model, changes[i][2]);
+    }
+    test_put_file(scope, other, "chat_template.jinja", "{{ a }}");
+    assert_diff(scope, plain, other, 0, "A has no template");
+    assert_diff(scope, test_convert(scope, plain, "m.cmf", NULL), other, 1, "A has no template");
+    test_put_file(scope, plain, "chat_template.jinja", "{{ b }}");
+    assert_diff(scope, plain, other, 1, "the templates differ from byte 3 on");
+    test_put_file(scope, other, "tokenizer.json",
+                  "{\"model\":{\"type\":\"BPE\",\"vocab\":{\"x\":0},\"merges\":[]}}");
+    assert_diff(scope, plain, other, 1, "differs  tokenizer");
+    test_put_file(scope, other, "tokenizer.json", "[]");
+    assert_diff(scope, plain, other, 1, "one cannot be read");
+}
+
+TEST(loose_weights_are_compared_by_their_tensors_alone)
+{
+    const test_checkpoint *const model = test_llama(scope);
+    const char *const loose =
+        test_write_file(scope, "w", safetensors_write(scope, model->tensors.items, model->tensors.count));
+    const char *const gguf = test_save_gguf(scope, test_gguf_of(model, &p64_f16));
+
+    assert_diff(scope, loose, gguf, 0, "A states none");
+    assert_diff(scope, gguf, test_convert(scope, loose, "m.p64", NULL), 0, "B has none");
+}
+
+/* The file with a mask that leaves out these heads of layer 0, and with more in its header and arch. */
+static char *decorated(cf_scope *scope, const char *path, uint8_t heads, const char *skills, double mla)
+{
+    static const uint8_t neurons[24] = {1, [12] = 1}, gates = 3;
+    const uint8_t head_bits[] = {0xf & ~heads, 0xf};
+    const cmf_mask mask = {
+        .name = "m", .neurons = {neurons, 2, 96}, .heads = {head_bits, 2, 4}, .gates = {&gates, 1, 2}};
+    const cf_ops ops = cf_reference_ops();
+    const cf_container *const file = cf_container_load(scope, &ops, path, CF_DEPTH_OPEN);
+    cJSON *const header = cf_json_copy(scope, file->cmf->header);
+    cf_buffer bytes = {.scope = scope};
+
+    cf_json_put_copy(header, "skills", test_parse_json(scope, skills));
+    cf_json_put_number(cJSON_GetObjectItem(header, "arch"), "mla", mla);
+    cmf_write(scope, &ops, cf_output_memory(&bytes),
+              &(cmf_plan){.header = header,
+                          .tensors = file->tensors.items,
+                          .count = file->tensors.count,
+                          .masks = cmf_write_masks(scope, NULL, &mask, 1),
+                          .vocab = file->cmf->contents[CMF_VOCAB]});
+    return test_write_file(scope, "m.cmf", cf_buffer_span(&bytes));
+}
+
+TEST(reports_masks_skills_and_settings_that_we_cannot_run)
+{
+    const char *const plain = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", "q8");
+    const char *const masked = decorated(scope, plain, 1, "[]", 0);
+
+    assert_diff(scope, plain, masked, 1, "masks: m is null in A");
+    assert_diff(scope, masked, decorated(scope, plain, 2, "[]", 0), 1, "m.heads");
+    assert_diff(scope, masked, decorated(scope, plain, 1, "[{\"id\":\"s\"}]", 0), 0, "\nthe same model");
+    assert_diff(scope, masked, decorated(scope, plain, 1, "[{\"id\":\"s\",\"input_mask_task\":\"m\"}]", 0), 1,
+                "skills: s");
+    assert_diff(scope, decorated(scope, plain, 1, "[]", 1), decorated(scope, plain, 1, "[]", 2), 1,
+                "mla is 1 in A");
+    assert_diff(scope, masked, test_convert(scope, masked, "m.cmf", "f32"), 0, "\nthe same model");
+}
+
+static char *with_opaque_head(cf_scope *scope, uint8_t first_byte)
+{
+    gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f32);
+    cf_tensor *const head = test_tensor(&file->tensors, "output.weight");
+    const cf_dtype *const dtype = cf_dtype_by_name(CF_DTYPES_P64, "MXFP4");
+
+    head->dtype_id = dtype->id;
+    head->payload.size = cf_dtype_size(dtype, 40, 64);
+    *(uint8_t *)head->payload.data = first_byte;
+    return test_save_gguf(scope, file);
+}
+
+TEST(bytes_that_cannot_be_decoded_are_equal_or_give_no_verdict)
+{
+    const char *const opaque = with_opaque_head(scope, 1);
+
+    assert_diff(scope, opaque, test_convert(scope, opaque, "m.p64", NULL), 0, "\nthe same model");
+    assert_diff(scope, opaque, with_opaque_head(scope, 2), 1, "cannot decode this MXFP4 tensor");
+    assert_diff(scope, test_save_folder(test_llama(scope)), opaque, 2, "no verdict");
+}
+
+TEST(json_holds_a_row_for_each_tensor)
+{
+    const char *const folder = test_save_folder(test_llama(scope)), *const path = test_convert(scope, folder,
+                                                                                               "m.cmf", "q4");
+    const cJSON *const report =
+        test_parse_json(scope, test_conform(scope, "diff", folder, path, "--json").out);
+    const cJSON *const head = cf_json_get(report, "tensors")->child;
+
+    assert_true(cJSON_IsTrue(cf_json_get(report, "same")));
+    assert_string_equal(cf_json_text(head, "verdict"), "within-bound");
+    assert_string_equal(cf_json_text(cf_json_get(head, "b"), "dtype"), "q4_block");
+    assert_float_equal(cf_json_number(head, "bound_used", 0), 0.95, 0.05);
+    assert_contains(test_conform(scope, "diff", folder, path, "--all").out, "bound used");
+}
+
+TEST(the_samples_that_other_tools_made_of_one_model_agree)
+{
+    static const char *const pairs[][2] = {
+        {"gguf/llama-f16.gguf", "gguf/llama-q4_k_m.gguf"},
+        {"gguf/llama-bf16.gguf", "gguf/llama-q5_0.gguf"},
+        {"gguf/llama-q8_0.gguf", "gguf/llama-q4_0.gguf"},
+        {"gguf/llama-q4_0.gguf", "p64/llama-q4_0-ternary.p64"},
+        {"gguf/llama-f16.gguf", "p64/llama-q4_k_m-soa.p64"},
+        {"gguf/qwen2-q8_0.gguf", "p64/qwen2-q8_0-packed.p64"},
+        {"safetensors/llama-bf16", "p64/llama-bf16-raw.p64"},
+        {"cmf/llama-f32.cmf", "cmf/llama-vbit.cmf"},
+        {"cmf/llama-q8_2f.cmf", "cmf/llama-sharded-00002-of-00003.cmf"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(pairs); i++)
+        assert_diff(scope, test_shared_path(scope, cf_sprintf(scope, "samples/%s", pairs[i][0])),
+                    test_shared_path(scope, cf_sprintf(scope, "samples/%s", pairs[i][1])), 0,
+                    "\nthe same model");
+}

@@ -1,0 +1,97 @@
+#include "validator/parity.h"
+
+#include "base/text.h"
+#include "tests/support/sources.h"
+
+static cf_container *load(cf_scope *scope, const char *path)
+{
+    const cf_ops ops = cf_reference_ops();
+    return cf_container_load(scope, &ops, path, CF_DEPTH_OPEN);
+}
+
+/* The clause is raised, and no error but it. */
+static void assert_finding(cf_scope *scope, const cf_container *file, const char *source, cf_clause_id clause)
+{
+    const cf_ops ops = cf_reference_ops();
+    cf_report *const report = cf_report_new(scope, file->path);
+
+    cf_check_parity(scope, report, &ops, file, source);
+    if (report->raised[clause] == 0)
+        test_fail("%s was not raised", cf_clauses[clause].id);
+    assert_int_equal(report->totals[CF_ERROR],
+                     cf_clauses[clause].severity == CF_ERROR ? report->raised[clause] : 0);
+}
+
+TEST(holds_a_p64_entry_to_its_gguf_tensor)
+{
+    const char *const source = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_q8_0));
+    const char *const path = test_convert(scope, source, "m.p64", NULL);
+    cf_container *file = load(scope, path);
+
+    assert_finding(scope, file, source, P64_PARITY_UNCHECKED);
+    file->p64->entries[3].source_offset += 32;
+    assert_finding(scope, file, source, P64_PARITY_IDENTITY);
+    (file = load(scope, path))->p64->entries[3].name_hash ^= (uint64_t)1 << 63;
+    assert_finding(scope, file, source, P64_PARITY_IDENTITY);
+    (file = load(scope, path))->p64->entries[3].name_hash ^= 1;
+    assert_finding(scope, file, source, P64_PARITY_TENSORS);
+    file->p64->entries[3].name_hash = file->p64->entries[2].name_hash;
+    assert_finding(scope, file, source, P64_PARITY_TENSORS);
+    (file = load(scope, path))->p64->entries[3].role = P64_ROLE_ATTN_K;
+    assert_finding(scope, file, source, P64_PARITY_ROLE);
+    (file = load(scope, path))->tensors.items[3].dims[1]++;
+    assert_finding(scope, file, source, P64_PARITY_SHAPE);
+    (file = load(scope, path))->p64->hparams.rope_freq_base = 10000;
+    assert_finding(scope, file, source, P64_PARITY_SETTINGS);
+    (file = load(scope, path))->p64->tokenizer = NULL;
+    assert_finding(scope, file, source, P64_PARITY_TOKENIZER);
+}
+
+TEST(holds_p64_to_bytes_or_else_to_values)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const source = test_save_gguf(scope, test_gguf_of(model, &p64_f32));
+    const cf_container *const copied = load(scope, test_convert(scope, source, "m.p64", NULL));
+    const cf_container *const recoded = load(scope, test_convert(scope, source, "m.p64", "q4_0"));
+
+    assert_finding(scope, recoded, source, P64_PARITY_RECODED);
+    test_values(model, "model.layers.0.mlp.up_proj.weight")[100] += 0.5f;
+
+    const char *const other = test_save_gguf(scope, test_gguf_of(model, &p64_f32));
+    assert_finding(scope, copied, other, P64_PARITY_BYTES);
+    assert_finding(scope, recoded, other, P64_PARITY_VALUES);
+    assert_finding(scope, copied, test_save_folder(model), P64_PARITY_VALUES);
+}
+
+TEST(holds_cmf_to_its_source)
+{
+    test_checkpoint *model = test_llama(scope);
+    const char *const folder = test_save_folder(model);
+    const cf_container *const file = load(scope, test_convert(scope, folder, "m.cmf", "q8"));
+
+    test_values(model, "lm_head.weight")[100] += 0.01f;
+    assert_finding(scope, file, test_save_folder(model), CMF_PARITY_VALUES);
+    test_add_tensor(model = test_llama(scope), "model.extra.weight", 2, 2);
+    assert_finding(scope, file, test_save_folder(model), CMF_PARITY_TENSORS);
+    model->tensors.count--;
+    model->tensors.items[0].dims[0] *= 2;
+    model->tensors.items[0].dims[1] /= 2;
+    assert_finding(scope, file, test_save_folder(model), CMF_PARITY_SHAPE);
+    cf_json_put_number((model = test_llama(scope))->config, "rope_theta", 5001);
+    assert_finding(scope, file, test_save_folder(model), CMF_PARITY_SETTINGS);
+    cf_json_put_number((model = test_llama(scope))->config, "eos_token_id", 2);
+    assert_finding(scope, file, test_save_folder(model), CMF_PARITY_TOKENIZER);
+
+    const cf_span text = cf_source_of_container(scope, file)->tokenizer_json;
+    test_put_file(scope, folder, "tokenizer.json", cf_sprintf(scope, "%.*s\n", (int)text.size, text.data));
+    assert_finding(scope, file, folder, CMF_PARITY_VERBATIM);
+}
+
+TEST(a_source_that_cannot_be_read_gives_no_verdict)
+{
+    const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);
+
+    assert_status(
+        test_conform(scope, "check", path, "--source", test_write_file(scope, "m.gguf", cf_span_of("GGUF"))),
+        2);
+}
