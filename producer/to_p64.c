@@ -82,9 +82,8 @@ static placement *place_tensors(cf_scope *scope, const cf_source *source, uint32
 static const cf_dtype *choose_dtype(const placement *tensor, const cf_dtype *wanted)
 {
     const uint16_t role = tensor->entry.role;
-    const bool is_ffn = role >= P64_ROLE_FFN_GATE && role <= P64_ROLE_FFN_DOWN;
     const bool is_chosen =
-        wanted == &p64_ternary || wanted == &p64_q4_0 ? is_ffn : wanted && role < P64_ROLE_COUNT;
+        wanted == &p64_ternary || wanted == &p64_q4_0 ? p64_is_ffn(role) : wanted && role < P64_ROLE_COUNT;
 
     return is_chosen && tensor->source->rank >= 2 ? cf_dtype_for(wanted, &tensor->source->payload)
                                                   : tensor->source->payload.dtype;

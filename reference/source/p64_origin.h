@@ -4,6 +4,11 @@
 
 #include "reference/model/settings.h"
 
+static inline bool p64_is_ffn(uint16_t role)
+{
+    return role >= P64_ROLE_FFN_GATE && role <= P64_ROLE_FFN_DOWN;
+}
+
 /* The record for a model. The fields that later writers added stay zero, as §6 demands, unless the model
  * would then be taken for a plain Llama that it is not. */
 p64_hparams p64_hparams_for(const cf_settings *settings);

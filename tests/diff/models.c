@@ -94,6 +94,22 @@ TEST(one_step_of_one_code_shows_between_twins)
     assert_diff(scope, honest, test_save_gguf(scope, file), 1, "row 0, column 5");
 }
 
+TEST(a_p64_file_is_held_tightly_to_the_gguf_that_it_names)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const gguf = test_save_gguf(scope, test_gguf_of(model, &p64_q8_0));
+    const char *const ternary = test_convert(scope, gguf, "m.p64", "ternary");
+
+    assert_diff(scope, ternary, gguf, 0, "\nthe same model");
+    assert_diff(scope, ternary, test_save_folder(model), 0, "\nthe same model");
+    for (float *value = test_values(model, "model.layers.0.mlp.up_proj.weight");; value++)
+        if (fabsf(*value) < 0.01f) {
+            *value = 0.07f; /* near the scale, where the file holds a zero */
+            break;
+        }
+    assert_diff(scope, ternary, test_save_gguf(scope, test_gguf_of(model, &p64_q8_0)), 1, "1 of 6144 values");
+}
+
 TEST(names_the_usual_mistakes)
 {
     test_checkpoint *model = test_llama(scope);

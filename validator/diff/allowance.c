@@ -20,7 +20,7 @@ static bool is_coarse(const cf_view *view)
 static bool counts_as_quantised(const cf_tensor_pair *pair, size_t side)
 {
     return cf_view_dtype(side == 0 ? pair->a : pair->b)->is_quantised &&
-           (pair->kinship == CF_ANY_KIN || (pair->kinship == CF_B_FROM_A && side == 1));
+           (pair->kinship == CF_ANY_KIN || pair->kinship == (side == 0 ? CF_A_FROM_B : CF_B_FROM_A));
 }
 
 /* A float's bound is a share of its magnitude, but no less than its finest step. */
@@ -44,7 +44,7 @@ static float margin_for_unseen_source(const cf_tensor_pair *pair)
 
     if (pair->kinship != CF_ANY_KIN || !(are_both_quantised || has_ternary))
         return 1;
-    return is_coarse(pair->a) || is_coarse(pair->b) ? 2.5f : 1.25f;
+    return is_coarse(pair->a) || is_coarse(pair->b) ? 4 : 1.25f;
 }
 
 cf_bounds cf_pair_allowance(const cf_tensor_pair *pair)

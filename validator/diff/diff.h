@@ -22,6 +22,7 @@ extern const char *const cf_tensor_verdict_names[];
 /* What is known of how two tensors came about, which decides what may explain their difference. */
 typedef enum {
     CF_ANY_KIN,     /* either was made from the other, or both from a third */
+    CF_A_FROM_B,    /* so only A's quantisation counts */
     CF_B_FROM_A,    /* so only B's quantisation counts */
     CF_ONE_ENCODER, /* so neither's does */
 } cf_kinship;

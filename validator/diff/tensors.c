@@ -1,5 +1,6 @@
 /* Pairs the tensors of two models by name. */
 #include "base/text.h"
+#include "reference/source/p64_origin.h"
 #include "validator/diff/values.h"
 
 #include <stdlib.h>
@@ -83,6 +84,25 @@ static void hold_twins_to_equality(cf_diff *diff, const cf_ops *ops, const cf_dt
         }
 }
 
+/* P64 records where each tensor lay in its source, and converters change only some dtypes (§13.2). */
+static bool is_made_from(cf_scope *scope, const cf_source *p64, const cf_source *source)
+{
+    if (p64->format != CF_P64 || source->container)
+        return false;
+
+    const cf_tensor **const origins = p64_origins(scope, p64->container, &source->tensors);
+    for (size_t i = 0; i < p64->tensors.count; i++) {
+        const p64_entry *const entry = &p64->container->p64->entries[i];
+        const cf_dtype *const dtype = p64->tensors.items[i].payload.dtype;
+
+        if (!origins[i] || origins[i]->offset != entry->source_offset)
+            return false;
+        if (dtype != origins[i]->payload.dtype && dtype != &p64_q4_k_soa && !p64_is_ffn(entry->role))
+            return false;
+    }
+    return true;
+}
+
 static int compare_pairs(const void *a, const void *b)
 {
     return strverscmp(((const cf_tensor_pair *)a)->name, ((const cf_tensor_pair *)b)->name);
@@ -93,6 +113,10 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
     const cf_views views[] = {cf_source_views(diff->scope, diff->a, diff->b),
                               cf_source_views(diff->scope, diff->b, diff->a)};
 
+    if (is_made_from(diff->scope, diff->a, diff->b))
+        diff->kinship = CF_A_FROM_B;
+    if (is_made_from(diff->scope, diff->b, diff->a))
+        diff->kinship = CF_B_FROM_A;
     diff->tensors = CF_NEW(diff->scope, cf_tensor_pair, views[0].count + views[1].count);
     for (size_t side = 0; side < 2; side++)
         for (size_t i = 0; i < views[side].count; i++)
