@@ -162,7 +162,7 @@ static cf_view untransposed(const translation *t, cf_view view, bool by_rows, ui
     return view;
 }
 
-/* llama.cpp lists GatedDeltaNet's value heads by their place in a key head's group, and then by group. */
+/* llama.cpp lists Qwen3.5's value heads by their place in a key head's group, and then by group. */
 static cf_view undo_delta_net(const translation *t, cf_view view, const char *part)
 {
     const uint64_t groups = t->settings->linear.key_heads, width = t->settings->linear.value_dim;
@@ -183,7 +183,7 @@ static cf_view undo_delta_net(const translation *t, cf_view view, const char *pa
         {"out_proj.weight", false, 0, width},
     };
 
-    for (size_t i = 0; i < CF_COUNT(tiled) && ratio > 1; i++)
+    for (size_t i = 0; i < CF_COUNT(tiled) && ratio > 1 && cf_after_prefix(t->settings->name, "qwen3_5"); i++)
         if (strcmp(part, tiled[i].part) == 0)
             view = untransposed(t, view, tiled[i].by_rows, tiled[i].skip, groups, ratio, tiled[i].block);
     if (strcmp(part, "A_log") == 0)
@@ -221,6 +221,8 @@ static const char *rarer_twin(cf_scope *scope, const char *name)
         {".post_attention_norm.weight", ".post_attention_layernorm.weight"},
         {".attn_qkv.weight", ".linear_attn.in_proj_qkv.weight"},
         {".attn_gate.weight", ".linear_attn.in_proj_z.weight"},
+        {".ssm_in.weight", ".linear_attn.in_proj_qkvz.weight"},
+        {".ssm_ba.weight", ".linear_attn.in_proj_ba.weight"},
         {".ssm_alpha.weight", ".linear_attn.in_proj_a.weight"},
         {".ssm_beta.weight", ".linear_attn.in_proj_b.weight"},
         {".ssm_a", ".linear_attn.A_log"},

@@ -22,6 +22,7 @@ static const family families[] = {
     {"qwen3", "qwen3", .p64_architecture = 6},
     {"qwen2moe", "qwen2_moe", .p64_architecture = 6, .keeps_router_weights = true},
     {"qwen3moe", "qwen3_moe", .p64_architecture = 6},
+    {"qwen3next", "qwen3_next", .p64_architecture = P64_OTHER_ARCHITECTURE, .is_hybrid = true},
     {"qwen35", "qwen3_5_text", .p64_architecture = P64_OTHER_ARCHITECTURE, .is_hybrid = true},
     {"qwen35moe", "qwen3_5_moe_text", .p64_architecture = 10, .is_hybrid = true},
     {"gemma", "gemma", .p64_architecture = 2, .is_gemma = true},

@@ -138,4 +138,6 @@ TEST(undoes_what_gguf_does_to_a_hybrid_model)
     assert_view(scope, source, "model.layers.0.post_attention_layernorm.weight", "[2] -1 0");
     assert_view(scope, source, "model.layers.0.mlp.experts.2.up_proj.weight", "[1, 2] 4 5");
     assert_view(scope, source, "model.layers.0.mlp.shared_expert_gate.weight", "[1, 2] 0 1");
+    source->settings.name = "qwen3_next";
+    assert_view(scope, source, "model.layers.0.linear_attn.A_log", "[4] 0 1 2 3");
 }

@@ -130,6 +130,17 @@ static bool should_hold_text_parts(const cf_source *source)
     return source->format != CF_SAFETENSORS && !is_raw_p64(source);
 }
 
+/* A CMF file's tokenizer.json is no original if its provenance says that it was rebuilt from GGUF. */
+static bool has_original_json(const cf_source *source)
+{
+    const cJSON *const provenance =
+        source->format == CF_CMF ? cf_json_get(source->container->cmf->header, "provenance") : NULL;
+    const char *const origin =
+        cf_json_text(provenance, cf_json_get(provenance, "source_format") ? "source_format" : "tool");
+
+    return source->tokenizer_json.size > 0 && !(origin && cf_ends_with(origin, "gguf"));
+}
+
 static void compare_vocabularies(cf_scope *scope, void *arg)
 {
     cf_diff *const diff = arg;
@@ -145,11 +156,12 @@ static void compare_vocabularies(cf_scope *scope, void *arg)
 
     const char *const tokens = cf_vocabulary_difference(scope, a, b);
     const char *const settings = cf_vocabulary_settings_difference(scope, a, b);
-    const bool are_both_json = diff->a->tokenizer_json.size > 0 && diff->b->tokenizer_json.size > 0;
+    const bool are_both_json = has_original_json(diff->a) && has_original_json(diff->b);
+    const bool are_both_gguf = cf_source_is_gguf_style(diff->a) && diff->a->format == diff->b->format;
     if (tokens)
         remark(diff, CF_TOKENIZER, REAL, "%s", tokens);
     if (settings)
-        remark(diff, CF_TOKENIZER, !are_both_json && diff->a->format != diff->b->format, "%s", settings);
+        remark(diff, CF_TOKENIZER, !are_both_json && !are_both_gguf, "%s", settings);
 }
 
 static void compare_tokenizers(cf_diff *diff)
