@@ -126,8 +126,10 @@ static cf_span tokenizer_section(cf_scope *scope, const cf_source *source, cf_co
     const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, source);
     const cf_chat *const chat = &source->chat;
 
-    if (!vocabulary)
+    if (!vocabulary) {
+        cf_note_loss(scope, converted, (cf_loss){.what = "tokenizer", .value = "the source has none"});
         return (cf_span){0};
+    }
     cf_limit(vocabulary->id_count, Q42T_MAX_TOKENS, "tokens for Q42T");
     cf_limit(vocabulary->merge_count, Q42T_MAX_MERGES, "merges for Q42T");
 

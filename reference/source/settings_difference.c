@@ -62,21 +62,36 @@ static void compare_objects(cf_scope *scope, cf_setting_pairs *pairs, const char
     }
 }
 
-void cf_json_difference(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
-                        const cJSON *b)
+static bool are_one_value(const cJSON *a, const cJSON *b)
+{
+    if (!a || !b)
+        return a == b;
+    return cJSON_IsNumber(a) && cJSON_IsNumber(b) ? are_one_number(a->valuedouble, b->valuedouble)
+                                                  : cJSON_Compare(a, b, true);
+}
+
+/* As far as the first item that differs. */
+static void compare_arrays(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                           const cJSON *b)
 {
     const size_t before = pairs->count;
     size_t index = 0;
 
+    for (a = a->child, b = b->child; a && b && pairs->count == before; a = a->next, b = b->next)
+        cf_json_difference(scope, pairs, cf_sprintf(scope, "%s[%zu]", key, index++), a, b);
+}
+
+void cf_json_difference(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                        const cJSON *b)
+{
     a = cJSON_IsNull(a) ? NULL : a;
     b = cJSON_IsNull(b) ? NULL : b;
     if (cJSON_IsObject(a) && cJSON_IsObject(b)) {
         compare_objects(scope, pairs, key, a, b);
-    } else if (cJSON_IsArray(a) && cJSON_IsArray(b) && cJSON_GetArraySize(a) == cJSON_GetArraySize(b)) {
-        for (a = a->child, b = b->child; a && pairs->count == before; a = a->next, b = b->next)
-            cf_json_difference(scope, pairs, cf_sprintf(scope, "%s[%zu]", key, index++), a, b);
-    } else if (cJSON_IsNumber(a) && cJSON_IsNumber(b) ? !are_one_number(a->valuedouble, b->valuedouble)
-                                                      : a != b && !cJSON_Compare(a, b, true)) {
+    } else if (a && b && cJSON_IsArray(a) && cJSON_IsArray(b) &&
+               cJSON_GetArraySize(a) == cJSON_GetArraySize(b)) {
+        compare_arrays(scope, pairs, key, a, b);
+    } else if (!are_one_value(a, b)) {
         const cf_setting_pair pair = {key, value_text(scope, a), value_text(scope, b)};
         *CF_PUSH(scope, pairs->items, pairs->count) = pair;
     }

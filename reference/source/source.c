@@ -79,11 +79,24 @@ static void add_stops(cf_scope *scope, cf_chat *chat, const cJSON *ids)
         add_stop(scope, chat, token_id(id));
 }
 
+/* Each tensor is converted or compared by itself, so names for the same bytes would multiply the work. */
+static void limit_sharing(const cf_container *file)
+{
+    uint64_t stored = file->bytes.size, listed = 0;
+
+    for (size_t i = 1; i < file->shard_count; i++)
+        stored += file->shards[i]->bytes.size;
+    for (size_t i = 0; i < file->tensors.count; i++)
+        listed = cf_add(listed, file->tensors.items[i].payload.size);
+    cf_limit(listed, 2 * stored + CF_MAX_SHARED_BYTES, "bytes in tensors that overlap");
+}
+
 cf_source *cf_source_of_container(cf_scope *scope, const cf_container *file)
 {
     cf_source *const source = new_source(scope, file->format, file->path, file->tensors);
     cf_chat *const chat = &source->chat;
 
+    limit_sharing(file);
     source->container = file;
     try_settings(scope, source, NULL);
     if (file->format == CF_CMF) {
@@ -176,6 +189,19 @@ static const cJSON *first_member(const cJSON *const objects[3], const char *key)
     return value;
 }
 
+/* A negative id stands for none, but anything other than numbers is a slip that would lose a token. */
+static const cJSON *checked_ids(const char *folder, const cJSON *ids)
+{
+    bool are_numbers = cJSON_IsNumber(ids) || cJSON_IsArray(ids);
+    const cJSON *id;
+
+    cJSON_ArrayForEach (id, ids)
+        are_numbers = are_numbers && cJSON_IsNumber(id);
+    if (ids && !are_numbers)
+        cf_refuse(folder, "%s is not a number in config.json or generation_config.json", ids->string);
+    return ids;
+}
+
 static void read_chat_files(cf_scope *scope, const char *folder, const cJSON *config, cf_chat *chat)
 {
     const cJSON *const tokenizer_config = json_in(scope, folder, "tokenizer_config.json");
@@ -185,9 +211,9 @@ static void read_chat_files(cf_scope *scope, const char *folder, const cJSON *co
 
     chat->template = template_in(scope, folder, tokenizer_config);
     chat->adds_bos = cJSON_IsTrue(cf_json_get(tokenizer_config, "add_bos_token"));
-    chat->bos = token_id(first_member(ids, "bos_token_id"));
-    chat->pad = token_id(first_member(ids, "pad_token_id"));
-    add_stops(scope, chat, stops ? stops : first_member(ids, "eos_token_id"));
+    chat->bos = token_id(checked_ids(folder, first_member(ids, "bos_token_id")));
+    chat->pad = token_id(checked_ids(folder, first_member(ids, "pad_token_id")));
+    add_stops(scope, chat, checked_ids(folder, stops ? stops : first_member(ids, "eos_token_id")));
 }
 
 static cf_span read_tokenizer_json(cf_scope *scope, const char *path)

@@ -213,6 +213,43 @@ TEST(writes_p64_in_each_profile)
     assert_faithful(scope, folder, raw);
 }
 
+TEST(a_source_without_a_tokenizer_gets_none)
+{
+    gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
+
+    test_drop_key(file, "tokenizer.ggml.tokens");
+
+    const char *const gguf = test_save_gguf(scope, file);
+    assert_null(load(scope, test_convert(scope, gguf, "m.p64", NULL))->p64->tokenizer);
+    assert_faithful(scope, gguf, test_convert(scope, gguf, "m.cmf", NULL));
+}
+
+TEST(keeps_a_draft_head_under_the_names_of_the_spec)
+{
+    test_checkpoint *const model = test_llama(scope);
+
+    for (size_t i = 0, count = model->tensors.count; i < count; i++) {
+        const cf_tensor tensor = model->tensors.items[i];
+
+        if (cf_after_prefix(tensor.name, "model.layers.0.") || cf_after_prefix(tensor.name, "model.norm."))
+            test_add_tensor(model, cf_sprintf(scope, "mtp%s", strchr(tensor.name, '.')), tensor.dims[0],
+                            tensor.dims[1]);
+    }
+    test_add_tensor(model, "mtp.fc.weight", 64, 128);
+    test_add_tensor(model, "mtp.pre_fc_norm_embedding.weight", 64, 0);
+    test_add_tensor(model, "mtp.pre_fc_norm_hidden.weight", 64, 0);
+
+    const char *const folder = test_save_folder(model), *const path =
+                                                            test_convert(scope, folder, "m.cmf", "q8");
+    const cf_container *const file = load(scope, path);
+    assert_int_equal(cf_json_uint(cf_json_get(file->cmf->arch, "mtp"), "num_layers", 0), 1);
+    assert_ptr_equal(dtype_in(file, "model.mtp.eh_proj.weight"), &cmf_q8_row);
+    assert_faithful(scope, folder, path);
+    assert_status(
+        test_conform(scope, "diff", path, test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f32))),
+        0);
+}
+
 TEST(repacks_q4_k_matrices)
 {
     gguf_file *const gguf = test_gguf_of(test_llama(scope), &p64_f32);

@@ -164,6 +164,8 @@ TEST(finds_the_chat_settings_wherever_transformers_puts_them)
     assert_string_equal(open_source(scope, folder)->chat.template, "older");
     test_put_file(scope, folder, "chat_template.jinja", "newest");
     assert_string_equal(open_source(scope, folder)->chat.template, "newest");
+    test_put_file(scope, folder, "generation_config.json", "{\"eos_token_id\": [4, \"1\"]}");
+    assert_cannot_open(folder, "eos_token_id is not a number");
 }
 
 TEST(takes_the_tokenizer_less_its_bom_and_refuses_a_broken_one)
