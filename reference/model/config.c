@@ -1,7 +1,7 @@
 /* Settings as a transformers config.json spells them. Much of the maths is implied by its model_type. */
 #include "reference/model/fields.h"
 
-#include "base/text.h"
+#include "base/json_literal.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ enum {
 typedef struct {
     const char *type;
     unsigned traits;
-    const char *defaults; /* what transformers takes for an absent key, in JSON with ' for " */
+    const char *defaults; /* what transformers takes for an absent key */
 } family;
 
 #define GEMMA "'tie_word_embeddings':true,'head_dim':256,'hidden_activation':'gelu_pytorch_tanh'"
@@ -75,13 +75,10 @@ static const family *family_of(cf_report *report, const char *type)
 /* A key that is there but null switches its feature off, and so takes no default. */
 static const cJSON *with_defaults(cf_scope *scope, const cJSON *config, const family *f)
 {
-    char *const text = cf_sprintf(scope, "{%s}", f->defaults);
+    const cJSON *const defaults = cf_json_put_literal(scope, cf_json_new_object(scope), f->defaults);
     cJSON *const merged = cf_json_copy(scope, config);
-    cf_json_fault fault;
 
-    for (char *c = text; (c = strchr(c, '\''));)
-        *c = '"';
-    for (const cJSON *item = cf_json_parse(scope, cf_span_of(text), &fault)->child; item; item = item->next)
+    for (const cJSON *item = defaults->child; item; item = item->next)
         if (!cJSON_GetObjectItemCaseSensitive(config, item->string))
             cf_json_put_copy(merged, item->string, item);
     return merged;

@@ -108,7 +108,7 @@ static void run_prompt(cf_pass *pass, const cf_inference *job, uint32_t *sequenc
     }
 }
 
-static bool is_stop(const cf_inference *job, uint32_t token)
+bool cf_is_stop(const cf_inference *job, uint32_t token)
 {
     for (size_t i = 0; i < job->stop_count; i++)
         if (job->stops[i] == token)
@@ -142,7 +142,7 @@ static void continue_greedily(cf_pass *pass, const cf_inference *job, uint32_t *
 
     pass->observer.see = NULL;
     pass->may_rewind = job->speculates;
-    while (!is_stop(job, result->added[result->added_count++]) && result->added_count < job->max_new) {
+    while (!cf_is_stop(job, result->added[result->added_count++]) && result->added_count < job->max_new) {
         const size_t at = job->count + settled - 1;
 
         if (result->added_count < settled)

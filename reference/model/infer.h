@@ -69,6 +69,7 @@ typedef struct {
     size_t drafts, accepted_drafts;
 } cf_inferred;
 
+bool cf_is_stop(const cf_inference *job, uint32_t token);
 /* Fails on no tokens, an id out of range, or a call for an MTP head that the model lacks. */
 void cf_require_feasible(const cf_model *model, const cf_inference *job);
 /* Memory is the caches and one batch's activations. */

@@ -1,0 +1,18 @@
+/* How far a correct implementation's results may lie from the reference's. docs/forward.md has the reasons.
+ */
+#ifndef CF_CONFORMANCE_INFERENCE_TOLERANCE_H
+#define CF_CONFORMANCE_INFERENCE_TOLERANCE_H
+
+#include "conformance/reply.h"
+#include "reference/model/settings.h"
+
+enum { CF_ARITHMETIC_COUNT = CF_ARITHMETIC_INT8 + 1 };
+
+/* As a fraction of the results' root mean square. */
+double cf_relative_tolerance(const cf_settings *settings, cf_arithmetic arithmetic);
+double cf_root_mean_square(const float *values, size_t count);
+/* The manifest's "tolerance": for f32, and under "tolerance_by_arithmetic" for each, of results this large.
+ */
+void cf_export_tolerances(cJSON *entry, const cf_settings *settings, double magnitude);
+
+#endif
