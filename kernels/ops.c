@@ -1,7 +1,10 @@
 #include "kernels/ops.h"
 
+#include "kernels/isa.h"
+
 #include <isa-l/crc.h>
 
+/* ISA-L chooses its own instructions, and takes an int for the size. */
 static uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
 {
     crc = ~crc;
@@ -12,9 +15,8 @@ static uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
 
 cf_ops cf_fast_ops(int threads)
 {
-    cf_ops ops = cf_reference_ops();
+    cf_ops ops = cf_isa_math(cf_isa_chosen(), threads).ops;
 
-    (void)threads;
     ops.crc32c = crc32c;
     return ops;
 }

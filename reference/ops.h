@@ -24,10 +24,13 @@ struct cf_ops {
 /* Scalar, on one thread. */
 cf_ops cf_reference_ops(void);
 
+#define CF_FMIX_FIRST 0xff51afd7ed558ccd
+#define CF_FMIX_SECOND 0xc4ceb9fe1a85ec53
+
 static inline uint64_t cf_fmix64(uint64_t x)
 {
-    x = (x ^ x >> 33) * 0xff51afd7ed558ccd;
-    x = (x ^ x >> 33) * 0xc4ceb9fe1a85ec53;
+    x = (x ^ x >> 33) * CF_FMIX_FIRST;
+    x = (x ^ x >> 33) * CF_FMIX_SECOND;
     return x ^ x >> 33;
 }
 

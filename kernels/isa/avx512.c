@@ -1,0 +1,143 @@
+/* The vector layer for AVX-512 with BW, DQ, VL and VNNI. simd/layer.h says what each function does. */
+#ifdef __x86_64__
+
+#define VECTOR_BYTES 64
+#define TILE_VECTORS 4
+#define KERNELS cf_avx512_kernels
+
+#include "kernels/isa/x86.h"
+#include "kernels/simd/kernels.h"
+
+INLINE vf32 multiply_add(vf32 a, vf32 b, vf32 c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vf32 at_least(vf32 x, vf32 floor)
+{
+    return _mm512_max_ps(floor, x);
+}
+
+INLINE vu16 greater_u16(vu16 a, vu16 b)
+{
+    return (vu16)_mm512_max_epu16((__m512i)a, (__m512i)b);
+}
+
+INLINE vu32 greater_u32(vu32 a, vu32 b)
+{
+    return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);
+}
+
+INLINE float sum_of_lanes(vf32 x)
+{
+    return sum_of_eight(_mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1));
+}
+
+INLINE uint32_t greatest_lane(vu32 x)
+{
+    return greatest_of_eight(
+        _mm256_max_epu32(_mm512_castsi512_si256((__m512i)x), _mm512_extracti32x8_epi32((__m512i)x, 1)));
+}
+
+INLINE vu32 pair_products(vu16 a, vu16 b)
+{
+    return (vu32)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+
+/* With the intrinsic, GCC copies and spills the sums of a tile. */
+INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
+{
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+
+INLINE vu16 high_product(vu16 a, vu16 b)
+{
+    return (vu16)_mm512_mulhi_epu16((__m512i)a, (__m512i)b);
+}
+
+INLINE vf32 to_floats(vu32 integers)
+{
+    return _mm512_cvtepi32_ps((__m512i)integers);
+}
+
+INLINE vu32 to_integers(vf32 x)
+{
+    return (vu32)_mm512_cvtps_epi32(x);
+}
+
+INLINE vu32 widen(vu16 codes, int half)
+{
+    return (vu32)_mm512_cvtepi16_epi32(half ? _mm512_extracti32x8_epi32((__m512i)codes, 1)
+                                            : _mm512_castsi512_si256((__m512i)codes));
+}
+
+INLINE vu16 narrow(vu32 first, vu32 second)
+{
+    return (vu16)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                          _mm512_packs_epi32((__m512i)first, (__m512i)second));
+}
+
+INLINE vu16 load_bytes(const uint8_t *at)
+{
+    return (vu16)_mm512_cvtepu8_epi16(load_256(at));
+}
+
+INLINE vu16 load_signed_bytes(const uint8_t *at)
+{
+    return (vu16)_mm512_cvtepi8_epi16(load_256(at));
+}
+
+INLINE vf32 load_f16(const uint8_t *at)
+{
+    return _mm512_cvtph_ps(load_256(at));
+}
+
+INLINE vf32 load_bf16(const uint8_t *at)
+{
+    return (vf32)((vu32)_mm512_cvtepu16_epi32(load_256(at)) << 16);
+}
+
+INLINE vu8 window(const uint8_t *at)
+{
+    return (vu8)_mm512_broadcast_i32x4(load_128(at));
+}
+
+INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part)
+{
+    (void)part;
+    return (vu8)_mm512_mask_broadcast_i32x4((__m512i)window(first), 0xff00, load_128(second));
+}
+
+INLINE vu16 pick(vu8 bytes, vu16 indices)
+{
+    return (vu16)_mm512_shuffle_epi8((__m512i)bytes, (__m512i)indices);
+}
+
+/* Interleaving the upper rows with the lower, four times over, transposes sixteen. */
+INLINE void transpose(vf32 rows[LANES])
+{
+    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+
+    UNROLLED
+    for (int round = 0; round < 4; round++) {
+        vf32 mixed[LANES];
+
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            mixed[i] = _mm512_permutex2var_ps(rows[i / 2], i % 2 ? high : low, rows[i / 2 + LANES / 2]);
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            rows[i] = mixed[i];
+    }
+}
+
+INLINE vu64 fold_line(vu64 fold, const uint8_t *line)
+{
+    const vu64 x = (vu64)load(line), y = (x ^ x >> 33) * CF_FMIX_FIRST;
+
+    return fold ^ (y ^ y >> 33) * CF_FMIX_SECOND;
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* The vector layer for AArch64's NEON. simd/layer.h says what each function does. */
+#ifdef __aarch64__
+
+#define VECTOR_BYTES 16
+#define TILE_VECTORS 4
+#define KERNELS cf_neon_kernels
+
+#include "kernels/simd/kernels.h"
+
+#include <arm_neon.h>
+
+INLINE vf32 multiply_add(vf32 a, vf32 b, vf32 c)
+{
+    return vfmaq_f32(c, a, b);
+}
+
+INLINE vf32 at_least(vf32 x, vf32 floor)
+{
+    return vmaxq_f32(x, floor);
+}
+
+INLINE vu16 greater_u16(vu16 a, vu16 b)
+{
+    return vmaxq_u16(a, b);
+}
+
+INLINE vu32 greater_u32(vu32 a, vu32 b)
+{
+    return vmaxq_u32(a, b);
+}
+
+INLINE float sum_of_lanes(vf32 x)
+{
+    return vaddvq_f32(x);
+}
+
+INLINE uint32_t greatest_lane(vu32 x)
+{
+    return vmaxvq_u32(x);
+}
+
+INLINE vu32 pair_products(vu16 a, vu16 b)
+{
+    const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
+
+    return (vu32)vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
+}
+
+INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
+{
+    return sums + pair_products(a, b);
+}
+
+INLINE vu16 high_product(vu16 a, vu16 b)
+{
+    return vuzp2q_u16((uint16x8_t)vmull_u16(vget_low_u16(a), vget_low_u16(b)),
+                      (uint16x8_t)vmull_high_u16(a, b));
+}
+
+INLINE vf32 to_floats(vu32 integers)
+{
+    return vcvtq_f32_s32((int32x4_t)integers);
+}
+
+INLINE vu32 to_integers(vf32 x)
+{
+    return (vu32)vcvtnq_s32_f32(x);
+}
+
+INLINE vu32 widen(vu16 codes, int half)
+{
+    return (vu32)(half ? vmovl_high_s16((int16x8_t)codes) : vmovl_s16(vget_low_s16((int16x8_t)codes)));
+}
+
+INLINE vu16 narrow(vu32 first, vu32 second)
+{
+    return (vu16)vqmovn_high_s32(vqmovn_s32((int32x4_t)first), (int32x4_t)second);
+}
+
+INLINE vu16 load_bytes(const uint8_t *at)
+{
+    return vmovl_u8(vld1_u8(at));
+}
+
+INLINE vu16 load_signed_bytes(const uint8_t *at)
+{
+    return (vu16)vmovl_s8((int8x8_t)vld1_u8(at));
+}
+
+INLINE vf32 load_f16(const uint8_t *at)
+{
+    return vcvt_f32_f16((float16x4_t)vld1_u8(at));
+}
+
+INLINE vf32 load_bf16(const uint8_t *at)
+{
+    return (vf32)vshll_n_u16((uint16x4_t)vld1_u8(at), 16);
+}
+
+INLINE vu8 window(const uint8_t *at)
+{
+    return vld1q_u8(at);
+}
+
+INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part)
+{
+    return window(part < 2 ? first : second);
+}
+
+INLINE vu16 pick(vu8 bytes, vu16 indices)
+{
+    return (vu16)vqtbl1q_u8(bytes, (uint8x16_t)indices);
+}
+
+/* Interleaving the upper rows with the lower, twice, transposes four. */
+INLINE void transpose(vf32 rows[LANES])
+{
+    UNROLLED
+    for (int round = 0; round < 2; round++) {
+        const float32x4x2_t even = vzipq_f32(rows[0], rows[2]), odd = vzipq_f32(rows[1], rows[3]);
+
+        rows[0] = even.val[0];
+        rows[1] = even.val[1];
+        rows[2] = odd.val[0];
+        rows[3] = odd.val[1];
+    }
+}
+
+INLINE octet_f32 octet_from_f16(octet_f16 halves)
+{
+    const vf32 low = vcvt_f32_f16(vget_low_f16((float16x8_t)halves)),
+               high = vcvt_high_f32_f16((float16x8_t)halves);
+
+    return (octet_f32){low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
+}
+
+INLINE octet_f32 octet_from_bytes(uint64_t bytes)
+{
+    return __builtin_convertvector((octet_f16)vmovl_u8(vcreate_u8(bytes)), octet_f32);
+}
+
+/* NEON has no 64-bit multiplication: the scalar unit does better. */
+INLINE vu64 fold_line(vu64 fold, const uint8_t *line)
+{
+    uint64_t mixed = 0;
+
+    UNROLLED
+    for (int i = 0; i < CACHE_LINE; i += 8)
+        mixed ^= cf_fmix64(cf_load_u64(line + i));
+    return fold ^ (vu64) { mixed ^ mixed >> 33, 0 }; /* the last step is its own inverse */
+}
+
+#endif

@@ -1,0 +1,181 @@
+/* CMF's quantised dtypes. reference/codecs/ has the formula of each. */
+#ifndef CF_KERNELS_SIMD_CMF_LAYOUTS_H
+#define CF_KERNELS_SIMD_CMF_LAYOUTS_H
+
+#include "kernels/simd/layout.h"
+
+INLINE row_view open_q8(const cf_payload *payload, size_t row)
+{
+    const uint8_t *const scales = payload->data + payload->rows * payload->cols;
+
+    return (row_view){.codes = payload->data + row * payload->cols,
+                      .scales = scales + 2 * row,
+                      .octet_bytes = OCTET * CF_GROUP,
+                      .extra = scales + 2 * payload->rows};
+}
+
+INLINE octet_scales row_scale(const row_view *row, size_t octet, size_t count)
+{
+    (void)octet, (void)count;
+    return (octet_scales){.scales = repeat_f16(row->scales)};
+}
+
+INLINE vf32 q8_2f_value(const row_view *row, size_t column, vf32 code, vf32 scale)
+{
+    return code * scale * load_f16(row->extra + 2 * column);
+}
+
+static const layout q8_row = {open_q8, signed_byte_codes, row_scale, .has_row_scale = true};
+static const layout q8_2f = {open_q8,
+                             signed_byte_codes,
+                             row_scale,
+                             .value = q8_2f_value,
+                             .has_column_factors = true,
+                             .has_row_scale = true};
+
+INLINE vu16 nibble_codes(const row_view *row, size_t group, int part)
+{
+    const vu16 k = elements_of(part);
+
+    return bit_field(window(group_at(row, group)), k / 2, k % 2 * 4, 4) - 8;
+}
+
+INLINE row_view open_q4_block(const cf_payload *payload, size_t row)
+{
+    const size_t groups = cf_ceil_div(payload->rows * payload->cols, CF_GROUP),
+                 first = row * payload->cols / CF_GROUP;
+
+    return (row_view){.codes = payload->data + 16 * first,
+                      .scales = payload->data + 16 * groups + 2 * first,
+                      .octet_bytes = OCTET * 16,
+                      .scale_stride = 2};
+}
+
+static const layout q4_block = {.open = open_q4_block, nibble_codes, f16_scales};
+static const layout q4_tiled = {.open = open_nibble_tiles, nibble_codes, f16_scales};
+
+INLINE row_view open_vbit(const cf_payload *payload, size_t row)
+{
+    return (row_view){.codes = payload->data + payload->row_starts[row],
+                      .scales = payload->data + cf_vbit_scale_at(payload, row * payload->cols / CF_GROUP),
+                      .octet_bytes = (size_t)payload->data[row] * CF_GROUP,
+                      .scale_stride = 2};
+}
+
+/* Fields run from the most significant bit down. Each half of the group ends its window. */
+INLINE vu16 vbit_codes(const row_view *row, size_t group, int part)
+{
+    static const uint8_t powers_of_two[16] = {1, 2, 4, 8, 16, 32, 64, 128};
+    const uint16_t bits = (uint16_t)(row->octet_bytes / CF_GROUP);
+    const uint8_t *const middle = group_at(row, group) + 2 * bits;
+    const vu16 bit = 128 - (16 - elements_of(part) % 16) * bits, byte = bit / 8;
+    const vu16 words = pick(two_windows(middle - 16, middle + 2 * bits - 16, part), byte << 8 | (byte + 1));
+    const vu16 lifted = words * pick(window(powers_of_two), bit % 8 | NO_HIGH_BYTE);
+
+    return high_product(lifted, (uint16_t)(1 << bits) + (vu16){0}) - (uint16_t)((1 << (bits - 1)) - 1);
+}
+
+static const layout vbit = {.open = open_vbit, vbit_codes, f16_scales};
+
+INLINE row_view open_q1(const cf_payload *payload, size_t row)
+{
+    return open_tiles(payload, row, 6, 2);
+}
+
+INLINE vu16 q1_codes(const row_view *row, size_t group, int part)
+{
+    return clear_bits(group_at(row, group), part) | 1;
+}
+
+static const layout q1 = {.open = open_q1, q1_codes, f16_scales};
+
+INLINE row_view open_q1t(const cf_payload *payload, size_t row)
+{
+    return open_tiles(payload, row, 9, 2);
+}
+
+INLINE vu16 q1t_codes(const row_view *row, size_t group, int part)
+{
+    static const uint16_t codes_of_digits[8] = {0, 1, UINT16_MAX};
+
+    return pick(window((const uint8_t *)codes_of_digits),
+                ternary_digits(group_at(row, group), 0, part) * 0x202 + 0x100);
+}
+
+/* Digit 0 is +0 whatever the scale. */
+INLINE vf32 q1t_value(const row_view *row, size_t column, vf32 code, vf32 scale)
+{
+    (void)row, (void)column;
+    return zero_where((vu32)(code == 0), code * scale);
+}
+
+static const layout q1t = {open_q1t, q1t_codes, f16_scales, .value = q1t_value};
+
+/* `scales` is the row's {f16 lo, f16 step}. */
+INLINE row_view open_ladder(const cf_payload *payload, size_t row, size_t group_bytes)
+{
+    const size_t row_bytes = payload->cols / CF_GROUP * group_bytes;
+    const uint8_t *const parameters = payload->data + payload->rows * row_bytes;
+
+    return (row_view){.codes = payload->data + row * row_bytes,
+                      .scales = parameters + 4 * row,
+                      .octet_bytes = OCTET * group_bytes,
+                      .extra = parameters + 4 * payload->rows + row * cf_rung_bytes(payload->cols)};
+}
+
+INLINE row_view open_q4tp(const cf_payload *payload, size_t row)
+{
+    return open_ladder(payload, row, 16);
+}
+
+INLINE row_view open_q2tp(const cf_payload *payload, size_t row)
+{
+    return open_ladder(payload, row, 8);
+}
+
+INLINE octet_scales ladder_scales(const row_view *row, size_t octet, size_t count)
+{
+    octet_f32 scales = {0};
+
+    UNROLLED
+    for (size_t i = 0; i < OCTET; i++)
+        scales[i] = row->ladder[cf_rung(row->extra + octet * CF_RUNG_BITS, cf_min(i, count - 1))];
+    return (octet_scales){.scales = scales};
+}
+
+/* Twice u - 1.5, to be an integer. */
+INLINE vu16 q2tp_codes(const row_view *row, size_t group, int part)
+{
+    const vu16 k = elements_of(part);
+
+    return 2 * bit_field(window_of_8(group_at(row, group)), k / 4, k % 4 * 2, 2) - 3;
+}
+
+INLINE vf32 q2tp_value(const row_view *row, size_t column, vf32 code, vf32 scale)
+{
+    (void)row, (void)column;
+    return code * 0.5f * scale;
+}
+
+/* What multiplies the codes, from the closed form 2^(lo + rung * step). It differs from cf_ladder by
+ * rounding, which a product can bear, and spares it 31 multiplications that each wait for the last. */
+INLINE void estimate_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *parameters)
+{
+    const float lo = repeat_f16(parameters)[0], step = repeat_f16(parameters + 2)[0];
+    const bool is_q2tp = dtype == &cmf_q2tp;
+    const float first = is_q2tp ? lo - step - 1 : lo;
+
+    UNROLLED
+    for (int i = 0; i < 2 * PARTS; i++) {
+        const vf32 rungs = to_floats(widen(elements_of(i / 2), i % 2));
+
+        store(scales + i * LANES, exponential(multiply_add(rungs, splat(step), splat(first)) * (float)M_LN2));
+    }
+    if (is_q2tp)
+        scales[0] = 0;
+}
+
+static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales, .has_ladder = true};
+static const layout q2tp = {open_q2tp, q2tp_codes, ladder_scales, .value = q2tp_value, .has_ladder = true};
+
+#endif

@@ -1,0 +1,131 @@
+/* Arithmetic on vectors and runs of floats, and the sharing of work. */
+#ifndef CF_KERNELS_SIMD_FLOATS_H
+#define CF_KERNELS_SIMD_FLOATS_H
+
+#include "kernels/simd/layer.h"
+
+#include <math.h>
+
+/* Work is counted in multiply-adds or the like. Less than this is done before another thread could join. */
+enum { WORTH_SHARING = 1 << 16 };
+
+static void share(const cf_ops *ops, size_t work, size_t count, cf_loop_body *body, void *arg)
+{
+    (work < WORTH_SHARING ? cf_reference_ops().for_each : ops->for_each)(ops, count, body, arg);
+}
+
+typedef vf32 float_loader(const uint8_t *at);
+
+INLINE vf32 load_f32(const uint8_t *at)
+{
+    return load(at);
+}
+
+/* Up to LANES of the items that are left, of item_size each. Other lanes are zero. */
+INLINE vf32 load_some_as(float_loader *loader, size_t item_size, const uint8_t *at, size_t left)
+{
+    if (__builtin_expect(left >= LANES, 1))
+        return loader(at);
+
+    uint8_t padded[VECTOR_BYTES] = {0};
+    memcpy(padded, at, left * item_size);
+    return loader(padded);
+}
+
+INLINE vf32 load_some(const float *at, size_t left)
+{
+    return load_some_as(load_f32, sizeof *at, (const uint8_t *)at, left);
+}
+
+INLINE void store_some(float *at, vf32 x, size_t left)
+{
+    if (__builtin_expect(left >= LANES, 1)) {
+        store(at, x);
+    } else {
+        float lanes[LANES];
+
+        store(lanes, x);
+        memcpy(at, lanes, left * sizeof *at);
+    }
+}
+
+INLINE vf32 zero_where(vu32 mask, vf32 x)
+{
+    return (vf32)(~mask & (vu32)x);
+}
+
+/* e^x within 2^-21 of itself; zero below e^-80, so that no subnormal comes of it, and at most e^88. */
+INLINE vf32 exponential(vf32 x)
+{
+    static const float taylor[] = {1 / 120.0f, 1 / 24.0f, 1 / 6.0f, 1 / 2.0f, 1, 1};
+    const float ln2_high = 0x1.62e4p-1f, ln2_low = (float)(M_LN2 - ln2_high);
+    const vf32 bounded = -at_least(-x, splat(-88));
+    const vu32 power = to_integers(bounded * (float)M_LOG2E);
+    const vf32 n = to_floats(power);
+    const vf32 rest = multiply_add(n, splat(-ln2_low), multiply_add(n, splat(-ln2_high), bounded));
+    vf32 series = splat(1 / 720.0f);
+
+    UNROLLED
+    for (size_t i = 0; i < CF_COUNT(taylor); i++)
+        series = multiply_add(series, rest, splat(taylor[i]));
+    return zero_where((vu32)(x < -80), series * (vf32)((power + 127) << 23));
+}
+
+INLINE vf32 over_one_plus_exponential(vf32 numerator, vf32 x)
+{
+    return numerator / (1 + exponential(x));
+}
+
+INLINE vf32 activate(cf_activation activation, vf32 x)
+{
+    /* (1 + tanh(u)) / 2 is the sigmoid of 2u. */
+    if (activation == CF_GELU_TANH)
+        return over_one_plus_exponential(x, -2 * sqrtf(2 / (float)M_PI) * (x + 0.044715f * x * x * x));
+    return over_one_plus_exponential(activation == CF_SILU ? x : splat(1), -x);
+}
+
+/* cap * tanh(x / cap) */
+INLINE vf32 capped(vf32 x, float cap)
+{
+    return cap - over_one_plus_exponential(splat(2 * cap), x * (2 / cap));
+}
+
+/* is_streamed says that the items come from main memory. */
+INLINE float dot_as(float_loader *loader, size_t item_size, bool is_streamed, const uint8_t *items,
+                    const float *x, size_t count)
+{
+    enum { CHAINS = 4, STEP = CHAINS * LANES };
+    vf32 sums[CHAINS] = {{0}};
+    size_t i = 0;
+
+    for (; i + STEP <= count; i += STEP) {
+        if (is_streamed)
+            read_ahead(items + i * item_size, STEP * item_size);
+        UNROLLED
+        for (size_t k = 0; k < CHAINS; k++)
+            sums[k] =
+                multiply_add(loader(items + (i + k * LANES) * item_size), load(x + i + k * LANES), sums[k]);
+    }
+
+    vf32 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i < count; i += LANES)
+        sum = multiply_add(load_some_as(loader, item_size, items + i * item_size, count - i),
+                           load_some(x + i, count - i), sum);
+    return sum_of_lanes(sum);
+}
+
+INLINE float dot(const float *a, const float *b, size_t count)
+{
+    return dot_as(load_f32, sizeof *a, false, (const uint8_t *)a, b, count);
+}
+
+/* sum += factor * x */
+INLINE void add_multiple(float *sum, const float *x, float factor, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store_some(sum + i,
+                   multiply_add(load_some(x + i, count - i), splat(factor), load_some(sum + i, count - i)),
+                   count - i);
+}
+
+#endif

@@ -1,0 +1,92 @@
+/* Activations, made ready for a product. Against quantised weights they become 16-bit integers with a scale
+ * for each group, 256 times as fine as the usual eight bits; against others they stay floats. */
+#ifndef CF_KERNELS_SIMD_INPUT_H
+#define CF_KERNELS_SIMD_INPUT_H
+
+#include "base/half.h"
+#include "kernels/simd/floats.h"
+
+/* An item is four bytes: one float, or two codes. */
+enum { PIECE_ITEMS = OCTET * CF_GROUP / 2, GROUP_ITEMS = CF_GROUP / 2 };
+
+/* A stretch of one token's activations: an octet, if they are integers. Zero past the row's end. */
+typedef struct {
+    union {
+        _Alignas(CACHE_LINE) float items[PIECE_ITEMS];
+        vu16 codes[OCTET][PARTS];
+    };
+    octet_f32 scales;
+    octet_f32 sums; /* of each group's rounded values, for weights that have offsets */
+} piece;
+
+typedef struct {
+    bool is_integer, needs_sums;
+    size_t span;                   /* groups that share a scale */
+    float largest_code;            /* such that no span's sum of products passes 31 bits */
+    const uint8_t *column_factors; /* f16, which multiply the activations first; or NULL */
+} input_form;
+
+static bool is_same_form(const input_form *a, const input_form *b)
+{
+    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->span == b->span &&
+           a->largest_code == b->largest_code && a->column_factors == b->column_factors;
+}
+
+INLINE size_t piece_columns(const input_form *form)
+{
+    return form->is_integer ? OCTET * CF_GROUP : PIECE_ITEMS;
+}
+
+enum { GROUP_VECTORS = CF_GROUP / LANES };
+
+/* Compared as bits, so that a NaN wins and reaches every sum. The floor keeps the reciprocal finite. */
+INLINE float largest_magnitude(const vf32 *x, size_t vectors)
+{
+    vu32 largest = cf_f32_bits(0x1p-100f) + (vu32){0};
+
+    for (size_t i = 0; i < vectors; i++)
+        largest = greater_u32(largest, (vu32)x[i] & 0x7fffffff);
+    return cf_f32_from_bits(greatest_lane(largest));
+}
+
+INLINE void quantise_group(piece *out, size_t group, const vf32 *x, float largest, const input_form *form)
+{
+    const float to_code = form->largest_code / largest;
+    vu32 sum = {0};
+
+    UNROLLED
+    for (int part = 0; part < PARTS; part++) {
+        const vu32 first = to_integers(x[2 * part] * to_code),
+                   second = to_integers(x[2 * part + 1] * to_code);
+
+        out->codes[group][part] = narrow(first, second);
+        sum += first + second;
+    }
+    out->scales[group] = largest / form->largest_code;
+    if (form->needs_sums)
+        out->sums[group] = sum_of_lanes(to_floats(sum)) * out->scales[group];
+}
+
+/* Fills a zeroed piece from the `count` columns of a row that start at `first`. */
+static void make_piece(piece *out, const float *row, size_t first, size_t count, const input_form *form)
+{
+    if (!form->is_integer) {
+        memcpy(out->items, row + first, count * sizeof *row);
+        return;
+    }
+
+    vf32 x[OCTET * GROUP_VECTORS];
+    for (size_t i = 0; i < OCTET * CF_GROUP; i += LANES) {
+        x[i / LANES] = i < count ? load_some(row + first + i, count - i) : splat(0);
+        if (form->column_factors && i < count)
+            x[i / LANES] *= load_some_as(load_f16, 2, form->column_factors + 2 * (first + i), count - i);
+    }
+    for (size_t start = 0; start * CF_GROUP < count; start += form->span) {
+        const float largest = largest_magnitude(x + start * GROUP_VECTORS, form->span * GROUP_VECTORS);
+
+        for (size_t group = start; group < start + form->span; group++)
+            quantise_group(out, group, x + group * GROUP_VECTORS, largest, form);
+    }
+}
+
+#endif

@@ -1,0 +1,29 @@
+/* Every kernel, written once over the vector layer of layer.h. Each file in kernels/isa/ includes this, and
+ * so gets its own copy, compiled for its own instruction set. */
+#ifndef CF_KERNELS_SIMD_KERNELS_H
+#define CF_KERNELS_SIMD_KERNELS_H
+
+#include "kernels/simd/attention.h"
+#include "kernels/simd/multiply.h"
+#include "kernels/simd/recurrent.h"
+#include "kernels/simd/scan.h"
+
+static void install(cf_math *math)
+{
+    math->ops.fold64 = fold64;
+    math->ops.peak16 = peak16;
+    math->ops.decode = decode;
+    math->multiply = multiply;
+    math->gate = gate;
+    math->add = add;
+    math->soft_cap = soft_cap;
+    math->normalise = normalise;
+    math->rotate = rotate;
+    math->attend = attend;
+    math->convolve = convolve;
+    math->delta_rule = delta_rule;
+}
+
+const cf_kernels KERNELS = {install, has_twin};
+
+#endif

@@ -1,0 +1,49 @@
+/* The vector layer: all that a file in kernels/isa/ defines, besides VECTOR_BYTES, TILE_VECTORS and KERNELS.
+ * Integer lanes have unsigned types, so that they wrap. Codes and their sums are two's complement. */
+#ifndef CF_KERNELS_SIMD_LAYER_H
+#define CF_KERNELS_SIMD_LAYER_H
+
+#include "kernels/simd/types.h"
+
+/* a * b + c, rounded once */
+INLINE vf32 multiply_add(vf32 a, vf32 b, vf32 c);
+/* A NaN in x stays. */
+INLINE vf32 at_least(vf32 x, vf32 floor);
+INLINE vu16 greater_u16(vu16 a, vu16 b);
+INLINE vu32 greater_u32(vu32 a, vu32 b);
+INLINE float sum_of_lanes(vf32 x);
+INLINE uint32_t greatest_lane(vu32 x);
+
+/* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1], signed. */
+INLINE vu32 pair_products(vu16 a, vu16 b);
+INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b);
+/* a * b >> 16, unsigned */
+INLINE vu16 high_product(vu16 a, vu16 b);
+
+/* Signed. to_integers rounds to nearest, and narrow saturates. */
+INLINE vf32 to_floats(vu32 integers);
+INLINE vu32 to_integers(vf32 x);
+INLINE vu32 widen(vu16 codes, int half);
+INLINE vu16 narrow(vu32 first, vu32 second);
+
+/* Each reads one item for each lane. */
+INLINE vu16 load_bytes(const uint8_t *at);
+INLINE vu16 load_signed_bytes(const uint8_t *at);
+INLINE vf32 load_f16(const uint8_t *at);
+INLINE vf32 load_bf16(const uint8_t *at);
+INLINE octet_f32 octet_from_f16(octet_f16 halves);
+INLINE octet_f32 octet_from_bytes(uint64_t bytes);
+
+/* Sixteen bytes, for every lane to pick from. */
+INLINE vu8 window(const uint8_t *at);
+/* Likewise, for one part of a group: its first sixteen elements see one window, and the rest another. */
+INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part);
+/* Each byte of indices is replaced by that byte of the window, or by zero if it is 0x80. */
+INLINE vu16 pick(vu8 bytes, vu16 indices);
+
+INLINE void transpose(vf32 rows[LANES]);
+
+/* XORs cf_fmix64 of eight words, short of its last step, into any of fold's lanes. */
+INLINE vu64 fold_line(vu64 fold, const uint8_t *line);
+
+#endif

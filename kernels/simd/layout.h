@@ -1,0 +1,148 @@
+/* A quantised dtype, as the kernels see it: rows of groups of 32 small integers, with a scale and perhaps an
+ * offset for each group. Its one layout serves decoding and both kinds of product (see twins.h). */
+#ifndef CF_KERNELS_SIMD_LAYOUT_H
+#define CF_KERNELS_SIMD_LAYOUT_H
+
+#include "kernels/simd/floats.h"
+#include "reference/codecs/layout.h"
+
+typedef struct {
+    const uint8_t *codes, *scales; /* of its first group */
+    size_t octet_bytes;            /* from one octet's codes to the next's */
+    size_t scale_stride;           /* from one group's scale to the next's */
+    const uint8_t *extra;          /* rungs, or column factors */
+    const float *ladder;           /* the scales that rungs stand for */
+    size_t start;                  /* where rows need not start on a byte: its first element */
+} row_view;
+
+typedef struct {
+    octet_f32 scales, offsets;
+} octet_scales;
+
+/* One of a group's PARTS vectors. */
+typedef vu16 code_reader(const row_view *row, size_t group, int part);
+
+typedef struct {
+    row_view (*open)(const cf_payload *payload, size_t row);
+    code_reader *codes;
+    /* The octet has only count groups; the lanes of the others hold anything finite. */
+    octet_scales (*scales)(const row_view *row, size_t octet, size_t count);
+    /* Optional: integers that multiply the scale, element by element. */
+    code_reader *factors;
+    /* Optional: where the bits of a value are not those of code * scale. */
+    vf32 (*value)(const row_view *row, size_t column, vf32 code, vf32 scale);
+    uint32_t code_bound; /* of |code * factor|, if above 128 */
+    bool has_offsets, has_ladder, has_column_factors;
+    bool has_row_scale; /* all of a row's groups have the same scale */
+} layout;
+
+/* Some layouts read a little before a group. In a payload of this size they stay inside it. */
+enum { SMALLEST_PAYLOAD = 256 };
+
+enum { NO_HIGH_BYTE = 0x8000 }; /* for pick */
+
+/* Which of the group's elements each lane holds. What is computed from this alone folds to a constant. */
+INLINE vu16 elements_of(int part)
+{
+    vu16 elements;
+
+    _Pragma("GCC unroll 32") for (int i = 0; i < CODE_LANES; i++) elements[i] =
+        (uint16_t)(part * CODE_LANES + i);
+    return elements;
+}
+
+INLINE const uint8_t *group_at(const row_view *row, size_t group)
+{
+    return row->codes + group * (row->octet_bytes / OCTET);
+}
+
+INLINE vu8 window_of_4(const uint8_t *at)
+{
+    return (vu8)(cf_load_u32(at) + (vu32){0});
+}
+
+INLINE vu8 window_of_8(const uint8_t *at)
+{
+    return (vu8)(cf_load_u64(at) + (vu64){0});
+}
+
+/* `width` bits of a byte, from bit `shift` up. AVX2 cannot shift 16-bit lanes unequally, so it multiplies. */
+INLINE vu16 bit_field(vu8 bytes, vu16 index, vu16 shift, int width)
+{
+    const vu16 lift = (1 + (vu16){0}) << ((uint16_t)(16 - width) - shift);
+
+    return pick(bytes, index | NO_HIGH_BYTE) * lift >> (16 - width);
+}
+
+/* All ones where an element's bit of a little-endian u32 is clear. */
+INLINE vu16 clear_bits(const uint8_t *bits, int part)
+{
+    const vu16 k = elements_of(part);
+
+    return (vu16)((pick(window_of_4(bits), k / 8 | NO_HIGH_BYTE) & (1 + (vu16){0}) << k % 8) == 0);
+}
+
+/* Base-3 digits, five to a byte and least significant first, for the group that starts at digit `first`.
+ * The fraction of byte / 3^(place + 1), times three, has the digit for its whole part. */
+INLINE vu16 ternary_digits(const uint8_t *bytes, size_t first, int part)
+{
+#define FIVE_PLACES 21846, 7282, 2428, 810, 270 /* 2^16 / 3^(place + 1), rounded up */
+#define FIVE(byte) byte, byte, byte, byte, byte
+    static const uint16_t reciprocals[] = {FIVE_PLACES, FIVE_PLACES, FIVE_PLACES, FIVE_PLACES,
+                                           FIVE_PLACES, FIVE_PLACES, FIVE_PLACES, FIVE_PLACES};
+    static const uint16_t indices[] = {FIVE(0x8000), FIVE(0x8001), FIVE(0x8002), FIVE(0x8003),
+                                       FIVE(0x8004), FIVE(0x8005), FIVE(0x8006), FIVE(0x8007)};
+    /* The window ends with the group's last byte. */
+    const size_t end = (first + CF_GROUP + 4) / 5,
+                 place = first + 5 * 8 - 5 * end + (size_t)part * CODE_LANES;
+    const vu16 picked = pick(window_of_8(bytes + end - 8), load_u16(indices + place));
+
+    return high_product(picked * load_u16(reciprocals + place), 3 + (vu16){0});
+}
+
+INLINE vu16 signed_byte_codes(const row_view *row, size_t group, int part)
+{
+    return load_signed_bytes(group_at(row, group) + part * CODE_LANES);
+}
+
+INLINE octet_f32 gather_f16(const uint8_t *at, size_t stride, size_t count)
+{
+    octet_f16 halves = {0};
+
+    if (stride == sizeof halves[0] && count == OCTET)
+        return octet_from_f16(load_octet_f16(at));
+    UNROLLED
+    for (size_t i = 0; i < OCTET; i++)
+        halves[i] = cf_load_u16(at + cf_min(i, count - 1) * stride);
+    return octet_from_f16(halves);
+}
+
+INLINE octet_f32 repeat_f16(const uint8_t *at)
+{
+    return octet_from_f16(cf_load_u16(at) + (octet_f16){0});
+}
+
+INLINE octet_scales f16_scales(const row_view *row, size_t octet, size_t count)
+{
+    return (octet_scales){
+        .scales = gather_f16(row->scales + octet * OCTET * row->scale_stride, row->scale_stride, count)};
+}
+
+/* Rows of tiles that each hold a group: its f16 scale first, and its codes at codes_at. */
+INLINE row_view open_tiles(const cf_payload *payload, size_t row, size_t tile_bytes, size_t codes_at)
+{
+    const uint8_t *const tiles = payload->data + row * cf_ceil_div(payload->cols, CF_GROUP) * tile_bytes;
+
+    return (row_view){.codes = tiles + codes_at,
+                      .scales = tiles,
+                      .octet_bytes = OCTET * tile_bytes,
+                      .scale_stride = tile_bytes};
+}
+
+/* CMF's q4_tiled and GGML's Q4_0 differ only in the order of their nibbles. */
+INLINE row_view open_nibble_tiles(const cf_payload *payload, size_t row)
+{
+    return open_tiles(payload, row, 18, 2);
+}
+
+#endif

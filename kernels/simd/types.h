@@ -1,0 +1,58 @@
+/* Vectors of VECTOR_BYTES, which the including file defines. C's operators work on them lane by lane. */
+#ifndef CF_KERNELS_SIMD_TYPES_H
+#define CF_KERNELS_SIMD_TYPES_H
+
+#include "kernels/isa.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
+
+/* An octet is eight groups of 32 weights. These hold one number for each of its groups. */
+typedef float octet_f32 __attribute__((vector_size(32)));
+typedef uint16_t octet_f16 __attribute__((vector_size(16)));
+
+enum {
+    LANES = VECTOR_BYTES / 4,
+    CODE_LANES = VECTOR_BYTES / 2,
+    PARTS = CF_GROUP / CODE_LANES, /* the vectors that a group's 16-bit codes fill */
+    OCTET = 8,
+    CACHE_LINE = 64,
+    READ_AHEAD = 2048, /* bytes; beats the hardware's own prefetching by a tenth */
+};
+
+#define VECTOR_LOADER(name, type)                                                                            \
+    INLINE type name(const void *at)                                                                         \
+    {                                                                                                        \
+        type vector;                                                                                         \
+        memcpy(&vector, at, sizeof vector);                                                                  \
+        return vector;                                                                                       \
+    }
+VECTOR_LOADER(load, vf32)
+VECTOR_LOADER(load_u16, vu16)
+VECTOR_LOADER(load_octet_f16, octet_f16)
+
+INLINE void store(float *at, vf32 vector)
+{
+    memcpy(at, &vector, sizeof vector);
+}
+
+INLINE vf32 splat(float x)
+{
+    return x - (vf32){0};
+}
+
+/* Asks for the bytes that lie READ_AHEAD past these, which need not exist. */
+INLINE void read_ahead(const uint8_t *at, size_t size)
+{
+    UNROLLED
+    for (size_t i = 0; i < size; i += CACHE_LINE)
+        __builtin_prefetch(at + READ_AHEAD + i);
+}
+
+#endif

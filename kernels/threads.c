@@ -1,0 +1,96 @@
+#include "kernels/threads.h"
+
+#ifdef _OPENMP
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdatomic.h>
+
+enum { MAX_THREADS = 256 };
+
+/* All in seconds. */
+static const double HEAD_START = 200e-6; /* about what it costs to start threads */
+static const double STALL = 1e-3;        /* a wait this long means that a thread lost its core */
+static const double LONGEST_REST = 0.25;
+
+/* Until then, the caller does its loops alone. */
+static _Thread_local double alone_until;
+static _Thread_local double last_rest;
+
+int cf_thread_count(int wanted)
+{
+    return (int)cf_min((uint64_t)(wanted > 0 ? wanted : omp_get_max_threads()), MAX_THREADS);
+}
+
+static bool is_resting(void)
+{
+    const double now = cf_seconds();
+
+    if (alone_until == 0)
+        alone_until = now + HEAD_START;
+    return now < alone_until;
+}
+
+/* A loop ends only when every thread has had a core, so on a busy machine each of thousands of short loops
+ * could cost a time slice. The team is rested after a stall, and for longer while stalls keep coming. */
+static void rest_after(double stall, double now)
+{
+    const bool is_repeat = now - alone_until < 8 * stall;
+
+    last_rest = is_repeat ? fmin(2 * fmax(last_rest, stall), LONGEST_REST) : 0;
+    alone_until = now + last_rest;
+}
+
+static void share(int threads, size_t first, size_t count, cf_loop_body *body, void *arg)
+{
+    _Alignas(64) atomic_size_t next = first;
+    const double start = cf_seconds();
+    double own_end = start, own_turn = 0;
+
+#pragma omp parallel num_threads(threads)
+    {
+        const int thread = omp_get_thread_num();
+        size_t turns = 0;
+
+        for (size_t index; (index = atomic_fetch_add(&next, 1)) < count; turns++)
+            body(arg, index, thread);
+        if (thread == 0) {
+            own_end = cf_seconds();
+            own_turn = (own_end - start) / (double)cf_max(turns, 1);
+        }
+    }
+
+    const double end = cf_seconds();
+    if (end - own_end > STALL + 2 * own_turn)
+        rest_after(end - own_end, end);
+}
+
+void cf_for_each_threaded(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)
+{
+    const bool may_share = ops->threads > 1 && !omp_in_parallel();
+
+    for (size_t index = 0; index < count; index++) {
+        if (may_share && count - index > 1 && !is_resting()) {
+            share(ops->threads, index, count, body, arg);
+            return;
+        }
+        body(arg, index, 0);
+    }
+}
+
+#else
+
+int cf_thread_count(int wanted)
+{
+    (void)wanted;
+    return 1;
+}
+
+void cf_for_each_threaded(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)
+{
+    cf_reference_ops().for_each(ops, count, body, arg);
+}
+
+#endif

@@ -1,0 +1,23 @@
+# The SIMD kernels, and `make test-neon`, which runs NEON's differential tests under qemu-user.
+
+# They rely on inlining, so they are optimised in every build. Vectors never cross a file's edge.
+$(BUILD)/obj/kernels/isa/%: FILE_FLAGS += -O2 -fopenmp-simd -Wno-psabi
+
+ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+$(BUILD)/obj/kernels/isa/avx2.%: FILE_FLAGS += -mavx2 -mfma -mf16c
+$(BUILD)/obj/kernels/isa/avx512.%: FILE_FLAGS += -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+endif
+
+# The trials reach none of the libraries: the linker drops the functions that would, and the host's headers do.
+TRIAL_SOURCES := tests/kernels/programs/trials.c $(wildcard tests/support/trial*.c) $(call sources,kernels reference/codecs spec) \
+	reference/math.c reference/ops.c reference/report.c $(addprefix base/,buffer.c error.c scope.c text.c)
+
+$(BUILD)/trials: $(call objects,$(TRIAL_SOURCES))
+	@$(LINK) -static -Wl,--gc-sections $^ -lm -o $@
+
+.PHONY: test-neon
+test-neon:
+	@ci/install-packages neon
+	@$(MAKE) BUILD=$(BUILD)/neon CC=aarch64-linux-gnu-gcc OPENMP=0 SANITIZE= CPPFLAGS='-idirafter /usr/include' \
+		CFLAGS='-O1 -ffunction-sections -fdata-sections' $(BUILD)/neon/trials
+	qemu-aarch64 $(BUILD)/neon/trials
