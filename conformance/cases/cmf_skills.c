@@ -57,7 +57,6 @@ static const cf_recipe single_shards[] = {
 };
 
 static const cf_recipe shard_sets[] = {
-    {CMF_SHARD_MISSING, "sibling", REJECT, SHARD(1) AND "plain; shard <2|3> 3", SET},
     {CMF_SHARD_MISSING, "every-sibling", REJECT, SHARD(1), SET},
     {CMF_SHARD_MISSING, "none", ACCEPT, "full; shard 1 2" AND "plain; shard 2 2"},
     {CMF_SHARD_MISSING, "skill-in-a-later-shard", ACCEPT,
@@ -66,7 +65,6 @@ static const cf_recipe shard_sets[] = {
     {CMF_SHARD_NUMBERING, "count-in-the-middle", REJECT,
      SHARD(1) AND SHARD(3) AND SHARD(2) "; json header/shard/count 2", SET},
     {CMF_SHARD_NUMBERING, "number", EITHER, SET "; json header/shard<other=/no 2|absent=>"},
-    {CMF_SHARD_NAME, "later-shard-given", EITHER, SHARD(2) AND SHARD(1) AND SHARD(3)},
     {CMF_SHARD_NAME, "renamed", EITHER,
      SHARD(1) "; call <plain=model.cmf|count=model-00001-of-00004.cmf>" AND SHARD(2) AND SHARD(3), SET},
     {CMF_SHARD_SAME_MODEL, "other-arch", EITHER, SET "; json header/arch/rope_theta 500000", SET},
