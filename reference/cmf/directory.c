@@ -12,14 +12,6 @@ typedef struct {
     uint64_t name_bytes; /* read so far */
 } directory;
 
-/* Reaching past the file's end is a fault that no reader can overlook. Past the section's, it is the
- * writer's. */
-static bool is_in_file(const directory *d, cf_place at, uint64_t end)
-{
-    return CF_REQUIRE(d->p->report, CMF_DIRECTORY_IN_FILE, at, cf_add(d->section.offset, end), CF_AT_MOST,
-                      d->p->bytes.size);
-}
-
 static void read_name(directory *d, cf_tensor *tensor, const uint8_t *record)
 {
     cf_report *const r = d->p->report;
@@ -27,8 +19,7 @@ static void read_name(directory *d, cf_tensor *tensor, const uint8_t *record)
     const uint64_t size = cf_load_u16(record + CMF_RECORD_NAME_LENGTH);
 
     tensor->name = "";
-    if ((size > 0 && !is_in_file(d, cf_at(tensor->record, "the name's end"), start + size)) ||
-        !CF_REQUIRE(r, CMF_NAME_IN_POOL, cf_at(tensor->record, "name_off + name_len"), start + size - d->pool,
+    if (!CF_REQUIRE(r, CMF_NAME_IN_POOL, cf_at(tensor->record, "name_off + name_len"), start + size - d->pool,
                     CF_AT_MOST, d->section.size - d->pool))
         return;
 
@@ -147,10 +138,11 @@ static bool read_head(directory *d, uint64_t *count)
 
     const uint64_t records_end = cf_add(CMF_DIRECTORY_RECORDS, cf_mul(*count, CMF_RECORD_SIZE));
     const cf_place pool_at = cf_at(start + CMF_DIRECTORY_POOL, "pool_off");
-    return is_in_file(d, cf_at(start, "the records' end"), records_end) &&
+    /* Records past the file's end are a fault that no reader can overlook. The rest are the writer's. */
+    return CF_REQUIRE(r, CMF_DIRECTORY_IN_FILE, cf_at(start, "the records' end"), cf_add(start, records_end),
+                      CF_AT_MOST, d->p->bytes.size) &&
            CF_REQUIRE(r, CMF_DIRECTORY_SIZE, cf_at(start, "16 + 56 * count"), records_end, CF_AT_MOST,
                       d->section.size) &&
-           (*count == 0 || is_in_file(d, cf_at(pool_at.offset, "the name pool's start"), d->pool)) &&
            CF_REQUIRE(r, CMF_DIRECTORY_POOL_CLAUSE, pool_at, d->pool, CF_AT_LEAST, records_end) &&
            CF_REQUIRE(r, CMF_DIRECTORY_POOL_CLAUSE, pool_at, d->pool, CF_AT_MOST, d->section.size);
 }
