@@ -22,7 +22,8 @@ typedef struct {
     bool suits_file_mode;
 
     /* The reference's answer, for `conform serve`: adds to reply, whose status is then "ok". Failing with
-     * CF_INVALID gives "reject", with CF_UNSUPPORTED "unsupported", and otherwise "error". */
+     * CF_INVALID gives "reject", with CF_UNSUPPORTED "unsupported", and otherwise "error".
+     * NULL if the reference cannot do it. */
     void (*serve)(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply);
 
     /* The rest may be NULL. They see only cases that must be accepted, and only "ok" replies: the runner

@@ -18,7 +18,8 @@ static void say_hello(cJSON *reply)
     for (cf_format format = CF_P64; format <= CF_CMF; format++)
         cf_json_put_text(formats, NULL, cf_format_names[format]);
     for (const cf_operation *const *op = cf_operations; *op; op++)
-        cf_json_put_text(ops, NULL, (*op)->name);
+        if ((*op)->serve)
+            cf_json_put_text(ops, NULL, (*op)->name);
     cf_json_put_text(reply, "arithmetic", "f32");
 }
 
@@ -36,12 +37,12 @@ static void answer(cf_scope *scope, void *arg)
 
     const char *const name = cf_request_text(request, "op");
     const cf_operation *const op = cf_operation_find(name);
-    if (op)
+    if (op && op->serve)
         op->serve(scope, now->ops, request, now->reply);
     else if (strcmp(name, "hello") == 0)
         say_hello(now->reply);
     else
-        cf_fail(CF_UNSUPPORTED, "there is no operation \"%s\"", name);
+        cf_fail(CF_UNSUPPORTED, "the reference has no operation \"%s\"", name);
 }
 
 static cJSON *reply_to(exchange *now)

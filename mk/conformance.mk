@@ -2,8 +2,9 @@
 $(eval $(call table,families,CF_ITEM(%s),$(call stems,conformance/cases/*.c)))
 $(eval $(call table,operations,CF_ITEM(%s),$(call stems,conformance/operations/*.c)))
 
-# Style sheets and scripts become C strings: #include "conformance/report/page.css.inc".
-EMBEDDED := $(patsubst %,$(BUILD)/gen/%.inc,$(shell find conformance cli -name '*.css' -o -name '*.js' -o -name '*.bash'))
+# Style sheets, scripts and expected texts become C strings: #include "conformance/report/page.css.inc".
+EMBEDDED := $(patsubst %,$(BUILD)/gen/%.inc,$(shell find conformance cli -name '*.css' -o -name '*.js' -o -name '*.bash') \
+	$(wildcard golden/tokenize.json golden/chat.json))
 GENERATED += $(EMBEDDED)
 $(EMBEDDED): $(BUILD)/gen/%.inc: %
 	@mkdir -p $(@D)
@@ -14,3 +15,17 @@ $(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libki
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
 
 test/conformance/talk test/conformance/scoring test/conformance/reports: $(BUILD)/quirky
+
+.PHONY: demo case-digests scoreboard
+
+demo:
+	@ci/install-packages build demo
+	@$(MAKE) all
+	@conformance/demo $(BUILD)
+
+# After a deliberate change to the cases.
+case-digests: all
+	$(BUILD)/conform cases --digests >golden/case-digests.txt
+
+scoreboard: all
+	@conformance/scoreboard/make-scoreboard $(BUILD) $(or $(PEERS),$(error Set PEERS: see docs/scoreboard.md)) docs/scoreboard.md

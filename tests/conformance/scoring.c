@@ -5,10 +5,19 @@
 
 TEST(the_reference_passes_everything)
 {
-    const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--require", "*", "--jobs",
-                                           "2", "--", test_conform_path(), "serve");
+    const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--json", "--jobs", "2",
+                                           "--", test_conform_path(), "serve");
+
+    const cJSON *entry;
 
     assert_status(ended, 0);
+    cJSON_ArrayForEach (entry, cf_json_get(test_parse_json(scope, ended.out), "cases")) {
+        const char *const outcome = cf_json_text(entry, "outcome");
+
+        if (cf_operation_find(cf_json_text(entry, "op"))->serve && strcmp(outcome, "pass") != 0 &&
+            strcmp(outcome, "unscored") != 0)
+            test_fail("%s: %s", cf_json_text(entry, "id"), outcome);
+    }
 }
 
 TEST(cases_are_well_formed)
