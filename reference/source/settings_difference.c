@@ -117,14 +117,14 @@ static void spell_out_windows(cf_scope *scope, cf_settings *s)
         s->rope.local_fraction = 0;
 }
 
-static const cJSON *plainest_arch(cf_scope *scope, cf_settings s)
+static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixture)
 {
     spell_out_windows(scope, &s);
     s.name = "";
     s.ties_embeddings = false;
     s.max_positions = s.mtp.layers = s.moe.shared_intermediate = 0;
     s.rope.pairing = CF_ROPE_HALF;
-    if (s.moe.experts > 0)
+    if (is_mixture) /* where it is only nominal */
         s.intermediate = 0;
     if (s.loops <= 1)
         s.norms_between_loops = false;
@@ -135,8 +135,10 @@ static const cJSON *plainest_arch(cf_scope *scope, cf_settings s)
 
 cf_setting_pairs cf_settings_difference(cf_scope *scope, const cf_settings *a, const cf_settings *b)
 {
+    const bool is_mixture = a->moe.experts > 0 || b->moe.experts > 0;
     cf_setting_pairs pairs = {0};
 
-    cf_json_difference(scope, &pairs, "", plainest_arch(scope, *a), plainest_arch(scope, *b));
+    cf_json_difference(scope, &pairs, "", plainest_arch(scope, *a, is_mixture),
+                       plainest_arch(scope, *b, is_mixture));
     return pairs;
 }

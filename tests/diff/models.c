@@ -71,6 +71,26 @@ TEST(two_swapped_rows_show_through_every_dtype)
         }
 }
 
+TEST(two_coarse_files_agree_only_if_their_sources_do)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const folder = test_save_folder(model), *const binary =
+                                                            test_convert(scope, folder, "m.cmf", "q1");
+    const char *const ternary = test_convert(scope, folder, "m.cmf", "q1t"), *const fine = test_convert(
+                                                                                 scope, folder, "m.cmf",
+                                                                                 "vbit");
+
+    assert_diff(scope, binary, ternary, 0, "\nthe same model");
+    assert_diff(scope, binary, fine, 0, "\nthe same model");
+    assert_diff(scope, fine, ternary, 0, "\nthe same model");
+    for (size_t row = 0; row < SIDE / 2; row++)
+        swap_rows(test_values(model, QUERIES), row, row + SIDE / 2);
+    assert_diff(scope, ternary, test_convert(scope, test_save_folder(model), "m.cmf", "q1"), 1,
+                " 1 different");
+    assert_diff(scope, binary, test_convert(scope, test_save_folder(model), "m.cmf", "q1"), 1,
+                " 1 different");
+}
+
 TEST(one_changed_value_shows)
 {
     test_checkpoint *const model = test_llama(scope);
@@ -214,6 +234,56 @@ TEST(reports_settings_tokens_and_templates)
     assert_diff(scope, plain, other, 1, "one cannot be read");
 }
 
+TEST(reports_what_differs_between_gguf_files_and_their_p64)
+{
+    static const struct {
+        const char *key;
+        uint32_t a, b;
+        const char *words, *p64_words;
+    } changes[] = {
+        {"tokenizer.ggml.add_bos_token", 0, 1, "only B starts a text with BOS",
+         "only B starts a text with BOS"},
+        {"tokenizer.ggml.padding_token_id", 2, 3, "the padding token is 2 in A", "\nthe same model"},
+        {"llama.rope.scale_linear", 2, 4, "rope_freq_factors[0] is 2 in A",
+         "rope_scale is 2 in A and 4 in B"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(changes); i++) {
+        const char *paths[2];
+
+        for (size_t side = 0; side < 2; side++) {
+            gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
+
+            gguf_add_u32(scope, file, changes[i].key, side == 0 ? changes[i].a : changes[i].b);
+            paths[side] = test_save_gguf(scope, file);
+        }
+
+        const char *const p64 = test_convert(scope, paths[0], "m.p64", NULL);
+        assert_diff(scope, paths[0], paths[1], 1, changes[i].words);
+        assert_contains(test_conform(scope, "diff", p64, paths[1]).out, changes[i].p64_words);
+        assert_contains(test_conform(scope, "diff", p64, test_convert(scope, paths[1], "m.p64", NULL)).out,
+                        changes[i].p64_words);
+        assert_diff(scope, test_convert(scope, paths[0], "m.cmf", NULL), p64, 0, "\nthe same model");
+    }
+}
+
+TEST(a_window_is_the_same_however_it_is_spelt)
+{
+    test_checkpoint *const model = test_llama(scope);
+
+    cf_json_put_uint(model->config, "sliding_window", 8);
+    assert_diff(scope, test_save_folder(test_llama(scope)), test_save_folder(model), 0, "\nthe same model");
+    cf_json_put_uint(model->config, "sliding_window_pattern", 2);
+    assert_change(model, "layer_types[0] is \"FullAttention\" in A and \"SlidingAttention\" in B");
+
+    const char *const by_pattern = test_save_folder(model);
+    cf_json_put_copy(model->config, "layer_types",
+                     test_parse_json(scope, "[\"sliding_attention\",\"full_attention\"]"));
+    cf_json_put_uint(model->config, "rope_local_base_freq", 5000);
+    cf_json_put_uint(model->config, "query_pre_attn_scalar", 16);
+    assert_diff(scope, by_pattern, test_save_folder(model), 0, "\nthe same model");
+}
+
 TEST(loose_weights_are_compared_by_their_tensors_alone)
 {
     const test_checkpoint *const model = test_llama(scope);
@@ -253,11 +323,11 @@ TEST(reports_masks_skills_and_settings_that_we_cannot_run)
     const char *const plain = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", "q8");
     const char *const masked = decorated(scope, plain, 1, "[]", 0);
 
-    assert_diff(scope, plain, masked, 1, "masks: m is null in A");
+    assert_diff(scope, plain, masked, 1, "masks: only B has m");
     assert_diff(scope, masked, decorated(scope, plain, 2, "[]", 0), 1, "m.heads");
     assert_diff(scope, masked, decorated(scope, plain, 1, "[{\"id\":\"s\"}]", 0), 0, "\nthe same model");
     assert_diff(scope, masked, decorated(scope, plain, 1, "[{\"id\":\"s\",\"input_mask_task\":\"m\"}]", 0), 1,
-                "skills: s");
+                "skills: only B has s");
     assert_diff(scope, decorated(scope, plain, 1, "[]", 1), decorated(scope, plain, 1, "[]", 2), 1,
                 "mla is 1 in A");
     assert_diff(scope, masked, test_convert(scope, masked, "m.cmf", "f32"), 0, "\nthe same model");

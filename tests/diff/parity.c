@@ -87,6 +87,39 @@ TEST(holds_cmf_to_its_source)
     assert_finding(scope, file, folder, CMF_PARITY_VERBATIM);
 }
 
+TEST(a_tensor_that_only_a_skill_brings_is_a_note)
+{
+    const char *const folder = test_save_folder(test_llama(scope));
+    cf_container *const file = load(scope, test_convert(scope, folder, "m.cmf", NULL));
+    cf_tensor *const tensors = CF_NEW(scope, cf_tensor, file->tensors.count + 1), *const added =
+                                                                                      tensors +
+                                                                                      file->tensors.count;
+
+    memcpy(tensors, file->tensors.items, file->tensors.count * sizeof *tensors);
+    *added = tensors[0];
+    added->name = "skill.s.model.embed_tokens.weight";
+    file->tensors = (cf_tensors){tensors, file->tensors.count + 1, NULL};
+    assert_finding(scope, file, folder, CMF_PARITY_UNCHECKED);
+    added->name = "model.extra.weight";
+    assert_finding(scope, file, folder, CMF_PARITY_TENSORS);
+}
+
+TEST(holds_a_raw_p64_to_its_safetensors_file)
+{
+    test_checkpoint *const model = test_llama(scope);
+
+    test_add_tensor(model, "scalar", 1, 0);
+    test_tensor(&model->tensors, "scalar")->rank = 0;
+
+    const char *const folder = test_save_folder(model);
+    cf_container *const file = load(scope, test_convert(scope, folder, "m.p64", NULL));
+    assert_finding(scope, file, folder, P64_PARITY_UNCHECKED);
+    assert_finding(scope, file, test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f16)),
+                   P64_PARITY_TENSORS);
+    test_tensor(&file->tensors, "scalar")->rank = 2;
+    assert_finding(scope, file, folder, P64_PARITY_SHAPE);
+}
+
 TEST(a_source_that_cannot_be_read_gives_no_verdict)
 {
     const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);

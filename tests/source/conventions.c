@@ -1,6 +1,7 @@
 /* Each element holds its own index, so a view's values say where they came from. */
 #include "base/text.h"
 #include "tests/support/sources.h"
+#include "validator/diff/diff.h"
 
 #include <math.h>
 
@@ -140,4 +141,34 @@ TEST(undoes_what_gguf_does_to_a_hybrid_model)
     assert_view(scope, source, "model.layers.0.mlp.shared_expert_gate.weight", "[1, 2] 0 1");
     source->settings.name = "qwen3_next";
     assert_view(scope, source, "model.layers.0.linear_attn.A_log", "[4] 0 1 2 3");
+}
+
+TEST(diff_follows_moved_columns_and_changed_values_through_quantisation)
+{
+    const cf_ops ops = cf_reference_ops();
+    cf_source *const gguf = source_of(scope, CF_GGUF, "qwen3_5_text"), *const plain =
+                                                                           source_of(scope, CF_SAFETENSORS,
+                                                                                     "qwen3_5_text");
+    float *const tiled = add(scope, gguf, "blk.0.ssm_out.weight", 128, 2, 0), *const decay =
+                                                                                  add(scope, gguf,
+                                                                                      "blk.0.ssm_a", 4, 0, 0);
+    float *const grouped = add(scope, plain, "model.layers.0.linear_attn.out_proj.weight", 2, 128, 0);
+    static const int heads[] = {0, 2, 1, 3};
+    cf_diff diff = {.scope = scope, .a = gguf, .b = plain, .labels = {"A", "B"}};
+
+    add(scope, plain, "model.layers.0.linear_attn.A_log", 4, 0, 0);
+    gguf->settings.linear.value_dim = 32;
+    for (int i = 0; i < 4; i++)
+        decay[i] = -expf((float)heads[i]);
+    for (int i = 0; i < 256; i++) /* each head on a scale of its own */
+        grouped[i] = ldexpf(sinf((float)i), 4 * (i / 32 % 4));
+    for (int i = 0; i < 256; i++)
+        tiled[i] = grouped[i / 128 * 128 + heads[i / 32 % 4] * 32 + i % 32];
+    test_encode_as(scope, &gguf->tensors.items[0], &p64_q8_0);
+    grouped[40] += 0.5f; /* less than a step of the head that is stored in its place */
+
+    cf_diff_tensors(&diff, &ops);
+    assert_false(cf_is_difference(diff.tensors[0].verdict));
+    assert_int_equal(diff.tensors[1].errors.beyond, 1);
+    assert_int_equal(diff.tensors[1].errors.first_beyond, 40);
 }

@@ -27,9 +27,15 @@ CF_PRINTF(4) static void remark(cf_diff *diff, cf_aspect aspect, bool is_explain
 
 static void remark_on_pairs(cf_diff *diff, cf_aspect aspect, cf_setting_pairs pairs)
 {
-    for (size_t i = 0; i < pairs.count; i++)
-        remark(diff, aspect, REAL, "%s is %s in %s and %s in %s", pairs.items[i].key, pairs.items[i].a,
-               diff->labels[0], pairs.items[i].b, diff->labels[1]);
+    for (const cf_setting_pair *pair = pairs.items; pair && pair < pairs.items + pairs.count; pair++) {
+        const bool a_lacks_it = strcmp(pair->a, "null") == 0;
+
+        if (aspect >= CF_MASKS && (a_lacks_it || strcmp(pair->b, "null") == 0))
+            remark(diff, aspect, REAL, "only %s has %s", diff->labels[a_lacks_it], pair->key);
+        else
+            remark(diff, aspect, REAL, "%s is %s in %s and %s in %s", pair->key, pair->a, diff->labels[0],
+                   pair->b, diff->labels[1]);
+    }
 }
 
 static void remark_on_json(cf_diff *diff, cf_aspect aspect, const char *key, const cJSON *a, const cJSON *b)

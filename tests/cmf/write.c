@@ -1,0 +1,80 @@
+#include "reference/cmf/write.h"
+
+#include "tests/support/sources.h"
+
+static const uint8_t neurons[24] = {[0] = 1, [8] = 0x80, [16] = 2}, heads[] = {0x5, 0x8},
+                     gates[] = {0x3, 0x2}, experts[] = {0x3, 0x6};
+
+/* Over two layers of 96 neurons, 4 heads and 3 experts. */
+static const cmf_mask masks[] = {
+    {.name = "both",
+     .task_id = 7,
+     .neurons = {neurons, 2, 96},
+     .heads = {heads, 2, 4},
+     .gates = {gates, 1, 2}},
+    {.name = "second",
+     .task_id = 9,
+     .neurons = {neurons, 2, 96},
+     .heads = {heads, 2, 4},
+     .gates = {gates + 1, 1, 2},
+     .experts = {experts, 2, 3}},
+};
+
+TEST(the_index_lists_the_groups_and_heads_of_each_live_layer)
+{
+    static const uint32_t words[] = {
+        3, 0,                                /* entries, reserved */
+        7, 0, 2, 2, 0 | 2 << 16, 0 | 2 << 8, /* task, layer, the two counts, groups, heads */
+        7, 1, 1, 1, 1 | 3 << 16, 9,          1, 1, 1, 1 | 3 << 16,
+    };
+
+    assert_true(
+        cf_span_equal(cmf_write_index(scope, masks, 2), (cf_span){(const uint8_t *)words, sizeof words}));
+}
+
+TEST(a_file_reads_back_whatever_the_order_of_its_sections)
+{
+    const cf_ops ops = cf_reference_ops();
+    const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", "q8_2f");
+    const cf_container *const plain = cf_container_load(scope, &ops, path, CF_DEPTH_VERIFY);
+    cJSON *const header = cf_json_copy(scope, plain->cmf->header);
+    cmf_section order[] = {CMF_HEADER, CMF_DIRECTORY, CMF_DATA, CMF_MASKS, CMF_VOCAB, CMF_INDEX};
+    cmf_plan plan = {.header = header,
+                     .tensors = plain->tensors.items,
+                     .count = plain->tensors.count,
+                     .masks = cmf_write_masks(scope, "second", masks, 2),
+                     .vocab = plain->cmf->contents[CMF_VOCAB],
+                     .index = cmf_write_index(scope, masks, 2),
+                     .order = order};
+    cf_random random = {3};
+
+    cf_json_put_uint(cf_json_put_object(cJSON_GetObjectItem(header, "arch"), "moe"), "num_experts", 3);
+    for (int round = 0; round < 20; round++) {
+        const size_t moved = cf_random_below(&random, CMF_SECTION_COUNT);
+        const cmf_section first = order[0];
+        cf_buffer bytes = {.scope = scope};
+
+        order[0] = order[moved];
+        order[moved] = first;
+        plan.gap_before[first] = cf_random_below(&random, 5000);
+        cmf_write(scope, &ops, cf_output_memory(&bytes), &plan);
+
+        const cf_container *const file =
+            cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_VERIFY);
+        assert_int_equal(file->cmf->features,
+                         CMF_FEATURE_TENSOR_DIR | CMF_FEATURE_MASKS | CMF_FEATURE_QUANT_2F);
+        assert_memory_equal(file->cmf->masks[1].experts.data, experts, sizeof experts);
+        assert_true(cf_span_equal(cf_tensor_bytes(&file->tensors.items[20]),
+                                  cf_tensor_bytes(&plain->tensors.items[20])));
+        assert_int_equal(cmf_write_masks(scope, "second", file->cmf->masks, 2).size, plan.masks.size);
+    }
+}
+
+TEST(loops_and_skill_records_bring_their_feature_bits)
+{
+    const cJSON *const header =
+        test_parse_json(scope, "{\"arch\":{\"num_loops\":2},\"skills\":[{},{\"base_dir_hash\":\"0\"}]}");
+
+    assert_int_equal(cmf_features(header, NULL, 0, false), 0x41);
+    assert_int_equal(cmf_features(header, NULL, 0, true), 0x63);
+}
