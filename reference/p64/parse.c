@@ -47,6 +47,10 @@ static void check_blob_gaps(const p64_parser *s)
                  "the file ends %" PRIu64 " bytes after its contents, not at the next multiple of 64",
                  size - end))
         check_gap(s, end, size);
+    else
+        CF_CHECK(s->p->report, P64_FILE_TRAILER, cf_at(end, "the file's end"),
+                 cf_file_first_nonzero(cf_slice(s->p->bytes, end, size - end)) == size - end,
+                 "the bytes after the file's contents are not all zero");
 }
 
 static void check_metadata_crc(const p64_parser *s)
