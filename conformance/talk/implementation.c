@@ -7,6 +7,7 @@
 #include "conformance/wording.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 
 const char *const cf_arithmetic_names[] = {"f32", "f16", "int8"};
@@ -237,6 +238,8 @@ cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suit
     cf_implementation *const implementation = CF_NEW(scope, cf_implementation, 1);
     cf_buffer reasons = {.scope = scope};
 
+    /* Under RUST_BACKTRACE=1, a Rust program would spend most of the run on a trace for each rejection. */
+    setenv("RUST_LIB_BACKTRACE", "0", false);
     implementation->command = *command;
     implementation->name = cf_command_text(scope, command, NULL);
     implementation->folder = cf_supervise(scope);

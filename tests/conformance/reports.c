@@ -117,7 +117,7 @@ TEST(an_implementations_words_stay_text_in_every_report)
         "import sys, xml.etree.ElementTree as t; print(len(t.parse(sys.argv[1]).findall('.//failure')))";
 
     assert_null(strchr(test_conform(scope, "merge", report, "--html", html, "--junit", xml).out, '\033'));
-    assert_contains(cf_file_read_text(scope, html), "&lt;/pre&gt;&lt;script&gt;");
+    assert_contains(cf_file_read_text(scope, html), "&#60;/pre&#62;&#60;script&#62;");
     assert_null(strstr(cf_file_read_text(scope, html), "</pre><script>"));
     assert_contains(cf_file_read_text(scope, html), "<ins>");
     assert_contains(markdown, "| B: \\<script\\>\\\\x1b\\[2J\\| ");

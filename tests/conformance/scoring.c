@@ -102,7 +102,7 @@ static const cf_case *first_value_case(cf_scope *scope)
     const cf_suite *const suite = cf_suite_load(scope);
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
-        if (test->op->judge && test->op->out_name && test->expect == CF_EXPECT_ACCEPT && !test->twin)
+        if (test->op->judge && test->op->out_name && test->expect == CF_EXPECT_ACCEPT && !test->may_refuse)
             return test;
     test_fail("the suite has no case with values");
 }
