@@ -16,7 +16,7 @@ $(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libki
 
 test/conformance/talk test/conformance/scoring test/conformance/reports: $(BUILD)/quirky
 
-.PHONY: demo case-digests scoreboard
+.PHONY: demo case-digests scoreboard test-html
 
 demo:
 	@ci/install-packages build demo
@@ -29,3 +29,8 @@ case-digests: all
 
 scoreboard: all
 	@conformance/scoreboard/make-scoreboard $(BUILD) $(or $(PEERS),$(error Set PEERS: see docs/scoreboard.md)) docs/scoreboard.md
+
+# Apart from `make test`, since it installs a browser.
+test-html: all
+	@ci/install-packages browser
+	@tests/conformance/html-in-browser $(BUILD)

@@ -37,3 +37,11 @@ for (const link of document.querySelectorAll("#profiles a")) {
   });
 }
 applyFilters();
+
+// report.html#p64.tensor.rank opens that clause.
+const linked = document.getElementById(location.hash.slice(1));
+if (linked && linked.matches(".clause")) {
+  if (linked.hidden) show.value = "";
+  applyFilters();
+  linked.open = true;
+}

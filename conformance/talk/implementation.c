@@ -103,6 +103,16 @@ char *cf_command_text(cf_scope *scope, const cf_command *command, const char *fi
     return cf_buffer_text(&text);
 }
 
+/* "cortiq verify", without the folders. */
+static char *name_from_command(cf_scope *scope, const cf_command *command)
+{
+    cf_buffer name = {.scope = scope};
+
+    for (char *const *word = command->argv; *word; word++)
+        cf_buffer_printf(&name, "%s%s", name.size ? " " : "", cf_path_name(*word));
+    return cf_buffer_text(&name);
+}
+
 static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_question *question)
 {
     cf_scope *const life = cf_scope_new(scope);
@@ -241,7 +251,7 @@ cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suit
     /* Under RUST_BACKTRACE=1, a Rust program would spend most of the run on a trace for each rejection. */
     setenv("RUST_LIB_BACKTRACE", "0", false);
     implementation->command = *command;
-    implementation->name = cf_command_text(scope, command, NULL);
+    implementation->name = name_from_command(scope, command);
     implementation->folder = cf_supervise(scope);
     implementation->pool = new_pool(scope, command);
     cf_defer(scope, close_pool, implementation->pool);
