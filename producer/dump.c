@@ -1,7 +1,7 @@
 #include "producer/dump.h"
 
 #include "base/npy.h"
-#include "reference/p64/file.h"
+#include "reference/source/source.h"
 
 enum { CHUNK = 1 << 16 }; /* elements: they are still in cache when they are written */
 
@@ -22,9 +22,9 @@ void cf_dump_values(cf_scope *scope, const cf_ops *ops, const cf_tensor *tensor,
 void cf_dump(cf_scope *scope, const cf_ops *ops, const char *model_path, const char *name,
              const char *out_path)
 {
-    const cf_container *const model = cf_container_load(scope, ops, model_path, CF_DEPTH_OPEN);
+    const cf_source *const model = cf_source_open(scope, ops, model_path, CF_DEPTH_OPEN);
     const cf_tensor *const tensor = cf_tensors_require(scope, &model->tensors, name);
-    const bool is_reversed = model->p64 && !(model->p64->flags & P64_FLAG_RAW);
+    const bool is_reversed = cf_source_is_gguf_style(model);
     uint64_t shape[CF_MAX_RANK];
 
     cf_payload_require_decodable(&tensor->payload, name);

@@ -58,7 +58,7 @@ static cf_occurrences find_infinite_halves(const cf_payload *payload, const cf_h
     cf_occurrences found = {0};
 
     for (uint64_t i = 0; i < run->count * run->width; i++) {
-        const uint64_t at = run->offset + i / run->width * run->stride + i % run->width * 2;
+        const uint64_t at = cf_half_at(run, i);
         const uint16_t half = cf_load_u16(payload->data + at);
 
         if ((half & 0x7fff) >= limits[run->kind].infinite &&

@@ -14,8 +14,8 @@ const cli_command cli_command_dump = {
     .operands = "FILE TENSOR",
     .summary = "Write a tensor's decoded values",
     .details = "The values are little-endian f32, in stored order. If OUT ends in .npy, it is a NumPy array\n"
-               "whose last dimension varies fastest: a matrix is [out, in] in either format.\n"
-               "`conform show` lists the tensors' names.",
+               "whose last dimension varies fastest: a matrix is [out, in] in every format.\n"
+               "FILE may also be GGUF or safetensors. `conform show` lists the tensors' names.",
     .examples = "conform dump model.cmf model.embed_tokens.weight -o embedding.npy\n"
                 "conform dump model.p64 blk.0.attn_q.weight -o q.f32 --engine reference",
     .options =

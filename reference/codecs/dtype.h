@@ -51,6 +51,12 @@ typedef struct {
     uint32_t stride, width;
 } cf_half_run;
 
+/* Where the index-th of a run's count * width floats lies. */
+static inline uint64_t cf_half_at(const cf_half_run *run, uint64_t index)
+{
+    return run->offset + index / run->width * run->stride + index % run->width * 2;
+}
+
 typedef struct {
     cf_half_run runs[2]; /* a count of 0 where there are fewer */
 } cf_halves;

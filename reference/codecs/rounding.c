@@ -1,5 +1,4 @@
-/* The arithmetic that encoders share. Sums have a fixed order, so that every machine agrees. */
-#include "reference/codecs/encoder.h"
+#include "reference/codecs/rounding.h"
 
 enum { LANES = 8 };
 
@@ -17,48 +16,6 @@ float cf_peak(const float *values, uint64_t count)
     for (int lane = 0; lane < LANES; lane++)
         peak = cf_larger(lanes[lane], peak);
     return peak;
-}
-
-float cf_mean_magnitude(const float group[CF_GROUP])
-{
-    float sum = 0;
-
-    for (int k = 0; k < CF_GROUP; k++)
-        sum += fabsf(group[k]);
-    return sum / CF_GROUP;
-}
-
-float cf_store_scale(uint8_t *at, float scale)
-{
-    uint16_t half = cf_f32_to_f16(scale);
-
-    if (scale < CF_SCALE_FLOOR && cf_f16_to_f32(half) < scale)
-        half++;
-    cf_store_u16(at, half);
-    return cf_f16_to_f32(half);
-}
-
-void cf_quantise(uint8_t *restrict codes, const float *restrict values, uint64_t count, float scale, int top,
-                 int zero)
-{
-    const float divisor = scale > 0 ? scale : 1, low = (float)(-top - 1), high = (float)top;
-
-    for (uint64_t i = 0; i < count; i++)
-        codes[i] = (uint8_t)((int)cf_round(cf_clamp(values[i] / divisor, low, high)) + zero);
-}
-
-/* Merges neighbours, which doubles their width, until they fill bytes. */
-void cf_pack_codes(uint8_t *restrict out, const uint8_t *restrict codes, unsigned bits)
-{
-    for (unsigned k = 0; k < CF_GROUP; k += 8) {
-        uint64_t word = cf_load_u64(codes + k);
-
-        word = (word | word >> (8 - bits)) & 0x00ff00ff00ff00ff;
-        word = (word | word >> (16 - 2 * bits)) & 0x0000ffff0000ffff;
-        word |= word >> (32 - 4 * bits);
-        for (unsigned byte = 0; byte < bits; byte++)
-            *out++ = (uint8_t)(word >> 8 * byte);
-    }
 }
 
 void cf_pack_trits(uint8_t *restrict out, const uint8_t *restrict digits, uint64_t count)

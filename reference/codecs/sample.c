@@ -42,9 +42,8 @@ static void set_halves(const cf_payload *payload, cf_random *random)
     uint8_t *const bytes = (uint8_t *)payload->data; /* our own */
 
     for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++)
-        for (uint64_t i = 0; i < run->count; i++)
-            for (uint64_t k = 0; k < run->width; k++)
-                cf_store_u16(bytes + run->offset + i * run->stride + 2 * k, random_half(run->kind, random));
+        for (uint64_t i = 0; i < run->count * run->width; i++)
+            cf_store_u16(bytes + cf_half_at(run, i), random_half(run->kind, random));
 }
 
 cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t rows, uint64_t cols,

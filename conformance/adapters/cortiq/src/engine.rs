@@ -67,14 +67,32 @@ fn forward(request: &Request) -> Answer {
     write_logits(&model, load(&model, request)?, request)
 }
 
+/// Every routable skill, weighted by softmax(-error / temperature).
+fn routed_weights(
+    model: &Arc<CmfModel>,
+    request: &Request,
+    temperature: f32,
+) -> Result<Vec<(String, f32)>, Refusal> {
+    let ranked = router::route(model, &mut load(model, request)?, &tokens(request)?);
+    let share = |error: f32| ((ranked[0].error - error) / temperature).exp();
+    let total: f32 = ranked.iter().map(|skill| share(skill.error)).sum();
+    Ok(ranked
+        .iter()
+        .map(|skill| (skill.id.clone(), share(skill.error) / total))
+        .collect())
+}
+
 fn blend(request: &Request) -> Answer {
     let model = open(request)?;
-    let weights = items(request, "skills", |skill| {
-        Some((
-            skill["id"].as_str()?.into(),
-            skill["weight"].as_f64()? as f32,
-        ))
-    })?;
+    let weights = match request.body["temperature"].as_f64() {
+        Some(temperature) => routed_weights(&model, request, temperature as f32)?,
+        None => items(request, "skills", |skill| {
+            Some((
+                skill["id"].as_str()?.into(),
+                skill["weight"].as_f64()? as f32,
+            ))
+        })?,
+    };
     let pipeline = Pipeline::from_model_with_blend(&model, greedy(), &weights)?;
     write_logits(&model, pipeline, request)
 }

@@ -1,17 +1,18 @@
-//! The writers, which are in the cortiq program and in no library.
+//! The writers and signatures, which are in the cortiq program and in no library.
 
 use crate::protocol::{missing, reject, Answer, Operation, Refusal, Request};
 use serde_json::json;
 use std::fs;
 use std::process::Command;
 
-pub const OPERATIONS: [Operation; 6] = [
+pub const OPERATIONS: [Operation; 7] = [
     ("convert", convert),
     ("apply", apply),
     ("export_skill", export_skill),
     ("compact", compact),
     ("expert_defrag", expert_defrag),
     ("sign", sign),
+    ("verify_signature", verify_signature),
 ];
 
 fn run(request: &Request, words: &[&str]) -> Answer {
@@ -80,4 +81,8 @@ fn sign(request: &Request) -> Answer {
     let answer = run(request, &["sign", &copy, "--key", request.text("key")?])?;
     fs::rename(format!("{copy}.sig"), out)?;
     Ok(answer)
+}
+
+fn verify_signature(request: &Request) -> Answer {
+    run(request, &["verify", request.text("file")?])
 }

@@ -1,0 +1,99 @@
+/* What a reader says that a file holds. */
+#include "base/text.h"
+#include "conformance/dtypes/specimen.h"
+
+typedef struct {
+    const char *name; /* NULL ends a list */
+    uint64_t dims[CF_SPECIMEN_RANK];
+} entry;
+
+typedef struct {
+    const char *variant, *description;
+    entry entries[5];
+} listing;
+
+static const listing listings[] = {
+    {"model", "the tensors of a small model", {{0}}},
+    {"ranks",
+     "tensors of one to four dimensions, some of them 1",
+     {{"probe.a", {40}}, {"probe.b", {1, 40}}, {"probe.c", {40, 1, 3}}, {"probe.d", {2, 3, 5, 7}}}},
+    {"unsorted",
+     "names in no order, and alike but for case or a suffix",
+     {{"probe.10", {2, 32}}, {"probe.9", {3, 32}}, {"Probe.9", {4, 32}}, {"probe.1", {5, 32}}}},
+    {"unicode",
+     "names with characters of every UTF-8 length, quotes and a backslash",
+     {{"probe.\xd0\xb2\xd0\xb5\xd1\x81", {2, 32}},
+      {"probe.\xe9\x87\x8d.\xf0\x9d\x92\xb2", {3, 32}},
+      {"probe \"a\\b\"", {4, 32}}}},
+    {"long-dimension", "a dimension that needs more than 16 bits", {{"probe.long", {65569}}}},
+};
+
+static void put(cf_trial *trial, const cf_tensor *tensors, size_t count)
+{
+    const cf_span file = cf_put_specimens(trial, tensors, count);
+    trial->expected = &cf_container_load_bytes(trial->scope, trial->ops, file, CF_DEPTH_OPEN)->tensors;
+}
+
+static void build_listing(cf_trial *trial)
+{
+    const listing *const row = trial->test->data;
+    cf_tensor tensors[CF_COUNT(row->entries)];
+    size_t count = 0;
+
+    for (; row->entries[count].name; count++) {
+        cf_specimen specimen = {.dtype = trial->test->format == CF_P64 ? &p64_f16 : &cmf_f16};
+
+        memcpy(specimen.dims, row->entries[count].dims, sizeof specimen.dims);
+        tensors[count] = cf_specimen_tensor(trial->scope, &specimen, row->entries[count].name);
+    }
+    put(trial, tensors, count);
+}
+
+static void build_dtype(cf_trial *trial)
+{
+    const cf_tensor tensor = cf_specimen_tensor(trial->scope, trial->test->data, CF_SPECIMEN_NAME);
+    put(trial, &tensor, 1);
+}
+
+static cf_case case_for(cf_suite *suite, cf_format format)
+{
+    static const cf_clause_id clauses[] = {[CF_P64] = P64_PAYLOAD_LIST, [CF_CMF] = CMF_PAYLOAD_LIST};
+
+    return (cf_case){.format = format,
+                     .op = &cf_operation_list,
+                     .profile =
+                         cf_suite_profile(suite, format == CF_P64 ? "p64.list" : "cmf.list",
+                                          "Lists tensors with their names, dtypes and shapes as stored."),
+                     .clauses = &clauses[format],
+                     .clause_count = 1};
+}
+
+void cf_family_list(cf_suite *suite)
+{
+    const cf_dtype *dtype;
+
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+        for (const listing *row = listings; row < listings + CF_COUNT(listings); row++) {
+            cf_case test = case_for(suite, format);
+
+            test.id = cf_sprintf(suite->scope, "%s/list/%s", cf_format_names[format], row->variant);
+            test.description = row->description;
+            test.build = build_listing;
+            test.data = row;
+            cf_suite_add(suite, &test);
+        }
+    }
+    for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
+        const cf_specimen specimen = cf_usual_specimen(dtype);
+        cf_case test = case_for(suite, cf_dtype_format(dtype));
+
+        if (!dtype->decode)
+            continue;
+        test.id = cf_dtype_case_id(suite, "list", dtype, "matrix");
+        test.description = cf_sprintf(suite->scope, "a model that also holds a matrix of %s", dtype->name);
+        test.profile = cf_dtype_profile(suite, dtype);
+        test.may_refuse = !cf_dtype_is_in_spec(dtype);
+        test.build = build_dtype;
+        cf_add_specimen_case(suite, test, &specimen);
+    }
+}
