@@ -30,7 +30,7 @@ INLINE vu32 greater_u32(vu32 a, vu32 b)
 
 INLINE float sum_of_lanes(vf32 x)
 {
-    return sum_of_eight(x);
+    return sum_of_octet(x);
 }
 
 INLINE uint32_t greatest_lane(vu32 x)
@@ -112,6 +112,28 @@ INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part)
 INLINE vu16 pick(vu8 bytes, vu16 indices)
 {
     return (vu16)_mm256_shuffle_epi8((__m256i)bytes, (__m256i)indices);
+}
+
+INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+{
+    return stride == 16 ? load_u16(at) : (vu16)_mm256_set_m128i(load_128(at + stride), load_128(at));
+}
+
+INLINE vf32 spread_over_bundle(octet_f32 octet, int first)
+{
+    return _mm256_permutevar8x32_ps(octet, (__m256i)((vu32){0, 0, 0, 0, 1, 1, 1, 1} + (uint32_t)first));
+}
+
+INLINE octet_f32 look_up(const float table[32], octet_u32 indices)
+{
+    const vf32 bit_3 = (vf32)(indices << 28), bit_4 = (vf32)(indices << 27);
+    vf32 found[4];
+
+    UNROLLED
+    for (size_t i = 0; i < 4; i++)
+        found[i] = _mm256_permutevar8x32_ps(load(table + 8 * i), (__m256i)indices);
+    return _mm256_blendv_ps(_mm256_blendv_ps(found[0], found[1], bit_3),
+                            _mm256_blendv_ps(found[2], found[3], bit_3), bit_4);
 }
 
 /* Transposes the four quarters, then swaps the two that are off the diagonal. */

@@ -30,7 +30,7 @@ INLINE vu32 greater_u32(vu32 a, vu32 b)
 
 INLINE float sum_of_lanes(vf32 x)
 {
-    return sum_of_eight(_mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1));
+    return sum_of_octet(_mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1));
 }
 
 INLINE uint32_t greatest_lane(vu32 x)
@@ -112,6 +112,29 @@ INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part)
 INLINE vu16 pick(vu8 bytes, vu16 indices)
 {
     return (vu16)_mm512_shuffle_epi8((__m512i)bytes, (__m512i)indices);
+}
+
+INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+{
+    __m512i bundle = _mm512_loadu_si512(at);
+
+    UNROLLED
+    for (size_t i = 1; stride != 16 && i < BUNDLE; i++)
+        bundle = _mm512_mask_broadcast_i32x4(bundle, (__mmask16)(0xf << 4 * i), load_128(at + i * stride));
+    return (vu16)bundle;
+}
+
+INLINE vf32 spread_over_bundle(octet_f32 octet, int first)
+{
+    const vu32 places = (vu32){0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3} + (uint32_t)first;
+
+    return _mm512_permutexvar_ps((__m512i)places, _mm512_castps256_ps512(octet));
+}
+
+INLINE octet_f32 look_up(const float table[32], octet_u32 indices)
+{
+    return _mm512_castps512_ps256(
+        _mm512_permutex2var_ps(load(table), _mm512_castsi256_si512((__m256i)indices), load(table + 16)));
 }
 
 /* Interleaving the upper rows with the lower, four times over, transposes sixteen. */

@@ -34,6 +34,11 @@ INLINE float sum_of_lanes(vf32 x)
     return vaddvq_f32(x);
 }
 
+INLINE float sum_of_octet(octet_f32 x)
+{
+    return sum_of_lanes((vf32){x[0], x[1], x[2], x[3]} + (vf32){x[4], x[5], x[6], x[7]});
+}
+
 INLINE uint32_t greatest_lane(vu32 x)
 {
     return vmaxvq_u32(x);
@@ -110,6 +115,27 @@ INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part)
 INLINE vu16 pick(vu8 bytes, vu16 indices)
 {
     return (vu16)vqtbl1q_u8(bytes, (uint8x16_t)indices);
+}
+
+INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+{
+    (void)stride;
+    return load_u16(at);
+}
+
+INLINE vf32 spread_over_bundle(octet_f32 octet, int first)
+{
+    return splat(octet[first]);
+}
+
+INLINE octet_f32 look_up(const float table[32], octet_u32 indices)
+{
+    octet_f32 found = {0};
+
+    UNROLLED
+    for (int i = 0; i < OCTET; i++)
+        found[i] = table[indices[i] % 32];
+    return found;
 }
 
 /* Interleaving the upper rows with the lower, twice, transposes four. */

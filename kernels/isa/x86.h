@@ -2,7 +2,7 @@
 #ifndef CF_KERNELS_ISA_X86_H
 #define CF_KERNELS_ISA_X86_H
 
-#include "kernels/simd/types.h"
+#include "kernels/simd/layer.h"
 
 #include <immintrin.h>
 
@@ -16,7 +16,7 @@ INLINE octet_f32 octet_from_bytes(uint64_t bytes)
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)bytes)));
 }
 
-INLINE float sum_of_eight(__m256 x)
+INLINE float sum_of_octet(octet_f32 x)
 {
     const __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     const __m128 two = four + _mm_movehl_ps(four, four);

@@ -131,8 +131,9 @@ static void attend_batch(const cf_math *math, cf_scope *scope, const cf_attentio
 typedef struct {
     const cf_attention *job;
     const float *queries;
-    size_t start, end;
+    size_t start, end, each; /* positions: all that are seen, and how many to a stretch */
     float *largest, *totals; /* [stretch][heads] */
+    float *scores;           /* [thread][heads][STRETCH] */
     float *sums;             /* [stretch][heads][head_dim] */
 } lone_attention;
 
@@ -176,28 +177,44 @@ INLINE void blend(float *out, const float *values, size_t stride, const float *w
         store_some(out + v * LANES, sums[v], width);
 }
 
+/* Reads the keys in the order they lie, and has the values fetched meanwhile. */
+static void score_stretch(const lone_attention *lone, float *restrict scores, size_t start, size_t count)
+{
+    const cf_attention job = *lone->job;
+    const size_t dim = job.head_dim, sharers = job.heads / job.kv_heads;
+    size_t cached = start * job.kv_heads * dim;
+
+    for (size_t j = 0; j < count; j++) {
+        for (size_t head = 0; head < job.heads; cached += dim) {
+            for (size_t d = 0; d < dim; d += CACHE_LINE / sizeof(float)) {
+                read_ahead((const uint8_t *)(job.keys + cached + d), CACHE_LINE);
+                __builtin_prefetch(job.values + cached + d);
+            }
+            for (const size_t end = head + sharers; head < end; head++)
+                scores[head * STRETCH + j] = dot(lone->queries + head * dim, job.keys + cached, dim);
+        }
+    }
+}
+
 static void attend_lone_stretch(void *arg, size_t index, int thread)
 {
     const lone_attention *const lone = arg;
     const cf_attention *const job = lone->job;
     const size_t dim = job->head_dim, stride = job->kv_heads * dim;
-    const size_t start = lone->start + index * STRETCH, count = cf_min(STRETCH, lone->end - start);
+    const size_t start = lone->start + index * lone->each, count = cf_min(lone->each, lone->end - start);
+    float *scores = lone->scores + (size_t)thread * job->heads * STRETCH;
 
-    (void)thread;
-    for (size_t head = 0; head < job->heads; head++) {
-        const size_t cached = start * stride + head / (job->heads / job->kv_heads) * dim,
-                     slot = index * job->heads + head;
-        float scores[STRETCH] = {0};
+    score_stretch(lone, scores, start, count);
+    for (size_t head = 0; head < job->heads; head++, scores += STRETCH) {
+        const size_t slot = index * job->heads + head;
+        const float *const values = job->values + start * stride + head / (job->heads / job->kv_heads) * dim;
         size_t d = 0;
 
-        for (size_t j = 0; j < count; j++)
-            scores[j] = dot(lone->queries + head * dim, job->keys + cached + j * stride, dim);
         lone->largest[slot] = weigh_lone(job, scores, count, &lone->totals[slot]);
         for (; d + PANEL <= dim; d += PANEL)
-            blend(lone->sums + slot * dim + d, job->values + cached + d, stride, scores, count, PANEL_VECTORS,
-                  LANES);
+            blend(lone->sums + slot * dim + d, values + d, stride, scores, count, PANEL_VECTORS, LANES);
         for (; d < dim; d += LANES)
-            blend(lone->sums + slot * dim + d, job->values + cached + d, stride, scores, count, 1, dim - d);
+            blend(lone->sums + slot * dim + d, values + d, stride, scores, count, 1, dim - d);
     }
 }
 
@@ -221,12 +238,16 @@ static void attend_lone(const cf_math *math, cf_scope *scope, const cf_attention
 {
     const size_t width = job->heads * job->head_dim, position = job->position + token;
     const size_t start = cf_attention_start(job, position), seen = position + 1 - start;
-    const size_t stretches = cf_ceil_div(seen, STRETCH);
+    /* An even number of equal stretches keeps two threads level. */
+    const size_t each = cf_ceil_div(seen, 2 * cf_ceil_div(seen, 2 * STRETCH)),
+                 stretches = cf_ceil_div(seen, each);
     lone_attention lone = {
         .job = job,
         .queries = job->queries + token * width,
         .start = start,
         .end = position + 1,
+        .each = each,
+        .scores = cf_alloc_aligned(scope, (size_t)math->ops.threads * job->heads, STRETCH * sizeof(float)),
         .largest = CF_NEW(scope, float, stretches * job->heads),
         .totals = CF_NEW(scope, float, stretches * job->heads),
         .sums = cf_alloc_aligned(scope, stretches * width, sizeof(float)),

@@ -51,8 +51,10 @@ INLINE row_view open_q4_block(const cf_payload *payload, size_t row)
                       .scale_stride = 2};
 }
 
-static const layout q4_block = {.open = open_q4_block, nibble_codes, f16_scales};
-static const layout q4_tiled = {.open = open_nibble_tiles, nibble_codes, f16_scales};
+static const layout q4_block = {open_q4_block, nibble_codes, f16_scales, .nibbles = NIBBLES_IN_ORDER,
+                                .zero_point = 8};
+static const layout q4_tiled = {open_nibble_tiles, nibble_codes, f16_scales, .nibbles = NIBBLES_IN_ORDER,
+                                .zero_point = 8};
 
 INLINE row_view open_vbit(const cf_payload *payload, size_t row)
 {
@@ -133,14 +135,19 @@ INLINE row_view open_q2tp(const cf_payload *payload, size_t row)
     return open_ladder(payload, row, 8);
 }
 
+/* An octet's rungs are five bytes: four in the first 20 bits, and four in the rest. */
 INLINE octet_scales ladder_scales(const row_view *row, size_t octet, size_t count)
 {
-    octet_f32 scales = {0};
+    const uint8_t *const at = row->extra + octet * CF_RUNG_BITS;
+    uint64_t bits = count == OCTET ? cf_load_u32(at) | (uint64_t)at[4] << 32 : 0;
 
-    UNROLLED
-    for (size_t i = 0; i < OCTET; i++)
-        scales[i] = row->ladder[cf_rung(row->extra + octet * CF_RUNG_BITS, cf_min(i, count - 1))];
-    return (octet_scales){.scales = scales};
+    for (size_t i = 0; count < OCTET && 8 * i < count * CF_RUNG_BITS; i++)
+        bits |= (uint64_t)at[i] << 8 * i;
+
+    const uint32_t low = (uint32_t)bits, high = (uint32_t)(bits >> 20);
+    const octet_u32 rungs =
+        (octet_u32){low, low, low, low, high, high, high, high} >> (octet_u32){0, 5, 10, 15, 0, 5, 10, 15};
+    return (octet_scales){.scales = look_up(row->ladder, rungs)};
 }
 
 /* Twice u - 1.5, to be an integer. */
@@ -175,7 +182,8 @@ INLINE void estimate_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const
         scales[0] = 0;
 }
 
-static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales, .has_ladder = true};
+static const layout q4tp = {
+    open_q4tp, nibble_codes, ladder_scales, .has_ladder = true, .nibbles = NIBBLES_IN_ORDER, .zero_point = 8};
 static const layout q2tp = {open_q2tp, q2tp_codes, ladder_scales, .value = q2tp_value, .has_ladder = true};
 
 #endif

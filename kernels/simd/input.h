@@ -4,7 +4,7 @@
 #define CF_KERNELS_SIMD_INPUT_H
 
 #include "base/half.h"
-#include "kernels/simd/floats.h"
+#include "kernels/simd/layout.h"
 
 /* An item is four bytes: one float, or two codes. */
 enum { PIECE_ITEMS = OCTET * CF_GROUP / 2, GROUP_ITEMS = CF_GROUP / 2 };
@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     bool is_integer, needs_sums;
+    nibble_order nibbles;          /* if any, whole octets are laid out for dot_bundle */
     size_t span;                   /* groups that share a scale */
     float largest_code;            /* such that no span's sum of products passes 31 bits */
     const uint8_t *column_factors; /* f16, which multiply the activations first; or NULL */
@@ -28,8 +29,8 @@ typedef struct {
 
 static bool is_same_form(const input_form *a, const input_form *b)
 {
-    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->span == b->span &&
-           a->largest_code == b->largest_code && a->column_factors == b->column_factors;
+    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->nibbles == b->nibbles &&
+           a->span == b->span && a->largest_code == b->largest_code && a->column_factors == b->column_factors;
 }
 
 INLINE size_t piece_columns(const input_form *form)
@@ -67,6 +68,21 @@ INLINE void quantise_group(piece *out, size_t group, const vf32 *x, float larges
         out->sums[group] = sum_of_lanes(to_floats(sum)) * out->scales[group];
 }
 
+/* Each bundle gets four vectors: the partners of the first nibble of each u16, of the second, and so on. */
+INLINE void arrange_for_nibbles(piece *out, nibble_order order)
+{
+    uint16_t natural[OCTET][CF_GROUP], arranged[OCTET / BUNDLE][4][BUNDLE][8];
+
+    memcpy(natural, out->codes, sizeof natural);
+    for (size_t group = 0; group < OCTET; group++) {
+        UNROLLED
+        for (size_t n = 0; n < CF_GROUP; n++)
+            arranged[group / BUNDLE][n % 4][group % BUNDLE][n / 4] =
+                natural[group][order == NIBBLES_IN_ORDER ? n : n / 2 + n % 2 * 16];
+    }
+    memcpy(out->codes, arranged, sizeof arranged);
+}
+
 /* Fills a zeroed piece from the `count` columns of a row that start at `first`. */
 static void make_piece(piece *out, const float *row, size_t first, size_t count, const input_form *form)
 {
@@ -87,6 +103,10 @@ static void make_piece(piece *out, const float *row, size_t first, size_t count,
         for (size_t group = start; group < start + form->span; group++)
             quantise_group(out, group, x + group * GROUP_VECTORS, largest, form);
     }
+    if (form->nibbles == NIBBLES_IN_ORDER && cf_ceil_div(count, CF_GROUP) == OCTET)
+        arrange_for_nibbles(out, NIBBLES_IN_ORDER);
+    if (form->nibbles == NIBBLES_BY_HALVES && cf_ceil_div(count, CF_GROUP) == OCTET)
+        arrange_for_nibbles(out, NIBBLES_BY_HALVES);
 }
 
 #endif

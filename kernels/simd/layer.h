@@ -12,6 +12,7 @@ INLINE vf32 at_least(vf32 x, vf32 floor);
 INLINE vu16 greater_u16(vu16 a, vu16 b);
 INLINE vu32 greater_u32(vu32 a, vu32 b);
 INLINE float sum_of_lanes(vf32 x);
+INLINE float sum_of_octet(octet_f32 x);
 INLINE uint32_t greatest_lane(vu32 x);
 
 /* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1], signed. */
@@ -40,6 +41,13 @@ INLINE vu8 window(const uint8_t *at);
 INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part);
 /* Each byte of indices is replaced by that byte of the window, or by zero if it is 0x80. */
 INLINE vu16 pick(vu8 bytes, vu16 indices);
+
+/* Sixteen bytes from each of BUNDLE places. */
+INLINE vu16 load_bundle(const uint8_t *at, size_t stride);
+/* Lane i is octet[first + i / 4]. */
+INLINE vf32 spread_over_bundle(octet_f32 octet, int first);
+/* By the low five bits of each index. */
+INLINE octet_f32 look_up(const float table[32], octet_u32 indices);
 
 INLINE void transpose(vf32 rows[LANES]);
 

@@ -19,6 +19,9 @@ typedef struct {
     octet_f32 scales, offsets;
 } octet_scales;
 
+/* Which element each nibble of a group's sixteen bytes is: the next, or that of the next half. */
+typedef enum { NO_NIBBLES, NIBBLES_IN_ORDER, NIBBLES_BY_HALVES } nibble_order;
+
 /* One of a group's PARTS vectors. */
 typedef vu16 code_reader(const row_view *row, size_t group, int part);
 
@@ -32,6 +35,9 @@ typedef struct {
     /* Optional: where the bits of a value are not those of code * scale. */
     vf32 (*value)(const row_view *row, size_t column, vf32 code, vf32 scale);
     uint32_t code_bound; /* of |code * factor|, if above 128 */
+    /* Where a code is just a nibble less the zero point, a lone token can take a shorter way. */
+    nibble_order nibbles;
+    float zero_point;
     bool has_offsets, has_ladder, has_column_factors;
     bool has_row_scale; /* all of a row's groups have the same scale */
 } layout;
@@ -44,11 +50,21 @@ enum { NO_HIGH_BYTE = 0x8000 }; /* for pick */
 /* Which of the group's elements each lane holds. What is computed from this alone folds to a constant. */
 INLINE vu16 elements_of(int part)
 {
-    vu16 elements;
+    vu16 elements = {0};
 
-    _Pragma("GCC unroll 32") for (int i = 0; i < CODE_LANES; i++) elements[i] =
-        (uint16_t)(part * CODE_LANES + i);
+    UNROLLED
+    for (int i = 0; i < CODE_LANES; i++)
+        elements[i] = (uint16_t)(part * CODE_LANES + i);
     return elements;
+}
+
+/* Lane by lane: GCC does not fold a shift of vectors that the CPU has no instruction for. */
+INLINE vu16 two_to_the(vu16 constants)
+{
+    UNROLLED
+    for (int i = 0; i < CODE_LANES; i++)
+        constants[i] = (uint16_t)(1 << constants[i]);
+    return constants;
 }
 
 INLINE const uint8_t *group_at(const row_view *row, size_t group)
@@ -69,9 +85,7 @@ INLINE vu8 window_of_8(const uint8_t *at)
 /* `width` bits of a byte, from bit `shift` up. AVX2 cannot shift 16-bit lanes unequally, so it multiplies. */
 INLINE vu16 bit_field(vu8 bytes, vu16 index, vu16 shift, int width)
 {
-    const vu16 lift = (1 + (vu16){0}) << ((uint16_t)(16 - width) - shift);
-
-    return pick(bytes, index | NO_HIGH_BYTE) * lift >> (16 - width);
+    return pick(bytes, index | NO_HIGH_BYTE) * two_to_the((uint16_t)(16 - width) - shift) >> (16 - width);
 }
 
 /* All ones where an element's bit of a little-endian u32 is clear. */
@@ -79,7 +93,7 @@ INLINE vu16 clear_bits(const uint8_t *bits, int part)
 {
     const vu16 k = elements_of(part);
 
-    return (vu16)((pick(window_of_4(bits), k / 8 | NO_HIGH_BYTE) & (1 + (vu16){0}) << k % 8) == 0);
+    return (vu16)((pick(window_of_4(bits), k / 8 | NO_HIGH_BYTE) & two_to_the(k % 8)) == 0);
 }
 
 /* Base-3 digits, five to a byte and least significant first, for the group that starts at digit `first`.
@@ -105,16 +119,19 @@ INLINE vu16 signed_byte_codes(const row_view *row, size_t group, int part)
     return load_signed_bytes(group_at(row, group) + part * CODE_LANES);
 }
 
+/* They are put together in the scalar unit, which has nothing else to do. */
 INLINE octet_f32 gather_f16(const uint8_t *at, size_t stride, size_t count)
 {
-    octet_f16 halves = {0};
+    typedef uint64_t two_words __attribute__((vector_size(16)));
+    uint64_t words[2] = {0};
 
-    if (stride == sizeof halves[0] && count == OCTET)
+    if (stride == 2 && count == OCTET)
         return octet_from_f16(load_octet_f16(at));
     UNROLLED
     for (size_t i = 0; i < OCTET; i++)
-        halves[i] = cf_load_u16(at + cf_min(i, count - 1) * stride);
-    return octet_from_f16(halves);
+        if (i < count)
+            words[i / 4] |= (uint64_t)cf_load_u16(at + i * stride) << i % 4 * 16;
+    return octet_from_f16((octet_f16)(two_words){words[0], words[1]});
 }
 
 INLINE octet_f32 repeat_f16(const uint8_t *at)

@@ -54,16 +54,20 @@ static bool suits_integers(const twin *row, const cf_payload *weights)
     return weights->dtype->shape == CF_SHAPE_MATRIX && 2 * weights->rows >= CF_GROUP;
 }
 
-static input_form form_for(const twin *row, const cf_payload *weights)
+static input_form form_for(const twin *row, const cf_product *product)
 {
+    const cf_payload *const weights = product->weights;
+
     if (!suits_integers(row, weights))
         return (input_form){.is_integer = false};
 
     const layout *const form = row->quantised->layout;
     const size_t span = form->has_row_scale ? ROW_SCALE_SPAN : 1;
+    const nibble_order nibbles = is_batch(product) ? NO_NIBBLES : form->nibbles;
     return (input_form){
         .is_integer = true,
-        .needs_sums = form->has_offsets,
+        .needs_sums = form->has_offsets || nibbles,
+        .nibbles = nibbles,
         .span = span,
         .largest_code =
             (float)cf_min(INT16_MAX, INT32_MAX / (span * CF_GROUP * cf_max(form->code_bound, 128))),
@@ -242,7 +246,7 @@ static plan *prepare(const cf_math *math, cf_scope *scope, const cf_product *pro
         plan *const job = &plans[i];
 
         *job = (plan){.product = &products[i], .twin = twin_of(weights->dtype)};
-        job->form = form_for(&job->twin, weights);
+        job->form = form_for(&job->twin, job->product);
         if (i > 0 && can_share_pieces(job - 1, job)) {
             job->pieces = job[-1].pieces;
         } else if (job->form.is_integer || is_batch(job->product)) {

@@ -56,8 +56,10 @@ INLINE row_view open_q8_0(const cf_payload *payload, size_t row)
     return open_tiles(payload, row, 34, 2);
 }
 
-static const layout q4_0 = {.open = open_nibble_tiles, q4_0_codes, f16_scales};
-static const layout q4_1 = {open_q4_1, split_nibbles, scales_and_minima, .has_offsets = true};
+static const layout q4_0 = {open_nibble_tiles, q4_0_codes, f16_scales, .nibbles = NIBBLES_BY_HALVES,
+                            .zero_point = 8};
+static const layout q4_1 = {open_q4_1, split_nibbles, scales_and_minima, .nibbles = NIBBLES_BY_HALVES,
+                            .has_offsets = true};
 static const layout q5_0 = {.open = open_q5_0, q5_0_codes, f16_scales};
 static const layout q5_1 = {open_q5_1, five_bits, scales_and_minima, .has_offsets = true};
 static const layout q8_0 = {.open = open_q8_0, signed_byte_codes, f16_scales};

@@ -85,6 +85,7 @@ INLINE void decode_groups(const layout *form, float *restrict out, const cf_payl
         octet_scales of;
         const size_t count = open_octet(form, &row, octet, end, &of);
 
+        READ_FROM_MEMORY(of);
         for (size_t k = group % OCTET; k < count; k++, group++, out += CF_GROUP)
             decode_group(form, &row, group, of.scales[k], of.offsets[k], out);
     }
@@ -122,6 +123,19 @@ INLINE vf32 dot_group(const layout *form, const row_view *row, size_t group, con
     return to_floats(sums);
 }
 
+/* Four lanes of sums for each group of a bundle. Nibbles are taken where they lie, and x is arranged to suit,
+ * which halves the work. The zero point is left to the caller. */
+INLINE vf32 dot_bundle(const row_view *row, size_t group, const vu16 x[4])
+{
+    const vu16 nibbles = load_bundle(group_at(row, group), row->octet_bytes / OCTET);
+    vu32 sums = pair_products(nibbles & 15, x[0]);
+
+    UNROLLED
+    for (int i = 1; i < 4; i++)
+        sums = add_pair_products(sums, nibbles >> 4 * i & 15, x[i]);
+    return to_floats(sums);
+}
+
 INLINE float dot_row(const layout *form, const row_view *row, size_t groups, const piece *x, size_t stride)
 {
     vf32 sums[2] = {{0}};
@@ -129,28 +143,35 @@ INLINE float dot_row(const layout *form, const row_view *row, size_t groups, con
 
     for (size_t octet = 0; octet * OCTET < groups; octet++, x += stride) {
         octet_scales of;
-        const size_t count = open_octet(form, row, octet, groups, &of);
+        const size_t first = octet * OCTET, count = open_octet(form, row, octet, groups, &of);
         octet_f32 scales = of.scales * x->scales;
 
-        READ_FROM_MEMORY(scales);
         if (form->has_offsets)
             shifts += of.offsets * x->sums;
+        if (count == OCTET && form->nibbles) {
+            shifts -= of.scales * x->sums * form->zero_point;
+            UNROLLED
+            for (int k = 0; k < OCTET; k += BUNDLE)
+                sums[k / BUNDLE % 2] =
+                    multiply_add(dot_bundle(row, first + (size_t)k, (const vu16 *)x->codes + k * PARTS),
+                                 spread_over_bundle(scales, k), sums[k / BUNDLE % 2]);
+            continue;
+        }
+        READ_FROM_MEMORY(scales);
         if (count == OCTET) {
             UNROLLED
             for (size_t k = 0; k < OCTET; k++)
-                sums[k % 2] = multiply_add(dot_group(form, row, octet * OCTET + k, x->codes[k]),
-                                           splat(scales[k]), sums[k % 2]);
+                sums[k % 2] =
+                    multiply_add(dot_group(form, row, first + k, x->codes[k]), splat(scales[k]), sums[k % 2]);
         } else {
             for (size_t k = 0; k < count; k++)
-                sums[0] = multiply_add(dot_group(form, row, octet * OCTET + k, x->codes[k]), splat(scales[k]),
-                                       sums[0]);
+                sums[0] =
+                    multiply_add(dot_group(form, row, first + k, x->codes[k]), splat(scales[k]), sums[0]);
         }
     }
 
-    float sum = sum_of_lanes(sums[0] + sums[1]);
-    for (int k = 0; form->has_offsets && k < OCTET; k++)
-        sum += shifts[k];
-    return sum;
+    const float sum = sum_of_lanes(sums[0] + sums[1]);
+    return form->has_offsets || form->nibbles ? sum + sum_of_octet(shifts) : sum;
 }
 
 INLINE void dot_rows(const layout *form, const row_range *range)
@@ -218,10 +239,9 @@ typedef struct {
 
 INLINE vf32 load_u8(const uint8_t *at)
 {
-    uint8_t bytes[CODE_LANES] = {0};
+    const vu8 bytes = LANES == 4 ? window_of_4(at) : LANES == 8 ? window_of_8(at) : window(at);
 
-    memcpy(bytes, at, LANES);
-    return to_floats(widen(load_bytes(bytes), 0));
+    return to_floats((vu32)pick(bytes, (vu16)(widen(elements_of(0), 0) | 0x80808000)));
 }
 
 INLINE void decode_plain(float_loader *loader, size_t item_size, float *out, const uint8_t *items,

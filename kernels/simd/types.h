@@ -5,7 +5,7 @@
 #include "kernels/isa.h"
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 
 typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
@@ -15,12 +15,14 @@ typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* An octet is eight groups of 32 weights. These hold one number for each of its groups. */
 typedef float octet_f32 __attribute__((vector_size(32)));
+typedef uint32_t octet_u32 __attribute__((vector_size(32)));
 typedef uint16_t octet_f16 __attribute__((vector_size(16)));
 
 enum {
     LANES = VECTOR_BYTES / 4,
     CODE_LANES = VECTOR_BYTES / 2,
     PARTS = CF_GROUP / CODE_LANES, /* the vectors that a group's 16-bit codes fill */
+    BUNDLE = VECTOR_BYTES / 16,    /* the groups whose nibbles fill a vector */
     OCTET = 8,
     CACHE_LINE = 64,
     READ_AHEAD = 2048, /* bytes; beats the hardware's own prefetching by a tenth */
