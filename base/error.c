@@ -34,6 +34,13 @@ cf_status cf_try(cf_error *error, cf_job *job, void *arg)
     return error->status;
 }
 
+cf_status cf_try_input(cf_error *error, cf_job *job, void *arg)
+{
+    if (cf_try(error, job, arg) > CF_UNSUPPORTED)
+        cf_rethrow(error);
+    return error->status;
+}
+
 void cf_rethrow(const cf_error *error)
 {
     if (!innermost)

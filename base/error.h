@@ -25,6 +25,9 @@ typedef void cf_job(cf_scope *scope, void *arg);
 /* Runs job in a fresh scope, which is freed however the job ends. */
 cf_status cf_try(cf_error *error, cf_job *job, void *arg);
 
+/* The same, but catches only CF_INVALID and CF_UNSUPPORTED: a lack of memory says nothing about the input. */
+cf_status cf_try_input(cf_error *error, cf_job *job, void *arg);
+
 /* Needs a cf_try on the same thread, so a parallel loop's body must not fail or allocate without its own. */
 _Noreturn void cf_fail(cf_status status, const char *format, ...) CF_PRINTF(2);
 /* CF_IO (or CF_NO_MEMORY), worded "cannot ACTION PATH: reason". */

@@ -66,10 +66,14 @@ static void describe_cmf(cf_scope *scope, const cmf_file *file, cJSON *header)
                      name_bits(scope, file->features, features, CF_COUNT(features)));
     if (file->default_task)
         cf_json_put_text(header, "default_task", file->default_task);
-    for (size_t i = 0; i < CF_COUNT(blocks); i++)
-        if (cf_json_get(file->header, blocks[i]) &&
-            !cJSON_AddItemReferenceToObject(header, blocks[i], (cJSON *)cf_json_get(file->header, blocks[i])))
-            cf_fail_memory();
+    for (size_t i = 0; i < CF_COUNT(blocks); i++) {
+        const cJSON *const block = cf_json_get(file->header, blocks[i]);
+
+        if (cJSON_IsObject(block))
+            cf_json_append(header, blocks[i], cJSON_CreateObjectReference(block->child));
+        else if (block)
+            cf_json_put_copy(header, blocks[i], block);
+    }
 }
 
 static void put_active(cJSON *entry, const char *key, cf_scope *scope, cmf_bits bits)
