@@ -18,7 +18,7 @@ static const tiny_case rows[] = {
     {"cmf/model/tensor-of-bytes", "a k_proj is stored as u8", MODEL_TENSOR_ENCODING, .fault = TINY_AS_BYTES,
      .tensor = KEYS, EITHER},
     {"cmf/model/tensor-unused", "an o_proj has a bias", MODEL_TENSOR_UNUSED, .fault = TINY_ADD,
-     .tensor = "model.layers.1.self_attn.o_proj.bias", EITHER},
+     .tensor = "model.layers.1.self_attn.o_proj.bias", OPEN},
     {"cmf/model/tensor-outside", "a tensor is no part of the language model", CMF_MODEL_EXTRA_TENSOR,
      .fault = TINY_ADD, .tensor = "probe.direction", OPEN},
     {"cmf/model/norms-around-one", "norm_style is gemma, but the norms' weights have the one in them",

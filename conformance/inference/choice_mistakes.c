@@ -98,7 +98,7 @@ static void mirror_neuron_bits(cf_model_request *r)
 
 static void invert_bits(cf_model_request *r)
 {
-    misread_mask(r, ALL_AREAS, inverted);
+    misread_mask(r, NEURONS, inverted);
 }
 
 static void use_first_pass_rows(cf_model_request *r)

@@ -52,17 +52,9 @@ static double tolerance_of(cf_logit_table table, cf_arithmetic arithmetic)
            cf_relative_tolerance(table.settings, arithmetic);
 }
 
-/* Infinite if the answer holds a NaN. */
 static double distance(cf_logit_table table, const float *answer)
 {
-    double worst = 0;
-
-    for (size_t i = 0; i < size_of(table); i++) {
-        const double gap = fabs((double)answer[i] - table.values[i]);
-
-        worst = isnan(gap) ? INFINITY : fmax(worst, gap);
-    }
-    return worst;
+    return cf_greatest_gap(table.values, answer, size_of(table));
 }
 
 bool cf_judge_logits(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)

@@ -36,6 +36,15 @@ double cf_root_mean_square(const float *values, size_t count)
     return sqrt(squares / (double)count);
 }
 
+double cf_greatest_gap(const float *a, const float *b, size_t count)
+{
+    double worst = 0;
+
+    for (size_t i = 0; i < count; i++)
+        worst = isnan(a[i] - b[i]) ? INFINITY : fmax(worst, fabs((double)a[i] - b[i]));
+    return worst;
+}
+
 void cf_export_tolerances(cJSON *entry, const cf_settings *settings, double magnitude)
 {
     cf_json_put_number(entry, "tolerance", magnitude * cf_relative_tolerance(settings, CF_ARITHMETIC_F32));

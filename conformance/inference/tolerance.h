@@ -11,6 +11,8 @@ enum { CF_ARITHMETIC_COUNT = CF_ARITHMETIC_INT8 + 1 };
 /* As a fraction of the results' root mean square. */
 double cf_relative_tolerance(const cf_settings *settings, cf_arithmetic arithmetic);
 double cf_root_mean_square(const float *values, size_t count);
+/* Infinite if there is a NaN. */
+double cf_greatest_gap(const float *a, const float *b, size_t count);
 /* The manifest's "tolerance": for f32, and under "tolerance_by_arithmetic" for each, of results this large.
  */
 void cf_export_tolerances(cJSON *entry, const cf_settings *settings, double magnitude);

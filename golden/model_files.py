@@ -1,0 +1,131 @@
+"""Reads the suite's tiny f32 and f16 models, from the specs and without conform's own code."""
+
+import base64
+import json
+import re
+import struct
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import gguf
+import numpy as np
+
+Json = dict[str, Any]
+Array = Any
+Tensors = dict[str, Array]
+
+
+@dataclass
+class Model:
+    arch: Json
+    tensors: Tensors
+    skills: list[Json] = field(default_factory=list)
+    masks: dict[str, dict[str, Array]] = field(default_factory=dict)
+    stops: list[int] = field(default_factory=list)
+
+
+def values(data: bytes, offset: int, dtype: int, shape: tuple[int, ...]) -> Array:
+    stored = np.frombuffer(data, ["<f4", "<f2"][dtype], int(np.prod(shape)), offset)
+    return stored.astype(np.float64).reshape(shape)
+
+
+def halves(text: str) -> Array:
+    return np.frombuffer(base64.b64decode(text), "<f2").astype(np.float64)
+
+
+def read_masks(section: bytes, arch: Json) -> dict[str, dict[str, Array]]:
+    layers, masks = arch["num_layers"], {}
+    for meta in json.loads(section[8 : 8 + struct.unpack_from("<I", section, 4)[0]])["masks"]:
+        areas = {
+            "neurons": (layers * arch.get("num_loops", 1), arch["intermediate_size"]),
+            "heads": (layers, arch["num_attention_heads"]),
+            "gates": (1, layers),
+        }
+        if meta.get("has_expert_fields"):
+            areas["experts"] = (layers, arch["moe"]["num_experts"])
+        at, mask = meta["blob_off"], {}
+        for name, (rows, width) in areas.items():
+            packed = np.frombuffer(section, np.uint8, rows * ((width + 7) // 8), at).reshape(rows, -1)
+            mask[name] = np.unpackbits(packed, axis=1, bitorder="little")[:, :width]
+            at += packed.size
+        masks[meta["name"]] = mask
+    return masks
+
+
+def with_floats(arch: Json) -> Json:
+    """JSON may drop the point of a whole number, and transformers is strict about types."""
+    reals = ("softcapping", "eps", "theta", "factor", "multiplier", "base_freq")
+    return {key: float(value) if key.endswith(reals) else value for key, value in arch.items()}
+
+
+def read_cmf(path: Path) -> Model:
+    data = path.read_bytes()
+    header_at, header_size, directory, _, blob, _, masks_at, masks_size = struct.unpack_from("<8Q", data, 16)
+    header = json.loads(data[header_at : header_at + header_size])
+    count, pool = struct.unpack_from("<2Q", data, directory)
+    model = Model(with_floats(header["arch"]), {}, header.get("skills", []))
+    for i in range(count):
+        name_at, length, dtype, rank, *dims, offset = struct.unpack_from(
+            "<IHBB6IQ", data, directory + 16 + 56 * i
+        )
+        name = data[directory + pool + name_at :][:length].decode()
+        model.tensors[name] = values(data, blob + offset, dtype, tuple(dims[:rank]))
+    if masks_size:
+        model.masks = read_masks(data[masks_at : masks_at + masks_size], model.arch)
+    model.stops = header.get("tokenizer_config", {}).get("eos_token_ids", [])
+    if header.get("shard", {}).get("no") == 1:
+        for sibling in sorted(path.parent.glob("*.cmf"))[1:]:
+            model.tensors |= read_cmf(sibling).tensors
+    return model
+
+
+def fnv1a(text: str) -> int:
+    state = 0xCBF29CE484222325
+    for byte in text.encode():
+        state = (state ^ byte) * 0x100000001B3 % 2**64
+    return state
+
+
+def p64_names(layers: int) -> dict[str, str]:
+    """From the name that P64 stores to transformers', by the gguf package's table."""
+    names: dict[str, str] = {}
+    for source, (_, stem) in gguf.get_tensor_name_map(gguf.MODEL_ARCH.QWEN3, layers).mapping.items():
+        own = r"lm_head|model\.(embed_tokens|norm|layers\.\d+\.(self_attn\.\w_(proj|norm)|mlp\.\w+_proj|\w+n_layernorm|input_layernorm))"
+        for ending in [".weight", ".bias"] if re.fullmatch(own, source) and "c_proj" not in source else []:
+            for stored in [source + ending, stem + ending, f"tensor.{fnv1a(stem + ending):016x}"]:
+                names.setdefault(stored, source + ending)
+    return names
+
+
+def read_p64(path: Path, params: Json) -> Model:
+    data = path.read_bytes()
+    flags, _, table, _, hparams, strings, _, _, count = struct.unpack_from("<H8I", data, 6)
+    layers, hidden, heads, kv_heads, vocab, base, scale = struct.unpack_from("<5I2f", data, hparams)
+    names, tensors = p64_names(layers), {}
+    for i in range(count):
+        name_at, _, dtype, _, rank, *dims, offset = struct.unpack_from("<IHHII4II", data, table + 64 * i)
+        name = data[strings + name_at :].split(b"\0", 1)[0].decode()
+        tensors[names[name]] = values(
+            data, offset, dtype, tuple(dims[:rank] if flags & 2 else dims[:rank][::-1])
+        )
+    for name, weight in tensors.items():
+        if params["rope"] == "adjacent" and name.endswith(("q_proj.weight", "k_proj.weight")):
+            pairs = weight.reshape(-1, hidden // heads // 2, 2, hidden)
+            tensors[name] = pairs.swapaxes(1, 2).reshape(weight.shape)
+    arch = {
+        "hidden_size": hidden,
+        "intermediate_size": len(tensors["model.layers.0.mlp.up_proj.weight"]),
+        "num_layers": layers,
+        "num_attention_heads": heads,
+        "num_kv_heads": kv_heads,
+        "head_dim": hidden // heads,
+        "vocab_size": vocab,
+        "layer_types": ["FullAttention"] * layers,
+        "rms_norm_eps": float(params["rms_eps"]),
+        "norm_style": "qwen",
+        "rope_theta": base,
+        "rope_scale": scale,
+        "tie_word_embeddings": "lm_head.weight" not in tensors,
+    }
+    return Model(arch, tensors)

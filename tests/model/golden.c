@@ -1,0 +1,108 @@
+/* Both engines against what transformers and cortiq computed (golden/make_forward.py). */
+#include "base/text.h"
+#include "conformance/serve.h"
+#include "kernels/math.h"
+#include "reference/model/infer.h"
+#include "tests/support/test.h"
+#include "tests/support/tiny.h"
+
+#include <math.h>
+
+#define REFERENCE_TOLERANCE 2e-4
+
+static const cJSON *answers(cf_scope *scope)
+{
+    return cf_json_get(cf_json_read_file(scope, "golden/forward.json"), "answers");
+}
+
+static void expect_logits(const cf_trial *trial, const cJSON *answer)
+{
+    const cf_model_request *const r = test_tiny_request(trial);
+    const cf_math engines[] = {cf_reference_math(), cf_fast_math(1)};
+    const size_t vocab = r->model->settings.vocab;
+    float *const expected = CF_NEW(r->scope, float, vocab);
+
+    for (size_t e = 0; e < CF_COUNT(engines); e++) {
+        const float *const logits = (trial->test->op == &cf_operation_mtp ? cf_draft_logits : cf_logits)(
+            r->scope, &engines[e], r->model, r->tokens, r->count);
+        const cJSON *row = cf_json_get(answer, "logits")->child, *position;
+
+        cJSON_ArrayForEach (position, cf_json_get(answer, "positions")) {
+            assert_int_equal(cJSON_GetArraySize(row), vocab);
+            for (size_t i = 0; i < vocab; i++)
+                expected[i] = (float)cJSON_GetArrayItem(row, (int)i)->valuedouble;
+            assert_within(
+                expected, logits + (size_t)position->valueint * vocab, vocab,
+                e == 0 ? REFERENCE_TOLERANCE : 0.002 * cf_root_mean_square(expected, vocab),
+                cf_sprintf(r->scope, "%s, against %s", trial->test->id, cf_json_text(answer, "source")));
+            row = row->next;
+        }
+    }
+}
+
+static void expect_reply(const cf_trial *trial, const cJSON *answer)
+{
+    const cJSON *const reply = cf_serve_request(trial->scope, trial->ops, trial->request), *error;
+
+    if (cf_json_get(answer, "ids"))
+        assert_string_equal(cf_json_print(trial->scope, cf_json_get(reply, "ids")),
+                            cf_json_print(trial->scope, cf_json_get(answer, "ids")));
+    cJSON_ArrayForEach (error, cf_json_get(answer, "errors"))
+        assert_true(fabs(cf_json_number(cf_json_get(reply, "errors"), error->string, NAN) -
+                         error->valuedouble) < 1e-4);
+}
+
+TEST(each_case_has_the_outside_answer)
+{
+    const cJSON *answer;
+
+    cJSON_ArrayForEach (answer, answers(scope)) {
+        cf_scope *const turn = cf_scope_new(scope);
+        const cf_trial *const trial = test_tiny_case(turn, cf_json_text(answer, "case"));
+
+        if (!cf_json_get(answer, "logits"))
+            expect_reply(trial, answer);
+        else if (!cJSON_IsTrue(cf_json_get(answer, "only_by_config")))
+            expect_logits(trial, answer);
+        cf_scope_free(turn);
+    }
+}
+
+TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
+{
+    const cJSON *answer;
+    size_t configs = 0;
+
+    cJSON_ArrayForEach (answer, answers(scope)) {
+        if (!cf_json_get(answer, "config"))
+            continue;
+
+        cf_scope *const turn = cf_scope_new(scope);
+        const cf_trial *const trial = test_tiny_case(turn, cf_json_text(answer, "case"));
+        cf_report *const report = cf_report_new(turn, trial->test->id);
+        const cf_settings settings = cf_settings_from_config(turn, report, cf_json_get(answer, "config"));
+
+        cf_require_runnable(report);
+        cf_json_put_text(trial->request, "file", test_with_arch(trial, cf_settings_to_arch(turn, &settings)));
+        expect_logits(trial, answer);
+        configs++;
+        cf_scope_free(turn);
+    }
+    assert_true(configs > 30);
+}
+
+TEST(no_scored_answer_rests_on_the_reference_alone)
+{
+    const cf_suite *const suite = test_tiny_suite(scope);
+    const cJSON *const all = answers(scope);
+
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
+        const cJSON *answer = all->child;
+
+        while (answer && strcmp(cf_json_text(answer, "case"), test->id) != 0)
+            answer = answer->next;
+        if (!answer && test->expect == CF_EXPECT_ACCEPT && test->op != &cf_operation_open &&
+            test->op != &cf_operation_open_set)
+            test_fail("golden/forward.json has no answer to %s", test->id);
+    }
+}

@@ -1,0 +1,28 @@
+/* The suite's tiny models, for tests of the forward pass. */
+#ifndef CF_TESTS_SUPPORT_TINY_H
+#define CF_TESTS_SUPPORT_TINY_H
+
+#include "conformance/cases/tiny/tiny.h"
+#include "conformance/inference/request.h"
+#include "conformance/inference/tolerance.h"
+
+/* Only the cases that are made of tiny models. */
+const cf_suite *test_tiny_suite(cf_scope *scope);
+/* One of them, built in a temporary folder. */
+cf_trial *test_tiny_case(cf_scope *scope, const char *id);
+/* Likewise for a row of the test's own. Its id need only start with the format. */
+cf_trial *test_tiny_row(cf_scope *scope, tiny_case row);
+cf_container *test_tiny_file(const cf_trial *trial);
+cf_model_request *test_tiny_request(const cf_trial *trial);
+/* The path of a copy of the trial's CMF file, with another header or another `arch`. */
+const char *test_with_header(const cf_trial *trial, const cJSON *header);
+const char *test_with_arch(const cf_trial *trial, const cJSON *arch);
+
+#define assert_within(a, b, count, tolerance, subject)                                                       \
+    do {                                                                                                     \
+        const double gap = cf_greatest_gap(a, b, count);                                                     \
+        if (!(gap <= (tolerance)))                                                                           \
+            test_fail("%s: off by %g, and the tolerance is %g", subject, gap, (double)(tolerance));          \
+    } while (0)
+
+#endif
