@@ -114,7 +114,12 @@ static void require_runnable(cf_scope *scope, const char *path, const cJSON *hea
 static cf_span tokenizer_of(cf_scope *scope, const cf_source *source, cf_converted *converted)
 {
     const cf_vocabulary *const vocabulary = source->gguf ? cf_source_vocabulary(scope, source) : NULL;
+    cf_json_fault fault;
 
+    if (source->format == CF_SAFETENSORS && source->tokenizer_json.data &&
+        !cf_json_check(source->tokenizer_json, &fault))
+        cf_fail(CF_INVALID, "the tokenizer.json of %s is not JSON at byte %zu: %s", source->path,
+                fault.offset, fault.reason);
     if (vocabulary && !vocabulary->unsupported)
         return cf_vocabulary_json(scope, vocabulary);
     if (source->tokenizer_json.size == 0 && source->format != CF_CMF)

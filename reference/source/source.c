@@ -218,15 +218,10 @@ static void read_chat_files(cf_scope *scope, const char *folder, const cJSON *co
 
 static cf_span read_tokenizer_json(cf_scope *scope, const char *path)
 {
-    cf_span text = cf_file_map(scope, path);
-    cf_json_fault fault;
+    const cf_span text = cf_file_map(scope, path);
 
     cf_limit(text.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
-    if (cf_has_prefix(text, "\xef\xbb\xbf", 3))
-        text = cf_slice(text, 3, text.size - 3);
-    if (!cf_json_check(text, &fault))
-        cf_refuse(path, "not JSON at byte %zu: %s", fault.offset, fault.reason);
-    return text;
+    return cf_has_prefix(text, "\xef\xbb\xbf", 3) ? cf_slice(text, 3, text.size - 3) : text;
 }
 
 static cf_source *open_safetensors(cf_scope *scope, const char *path)

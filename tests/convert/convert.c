@@ -182,6 +182,15 @@ TEST(refuses_what_cmf_would_turn_into_another_model)
                    "GGUF or safetensors");
 }
 
+TEST(refuses_a_tokenizer_that_was_never_downloaded)
+{
+    const char *const folder = test_save_folder(test_llama(scope));
+
+    test_put_file(scope, folder, "tokenizer.json", "version https://git-lfs.github.com/spec/v1");
+    assert_refused(scope, folder, "m.cmf", NULL, "not JSON");
+    assert_refused(scope, folder, "m.p64", NULL, "JSON");
+}
+
 TEST(writes_p64_in_each_profile)
 {
     static const struct {

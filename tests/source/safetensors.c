@@ -168,14 +168,10 @@ TEST(finds_the_chat_settings_wherever_transformers_puts_them)
     assert_cannot_open(folder, "eos_token_id is not a number");
 }
 
-TEST(takes_the_tokenizer_less_its_bom_and_refuses_a_broken_one)
+TEST(takes_the_tokenizer_less_its_bom)
 {
     char *const folder = test_save_folder(test_llama(scope));
-    cf_scope *const reading = cf_scope_new(scope);
 
     test_put_file(scope, folder, "tokenizer.json", "\xef\xbb\xbf{}");
-    assert_true(cf_span_equal(open_source(reading, folder)->tokenizer_json, cf_span_of("{}")));
-    cf_scope_free(reading);
-    test_put_file(scope, folder, "tokenizer.json", "version https://git-lfs.github.com/spec/v1");
-    assert_cannot_open(folder, "tokenizer.json: not JSON");
+    assert_true(cf_span_equal(open_source(scope, folder)->tokenizer_json, cf_span_of("{}")));
 }
