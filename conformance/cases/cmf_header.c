@@ -92,7 +92,8 @@ static const cf_recipe pipelines[] = {
      PIPELINE "; <absent=drop dit.config|not-json=pick first; hold {]|not-u8=pick first; remake f16 1>"},
     {CMF_PIPELINE_RECIPE, "lacks", EITHER,
      PIPELINE
-     "; <name=json header/provenance/pipeline|parts=json header/provenance/components|tokenizer=text vocab>"},
+     "; <name=json header/provenance/pipeline|parts=json header/provenance/components|tokenizer=text vocab>",
+     PIPELINE},
 };
 
 void cf_family_cmf_header(cf_suite *suite)

@@ -23,7 +23,7 @@ static const cf_recipe skills[] = {
      SELECTION "/<metric=metric 'cosine'|layer=phi_layer 2|short-mean=mean 'AAA='|not-base64=mean '!'|"
                "infinite=mean 'AHw(A*83)=='|rank=rank 2|not-unit=basis '(A*86)=='>",
      SELECTION "/phi_layer 1"},
-    {CMF_SKILL_SELECTION_RANK, "absent", ACCEPT, SELECTION "/rank"},
+    {CMF_SKILL_SELECTION_RANK, "absent", ACCEPT, SELECTION "/rank", "skilled"},
     {CMF_SKILL_INPUT_MASK, "unknown", EITHER, "skilled; masks; json header/skills/0/input_mask_task 'poetry'",
      "skilled; masks; json header/skills/0/input_mask_task 'code'"},
 };

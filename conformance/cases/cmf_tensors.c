@@ -140,7 +140,7 @@ static const cf_recipe shapes[] = {
     {CMF_DEFRAG_EXPERTS_CONTIGUOUS, "cut-down", ACCEPT, "moe; json header/arch/moe/num_experts 8"},
     {CMF_DEFRAG_ROUTER_ROWS, "mismatch", EITHER, "moe; pick mlp.gate.weight; remake f16 <2|4>,32"},
     {CMF_MOE_ROLE_CONTIGUOUS, "by-expert", ACCEPT,
-     "moe; drop experts.0.; ffn model.layers.1.mlp.experts.0. 4"},
+     "moe; drop experts.0.; ffn model.layers.1.mlp.experts.0. 4", "moe"},
 };
 
 void cf_family_cmf_tensors(cf_suite *suite)

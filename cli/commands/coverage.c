@@ -1,0 +1,122 @@
+#include "conformance/coverage/coverage.h"
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "conformance/coverage/golden.h"
+
+#include <stdio.h>
+
+/* printf pads by bytes, and each § is two. */
+static int padding_for(const char *text, int columns)
+{
+    for (const char *mark = text; (mark = strstr(mark, "§")); mark++)
+        columns++;
+    return columns;
+}
+
+static void print_row(cf_scope *scope, const cJSON *row, bool is_measured)
+{
+    const char *const section = cf_json_text(row, "section"), *const gap = cf_json_text(row, "gap");
+    const char *const untestable = cf_json_text(row, "untestable");
+    const cJSON *const site = cJSON_GetArrayItem(cf_json_get(row, "enforced_at"), 0);
+    const int sites = cf_coverage_count(row, "enforced_at");
+
+    printf("%-34s %-*s %-6s %-7s %6d %6d %8d  %-6s", cf_json_text(row, "id"), padding_for(section, 22),
+           section, cf_json_text(row, "level"), cf_json_text(row, "binds"),
+           cf_coverage_count(row, "accepting"), cf_coverage_count(row, "rejecting"),
+           cf_coverage_count(row, "unscored"), cf_json_get(row, "golden") ? "yes" : "-");
+    if (is_measured)
+        printf(" %-7s %-5s %-6s", cf_coverage_mutants_text(scope, row), cf_coverage_lines_text(scope, row),
+               cf_coverage_fuzzed_text(row));
+    printf(" %s%s\n", site ? site->valuestring : "by its cases",
+           sites > 1 ? cf_sprintf(scope, " +%d", sites - 1) : "");
+    if (gap)
+        printf("  %sgap:%s %s\n", cli_styled(CLI_RED), cli_styled(CLI_PLAIN), gap);
+    if (untestable)
+        printf("  %suntestable:%s %s\n", cli_styled(CLI_YELLOW), cli_styled(CLI_PLAIN), untestable);
+}
+
+static void print_totals(const cJSON *totals)
+{
+    const uint64_t mutants = cf_json_uint(totals, "mutants", 0),
+                   survived = cf_json_uint(totals, "survived", 0);
+    const uint64_t equivalent = cf_json_uint(totals, "equivalent", 0);
+
+    printf("%" PRIu64 " clauses: %" PRIu64 " with cases, %" PRIu64 " with golden reports, %" PRIu64
+           " untestable, %" PRIu64 " with a gap\n",
+           cf_json_uint(totals, "clauses", 0), cf_json_uint(totals, "with_cases", 0),
+           cf_json_uint(totals, "with_golden", 0), cf_json_uint(totals, "untestable", 0),
+           cf_json_uint(totals, "gaps", 0));
+    if (mutants > 0)
+        printf("%" PRIu64 " mutants: %" PRIu64 " killed, %" PRIu64 " equivalent, %" PRIu64 " survived\n",
+               mutants, mutants - equivalent - survived, equivalent, survived);
+}
+
+static void print_table(cf_scope *scope, const cJSON *document, bool is_measured, bool only_gaps)
+{
+    const cJSON *const rows = cf_json_get(document, "clauses"), *row;
+
+    if (!only_gaps || cf_json_uint(cf_json_get(document, "totals"), "gaps", 0) > 0)
+        printf("%s%-34s %-22s level  binds   accept reject unscored  golden%s enforced at%s\n",
+               cli_styled(CLI_BOLD), "clause", "section", is_measured ? " mutants lines fuzzed" : "",
+               cli_styled(CLI_PLAIN));
+    cJSON_ArrayForEach (row, rows)
+        if (!only_gaps || cf_json_get(row, "gap"))
+            print_row(scope, row, is_measured);
+    print_totals(cf_json_get(document, "totals"));
+}
+
+static _Noreturn void fail_unmatched(cf_scope *scope, const char *glob)
+{
+    cf_nearest nearest = {.typed = glob};
+
+    for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+        cf_nearest_offer(&nearest, cf_clauses[clause].id);
+    cf_fail(CF_USAGE, "no clause matches %s%s", glob, cf_nearest_hint(scope, &nearest));
+}
+
+static int run(cf_scope *scope, const cli_args *args)
+{
+    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_coverage_evidence evidence = {cli_value(args, "--mutants"), cli_value(args, "--lcov"),
+                                           cli_value(args, "--fuzzed")};
+    const char *const glob = args->operand_count > 0 ? args->operands[0] : "*";
+    cJSON *const document = cli_json_document(scope);
+    const size_t gaps = cf_coverage_describe(scope, suite, &evidence, glob, document);
+
+    if (cf_coverage_count(document, "clauses") == 0)
+        fail_unmatched(scope, glob);
+    if (cli_value(args, "--golden"))
+        cf_golden_write(scope, suite, cli_value(args, "--golden"));
+    if (cli_value(args, "--html"))
+        cf_file_write(scope, cli_value(args, "--html"), cf_coverage_page(scope, document));
+    if (cli_flag(args, "--json"))
+        cli_print_json(scope, document);
+    else if (!cli_value(args, "--golden"))
+        print_table(scope, document, evidence.mutants || evidence.lcov || evidence.fuzzed,
+                    cli_flag(args, "--gaps"));
+    return gaps > 0 && cli_flag(args, "--gaps") ? CLI_AT_FAULT : CLI_ALL_WELL;
+}
+
+const cli_command cli_command_coverage = {
+    .name = "coverage",
+    .operands = "[CLAUSE_GLOB]",
+    .summary = "show, for each clause, where it is enforced and what tests it",
+    .details = "A gap is a MUST without a case, a finding without a golden report, or a surviving mutant.",
+    .examples = "conform coverage 'p64.blob.*'\n"
+                "conform coverage --gaps\n"
+                "conform coverage --html coverage.html",
+    .options =
+        (const cli_option[]){
+            {"--gaps", NULL, "show only the clauses with a gap, and exit 1 if there is one"},
+            {"--html", "FILE", "also write one self-contained page"},
+            {"--mutants", "FILE", "add the results of `make mutation`"},
+            {"--lcov", "FILE", "add whether each check ran, from an lcov tracefile"},
+            {"--fuzzed", "FILE", "add which clauses fuzzing raised, from a list of ids"},
+            {"--golden", "DIR", "write each clause's golden report there, in place of the table"},
+            CLI_JSON_OPTION,
+            {0}},
+    .max_operands = 1,
+    .run = run,
+};
