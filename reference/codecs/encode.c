@@ -64,7 +64,7 @@ static bool fits(float value, float limit, bool is_quantised)
     return (fabsf(value) <= limit) | (!is_quantised & !(fabsf(value) < INFINITY));
 }
 
-static bool band_fits(const cf_band *band, const cf_dtype *dtype, misfit *first)
+CF_WIDE static bool band_fits(const cf_band *band, const cf_dtype *dtype, misfit *first)
 {
     const float limit = dtype->encoder->limit;
     int beyond = 0;

@@ -40,7 +40,7 @@ static void encode_f32(const cf_encode_job *job, const cf_band *band)
     memcpy(job->out + 4 * band->first, band->values, 4 * band->count);
 }
 
-static void narrow(const cf_encode_job *job, const cf_band *band, uint16_t (*convert)(float))
+static inline void narrow(const cf_encode_job *job, const cf_band *band, uint16_t (*convert)(float))
 {
     uint8_t *restrict const out = job->out + 2 * band->first;
     const float *restrict const values = band->values;
@@ -49,18 +49,18 @@ static void narrow(const cf_encode_job *job, const cf_band *band, uint16_t (*con
         cf_store_u16(out + 2 * i, convert(values[i]));
 }
 
-static void encode_f16(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void encode_f16(const cf_encode_job *job, const cf_band *band)
 {
     narrow(job, band, cf_f32_to_f16);
 }
 
-static void encode_bf16(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void encode_bf16(const cf_encode_job *job, const cf_band *band)
 {
     narrow(job, band, cf_f32_to_bf16);
 }
 
 /* Half a unit in the last place, of a normal number or of a subnormal one. */
-static void bound_rounding(float *bounds, const cf_band *source, float relative, float least)
+CF_WIDE static void bound_rounding(float *bounds, const cf_band *source, float relative, float least)
 {
     for (uint64_t i = 0; i < source->count; i++)
         bounds[i] = cf_larger(fabsf(source->values[i]) * relative, least);

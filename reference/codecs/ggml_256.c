@@ -110,7 +110,7 @@ static float soa_rounding(cf_levels levels)
 }
 
 /* GGML searches for its scales, and clips where that pays. Repacking Q4_K adds only rounding. */
-static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
+CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     enum { RUN = 16 };
     const cf_dtype *const dtype = encoded->dtype;

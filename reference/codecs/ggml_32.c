@@ -58,7 +58,7 @@ static float store_d(uint8_t *block, float d)
 }
 
 /* The first value of greatest magnitude gets code 0, so d has the opposite sign. */
-static void encode_symmetric(uint8_t *restrict block, const float *restrict group, unsigned bits)
+CF_WIDE static void encode_symmetric(uint8_t *restrict block, const float *restrict group, unsigned bits)
 {
     const float peak = cf_peak(group, CF_GROUP), zero = (float)(1 << (bits - 1));
     uint8_t codes[CF_GROUP], *const qs = block + (bits == 5 ? 6 : 2);
@@ -91,7 +91,7 @@ static void encode_q5_0(uint8_t *block, const float *group)
     encode_symmetric(block, group, 5);
 }
 
-static void encode_q8_0(uint8_t *restrict block, const float *restrict group)
+CF_WIDE static void encode_q8_0(uint8_t *restrict block, const float *restrict group)
 {
     const float inverse = store_d(block, cf_peak(group, CF_GROUP) / 127);
 

@@ -100,7 +100,7 @@ static float nearest_level(code_range l, float steps)
     return cf_round(cf_clamp(steps, l.low, l.high) + l.shift) - l.shift;
 }
 
-static double squared_error(code_range l, const float group[CF_GROUP], float scale)
+static inline double squared_error(code_range l, const float group[CF_GROUP], float scale)
 {
     const float inverse = 1 / scale;
     float errors[CF_GROUP];
@@ -118,7 +118,8 @@ static double squared_error(code_range l, const float group[CF_GROUP], float sca
 
 /* Gives each group the scale that it would have by itself (0 if it is all zero), and stores the ladder that
  * spans them. Both numbers are rounded to f16 here, before any rung is chosen, as the spec demands. */
-static void span_ladder(const cf_payload *target, uint8_t *parameters, float *wanted, const float *row)
+CF_WIDE static void span_ladder(const cf_payload *target, uint8_t *parameters, float *wanted,
+                                const float *row)
 {
     const float climbs = (float)(CF_RUNGS - 1 - first_rung(target->dtype));
     float least = INFINITY, most = 0x1p-100f;
@@ -143,7 +144,7 @@ static void span_ladder(const cf_payload *target, uint8_t *parameters, float *wa
 }
 
 /* The highest rung that is not above the wanted scale, or the first. */
-static int rung_below(const float scales[CF_RUNGS], int first, float wanted)
+static inline int rung_below(const float scales[CF_RUNGS], int first, float wanted)
 {
     int count = 0;
 
@@ -153,7 +154,8 @@ static int rung_below(const float scales[CF_RUNGS], int first, float wanted)
 }
 
 /* q2tp's wanted scale is already the best one. q4tp's is often beaten by a smaller, which clips a little. */
-static int best_rung(const cf_dtype *dtype, const float scales[CF_RUNGS], const float *group, float wanted)
+CF_WIDE static int best_rung(const cf_dtype *dtype, const float scales[CF_RUNGS], const float *group,
+                             float wanted)
 {
     const int below = rung_below(scales, first_rung(dtype), wanted);
     const int lowest = dtype == &cmf_q4tp ? below - 3 : below,
@@ -180,7 +182,7 @@ static void store_rung(uint8_t *rungs, uint64_t group, int rung)
         at[1] |= (uint8_t)(shifted >> 8);
 }
 
-static void encode_row(const cf_encode_job *job, uint64_t row, const float *values, float *wanted)
+CF_WIDE static void encode_row(const cf_encode_job *job, uint64_t row, const float *values, float *wanted)
 {
     const cf_payload *const target = &job->target;
     const cf_dtype *const dtype = target->dtype;
@@ -222,7 +224,7 @@ static void encode(const cf_encode_job *job, const cf_band *band)
 
 /* The spec's MUST: each value takes the nearest level of the scale that a reader rebuilds. The rung is the
  * encoder's choice, but none that is worth choosing misses by as much as the row's peak. */
-static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
+CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     const code_range l = range_of(encoded->dtype);
     float scales[CF_RUNGS];

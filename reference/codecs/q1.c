@@ -127,7 +127,7 @@ static void shape_sample(cf_scope *scope, cf_payload *payload, uint8_t *bytes, c
                      (uint32_t)(group * CF_GROUP + cf_sample_outlier(group, groups, random)));
 }
 
-static void encode_signs(uint8_t *tile, const float *group)
+static inline void encode_signs(uint8_t *tile, const float *group)
 {
     uint8_t bits[CF_GROUP];
 
@@ -136,7 +136,7 @@ static void encode_signs(uint8_t *tile, const float *group)
     cf_pack_codes(tile + 2, bits, 1);
 }
 
-static void encode_tile(uint8_t *tile, const float *group)
+CF_WIDE static void encode_tile(uint8_t *tile, const float *group)
 {
     cf_store_scale(tile, cf_mean_magnitude(group));
     encode_signs(tile, group);
@@ -173,7 +173,7 @@ static float find_threshold(const cf_encode_job *job, const uint64_t *histograms
     return cf_f32_from_bits((bin + 1) << BIN_SHIFT);
 }
 
-static unsigned count_outliers(const float group[CF_GROUP], float threshold)
+static inline unsigned count_outliers(const float group[CF_GROUP], float threshold)
 {
     unsigned count = 0;
 
@@ -183,7 +183,7 @@ static unsigned count_outliers(const float group[CF_GROUP], float threshold)
     return count;
 }
 
-static void count_band(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void count_band(const cf_encode_job *job, const cf_band *band)
 {
     const sparse_plan *const plan = job->plan;
     uint64_t count = 0;
@@ -208,7 +208,7 @@ static void plan_sparse(cf_encode_job *job)
     cf_store_u32(job->out + cf_blocks_size(&job->target), (uint32_t)plan->before[job->band_count]);
 }
 
-static void encode_sparse(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void encode_sparse(const cf_encode_job *job, const cf_band *band)
 {
     const sparse_plan *const plan = job->plan;
     uint8_t *entry = job->out + entries_at(&job->target) + plan->before[band->index] * CF_Q1S_ENTRY;
@@ -236,7 +236,7 @@ static void encode_sparse(const cf_encode_job *job, const cf_band *band)
 
 /* The spec fixes q1's scale but not the sign, and upstream flips some signs to cancel the error along a row.
  * Under a wrong scale nothing is allowed. q1s's scale depends on its choice of outliers, and is no larger. */
-static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
+CF_WIDE static void bound(float *restrict bounds, const cf_payload *encoded, const cf_band *source)
 {
     for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
         const float mean = cf_larger(cf_mean_magnitude(source->values + i), CF_SCALE_FLOOR);
@@ -244,8 +244,8 @@ static void bound(float *bounds, const cf_payload *encoded, const cf_band *sourc
         const bool is_wrong = encoded->dtype == &cmf_q1 && !source->dtype->is_quantised &&
                               fabsf(cf_larger(stored, CF_SCALE_FLOOR) - mean) > mean / 100;
 
-        for (uint64_t k = i; k < i + CF_GROUP; k++)
-            bounds[k] = is_wrong ? 0 : 1.001f * (fabsf(source->values[k]) + mean);
+        for (int k = 0; k < CF_GROUP; k++)
+            bounds[i + k] = (is_wrong ? 0 : 1.001f) * (fabsf(source->values[i + k]) + mean);
     }
 }
 

@@ -145,7 +145,7 @@ static void shape_sample(cf_scope *scope, cf_payload *payload, uint8_t *bytes, c
 }
 
 /* The overlay is left empty, as upstream's converter leaves it: choosing outliers well needs activations. */
-static void encode_tile(uint8_t *tile, const float *group)
+CF_WIDE static void encode_tile(uint8_t *tile, const float *group)
 {
     const float half_step = cf_store_scale(tile, cf_fit_two_levels(group, 0)) / 2;
     uint8_t digits[CF_GROUP];

@@ -34,7 +34,7 @@ static float tile_weight(const uint8_t *tile, unsigned k)
 
 CF_BLOCK_DECODER(decode_tiled, tile_weight)
 
-static void encode_group(uint8_t *nibbles, uint8_t *scale, const float *group)
+CF_WIDE static void encode_group(uint8_t *nibbles, uint8_t *scale, const float *group)
 {
     uint8_t codes[CF_GROUP];
 

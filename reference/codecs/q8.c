@@ -52,7 +52,7 @@ static cf_halves field_halves(const cf_payload *payload, uint64_t first, uint64_
     return halves;
 }
 
-static void encode_one_row(const cf_encode_job *job, uint64_t first, const float *values)
+CF_WIDE static void encode_one_row(const cf_encode_job *job, uint64_t first, const float *values)
 {
     const uint64_t cols = job->target.cols;
     const float scale =
@@ -78,7 +78,7 @@ typedef struct {
     float *levelled; /* [threads][cols] */
 } field_plan;
 
-static void add_squares(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void add_squares(const cf_encode_job *job, const cf_band *band)
 {
     const field_plan *const plan = job->plan;
     const uint64_t cols = job->target.cols;
@@ -112,7 +112,7 @@ static void plan_field(cf_encode_job *job)
     }
 }
 
-static void encode_2f(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void encode_2f(const cf_encode_job *job, const cf_band *band)
 {
     const field_plan *const plan = job->plan;
     const uint64_t cols = job->target.cols;
@@ -130,24 +130,31 @@ static void bound_rows(float *bounds, const cf_payload *encoded, const cf_band *
     cf_bound_by_peak(bounds, source->values, source->count, encoded->cols, 127, CF_HALF_STEP);
 }
 
-/* The spec leaves the field open, so it is taken as stored. */
+/* Divides each column by its field as stored, or multiplies it. A field of zero leaves zeros. */
+CF_WIDE static void apply_field(float *out, const float *in, const cf_payload *encoded, uint64_t count,
+                                bool divides)
+{
+    float field[512];
+
+    for (uint64_t col = 0; col < encoded->cols; col += CF_COUNT(field)) {
+        const uint64_t width = cf_min(CF_COUNT(field), encoded->cols - col);
+
+        for (uint64_t k = 0; k < width; k++) {
+            const float size = fabsf(cf_load_f16(encoded->data + field_at(encoded, col + k)));
+            field[k] = divides && size > 0 ? 1 / size : size;
+        }
+        for (uint64_t i = col; i < count; i += encoded->cols)
+            for (uint64_t k = 0; k < width; k++)
+                out[i + k] = in[i + k] * field[k];
+    }
+}
+
+/* The spec leaves the field open. */
 static void bound_2f(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    const uint64_t cols = encoded->cols;
-
-    for (uint64_t col = 0; col < cols; col++) {
-        const float field = fabsf(cf_load_f16(encoded->data + field_at(encoded, col)));
-
-        for (uint64_t i = col; i < source->count; i += cols)
-            bounds[i] = field > 0 ? source->values[i] / field : 0;
-    }
-    cf_bound_by_peak(bounds, bounds, source->count, cols, 127, CF_HALF_STEP);
-    for (uint64_t col = 0; col < cols; col++) {
-        const float field = fabsf(cf_load_f16(encoded->data + field_at(encoded, col)));
-
-        for (uint64_t i = col; i < source->count; i += cols)
-            bounds[i] *= field;
-    }
+    apply_field(bounds, source->values, encoded, source->count, true);
+    cf_bound_by_peak(bounds, bounds, source->count, encoded->cols, 127, CF_HALF_STEP);
+    apply_field(bounds, bounds, encoded, source->count, false);
 }
 
 static const cf_encoder row_encoder = {.limit = 127 * CF_F16_MAX, .encode = encode_rows};

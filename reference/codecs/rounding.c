@@ -1,23 +1,5 @@
 #include "reference/codecs/rounding.h"
 
-enum { LANES = 8 };
-
-float cf_peak(const float *values, uint64_t count)
-{
-    float lanes[LANES] = {0}, peak = 0;
-    uint64_t i = 0;
-
-    for (; i + LANES <= count; i += LANES)
-#pragma GCC unroll 1 /* so that it is vectorised instead */
-        for (int lane = 0; lane < LANES; lane++)
-            lanes[lane] = cf_larger(fabsf(values[i + lane]), lanes[lane]);
-    for (; i < count; i++)
-        peak = cf_larger(fabsf(values[i]), peak);
-    for (int lane = 0; lane < LANES; lane++)
-        peak = cf_larger(lanes[lane], peak);
-    return peak;
-}
-
 void cf_pack_trits(uint8_t *restrict out, const uint8_t *restrict digits, uint64_t count)
 {
     for (; count >= 5; count -= 5, digits += 5)
@@ -28,53 +10,57 @@ void cf_pack_trits(uint8_t *restrict out, const uint8_t *restrict digits, uint64
 
 /* With levels l[k], the best scale is sum(l * |w|) / sum(l^2), and it removes sum(l * |w|)^2 / sum(l^2) from
  * the squared error. Trying each magnitude as the threshold therefore finds the optimum. */
+CF_WIDE static float fit_two_levels(const float group[CF_GROUP], float low)
+{
+    float magnitudes[CF_GROUP], scales[CF_GROUP], gains[CF_GROUP];
+
+    for (int k = 0; k < CF_GROUP; k++)
+        magnitudes[k] = fabsf(group[k]);
+    for (int j = 0; j < CF_GROUP; j++) {
+        float above = 0, all = 0, count = 0;
+
+#pragma GCC unroll 32 /* which leaves the outer loop to be vectorised */
+        for (int k = 0; k < CF_GROUP; k++) {
+            all += magnitudes[k];
+            above += magnitudes[k] >= magnitudes[j] ? magnitudes[k] : 0;
+            count += magnitudes[k] >= magnitudes[j] ? 1.0f : 0;
+        }
+        scales[j] = (low * all + above) / (low * low * CF_GROUP + (2 * low + 1) * count);
+        gains[j] = (low * all + above) * scales[j];
+    }
+
+    const float best = cf_peak(gains, CF_GROUP);
+    for (int j = 0; j < CF_GROUP; j++)
+        scales[j] = gains[j] == best ? scales[j] : 0;
+    return cf_peak(scales, CF_GROUP);
+}
+
 float cf_fit_two_levels(const float group[CF_GROUP], float low)
 {
-    float magnitudes[CF_GROUP], products[CF_GROUP], counts[CF_GROUP], scales[CF_GROUP];
-    const float base = low * cf_mean_magnitude(group) * CF_GROUP;
-    int best = 0;
+    return fit_two_levels(group, low);
+}
 
-    for (int j = 0; j < CF_GROUP; j++) {
-        magnitudes[j] = fabsf(group[j]);
-        products[j] = base;
-        counts[j] = 0;
-    }
-    for (int k = 0; k < CF_GROUP; k++) {
-        const float magnitude = magnitudes[k];
+static inline void bound_run(float *bounds, const float *values, uint64_t count, float top, float steps)
+{
+    const float bound = steps * cf_larger(cf_peak(values, count) / top, CF_SCALE_FLOOR);
 
-#pragma GCC unroll 1
-        for (int j = 0; j < CF_GROUP; j++) {
-            products[j] += magnitude >= magnitudes[j] ? magnitude : 0;
-            counts[j] += magnitude >= magnitudes[j] ? 1.0f : 0;
-        }
-    }
-    for (int j = 0; j < CF_GROUP; j++) {
-        scales[j] = products[j] / (low * low * CF_GROUP + (2 * low + 1) * counts[j]);
-        products[j] *= scales[j];
-    }
-    for (int j = 1; j < CF_GROUP; j++)
-        best = products[j] > products[best] ? j : best;
-    return scales[best];
+    for (uint64_t k = 0; k < count; k++)
+        bounds[k] = bound;
+}
+
+CF_WIDE static void bound_runs(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
+                               float steps)
+{
+    uint64_t i = 0;
+
+    for (; share == CF_GROUP && i + CF_GROUP <= count; i += CF_GROUP) /* quicker, with a known length */
+        bound_run(bounds + i, values + i, CF_GROUP, top, steps);
+    for (; i < count; i += share)
+        bound_run(bounds + i, values + i, cf_min(share, count - i), top, steps);
 }
 
 void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
                       float steps)
 {
-    for (uint64_t i = 0; i < count; i += share) {
-        const uint64_t length = cf_min(share, count - i);
-        const float bound = steps * cf_larger(cf_peak(values + i, length) / top, CF_SCALE_FLOOR);
-
-        for (uint64_t k = 0; k < length; k++)
-            bounds[i + k] = bound;
-    }
-}
-
-void cf_bound_by_levels(float *bounds, const float *values, uint64_t count, cf_levels levels, float ceiling)
-{
-    const float low = fminf(levels.low, levels.high), high = fmaxf(levels.low, levels.high);
-
-    for (uint64_t i = 0; i < count; i++) {
-        const float miss = cf_larger(fabsf(levels.step) / 2, cf_larger(values[i] - high, low - values[i]));
-        bounds[i] = cf_clamp(2 * CF_HALF_STEP * miss, 0, cf_larger(ceiling, CF_SCALE_FLOOR));
-    }
+    bound_runs(bounds, values, count, share, top, steps);
 }

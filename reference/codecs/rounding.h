@@ -3,6 +3,7 @@
 #ifndef CF_REFERENCE_CODECS_ROUNDING_H
 #define CF_REFERENCE_CODECS_ROUNDING_H
 
+#include "base/wide.h"
 #include "reference/codecs/codec.h"
 
 #include <math.h>
@@ -35,8 +36,17 @@ static inline float cf_log2(float value)
     return (float)log2((double)value);
 }
 
-/* The greatest magnitude. */
-float cf_peak(const float *values, uint64_t count);
+/* The greatest magnitude. Magnitudes sort as their bits do, and a maximum of integers can be vectorised. */
+static inline float cf_peak(const float *values, uint64_t count)
+{
+    int32_t peak = 0;
+
+    for (uint64_t i = 0; i < count; i++) {
+        const int32_t bits = (int32_t)cf_f32_bits(fabsf(values[i]));
+        peak = bits > peak ? bits : peak;
+    }
+    return cf_f32_from_bits((uint32_t)peak);
+}
 
 static inline float cf_mean_magnitude(const float group[CF_GROUP])
 {
@@ -90,6 +100,9 @@ void cf_pack_trits(uint8_t *restrict out, const uint8_t *restrict digits, uint64
 /* Given the magnitudes {low, low + 1} * scale, the scale that leaves the least squared error in a group. */
 float cf_fit_two_levels(const float group[CF_GROUP], float low);
 
+/* Half a step, and the most that rounding the scale to f16 and the product to f32 can add. */
+#define CF_HALF_STEP 0.501f
+
 /* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
 void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
                       float steps);
@@ -100,8 +113,15 @@ typedef struct {
 
 /* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
  * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. */
-void cf_bound_by_levels(float *bounds, const float *values, uint64_t count, cf_levels levels, float ceiling);
-/* Half a step, and the most that rounding the scale to f16 and the product to f32 can add. */
-#define CF_HALF_STEP 0.501f
+static inline void cf_bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count,
+                                      cf_levels levels, float ceiling)
+{
+    const float low = -cf_larger(-levels.low, -levels.high), high = cf_larger(levels.low, levels.high);
+
+    for (uint64_t i = 0; i < count; i++) {
+        const float miss = cf_larger(fabsf(levels.step) / 2, cf_larger(values[i] - high, low - values[i]));
+        bounds[i] = cf_clamp(2 * CF_HALF_STEP * miss, 0, cf_larger(ceiling, CF_SCALE_FLOOR));
+    }
+}
 
 #endif

@@ -57,7 +57,7 @@ static void plan(cf_encode_job *job)
     cf_store_f32(job->out, total / (float)cf_max(cf_payload_elements(job->source), 1));
 }
 
-static void encode(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void encode(const cf_encode_job *job, const cf_band *band)
 {
     const float scale = cf_load_f32(job->out), divisor = scale > 0 ? scale : 1;
     uint8_t digits[5 * CF_GROUP];
@@ -74,7 +74,7 @@ static void encode(const cf_encode_job *job, const cf_band *band)
 }
 
 /* The spec leaves the scale open. Each value takes the nearest of its three levels. */
-static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
+CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     const float scale = cf_load_f32(encoded->data);
     cf_bound_by_levels(bounds, source->values, source->count, (cf_levels){-scale, scale, scale}, INFINITY);

@@ -112,7 +112,7 @@ static void shape_sample(cf_scope *scope, cf_payload *payload, uint8_t *bytes, c
     cf_random_fill(random, cf_sample_extend(scope, payload, code_bytes) + starts[0], code_bytes);
 }
 
-static void measure_rows(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void measure_rows(const cf_encode_job *job, const cf_band *band)
 {
     const uint64_t cols = job->target.cols;
     float *const loudness = job->plan;
@@ -190,7 +190,7 @@ static void pack_group(uint8_t *restrict out, const uint8_t *restrict codes, uns
     }
 }
 
-static void encode_row(const cf_encode_job *job, uint64_t row, const float *values)
+CF_WIDE static void encode_row(const cf_encode_job *job, uint64_t row, const float *values)
 {
     const cf_payload *const target = &job->target;
     const unsigned bits = job->out[row];

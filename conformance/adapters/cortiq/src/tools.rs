@@ -52,7 +52,7 @@ fn convert(request: &Request) -> Answer {
 }
 
 fn apply(request: &Request) -> Answer {
-    write(request, &["skill", "apply"], &[request.text("skill_file")?])
+    write(request, &["skill", "apply", request.text("base")?], &[])
 }
 
 fn export_skill(request: &Request) -> Answer {

@@ -1,0 +1,13 @@
+/* CF_WIDE has the compiler build a static function of plain C for each vector width, and choose among them
+ * when the program starts. Each gives the same bits, since floating-point sums are never reordered or fused.
+ */
+#ifndef CF_BASE_WIDE_H
+#define CF_BASE_WIDE_H
+
+#ifdef __x86_64__
+#define CF_WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define CF_WIDE
+#endif
+
+#endif
