@@ -153,9 +153,8 @@ void cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
                     .kinship = CF_B_FROM_A};
     cf_error error;
 
-    if (cf_try(&error, open_source, &(opening){&diff, ops, source_path}) != CF_OK)
-        cf_fail(error.status == CF_INVALID ? CF_USAGE : error.status, "the source cannot be read: %s",
-                error.message);
+    if (cf_try_input(&error, open_source, &(opening){&diff, ops, source_path}) != CF_OK)
+        cf_fail(CF_USAGE, "the source cannot be read: %s", error.message);
     cf_diff_metadata(&diff);
     report_remarks(report, &diff);
     if (file->format == CF_CMF && diff.a->tokenizer_json.size > 0 && diff.b->tokenizer_json.size > 0)

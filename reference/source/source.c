@@ -52,7 +52,7 @@ static void try_settings(cf_scope *scope, cf_source *source, const cJSON *config
 {
     const cf_settings *const settings = &source->settings;
 
-    cf_try(&source->settings_fault, read_settings, &(settings_job){scope, source, config});
+    cf_try_input(&source->settings_fault, read_settings, &(settings_job){scope, source, config});
     if (settings->layers > 0 && cf_max(settings->layers, settings->head_dim) <= CF_MAX_RECORDS)
         source->extent = source->format == CF_P64 ? CF_P64_SETTINGS : CF_ALL_SETTINGS;
 }

@@ -316,7 +316,7 @@ static void assert_logits(cf_scope *scope, const cJSON *sample, const char *path
     const cf_span expected = cf_file_map(
         scope, test_shared_path(scope, cf_sprintf(scope, "samples/%s", cf_json_text(sample, "logits"))));
 
-    assert_status(test_conform(scope, "forward", path, "--tokens",
+    assert_status(test_conform(scope, "forward", path, "--engine", "reference", "--tokens",
                                cf_sprintf(scope, "%.*s", (int)strlen(list) - 2, list + 1), "-o", out),
                   0);
 

@@ -176,10 +176,8 @@ static void compare_tokenizers(cf_diff *diff)
 
     if (diff->a->tokenizer_json.size > 0 && cf_span_equal(diff->a->tokenizer_json, diff->b->tokenizer_json))
         return;
-    if (cf_try(&error, compare_vocabularies, diff) == CF_INVALID)
+    if (cf_try_input(&error, compare_vocabularies, diff) != CF_OK)
         remark(diff, CF_TOKENIZER, REAL, "one cannot be read: %s", error.message);
-    else if (error.status != CF_OK)
-        cf_rethrow(&error);
 }
 
 static int compare_ids(const void *a, const void *b)
