@@ -8,6 +8,7 @@
 static const cf_recipe directory[] = {
     {CMF_DIRECTORY_IN_FILE, "count", REJECT, "plain; count += <1000|2^16|2^32|2^61|2^63>"},
     {CMF_DIRECTORY_IN_FILE, "all-ones", REJECT, "plain; count = 2^64-1"},
+    {CMF_DIRECTORY_IN_FILE, "to-the-last-byte", ACCEPT, "plain; drop .; order directory"},
     {CMF_DIRECTORY_IN_FILE, "records-cut", REJECT,
      "plain; order directory; length pool-1; directory.end = file.size", "plain; order directory"},
     /* §1.2 does not list these, and a reader that slices finds a short name and no fault. */
