@@ -8,10 +8,9 @@ SHARED_LIBRARY := libconform.so.$(VERSION)
 .PHONY: install uninstall dist deb
 all: $(BUILD)/libconform.so
 
-# Only what api/conform.h declares is visible.
-$(BUILD)/libconform.so: $(call objects,$(LIBRARY_SOURCES))
+$(BUILD)/libconform.so: $(call objects,$(LIBRARY_SOURCES)) api/exports.map
 	@echo "  LD  $@"
-	@$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(LINK_LIBRARIES) -o $@
+	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=api/exports.map $(filter %.o,$^) $(LINK_LIBRARIES) -o $@
 	@ln -sf libconform.so $(BUILD)/$(SONAME)
 
 TO = $(DESTDIR)$(PREFIX)
@@ -32,8 +31,11 @@ install: all
 	install -D -m 644 -t "$(TO_LIB)/pkgconfig" $(BUILD)/conform.pc
 	install -D -m 644 -t "$(TO)/share/man/man1" $(BUILD)/conform.1
 	install -D -m 644 $(BUILD)/conform.bash "$(TO)/share/bash-completion/completions/conform"
-	install -D -m 644 -t "$(TO)/share/doc/conform" $(wildcard README.md)
+	install -D -m 644 -t "$(TO)/share/doc/conform" README.md
 	install -D -m 644 -t "$(TO)/share/doc/conform/docs" docs/*.md
+	@# So that the pages' links hold.
+	ln -sfn ../../conform "$(TO)/share/doc/conform/conformance"
+	ln -sfn ../../../include "$(TO)/share/doc/conform/api"
 	install -D -m 644 -t "$(TO)/share/conform/schemas" conformance/schemas/*.json
 	@for file in $(EXAMPLES:conformance/%=%); do mode=644; [ ! -x conformance/$$file ] || mode=755; \
 		install -D -m $$mode conformance/$$file "$(TO)/share/conform/$$file" || exit; done

@@ -8,7 +8,7 @@ enum {
     FULL_WAITS = 3,           /* then the wait is cut to... */
     MARGIN_OVER_SLOWEST = 10, /* ...so many times the operation's slowest answer */
     SHORTEST_WAIT_S = 1,
-    HANGS_IF_NEVER_ANSWERED = 4, /* so many time-outs in a row, and an operation is given up */
+    HANGS_IF_NEVER_ANSWERED = 3, /* so many time-outs in a row, and an operation is given up */
     HANGS_IN_A_ROW = 40,
     WAITING_BUDGET_S = 120, /* of wall time; or this many time-outs, if that is longer */
     WAITING_BUDGET_TIMEOUTS = 12,

@@ -144,7 +144,7 @@ static cf_result attempt(cf_scope *scope, runner *r, const cf_case *test, bool n
     stat(trial->file, &file);
 
     cf_result result = ask(r, trial, ops[0], needs_fresh_process);
-    if (op_count > 1 && !cf_is_failure(&result)) {
+    if (op_count > 1 && !cf_is_failure(&result) && result.outcome != CF_OUTCOME_SKIPPED) {
         const cf_result second = ask(r, trial, ops[1], false);
 
         if (weight(&second) > weight(&result))
