@@ -91,10 +91,8 @@ void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *
 {
     subject s = {report, file, embedding_rows, tokenizer_place(file)};
     cf_error *const error = CF_NEW(scope, cf_error, 1);
-    const cf_status status = cf_try(error, check_all, &s);
+    const cf_status status = cf_try_input(error, check_all, &s);
 
-    if (status != CF_OK && status != CF_INVALID && status != CF_UNSUPPORTED)
-        cf_rethrow(error);
     if (status == CF_INVALID && file->cmf &&
         !cf_json_check(file->cmf->contents[CMF_VOCAB], &(cf_json_fault){0}))
         return; /* the parser has said so */

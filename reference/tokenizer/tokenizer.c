@@ -100,7 +100,11 @@ static cf_span decode(cf_scope *scope, const cf_tokenizer *tokenizer, const uint
     size_t known = 0;
 
     for (size_t i = 0; i < count; i++) {
-        tokens[known] = cf_vocabulary_text(tokenizer->vocabulary, ids[i]);
+        const cf_added_token *const added = cf_vocabulary_added(tokenizer->vocabulary, ids[i]);
+
+        tokens[known] = added && added->normalized
+                            ? cf_normalize(scope, tokenizer->normalizer, added->token.text)
+                            : cf_vocabulary_text(tokenizer->vocabulary, ids[i]);
         known += tokens[known].data != NULL;
     }
     return cf_decode_tokens(scope, tokenizer->decoding, tokens, known, is_whole_text);

@@ -78,15 +78,23 @@ uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text)
     return slot ? vocabulary->tokens[slot - 1].id : CF_NO_TOKEN;
 }
 
+static const void *find_id(const void *tokens, size_t count, size_t size, uint64_t id)
+{
+    const cf_token key = {.id = (uint32_t)cf_min(id, CF_NO_TOKEN)};
+    return count > 0 ? bsearch(&key, tokens, count, size, compare_ids) : NULL;
+}
+
+const cf_added_token *cf_vocabulary_added(const cf_vocabulary *vocabulary, uint64_t id)
+{
+    return find_id(vocabulary->added, vocabulary->added_count, sizeof(cf_added_token), id);
+}
+
 cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id)
 {
-    const cf_token key = {.id = (uint32_t)cf_min(id, CF_NO_TOKEN)}, *found = NULL;
+    const cf_added_token *const added = cf_vocabulary_added(vocabulary, id);
+    const cf_token *const found =
+        added ? &added->token : find_id(vocabulary->tokens, vocabulary->token_count, sizeof(cf_token), id);
 
-    if (vocabulary->added_count > 0)
-        found =
-            bsearch(&key, vocabulary->added, vocabulary->added_count, sizeof(cf_added_token), compare_ids);
-    if (!found && vocabulary->token_count > 0)
-        found = bsearch(&key, vocabulary->tokens, vocabulary->token_count, sizeof(cf_token), compare_ids);
     return found ? found->text : (cf_span){0};
 }
 

@@ -52,6 +52,8 @@ void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary);
 
 /* CF_NO_TOKEN if there is none. Added tokens are not searched. */
 uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text);
+/* NULL unless the id is an added token's. */
+const cf_added_token *cf_vocabulary_added(const cf_vocabulary *vocabulary, uint64_t id);
 /* Added tokens too. The span's data is NULL if the id has no token. */
 cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id);
 /* The ids of a merge's left part, right part and result. False if the vocabulary lacks one. */

@@ -1,0 +1,25 @@
+/* Sound containers whose tokenizer or chat bundle is amiss. A reader may refuse few of them. */
+#include "conformance/recipe/recipe.h"
+
+#define BUNDLE "plain; json header/tokenizer_config "
+
+static const cf_recipe rows[] = {
+    {FILE_TOKENIZER_USABLE, "merge", EITHER,
+     "plain; json vocab/model/merges <unknown-part=['a z']|unknown-result=['b a']>"},
+    {FILE_TOKENIZER_USABLE, "merges-as-pairs", ACCEPT,
+     "plain; json vocab/model/merges [['a','b'],['c','d']]"},
+    {FILE_TOKENIZER_KNOWN, "word-level", ACCEPT,
+     "plain; json vocab/model {'type':'WordLevel','vocab':{'a':0},'unk_token':'a'}"},
+    {FILE_TOKENIZER_MERGES, "lost", EITHER,
+     "plain; text vocab {'model':{'merges':[],'vocab':{('ab':6,*512)'a':0}}}"},
+    {FILE_TOKENIZER_ROWS, "id-without-a-row", EITHER, "plain; json vocab/model/vocab/g 8"},
+    {FILE_TOKENIZER_SPECIAL_IDS, "no-such-token", EITHER,
+     BUNDLE "<bos={'bos_token_id':8}|stop={'eos_token_ids':[7,8]}>"},
+    {CMF_CHAT_STOP_IDS, "none", ACCEPT, BUNDLE "{'chat_template':'x','eos_token_ids':[]}"},
+    {CMF_CHAT_HAS_TEMPLATE, "none", ACCEPT, BUNDLE "{'eos_token_ids':[7]}"},
+};
+
+void cf_family_cmf_tokenizer(cf_suite *suite)
+{
+    cf_recipes_add(suite, (cf_recipe_kind){.format = CF_CMF}, rows, CF_COUNT(rows));
+}

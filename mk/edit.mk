@@ -1,0 +1,6 @@
+# Conform again, with the calls that grow a file in place made to fail or to kill it.
+$(BUILD)/faulty: $(call objects,tests/edit/programs/faulty.c $(CLI_SOURCES)) $(BUILD)/libkit.a $(BUILD)/libconform.a
+	@echo "  LD  $@"
+	@$(LINK) -Wl,--wrap=pwrite,--wrap=fsync $^ $(LINK_LIBRARIES) -o $@
+
+test/edit/append: $(BUILD)/faulty

@@ -1,0 +1,82 @@
+#include "base/buffer.h"
+
+#include "conformance/text/golden.h"
+#include "reference/cmf/write.h"
+#include "tests/support/subject.h"
+#include "validator/tokenizer_check.h"
+
+/* The ids of the clauses that a file with this tokenizer and chat bundle raises. */
+static const char *findings(cf_scope *scope, const char *tokenizer, const char *bundle, uint64_t rows)
+{
+    const cf_ops ops = cf_reference_ops();
+    cJSON *const header =
+        cf_json_copy(scope, test_load(scope, test_subject_file(scope, (cf_subject){0}))->cmf->header);
+    cf_report *const report = cf_report_new(scope, "model.cmf");
+    cf_buffer bytes = {.scope = scope}, ids = {.scope = scope};
+
+    cf_json_put_copy(header, "tokenizer_config", test_parse_json(scope, bundle));
+    cmf_write(scope, &ops, cf_output_memory(&bytes),
+              &(cmf_plan){.header = header, .vocab = cf_span_of(tokenizer)});
+    cf_check_tokenizer(scope, report,
+                       cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN), rows);
+    for (size_t i = 0; i < report->finding_count; i++)
+        cf_buffer_printf(&ids, "%s%s", i ? " " : "", cf_clauses[report->findings[i].clause].id);
+    return cf_buffer_text(&ids);
+}
+
+#define TOKENS "{\"model\":{\"vocab\":{\"a\":0,\"aa\":2},\"merges\":[\"a a\"]}}"
+#define STOPS(ids) "{\"chat_template\":\"x\",\"eos_token_ids\":[" ids "]}"
+
+TEST(each_fault_raises_its_own_clause)
+{
+    static const struct {
+        const char *tokenizer, *bundle;
+        uint64_t rows;
+        const char *raised;
+    } rows[] = {
+        {TOKENS, STOPS("2"), 3, ""},
+        {TOKENS, STOPS("2"), 0, ""},
+        {TOKENS, STOPS("0"), 2, "file.tokenizer.rows"},
+        {TOKENS, STOPS("0,1"), 3, "file.tokenizer.special-ids"},
+        {"", STOPS("2"), 3, ""},
+        {"", STOPS("3"), 3, "file.tokenizer.special-ids"},
+        {"", "{\"bos_token_id\":3,\"pad_token_id\":4}", 3,
+         "file.tokenizer.special-ids file.tokenizer.special-ids"},
+        {TOKENS, STOPS("\"x\""), 3, "cmf.chat.stop-ids"},
+        {TOKENS, "null", 3, "cmf.chat.has-template"},
+        {"{\"model\":{\"vocab\":{\"a\":0},\"merges\":[[\"a\",\"a\"]]}}", STOPS("0"), 3,
+         "file.tokenizer.usable"},
+        {"{\"model\":{\"type\":\"WordPiece\",\"vocab\":{\"a\":0}}}", STOPS("0"), 3, "file.tokenizer.known"},
+        {"not JSON", STOPS("0"), 3, ""},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_string_equal(findings(scope, rows[i].tokenizer, rows[i].bundle, rows[i].rows), rows[i].raised);
+}
+
+TEST(lost_merges_are_noticed)
+{
+    cf_buffer json = {.scope = scope};
+
+    cf_buffer_printf(&json, "{\"model\":{\"merges\":[],\"vocab\":{");
+    for (int id = 0; id < 600; id++)
+        cf_buffer_printf(&json, "\"t%d\":%d%s", id, id, id < 599 ? "," : "}}}");
+    assert_string_equal(findings(scope, cf_buffer_text(&json), STOPS("0"), 600), "file.tokenizer.merges");
+}
+
+TEST(a_p64_file_is_held_to_the_same)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cf_subject subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2")};
+    cf_report *const report = cf_report_new(scope, "model.p64");
+    cf_buffer bytes = {.scope = scope};
+
+    cf_subject_p64(scope, &ops, &subject, "gpt-2", cf_output_memory(&bytes));
+    const cf_container *const file =
+        cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
+    cf_check_tokenizer(scope, report, file, 448);
+    assert_int_equal(report->finding_count, 0);
+    cf_check_tokenizer(scope, report, file, 400);
+    assert_int_equal(report->raised[FILE_TOKENIZER_ROWS], 1);
+    assert_int_equal(report->raised[FILE_TOKENIZER_SPECIAL_IDS], 3);
+}

@@ -1,0 +1,132 @@
+#include "reference/tokenizer/translate.h"
+#include "base/text.h"
+#include "conformance/text/golden.h"
+#include "conformance/text/ids.h"
+#include "reference/tokenizer/tokenizer.h"
+#include "tests/support/subject.h"
+
+static cf_vocabulary *golden_vocabulary(cf_scope *scope, const char *name)
+{
+    return cf_vocabulary_from_json(scope, cf_golden_tokenizer(scope, cf_tokenize_golden(scope), name));
+}
+
+static const char *ids_of(cf_scope *scope, const cf_vocabulary *vocabulary, const char *text)
+{
+    return cf_json_print(scope, cf_ids_of_text(scope, vocabulary, text));
+}
+
+static const cf_vocabulary *through_json(cf_scope *scope, const cf_vocabulary *vocabulary)
+{
+    return cf_vocabulary_from_json(scope, cf_vocabulary_json(scope, vocabulary));
+}
+
+TEST(a_tokenizer_survives_q42t_and_the_way_back)
+{
+    const cJSON *entry, *row;
+
+    cJSON_ArrayForEach (entry, cf_json_get(cf_tokenize_golden(scope), "tokenizers")) {
+        if (!cf_json_text(entry, "pre"))
+            continue;
+
+        const cf_vocabulary *const source = golden_vocabulary(scope, cf_json_text(entry, "name"));
+        const q42t_tokenizer section =
+            cf_vocabulary_q42t(scope, source, NULL, CF_NO_TOKEN, source->added[2].token.id, true);
+        const cf_vocabulary *const back = through_json(scope, cf_vocabulary_from_q42t(scope, &section));
+
+        assert_true(cf_span_equal(section.pre_tokenizer, cf_span_of(cf_json_text(entry, "pre"))));
+        assert_false(section.add_bos);
+        assert_int_equal(section.stop_count, 2);
+        assert_null(cf_vocabulary_difference(scope, source, back));
+        assert_null(cf_vocabulary_settings_difference(scope, source, back));
+        cJSON_ArrayForEach (row, cf_json_get(entry, "cases"))
+            assert_string_equal(ids_of(scope, back, cf_json_text(row, "text")),
+                                cf_json_print(scope, cf_json_get(row, "ids")));
+    }
+}
+
+static cf_gguf_vocabulary lists_of(cf_scope *scope, const char *model, const char *tokens)
+{
+    cf_gguf_vocabulary gguf = {.model = model, .bos = 1, .eos = CF_NO_TOKEN};
+    char **const words = cf_split(scope, tokens, ",", &gguf.token_count);
+    cf_span *const spans = CF_NEW(scope, cf_span, gguf.token_count);
+
+    for (size_t i = 0; i < gguf.token_count; i++)
+        spans[i] = cf_span_of(words[i]);
+    gguf.tokens = spans;
+    return gguf;
+}
+
+TEST(sentencepiece_joins_the_pair_of_highest_score)
+{
+    cf_gguf_vocabulary gguf =
+        lists_of(scope, "llama", "<unk>,<s>,<0x0A>,\u2581,a,b,c,ab,bc,\u2581a,\u2581abc,x y");
+
+    gguf.scores = (const float[]){0, 0, 0, -9, -9, -9, -9, -3, -1, -2, -4, -5};
+    gguf.types = (const int32_t[]){2, 3, 6, 1, 1, 1, 1, 1, 1, 1, 1, 4};
+    gguf.add_space_prefix = gguf.add_bos = true;
+    const cf_vocabulary *const vocabulary = cf_vocabulary_from_gguf(scope, &gguf);
+    assert_string_equal(ids_of(scope, through_json(scope, vocabulary), "abcabc\n!!<s>abx y"),
+                        "[10,4,8,2,0,1,9,5,11]");
+
+    const cf_container *const file = test_load(
+        scope, test_subject_file(scope, (cf_subject){.tokenizer = cf_vocabulary_json(scope, vocabulary)}));
+    const cf_special_ids special = cf_special_ids_of(scope, file, cf_vocabulary_of(scope, file));
+    assert_true(special.adds_bos);
+    assert_int_equal(special.bos, 1);
+
+    /* Without scores, the lower id wins. */
+    const q42t_tokenizer bare = {
+        .tokens = (cf_span *)gguf.tokens, .token_count = gguf.token_count, .pre_tokenizer = cf_span_of("")};
+    assert_string_equal(ids_of(scope, cf_vocabulary_from_q42t(scope, &bare), "cabc<s>"), "[3,6,7,6,1]");
+    assert_null(cf_vocabulary_difference(scope, vocabulary, cf_vocabulary_from_q42t(scope, &bare)));
+}
+
+TEST(added_tokens_are_inferred_where_types_are_missing)
+{
+    cf_gguf_vocabulary gguf = lists_of(scope, "gpt2", "a,<|end|>,<,=,>,<=>,[INST],[PAD7],a a,aa,[");
+
+    gguf.merges = (const cf_span[]){cf_span_of("a a"), cf_span_of("spaceless")};
+    gguf.merge_count = 2;
+    assert_string_equal(ids_of(scope, cf_vocabulary_from_gguf(scope, &gguf), "aa<|end|><=>[INST]a a[PAD7]"),
+                        "[9,1,2,3,4,6,8,10]");
+}
+
+static void write_json(cf_scope *scope, void *gguf)
+{
+    cf_vocabulary_json(scope, cf_vocabulary_from_gguf(scope, gguf));
+}
+
+TEST(an_unknown_family_is_named_and_never_guessed)
+{
+    cf_gguf_vocabulary gguf = lists_of(scope, "bert", "a,b");
+    cf_error error;
+
+    assert_int_equal(cf_try(&error, write_json, &gguf), CF_UNSUPPORTED);
+    assert_contains(error.message, "bert");
+    gguf.model = "gpt2";
+    gguf.pre = "poro-chat";
+    assert_int_equal(cf_try(&error, write_json, &gguf), CF_UNSUPPORTED);
+    assert_contains(error.message, "poro-chat");
+
+    const q42t_tokenizer section =
+        cf_vocabulary_q42t(scope, golden_vocabulary(scope, "punctuation"), NULL, 1, CF_NO_TOKEN, true);
+    assert_contains(cf_vocabulary_from_q42t(scope, &section)->unsupported, "unknown");
+}
+
+TEST(differences_are_put_in_words)
+{
+    const cf_vocabulary *const base = golden_vocabulary(scope, "gpt2");
+    cf_vocabulary *const other = golden_vocabulary(scope, "qwen2");
+
+    assert_null(cf_vocabulary_difference(scope, base, other));
+    assert_contains(cf_vocabulary_settings_difference(scope, base, other), "words");
+    assert_contains(cf_vocabulary_settings_difference(scope, golden_vocabulary(scope, "nfkc"),
+                                                      golden_vocabulary(scope, "strip")),
+                    "NFKC");
+    other->merges[5].right = other->merges[6].left = cf_span_of("a b");
+    assert_contains(cf_vocabulary_difference(scope, base, through_json(scope, other)), "merge 5 ");
+    other->merge_count--;
+    assert_contains(cf_vocabulary_difference(scope, base, other), "merges against");
+    other->added_count--;
+    assert_contains(cf_vocabulary_difference(scope, other, base), "nothing against \"</think>\"");
+}
