@@ -1,12 +1,8 @@
 #include "kernels/errors.h"
 
-#include <math.h>
+#include "base/wide.h"
 
-#ifdef __x86_64__
-#define FOR_EACH_CPU __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
+#include <math.h>
 
 static inline float bound_of(float a, float b, float own, const cf_bounds *bounds)
 {
@@ -14,7 +10,7 @@ static inline float bound_of(float a, float b, float own, const cf_bounds *bound
 }
 
 /* Sound only if the squared error comes out finite. */
-FOR_EACH_CPU static cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, uint64_t count)
+CF_WIDE static cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, uint64_t count)
 {
     float squared_error = 0, squared_values = 0, max_error = 0, bound_used = 0;
 
@@ -79,14 +75,14 @@ double cf_relative_error(const cf_errors *errors)
     return errors->squared_error == 0 ? 0 : sqrt(errors->squared_error / errors->squared_values);
 }
 
-FOR_EACH_CPU void cf_add_floats(float *sums, const float *terms, uint64_t count)
+CF_WIDE static void add_floats(float *sums, const float *terms, uint64_t count)
 {
 #pragma omp simd
     for (uint64_t i = 0; i < count; i++)
         sums[i] += terms[i];
 }
 
-FOR_EACH_CPU float cf_sign_agreement(const float *a, const float *b, uint64_t count)
+CF_WIDE static float sign_agreement(const float *a, const float *b, uint64_t count)
 {
     float sum = 0, magnitudes = 0;
 
@@ -96,4 +92,14 @@ FOR_EACH_CPU float cf_sign_agreement(const float *a, const float *b, uint64_t co
         magnitudes += fabsf(a[i] * b[i]);
     }
     return magnitudes > 0 ? sum / magnitudes : 1;
+}
+
+void cf_add_floats(float *sums, const float *terms, uint64_t count)
+{
+    add_floats(sums, terms, count);
+}
+
+float cf_sign_agreement(const float *a, const float *b, uint64_t count)
+{
+    return sign_agreement(a, b, count);
 }

@@ -193,14 +193,17 @@ static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *h
 /* P64 keeps the source's tensors as they are, and `forward` takes none apart. */
 static bool has_fused_tensors(cf_scope *scope, const cf_source *source)
 {
-    const cf_views views = cf_source_views(scope, source, NULL);
+    cf_scope *const scratch = cf_scope_new(scope);
+    const cf_views views = cf_source_views(scratch, source, NULL);
+    bool found = false;
 
-    for (const cf_view *view = views.items; view < views.items + views.count; view++)
-        if (view->rows != view->stored->payload.rows ||
-            (source->gguf && strstr(view->name, ".linear_attn.")) ||
-            strstr(view->stored->name, ".block_sparse_moe.") || strstr(view->stored->name, "language_model."))
-            return true;
-    return false;
+    for (const cf_view *view = views.items; view < views.items + views.count && !found; view++)
+        found = view->rows != view->stored->payload.rows ||
+                (source->gguf && strstr(view->name, ".linear_attn.")) ||
+                strstr(view->stored->name, ".block_sparse_moe.") ||
+                strstr(view->stored->name, "language_model.");
+    cf_scope_free(scratch);
+    return found;
 }
 
 static const char *remark_on(cf_scope *scope, const p64_plan *plan, const cf_dtype *wanted)

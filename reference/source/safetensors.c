@@ -102,21 +102,23 @@ static const cJSON *read_header(cf_scope *scope, const char *path, cf_span bytes
 
 cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
 {
+    cf_scope *const scratch = cf_scope_new(scope);
     cf_report *const report = cf_report_new(scope, path);
     cf_span data;
-    const cJSON *const header = read_header(scope, path, bytes, &data), *entry;
+    const cJSON *const header = read_header(scratch, path, bytes, &data), *entry;
     cf_tensors listed = {0};
 
     cJSON_ArrayForEach (entry, header)
         if (strcmp(entry->string, "__metadata__") != 0) {
-            cf_tensor *const tensor = CF_PUSH(scope, listed.items, listed.count);
+            cf_tensor *const tensor = CF_PUSH(scratch, listed.items, listed.count);
 
             *tensor = read_entry(path, entry);
+            tensor->name = cf_sprintf(scope, "%s", tensor->name);
             cf_attach_payload(path, tensor, data, report);
         }
 
     cf_tensors tensors = {CF_NEW(scope, cf_tensor, listed.count), 0, NULL};
-    cf_tensor **const by_offset = cf_tensors_by_offset(scope, &listed, &tensors.count);
+    cf_tensor **const by_offset = cf_tensors_by_offset(scratch, &listed, &tensors.count);
     uint64_t used = 0;
     cf_refuse_overlaps(path, by_offset, tensors.count);
     for (size_t i = 0; i < tensors.count; i++) {
@@ -128,6 +130,7 @@ cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
     for (size_t i = 0; i < listed.count; i++)
         if (listed.items[i].payload.size == 0)
             tensors.items[tensors.count++] = listed.items[i];
+    cf_scope_free(scratch);
     cf_tensors_index(scope, &tensors);
     return tensors;
 }
