@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
-#include "base/text.h"
+#include "conformance/wording.h"
 
 #include <math.h>
 
@@ -27,10 +27,22 @@ typedef struct {
     const cJSON *body;
 } candidate;
 
+/* A message may quote a damaged name as it stands. That must not cost the reply. */
+static const char *without_stray_bytes(cf_scope *scope, cf_span line)
+{
+    char *const text =
+        cf_replace(scope, cf_repair_utf8(scope, cf_text_from_bytes(scope, line)), CF_INNER_NUL, " ");
+
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = ' ';
+    return text;
+}
+
 static void parse_candidate(cf_scope *scratch, void *arg)
 {
     candidate *const line = arg;
-    const char *const text = cf_repair_utf8(scratch, cf_text_from_bytes(scratch, line->text));
+    const char *const text = without_stray_bytes(scratch, line->text);
     const cJSON *const body = cf_json_parse(scratch, cf_span_of(text), &(cf_json_fault){0});
     uint64_t id;
 

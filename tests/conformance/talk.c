@@ -170,8 +170,8 @@ TEST(only_a_line_with_the_id_and_a_status_is_the_reply)
 
     for (size_t i = 0; i < CF_COUNT(strays); i++)
         assert_false(cf_reply_parse(scope, cf_span_of(strays[i]), 7, &reply));
-    assert_true(cf_reply_parse(scope, cf_span_of("{\"status\":\"reject\",\"id\":7,\"message\":\"\xff\"}"), 7,
-                               &reply));
+    assert_true(cf_reply_parse(
+        scope, cf_span_of("{\"status\":\"reject\",\"id\":7,\"message\":\"\xff\xc0\x80\t\"}"), 7, &reply));
     assert_int_equal(reply.status, CF_REPLY_REJECT);
     assert_true(cf_reply_parse(scope, cf_span_of("{\"id\":7,\"status\":\"fine\"}"), 7, &reply));
     assert_int_equal(reply.status, CF_REPLY_CRASH);

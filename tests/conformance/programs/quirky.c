@@ -111,7 +111,7 @@ static void change_answer(const cJSON *request, cJSON *reply)
         cf_json_put_text(reply, "status", "reject");
     if (has("unsupported") || (has("unsupported-if-invalid") && is_invalid))
         cf_json_put_text(reply, "status", "unsupported");
-    if (has("only-opens") && cf_json_get(request, "out"))
+    if (has("only-opens") && strcmp(cf_json_text(request, "op"), "open") != 0)
         cf_json_put_text(reply, "status", "reject");
     if (has("writes-nothing") && cf_json_get(request, "out"))
         remove(cf_json_text(request, "out"));
