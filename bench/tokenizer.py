@@ -105,7 +105,7 @@ def compare(conform: str, path: Path, folder: Path) -> bool:
         ids = peer.encode(text, add_special_tokens=False).ids
         found = json.loads(ours(text))["ids"]
         if found != ids:
-            at = next((i for i, pair in enumerate(zip(found, ids)) if pair[0] != pair[1]), 0)
+            at = next((i for i, pair in enumerate(zip(found, ids, strict=False)) if pair[0] != pair[1]), 0)
             print(f"{path}: ids part at {peer.decode(ids[max(at - 3, 0) : at + 6], False)!a}")
             return False
         ids = [i for i in ids if rng.random() < 0.9]  # breaks some characters

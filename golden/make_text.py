@@ -203,7 +203,7 @@ def variants() -> list[Json]:
 def tokenize(plan: Json, vocabulary: Json) -> Json:
     tokens = [*(added(text, special=True) for text in SPECIALS), added("<think>"), added("</think>")]
     tokens += plan.get("added", [])
-    settings = {
+    settings: Json = {
         "version": "1.0",
         "added_tokens": [{"id": len(vocabulary["vocab"]) + i, **token} for i, token in enumerate(tokens)],
         **{key: plan.get(key) for key in ["normalizer", "pre_tokenizer", "post_processor", "decoder"]},

@@ -10,8 +10,6 @@ static const cf_recipe rows[] = {
      "plain; json vocab/model/merges [['a','b'],['c','d']]"},
     {FILE_TOKENIZER_KNOWN, "word-level", ACCEPT,
      "plain; json vocab/model {'type':'WordLevel','vocab':{'a':0},'unk_token':'a'}"},
-    {FILE_TOKENIZER_MERGES, "lost", EITHER,
-     "plain; text vocab {'model':{'merges':[],'vocab':{('ab':6,*512)'a':0}}}"},
     {FILE_TOKENIZER_ROWS, "id-without-a-row", EITHER, "plain; json vocab/model/vocab/g 8"},
     {FILE_TOKENIZER_SPECIAL_IDS, "no-such-token", EITHER,
      BUNDLE "<bos={'bos_token_id':8}|stop={'eos_token_ids':[7,8]}>"},
@@ -19,7 +17,24 @@ static const cf_recipe rows[] = {
     {CMF_CHAT_HAS_TEMPLATE, "none", ACCEPT, BUNDLE "{'eos_token_ids':[7]}"},
 };
 
+static const char *without_merges(cf_scope *scope)
+{
+    cf_buffer recipe = {.scope = scope};
+
+    cf_buffer_printf(&recipe, "plain; text vocab {'model':{'merges':[],'vocab':{");
+    for (int id = 1; id <= 512; id++)
+        cf_buffer_printf(&recipe, "'t%d':%d,", id, id);
+    cf_buffer_printf(&recipe, "'t':0}}}");
+    return cf_buffer_text(&recipe);
+}
+
 void cf_family_cmf_tokenizer(cf_suite *suite)
 {
-    cf_recipes_add(suite, (cf_recipe_kind){.format = CF_CMF}, rows, CF_COUNT(rows));
+    const cf_recipe_kind container = {.format = CF_CMF};
+    cf_recipe *const lost = CF_NEW(suite->scope, cf_recipe, 1);
+
+    *lost = (cf_recipe){FILE_TOKENIZER_MERGES, "lost", EITHER, without_merges(suite->scope),
+                        .also = "file.tokenizer.rows"};
+    cf_recipes_add(suite, container, rows, CF_COUNT(rows));
+    cf_recipes_add(suite, container, lost, 1);
 }

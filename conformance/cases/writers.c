@@ -163,14 +163,14 @@ static void build_convert(cf_trial *trial)
                                           r->alignment ? r->alignment : GGUF_DEFAULT_ALIGNMENT));
         return;
     }
-    trial->file = cf_trial_path(trial, "source");
+    cf_trial_put_file(trial, "source/model.safetensors",
+                      cf_subject_safetensors(trial->scope, trial->ops, &subject, r->stored));
+    cf_json_put_text(trial->request, "folder", cf_trial_path(trial, "source"));
     cf_json_put_text(chat, "chat_template", subject.chat_template);
     cf_json_put_text(chat, "eos_token", "<|im_end|>");
     put_json(trial, "source/config.json", cf_subject_config(trial->scope, &subject));
     put_json(trial, "source/tokenizer_config.json", chat);
     cf_trial_put_file(trial, "source/tokenizer.json", subject.tokenizer);
-    cf_trial_put_file(trial, "source/model.safetensors",
-                      cf_subject_safetensors(trial->scope, trial->ops, &subject, r->stored));
 }
 
 static void add_row(cf_suite *suite, const cJSON *tokenizers, cf_case test, const row *r)
@@ -251,16 +251,16 @@ static const row conversions[] = {
 
 static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *r)
 {
+    /* By format, and by whether it quantises. */
+    static const cf_clause_id clauses[][2][4] = {
+        [CF_P64] = {{P64_PARITY_BYTES, P64_PARITY_TENSORS, P64_PARITY_IDENTITY, P64_PARITY_ROLE},
+                    {P64_PARITY_VALUES, P64_PARITY_SHAPE, P64_PARITY_SETTINGS, P64_PARITY_TOKENIZER}},
+        [CF_CMF] = {{CMF_PARITY_TENSORS, CMF_PARITY_VALUES, CMF_PARITY_SETTINGS, CMF_PARITY_TOKENIZER},
+                    {CMF_PARITY_VALUES, CMF_PARITY_SHAPE, CMF_PARITY_TENSORS, CMF_PARITY_VERBATIM}},
+    };
     const bool is_quantising = r->wanted && r->wanted->is_quantised;
     const char *const format = cf_format_names[r->format];
     const char *const kind = is_quantising ? "quantised" : cf_format_names[r->source];
-    const cf_clause_id *const clauses =
-        r->format == CF_CMF
-            ? is_quantising
-                  ? (const cf_clause_id[]){CMF_PARITY_VALUES, CMF_PARITY_SHAPE, CMF_PARITY_TENSORS}
-                  : (const cf_clause_id[]){CMF_PARITY_TENSORS, CMF_PARITY_SETTINGS, CMF_PARITY_TOKENIZER}
-        : is_quantising ? (const cf_clause_id[]){P64_PARITY_VALUES, P64_PARITY_SETTINGS, P64_PARITY_TOKENIZER}
-                        : (const cf_clause_id[]){P64_PARITY_BYTES, P64_PARITY_TENSORS, P64_PARITY_IDENTITY};
 
     add_row(suite, tokenizers,
             (cf_case){.format = r->format,
@@ -269,8 +269,8 @@ static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *
                           suite, cf_sprintf(suite->scope, "%s.write.%s", format, kind),
                           is_quantising ? "converting, within each dtype's error bound"
                                         : cf_sprintf(suite->scope, "converting from %s", kind)),
-                      .clauses = clauses,
-                      .clause_count = 3,
+                      .clauses = clauses[r->format][is_quantising],
+                      .clause_count = CF_COUNT(clauses[0][0]),
                       .build = build_convert},
             r);
 }

@@ -1,5 +1,6 @@
-/* A GGUF file or a Hugging Face folder becomes a file of the request's format, which must pass
- * `check --source`. `dtype` is that of the FFN's matrices at least; without it, P64 keeps every byte. */
+/* A GGUF file, or the safetensors file of a Hugging Face folder, becomes a file of the request's format,
+ * which must pass `check --source`. `dtype` is that of the FFN's matrices at least; without it, P64 keeps
+ * every byte. */
 #include "producer/convert.h"
 #include "base/text.h"
 #include "conformance/case.h"

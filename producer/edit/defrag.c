@@ -164,7 +164,7 @@ static void remove_masks(cf_edit *edit, cf_draft *draft, size_t others)
     cJSON_ArrayForEach (skill, skills)
         cJSON_DeleteItemFromObjectCaseSensitive(skill, "input_mask_task");
     if (others > 0)
-        cf_edit_remark(edit, "a defragmented file has no masks, so %zu others were left out", others);
+        cf_edit_remark(edit, "a defragmented file has no masks (others left out: %zu)", others);
 }
 
 void cf_edit_defrag(cf_edit *edit, const char *path, const char *task, const cf_pruning *pruning)

@@ -13,6 +13,9 @@
 #define SPACES "\\t-\\r\\x{85}\\p{Z}"
 #define WORD_CHARACTERS "\\p{L}\\p{M}\\p{Nd}\\p{Nl}\\p{Pc}\\x{24b6}-\\x{24e9}"
 
+/* Outside a class, Oniguruma's \w also takes Latin-1's superscripts and fractions. */
+#define LONE_WORD_CHARACTERS WORD_CHARACTERS "\\xb2\\xb3\\xb9\\xbc-\\xbe"
+
 struct cf_pattern {
     cf_span literal; /* used if there is no code */
     pcre2_code *code;
@@ -69,7 +72,7 @@ static void translate_escape(translation *t)
     const int letter = tolower((unsigned char)t->at[1]);
 
     if (letter == 's' || letter == 'w')
-        translate_set(t, letter == 's' ? SPACES : WORD_CHARACTERS);
+        translate_set(t, letter == 's' ? SPACES : t->depth > 0 ? WORD_CHARACTERS : LONE_WORD_CHARACTERS);
     else if (letter == 'p' && t->at[2] == '{')
         translate_property(t);
     else if (t->at[1] == 'v')
