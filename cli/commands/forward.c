@@ -71,7 +71,7 @@ static void read_input(session *s, const cli_args *args, bool prints)
 
     s->special = cf_special_ids_of(s->scope, s->file, NULL);
     if (prompt || prints)
-        cf_try(&error, load_tokenizer, s);
+        cf_try_input(&error, load_tokenizer, s);
     if (prompt && error.status != CF_OK)
         cf_rethrow(&error);
     if (prompt)
@@ -216,7 +216,10 @@ static int run(cf_scope *scope, const cli_args *args)
     s.choice =
         cli_choose_model(scope, args, &math, s.file, s.tokens + s.has_added_bos, s.count - s.has_added_bos);
 
-    const size_t vocab = s.choice.model->settings.vocab;
+    const size_t vocab = s.choice.model->settings.vocab, context = s.choice.model->settings.max_positions;
+    if (context && s.count > context)
+        cli_complain(scope, "warning: the input has %zu tokens, and max_position_embeddings is %zu", s.count,
+                     context);
     s.result =
         cf_infer_recorded(scope, &math, s.choice.model,
                           (cf_inference){.tokens = s.tokens,

@@ -62,12 +62,20 @@ static const cf_foreign_key foreign_keys[] = {
     {0},
 };
 
+/* A config.json is in neither format, so its faults are not checks that a case could show. */
+static bool holds(cf_report *report, cf_clause_id clause, bool truth, const char *complaint)
+{
+    if (!truth)
+        cf_raise(report, clause, cf_at(CF_NOWHERE, NULL), "%s", complaint);
+    return truth;
+}
+
 static const family *family_of(cf_report *report, const char *type)
 {
     for (const family *f = families; f < families + CF_COUNT(families); f++)
         if (strcmp(f->type, type) == 0)
             return f;
-    CF_RAISE(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "model_type"),
+    cf_raise(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "model_type"),
              "model_type names the family %.80s, which is unsupported", type);
     return families;
 }
@@ -109,8 +117,8 @@ static void read_layer_kinds(cf_scope *scope, cf_report *report, cf_settings *s,
     } else if (s->window && traits & WINDOW_EVERYWHERE) {
         schedule(scope, s, CF_SLIDING_ATTENTION, 0, 0);
     } else if (s->window && uses_window) {
-        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "use_sliding_window"), s->moe.experts == 0,
-                 "use_sliding_window without layer_types is unsupported in a mixture of experts");
+        holds(report, MODEL_UNSUPPORTED, s->moe.experts == 0,
+              "use_sliding_window without layer_types is unsupported in a mixture of experts");
         schedule(scope, s, CF_SLIDING_ATTENTION, cf_json_uint(config, "max_window_layers", 0), 0);
     }
 }
@@ -149,8 +157,8 @@ static void read_yarn(cf_report *report, cf_settings *s, const cJSON *rope, doub
     s->yarn.beta_fast = cf_json_number(rope, "beta_fast", s->yarn.beta_fast);
     s->yarn.beta_slow = cf_json_number(rope, "beta_slow", s->yarn.beta_slow);
     s->yarn.amplitude = cf_json_number(rope, "attention_factor", amplitude);
-    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "truncate"),
-             !cJSON_IsFalse(cf_json_get(rope, "truncate")), "YaRN with truncate set to false is unsupported");
+    holds(report, MODEL_UNSUPPORTED, !cJSON_IsFalse(cf_json_get(rope, "truncate")),
+          "YaRN with truncate set to false is unsupported");
 }
 
 static const char *rope_type(const cJSON *rope)
@@ -165,7 +173,6 @@ static void read_scaling(cf_scope *scope, cf_report *report, cf_settings *s, con
     const char *const type = rope_type(rope);
     const uint64_t positions = cf_json_uint(rope, "original_max_position_embeddings", s->max_positions);
     const double factor = cf_json_number(rope, "factor", 0);
-    const cf_place place = cf_at(CF_NOWHERE, "rope_type");
 
     if (strcmp(type, "default") == 0)
         return;
@@ -176,12 +183,11 @@ static void read_scaling(cf_scope *scope, cf_report *report, cf_settings *s, con
     } else if (strcmp(type, "yarn") == 0) {
         read_yarn(report, s, rope, factor, positions);
     } else {
-        CF_RAISE(report, MODEL_UNSUPPORTED, place, "rope_type names the scaling %.80s, which is unsupported",
-                 type);
+        cf_raise(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "rope_type"),
+                 "rope_type names the scaling %.80s, which is unsupported", type);
         return;
     }
-    CF_CHECK(report, MODEL_SETTING, place, factor > 0 && isfinite(factor),
-             "the RoPE scaling has no positive factor");
+    holds(report, MODEL_SETTING, factor > 0 && isfinite(factor), "the RoPE scaling has no positive factor");
 }
 
 /* Older files have rope_theta and rope_scaling; newer ones rope_parameters, perhaps for each layer type. */
@@ -198,12 +204,10 @@ static void read_rope(cf_scope *scope, cf_report *report, cf_settings *s, const 
         cf_fields_read(scope, report, &windowed, local, CF_CONFIG_KEYS);
         s->rope.local_theta = windowed.rope.theta;
         s->rope.local_fraction = windowed.rope.fraction == s->rope.fraction ? 0 : windowed.rope.fraction;
-        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "rope_type"),
-                 strcmp(rope_type(local), "default") == 0,
-                 "a rope_type other than default is unsupported in sliding layers");
+        holds(report, MODEL_UNSUPPORTED, strcmp(rope_type(local), "default") == 0,
+              "a rope_type other than default is unsupported in sliding layers");
     }
-    if (CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, "head_dim"), s->head_dim <= MAX_HEAD_DIM,
-                 "head_dim is more than %d", MAX_HEAD_DIM))
+    if (holds(report, MODEL_SETTING, s->head_dim <= MAX_HEAD_DIM, "head_dim is more than 65536"))
         read_scaling(scope, report, s, global);
 }
 
@@ -211,10 +215,12 @@ cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJ
 {
     cf_settings s = cf_settings_default();
 
-    if (cf_json_get(config, "text_config"))
+    if (cf_json_get(config, "text_config")) { /* a multimodal model, of which only the text part is read */
+        cf_refuse_foreign_keys(report, config, foreign_keys);
+        s.ties_embeddings = cJSON_IsTrue(cf_json_get(config, "tie_word_embeddings"));
         config = cf_json_get(config, "text_config");
-    if (!CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, NULL), cJSON_IsObject(config),
-                  "the configuration is not a JSON object"))
+    }
+    if (!holds(report, MODEL_SETTING, cJSON_IsObject(config), "the configuration is not a JSON object"))
         return s;
 
     const char *const type = cf_json_text(config, "model_type");
@@ -222,12 +228,9 @@ cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJ
     config = with_defaults(scope, config, f);
     cf_fields_read(scope, report, &s, config, CF_CONFIG_KEYS);
     cf_refuse_foreign_keys(report, config, foreign_keys);
-    if (!CF_CHECK(
-            report, MODEL_SETTING, cf_at(CF_NOWHERE, NULL),
-            s.hidden && s.heads && s.vocab && s.layers && s.layers <= MAX_LAYERS,
-            "the configuration needs hidden_size, num_attention_heads, vocab_size and num_hidden_layers "
-            "(at most %d)",
-            MAX_LAYERS))
+    if (!holds(report, MODEL_SETTING, s.hidden && s.heads && s.vocab && s.layers && s.layers <= MAX_LAYERS,
+               "the configuration needs hidden_size, num_attention_heads, vocab_size and num_hidden_layers "
+               "(at most 65536)"))
         return s;
 
     s.name = f->type;

@@ -1,7 +1,7 @@
 #include "reference/model/names.h"
 
 #include "base/text.h"
-#include "reference/p64/file.h"
+#include "reference/source/p64_origin.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,13 +160,9 @@ const char **cf_p64_source_names(cf_scope *scope, const cf_container *file)
 static const char *name_by_role(cf_scope *scope, const p64_file *p64, const p64_entry *entry,
                                 const char *name)
 {
-    const char *const stem = p64_role_stem(entry->role);
+    const bool says_more = p64->flags & P64_FLAG_RAW && cf_after_prefix(name, layer_prefixes[HF]);
 
-    if (!stem || (p64->flags & P64_FLAG_RAW && cf_after_prefix(name, layer_prefixes[HF])))
-        return name;
-    if (entry->role >= P64_ROLE_TOKEN_EMBD)
-        return cf_sprintf(scope, "%s.weight", stem);
-    return cf_sprintf(scope, "%s%" PRIu32 ".%s.weight", layer_prefixes[GGUF], entry->layer, stem);
+    return says_more || !p64_role_stem(entry->role) ? name : p64_name_of_role(scope, entry);
 }
 
 cf_tensors cf_p64_hf_tensors(cf_scope *scope, const cf_container *file)

@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/model/names.h"
+#include "reference/source/gguf_settings.h"
 
 enum { UNKNOWN_KEYS_SHOWN = 10 };
 
@@ -31,6 +32,7 @@ static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
 static bool read_pipeline(cf_binder *b)
 {
     const cf_tensor *const stored = cf_tensors_find(&b->tensors, "te.config_json");
+    const char *const name = cf_json_text(b->file->cmf->arch, "arch_name");
     const cJSON *config = NULL;
     cf_json_fault fault;
 
@@ -46,9 +48,7 @@ static bool read_pipeline(cf_binder *b)
     }
     b->root = "te.";
     CF_RAISE(b->report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "arch_name"),
-             "arch_name is %.80s: running an image pipeline is unsupported",
-             cf_json_text(b->file->cmf->arch, "arch_name") ? cf_json_text(b->file->cmf->arch, "arch_name")
-                                                           : "absent");
+             "arch_name is %.80s: running an image pipeline is unsupported", name ? name : "absent");
     return config != NULL;
 }
 
@@ -62,7 +62,7 @@ static bool read_cmf(cf_binder *b)
     b->tensors = b->file->tensors;
     if (!CF_CHECK(b->report, CMF_MODEL_PARTIAL, nowhere, !cmf->is_skill_file,
                   "this is a standalone skill, which cannot run until it is applied to its base: "
-                  "conform edit skill apply BASE SKILL -o OUT") ||
+                  "conform edit apply BASE SKILL -o OUT") ||
         !CF_CHECK(b->report, CMF_MODEL_PARTIAL, nowhere, cmf->shard_count <= cf_max(1, b->file->shard_count),
                   "this is shard %" PRIu64 " of %" PRIu64 ", which cannot run without the others",
                   cmf->shard_no, cmf->shard_count))
@@ -84,12 +84,12 @@ static void check_roles(cf_binder *b)
         const p64_entry *const entry = &p64->entries[i];
         const cf_place place = cf_tensor_field(&b->file->tensors.items[i], P64_ENTRY_ROLE, "role");
 
-        if (entry->role == P64_ROLE_UNKNOWN ||
-            !CF_CHECK(b->report, MODEL_UNSUPPORTED, place,
-                      entry->role < P64_ROLE_COUNT || b->options->ignores_unused_tensors,
-                      "its role, %#x, belongs to an operator that is unsupported", entry->role) ||
-            entry->role >= P64_ROLE_COUNT)
+        if (entry->role >= P64_ROLE_COUNT) {
+            CF_CHECK(b->report, MODEL_UNSUPPORTED, place,
+                     entry->role == P64_ROLE_UNKNOWN || b->options->ignores_unused_tensors,
+                     "its role, %#x, belongs to an operator that is unsupported", entry->role);
             continue;
+        }
         CF_CHECK(b->report, MODEL_SETTING, place, !(seen[entry->layer] >> entry->role & 1),
                  "the model cannot run: an earlier tensor of its layer also claims to be %s",
                  p64_role_stem(entry->role));
@@ -116,12 +116,13 @@ static void check_config_agrees(cf_binder *b, const p64_hparams *h, const cf_set
 /* On its way through GGUF, a llama has its q and k rows reordered, and every model the norms' one added. */
 static void read_p64_config(cf_binder *b, bool is_raw)
 {
+    cf_report *const faults = cf_report_new(b->scope, "the configuration");
     cf_settings *const s = &b->model->settings;
 
-    *s = cf_settings_from_config(b->scope, b->report, b->options->config);
-    if (cf_report_is_runnable(b->report))
-        check_config_agrees(b, &b->file->p64->hparams, s);
-    if (!is_raw && (strcmp(s->name, "llama") == 0 || strcmp(s->name, "mistral") == 0))
+    *s = cf_settings_from_config(b->scope, faults, b->options->config);
+    cf_require_runnable(faults);
+    check_config_agrees(b, &b->file->p64->hparams, s);
+    if (!is_raw && gguf_permutes_heads(s->name))
         s->rope.pairing = CF_ROPE_ADJACENT;
     if (!is_raw)
         s->norm_style = CF_NORM_PLAIN;
@@ -143,8 +144,6 @@ static bool read_p64(cf_binder *b)
         *s = cf_settings_from_hparams(b->report, &p64->hparams);
     if (is_raw)
         s->rope.pairing = CF_ROPE_HALF;
-    CF_CHECK(b->report, MODEL_UNSUPPORTED, cf_at(P64_HEADER_FLAGS, "flags"), !(p64->flags & ~P64_KNOWN_FLAGS),
-             "running a file with the unknown flags %#x is unsupported", p64->flags & ~P64_KNOWN_FLAGS);
     CF_CHECK(b->report, MODEL_UNSUPPORTED, cf_at(P64_HEADER_RESERVED, NULL), !p64->has_extension,
              "the extension record holds model settings, and is unsupported");
     if (!cf_report_is_runnable(b->report))

@@ -171,11 +171,9 @@ TEST(p64_files_beyond_the_profile)
 
     file->p64->hparams.architecture = 3;
     file->p64->hparams.logit_softcap = 30;
-    file->p64->flags |= 0x100;
     file->p64->has_extension = true;
     expect(scope, file, CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, "(gemma2)");
     expect(scope, file, CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, "logit_softcap");
-    expect(scope, file, CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, "flags 0x100");
     expect(scope, file, CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, "extension record");
 
     file = test_tiny_file(trial);
