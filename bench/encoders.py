@@ -63,7 +63,10 @@ class Bench:
         values = np.concatenate([self.dump(ours, name) for name in self.names])
         decoded = np.concatenate([self.dequant(ours, name) for name in self.names])
         is_alike = bool(np.allclose(values, decoded, rtol=1e-5 if dtype in LADDERS else 0, atol=0))
-        errors = self.error(values), self.error(np.concatenate([self.dequant(theirs, name) for name in self.names]))
+        errors = (
+            self.error(values),
+            self.error(np.concatenate([self.dequant(theirs, name) for name in self.names])),
+        )
         print(
             f"{dtype:9} error {errors[0]:.6g} against {errors[1]:.6g}; decoded alike: {is_alike};",
             f"{our_time:.2f} s against {their_time:.2f} s ({their_time / our_time:.1f}x)",

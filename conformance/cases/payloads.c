@@ -174,6 +174,13 @@ static void spoil_last_half(cf_scope *scope, cf_tensor *tensor, int64_t is_nan)
                  (uint16_t)((run->kind == CF_HALF_UPPER ? 0x7f80 : 0x7c00) + is_nan));
 }
 
+static void spoil_idle_tile(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+{
+    (void)scope, (void)argument;
+    memset(cf_specimen_bytes(tensor), 0, tensor->payload.dtype->block_bytes);
+    cf_store_u16(cf_specimen_bytes(tensor), 0x7c00);
+}
+
 /* All but so many bytes become zero. */
 static void zero_bytes(cf_scope *scope, cf_tensor *tensor, int64_t kept)
 {
@@ -223,6 +230,8 @@ static const row rows[] = {
     {"no-codes", "the payload ends with its scales", CMF_PAYLOAD_SIZE, EXACT, {&cmf_vbit, {2, 32}, set_size, 6}},
     {"cut-in-widths", "the payload ends among the rows' widths", CMF_PAYLOAD_SIZE, EXACT, CHANGED(cmf_vbit, set_size, 3)},
     THRICE("offset-off-by-1", "a row's offset is one too high", CMF_VBIT_OFFSETS, EXACT, cmf_vbit_ro, move_pointer, 1),
+    {"offset-too-low", "a row's offset is one too low", CMF_VBIT_OFFSETS, EXACT,
+     CHANGED(cmf_vbit_ro, move_pointer, AT(MIDDLE, -1))},
     {"offset-huge", "a row's offset is 2^31 too high", CMF_VBIT_OFFSETS, EXACT,
      CHANGED(cmf_vbit_ro, move_pointer, AT(MIDDLE, 0x80000000))},
 
@@ -256,6 +265,8 @@ static const row rows[] = {
     {"width-65536", "rows are 65536 long", CMF_Q1T_WIDTH_FITS, "width-65504", {&cmf_q1t, {1, 65536}, NULL, 0}},
     {"width-65568", "rows are too long for a u16 to name each column", CMF_Q1T_WIDTH, "width-65504",
      {&cmf_q1t, {1, 65568}, cf_drop_outliers, 0}},
+    {"idle-scale-infinite", "a tile of zeros has an infinite scale", FILE_VALUES_FINITE, EXACT,
+     CHANGED(cmf_q1t, spoil_idle_tile, 0)},
     {"byte-242", "a code byte has five digits of 2", CMF_Q1T_BYTE, VALID, CHANGED(cmf_q1t, set_digits, AT(MIDDLE, 242))},
     {"byte-243", "a code byte is 243", CMF_Q1T_BYTE, "byte-242", CHANGED(cmf_q1t, set_digits, AT(MIDDLE, 243))},
     {"byte-255", "the first code byte is 255", CMF_Q1T_BYTE, "byte-242", CHANGED(cmf_q1t, set_digits, AT(FIRST, 255))},

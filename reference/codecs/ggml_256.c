@@ -118,7 +118,7 @@ CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_ban
 
     for (uint64_t i = 0; i < source->count; i += BLOCK) {
         const uint8_t *const block = encoded->data + (source->first + i) / BLOCK * dtype->block_bytes;
-        const float ceiling = cf_peak(source->values + i, BLOCK) / (dtype == &p64_q6_k ? 8 : 3);
+        const float ceiling = cf_peak(source->values + i, BLOCK) / (dtype == &p64_q6_k ? 8.0f : 3.0f);
 
         for (unsigned k = 0; k < BLOCK; k += RUN) {
             const cf_levels levels = levels_at(dtype, block, k);
@@ -126,7 +126,7 @@ CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_ban
 
             cf_bound_by_levels(run, source->values + i + k, RUN, levels, ceiling);
             for (int j = 0; is_soa && j < RUN; j++)
-                run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1 : 2);
+                run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1.0f : 2.0f);
         }
     }
 }

@@ -54,8 +54,10 @@ void cf_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *par
         const float ratio = (float)exp2(step);
         float scale = (float)exp2(lo);
 
-        for (int rung = first; rung < CF_RUNGS; rung++, scale *= ratio)
+        for (int rung = first; rung < CF_RUNGS; rung++) {
             scales[rung] = scale;
+            scale *= ratio;
+        }
     } else {
         for (int rung = first; rung < CF_RUNGS; rung++)
             scales[rung] = (float)exp2(lo + (rung - first) * step);

@@ -42,7 +42,7 @@ static uint64_t row_at(overlay o, uint64_t row)
 static bool inspect_pointers(const cf_inspection *in, overlay o)
 {
     bool is_sound = CF_REQUIRE(in->report, CMF_Q1T_POINTERS, cf_inside(in, o.pointers, "row_ptr[0]"),
-                               row_pointer(o, 0), CF_AT_MOST, 0);
+                               row_pointer(o, 0), CF_EQUAL_TO, 0);
 
     for (uint64_t row = 1; is_sound && row <= in->payload->rows; row++)
         is_sound = CF_REQUIRE(in->report, CMF_Q1T_POINTERS, cf_inside(in, o.pointers + 4 * row, "row_ptr"),

@@ -27,6 +27,14 @@ static cf_halves block_halves(const cf_payload *payload, uint64_t first, uint64_
     return (cf_halves){{cf_scale_run(cf_blocks_size(payload), CF_GROUP, first, count)}};
 }
 
+/* The last group is padded with weights of zero. */
+static void pad_sample(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    (void)scope, (void)random;
+    for (uint64_t i = cf_payload_elements(payload); i % CF_GROUP != 0; i++)
+        bytes[i / 2] = (uint8_t)(i % 2 ? 0x80 | (bytes[i / 2] & 0x0f) : 8);
+}
+
 static float tile_weight(const uint8_t *tile, unsigned k)
 {
     return weight(tile + 2, k, tile);
@@ -78,6 +86,7 @@ const cf_dtype cmf_q4_block = {
     .extra_size = block_extra_size,
     .decode = decode_block,
     .halves = block_halves,
+    .shape_sample = pad_sample,
     .bound = bound,
     .encoder = &block_encoder,
 };

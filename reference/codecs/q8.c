@@ -52,19 +52,18 @@ static cf_halves field_halves(const cf_payload *payload, uint64_t first, uint64_
     return halves;
 }
 
-CF_WIDE static void encode_one_row(const cf_encode_job *job, uint64_t first, const float *values)
+CF_WIDE static void encode_one_row(const cf_encode_job *job, uint64_t row, const float *values)
 {
     const uint64_t cols = job->target.cols;
-    const float scale =
-        cf_store_scale(job->out + scale_at(&job->target, first / cols), cf_peak(values, cols) / 127);
+    const float scale = cf_store_scale(job->out + scale_at(&job->target, row), cf_peak(values, cols) / 127);
 
-    cf_quantise(job->out + first, values, cols, scale, 127, 0);
+    cf_quantise(job->out + row * cols, values, cols, scale, 127, 0);
 }
 
 static void encode_rows(const cf_encode_job *job, const cf_band *band)
 {
     for (uint64_t i = 0; i < band->count; i += job->target.cols)
-        encode_one_row(job, band->first + i, band->values + i);
+        encode_one_row(job, (band->first + i) / job->target.cols, band->values + i);
 }
 
 /* The field is each column's root mean square. Rows are summed in a fixed number of stripes, so that the
@@ -121,7 +120,7 @@ CF_WIDE static void encode_2f(const cf_encode_job *job, const cf_band *band)
     for (uint64_t i = 0; i < band->count; i += cols) {
         for (uint64_t col = 0; col < cols; col++)
             levelled[col] = band->values[i + col] / plan->field[col];
-        encode_one_row(job, band->first + i, levelled);
+        encode_one_row(job, (band->first + i) / cols, levelled);
     }
 }
 
