@@ -11,7 +11,7 @@ enum {
 
 typedef struct {
     cf_scope *scope;
-    const cf_lock *lock;
+    const cf_spec_lock *lock;
     const cf_spec_text *text;
     cf_comparison result;
 } comparer;
@@ -145,7 +145,7 @@ static void join_moves(comparer *c)
     c->result.count = kept;
 }
 
-cf_comparison cf_compare_with_lock(cf_scope *scope, const cf_lock *lock, const cf_spec_text *text)
+cf_comparison cf_compare_with_lock(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
     comparer c = {scope, lock, text, {0}};
     cf_passage *const places = cf_locate_units(scope, lock, text);

@@ -18,6 +18,6 @@ typedef struct {
     size_t count;
 } cf_comparison;
 
-cf_comparison cf_compare_with_lock(cf_scope *scope, const cf_lock *lock, const cf_spec_text *text);
+cf_comparison cf_compare_with_lock(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text);
 
 #endif

@@ -15,7 +15,7 @@ static const cf_spec_text *read_spec(cf_scope *scope, const char *path)
 }
 
 /* The share of the text's words that lie in the lock's units. */
-static double resemblance(cf_scope *scope, const cf_lock *lock, const cf_spec_text *text)
+static double resemblance(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
     const cf_passage *const places = cf_locate_units(scope, lock, text);
     size_t words = 0;
@@ -26,14 +26,14 @@ static double resemblance(cf_scope *scope, const cf_lock *lock, const cf_spec_te
 }
 
 /* NULL if the text is like no edition. */
-static const cf_lock *recognise(cf_scope *scope, const cf_spec_text *text)
+static const cf_spec_lock *recognise(cf_scope *scope, const cf_spec_text *text)
 {
-    const cf_lock *best = NULL;
+    const cf_spec_lock *best = NULL;
     double best_share = least_resemblance;
 
-    for (cf_lock **lock = cf_locks_built_in(scope); *lock; lock++) {
+    for (cf_spec_lock **lock = cf_locks_built_in(scope); *lock; lock++) {
         const char *const source = cf_sprintf(scope, "spec/locks/%s.lock", (*lock)->edition);
-        const cf_lock *const candidate = cf_path_exists(source) ? cf_lock_read(scope, source) : *lock;
+        const cf_spec_lock *const candidate = cf_path_exists(source) ? cf_lock_read(scope, source) : *lock;
         const double share = resemblance(scope, candidate, text);
 
         if (share > best_share) {
@@ -49,7 +49,7 @@ static const char *path_beside(cf_scope *scope, const char *spec_path)
     return cf_sprintf(scope, "%s.lock", spec_path);
 }
 
-static const cf_lock *find_lock(cf_scope *scope, const char *spec_path, const cf_spec_text *text)
+static const cf_spec_lock *find_lock(cf_scope *scope, const char *spec_path, const cf_spec_text *text)
 {
     const char *const beside = path_beside(scope, spec_path);
 
@@ -98,7 +98,7 @@ static void add_remarks(cf_scope *scope, cf_spec_finding *finding, const cf_unit
         remark(finding, cf_unit_fault(scope, match->locked));
 }
 
-static cf_gate_report judge(cf_scope *scope, const char *spec_path, const cf_lock *lock,
+static cf_gate_report judge(cf_scope *scope, const char *spec_path, const cf_spec_lock *lock,
                             const cf_spec_text *text, const cf_spec_text *base)
 {
     const cf_comparison comparison = cf_compare_with_lock(scope, lock, text);
@@ -127,7 +127,7 @@ cf_gate_report cf_gate_check(cf_scope *scope, const char *spec_path, const char 
 {
     const cf_spec_text *const text = read_spec(scope, spec_path);
     const cf_spec_text *const base = base_path ? read_spec(scope, base_path) : NULL;
-    const cf_lock *lock = lock_path ? cf_lock_read(scope, lock_path) : find_lock(scope, spec_path, text);
+    const cf_spec_lock *lock = lock_path ? cf_lock_read(scope, lock_path) : find_lock(scope, spec_path, text);
 
     if (!lock && base)
         lock = recognise(scope, base);
@@ -139,10 +139,11 @@ cf_gate_report cf_gate_check(cf_scope *scope, const char *spec_path, const char 
     return judge(scope, spec_path, lock, text, base);
 }
 
-static cf_lock *relock(cf_scope *scope, const cf_lock *old, const cf_spec_text *text, const char *meaning)
+static cf_spec_lock *relock(cf_scope *scope, const cf_spec_lock *old, const cf_spec_text *text,
+                            const char *meaning)
 {
     const cf_comparison comparison = cf_compare_with_lock(scope, old, text);
-    cf_lock *const lock = CF_NEW(scope, cf_lock, 1);
+    cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
 
     for (size_t i = 0; i < comparison.count; i++) {
         const cf_unit_match *const match = &comparison.matches[i];
@@ -172,8 +173,9 @@ cf_gate_report cf_gate_accept(cf_scope *scope, const char *spec_path, const char
                               const char *meaning)
 {
     const cf_spec_text *const text = read_spec(scope, spec_path);
-    const cf_lock *const old = lock_path && cf_path_exists(lock_path) ? cf_lock_read(scope, lock_path)
-                                                                      : find_lock(scope, spec_path, text);
+    const cf_spec_lock *const old = lock_path && cf_path_exists(lock_path)
+                                        ? cf_lock_read(scope, lock_path)
+                                        : find_lock(scope, spec_path, text);
 
     if (text->count == 0)
         cf_fail(CF_USAGE, "%s is empty, so there is nothing to accept", spec_path);
@@ -182,7 +184,8 @@ cf_gate_report cf_gate_accept(cf_scope *scope, const char *spec_path, const char
     if (!lock_path)
         lock_path = old && old->path ? old->path : path_beside(scope, spec_path);
 
-    cf_lock *const lock = relock(scope, old ? old : &(cf_lock){0}, text, meaning ? meaning : CF_UNCLASSIFIED);
+    cf_spec_lock *const lock =
+        relock(scope, old ? old : &(cf_spec_lock){0}, text, meaning ? meaning : CF_UNCLASSIFIED);
     cf_file_write(scope, lock_path, cf_span_of(cf_lock_print(scope, lock)));
     return judge(scope, spec_path, cf_lock_read(scope, lock_path), text, NULL);
 }

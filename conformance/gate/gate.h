@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const char *spec_path;
-    const cf_lock *lock;
+    const cf_spec_lock *lock;
     size_t unit_count;
     cf_spec_finding *findings; /* none if the gate passes */
     size_t finding_count;

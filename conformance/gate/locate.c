@@ -23,7 +23,7 @@ static slot *slot_of(hash_table table, uint64_t hash)
     return &table.slots[at];
 }
 
-static hash_table count_occurrences(cf_scope *scope, const cf_lock *lock, const cf_spec_text *text)
+static hash_table count_occurrences(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
     hash_table table = {.size = 1};
     bool is_a_length[CF_MAX_UNIT_WORDS + 1] = {false};
@@ -90,8 +90,8 @@ static bool lies_at(const cf_locked_unit *unit, const cf_spec_text *text, size_t
 }
 
 /* Matches units [low, high) inward from both ends of words [first, end). */
-static void spread(const cf_lock *lock, const cf_spec_text *text, cf_passage *places, size_t low, size_t high,
-                   size_t first, size_t end)
+static void spread(const cf_spec_lock *lock, const cf_spec_text *text, cf_passage *places, size_t low,
+                   size_t high, size_t first, size_t end)
 {
     const cf_locked_unit *const units = lock->units;
 
@@ -106,7 +106,7 @@ static void spread(const cf_lock *lock, const cf_spec_text *text, cf_passage *pl
     }
 }
 
-cf_passage *cf_locate_units(cf_scope *scope, const cf_lock *lock, const cf_spec_text *text)
+cf_passage *cf_locate_units(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
     cf_passage *const places = CF_NEW(scope, cf_passage, lock->count);
     cf_scope *const work = cf_scope_new(scope);

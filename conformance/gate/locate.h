@@ -5,6 +5,6 @@
 #include "conformance/gate/lock.h"
 
 /* A passage for each unit, of no words if the unit is missing. Those found are in order, and apart. */
-cf_passage *cf_locate_units(cf_scope *scope, const cf_lock *lock, const cf_spec_text *text);
+cf_passage *cf_locate_units(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text);
 
 #endif

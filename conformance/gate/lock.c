@@ -42,12 +42,12 @@ static bool parse_unit(cf_scope *scope, char *line, cf_locked_unit *unit)
            unit->print.words <= CF_MAX_UNIT_WORDS;
 }
 
-cf_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text)
+cf_spec_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text)
 {
-    cf_lock *const lock = CF_NEW(scope, cf_lock, 1);
+    cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
     char *rest = cf_sprintf(scope, "%s", text);
 
-    *lock = (cf_lock){.edition = edition, .path = path};
+    *lock = (cf_spec_lock){.edition = edition, .path = path};
     for (size_t number = 1; rest; number++) {
         char *line = strsep(&rest, "\n");
 
@@ -64,7 +64,7 @@ cf_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, c
     return lock;
 }
 
-cf_lock *cf_lock_read(cf_scope *scope, const char *path)
+cf_spec_lock *cf_lock_read(cf_scope *scope, const char *path)
 {
     const char *const name = cf_path_name(path);
     const size_t length = strlen(name) - (cf_ends_with(name, ".lock") ? strlen(".lock") : 0);
@@ -73,21 +73,21 @@ cf_lock *cf_lock_read(cf_scope *scope, const char *path)
                          cf_file_read_text(scope, path));
 }
 
-cf_lock **cf_locks_built_in(cf_scope *scope)
+cf_spec_lock **cf_locks_built_in(cf_scope *scope)
 {
     static const struct {
         const char *edition, *text;
     } editions[] = {
 #include "locks.inc"
         {NULL, NULL}};
-    cf_lock **const locks = CF_NEW(scope, cf_lock *, CF_COUNT(editions));
+    cf_spec_lock **const locks = CF_NEW(scope, cf_spec_lock *, CF_COUNT(editions));
 
     for (size_t i = 0; editions[i].edition; i++)
         locks[i] = cf_lock_parse(scope, editions[i].edition, NULL, editions[i].text);
     return locks;
 }
 
-char *cf_lock_print(cf_scope *scope, const cf_lock *lock)
+char *cf_lock_print(cf_scope *scope, const cf_spec_lock *lock)
 {
     cf_buffer text = {.scope = scope};
 

@@ -19,15 +19,15 @@ typedef struct {
     const char *path;    /* NULL if built in */
     cf_locked_unit *units;
     size_t count;
-} cf_lock;
+} cf_spec_lock;
 
 /* Fails with CF_USAGE and the line. */
-cf_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text);
-cf_lock *cf_lock_read(cf_scope *scope, const char *path);
+cf_spec_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text);
+cf_spec_lock *cf_lock_read(cf_scope *scope, const char *path);
 /* The locks of spec/locks/, as they were when conform was built. Ends with NULL. */
-cf_lock **cf_locks_built_in(cf_scope *scope);
+cf_spec_lock **cf_locks_built_in(cf_scope *scope);
 
-char *cf_lock_print(cf_scope *scope, const cf_lock *lock);
+char *cf_lock_print(cf_scope *scope, const cf_spec_lock *lock);
 
 /* The known clauses among those that the unit names. */
 cf_clause_id *cf_unit_clauses(cf_scope *scope, const cf_locked_unit *unit, size_t *count);

@@ -29,7 +29,7 @@ static char *edited_example(cf_scope *scope, const char *old, const char *new)
                            cf_span_of(replaced(scope, cf_file_read_text(scope, example), old, new)));
 }
 
-static size_t differences(cf_scope *scope, const cf_lock *lock, const char *markdown)
+static size_t differences(cf_scope *scope, const cf_spec_lock *lock, const char *markdown)
 {
     cf_scope *const work = cf_scope_new(scope);
     const cf_comparison comparison = cf_compare_with_lock(work, lock, cf_spec_text_read(work, markdown));
@@ -64,7 +64,7 @@ TEST(the_way_a_text_is_saved_changes_nothing)
         {"least 256", "least\xc2\xa0"
                       "256"},
     };
-    const cf_lock *const lock = cf_lock_read(scope, example_lock);
+    const cf_spec_lock *const lock = cf_lock_read(scope, example_lock);
 
     for (size_t i = 0; i < CF_COUNT(edits); i++) {
         const char *const text = cf_file_read_text(scope, edited_example(scope, edits[i][0], edits[i][1]));
@@ -76,7 +76,7 @@ TEST(the_way_a_text_is_saved_changes_nothing)
 
 TEST(any_wrapping_changes_nothing)
 {
-    const cf_lock *const lock = cf_lock_read(scope, example_lock);
+    const cf_spec_lock *const lock = cf_lock_read(scope, example_lock);
     cf_random random = {1};
 
     for (int round = 0; round < 50; round++) {
@@ -92,7 +92,7 @@ TEST(any_wrapping_changes_nothing)
 
 TEST(a_slip_in_any_word_touches_just_one_unit)
 {
-    const cf_lock *const lock = cf_lock_read(scope, example_lock);
+    const cf_spec_lock *const lock = cf_lock_read(scope, example_lock);
     const char *const original = cf_file_read_text(scope, example);
     const cf_spec_text *const text = cf_spec_text_read(scope, original);
 
@@ -209,9 +209,33 @@ TEST(a_missing_spec_or_a_broken_lock_gives_no_verdict)
 
 TEST(every_unit_of_the_built_in_locks_is_classified)
 {
-    for (cf_lock **lock = cf_locks_built_in(scope); *lock; lock++)
+    for (cf_spec_lock **lock = cf_locks_built_in(scope); *lock; lock++)
         for (size_t i = 0; i < (*lock)->count; i++)
             if (cf_unit_fault(scope, &(*lock)->units[i]))
                 test_fail("%s.lock:%zu: %s", (*lock)->edition, (*lock)->units[i].line,
                           cf_unit_fault(scope, &(*lock)->units[i]));
+}
+
+TEST(the_present_texts_pass_and_earlier_ones_fail)
+{
+    static const char *const texts[][2] = {{"p64-0.2.md", "p64"},
+                                           {"cmf-v2.ru.md", "cmf-ru"},
+                                           {"cmf-v2.ru.one-line.md", "cmf-ru"},
+                                           {"cmf-v2.en.md", "cmf-en"}};
+    size_t count;
+    char **const earlier = cf_folder_list(scope, test_shared_path(scope, "specs/history"), &count);
+
+    for (size_t i = 0; i < CF_COUNT(texts); i++) {
+        const char *const path = test_shared_path(scope, cf_sprintf(scope, "specs/%s", texts[i][0]));
+        const cf_gate_report report = cf_gate_check(scope, path, NULL, NULL);
+
+        assert_string_equal(report.lock->edition, texts[i][1]);
+        assert_int_equal(report.finding_count, 0);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const cf_gate_report report = cf_gate_check(scope, earlier[i], NULL, NULL);
+
+        assert_string_equal(report.lock->edition, "cmf-en");
+        assert_int_not_equal(report.finding_count, 0);
+    }
 }

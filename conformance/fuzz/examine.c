@@ -1,0 +1,180 @@
+#include "conformance/fuzz/examine.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/dtypes/answer.h"
+#include "conformance/fuzz/oracle.h"
+#include "conformance/fuzz/signature.h"
+#include "conformance/wording.h"
+#include "kernels/ops.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdatomic.h>
+
+enum { MOST_TENSORS_ASKED = 8 };
+
+/* Of a tensor's largest value: wider than any order of rounding, and narrower than any mistake. */
+static const double value_tolerance = 2e-3;
+
+const char *const cf_symptom_names[] = {"none",          "crash",  "hang", "accepts-invalid",
+                                        "refuses-valid", "differs"};
+
+typedef struct {
+    cf_trial trial;
+    cf_implementation *implementation;
+    cf_suspect suspect;
+    cf_oracle oracle;
+    cf_reply reply; /* the last */
+    cf_symptom symptom;
+} examination;
+
+static void note(examination *e, cf_symptom_kind kind, const char *signature, const char *happened)
+{
+    cf_scope *const scope = e->trial.scope;
+    const cf_finding *const reason =
+        kind == CF_SYMPTOM_REFUSES || kind == CF_SYMPTOM_DIFFERS ? NULL : e->oracle.reason;
+
+    e->symptom = (cf_symptom){
+        .kind = kind,
+        .op = cf_sprintf(scope, "%s", cf_request_text(e->trial.request, "op")),
+        .signature = signature,
+        .clause = reason ? cf_clauses[reason->clause].id : NULL,
+        .expected = reason ? cf_finding_text(scope, reason) : NULL,
+        .happened = happened,
+        .message = cf_replace(scope, e->reply.message, cf_trial_path(&e->trial, ""), ""),
+    };
+}
+
+/* Whether it said "ok". A crash or a hang is noted. */
+static bool ask(examination *e, const cf_operation *op)
+{
+    cf_question question = {e->trial.request, e->implementation->command.timeout,
+                            e->suspect.needs_fresh_process, 0};
+
+    cf_json_put_text(e->trial.request, "op", op->name);
+    e->reply = cf_implementation_ask(e->trial.scope, e->implementation, &question);
+    cf_require_uninterrupted();
+    if (e->reply.status == CF_REPLY_CRASH)
+        note(e, CF_SYMPTOM_CRASH, cf_message_signature(e->trial.scope, e->reply.message), e->reply.summary);
+    if (e->reply.status == CF_REPLY_TIMEOUT)
+        note(e, CF_SYMPTOM_HANG, "", e->reply.summary);
+    return e->reply.status == CF_REPLY_OK;
+}
+
+static bool examine_verdict(examination *e, const cf_operation *op)
+{
+    const cf_readers readers = e->oracle.readers;
+    const bool is_accepted = ask(e, op);
+
+    if (is_accepted && (readers == CF_READERS_REJECT ||
+                        (readers == CF_READERS_REJECT_ON_VERIFY && op == &cf_operation_verify)))
+        note(e, CF_SYMPTOM_ACCEPTS, cf_clauses[e->oracle.reason->clause].id, e->reply.summary);
+    if (!is_accepted && !e->symptom.kind && readers == CF_READERS_ACCEPT && e->suspect.is_surely_valid)
+        note(e, CF_SYMPTOM_REFUSES, cf_message_signature(e->trial.scope, e->reply.message), e->reply.summary);
+    return is_accepted;
+}
+
+/* These two fail with CF_INVALID, and how the answer differs. */
+static void compare_list(cf_scope *scope, void *arg)
+{
+    examination *const e = arg;
+    cf_mismatch mismatch;
+
+    (void)scope;
+    e->trial.expected = (void *)&e->oracle.file->tensors;
+    if (!cf_operation_list.judge(&e->trial, &e->reply, &mismatch))
+        cf_fail(CF_INVALID, "%s; expected: %s", mismatch.happened, mismatch.expected);
+}
+
+static void compare_values(cf_scope *scope, void *arg)
+{
+    const examination *const e = arg;
+    const cf_tensor *const tensor = e->trial.expected;
+    const size_t count = cf_tensor_elements(tensor);
+    const float *const got = cf_trial_read_floats(&e->trial, count), *const want = cf_decode_all(
+                                                                         scope, &tensor->payload);
+    double largest = 0;
+
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, fabsf(want[i]));
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(want[i]) && !(fabs((double)got[i] - want[i]) <= value_tolerance * largest + FLT_MIN))
+            cf_fail(CF_INVALID, "element %zu of %s is %.9g; expected: %.9g", i, tensor->name, got[i],
+                    want[i]);
+}
+
+static void examine_answer(examination *e, const cf_operation *op, cf_job *compare, const char *signature)
+{
+    cf_error error;
+
+    if (!ask(e, op) || e->oracle.readers != CF_READERS_ACCEPT || cf_try(&error, compare, e) == CF_OK)
+        return;
+    if (error.status != CF_INVALID)
+        cf_rethrow(&error);
+    note(e, CF_SYMPTOM_DIFFERS, signature, cf_sprintf(e->trial.scope, "%s", error.message));
+}
+
+static void examine_values(examination *e, size_t index)
+{
+    const cf_tensor *const tensor = &e->oracle.file->tensors.items[index];
+
+    if (!cf_has_settled_values(&tensor->payload))
+        return;
+    e->trial.expected = (void *)tensor;
+    e->trial.out = cf_trial_path(&e->trial, cf_sprintf(e->trial.scope, "%zu.f32", index));
+    cf_json_put_text(e->trial.request, "tensor", tensor->name);
+    cf_json_put_text(e->trial.request, "out", e->trial.out);
+    examine_answer(e, &cf_operation_dequantize, compare_values, tensor->payload.dtype->name);
+}
+
+static bool can_ask(const examination *e, const cf_operation *op)
+{
+    return !e->symptom.kind && cf_implementation_has(e->implementation, op);
+}
+
+static void examine(examination *e)
+{
+    bool is_accepted = true;
+
+    if (can_ask(e, &cf_operation_open))
+        is_accepted &= examine_verdict(e, &cf_operation_open);
+    if (can_ask(e, &cf_operation_verify))
+        is_accepted &= examine_verdict(e, &cf_operation_verify);
+    e->symptom.is_accepted = is_accepted;
+    if (!is_accepted || !e->oracle.file->is_accepted)
+        return;
+    if (can_ask(e, &cf_operation_list))
+        examine_answer(e, &cf_operation_list, compare_list, "the list of tensors");
+    for (size_t i = 0; i < cf_min(e->oracle.file->tensors.count, MOST_TENSORS_ASKED) &&
+                       can_ask(e, &cf_operation_dequantize);
+         i++)
+        examine_values(e, i);
+}
+
+static void remove_folder(void *path)
+{
+    cf_folder_remove(path);
+}
+
+cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_suspect suspect)
+{
+    static atomic_size_t serial;
+    const cf_ops ops = cf_fast_ops(1);
+    char *const folder = cf_sprintf(scope, "%s/fuzz-%zu", implementation->folder, serial++);
+    examination e = {.trial = {.scope = scope, .folder = folder, .request = cf_json_new_object(scope)},
+                     .implementation = implementation,
+                     .suspect = suspect,
+                     .oracle = cf_consult_oracle(scope, &ops, suspect.format, suspect.bytes)};
+
+    if (!e.oracle.file)
+        return e.symptom;
+    cf_folder_make(scope, folder);
+    cf_defer(scope, remove_folder, folder);
+    cf_trial_put_file(&e.trial, cf_sprintf(scope, "model.%s", cf_format_names[suspect.format]),
+                      suspect.bytes);
+    cf_json_put_text(e.trial.request, "format", cf_format_names[suspect.format]);
+    cf_json_put_text(e.trial.request, "file", e.trial.file);
+    examine(&e);
+    return e.symptom;
+}

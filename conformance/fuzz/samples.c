@@ -1,0 +1,29 @@
+#include "conformance/fuzz/samples.h"
+
+#include "base/file.h"
+
+static void visit_folder(cf_scope *scope, const cf_case *test, const char *folder, cf_file_visitor *visit,
+                         void *arg)
+{
+    size_t count;
+    char **const paths = cf_folder_list(scope, folder, &count);
+
+    for (size_t i = 0; i < count; i++)
+        if (cf_path_is_folder(paths[i]))
+            visit_folder(scope, test, paths[i], visit, arg);
+        else
+            visit(scope, arg, test, paths[i]);
+}
+
+void cf_visit_case_files(cf_scope *scope, const cf_suite *suite, cf_case_filter *wants,
+                         cf_file_visitor *visit, void *arg)
+{
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
+        if (test->is_huge || !wants(arg, test))
+            continue;
+
+        cf_scope *const turn = cf_scope_new(scope);
+        visit_folder(turn, test, cf_trial_build(turn, test, cf_folder_temporary(turn))->folder, visit, arg);
+        cf_scope_free(turn);
+    }
+}

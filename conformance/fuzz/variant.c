@@ -1,0 +1,105 @@
+#include "conformance/fuzz/variant.h"
+
+#include "base/file.h"
+#include "conformance/fuzz/mutator.h"
+#include "conformance/fuzz/oracle.h"
+#include "conformance/fuzz/samples.h"
+#include "kernels/ops.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_BASE = 128 << 10 };
+
+typedef struct {
+    cf_scope *scope;
+    const cf_implementation *implementation;
+    cf_base_files bases;
+} loader;
+
+static bool is_base_case(const void *arg, const cf_case *test)
+{
+    const loader *const l = arg;
+
+    return test->expect == CF_EXPECT_ACCEPT && l->implementation->reads[test->format] &&
+           (test->op == &cf_operation_open || test->op == &cf_operation_dequantize);
+}
+
+static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const char *path)
+{
+    loader *const l = arg;
+    const cf_ops ops = cf_fast_ops(1);
+    const cf_span bytes = cf_file_map(scratch, path);
+    cf_buffer copy = {.scope = l->scope};
+
+    if (bytes.size > LARGEST_BASE || cf_format_of(bytes) != test->format)
+        return;
+
+    /* A shard would need its own name, and its siblings. */
+    const cf_oracle oracle = cf_consult_oracle(scratch, &ops, test->format, bytes);
+    if (oracle.readers != CF_READERS_ACCEPT || (oracle.file->cmf && oracle.file->cmf->shard_count > 0))
+        return;
+    cf_buffer_append(&copy, bytes);
+    *CF_PUSH(l->scope, l->bases.files[test->format], l->bases.counts[test->format]) =
+        (cf_base_file){test, cf_buffer_span(&copy)};
+}
+
+static int by_size(const void *left, const void *right)
+{
+    const cf_base_file *const a = left, *const b = right;
+
+    return a->bytes.size != b->bytes.size ? (a->bytes.size > b->bytes.size ? 1 : -1)
+                                          : strcmp(a->test->id, b->test->id);
+}
+
+cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
+                                 const cf_implementation *implementation)
+{
+    loader l = {.scope = scope, .implementation = implementation};
+
+    cf_visit_case_files(scope, suite, is_base_case, add_base, &l);
+    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+        if (l.bases.counts[format] > 0)
+            qsort(l.bases.files[format], l.bases.counts[format], sizeof(cf_base_file), by_size);
+    return l.bases;
+}
+
+cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t index)
+{
+    static const size_t counts[] = {1, 1, 1, 1, 2, 2, CF_MOST_MUTATIONS};
+    cf_random random = {cf_fmix64(cf_fmix64(seed) + index)};
+    const cf_format drawn = cf_random_below(&random, 2) ? CF_P64 : CF_CMF;
+    const cf_format format = bases->counts[drawn] > 0 ? drawn : drawn == CF_P64 ? CF_CMF : CF_P64;
+    cf_variant variant = {.base = bases->files[format][cf_random_below(&random, bases->counts[format])]};
+
+    variant.count = CF_PICK(&random, counts);
+    for (size_t i = 0; i < variant.count; i++)
+        variant.seeds[i] = cf_random_next(&random);
+    return variant;
+}
+
+cf_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
+                          bool needs_fresh_process)
+{
+    const cf_ops ops = cf_fast_ops(1);
+    const cf_case *const test = variant.base.test;
+    cf_suspect suspect = {test->format, .is_surely_valid = true, .needs_fresh_process = needs_fresh_process};
+    cf_attempt attempt = {.variant = variant};
+    cf_buffer file = {.scope = scope};
+
+    cf_buffer_append(&file, variant.base.bytes);
+    for (size_t i = 0; i < variant.count; i++) {
+        const cf_mutation mutation = cf_mutate(scope, &ops, test->format, &file, variant.seeds[i]);
+
+        attempt.steps[i] = mutation.what;
+        suspect.is_surely_valid &= mutation.is_harmless;
+    }
+    attempt.bytes = suspect.bytes = cf_buffer_span(&file);
+    attempt.symptom = cf_examine(scope, implementation, suspect);
+
+    /* It may lack what an optional profile needs. */
+    suspect.bytes = variant.base.bytes;
+    if (attempt.symptom.kind == CF_SYMPTOM_REFUSES && !test->profile->is_container &&
+        !cf_examine(scope, implementation, suspect).is_accepted)
+        attempt.symptom.kind = CF_SYMPTOM_NONE;
+    return attempt;
+}

@@ -1,0 +1,115 @@
+#include "fuzz/properties.h"
+
+#include "conformance/fuzz/excerpt.h"
+#include "kernels/ops.h"
+#include "reference/p64/file.h"
+
+static cf_ops fast;
+
+/* ISA-L is not instrumented, so the sanitizer is shown both ends of what it reads. */
+static uint32_t watched_crc32c(uint32_t crc, const uint8_t *data, size_t size)
+{
+    const volatile uint8_t *const bytes = data;
+
+    if (size > 0)
+        (void)(bytes[0] + bytes[size - 1]);
+    return fast.crc32c(crc, data, size);
+}
+
+static bool lies_within(const void *start, uint64_t size, cf_span whole)
+{
+    const uint64_t offset = (uintptr_t)start - (uintptr_t)whole.data;
+
+    return size == 0 || cf_add(offset, size) <= whole.size;
+}
+
+/* Every element is the decoder target's business. Here it is enough that the ends are in bounds. */
+static void decode_ends(const cf_tensor *tensor)
+{
+    const uint64_t count = cf_tensor_elements(tensor);
+    float value;
+
+    if (!tensor->payload.is_decodable || count == 0)
+        return;
+    tensor->payload.dtype->decode(&value, &tensor->payload, 0, 1);
+    tensor->payload.dtype->decode(&value, &tensor->payload, count - 1, 1);
+}
+
+void fuzz_check_tensors(const cf_tensors *tensors, cf_span bytes)
+{
+    for (const cf_tensor *tensor = tensors->items; tensor != NULL && tensor < tensors->items + tensors->count;
+         tensor++) {
+        FUZZ_ASSERT(lies_within(tensor->payload.data, tensor->payload.size, bytes));
+        FUZZ_ASSERT(tensor->rank <= CF_MAX_RANK);
+        decode_ends(tensor);
+    }
+}
+
+static void check_masks(const cmf_file *file)
+{
+    for (size_t i = 0; i < file->mask_count; i++) {
+        const cmf_mask *const mask = &file->masks[i];
+        const cmf_bits areas[] = {mask->neurons, mask->heads, mask->gates, mask->experts};
+
+        for (size_t k = 0; k < CF_COUNT(areas); k++)
+            FUZZ_ASSERT(lies_within(areas[k].data, cmf_bits_size(areas[k]), file->contents[CMF_MASKS]));
+    }
+}
+
+static void check_accepted(const cf_container *file)
+{
+    fuzz_check_tensors(&file->tensors, file->bytes);
+    for (size_t i = 0; i < file->section_count; i++)
+        FUZZ_ASSERT(file->sections[i].range.size == 0 ||
+                    cf_range_end(file->sections[i].range) <= file->bytes.size);
+    for (size_t i = 0; file->p64 && i < file->tensors.count; i++)
+        FUZZ_ASSERT(file->p64->entries[i].layer <= file->p64->hparams.n_layer);
+    for (size_t i = 0; file->cmf && i < file->tensors.count; i++)
+        FUZZ_ASSERT(lies_within(file->tensors.items[i].payload.data, file->tensors.items[i].payload.size,
+                                file->cmf->contents[CMF_DATA]));
+    if (file->cmf)
+        check_masks(file->cmf);
+}
+
+void fuzz_check_container(const cf_container *file, const cf_report *report)
+{
+    fuzz_note_clauses(report);
+    FUZZ_ASSERT(file->is_accepted == (report->totals[CF_ERROR] == 0));
+    if (!file->is_accepted)
+        for (size_t i = 0; i < file->tensors.count; i++)
+            FUZZ_ASSERT(file->tensors.items[i].payload.data == NULL);
+    else if (file->shard_count == 0)
+        check_accepted(file);
+    else
+        for (size_t i = 0; i < file->shard_count; i++)
+            check_accepted(file->shards[i]);
+}
+
+cf_container *fuzz_read_container(cf_scope *scope, cf_format format, cf_span bytes)
+{
+    cf_report *const report = cf_report_new(scope, "input");
+    cf_ops ops = fast = cf_fast_ops(1);
+
+    ops.crc32c = watched_crc32c;
+    cf_container *const file =
+        cf_container_read(scope, report, format, bytes, &(cf_reading){&ops, CF_DEPTH_VERIFY, NULL});
+    fuzz_check_container(file, report);
+    return file;
+}
+
+const cmf_file *fuzz_sample_cmf(const fuzz_sample *sample)
+{
+    return sample->container ? sample->container->cmf : NULL;
+}
+
+cf_span fuzz_excerpt(cf_scope *scope, const fuzz_sample *sample)
+{
+    const cf_ops ops = cf_fast_ops(1);
+
+    if (!sample->container || !sample->container->is_accepted)
+        return (cf_span){0};
+
+    const size_t all = sample->container->tensors.count, count = cf_min(all, 2);
+    return cf_excerpt(scope, &ops, sample->container, cf_fnv1a(sample->bytes) % (all - count + 1), count,
+                      true);
+}

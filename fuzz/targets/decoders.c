@@ -1,0 +1,92 @@
+/* Every dtype's payload check and decoder: what passes decodes wholly in bounds, from any element on, and the
+ * fast decoder gives the reference's bits. The input is a row of the dtype table, a shape, and a payload. */
+#include "fuzz/properties.h"
+#include "kernels/ops.h"
+
+#include <math.h>
+
+enum { ROW, ROWS, COLS, START = COLS + 2, PAYLOAD, LARGEST_SEED = 2048 };
+
+static void assert_same(const float *want, const float *got, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        FUZZ_ASSERT(cf_load_u32(&want[i]) == cf_load_u32(&got[i]) || (isnan(want[i]) && isnan(got[i])));
+}
+
+static void run(cf_scope *scope, cf_span input)
+{
+    if (input.size < PAYLOAD || !cf_dtype_at(input.data[ROW]))
+        return;
+
+    const cf_ops fast = cf_fast_ops(1);
+    cf_report *const report = cf_report_new(scope, "input");
+    cf_payload payload = {.dtype = cf_dtype_at(input.data[ROW]),
+                          .data = input.data + PAYLOAD,
+                          .size = input.size - PAYLOAD,
+                          .rows = input.data[ROWS],
+                          .cols = cf_load_u16(input.data + COLS),
+                          .rank = 2};
+    const size_t count = payload.rows * payload.cols;
+
+    cf_payload_check(scope, report, &payload, cf_at(0, "payload"), PAYLOAD);
+    fuzz_note_clauses(report);
+    if (!payload.is_decodable || count == 0)
+        return;
+
+    const size_t start = input.data[START] % count, length = (count - start) / (input.data[START] % 3 + 1);
+    float *const want = CF_NEW(scope, float, count), *const got = CF_NEW(scope, float, count);
+    float *const part = CF_NEW(scope, float, length);
+
+    payload.dtype->decode(want, &payload, 0, count);
+    fast.decode(&fast, got, &payload, 0, count);
+    assert_same(want, got, count);
+    fast.decode(&fast, part, &payload, start, length);
+    assert_same(want + start, part, length);
+    payload.dtype->decode(part, &payload, start, length);
+    assert_same(want + start, part, length);
+}
+
+static void put_input(cf_buffer *input, size_t row, const cf_payload *payload)
+{
+    cf_buffer_append_uint(input, row, 1);
+    cf_buffer_append_uint(input, payload->rows, 1);
+    cf_buffer_append_uint(input, payload->cols, 2);
+    cf_buffer_append_uint(input, payload->size, 1);
+    cf_buffer_append(input, (cf_span){payload->data, payload->size});
+}
+
+/* A new shape needs a payload of just the right size, which byte mutation seldom makes. */
+static void mutate(fuzz_mutator *m, cf_buffer *input)
+{
+    const size_t row = cf_random_below(&m->random, UINT8_MAX);
+    const cf_dtype *const dtype = cf_dtype_at(row);
+
+    if (!dtype || !dtype->decode) {
+        fuzz_mutate_bytes(m, input);
+        return;
+    }
+    const uint64_t rows = 1 + cf_random_below(&m->random, 5);
+    const uint64_t cols =
+        cf_round_up(1 + cf_random_below(&m->random, 300), dtype->shape == CF_SHAPE_GROUPS ? CF_GROUP : 1);
+    const cf_payload payload = cf_payload_sample(m->scope, dtype, rows, cols, &m->random);
+
+    input->size = 0;
+    put_input(input, row, &payload);
+}
+
+static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
+{
+    if (!sample->container || !sample->container->is_accepted || sample->container->tensors.count == 0)
+        return;
+
+    const cf_payload *const payload = &sample->container->tensors.items[0].payload;
+    for (size_t row = 0; cf_dtype_at(row) && payload->size <= LARGEST_SEED; row++)
+        if (cf_dtype_at(row) == payload->dtype) {
+            cf_buffer input = {.scope = scope};
+
+            put_input(&input, row, payload);
+            seeds->add(seeds, cf_buffer_span(&input));
+        }
+}
+
+const fuzz_target fuzz_target_decoders = {"decoders", .run = run, .mutate = mutate, .seed = seed};

@@ -1,0 +1,96 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/fuzz/signature.h"
+#include "tests/support/quirky.h"
+
+/* conform fuzz --json OPTIONS -- quirky QUIRK; the options are cut at spaces. */
+static test_result fuzz(cf_scope *scope, const char *quirk, const char *options)
+{
+    const char *const folder = cf_folder_temporary(scope);
+    size_t count;
+    char **const words = cf_split(scope,
+                                  cf_sprintf(scope, "%s fuzz --json --seed 1 -o %s %s -- %s %s /dev/null",
+                                             test_conform_path(), folder, options, QUIRKY, quirk),
+                                  " ", &count);
+
+    return test_run(scope, cf_grow(scope, words, count, 1, sizeof *words));
+}
+
+static const cJSON *findings_of(cf_scope *scope, test_result result, const char *kind)
+{
+    const cJSON *const findings = cf_json_get(test_parse_json(scope, result.out), "findings"), *finding;
+
+    assert_status(result, 1);
+    cJSON_ArrayForEach (finding, findings)
+        assert_string_equal(cf_json_text(finding, "kind"), kind);
+    return findings;
+}
+
+TEST(finds_nothing_in_the_reference)
+{
+    const test_result result = fuzz(scope, "none", "--adapter --count 600");
+
+    assert_status(result, 0);
+    assert_int_equal(cf_json_uint(test_parse_json(scope, result.out), "files", 0), 600);
+}
+
+TEST(a_lax_reader_is_held_only_to_what_readers_must_reject)
+{
+    const cJSON *const findings =
+        findings_of(scope, fuzz(scope, "accepts", "--format p64 --count 30"), "accepts-invalid");
+    const cJSON *finding;
+
+    cJSON_ArrayForEach (finding, findings)
+        assert_int_equal(cf_clauses[cf_clause_find(cf_json_text(finding, "clause"))].readers,
+                         CF_READERS_REJECT);
+
+    const test_result replayed =
+        test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(findings->child, "replay"), NULL});
+    assert_status(replayed, 1);
+    assert_contains(replayed.out, cf_json_text(findings->child, "cause"));
+    assert_in_range(cf_json_uint(findings->child, "size", 0), 1, 2048);
+    assert_int_equal(cJSON_GetArraySize(cf_json_get(findings->child, "mutations")), 1);
+}
+
+TEST(hashes_are_scored_on_verify_only)
+{
+    assert_status(fuzz(scope, "skips-hashes", "--format cmf --op open --count 150"), 0);
+    findings_of(scope, fuzz(scope, "skips-hashes", "--format cmf --count 150"), "accepts-invalid");
+}
+
+TEST(reports_crashes_refusals_and_wrong_values)
+{
+    assert_int_equal(
+        cJSON_GetArraySize(findings_of(scope, fuzz(scope, "ubsan", "--format p64 --count 20"), "crash")), 1);
+    findings_of(scope, fuzz(scope, "rejects", "--adapter --format cmf --count 60"), "refuses-valid");
+    findings_of(scope, fuzz(scope, "writes-nothing", "--adapter --format p64 --count 20"), "differs");
+}
+
+TEST(shards_merge_into_the_whole_run)
+{
+    const char *const options = "--format p64 --count 24";
+    const cJSON *const whole = findings_of(scope, fuzz(scope, "ubsan", options), "crash")->child;
+    const char *parts[2];
+
+    for (int i = 0; i < 2; i++)
+        parts[i] = test_write_file(
+            scope, "part.json",
+            cf_span_of(fuzz(scope, "ubsan", cf_sprintf(scope, "%s --shard %d/2", options, i + 1)).out));
+
+    const cJSON *const merged =
+        findings_of(scope, test_conform(scope, "fuzz", "merge", "--json", parts[0], parts[1]), "crash");
+    assert_int_equal(cJSON_GetArraySize(merged), 1);
+    assert_int_equal(cf_json_uint(merged->child, "count", 0), cf_json_uint(whole, "count", 1));
+    assert_contains(test_conform(scope, "fuzz", "merge", parts[0]).err, "one of 2 shards");
+    assert_contains(test_conform(scope, "fuzz", "merge", parts[0], parts[0]).err, "the same shard");
+}
+
+TEST(a_signature_leaves_out_what_differs_between_files)
+{
+    assert_string_equal(
+        cf_message_signature(scope, "loading\nError: tensor 'a b' at 0x40 (blk.0.w) ends past 12 bytes"),
+        "Error: tensor at ends past bytes");
+    assert_string_equal(
+        cf_message_signature(scope, "thread 'main' panicked at /x/src/format.rs:71:9:\nindex 5\nnote: more"),
+        "thread panicked at format.rs:71:9:");
+}
