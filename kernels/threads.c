@@ -13,11 +13,10 @@ enum { MAX_THREADS = 256 };
 /* All in seconds. */
 static const double HEAD_START = 200e-6; /* about what it costs to start threads */
 static const double STALL = 1e-3;        /* a wait this long means that a thread lost its core */
-static const double LONGEST_REST = 0.25;
+static const double MOST_CREDIT = 0.02, LONGEST_REST = 0.25;
 
-/* Until then, the caller does its loops alone. */
-static _Thread_local double alone_until;
-static _Thread_local double last_rest;
+static _Thread_local double alone_until; /* till then, the caller does its loops by itself */
+static _Thread_local double credit;      /* the time that the team has lately saved it */
 
 int cf_thread_count(int wanted)
 {
@@ -34,20 +33,23 @@ static bool is_resting(void)
 }
 
 /* A loop ends only when every thread has had a core, so on a busy machine each of thousands of short loops
- * could cost a time slice. The team is rested after a stall, and for longer while stalls keep coming. */
-static void rest_after(double stall, double now)
+ * could cost a time slice. A team that has lost more time than it saved is rested for eight times the loss.
+ */
+static void settle_account(double saved, double waited, double now)
 {
-    const bool is_repeat = now - alone_until < 8 * stall;
-
-    last_rest = is_repeat ? fmin(2 * fmax(last_rest, stall), LONGEST_REST) : 0;
-    alone_until = now + last_rest;
+    credit = fmin(credit + saved, MOST_CREDIT) - (waited > STALL ? waited : 0);
+    if (credit < 0) {
+        alone_until = now + fmin(-8 * credit, LONGEST_REST);
+        credit = 0;
+    }
 }
 
 static void share(int threads, size_t first, size_t count, cf_loop_body *body, void *arg)
 {
     _Alignas(64) atomic_size_t next = first;
     const double start = cf_seconds();
-    double own_end = start, own_turn = 0;
+    double own_end = start;
+    size_t own_turns = 0;
 
 #pragma omp parallel num_threads(threads)
     {
@@ -58,13 +60,12 @@ static void share(int threads, size_t first, size_t count, cf_loop_body *body, v
             body(arg, index, thread);
         if (thread == 0) {
             own_end = cf_seconds();
-            own_turn = (own_end - start) / (double)cf_max(turns, 1);
+            own_turns = turns;
         }
     }
 
-    const double end = cf_seconds();
-    if (end - own_end > STALL + 2 * own_turn)
-        rest_after(end - own_end, end);
+    const double end = cf_seconds(), turn = (own_end - start) / (double)cf_max(own_turns, 1);
+    settle_account(turn * (double)(count - first - own_turns), end - own_end - turn, end);
 }
 
 void cf_for_each_threaded(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)

@@ -28,9 +28,9 @@ INLINE vu32 greater_u32(vu32 a, vu32 b)
     return (vu32)_mm256_max_epu32((__m256i)a, (__m256i)b);
 }
 
-INLINE float sum_of_lanes(vf32 x)
+INLINE octet_f32 to_octet(vf32 x)
 {
-    return sum_of_octet(x);
+    return x;
 }
 
 INLINE uint32_t greatest_lane(vu32 x)
@@ -117,6 +117,16 @@ INLINE vu16 pick(vu8 bytes, vu16 indices)
 INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
 {
     return stride == 16 ? load_u16(at) : (vu16)_mm256_set_m128i(load_128(at + stride), load_128(at));
+}
+
+/* Number i is the u16 at place i of the i-th sixteen bytes. */
+INLINE octet_f16 load_tile_scales(const uint8_t *at)
+{
+    const __m256i first = _mm256_blend_epi16(load_256(at), load_256(at + 32), 0x0c);
+    const __m256i last = _mm256_blend_epi16(load_256(at + 64), load_256(at + 96), 0xc0);
+    const __m256i all = _mm256_blend_epi32(first, last, 0xcc);
+
+    return (octet_f16)_mm_blend_epi16(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1), 0xaa);
 }
 
 INLINE vf32 spread_over_bundle(octet_f32 octet, int first)

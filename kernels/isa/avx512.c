@@ -28,9 +28,9 @@ INLINE vu32 greater_u32(vu32 a, vu32 b)
     return (vu32)_mm512_max_epu32((__m512i)a, (__m512i)b);
 }
 
-INLINE float sum_of_lanes(vf32 x)
+INLINE octet_f32 to_octet(vf32 x)
 {
-    return sum_of_octet(_mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1));
+    return _mm512_castps512_ps256(x) + _mm512_extractf32x8_ps(x, 1);
 }
 
 INLINE uint32_t greatest_lane(vu32 x)
@@ -114,14 +114,30 @@ INLINE vu16 pick(vu8 bytes, vu16 indices)
     return (vu16)_mm512_shuffle_epi8((__m512i)bytes, (__m512i)indices);
 }
 
-INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+/* Runs of u16 that lie an even stride apart, within 128 bytes, by one permutation of the two ends. */
+INLINE vu16 gather_runs(const uint8_t *at, size_t stride, size_t runs, size_t run_length)
 {
-    __m512i bundle = _mm512_loadu_si512(at);
+    const size_t extent = (runs - 1) * stride / 2 + run_length;
+    vu16 places = {0};
 
     UNROLLED
-    for (size_t i = 1; stride != 16 && i < BUNDLE; i++)
-        bundle = _mm512_mask_broadcast_i32x4(bundle, (__mmask16)(0xf << 4 * i), load_128(at + i * stride));
-    return (vu16)bundle;
+    for (size_t i = 0; i < runs * run_length; i++) {
+        const size_t place = i / run_length * stride / 2 + i % run_length;
+
+        places[i] = (uint16_t)(place < CODE_LANES ? place : place + (size_t)2 * CODE_LANES - extent);
+    }
+    return (vu16)_mm512_permutex2var_epi16(_mm512_loadu_si512(at), (__m512i)places,
+                                           _mm512_loadu_si512(at + 2 * extent - VECTOR_BYTES));
+}
+
+INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+{
+    return stride == 16 ? load_u16(at) : gather_runs(at, stride, BUNDLE, 8);
+}
+
+INLINE octet_f16 load_tile_scales(const uint8_t *at)
+{
+    return (octet_f16)_mm512_castsi512_si128((__m512i)gather_runs(at, 18, OCTET, 1));
 }
 
 INLINE vf32 spread_over_bundle(octet_f32 octet, int first)

@@ -29,14 +29,14 @@ INLINE vu32 greater_u32(vu32 a, vu32 b)
     return vmaxq_u32(a, b);
 }
 
-INLINE float sum_of_lanes(vf32 x)
+INLINE octet_f32 to_octet(vf32 x)
 {
-    return vaddvq_f32(x);
+    return (octet_f32){x[0], x[1], x[2], x[3]};
 }
 
 INLINE float sum_of_octet(octet_f32 x)
 {
-    return sum_of_lanes((vf32){x[0], x[1], x[2], x[3]} + (vf32){x[4], x[5], x[6], x[7]});
+    return vaddvq_f32((vf32){x[0], x[1], x[2], x[3]} + (vf32){x[4], x[5], x[6], x[7]});
 }
 
 INLINE uint32_t greatest_lane(vu32 x)
@@ -121,6 +121,16 @@ INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
 {
     (void)stride;
     return load_u16(at);
+}
+
+INLINE octet_f16 load_tile_scales(const uint8_t *at)
+{
+    octet_f16 halves = {0};
+
+    UNROLLED
+    for (size_t i = 0; i < OCTET; i++)
+        halves[i] = cf_load_u16(at + 18 * i);
+    return halves;
 }
 
 INLINE vf32 spread_over_bundle(octet_f32 octet, int first)

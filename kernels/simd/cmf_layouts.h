@@ -25,13 +25,9 @@ INLINE vf32 q8_2f_value(const row_view *row, size_t column, vf32 code, vf32 scal
     return code * scale * load_f16(row->extra + 2 * column);
 }
 
-static const layout q8_row = {open_q8, signed_byte_codes, row_scale, .has_row_scale = true};
-static const layout q8_2f = {open_q8,
-                             signed_byte_codes,
-                             row_scale,
-                             .value = q8_2f_value,
-                             .has_column_factors = true,
-                             .has_row_scale = true};
+static const layout q8_row = {.open = open_q8, signed_byte_codes, row_scale};
+static const layout q8_2f = {open_q8, signed_byte_codes, row_scale, .value = q8_2f_value,
+                             .has_column_factors = true};
 
 INLINE vu16 nibble_codes(const row_view *row, size_t group, int part)
 {

@@ -49,6 +49,11 @@ INLINE void store_some(float *at, vf32 x, size_t left)
     }
 }
 
+INLINE float sum_of_lanes(vf32 x)
+{
+    return sum_of_octet(to_octet(x));
+}
+
 INLINE vf32 zero_where(vu32 mask, vf32 x)
 {
     return (vf32)(~mask & (vu32)x);

@@ -21,16 +21,16 @@ typedef struct {
 
 typedef struct {
     bool is_integer, needs_sums;
-    nibble_order nibbles;          /* if any, whole octets are laid out for dot_bundle */
-    size_t span;                   /* groups that share a scale */
-    float largest_code;            /* such that no span's sum of products passes 31 bits */
+    nibble_order nibbles; /* if any, whole octets are laid out for dot_bundle */
+
+    float largest_code;            /* such that no group's sum of products passes 31 bits */
     const uint8_t *column_factors; /* f16, which multiply the activations first; or NULL */
 } input_form;
 
 static bool is_same_form(const input_form *a, const input_form *b)
 {
     return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->nibbles == b->nibbles &&
-           a->span == b->span && a->largest_code == b->largest_code && a->column_factors == b->column_factors;
+           a->largest_code == b->largest_code && a->column_factors == b->column_factors;
 }
 
 INLINE size_t piece_columns(const input_form *form)
@@ -41,18 +41,19 @@ INLINE size_t piece_columns(const input_form *form)
 enum { GROUP_VECTORS = CF_GROUP / LANES };
 
 /* Compared as bits, so that a NaN wins and reaches every sum. The floor keeps the reciprocal finite. */
-INLINE float largest_magnitude(const vf32 *x, size_t vectors)
+INLINE float largest_magnitude(const vf32 x[GROUP_VECTORS])
 {
     vu32 largest = cf_f32_bits(0x1p-100f) + (vu32){0};
 
-    for (size_t i = 0; i < vectors; i++)
+    UNROLLED
+    for (size_t i = 0; i < GROUP_VECTORS; i++)
         largest = greater_u32(largest, (vu32)x[i] & 0x7fffffff);
     return cf_f32_from_bits(greatest_lane(largest));
 }
 
-INLINE void quantise_group(piece *out, size_t group, const vf32 *x, float largest, const input_form *form)
+INLINE void quantise_group(piece *out, size_t group, const vf32 x[GROUP_VECTORS], const input_form *form)
 {
-    const float to_code = form->largest_code / largest;
+    const float largest = largest_magnitude(x), to_code = form->largest_code / largest;
     vu32 sum = {0};
 
     UNROLLED
@@ -97,12 +98,8 @@ static void make_piece(piece *out, const float *row, size_t first, size_t count,
         if (form->column_factors && i < count)
             x[i / LANES] *= load_some_as(load_f16, 2, form->column_factors + 2 * (first + i), count - i);
     }
-    for (size_t start = 0; start * CF_GROUP < count; start += form->span) {
-        const float largest = largest_magnitude(x + start * GROUP_VECTORS, form->span * GROUP_VECTORS);
-
-        for (size_t group = start; group < start + form->span; group++)
-            quantise_group(out, group, x + group * GROUP_VECTORS, largest, form);
-    }
+    for (size_t group = 0; group * CF_GROUP < count; group++)
+        quantise_group(out, group, x + group * GROUP_VECTORS, form);
     if (form->nibbles == NIBBLES_IN_ORDER && cf_ceil_div(count, CF_GROUP) == OCTET)
         arrange_for_nibbles(out, NIBBLES_IN_ORDER);
     if (form->nibbles == NIBBLES_BY_HALVES && cf_ceil_div(count, CF_GROUP) == OCTET)

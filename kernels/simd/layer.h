@@ -11,7 +11,8 @@ INLINE vf32 multiply_add(vf32 a, vf32 b, vf32 c);
 INLINE vf32 at_least(vf32 x, vf32 floor);
 INLINE vu16 greater_u16(vu16 a, vu16 b);
 INLINE vu32 greater_u32(vu32 a, vu32 b);
-INLINE float sum_of_lanes(vf32 x);
+/* Eight lanes with the same sum. */
+INLINE octet_f32 to_octet(vf32 x);
 INLINE float sum_of_octet(octet_f32 x);
 INLINE uint32_t greatest_lane(vu32 x);
 
@@ -42,8 +43,10 @@ INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part);
 /* Each byte of indices is replaced by that byte of the window, or by zero if it is 0x80. */
 INLINE vu16 pick(vu8 bytes, vu16 indices);
 
-/* Sixteen bytes from each of BUNDLE places. */
+/* Sixteen bytes from each of BUNDLE places, an even number of bytes apart. */
 INLINE vu16 load_bundle(const uint8_t *at, size_t stride);
+/* Eight u16 that lie 18 bytes apart, as the commonest tiles' scales do. */
+INLINE octet_f16 load_tile_scales(const uint8_t *at);
 /* Lane i is octet[first + i / 4]. */
 INLINE vf32 spread_over_bundle(octet_f32 octet, int first);
 /* By the low five bits of each index. */

@@ -39,7 +39,7 @@ typedef struct {
     nibble_order nibbles;
     float zero_point;
     bool has_offsets, has_ladder, has_column_factors;
-    bool has_row_scale; /* all of a row's groups have the same scale */
+
 } layout;
 
 /* Some layouts read a little before a group. In a payload of this size they stay inside it. */
@@ -119,7 +119,7 @@ INLINE vu16 signed_byte_codes(const row_view *row, size_t group, int part)
     return load_signed_bytes(group_at(row, group) + part * CODE_LANES);
 }
 
-/* They are put together in the scalar unit, which has nothing else to do. */
+/* Most are put together in the scalar unit, which has nothing else to do. */
 INLINE octet_f32 gather_f16(const uint8_t *at, size_t stride, size_t count)
 {
     typedef uint64_t two_words __attribute__((vector_size(16)));
@@ -127,6 +127,8 @@ INLINE octet_f32 gather_f16(const uint8_t *at, size_t stride, size_t count)
 
     if (stride == 2 && count == OCTET)
         return octet_from_f16(load_octet_f16(at));
+    if (stride == 18 && count == OCTET)
+        return octet_from_f16(load_tile_scales(at));
     UNROLLED
     for (size_t i = 0; i < OCTET; i++)
         if (i < count)

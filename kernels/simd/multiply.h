@@ -10,7 +10,6 @@
 enum {
     TURN_TOKENS = 516,       /* whole tiles, and room for a batch of 512 */
     SMALLEST_TURN = 1 << 15, /* weights, when they are streamed */
-    ROW_SCALE_SPAN = 4,      /* groups; with one scale for the row, tiles can run longer between flushes */
 };
 
 typedef struct {
@@ -62,15 +61,14 @@ static input_form form_for(const twin *row, const cf_product *product)
         return (input_form){.is_integer = false};
 
     const layout *const form = row->quantised->layout;
-    const size_t span = form->has_row_scale ? ROW_SCALE_SPAN : 1;
+
     const nibble_order nibbles = is_batch(product) ? NO_NIBBLES : form->nibbles;
     return (input_form){
         .is_integer = true,
         .needs_sums = form->has_offsets || nibbles,
         .nibbles = nibbles,
-        .span = span,
-        .largest_code =
-            (float)cf_min(INT16_MAX, INT32_MAX / (span * CF_GROUP * cf_max(form->code_bound, 128))),
+
+        .largest_code = (float)cf_min(INT16_MAX, INT32_MAX / (CF_GROUP * cf_max(form->code_bound, 128))),
         .column_factors = form->has_column_factors ? form->open(weights, 0).extra : NULL,
     };
 }
@@ -181,7 +179,7 @@ static void add_piece(panel_row *sums, const panel *weights, size_t i, size_t co
         add_integer_tiles(sums, tokens,
                           (integer_tiling){x, items, weights->scales + i * OCTET,
                                            form->needs_sums ? weights->offsets + i * OCTET : NULL,
-                                           cf_ceil_div(columns, CF_GROUP), form->span});
+                                           cf_ceil_div(columns, CF_GROUP)});
     else
         add_float_tiles(sums, tokens, (float_tiling){x->items, sizeof *x / sizeof(float), 1, items, columns});
 }

@@ -61,23 +61,30 @@ static void add_float_tiles(panel_row *restrict sums, size_t count, float_tiling
 typedef struct {
     const piece *x;
     const panel_row *pairs, *scales, *offsets; /* offsets may be NULL */
-    size_t groups, span;
+    size_t groups;
 } integer_tiling;
+
+INLINE vu16 pair_of(const piece *x, size_t item)
+{
+    return (vu16)(cf_load_u32(&x->items[item]) + (vu32){0});
+}
 
 INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t first, int left, int rows)
 {
     const piece *const x = job->x + first;
 
-    for (size_t group = 0; group < job->groups; group += job->span) {
-        const size_t end = cf_min(group + job->span, job->groups) * GROUP_ITEMS;
+    for (size_t group = 0; group < job->groups; group++) {
+        const size_t start = group * GROUP_ITEMS;
         vu32 tile[TILE_ROWS][TILE_VECTORS];
 
         FOR_TILE(m, v, rows)
-        tile[m][v] = (vu32){0};
-        for (size_t k = group * GROUP_ITEMS; k < end; k++)
+        tile[m][v] = pair_products((vu16)job->pairs[start].vectors[left + v], pair_of(&x[m], start));
+
+#pragma GCC unroll 5
+        for (size_t k = 1; k < GROUP_ITEMS; k++)
             FOR_TILE(m, v, rows)
-        tile[m][v] = add_pair_products(tile[m][v], (vu16)job->pairs[k].vectors[left + v],
-                                       (vu16)(cf_load_u32(&x[m].items[k]) + (vu32){0}));
+        tile[m][v] = add_pair_products(tile[m][v], (vu16)job->pairs[start + k].vectors[left + v],
+                                       pair_of(&x[m], start + k));
         FOR_TILE(m, v, rows)
         sums[m].vectors[left + v] =
             multiply_add(to_floats(tile[m][v]) * x[m].scales[group], job->scales[group].vectors[left + v],

@@ -61,11 +61,17 @@ INLINE vu16 whole_codes(const layout *form, const row_view *row, size_t group, i
 INLINE void decode_group(const layout *form, const row_view *row, size_t group, float scale, float offset,
                          float *out)
 {
+    vu16 codes[PARTS], factors[PARTS];
+
+    UNROLLED
+    for (int part = 0; part < PARTS; part++) {
+        codes[part] = form->codes(row, group, part);
+        factors[part] = form->factors ? form->factors(row, group, part) : (vu16){0};
+    }
     UNROLLED
     for (int i = 0; i < GROUP_VECTORS; i++) {
-        const vf32 code = to_floats(widen(form->codes(row, group, i / 2), i % 2));
-        const vf32 step =
-            form->factors ? scale * to_floats(widen(form->factors(row, group, i / 2), i % 2)) : splat(scale);
+        const vf32 code = to_floats(widen(codes[i / 2], i % 2));
+        const vf32 step = form->factors ? scale * to_floats(widen(factors[i / 2], i % 2)) : splat(scale);
         const vf32 value =
             form->value ? form->value(row, group * CF_GROUP + (size_t)i * LANES, code, step) : code * step;
 
@@ -85,7 +91,6 @@ INLINE void decode_groups(const layout *form, float *restrict out, const cf_payl
         octet_scales of;
         const size_t count = open_octet(form, &row, octet, end, &of);
 
-        READ_FROM_MEMORY(of);
         for (size_t k = group % OCTET; k < count; k++, group++, out += CF_GROUP)
             decode_group(form, &row, group, of.scales[k], of.offsets[k], out);
     }
@@ -149,7 +154,8 @@ INLINE float dot_row(const layout *form, const row_view *row, size_t groups, con
         if (form->has_offsets)
             shifts += of.offsets * x->sums;
         if (count == OCTET && form->nibbles) {
-            shifts -= of.scales * x->sums * form->zero_point;
+            if (form->zero_point != 0)
+                shifts += of.scales * x->sums;
             UNROLLED
             for (int k = 0; k < OCTET; k += BUNDLE)
                 sums[k / BUNDLE % 2] =
@@ -170,8 +176,10 @@ INLINE float dot_row(const layout *form, const row_view *row, size_t groups, con
         }
     }
 
-    const float sum = sum_of_lanes(sums[0] + sums[1]);
-    return form->has_offsets || form->nibbles ? sum + sum_of_octet(shifts) : sum;
+    if (form->zero_point != 0)
+        shifts *= -form->zero_point;
+    return sum_of_octet(form->has_offsets || form->nibbles ? to_octet(sums[0] + sums[1]) + shifts
+                                                           : to_octet(sums[0] + sums[1]));
 }
 
 INLINE void dot_rows(const layout *form, const row_range *range)

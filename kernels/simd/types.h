@@ -25,7 +25,7 @@ enum {
     BUNDLE = VECTOR_BYTES / 16,    /* the groups whose nibbles fill a vector */
     OCTET = 8,
     CACHE_LINE = 64,
-    READ_AHEAD = 2048, /* bytes; beats the hardware's own prefetching by a tenth */
+    READ_AHEAD = 4096, /* bytes; beats the hardware's own prefetching by a tenth */
 };
 
 #define VECTOR_LOADER(name, type)                                                                            \
