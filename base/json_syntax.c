@@ -37,10 +37,29 @@ static bool refuse(scanner *s, const char *reason)
     return false;
 }
 
+/* A local cursor stays in a register, which matters for tokenizers of many megabytes. */
+static inline void skip_while(scanner *s, bool (*is_skipped)(uint8_t))
+{
+    size_t at = s->at;
+
+    while (at < s->text.size && is_skipped(s->text.data[at]))
+        at++;
+    s->at = at;
+}
+
+static bool is_space(uint8_t c)
+{
+    return c == ' ' || c == '\n' || c == '\t' || c == '\r';
+}
+
+static bool stands_for_itself(uint8_t c)
+{
+    return c >= 0x20 && c != '"' && c != '\\';
+}
+
 static void skip_space(scanner *s)
 {
-    while (peek(s) == ' ' || peek(s) == '\n' || peek(s) == '\t' || peek(s) == '\r')
-        s->at++;
+    skip_while(s, is_space);
 }
 
 static void respell(scanner *s, size_t from, const char *spelling)
@@ -90,12 +109,10 @@ static bool scan_string(scanner *s)
 {
     if (!take(s, '"'))
         return refuse(s, "expected a key in double quotes");
-    while (!take(s, '"')) {
-        if (peek(s) < 0x20)
-            return refuse(s, "a string holds a control character");
+    for (skip_while(s, stands_for_itself); !take(s, '"'); skip_while(s, stands_for_itself)) {
         if (peek(s) != '\\')
-            s->at++;
-        else if (!scan_escape(s))
+            return refuse(s, "a string holds a control character");
+        if (!scan_escape(s))
             return false;
     }
     return true;

@@ -123,10 +123,12 @@ size_t cf_utf8_prefix(cf_span bytes)
 
     while (at < bytes.size) {
         utf8proc_int32_t code;
-        const utf8proc_ssize_t length =
-            bytes.data[at] < 0x80
-                ? 1
-                : utf8proc_iterate(bytes.data + at, (utf8proc_ssize_t)(bytes.size - at), &code);
+        utf8proc_ssize_t length = 1;
+
+        if (bytes.size - at >= 8 && !(cf_load_u64(bytes.data + at) & 0x8080808080808080))
+            length = 8;
+        else if (bytes.data[at] >= 0x80)
+            length = utf8proc_iterate(bytes.data + at, (utf8proc_ssize_t)(bytes.size - at), &code);
         if (length < 0)
             break;
         at += (size_t)length;
