@@ -43,12 +43,12 @@ mutation: $(BUILD)/mutant/mutation
 
 # A copy of the usual build, in which only the measured sources are compiled again.
 ifdef COUNT_LINES
-$(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += -O0 -g0 --coverage
+$(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += --coverage
 LDFLAGS += --coverage
 endif
 
 line-coverage: all $(BUILD)/tests
-	@ci/line-coverage $(BUILD) $(RESULTS)/lines.info
+	+@ci/line-coverage $(BUILD) $(RESULTS)/lines.info
 
 coverage: mutation line-coverage
 	@$(BUILD)/conform coverage --gaps --mutants $(RESULTS)/mutants.json --lcov $(RESULTS)/lines.info \

@@ -12,11 +12,10 @@ static const cf_recipe directory[] = {
     {CMF_DIRECTORY_IN_FILE, "records-cut", REJECT,
      "plain; order directory; length pool-1; directory.end = file.size", "plain; order directory"},
     /* §1.2 does not list these, and a reader that slices finds a short name and no fault. */
-    {CMF_DIRECTORY_IN_FILE, "name-cut", EITHER, "plain; order directory; pick last; name.size += 1",
+    {CMF_NAME_IN_POOL, "past-the-file", EITHER, "plain; order directory; pick last; name.size += 1",
      "plain; order directory"},
-    {CMF_DIRECTORY_IN_FILE, "name-outside", EITHER,
-     "plain; " SOME "; name_off <high=+= 2^31|wraps== 2^32-1>"},
-    {CMF_DIRECTORY_IN_FILE, "pool-outside", EITHER, "plain; pool += <2^32|2^63>"},
+    {CMF_NAME_IN_POOL, "far-outside", EITHER, "plain; " SOME "; name_off <high=+= 2^31|wraps== 2^32-1>"},
+    {CMF_DIRECTORY_POOL_CLAUSE, "far-outside", EITHER, "plain; pool += <2^32|2^63>"},
     {CMF_DIRECTORY_SIZE, "no-head", EITHER, "plain; drop .; directory.size = <0|15>", "plain; drop ."},
     {CMF_DIRECTORY_SIZE, "records-over", EITHER, "plain; directory.end = pool-1"},
     {CMF_DIRECTORY_SIZE, "records-fill-it", EITHER,
@@ -24,7 +23,7 @@ static const cf_recipe directory[] = {
     {CMF_DIRECTORY_POOL_CLAUSE, "in-the-records", EITHER, "plain; pool <one=-= 1|all== directory>"},
     {CMF_DIRECTORY_POOL_CLAUSE, "past-the-end", EITHER, "plain; drop .; pool += 1", "plain; drop ."},
     {CMF_DIRECTORY_POOL_CLAUSE, "after-a-gap", ACCEPT,
-     "plain; move pool to pool+<1|56>; directory.size += $1"},
+     "plain; add extra.%c3%a9 f16 4; move pool to pool+<1|56>; directory.size += $1"},
     {CMF_DIRECTORY_POOL_CLAUSE, "with-spare-bytes", ACCEPT, "plain; directory.size += <1|64>"},
     {CMF_DIRECTORY_EMPTY, "no-tensors", ACCEPT, "plain; drop .; order <vocab|data>"},
 
@@ -43,6 +42,10 @@ static const cf_recipe names[] = {
     {CMF_NAME_IN_POOL, "outside", EITHER, "plain; " SOME "; move name to directory.end"},
     {CMF_NAME_IN_POOL, "any-order", ACCEPT,
      "plain; " SOME "; move name to directory.end; directory.size += name.size"},
+    /* Names that were taken in turn, and not by their offsets, would split a character. */
+    {CMF_NAME_IN_POOL, "swapped", ACCEPT,
+     "plain; add %c3%a9%c3%a9 f16 4; add abc f16 4; put previous.name abc%c3%a9%c3%a9; name_off -= 4; "
+     "previous.name_off += 3"},
     {CMF_NAME_IN_POOL, "shared-bytes", ACCEPT,
      "plain; add norm.weight f16 32; find directory model.norm; name = found-4"},
     {CMF_NAME_IN_POOL, "long", ACCEPT, "plain; add (n*<1|255|256|32768|65535>) f16 4; add extra.after f16 4"},
@@ -79,7 +82,7 @@ static const cf_recipe records[] = {
      "spare; pick $1; remake f16 2,1,3,1,2,2"},
     {CMF_TENSOR_NDIM, "weight", REJECT, "plain; " SOME "; ndim <seven== 7|high-bit=+= 128>"},
     {CMF_TENSOR_NDIM, "empty-tensor", REJECT, "plain; add extra.a f16 0; ndim = 7"},
-    {CMF_TENSOR_NDIM, "late", REJECT, "crowded; ndim = 7"},
+    {CMF_TENSOR_NDIM, "late", REJECT, "crowded; remake f16 2,1,3,1,2,2; ndim = 7"},
     {CMF_TENSOR_NDIM, "legal", ACCEPT, "plain; add extra.a f16 <2,3,4|2,3,4,2|2,3,1,4,2>"},
     {CMF_TENSOR_SHAPE_TAIL, "set", EITHER, "plain; " SOME "; u32@(record+<16|28>) = 1"},
     {CMF_TENSOR_DEGENERATE, "no-elements", EITHER, "plain; add extra.a f16 <0|3,0>"},

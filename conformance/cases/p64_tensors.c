@@ -14,6 +14,8 @@
 #define ROOMY "page 2048; page_size = 1024"
 /* For a blob's CRC to be right in a reader that computes an end in 32 bits, and so sums nothing. */
 #define SUMS_NOTHING "seal; crc = 0"
+/* So that a reader which checks padding takes no offence at the picked blob or the one before it. */
+#define BLANK_PAIR "fill blob blob.size 0; fill previous.blob previous.blob.size 0"
 #define OVERFLOW "p64.sections.overflow"
 
 static const cf_recipe entries[] = {
@@ -23,9 +25,10 @@ static const cf_recipe entries[] = {
     {P64_TENSOR_RANK, "five", REJECT, EACH "; rank = 5"},
     {P64_TENSOR_RANK, "five-full", REJECT, "spare; " SOME "; remake f16 2,3,2,2; rank = 5",
      "spare; pick $1; remake f16 2,3,2,2"},
+    {P64_TENSOR_RANK, "five-in-a-weight", REJECT, "<small|raw>; " SOME "; remake f16 2,3,2,2; rank = 5"},
     {P64_TENSOR_RANK, "high-bits", REJECT, "small; " SOME "; rank += <2^8|2^16|2^31>"},
     {P64_TENSOR_RANK, "all-ones", REJECT, "small; pick middle; rank = 2^32-1"},
-    {P64_TENSOR_RANK, "late", REJECT, "crowded; pick <256|1024|last>; rank = 5"},
+    {P64_TENSOR_RANK, "late", REJECT, "crowded; pick <256|1024|last>; remake f16 2,3,2,2; rank = 5"},
     {P64_TENSOR_RANK, "three", ACCEPT, "small; add extra.a f16 5,3,2"},
 
     {P64_TENSOR_MANIFOLD_INDEX, "one-past", REJECT,
@@ -87,8 +90,8 @@ static const cf_recipe blobs[] = {
     {P64_BLOB_FLOOR, "among-the-sections", REJECT,
      "small; gap <tensors|tokenizer> 4096; pick first; fill blob blob.size 0; blob = 3072"},
     {P64_BLOB_FLOOR, "under-the-table", REJECT,
-     "small; pick first; move checksums to blob-checksums.size+<1|4|64>",
-     "small; pick first; move checksums to blob-checksums.size"},
+     "<small|spare>; pick first; move checksums to blob-checksums.size+<1|4|64>",
+     "$1; pick first; move checksums to blob-checksums.size"},
     {P64_BLOB_FLOOR, "after-the-table", REJECT, "small; pick first; move blob to blob-<1|64|256>",
      .also = "p64.blob.aligned"},
 
@@ -113,18 +116,19 @@ static const cf_recipe blobs[] = {
 
     {P64_BLOB_ORDERED, "one-byte-over", REJECT, "small; pick <first|middle|19>; blob.end = next.blob+1"},
     {P64_BLOB_ORDERED, "one-element-over", REJECT,
-     "spare; pick <first|middle|22>; remake <f16 513|ternary 5105>; flags += 4; next.blob -= 1024",
+     "spare; pick <first|middle|22>; remake <f16=f16 512|unknown-dtype=999 1024>; blob.size += "
+     "blob.size/dim0; dim0 += 1",
      "spare; pick $1; remake f16 512"},
     {P64_BLOB_ORDERED, "packed-over", REJECT,
-     "small; flags 0x21; add extra.a f16 129; add extra.b f16 4; blob -= 256",
+     "small; flags 0x21; add extra.a f16 128; add extra.b f16 4; previous.dim0 += 1; previous.blob.size += 2",
      "small; flags 0x21; add extra.a f16 128; add extra.b f16 4"},
     {P64_BLOB_ORDERED, "same-start", REJECT,
-     "<second=small; pick 1|last=small; pick last|unknown-role=spare; "
-     "pick extra.b|unknown-dtype=small; add extra.x 999 24|raw=raw; pick middle>; blob = previous.blob"},
-    {P64_BLOB_ORDERED, "same-range", REJECT, "small; pick <blk.0.attn_v.weight|19>; blob = previous.blob"},
+     "<second=small; pick 1|same-size=small; pick 19|last=small; pick last|unknown-role=spare; pick extra.b|"
+     "unknown-dtype=small; add extra.x 999 24|raw=raw; pick middle|empty=hollow>; " BLANK_PAIR
+     "; blob = previous.blob"},
     {P64_BLOB_ORDERED, "backward", REJECT,
-     "small; pick <1|middle|last>; " ROOMY "; move previous.blob to blob+1024", "small; " ROOMY},
-    {P64_BLOB_ORDERED, "empty-backward", REJECT, "hollow; blob = previous.blob"},
+     "small; pick <1|middle|last>; " ROOMY "; " BLANK_PAIR "; move previous.blob to blob+1024",
+     "small; " ROOMY},
     {P64_BLOB_ORDERED, "after-an-empty-one", REJECT, "hollow; next.blob = previous.blob"},
 
     /* A reader that slices sees a short blob whose CRC is right; one that maps sees the zero that was cut. */

@@ -35,6 +35,8 @@ const cf_report *cf_case_findings(cf_trial *trial)
     const char *const pinned = cf_json_text(trial->request, "key");
     uint8_t key[CF_ED25519_KEY_SIZE];
 
+    if (cf_path_is_folder(trial->file)) /* a converter's input */
+        return cf_report_new(trial->scope, trial->file);
     if (pinned)
         cf_public_key_read(trial->scope, pinned, key);
 

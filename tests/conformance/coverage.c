@@ -1,0 +1,89 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/coverage/sites.h"
+#include "conformance/wording.h"
+#include "tests/support/test.h"
+
+#include <stdio.h>
+
+TEST(the_golden_reports_are_what_check_says)
+{
+    const char *const fresh = cf_folder_temporary(scope);
+
+    assert_status(test_conform(scope, "coverage", "--golden", fresh), 0);
+
+    const test_result diff =
+        test_run(scope, (const char *const[]){"/usr/bin/diff", "-ruN", "golden/reports", fresh, NULL});
+    if (diff.status != 0) {
+        printf("%.20000s%s", diff.out, diff.err);
+        test_fail("check's findings have changed. If that is meant, run `make golden-reports`.");
+    }
+}
+
+static const cJSON *only_row(cf_scope *scope, test_result result)
+{
+    const cJSON *const rows = cf_json_get(test_parse_json(scope, result.out), "clauses");
+
+    assert_int_equal(cJSON_GetArraySize(rows), 1);
+    return rows->child;
+}
+
+TEST(a_row_has_its_checks_cases_and_golden_report)
+{
+    const cJSON *const row = only_row(scope, test_conform(scope, "coverage", "--json", "p64.tensor.rank"));
+
+    assert_string_equal(cf_json_text(row, "level"), "MUST");
+    assert_true(cf_json_lists(cf_json_get(row, "rejecting"), "p64/tensor.rank/five/last"));
+    assert_true(cf_json_lists(cf_json_get(row, "accepting"), "p64/small"));
+    assert_true(cf_path_exists(cf_json_text(row, "golden")));
+    assert_int_equal(cJSON_GetArraySize(cf_json_get(row, "enforced_at")), 2);
+    assert_null(cf_json_get(row, "gap"));
+    assert_null(cf_json_get(row, "mutants"));
+}
+
+static const char *file_of(cf_scope *scope, const char *text)
+{
+    return test_write_file(scope, "results", cf_span_of(text));
+}
+
+TEST(results_from_ci_fill_their_columns)
+{
+    const cf_site *site = cf_sites;
+
+    while (site->clause != P64_TENSOR_RANK)
+        site++;
+
+    const char *const lcov = cf_sprintf(scope, "SF:/src/%s\r\nDA:%u,3\r\nDA:%u,0\r\nend_of_record\r\n",
+                                        site->file, site[0].line, site[1].line);
+    const cJSON *const row = only_row(
+        scope, test_conform(scope, "coverage", "--json", "p64.tensor.rank", "--lcov", file_of(scope, lcov),
+                            "--fuzzed", file_of(scope, "\xef\xbb\xbf p64.tensor.rank \r\n\r\n")));
+
+    assert_int_equal(cf_json_uint(row, "lines_run", 0), 1);
+    assert_true(cJSON_IsTrue(cf_json_get(row, "fuzzed")));
+}
+
+TEST(a_surviving_mutant_is_a_gap_and_its_text_stays_text)
+{
+    const char *const mutants = file_of(scope, "{\"mutants\":{\"p64.tensor.rank\":[{\"fate\":\"killed\"},{"
+                                               "\"fate\":\"survived\",\"why\":\"<b>\"}]}}");
+    const char *const page = cf_sprintf(scope, "%s/index.html", cf_folder_temporary(scope));
+    const test_result result =
+        test_conform(scope, "coverage", "--gaps", "p64.tensor.*", "--mutants", mutants, "--html", page);
+
+    assert_status(result, 1);
+    assert_contains(result.out, " 1/2 ");
+    assert_contains(result.out, "a mutant survives");
+    assert_contains(cf_file_read_text(scope, page), "&lt;b&gt;");
+}
+
+TEST(wrong_arguments_are_named)
+{
+    const test_result mistyped = test_conform(scope, "coverage", "p64.tensor.rnak");
+
+    assert_status(mistyped, 2);
+    assert_contains(mistyped.err, "did you mean p64.tensor.rank?");
+    assert_contains(test_conform(scope, "coverage", "--mutants", file_of(scope, "{}")).err, "no mutants");
+    assert_contains(test_conform(scope, "coverage", "--lcov", file_of(scope, "{}")).err,
+                    "not an lcov tracefile");
+}
