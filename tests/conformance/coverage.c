@@ -1,3 +1,4 @@
+#include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/coverage/sites.h"
@@ -74,7 +75,8 @@ TEST(a_surviving_mutant_is_a_gap_and_its_text_stays_text)
     assert_status(result, 1);
     assert_contains(result.out, " 1/2 ");
     assert_contains(result.out, "a mutant survives");
-    assert_contains(cf_file_read_text(scope, page), "&lt;b&gt;");
+    assert_contains(cf_file_read_text(scope, page), cf_escape_markup(scope, "<b>"));
+    assert_null(strstr(cf_file_read_text(scope, page), "<b>"));
 }
 
 TEST(wrong_arguments_are_named)

@@ -1,7 +1,7 @@
 /* The example reader is our second opinion on P64, and shows that the suite notices each missing check. */
 #include "base/file.h"
+#include "conformance/case.h"
 #include "conformance/wording.h"
-#include "spec/clause.h"
 #include "tests/support/test.h"
 
 #define FOLDER "conformance/adapters/python"
@@ -29,19 +29,33 @@ static const char *reader_without(cf_scope *scope, size_t item)
     return test_write_file(scope, "p64_reader.py", cf_span_of(lacking));
 }
 
+/* The runner tries each failure again in a new process, so one case of each clause keeps this quick. */
 TEST(without_any_one_check_of_section_14_it_fails_that_clause)
 {
-    static const cf_clause_id clauses[] = {
-        P64_HEADER_SIZE,     P64_HEADER_VERSION_CLAUSE, P64_HEADER_PAGE_MINIMUM, P64_HPARAMS_BOUNDS,
-        P64_SECTIONS_BOUNDS, P64_SECTIONS_ORDER,        P64_MANIFOLD_ALIGNED,    P64_CHECKSUM_METADATA,
-        P64_TENSOR_RANK,     P64_TENSOR_MANIFOLD_INDEX, P64_NAME_TERMINATED,     P64_BLOB_IN_FILE,
-        P64_CHECKSUM_TENSOR};
+    static const char *const ids[] = {"p64/header.size/cut/63",
+                                      "p64/header.version/other/5",
+                                      "p64/header.page-minimum/under/128",
+                                      "p64/hparams.bounds/cut/65",
+                                      "p64/sections.bounds/one-past",
+                                      "p64/sections.order/hparams-later/strings",
+                                      "p64/manifold.aligned/moved/32",
+                                      "p64/checksum.metadata/name/last",
+                                      "p64/tensor.rank/five/last",
+                                      "p64/tensor.manifold-index/one-past/middle",
+                                      "p64/name.terminated/at-the-manifold/first",
+                                      "p64/blob.in-file/one-past/small",
+                                      "p64/checksum.tensor/each/20"};
+    const cf_suite *const suite = cf_suite_load(scope);
 
-    for (size_t item = 1; item <= CF_COUNT(clauses); item++) {
-        const cf_clause *const clause = &cf_clauses[clauses[item - 1]];
+    for (size_t item = 1; item <= CF_COUNT(ids); item++) {
+        const cf_case *const test = cf_suite_find(suite, ids[item - 1]);
+
+        assert_non_null(test);
+
+        const cf_clause *const clause = &cf_clauses[test->clauses[0]];
         const test_result result =
-            test_conform(scope, "run", "--adapter", "--no-keep", "--no-huge", "--clause", clause->id, "--",
-                         "env", ("PYTHONPATH=" FOLDER), "python3", "-B", reader_without(scope, item));
+            test_conform(scope, "run", "--adapter", "--no-keep", "--only", test->id, "--", "env",
+                         ("PYTHONPATH=" FOLDER), "python3", "-B", reader_without(scope, item));
 
         assert_contains(clause->section, cf_sprintf(scope, "§14.%zu", item));
         assert_status(result, 1);
