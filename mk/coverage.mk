@@ -50,8 +50,9 @@ endif
 line-coverage: all $(BUILD)/tests
 	+@ci/line-coverage $(BUILD) $(RESULTS)/lines.info
 
-coverage: mutation line-coverage
+coverage: mutation line-coverage $(BUILD)/replay
+	@$(BUILD)/replay clauses corpus/fuzz >$(RESULTS)/fuzzed.txt
 	@$(BUILD)/conform coverage --gaps --mutants $(RESULTS)/mutants.json --lcov $(RESULTS)/lines.info \
-		--html $(RESULTS)/index.html
+		--fuzzed $(RESULTS)/fuzzed.txt --html $(RESULTS)/index.html
 
 -include $(MUTANT_OBJECTS:.o=.d)

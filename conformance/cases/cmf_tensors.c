@@ -102,12 +102,13 @@ static const cf_recipe records[] = {
     {CMF_TENSOR_BOUNDS, "empty-past", REJECT, "plain; add extra.a f16 0; off += 64"},
     {CMF_TENSOR_BOUNDS, "offset-high-bits", REJECT, "plain; " SOME "; off += <2^32|2^63>"},
     {CMF_TENSOR_BOUNDS, "size-high-bits", REJECT,
-     "plain; seal; " SOME "; payload.size += <2^32|2^63>; directory_hash = directory.hash"},
+     "plain; seal; " SOME "; payload.size += <2^32|2^63>; directory_hash = directory.hash",
+     .also = "cmf.payload.size"},
     /* The bytes lie just before the blob, where an offset that wraps finds them. */
     {CMF_TENSOR_BOUNDS, "start-wraps", REJECT,
      "plain; " SOME "; gap data 4096; move payload to data-payload.size"},
-    {CMF_TENSOR_BOUNDS, "end-wraps", REJECT,
-     "plain; order data; pick last; payload.size = <2^64-off|2^64-1>"},
+    {CMF_TENSOR_BOUNDS, "end-wraps", REJECT, "plain; order data; pick last; payload.size = <2^64-off|2^64-1>",
+     .also = "cmf.payload.size"},
     {CMF_TENSOR_BOUNDS, "past-2-gib", ACCEPT, "plain; pick middle; gap payload 2^31; sparse"},
     {CMF_TENSOR_BOUNDS, "past-4-gib", ACCEPT, "plain; pick middle; gap payload 2^32; sparse"},
 

@@ -14,7 +14,7 @@ TEST(the_golden_reports_are_what_check_says)
     assert_status(test_conform(scope, "coverage", "--golden", fresh), 0);
 
     const test_result diff =
-        test_run(scope, (const char *const[]){"/usr/bin/diff", "-ruN", "golden/reports", fresh, NULL});
+        test_run(scope, (const char *const[]){"diff", "-ruN", "golden/reports", fresh, NULL});
     if (diff.status != 0) {
         printf("%.20000s%s", diff.out, diff.err);
         test_fail("check's findings have changed. If that is meant, run `make golden-reports`.");
