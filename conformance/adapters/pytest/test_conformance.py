@@ -15,6 +15,6 @@ ALLOWED = {"accept": {0}, "reject": {1}, "either": {0, 1}}
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_container(case):
+def test_container(case: dict[str, str]) -> None:
     ended = subprocess.run([*shlex.split(os.environ["READER"]), ROOT / case["file"]], timeout=60)
     assert ended.returncode in ALLOWED[case["expect"]], f"{case['clauses']}: {case['description']}"
