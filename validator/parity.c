@@ -5,41 +5,55 @@
 #include "reference/source/p64_origin.h"
 #include "validator/diff/diff.h"
 
+typedef enum { TENSORS, SHAPE, VALUES, SETTINGS, TOKENIZER, UNCHECKED } finding_kind;
+
 /* Clauses must be literal, so a finding that either format can raise takes two. */
-#define RAISE_EITHER(report, file, suffix, place, ...)                                                       \
-    ((file)->format == CF_P64 ? CF_RAISE(report, P64_PARITY_##suffix, place, __VA_ARGS__)                    \
-                              : CF_RAISE(report, CMF_PARITY_##suffix, place, __VA_ARGS__))
+#define RAISE_EITHER(suffix)                                                                                 \
+    (file->format == CF_P64 ? CF_RAISE(report, P64_PARITY_##suffix, place, "%s", message)                    \
+                            : CF_RAISE(report, CMF_PARITY_##suffix, place, "%s", message))
+
+static void find(cf_report *report, const cf_container *file, finding_kind kind, cf_place place,
+                 const char *message)
+{
+    if (kind == TENSORS)
+        RAISE_EITHER(TENSORS);
+    else if (kind == SHAPE)
+        RAISE_EITHER(SHAPE);
+    else if (kind == VALUES)
+        RAISE_EITHER(VALUES);
+    else if (kind == SETTINGS)
+        RAISE_EITHER(SETTINGS);
+    else if (kind == TOKENIZER)
+        RAISE_EITHER(TOKENIZER);
+    else
+        RAISE_EITHER(UNCHECKED);
+}
 
 static void report_remarks(cf_report *report, const cf_diff *diff)
 {
-    const cf_place whole = cf_at(CF_NOWHERE, NULL);
-
     for (const cf_remark *remark = diff->remarks; remark < diff->remarks + diff->remark_count; remark++) {
-        const char *const aspect = cf_aspect_names[remark->aspect];
-
         /* Masks and skills are added to a converted file, and leave the model as it was. */
-        if (remark->is_explained || remark->aspect >= CF_MASKS)
-            RAISE_EITHER(report, diff->b, UNCHECKED, whole, "%s: %s", aspect, remark->message);
-        else if (remark->aspect == CF_SETTINGS)
-            RAISE_EITHER(report, diff->b, SETTINGS, whole, "%s", remark->message);
-        else
-            RAISE_EITHER(report, diff->b, TOKENIZER, whole, "%s: %s", aspect, remark->message);
+        const finding_kind kind = remark->is_explained || remark->aspect >= CF_MASKS ? UNCHECKED
+                                  : remark->aspect == CF_SETTINGS                    ? SETTINGS
+                                                                                     : TOKENIZER;
+
+        find(report, diff->b->container, kind, cf_at(CF_NOWHERE, NULL),
+             cf_sprintf(diff->scope, "%s: %s", cf_aspect_names[remark->aspect], remark->message));
     }
 }
 
 static void report_pair(cf_report *report, const cf_diff *diff, const cf_tensor_pair *pair)
 {
-    const cf_place place = {pair->b ? pair->b->stored->offset : CF_NOWHERE, NULL,
-                            pair->b ? pair->b->stored->name : pair->name};
+    static const finding_kind kinds[] = {
+        [CF_NOT_COMPARED] = UNCHECKED, [CF_OTHER_BYTES] = VALUES, [CF_OTHER_VALUES] = VALUES,
+        [CF_OTHER_SHAPE] = SHAPE,      [CF_ONLY_IN_A] = TENSORS,  [CF_ONLY_IN_B] = TENSORS};
+    const bool is_a_skills = !pair->a && cf_after_prefix(pair->name, "skill.");
+    const cf_place place = pair->b ? (cf_place){pair->b->stored->offset, NULL, pair->b->stored->name}
+                                   : (cf_place){CF_NOWHERE, NULL, pair->name};
 
-    if (pair->verdict == CF_NOT_COMPARED || (!pair->a && cf_after_prefix(pair->name, "skill.")))
-        RAISE_EITHER(report, diff->b, UNCHECKED, place, "%s", pair->description);
-    else if (pair->verdict == CF_OTHER_VALUES || pair->verdict == CF_OTHER_BYTES)
-        RAISE_EITHER(report, diff->b, VALUES, place, "%s", pair->description);
-    else if (pair->verdict == CF_OTHER_SHAPE)
-        RAISE_EITHER(report, diff->b, SHAPE, place, "%s", pair->description);
-    else if (cf_is_difference(pair->verdict))
-        RAISE_EITHER(report, diff->b, TENSORS, place, "%s", pair->description);
+    if (pair->description)
+        find(report, diff->b->container, is_a_skills ? UNCHECKED : kinds[pair->verdict], place,
+             pair->description);
 }
 
 static bool has_dims_of(const cf_tensor *tensor, const cf_tensor *origin)
@@ -81,10 +95,11 @@ static void check_entry(cf_scope *scope, cf_report *report, const cf_container *
              due.role == P64_ROLE_UNKNOWN || (entry->role == due.role && entry->layer == due.layer),
              "%s has role %u in layer %" PRIu32 ", and should have role %u in layer %" PRIu32, origin->name,
              entry->role, entry->layer, due.role, due.layer);
-    if (CF_CHECK(report, P64_PARITY_SHAPE, cf_tensor_field(tensor, P64_ENTRY_DIMS, "dimensions"),
-                 has_dims_of(tensor, origin), "%s in the source and %s in the file",
-                 cf_tensor_shape_text(scope, origin), cf_tensor_shape_text(scope, tensor)) &&
-        tensor->dtype_id == origin->dtype_id)
+    if (!has_dims_of(tensor, origin))
+        find(report, file, SHAPE, cf_tensor_field(tensor, P64_ENTRY_DIMS, "dimensions"),
+             cf_sprintf(scope, "%s in the source and %s in the file", cf_tensor_shape_text(scope, origin),
+                        cf_tensor_shape_text(scope, tensor)));
+    else if (tensor->dtype_id == origin->dtype_id)
         check_bytes(report, tensor, origin);
 }
 
@@ -100,10 +115,9 @@ static size_t check_entries(cf_scope *scope, cf_report *report, const cf_contain
         const cf_tensor *const tensor = &file->tensors.items[i], *const origin = origins[i];
 
         if (!origin || is_copied[origin - source->items]) {
-            CF_RAISE(report, P64_PARITY_TENSORS,
-                     cf_tensor_field(tensor, P64_ENTRY_NAME_HASH, "source_name_hash"), "%s",
-                     origin ? "an earlier entry is of the same source tensor"
-                            : "no tensor of the source has a name with this hash");
+            find(report, file, TENSORS, cf_tensor_field(tensor, P64_ENTRY_NAME_HASH, "source_name_hash"),
+                 origin ? "an earlier entry is of the same source tensor"
+                        : "no tensor of the source has a name with this hash");
             continue;
         }
         is_copied[origin - source->items] = true;
@@ -111,8 +125,9 @@ static size_t check_entries(cf_scope *scope, cf_report *report, const cf_contain
         check_entry(scope, report, file, i, origin);
     }
     for (size_t i = 0; i < source->count; i++)
-        CF_CHECK(report, P64_PARITY_TENSORS, ((cf_place){CF_NOWHERE, NULL, source->items[i].name}),
-                 is_copied[i], "only in the source");
+        if (!is_copied[i])
+            find(report, file, TENSORS, (cf_place){CF_NOWHERE, NULL, source->items[i].name},
+                 "only in the source");
     return recoded;
 }
 
@@ -120,14 +135,20 @@ static void check_p64_profile(cf_report *report, const cf_ops *ops, cf_diff *dif
 {
     const size_t recoded = check_entries(diff->scope, report, diff->b->container, &diff->a->tensors);
 
-    if (CF_CHECK(report, P64_PARITY_RECODED, cf_at(CF_NOWHERE, NULL), recoded == 0,
-                 "%zu tensors have another dtype than in the source, so their values were compared", recoded))
+    if (recoded == 0)
         return;
+    CF_RAISE(report, P64_PARITY_RECODED, cf_at(CF_NOWHERE, NULL),
+             "%zu tensors have another dtype than in the source, so their values were compared", recoded);
     cf_diff_tensors(diff, ops);
     for (const cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++)
         if (pair->a && pair->b && pair->verdict != CF_OTHER_SHAPE &&
             pair->a->stored->dtype_id != pair->b->stored->dtype_id)
             report_pair(report, diff, pair);
+}
+
+static bool has_names_of(cf_scope *scope, const cf_container *file, const cf_tensors *source)
+{
+    return file->tensors.count > 0 && p64_origins(scope, file, source)[0];
 }
 
 typedef struct {
@@ -162,6 +183,11 @@ void cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
                  cf_span_equal(diff.a->tokenizer_json, diff.b->tokenizer_json),
                  "the section is not the source's tokenizer.json, byte for byte");
 
+    if (file->format == CF_P64 && diff.a->format == CF_SAFETENSORS &&
+        !CF_CHECK(report, P64_PARITY_RAW_FLAG, cf_at(P64_HEADER_FLAGS, "flags"),
+                  !cf_source_is_gguf_style(diff.b) || !has_names_of(scope, file, &diff.a->tensors),
+                  "the tensors come from safetensors, but the raw-transcode flag is clear"))
+        return;
     if (file->format == CF_P64 &&
         diff.a->format == (cf_source_is_gguf_style(diff.b) ? CF_GGUF : CF_SAFETENSORS)) {
         check_p64_profile(report, ops, &diff);

@@ -140,6 +140,11 @@ static void print_text(cf_scope *scope, const cf_diff *diff, const tally *counts
     puts((const char *[]){"the same model", "not the same model", "no verdict"}[status_of(counts)]);
 }
 
+static void show_progress(size_t done, size_t total)
+{
+    cli_progress("comparing: %zu of %zu tensors", done, total);
+}
+
 static int run(cf_scope *scope, const cli_args *args)
 {
     const bool is_trace = cf_is_trace_folder(scope, args->operands[0]);
@@ -153,11 +158,12 @@ static int run(cf_scope *scope, const cli_args *args)
         cf_fail(CF_USAGE, "--tolerance is for trace folders: a model's bounds follow from its dtypes");
 
     const cf_ops ops = cli_ops(scope, args);
-    cf_diff diff = {.scope = scope, .labels = {"A", "B"}};
+    cf_diff diff = {.scope = scope, .labels = {"A", "B"}, .progress = show_progress};
     diff.a = cf_source_open(scope, &ops, args->operands[0], CF_DEPTH_OPEN);
     diff.b = cf_source_open(scope, &ops, args->operands[1], CF_DEPTH_OPEN);
     cf_diff_metadata(&diff);
     cf_diff_tensors(&diff, &ops);
+    cli_progress_end();
 
     const tally counts = count_up(&diff);
     if (cli_flag(args, "--json"))

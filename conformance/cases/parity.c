@@ -6,6 +6,7 @@
 #include "conformance/writer/subject.h"
 #include "producer/convert.h"
 #include "reference/cmf/write.h"
+#include "reference/model/names.h"
 #include "reference/p64/write.h"
 
 typedef enum {
@@ -21,6 +22,7 @@ typedef enum {
     CHANGES_ROPE_BASE,
     CHANGES_STOP,
     REPRINTS_TOKENIZER,
+    CLEARS_RAW_FLAG,
     ADDS_MASK,
 } slip;
 
@@ -29,6 +31,7 @@ typedef struct {
     const char *name, *description;
     slip slip;
     const char *dtype;
+    bool is_raw;
 } row;
 
 typedef struct {
@@ -48,6 +51,18 @@ static cf_container *convert(cf_trial *trial, const char *source, const char *pa
     cf_buffer_append(&copy, cf_file_map(reading, path));
     cf_scope_free(reading);
     return cf_container_load_bytes(trial->scope, trial->ops, cf_buffer_span(&copy), CF_DEPTH_OPEN);
+}
+
+/* An FFN matrix, which P64 quantises; but its shape has rules of its own, so that of another is reversed. */
+static cf_tensor *victim_of(const cf_trial *trial, const cf_container *file, slip kind)
+{
+    const char *const name = kind == REVERSES_SHAPE ? "model.layers.1.self_attn.k_proj.weight"
+                                                    : "model.layers.1.mlp.up_proj.weight";
+    const cf_tensor *const found = cf_tensors_find(&file->tensors, name);
+
+    return (cf_tensor *)(found ? found
+                               : cf_tensors_require(trial->scope, &file->tensors,
+                                                    cf_gguf_name(trial->scope, name, CF_TWO_NORMS)));
 }
 
 /* The slips that both formats share. A row's bytes come first in each dtype that is used here. */
@@ -74,8 +89,7 @@ static void spoil_tensors(cf_tensors *tensors, cf_tensor *victim, slip kind)
 
 static void write_p64(cf_trial *trial, cf_container *file, slip kind, cf_output *out)
 {
-    cf_tensor *const victim =
-        (cf_tensor *)cf_tensors_require(trial->scope, &file->tensors, "blk.1.ffn_up.weight");
+    cf_tensor *const victim = victim_of(trial, file, kind);
     p64_entry *const entry = &file->p64->entries[victim - file->tensors.items];
     q42t_tokenizer tokenizer = *file->p64->tokenizer;
 
@@ -87,7 +101,7 @@ static void write_p64(cf_trial *trial, cf_container *file, slip kind, cf_output 
     file->p64->hparams.rope_freq_base *= kind == CHANGES_ROPE_BASE ? 10 : 1;
     tokenizer.eos = tokenizer.stops[0] -= kind == CHANGES_STOP;
     p64_write(trial->scope, trial->ops, out,
-              &(p64_plan){.flags = file->p64->flags,
+              &(p64_plan){.flags = file->p64->flags & ~(kind == CLEARS_RAW_FLAG ? P64_FLAG_RAW : 0),
                           .page_size = file->p64->page_size,
                           .hparams = file->p64->hparams,
                           .tensors = file->tensors.items,
@@ -103,9 +117,7 @@ static void write_cmf(cf_trial *trial, cf_container *file, slip kind, cf_output 
                                                                       cJSON_GetObjectItem(header, "arch");
     cf_span vocab = file->cmf->contents[CMF_VOCAB], masks = {0};
 
-    spoil_tensors(&file->tensors,
-                  (cf_tensor *)cf_tensors_require(scope, &file->tensors, "model.layers.1.mlp.up_proj.weight"),
-                  kind);
+    spoil_tensors(&file->tensors, victim_of(trial, file, kind), kind);
     if (kind == CHANGES_ROPE_BASE)
         cf_json_put_number(arch, "rope_theta", 10 * cf_json_number(arch, "rope_theta", 0));
     if (kind == CHANGES_STOP)
@@ -126,11 +138,11 @@ static void write_cmf(cf_trial *trial, cf_container *file, slip kind, cf_output 
                           .vocab = vocab});
 }
 
-static const char *put_source(cf_trial *trial, const cf_subject *subject)
+static const char *put_source(cf_trial *trial, const cf_subject *subject, bool is_gguf)
 {
     cf_scope *const scope = trial->scope;
 
-    if (trial->test->format == CF_P64)
+    if (is_gguf)
         return cf_trial_put_file(
             trial, "source.gguf",
             cf_subject_gguf(scope, trial->ops, subject, &p64_f16, "llama-bpe", GGUF_DEFAULT_ALIGNMENT));
@@ -147,7 +159,8 @@ static void build(cf_trial *trial)
     const parity_case *const data = trial->test->data;
     const char *const name = cf_sprintf(trial->scope, "model.%s", cf_format_names[trial->test->format]);
     const char *const source = put_source(
-        trial, &(cf_subject){.tokenizer = cf_golden_tokenizer(trial->scope, data->tokenizers, "llama3")});
+        trial, &(cf_subject){.tokenizer = cf_golden_tokenizer(trial->scope, data->tokenizers, "llama3")},
+        trial->test->format == CF_P64 && !data->row->is_raw);
 
     trial->file = cf_trial_path(trial, name);
     cf_json_put_text(trial->request, "source", source);
@@ -158,30 +171,35 @@ static void build(cf_trial *trial)
 }
 
 static const row rows[] = {
-    {P64_PARITY_UNCHECKED, "faithful", "every tensor is copied", NO_SLIP, NULL},
-    {P64_PARITY_RECODED, "quantised", "the FFN is quantised to Q4_0", NO_SLIP, "q4_0"},
-    {P64_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", DROPS_TENSOR, NULL},
-    {P64_PARITY_IDENTITY, "offset-high", "a source_offset is one too high", SHIFTS_OFFSET, NULL},
-    {P64_PARITY_IDENTITY, "offset-low", "a source_offset is one too low", SHORTENS_OFFSET, NULL},
-    {P64_PARITY_IDENTITY, "short-hash", "a name has the raw profile's 60-bit hash", MASKS_HASH, NULL},
-    {P64_PARITY_ROLE, "role-forgotten", "the final norm has no role", FORGETS_ROLE, NULL},
-    {P64_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", REVERSES_SHAPE, NULL},
-    {P64_PARITY_BYTES, "bit-flipped", "the lowest bit of one weight is flipped", FLIPS_BIT, NULL},
-    {P64_PARITY_VALUES, "rows-swapped", "two rows of a quantised matrix are swapped", SWAPS_ROWS, "q4_0"},
-    {P64_PARITY_SETTINGS, "rope-base", "the RoPE base is ten times the source's", CHANGES_ROPE_BASE, NULL},
-    {P64_PARITY_TOKENIZER, "stop-token", "the EOS id is another token's", CHANGES_STOP, NULL},
+    {P64_PARITY_UNCHECKED, "faithful", "every tensor is copied", .slip = NO_SLIP},
+    {P64_PARITY_RECODED, "quantised", "the FFN is quantised to Q4_0", NO_SLIP, .dtype = "q4_0"},
+    {P64_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", .slip = DROPS_TENSOR},
+    {P64_PARITY_IDENTITY, "offset-high", "a source_offset is one too high", .slip = SHIFTS_OFFSET},
+    {P64_PARITY_IDENTITY, "offset-low", "a source_offset is one too low", .slip = SHORTENS_OFFSET},
+    {P64_PARITY_IDENTITY, "short-hash", "a name has the raw profile's 60-bit hash", .slip = MASKS_HASH},
+    {P64_PARITY_ROLE, "role-forgotten", "the final norm has no role", .slip = FORGETS_ROLE},
+    {P64_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", .slip = REVERSES_SHAPE},
+    {P64_PARITY_BYTES, "bit-flipped", "the lowest bit of one weight is flipped", .slip = FLIPS_BIT},
+    {P64_PARITY_VALUES, "rows-swapped", "two rows of a quantised matrix are swapped", SWAPS_ROWS,
+     .dtype = "q4_0"},
+    {P64_PARITY_SETTINGS, "rope-base", "the RoPE base is ten times the source's", .slip = CHANGES_ROPE_BASE},
+    {P64_PARITY_TOKENIZER, "stop-token", "the EOS id is another token's", .slip = CHANGES_STOP},
+    {P64_PARITY_RAW_FLAG, "raw", "every tensor is copied from safetensors", NO_SLIP, .is_raw = true},
+    {P64_PARITY_RAW_FLAG, "raw-flag-clear", "a file from safetensors lacks the raw flag", CLEARS_RAW_FLAG,
+     .is_raw = true},
 
-    {CMF_PARITY_VALUES, "faithful", "every tensor is copied", NO_SLIP, NULL},
-    {CMF_PARITY_VALUES, "quantised", "the matrices are quantised to q4_tiled", NO_SLIP, "q4_tiled"},
-    {CMF_PARITY_UNCHECKED, "masks-added", "task masks were added later", ADDS_MASK, NULL},
-    {CMF_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", DROPS_TENSOR, NULL},
-    {CMF_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", REVERSES_SHAPE, NULL},
-    {CMF_PARITY_VALUES, "bit-flipped", "the lowest bit of one weight is flipped", FLIPS_BIT, NULL},
-    {CMF_PARITY_VALUES, "rows-swapped", "two rows are swapped, which keeps the tensor's hash", SWAPS_ROWS,
-     NULL},
-    {CMF_PARITY_SETTINGS, "rope-base", "rope_theta is ten times the source's", CHANGES_ROPE_BASE, NULL},
-    {CMF_PARITY_TOKENIZER, "stop-token", "the stop id is another token's", CHANGES_STOP, NULL},
-    {CMF_PARITY_VERBATIM, "tokenizer-reprinted", "tokenizer.json is indented anew", REPRINTS_TOKENIZER, NULL},
+    {CMF_PARITY_VALUES, "faithful", "every tensor is copied", .slip = NO_SLIP},
+    {CMF_PARITY_VALUES, "quantised", "the matrices are quantised to q4_tiled", NO_SLIP, .dtype = "q4_tiled"},
+    {CMF_PARITY_UNCHECKED, "masks-added", "task masks were added later", .slip = ADDS_MASK},
+    {CMF_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", .slip = DROPS_TENSOR},
+    {CMF_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", .slip = REVERSES_SHAPE},
+    {CMF_PARITY_VALUES, "bit-flipped", "the lowest bit of one weight is flipped", .slip = FLIPS_BIT},
+    {CMF_PARITY_VALUES, "rows-swapped", "two rows are swapped, which keeps the tensor's hash",
+     .slip = SWAPS_ROWS},
+    {CMF_PARITY_SETTINGS, "rope-base", "rope_theta is ten times the source's", .slip = CHANGES_ROPE_BASE},
+    {CMF_PARITY_TOKENIZER, "stop-token", "the stop id is another token's", .slip = CHANGES_STOP},
+    {CMF_PARITY_VERBATIM, "tokenizer-reprinted", "tokenizer.json is indented anew",
+     .slip = REPRINTS_TOKENIZER},
 };
 
 void cf_family_parity(cf_suite *suite)
@@ -206,7 +224,9 @@ void cf_family_parity(cf_suite *suite)
                               .expect = is_faithful ? CF_EXPECT_ACCEPT : CF_EXPECT_REJECT,
                               .twin_id = is_faithful ? NULL
                                                      : cf_sprintf(suite->scope, "%s/parity/%s", name,
-                                                                  r->dtype ? "quantised" : "faithful"),
+                                                                  r->is_raw  ? "raw"
+                                                                  : r->dtype ? "quantised"
+                                                                             : "faithful"),
                               .build = build,
                               .data = data});
     }

@@ -178,6 +178,17 @@ static void read_gemma(const metadata *m, const family *kind, cf_settings *s)
         s->query_scalar = (double)s->hidden / (double)s->heads;
 }
 
+/* Mistral's, which goes by the name llama. */
+static void read_window(const metadata *m, cf_settings *s)
+{
+    cf_layer_kind *const kinds = CF_NEW(m->scope, cf_layer_kind, s->layers);
+
+    s->window = count(m, "attention.sliding_window", 0);
+    for (uint64_t i = 0; i < s->layers && s->window > 0; i++)
+        kinds[i] = CF_SLIDING_ATTENTION;
+    s->layer_kinds = kinds;
+}
+
 static void read_hybrid(const metadata *m, cf_settings *s)
 {
     cf_layer_kind *const kinds = CF_NEW(m->scope, cf_layer_kind, s->layers);
@@ -201,6 +212,7 @@ static void refuse_the_rest(const metadata *m, const cf_settings *s)
     const char *const prefix = key(m, "");
 
     key(m, "rope.scaling.finetuned");
+    key(m, "tensor_data_layout");
     if (count(m, "attention.value_length", s->head_dim) != s->head_dim)
         unsupported(m, key(m, "attention.value_length"));
     for (size_t i = 0; i < m->file->value_count; i++)
@@ -229,6 +241,8 @@ void gguf_read_settings(cf_scope *scope, const gguf_file *file, cf_settings *set
     read_experts(&m, kind, settings);
     if (kind->is_gemma)
         read_gemma(&m, kind, settings);
+    if (gguf_permutes_heads(kind->model_type))
+        read_window(&m, settings);
     if (kind->is_hybrid)
         read_hybrid(&m, settings);
     refuse_the_rest(&m, settings);

@@ -221,6 +221,10 @@ TEST(knows_what_an_architecture_implies)
     assert_true(settings_of(scope, renamed(scope, "gemma")).window == 0);
     assert_true(settings_of(scope, renamed(scope, "gemma3")).rope.local_theta == 10000);
 
+    gguf_file *const mistral = llama(scope);
+    gguf_add_u32(scope, mistral, "llama.attention.sliding_window", 8);
+    assert_int_equal(settings_of(scope, mistral).layer_kinds[1], CF_SLIDING_ATTENTION);
+
     gguf_add_u32(scope, moe, "qwen2moe.expert_count", 4);
     s = settings_of(scope, moe);
     assert_true(s.moe.experts == 4 && s.moe.intermediate == 96 && !s.moe.renormalises);

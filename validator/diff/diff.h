@@ -52,13 +52,15 @@ typedef struct {
     const cf_source *a, *b;
     const char *labels[2]; /* what messages call the two */
     cf_kinship kinship;
+    void (*progress)(size_t done, size_t total); /* of the tensors; or NULL */
+
     cf_remark *remarks;
     size_t remark_count;
     cf_tensor_pair *tensors;
     size_t tensor_count;
 } cf_diff;
 
-/* These fill in a diff of which the first five fields are set. */
+/* These fill in a diff whose first group of fields is set. */
 void cf_diff_metadata(cf_diff *diff);
 void cf_diff_tensors(cf_diff *diff, const cf_ops *ops);
 

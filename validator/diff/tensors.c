@@ -103,6 +103,17 @@ static bool is_made_from(cf_scope *scope, const cf_source *p64, const cf_source 
     return true;
 }
 
+static void measure_in_batches(cf_diff *diff, const cf_ops *ops)
+{
+    const size_t batch = cf_max(diff->tensor_count / 100, 32);
+
+    for (size_t done = 0; done < diff->tensor_count; done += batch) {
+        if (diff->progress)
+            diff->progress(done, diff->tensor_count);
+        cf_measure_pairs(diff->scope, ops, diff->tensors + done, cf_min(batch, diff->tensor_count - done));
+    }
+}
+
 static int compare_pairs(const void *a, const void *b)
 {
     return strverscmp(((const cf_tensor_pair *)a)->name, ((const cf_tensor_pair *)b)->name);
@@ -124,7 +135,7 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
                 diff->tensors[diff->tensor_count++] = pair_up(diff, views, views[side].items[i].name);
     qsort(diff->tensors, diff->tensor_count, sizeof *diff->tensors, compare_pairs);
 
-    cf_measure_pairs(diff->scope, ops, diff->tensors, diff->tensor_count);
+    measure_in_batches(diff, ops);
     for (size_t i = 0; cf_dtype_at(i); i++)
         if (cf_dtype_at(i)->is_quantised)
             hold_twins_to_equality(diff, ops, cf_dtype_at(i));
