@@ -61,7 +61,8 @@ static void write_profiles(cf_buffer *out, cf_runs runs)
 static const char *what_happened(cf_scope *scope, const cf_result *result)
 {
     const char *const happened = result->happened ? result->happened : cf_outcome_names[result->outcome];
-    const char *const why = result->mistake ? result->mistake : result->is_refusal ? result->message : NULL;
+    const bool has_reason = result->is_refusal || result->outcome == CF_OUTCOME_CRASH;
+    const char *const why = result->mistake ? result->mistake : has_reason ? result->message : NULL;
 
     return plain(scope, why ? cf_sprintf(scope, "%s: %.160s", happened, why) : happened);
 }

@@ -25,7 +25,9 @@ static const char *expectation_text(cf_scope *scope, const cf_case *test, const 
 {
     switch (expectation(test, op)) {
     case CF_EXPECT_ACCEPT:
-        return test->may_refuse ? "the right answer, or a refusal" : op->judge ? "an answer" : "accept";
+        return test->may_refuse ? "the right answer, or a refusal"
+               : op->judge      ? "the right answer"
+                                : "accept";
     case CF_EXPECT_REJECT:
         return test->error_classes ? cf_sprintf(scope, "reject (class %s)",
                                                 cf_replace(scope, test->error_classes, " ", " or "))
