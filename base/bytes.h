@@ -30,7 +30,7 @@ static inline cf_span cf_span_of(const char *text)
 /* The caller has checked the bounds. */
 static inline cf_span cf_slice(cf_span whole, uint64_t offset, uint64_t size)
 {
-    return (cf_span){whole.data + offset, size};
+    return (cf_span){offset ? whole.data + offset : whole.data, size}; /* an empty span may be NULL */
 }
 
 static inline bool cf_span_equal(cf_span a, cf_span b)

@@ -4,7 +4,7 @@
 #ifndef CF_BASE_WIDE_H
 #define CF_BASE_WIDE_H
 
-#ifdef __x86_64__
+#if defined __x86_64__ && !defined __clang__ /* clang 14 gives static clones clashing global names */
 #define CF_WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define CF_WIDE
