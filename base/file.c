@@ -26,7 +26,7 @@ typedef struct mapping {
     LIST_ENTRY(mapping) sparse_link;
 } mapping;
 
-enum { HOLES_WORTH_SKIPPING = 32 << 20 };
+enum { HOLES_WORTH_SKIPPING = 32 << 20, WORTH_HUGE_PAGES = 32 << 20 };
 
 static LIST_HEAD(, mapping) mappings, sparse_mappings;
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -69,6 +69,9 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
         close(fd);
     if (m->start == MAP_FAILED)
         cf_fail_errno("map", path);
+    /* What is not yet cached is then read 2 MiB at a time, and costs one fault for each. */
+    if (m->fd < 0 && m->size >= WORTH_HUGE_PAGES)
+        madvise(m->start, m->size, MADV_HUGEPAGE);
     pthread_mutex_lock(&mappings_lock);
     LIST_INSERT_HEAD(&mappings, m, link);
     if (m->fd >= 0)
@@ -87,6 +90,20 @@ bool cf_file_is_mapped(const struct stat *file)
         found = m->device == file->st_dev && m->inode == file->st_ino;
     pthread_mutex_unlock(&mappings_lock);
     return found;
+}
+
+void cf_file_release(cf_span bytes)
+{
+    const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE), start = (uintptr_t)bytes.data;
+    const size_t lead = cf_round_up(start, page) - start;
+    const mapping *m;
+
+    pthread_mutex_lock(&mappings_lock);
+    for (m = LIST_FIRST(&mappings); m && start - (uintptr_t)m->start >= m->size;)
+        m = LIST_NEXT(m, link);
+    pthread_mutex_unlock(&mappings_lock);
+    if (m && bytes.size > lead)
+        madvise((void *)(bytes.data + lead), (bytes.size - lead) / page * page, MADV_DONTNEED);
 }
 
 size_t cf_file_hole(cf_span bytes)

@@ -11,6 +11,8 @@
 cf_span cf_file_map(cf_scope *scope, const char *path);
 /* Whether any scope has this file mapped now. */
 bool cf_file_is_mapped(const struct stat *file);
+/* Unmaps pages of a mapped file until they are next read, which spares one thread doing it all at the end. */
+void cf_file_release(cf_span bytes);
 /* How many of these bytes, from the first, lie in a hole of a mapped file: zeros that cost time to read. */
 size_t cf_file_hole(cf_span bytes);
 /* As cf_first_nonzero, but skips holes. */

@@ -4,7 +4,8 @@
 #include "reference/checksum_algebra.h"
 
 enum {
-    PIECE = 256 << 10, /* small enough to be still in cache when the visitor comes */
+    PIECE = 256 << 10,       /* small enough to be still in cache when the visitor comes */
+    LONGEST_BATCH = 8 << 20, /* threads that work in one 2 MiB of a mapping contend for its page table */
     VISIT_STEP = 256,
     ALIAS_BLOCK = 4096,
     REMEMBERED_SIZES = 61,
@@ -67,6 +68,8 @@ static uint64_t piece_size(const cf_tensor *tensor, const piece *p)
 
 static void plan_pieces(cf_scope *scope, pass *all)
 {
+    const uint64_t fair_share = all->file.size / 16 / (uint64_t)all->ops->threads;
+    const uint64_t batch_size = cf_min(cf_max(fair_share, PIECE), LONGEST_BATCH);
     uint64_t batched = 0;
 
     for (size_t i = 0; i < all->tensors->count; i++) {
@@ -76,7 +79,7 @@ static void plan_pieces(cf_scope *scope, pass *all)
              tensor->is_in_file && !tensor->is_alias && p.start < tensor->payload.size; p.start += PIECE) {
             *CF_PUSH(scope, all->pieces, all->piece_count) = p;
             batched += piece_size(tensor, &p);
-            if (batched >= PIECE) {
+            if (batched >= batch_size) {
                 *CF_PUSH(scope, all->batch_ends, all->batch_count) = all->piece_count;
                 batched = 0;
             }
@@ -96,11 +99,24 @@ static uint64_t element_near(const cf_tensor *tensor, uint64_t byte)
     return (uint64_t)((unsigned __int128)elements * byte / tensor->payload.size) / VISIT_STEP * VISIT_STEP;
 }
 
+/* The bytes from one piece to another, unless their tensors lie out of order. */
+static void release_pieces(const pass *all, const piece *first, const piece *last)
+{
+    const cf_tensor *const tensors = all->tensors->items;
+    const uint64_t start = tensors[first->tensor].offset + first->start;
+    const uint64_t end =
+        tensors[last->tensor].offset + last->start + piece_size(&tensors[last->tensor], last);
+
+    if (end > start && end - start <= 2 * (uint64_t)LONGEST_BATCH)
+        cf_file_release(cf_slice(all->file, start, end - start));
+}
+
 static void sum_batch(void *arg, size_t batch, int thread)
 {
     const pass *const all = arg;
+    const size_t first_piece = batch ? all->batch_ends[batch - 1] : 0;
 
-    for (size_t i = batch ? all->batch_ends[batch - 1] : 0; i < all->batch_ends[batch]; i++) {
+    for (size_t i = first_piece; i < all->batch_ends[batch]; i++) {
         piece *const p = &all->pieces[i];
         const cf_tensor *const tensor = &all->tensors->items[p->tensor];
         const cf_span bytes = cf_slice(all->file, tensor->offset + p->start, piece_size(tensor, p));
@@ -119,6 +135,8 @@ static void sum_batch(void *arg, size_t batch, int thread)
         if (first < end)
             all->visitor->visit(all->visitor->arg, p->tensor, first, end - first, thread);
     }
+    if (all->visitor) /* a scan is the last to read them */
+        release_pieces(all, &all->pieces[first_piece], &all->pieces[all->batch_ends[batch] - 1]);
 }
 
 static void join_pieces(const pass *all, uint64_t *sums)
