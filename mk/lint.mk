@@ -1,5 +1,5 @@
 # make lint FILES="a.c b.h" looks at those files only; make format rewrites them.
-FILES ?= $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
+FILES ?= $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h' 2>/dev/null)
 LINTED := $(wildcard $(filter %.c %.h,$(FILES)))
 
 .PHONY: lint format lint-format
