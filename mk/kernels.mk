@@ -1,7 +1,11 @@
 # The SIMD kernels, and `make test-neon`, which runs NEON's differential tests under qemu-user.
 
-# They rely on inlining, so they are optimised in every build. Vectors never cross a file's edge.
-$(BUILD)/obj/kernels/isa/%: FILE_FLAGS += -O2 -fopenmp-simd -Wno-psabi
+# They rely on inlining, so they are optimised in every build; with a check on each of their unrolled pointer
+# steps, that would take minutes. ASan still sees every access. Vectors never cross a file's edge.
+LIGHT_SANITIZERS := -O1 -g1 -fno-sanitize=alignment,null,object-size,pointer-overflow,bounds,shift \
+	-fno-sanitize-address-use-after-scope
+$(BUILD)/obj/kernels/isa/%: FILE_FLAGS += -fopenmp-simd -Wno-psabi \
+	$(if $(findstring -fsanitize,$(CODE_FLAGS)),$(LIGHT_SANITIZERS),-O2)
 
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
 $(BUILD)/obj/kernels/isa/avx2.%: FILE_FLAGS += -mavx2 -mfma -mf16c

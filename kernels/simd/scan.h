@@ -36,6 +36,9 @@ static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t 
     for (size_t record = 0; record < per_load; record++)
         for (size_t i = 0; i < width; i++)
             mask[record * stride / 2 + i] = 0x7fff;
+    for (; (done + per_load) * stride + VECTOR_BYTES <= size; done += 2 * per_load)
+        peaks = greater_u16(peaks, greater_u16(load_u16(data + done * stride) & mask,
+                                               load_u16(data + (done + per_load) * stride) & mask));
     for (; done * stride + VECTOR_BYTES <= size; done += per_load)
         peaks = greater_u16(peaks, load_u16(data + done * stride) & mask);
 
