@@ -93,8 +93,7 @@ void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *
     cf_error *const error = CF_NEW(scope, cf_error, 1);
     const cf_status status = cf_try_input(error, check_all, &s);
 
-    if (status == CF_INVALID && file->cmf &&
-        !cf_json_check(file->cmf->contents[CMF_VOCAB], &(cf_json_fault){0}))
+    if (status == CF_INVALID && file->cmf && !file->cmf->has_json_vocab)
         return; /* the parser has said so */
     CF_CHECK(report, FILE_TOKENIZER_USABLE, s.place, status != CF_INVALID, "%s", error->message);
     CF_CHECK(report, FILE_TOKENIZER_KNOWN, s.place, status != CF_UNSUPPORTED, "%s, so it was not checked",

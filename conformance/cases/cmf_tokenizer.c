@@ -14,27 +14,29 @@ static const cf_recipe rows[] = {
     {FILE_TOKENIZER_SPECIAL_IDS, "no-such-token", EITHER,
      BUNDLE "<bos={'bos_token_id':8}|stop={'eos_token_ids':[7,8]}>"},
     {CMF_CHAT_STOP_IDS, "none", ACCEPT, BUNDLE "{'chat_template':'x','eos_token_ids':[]}"},
+    {CMF_CHAT_HAS_TEMPLATE, "present", ACCEPT, BUNDLE "{'chat_template':'x','eos_token_ids':[7]}"},
     {CMF_CHAT_HAS_TEMPLATE, "none", ACCEPT, BUNDLE "{'eos_token_ids':[7]}"},
 };
 
-static const char *without_merges(cf_scope *scope)
+static void build_without_merges(cf_trial *trial)
 {
-    cf_buffer recipe = {.scope = scope};
+    cf_buffer recipe = {.scope = trial->scope};
 
     cf_buffer_printf(&recipe, "plain; text vocab {'model':{'merges':[],'vocab':{");
     for (int id = 1; id <= 512; id++)
         cf_buffer_printf(&recipe, "'t%d':%d,", id, id);
     cf_buffer_printf(&recipe, "'t':0}}}");
-    return cf_buffer_text(&recipe);
+    cf_recipe_build_with(trial, CF_CMF, cf_buffer_text(&recipe), NULL, 0);
 }
 
 void cf_family_cmf_tokenizer(cf_suite *suite)
 {
-    const cf_recipe_kind container = {.format = CF_CMF};
-    cf_recipe *const lost = CF_NEW(suite->scope, cf_recipe, 1);
-
-    *lost = (cf_recipe){FILE_TOKENIZER_MERGES, "lost", EITHER, without_merges(suite->scope),
-                        .also = "file.tokenizer.rows"};
-    cf_recipes_add(suite, container, rows, CF_COUNT(rows));
-    cf_recipes_add(suite, container, lost, 1);
+    cf_recipes_add(suite, (cf_recipe_kind){.format = CF_CMF}, rows, CF_COUNT(rows));
+    cf_suite_add(suite, &(cf_case){.id = "cmf/file.tokenizer.merges/lost",
+                                   .description = "the tokenizer has 513 tokens and no merges",
+                                   .format = CF_CMF,
+                                   .op = &cf_operation_open,
+                                   CF_CLAUSES(FILE_TOKENIZER_MERGES, FILE_TOKENIZER_ROWS),
+                                   EITHER,
+                                   .build = build_without_merges});
 }

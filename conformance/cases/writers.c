@@ -251,12 +251,13 @@ static const row conversions[] = {
 
 static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *r)
 {
-    /* By format, and by whether it quantises. */
-    static const cf_clause_id clauses[][2][4] = {
+    /* By format, and by whether it quantises. The fifth is for q4tp alone. */
+    static const cf_clause_id clauses[][2][5] = {
         [CF_P64] = {{P64_PARITY_BYTES, P64_PARITY_TENSORS, P64_PARITY_IDENTITY, P64_PARITY_ROLE},
                     {P64_PARITY_VALUES, P64_PARITY_SHAPE, P64_PARITY_SETTINGS, P64_PARITY_TOKENIZER}},
         [CF_CMF] = {{CMF_PARITY_TENSORS, CMF_PARITY_VALUES, CMF_PARITY_SETTINGS, CMF_PARITY_TOKENIZER},
-                    {CMF_PARITY_VALUES, CMF_PARITY_SHAPE, CMF_PARITY_TENSORS, CMF_PARITY_VERBATIM}},
+                    {CMF_PARITY_VALUES, CMF_PARITY_SHAPE, CMF_PARITY_TENSORS, CMF_PARITY_VERBATIM,
+                     CMF_LADDER_ROUNDING}},
     };
     const bool is_quantising = r->wanted && r->wanted->is_quantised;
     const char *const format = cf_format_names[r->format];
@@ -270,7 +271,7 @@ static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *
                           is_quantising ? "converting, within each dtype's error bound"
                                         : cf_sprintf(suite->scope, "converting from %s", kind)),
                       .clauses = clauses[r->format][is_quantising],
-                      .clause_count = CF_COUNT(clauses[0][0]),
+                      .clause_count = r->wanted == &cmf_q4tp ? 5 : 4,
                       .build = build_convert},
             r);
 }
@@ -284,12 +285,17 @@ void cf_family_writers(cf_suite *suite)
         const char *const profile =
             cf_sprintf(suite->scope, "cmf.write.%s", cf_replace(suite->scope, edits[i].op->name, "_", "-"));
 
+        const cf_clause_id clauses[] = {edits[i].clause,
+                                        CMF_BASE_ARCH}; /* apply's bases have the right one */
+
         for (const row *r = edits[i].rows; r->name; r++)
             add_row(suite, tokenizers,
                     (cf_case){.format = CF_CMF,
                               .op = edits[i].op,
                               .profile = cf_suite_profile(suite, profile, edits[i].description),
-                              CF_CLAUSES(r->expect == CF_EXPECT_ACCEPT ? edits[i].clause : r->broken),
+                              .clauses = r->expect == CF_EXPECT_ACCEPT ? clauses : &r->broken,
+                              .clause_count =
+                                  r->expect == CF_EXPECT_ACCEPT && edits[i].op == &cf_operation_apply ? 2 : 1,
                               .build = edits[i].build},
                     r);
     }

@@ -12,7 +12,7 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
 static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 {
     (void)reply, (void)mismatch;
-    cf_require_answer(trial, cf_written_file(trial, trial->out, NULL), CF_REQUANTISED_WEIGHTS);
+    cf_require_answer(trial, cf_written_file(trial, trial->out, NULL), CF_REQUANTISED_FFN);
     return true;
 }
 

@@ -42,7 +42,7 @@ void cf_require_answer(const cf_trial *trial, const cf_container *written, cf_we
     for (const cf_tensor_pair *pair = diff.tensors; pair < diff.tensors + diff.tensor_count; pair++) {
         if (pair->verdict > CF_WITHIN_BOUND)
             cf_fail(CF_INVALID, "%s: %s", pair->name, pair->description);
-        if (pair->verdict == CF_WITHIN_BOUND && rule == CF_SAME_WEIGHTS)
+        if (pair->verdict == CF_WITHIN_BOUND && (rule == CF_SAME_WEIGHTS || !strstr(pair->name, ".mlp.")))
             cf_fail(CF_INVALID, "%s was quantised again, and should have been copied", pair->name);
     }
     cf_diff_metadata(&diff);

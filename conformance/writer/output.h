@@ -19,7 +19,7 @@ typedef struct {
  * against source too unless that is NULL. */
 const cf_container *cf_written_file(const cf_trial *trial, const char *path, const char *source);
 
-typedef enum { CF_SAME_WEIGHTS, CF_REQUANTISED_WEIGHTS } cf_weight_rule;
+typedef enum { CF_SAME_WEIGHTS, CF_REQUANTISED_FFN } cf_weight_rule;
 
 /* Fails with CF_INVALID unless the file has the answer's settings, tokenizer, chat bundle, masks and tensors.
  */

@@ -69,7 +69,7 @@ static void add_values(builder *b, const weight *w, const char *name, cf_tuning 
     }
     values[0] += tuning == CF_ONE_WEIGHT ? 0.25f : 0;
 
-    const cf_payload floats = cf_payload_of_floats(values, rows, count / rows);
+    const cf_payload floats = cf_payload_of_floats(values, rows, count / cf_max(rows, 1));
     const cf_dtype *const dtype = w->rows == 0 || tuning == CF_TUNED_AS_F16 ? &cmf_f16
                                   : b->subject->dtype && !cf_ends_with(w->name, "mlp.gate.weight")
                                       ? b->subject->dtype

@@ -132,8 +132,8 @@ const cJSON *cf_routing_counts(const cf_edit *edit, const cf_model *model, const
         t.counts[layer] = CF_NEW(edit->scope, uint64_t, model->layers[layer].moe.expert_count);
     run_samples(edit, model, samples, (cf_inference){.observer = {see_experts, &t}});
     for (uint64_t layer = 0; layer < t.layers; layer++) {
-        cJSON *const row =
-            cf_json_append(counts, cf_sprintf(edit->scope, "%" PRIu64, layer), cJSON_CreateArray());
+        const char *const key = cf_sprintf(edit->scope, "%" PRIu64, layer);
+        cJSON *const row = cf_json_append(counts, key, cJSON_CreateArray());
 
         for (uint64_t expert = 0; expert < model->layers[layer].moe.expert_count; expert++)
             cf_json_put_uint(row, NULL, t.counts[layer][expert]);

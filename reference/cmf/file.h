@@ -56,7 +56,7 @@ typedef struct cmf_file {
     cf_range sections[CMF_SECTION_COUNT];
     cf_span contents[CMF_SECTION_COUNT]; /* empty if absent or out of bounds */
     const cJSON *header, *arch;
-    bool has_sizes;
+    bool has_sizes, has_json_vocab;
     cmf_sizes sizes;
     const char *default_task; /* or NULL */
     cmf_mask *masks;

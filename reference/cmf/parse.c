@@ -13,7 +13,7 @@ const cf_tensor *cmf_layer_tensor(const cf_tensors *tensors, uint64_t layer, con
 }
 
 /* §6. Whether it is a tokenizer that works is for the tokenizer to say. */
-static void check_vocab(const cf_parser *p, const cmf_file *file)
+static void check_vocab(const cf_parser *p, cmf_file *file)
 {
     const cf_span text = file->contents[CMF_VOCAB];
     cf_json_fault fault = {0, "it is not an object"};
@@ -25,9 +25,9 @@ static void check_vocab(const cf_parser *p, const cmf_file *file)
         return;
     cf_limit(text.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
 
-    const bool is_object = cf_json_check(text, &fault) && cf_json_opens_object(text);
+    file->has_json_vocab = cf_json_check(text, &fault) && cf_json_opens_object(text);
     CF_CHECK(p->report, CMF_VOCAB_JSON, cf_at(file->sections[CMF_VOCAB].offset + fault.offset, "vocab"),
-             is_object, "the tokenizer is not a tokenizer.json: %s", fault.reason);
+             file->has_json_vocab, "the tokenizer is not a tokenizer.json: %s", fault.reason);
 }
 
 void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_container *model)

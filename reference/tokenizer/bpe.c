@@ -25,7 +25,8 @@ struct cf_bpe {
     const cf_vocabulary *vocabulary;
     bool ignores_merges, fuses_unknown;
     uint32_t unknown, byte_ids[256]; /* or CF_NO_TOKEN */
-    rule *rules;
+    uint32_t (*merge_ids)[3];        /* by rank: left, right and result */
+    rule *rules;                     /* a hash table of those */
     size_t rule_slots;
     /* A filter of the pairs of characters that some merge joins. Between any other two a word falls apart,
      * which keeps the time linear where the whole text is one word. */
@@ -64,10 +65,32 @@ static uint32_t joint_of(uint32_t before, uint32_t after)
     return (uint32_t)(((uint64_t)before << 21 | after) * 0x9e3779b97f4a7c15 >> (64 - JOINT_BITS));
 }
 
-static void add_rules(cf_bpe *bpe)
+static void resolve_merges(cf_bpe *bpe)
 {
+    static const char *const parts[] = {"the first", "the second", "the result"};
     const cf_vocabulary *const vocabulary = bpe->vocabulary;
     cf_buffer scratch = {.scope = bpe->scope};
+
+    bpe->merge_ids = cf_alloc(bpe->scope, vocabulary->merge_count, sizeof *bpe->merge_ids);
+    for (size_t i = 0; i < vocabulary->merge_count; i++) {
+        const cf_merge merge = vocabulary->merges[i];
+        size_t missing = 0;
+
+        if (cf_vocabulary_resolve(vocabulary, merge, &scratch, bpe->merge_ids[i]))
+            continue;
+        while (missing < 2 && bpe->merge_ids[i][missing] != CF_NO_TOKEN)
+            missing++;
+        cf_fail(CF_INVALID,
+                "the tokenizer is malformed: merge %zu joins \"%s\" and \"%s\", but the vocabulary lacks %s",
+                i, cf_text_from_bytes(bpe->scope, merge.left), cf_text_from_bytes(bpe->scope, merge.right),
+                parts[missing]);
+    }
+}
+
+/* Left until there is a word to encode, since `check` has none. */
+static void index_rules(cf_bpe *bpe)
+{
+    const cf_vocabulary *const vocabulary = bpe->vocabulary;
 
     for (bpe->rule_slots = 1; 2 * bpe->rule_slots <= 3 * vocabulary->merge_count;)
         bpe->rule_slots *= 2;
@@ -75,16 +98,8 @@ static void add_rules(cf_bpe *bpe)
     for (size_t i = 0; i < vocabulary->merge_count; i++) {
         const cf_merge merge = vocabulary->merges[i];
         const uint32_t joint = joint_of(last_character(merge.left), first_character(merge.right));
-        uint32_t ids[3];
+        const uint32_t *const ids = bpe->merge_ids[i];
 
-        if (!cf_vocabulary_resolve(vocabulary, merge, &scratch, ids))
-            cf_fail(
-                CF_INVALID,
-                "the tokenizer is malformed: merge %zu joins \"%s\" and \"%s\", but the vocabulary lacks %s",
-                i, cf_text_from_bytes(bpe->scope, merge.left), cf_text_from_bytes(bpe->scope, merge.right),
-                ids[0] == CF_NO_TOKEN   ? "the first"
-                : ids[1] == CF_NO_TOKEN ? "the second"
-                                        : "the result");
         *rule_for(bpe, ids[0], ids[1]) = (rule){ids[0], ids[1], ids[2], (uint32_t)i + 1};
         bpe->joints[joint / 8] |= (uint8_t)(1 << joint % 8);
     }
@@ -125,7 +140,7 @@ cf_bpe *cf_bpe_new(cf_scope *scope, const cf_vocabulary *vocabulary)
         snprintf(name, sizeof name, "<0x%02X>", byte);
         bpe->byte_ids[byte] = falls_back ? cf_vocabulary_find(vocabulary, cf_span_of(name)) : CF_NO_TOKEN;
     }
-    add_rules(bpe);
+    resolve_merges(bpe);
     return bpe;
 }
 
@@ -238,6 +253,8 @@ void cf_bpe_encode(cf_bpe *bpe, cf_span word, cf_buffer *ids)
         cf_buffer_append_uint(ids, whole, 4);
         return;
     }
+    if (!bpe->rules)
+        index_rules(bpe);
     bpe->symbol_count = 0;
     for (size_t begin = 0, end = 0; begin < word.size; begin = end) {
         cf_next_character(word, &end);

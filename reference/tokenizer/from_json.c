@@ -187,15 +187,11 @@ static void read_added_tokens(cf_scope *scope, cf_vocabulary *vocabulary)
     }
 }
 
-cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json)
+cf_vocabulary *cf_vocabulary_from_sound_json(cf_scope *scope, cf_span json)
 {
     cf_vocabulary *const vocabulary = CF_NEW(scope, cf_vocabulary, 1);
     cursor c = {scope, json.data, vocabulary, {.scope = scope}, json.data};
-    cf_json_fault fault;
 
-    cf_limit(json.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
-    if (!cf_json_check(json, &fault))
-        refuse(cf_sprintf(scope, "not JSON at its byte %zu: %s", fault.offset, fault.reason));
     if (!take(&c, '{'))
         refuse("it is not a JSON object");
     while (!take(&c, '}'))
@@ -204,7 +200,7 @@ cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json)
         else
             skip_value(&c);
     copy_settings(&c, c.at);
-    vocabulary->settings = cf_json_parse(scope, cf_buffer_span(&c.settings), &fault);
+    vocabulary->settings = cf_json_parse(scope, cf_buffer_span(&c.settings), &(cf_json_fault){0});
 
     const cJSON *const tokens = cf_json_get(cf_json_get(vocabulary->settings, "model"), "vocab");
     if (!cJSON_IsObject(tokens) && !cJSON_IsArray(tokens))
@@ -213,4 +209,14 @@ cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json)
     read_added_tokens(scope, vocabulary);
     cf_vocabulary_index(scope, vocabulary);
     return vocabulary;
+}
+
+cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json)
+{
+    cf_json_fault fault;
+
+    cf_limit(json.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
+    if (!cf_json_check(json, &fault))
+        refuse(cf_sprintf(scope, "not JSON at its byte %zu: %s", fault.offset, fault.reason));
+    return cf_vocabulary_from_sound_json(scope, json);
 }

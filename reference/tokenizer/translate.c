@@ -58,9 +58,10 @@ cf_span cf_vocabulary_json(cf_scope *scope, const cf_vocabulary *vocabulary)
         put_added(scratch, added, &vocabulary->added[i]);
     for (size_t i = 0; i < vocabulary->token_count; i++) {
         const cf_token token = vocabulary->tokens[i];
+        const char *const text = cf_text_from_bytes(scratch, token.text);
 
         if (cf_vocabulary_find(vocabulary, token.text) == token.id) /* an object holds each text once */
-            cf_json_append(tokens, cf_text_from_bytes(scratch, token.text), cJSON_CreateNumber(token.id));
+            cf_json_append(tokens, text, cJSON_CreateNumber(token.id));
     }
     put_merges(scratch, cf_json_put_array(model, "merges"), vocabulary);
 

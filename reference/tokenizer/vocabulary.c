@@ -116,6 +116,8 @@ cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file)
 {
     if (file->p64 && file->p64->tokenizer)
         return cf_vocabulary_from_q42t(scope, file->p64->tokenizer);
+    if (file->cmf && file->cmf->has_json_vocab)
+        return cf_vocabulary_from_sound_json(scope, file->cmf->contents[CMF_VOCAB]);
     if (file->cmf && file->cmf->contents[CMF_VOCAB].size > 0)
         return cf_vocabulary_from_json(scope, file->cmf->contents[CMF_VOCAB]);
     return NULL;

@@ -44,6 +44,8 @@ typedef struct {
 /* Both keep pointers into their input. The first fails with CF_INVALID if the text is no tokenizer.json. */
 cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json);
 cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section);
+/* Saves a pass, for text that is known to be JSON. */
+cf_vocabulary *cf_vocabulary_from_sound_json(cf_scope *scope, cf_span json);
 /* From a CMF or P64 file. NULL if it holds none. */
 cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file);
 

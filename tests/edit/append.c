@@ -82,9 +82,10 @@ TEST(prompts_route_to_the_skill_that_was_fitted_to_them)
 
 static test_result add_with_fault(cf_scope *scope, const char *model, const char *donor, const char *fault)
 {
-    return test_run(scope,
-                    (const char *const[]){"env", cf_sprintf(scope, "FAULT=%s", fault), CF_BUILD_DIR "/faulty",
-                                          "edit", "skill", model, "--id", "x", "--from", donor, NULL});
+    const char *const faulty = CF_BUILD_DIR "/faulty";
+
+    return test_run(scope, (const char *const[]){"env", cf_sprintf(scope, "FAULT=%s", fault), faulty, "edit",
+                                                 "skill", model, "--id", "x", "--from", donor, NULL});
 }
 
 TEST(a_full_disk_or_a_kill_at_any_call_leaves_a_whole_model)

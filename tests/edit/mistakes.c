@@ -7,6 +7,7 @@
 #include "conformance/serve.h"
 #include "conformance/text/ids.h"
 #include "reference/cmf/write.h"
+#include "reference/source/safetensors.h"
 #include "tests/support/subject.h"
 
 #include <stdio.h>
@@ -106,6 +107,22 @@ static void truncate_codes(bench *b)
         *raw(b, up->offset + i) &= 0xfe;
 }
 
+/* Rounding q4tp's lo afterwards moves the scale by about this much from the one that chose the nibbles. */
+static void round_scales_last(bench *b)
+{
+    const cf_tensors source = safetensors_open(b->scope, b->trial->file);
+    cf_tensor *const scaled = CF_NEW(b->scope, cf_tensor, 1);
+
+    *scaled = *cf_tensors_find(&source, UP);
+    const uint64_t count = cf_tensor_elements(scaled);
+    float *const values = CF_NEW(b->scope, float, count);
+    scaled->payload.dtype->decode(values, &scaled->payload, 0, count);
+    for (uint64_t i = 0; i < count; i++)
+        values[i] *= 0.999f;
+    scaled->payload = cf_payload_of_floats(values, scaled->payload.rows, scaled->payload.cols);
+    tensor_named(b, UP)->view = cf_view_of(scaled);
+}
+
 static void misalign_data(bench *b)
 {
     cf_store_u64(raw(b, CMF_ENVELOPE_OFFSET(CMF_DATA)), b->output->cmf->sections[CMF_DATA].offset - 64);
@@ -188,6 +205,11 @@ static void requantise_expert(bench *b)
     tensor_named(b, "model.layers.0.mlp.experts.1.up_proj.weight")->dtype = &cmf_q8_row;
 }
 
+static void requantise_embedding(bench *b)
+{
+    tensor_named(b, "model.embed_tokens.weight")->dtype = &cmf_q8_2f;
+}
+
 static void lose_source_offset(bench *b)
 {
     cf_store_u64(raw(b, b->output->tensors.items[4].record + P64_ENTRY_SOURCE_OFFSET), 0);
@@ -234,6 +256,7 @@ static const struct {
     {reprint_tokenizer, "cmf/convert/llama", "cmf.parity.verbatim"},
     {swap_nibbles, "cmf/convert/dtype-q4_block", "cmf.parity.values"},
     {truncate_codes, "cmf/convert/dtype-q8_row", "cmf.parity.values"},
+    {round_scales_last, "cmf/convert/dtype-q4tp", "cmf.q4tp.round-first"},
     {misalign_data, "cmf/convert/experts", "4096"},
     {ignore_replacement, "cmf/apply/plain", UP},
     {ignore_replacement, "cmf/apply/same-hash", "rows"},
@@ -250,6 +273,7 @@ static const struct {
     {lose_masks, "cmf/compact/everything", "masks"},
     {copy_input, "cmf/compact/plain", "dead space"},
     {gather_other_columns, "cmf/defrag/plain", "down_proj"},
+    {requantise_embedding, "cmf/defrag/plain", "quantised again"},
     {keep_nominal_width, "cmf/defrag/plain", "96"},
     {slice_router, "cmf/expert-defrag/plain", "mlp.gate.weight"},
     {keep_expert_numbers, "cmf/expert-defrag/plain", "cmf.defrag"},
