@@ -56,14 +56,34 @@ static void check_masks(const cmf_file *file)
     }
 }
 
+static cf_span name_table(const cf_container *file)
+{
+    const uint64_t start = cf_load_u32(file->bytes.data + P64_HEADER_STRINGS);
+
+    return cf_slice(file->bytes, start, cf_load_u32(file->bytes.data + P64_HEADER_MANIFOLD) - start);
+}
+
+static void check_p64(const cf_container *file)
+{
+    for (size_t i = 1; i < file->section_count; i++)
+        FUZZ_ASSERT(cf_range_end(file->sections[i - 1].range) <= file->sections[i].range.offset);
+    for (size_t i = 0; i < file->tensors.count; i++) {
+        const cf_tensor *const tensor = &file->tensors.items[i];
+
+        FUZZ_ASSERT(tensor->rank >= 1 && tensor->rank <= P64_MAX_RANK);
+        FUZZ_ASSERT(file->p64->entries[i].layer <= file->p64->hparams.n_layer);
+        FUZZ_ASSERT(lies_within(tensor->name, strlen(tensor->name) + 1, name_table(file)));
+    }
+}
+
 static void check_accepted(const cf_container *file)
 {
     fuzz_check_tensors(&file->tensors, file->bytes);
     for (size_t i = 0; i < file->section_count; i++)
         FUZZ_ASSERT(file->sections[i].range.size == 0 ||
                     cf_range_end(file->sections[i].range) <= file->bytes.size);
-    for (size_t i = 0; file->p64 && i < file->tensors.count; i++)
-        FUZZ_ASSERT(file->p64->entries[i].layer <= file->p64->hparams.n_layer);
+    if (file->p64)
+        check_p64(file);
     for (size_t i = 0; file->cmf && i < file->tensors.count; i++)
         FUZZ_ASSERT(lies_within(file->tensors.items[i].payload.data, file->tensors.items[i].payload.size,
                                 file->cmf->contents[CMF_DATA]));

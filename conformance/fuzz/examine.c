@@ -119,7 +119,9 @@ static void examine_values(examination *e, size_t index)
 {
     const cf_tensor *const tensor = &e->oracle.file->tensors.items[index];
 
-    if (!cf_has_settled_values(&tensor->payload))
+    /* A request can name a tensor only in UTF-8. */
+    if (!cf_has_settled_values(&tensor->payload) ||
+        tensor->name[cf_utf8_prefix(cf_span_of(tensor->name))] != '\0')
         return;
     e->trial.expected = (void *)tensor;
     e->trial.out = cf_trial_path(&e->trial, cf_sprintf(e->trial.scope, "%zu.f32", index));

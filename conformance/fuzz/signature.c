@@ -11,7 +11,8 @@ enum { MOST_WORDS = 12 };
  */
 static const char *telling_line(cf_scope *scope, const char *message)
 {
-    static const char *const marks[] = {"SUMMARY: ", "panicked at ", "runtime error: ", "panic: "};
+    static const char *const marks[] = {"SUMMARY: ", "panicked at ",
+                                        "runtime error: ", "panic: ", "memory allocation of"};
     size_t count;
     char **const lines = cf_split(scope, message, "\n", &count);
 

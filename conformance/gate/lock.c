@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/wording.h"
 
 #include <inttypes.h>
 
@@ -45,13 +46,13 @@ static bool parse_unit(cf_scope *scope, char *line, cf_locked_unit *unit)
 cf_spec_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text)
 {
     cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
-    char *rest = cf_sprintf(scope, "%s", text);
+    char *rest = cf_replace(scope, text, "\r\n", "\n");
 
     *lock = (cf_spec_lock){.edition = edition, .path = path};
     for (size_t number = 1; rest; number++) {
-        char *line = strsep(&rest, "\n");
+        char *line = strsep(&rest, "\r\n");
 
-        line += strspn(line, " \t\r");
+        line += strspn(line, " \t");
         if (*line == '\0' || *line == '#')
             continue;
 
