@@ -69,7 +69,7 @@ def family_settings(model: Model, family: str) -> Json:
                 "sliding_attention" if (i + 1) % pattern else kinds[i] for i in range(len(kinds))
             ],
             "sliding_window": arch["sliding_window"],
-            "query_pre_attn_scalar": int(arch.get("query_pre_attn_scalar", arch["head_dim"])),
+            "query_pre_attn_scalar": int(arch.get("query_pre_attn_scalar") or arch["head_dim"]),
             "attn_logit_softcapping": arch.get("attn_logit_softcapping"),
             "final_logit_softcapping": arch.get("final_logit_softcapping"),
         }

@@ -2,7 +2,7 @@
 #include "conformance/cases/tiny/tiny.h"
 
 #define MTP "'mtp':{'num_layers':1,'share_lm_head':true,'share_embed':true}"
-#define GENERATE .op = &cf_operation_generate
+#define GENERATE .op = (&cf_operation_generate)
 
 /* The spec does not say whether the head reads the hidden state before the final norm, as upstream's does,
  * or after it. With that norm's weights at one, both give the same drafts. */

@@ -2,7 +2,7 @@
 #include "conformance/cases/tiny/tiny.h"
 #include "conformance/recipe/recipe.h"
 
-#define OPEN .op = &cf_operation_open
+#define OPEN .op = (&cf_operation_open)
 #define DOWN "model.layers.1.mlp.down_proj.weight"
 #define KEYS "model.layers.1.self_attn.k_proj.weight"
 

@@ -1,7 +1,7 @@
 /* A model in three files (CMF §10). */
 #include "conformance/cases/tiny/tiny.h"
 
-#define OPEN_SET .op = &cf_operation_open_set
+#define OPEN_SET .op = (&cf_operation_open_set)
 #define REFUSED OPEN_SET, .expect = CF_EXPECT_REJECT, .twin = "cmf/shard-set/whole"
 
 static const tiny_case sets[] = {

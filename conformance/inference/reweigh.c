@@ -46,7 +46,7 @@ void cf_weight_reorder_columns(cf_scope *scope, cf_weight *weight, cf_reordering
 {
     float *const values = weight->tensor ? detach(scope, weight) : NULL;
 
-    for (size_t row = 0; row < cf_weight_rows(weight); row++)
+    for (size_t row = 0; values && row < cf_weight_rows(weight); row++)
         reorder(scope, values + row * weight->tensor->payload.cols, how, 1);
 }
 

@@ -228,10 +228,12 @@ cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJ
     config = with_defaults(scope, config, f);
     cf_fields_read(scope, report, &s, config, CF_CONFIG_KEYS);
     cf_refuse_foreign_keys(report, config, foreign_keys);
-    if (!holds(report, MODEL_SETTING, s.hidden && s.heads && s.vocab && s.layers && s.layers <= MAX_LAYERS,
-               "the configuration needs hidden_size, num_attention_heads, vocab_size and num_hidden_layers "
-               "(at most 65536)"))
+    if (!s.hidden || !s.heads || !s.vocab || !s.layers || s.layers > MAX_LAYERS) {
+        holds(report, MODEL_SETTING, false,
+              "the configuration needs hidden_size, num_attention_heads, vocab_size and num_hidden_layers "
+              "(at most 65536)");
         return s;
+    }
 
     s.name = f->type;
     s.kv_heads = s.kv_heads ? s.kv_heads : s.heads;

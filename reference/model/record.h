@@ -14,6 +14,6 @@ typedef struct {
 
 /* The job has no observer of its own. */
 cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job,
-                              const cf_recording *recording);
+                              const cf_recording *to);
 
 #endif

@@ -1,5 +1,6 @@
 /* `conform forward`. */
 #include "base/file.h"
+#include "base/json_literal.h"
 #include "base/npy.h"
 #include "base/text.h"
 #include "reference/model/infer.h"
@@ -192,4 +193,31 @@ TEST(refusals_name_their_cause_and_write_nothing)
                                  TOKENS, "--ignore-unused")
                         .err,
                     "ignored as asked");
+}
+
+static test_result run_with_arch(cf_scope *scope, const char *id, const char *members, const char *option)
+{
+    const cf_trial *const trial = test_tiny_case(scope, id);
+    cJSON *const arch =
+        cf_json_put_literal(scope, cf_json_copy(scope, test_tiny_file(trial)->cmf->arch), members);
+
+    return test_conform(scope, "forward", test_with_arch(trial, arch), TOKENS, option);
+}
+
+TEST(an_mtp_head_that_we_cannot_run_stops_only_speculation)
+{
+    assert_status(run_with_arch(scope, "cmf/mtp/draft", "'mtp':{'num_layers':2}", "--json"), 0);
+    assert_contains(run_with_arch(scope, "cmf/mtp/draft", "'mtp':{'num_layers':2}", "--speculate").err,
+                    "mtp.num_layers");
+}
+
+TEST(overflow_and_an_overlong_input_are_not_passed_over)
+{
+    const test_result overflow =
+        run_with_arch(scope, "cmf/forward/plain", "'logit_multiplier':3e38", "--json");
+
+    assert_status(overflow, 1);
+    assert_contains(overflow.err, "not finite");
+    assert_contains(run_with_arch(scope, "cmf/forward/plain", "'max_position_embeddings':9", "--json").err,
+                    "max_position_embeddings is 9");
 }

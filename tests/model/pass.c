@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
+#include "reference/model/routing.h"
 #include "reference/p64/write.h"
 #include "reference/source/p64_origin.h"
 #include "tests/support/test.h"
@@ -96,6 +97,16 @@ TEST(a_layer_may_be_pruned_to_no_neurons)
 
     assert_int_equal(cf_weight_rows(&pruned->model->layers[1].ffn.gate), 0);
     assert_true(fabs(cf_root_mean_square(logits, pruned->count * 48) - 2) < 1);
+}
+
+TEST(a_skills_error_is_what_its_subspace_leaves_of_phi)
+{
+    const float phi[] = {3, 4}, mean[] = {0, 0.5f}, basis[] = {1, 0};
+    cmf_skill skill = {.rank = 1, .mean = mean, .basis = basis};
+
+    assert_true(fabs(cf_skill_error(&skill, phi, 2) - 3.5 * 3.5 / 25) < 1e-9);
+    skill.scales_phi = true;
+    assert_true(fabs(cf_skill_error(&skill, phi, 2) - 0.3 * 0.3) < 1e-9);
 }
 
 typedef struct {

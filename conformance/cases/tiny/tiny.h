@@ -56,8 +56,8 @@ typedef struct {
     const char *request; /* likewise; "tokens" has a default */
     const char *header;
     const cf_operation *op; /* NULL for forward */
-    cf_expectation expect;
     const char *twin;
+    cf_expectation expect;
     tiny_fault fault;
     const char *tensor; /* that has the fault */
     tiny_sharding sharding;
