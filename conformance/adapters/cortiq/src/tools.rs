@@ -44,11 +44,16 @@ fn convert(request: &Request) -> Answer {
         }
         dtype => dtype,
     };
-    let words: &[&str] = match request.text("source_format")? {
-        "gguf" => &["import-gguf"],
-        _ => &["convert", "--model"],
-    };
-    write(request, words, &["--quant", quant])
+    if request.text("source_format")? == "gguf" {
+        return write(request, &["import-gguf"], &["--quant", quant]);
+    }
+    let (folder, out) = (request.text("folder")?, request.text("out")?);
+    run(
+        request,
+        &[
+            "convert", "--model", folder, "--quant", quant, "--output", out,
+        ],
+    )
 }
 
 fn apply(request: &Request) -> Answer {
