@@ -45,6 +45,9 @@ mutation: $(BUILD)/mutant/mutation
 ifdef COUNT_LINES
 $(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += --coverage
 LDFLAGS += --coverage
+# The first starves the counters of memory too, and the others spend their time outside the measured folders.
+TEST_GROUPS := $(filter-out cli/memory base/% gate/% conformance/talk conformance/reports \
+	conformance/example_reader,$(TEST_GROUPS))
 endif
 
 line-coverage: all $(BUILD)/tests
