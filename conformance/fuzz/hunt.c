@@ -11,7 +11,7 @@
 #include <math.h>
 
 /* Files are tried in batches and their symptoms taken in order, so that threads change no result. */
-enum { BATCH_PER_JOB = 32 };
+enum { BATCH_PER_JOB = 16 };
 static const double least_shrinking_seconds = 2, most_shrinking_seconds = 30;
 
 /* Several causes lead to one finding if their files shrink to the same one. */
@@ -113,6 +113,11 @@ static void remember(hunt *h, const char *cause, cJSON *finding)
     *CF_PUSH(h->scope, h->causes, h->cause_count) = (known_cause){cf_sprintf(h->scope, "%s", cause), finding};
 }
 
+static bool has_time(const hunt *h)
+{
+    return cf_seconds() - h->started < h->plan->seconds;
+}
+
 /* NULL for a hang that a fresh process does not repeat: the machine was busy. */
 static cJSON *follow_up(hunt *h, cf_scope *scratch, cf_attempt attempt)
 {
@@ -141,15 +146,13 @@ static void take_symptom(hunt *h, const turn *t)
     const char *const cause = cause_of(t->scope, t->attempt.variant.base.test->format, &t->attempt.symptom);
     cJSON *finding = finding_for(h, cause);
 
+    /* Each hang takes whole time-outs to confirm and shrink. */
+    if (!finding && t->attempt.symptom.kind == CF_SYMPTOM_HANG && !has_time(h) && h->findings->child)
+        return;
     if (!finding && (finding = follow_up(h, t->scope, t->attempt)))
         remember(h, cause, finding);
     if (finding)
         cf_finding_count_files(finding, 1);
-}
-
-static bool has_time(const hunt *h)
-{
-    return cf_seconds() - h->started < h->plan->seconds;
 }
 
 static void try_one(cf_scope *unused, void *arg, size_t position)
