@@ -46,7 +46,7 @@ static void settle_account(double saved, double waited, double now)
 
 static void share(int threads, size_t first, size_t count, cf_loop_body *body, void *arg)
 {
-    _Alignas(64) atomic_size_t next = first;
+    _Alignas(64) atomic_size_t claimed = 0; /* beyond each thread's first turn, which needs no claim */
     const double start = cf_seconds();
     double own_end = start;
     size_t own_turns = 0;
@@ -54,10 +54,13 @@ static void share(int threads, size_t first, size_t count, cf_loop_body *body, v
 #pragma omp parallel num_threads(threads)
     {
         const int thread = omp_get_thread_num();
+        const size_t open = first + (size_t)omp_get_num_threads();
         size_t turns = 0;
 
-        for (size_t index; (index = atomic_fetch_add(&next, 1)) < count; turns++)
+        for (size_t index = first + (size_t)thread; index < count; turns++) {
             body(arg, index, thread);
+            index = open < count ? open + atomic_fetch_add(&claimed, 1) : count;
+        }
         if (thread == 0) {
             own_end = cf_seconds();
             own_turns = turns;

@@ -24,7 +24,8 @@ INLINE vf32 hide(vu32 is_hidden, vf32 scores)
 typedef struct {
     const cf_attention *job;
     size_t panels;      /* for each KV head */
-    panel_row *scratch; /* 3 * head_dim rows for each thread */
+    panel_row *scratch; /* for each thread's query_panel */
+    size_t scratch_rows;
 } batch_attention;
 
 typedef struct {
@@ -87,9 +88,9 @@ static void attend_panel(void *arg, size_t index, int thread)
     const size_t dim = job->head_dim, sharers = job->heads / job->kv_heads, kv_head = index / batch->panels;
     const size_t first = (batch->panels - 1 - index % batch->panels) * PANEL; /* the longest first */
     const size_t count = cf_min(PANEL, job->tokens * sharers - first);
-    const size_t stride = dim + dim + cf_ceil_div(STRETCH * dim, PANEL);
-    panel_row *const scratch = batch->scratch + (size_t)thread * stride;
-    query_panel lanes = {.queries = scratch, .out = scratch + dim, .values = scratch[2 * dim].lanes};
+
+    panel_row *const scratch = batch->scratch + (size_t)thread * batch->scratch_rows;
+    query_panel lanes = {.queries = scratch, .out = scratch + dim, .values = (float *)(scratch + 2 * dim)};
     size_t places[PANEL];
 
     for (size_t lane = 0; lane < PANEL; lane++) {
@@ -120,7 +121,8 @@ static void attend_batch(const cf_math *math, cf_scope *scope, const cf_attentio
 {
     const size_t dim = job->head_dim, rows = dim + dim + cf_ceil_div(STRETCH * dim, PANEL);
     batch_attention batch = {job, cf_ceil_div(job->tokens * job->heads / job->kv_heads, PANEL),
-                             cf_alloc_aligned(scope, (size_t)math->ops.threads * rows, sizeof(panel_row))};
+                             cf_alloc_aligned(scope, (size_t)math->ops.threads * rows, sizeof(panel_row)),
+                             rows};
 
     share(&math->ops, job->tokens * (job->position + job->tokens) * job->heads * dim,
           batch.panels * job->kv_heads, attend_panel, &batch);

@@ -4,9 +4,21 @@
 #define CF_KERNELS_SIMD_KERNELS_H
 
 #include "kernels/simd/attention.h"
-#include "kernels/simd/multiply.h"
+#include "kernels/simd/panel.h"
 #include "kernels/simd/recurrent.h"
 #include "kernels/simd/scan.h"
+#include "kernels/simd/stream.h"
+
+/* Either way one thread makes each sum, in an order that the shapes alone decide. */
+static void multiply(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
+{
+    cf_scope *const scratch = cf_scope_new(scope);
+    const plan *const plans = make_plans(math, scratch, products, count);
+
+    multiply_panels(math, scratch, plans, count);
+    multiply_streams(math, plans, count);
+    cf_scope_free(scratch);
+}
 
 static void install(cf_math *math)
 {

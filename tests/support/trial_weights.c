@@ -244,7 +244,7 @@ static void try_several_products(trial *t, size_t tokens)
     cf_product products[CF_COUNT(dtypes)];
 
     for (size_t i = 0; i < CF_COUNT(dtypes); i++) {
-        weights[i] = sample(t, dtypes[i], tokens == 1 ? 700 : 8, 64, GUARD_AFTER);
+        weights[i] = sample(t, dtypes[i], tokens == 1 ? 2000 : 8, 64, GUARD_AFTER);
         products[i] = (cf_product){&weights[i], x, trial_floats(t, tokens * weights[i].rows, 1), tokens};
     }
     t->subject = "several products";

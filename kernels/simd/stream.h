@@ -1,0 +1,107 @@
+/* Products with a few tokens. They are bound by memory, so each row is unpacked in registers as it goes by.
+ */
+#ifndef CF_KERNELS_SIMD_STREAM_H
+#define CF_KERNELS_SIMD_STREAM_H
+
+#include "kernels/simd/plan.h"
+
+/* For the weights that do not suit integers: several rows are decoded at a time, or a part of one. */
+static void stream_decoded(const plan *job, size_t first_row, size_t end_row)
+{
+    const cf_product *const product = &job->product;
+    const size_t cols = product->weights->cols, end = end_row * cols;
+    _Alignas(CACHE_LINE) float values[4096];
+    size_t first = 0, held = 0; /* which elements those are */
+
+    for (size_t r = first_row; r < end_row; r++) {
+        for (size_t c = 0; c == 0 || c < cols; c += CF_COUNT(values)) {
+            const size_t at = r * cols + c, count = cf_min(CF_COUNT(values), cols - c);
+
+            if (at + count > first + held) {
+                first = at;
+                held = cf_min(CF_COUNT(values), end - at);
+                decode_with(&job->twin, values, product->weights, first, held);
+            }
+            for (size_t t = 0; t < product->tokens; t++) {
+                float *const out = product->out + t * product->weights->rows + r;
+
+                *out = (c ? *out : 0) + dot(values + (at - first), product->x + t * cols + c, count);
+            }
+        }
+    }
+}
+
+static void stream_rows(const plan *job, size_t first, size_t end)
+{
+    const cf_product *const product = &job->product;
+    const cf_payload *const weights = product->weights;
+
+    if (job->form.is_integer)
+        job->twin.quantised->dot(&(row_range){product, job->pieces, first, end});
+    else if (!job->twin.plain)
+        stream_decoded(job, first, end);
+    else
+        for (size_t r = first; r < end; r++)
+            for (size_t t = 0; t < product->tokens; t++)
+                product->out[t * weights->rows + r] =
+                    job->twin.plain->dot(weights, r, product->x + t * weights->cols);
+}
+
+/* The rows of all the products, end to end. A row's length is its share of the work. */
+typedef struct {
+    const plan *plans;
+    size_t length, threads;
+} stream;
+
+static size_t row_length(const plan *job)
+{
+    return cf_max(job->product.weights->cols, 1);
+}
+
+static size_t length_of(const plan *job)
+{
+    return is_batch(&job->product) ? 0 : job->product.weights->rows * row_length(job);
+}
+
+/* Every turn begins with a wait for memory, so they are few: in each round the threads share three quarters
+ * of what is left, and the short last rounds let them end together. */
+static size_t start_of_turn(const stream *all, size_t index)
+{
+    enum { SHORTEST = 1 << 17 };
+
+    for (size_t start = 0;; index -= all->threads) {
+        const size_t even = cf_ceil_div(all->length - start, all->threads);
+        const size_t each = even < 2 * (size_t)SHORTEST ? even : even / 4 * 3;
+
+        if (index <= all->threads)
+            return cf_min(start + index * each, all->length);
+        start = cf_min(start + all->threads * each, all->length);
+    }
+}
+
+static void stream_turn(void *arg, size_t index, int thread)
+{
+    const stream *const all = arg;
+    const size_t start = start_of_turn(all, index), end = start_of_turn(all, index + 1);
+    size_t at = 0;
+
+    (void)thread;
+    for (const plan *job = all->plans; at < end; at += length_of(job++))
+        if (at + length_of(job) > cf_max(start, at))
+            stream_rows(job, cf_ceil_div(cf_max(start, at) - at, row_length(job)),
+                        cf_ceil_div(cf_min(end - at, length_of(job)), row_length(job)));
+}
+
+static void multiply_streams(const cf_math *math, const plan *plans, size_t count)
+{
+    stream all = {plans, 0, (size_t)math->ops.threads};
+    size_t turns = 0;
+
+    for (size_t i = 0; i < count; i++)
+        all.length += length_of(&plans[i]);
+    while (start_of_turn(&all, turns) < all.length)
+        turns += all.threads;
+    share(&math->ops, all.length, turns, stream_turn, &all);
+}
+
+#endif
