@@ -1,0 +1,114 @@
+"""Makes the benchmark's models from seeds. Their weights are noise: only their shapes matter to the clock.
+
+usage: models.py SHAPE TOKENIZER_FOLDER OUT_FOLDER    a Hugging Face folder, in f16
+       models.py gguf FOLDER OUT.gguf                 a llama's folder as f16 GGUF, with no vocabulary
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import gguf
+import torch
+from safetensors.torch import load_file
+from transformers import AutoConfig, AutoModelForCausalLM
+
+LLAMA: dict[str, Any] = {
+    "model_type": "llama",
+    "hidden_size": 1024,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 8,
+    "head_dim": 64,
+    "vocab_size": 49152,
+    "max_position_embeddings": 8192,
+    "tie_word_embeddings": True,
+}
+SHAPES: dict[str, dict[str, Any]] = {
+    "llama-350m": LLAMA,
+    "llama-1b": LLAMA | {"num_hidden_layers": 84},
+    "tiny": LLAMA
+    | {
+        "num_hidden_layers": 2,
+        "hidden_size": 64,
+        "intermediate_size": 128,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 1,
+        "head_dim": 32,
+        "vocab_size": 256,
+    },
+    "one-layer": LLAMA | {"num_hidden_layers": 1, "intermediate_size": 64},
+    "odd-widths": LLAMA
+    | {
+        "hidden_size": 1001,
+        "intermediate_size": 2999,
+        "num_attention_heads": 13,
+        "num_key_value_heads": 13,
+        "head_dim": 78,
+        "num_hidden_layers": 12,
+    },
+    "moe": LLAMA
+    | {
+        "model_type": "qwen3_moe",
+        "num_hidden_layers": 6,
+        "num_experts": 32,
+        "num_experts_per_tok": 4,
+        "moe_intermediate_size": 512,
+    },
+    "delta-net": LLAMA
+    | {
+        "model_type": "qwen3_5_text",
+        "num_hidden_layers": 12,
+        "linear_num_key_heads": 16,
+        "linear_num_value_heads": 16,
+    },
+}
+
+
+def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**SHAPES[shape]), dtype=torch.float16)
+    model.to_empty(device="cpu").tie_weights()
+    noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(1)) * 0.02).half()
+    for index, weights in enumerate(model.parameters()):
+        weights.data.copy_(noise[index : index + weights.numel()].view_as(weights) + (weights.dim() == 1))
+    model.save_pretrained(out)
+    if shape != "tiny":
+        for name in ("tokenizer.json", "tokenizer_config.json"):
+            shutil.copy(tokenizer / name, out)
+
+
+def make_gguf(folder: Path, out: Path) -> None:
+    """The rows of q and k are left in the folder's order, which costs the same to run."""
+    config = json.loads((folder / "config.json").read_text())
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    writer = gguf.GGUFWriter(out, "llama")
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_vocab_size(config["vocab_size"])
+    writer.add_tokenizer_model("none")
+    for name, weights in load_file(folder / "model.safetensors").items():
+        writer.add_tensor(
+            names.get_name(name, (".weight",)),
+            (weights.half() if weights.dim() > 1 else weights.float()).numpy(),
+        )
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+if __name__ == "__main__":
+    what, source, target = sys.argv[1:]
+    if what == "gguf":
+        make_gguf(Path(source), Path(target))
+    else:
+        make_folder(what, Path(source), Path(target))

@@ -1,0 +1,200 @@
+"""Times conform and its peers side by side, on every core, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from harness import HERE, Bench, Rates, against, number, output_of, print_table, rates_and_memory, seconds
+
+PROMPT, NEW = 256, 32
+GGML_TWINS = {"q8_row": "Q8_0", "q4_tiled": "Q4_0", "f16": "F16"}
+CMF_DTYPES = "f32 f16 bf16 q8_row q8_2f q4_block q4_tiled q4tp q2tp vbit vbit_ro q1 q1s q1t".split()
+
+
+def time_cortiq(bench: Bench, file: Path, prompt: int, is_exact: bool = False) -> Rates:
+    if not bench.cortiq:
+        return {}
+    command = (bench.cortiq, "bench", file, "--ctx", prompt, "--tokens", NEW, "--core", "--json")
+    report = json.loads(output_of(*command, settings={"CMF_SDOT": "0"} if is_exact else {}))
+    return {"prompt": report["prefill_tok_s"], "one_token": report["decode_tok_s_steady"]}
+
+
+def time_peer(name: str, model: Path, prompt: int) -> Rates:
+    return rates_and_memory(sys.executable, HERE / "peers.py", name, model, prompt, NEW)
+
+
+def forward_rows(bench: Bench, shape: str, dtypes: list[str], prompt: int) -> Iterator[list[str]]:
+    """A dtype in capitals is llama.cpp's, which we run as P64. Ours are set against the nearest of those."""
+    is_llama = shape in ("llama-350m", bench.options.model.name)
+    transformers = time_peer("transformers", bench.folder(shape), prompt)
+    for dtype in dtypes:
+        is_ggml, kind = dtype[0].isupper(), GGML_TWINS.get(dtype, dtype)
+        if is_ggml and not bench.has_llama_cpp:
+            continue
+        file = bench.p64(shape, dtype) if is_ggml else bench.cmf(shape, dtype)
+        ours = rates_and_memory(bench.measure, "forward", file, prompt, NEW)
+        cortiq = {} if is_ggml else time_cortiq(bench, file, prompt)
+        has_twin = is_llama and bench.has_llama_cpp and kind[0].isupper()
+        llama_cpp = time_peer("llama.cpp", bench.gguf(shape, kind), prompt) if has_twin else {}
+        row = [f"{shape} {dtype}" + (f", {prompt:,} tokens" if prompt != PROMPT else "")]
+        for rate in ("prompt", "one_token"):
+            peers = (cortiq, llama_cpp, transformers)
+            row += [
+                f"**{number(ours[rate])}**",
+                *(against(ours[rate], peer[rate]) if peer else "" for peer in peers),
+            ]
+        streamed = bench.of_bandwidth(ours["one_token"] * bytes_per_token(bench, file, shape, prompt))
+        yield [*row, streamed if shape != "moe" else "", f"{ours['memory'] / transformers['memory']:.0%}"]
+
+
+def bytes_per_token(bench: Bench, file: Path, shape: str, prompt: int) -> float:
+    """The file, whose head is tied, and the f32 keys and values."""
+    config = json.loads((bench.folder(shape) / "config.json").read_text())
+    kinds = config.get("layer_types") or ["full_attention"] * config["num_hidden_layers"]
+    head_dim = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
+    position_bytes: int = kinds.count("full_attention") * config["num_key_value_heads"] * head_dim * 8
+    return file.stat().st_size + position_bytes * (prompt + NEW / 2)
+
+
+def forward(bench: Bench) -> None:
+    runs = [
+        ("llama-350m", ["q8_row", "q4_tiled", "q4tp", "Q8_0", "Q4_0", "Q4_K_M", "f16", "f32"], PROMPT),
+        (bench.options.model.name, ["q8_row", "q4_tiled"], PROMPT),
+        ("llama-350m", ["q8_row"], 2048),
+        ("odd-widths", ["q8_2f", "q4_block"], PROMPT),
+        ("moe", ["q8_row"], PROMPT),
+        ("delta-net", ["q8_row"], PROMPT),
+    ]
+    peers = ["cortiq", "llama.cpp", "transformers"]
+    print_table(
+        "Tokens a second:",
+        ["Model", "Prompt", *peers, "One token", *peers, "Of bandwidth", "Memory, of transformers'"],
+        (row for run in runs for row in forward_rows(bench, *run)),
+    )
+
+
+def exact(bench: Bench) -> None:
+    file = bench.cmf("llama-350m", "q8_row")
+    ours, theirs = (
+        rates_and_memory(bench.measure, "forward", file, PROMPT, NEW),
+        time_cortiq(bench, file, PROMPT, True),
+    )
+    rows = (
+        [rate.replace("_", " "), number(ours[rate]), against(ours[rate], theirs.get(rate))]
+        for rate in ("prompt", "one_token")
+    )
+    print_table("Tokens a second, llama-350m q8_row:", ["Work", "conform", "cortiq's exact mode"], rows)
+
+
+def check_row(bench: Bench, file: Path, is_cold: bool = False) -> list[str]:
+    """prlimit fails the run if the heap, with the threads' stacks, passes 64 MB."""
+    size, runs, evict = file.stat().st_size, 2 if is_cold else 7, file if is_cold else None
+    ours = size / seconds("prlimit", "--data=64000000", bench.conform, "check", file, runs=runs, evict=evict)
+    theirs = (
+        size / seconds(bench.cortiq, "verify", file, runs=runs, evict=evict)
+        if bench.cortiq and file.suffix == ".cmf"
+        else None
+    )
+    name = f"{file.name}, {size / 1e9:.1f} GB" + (", cold cache" if is_cold else "")
+    return [
+        name,
+        number(ours, 1e9),
+        against(ours, theirs, 1e9) if file.suffix == ".cmf" else "",
+        "" if is_cold else bench.of_bandwidth(ours),
+    ]
+
+
+def check(bench: Bench) -> None:
+    files = [bench.cmf("llama-1b", dtype) for dtype in ("f16", "q8_row", "q4_tiled")] + [
+        bench.p64("llama-1b", "F16")
+    ]
+    rows = [check_row(bench, file) for file in files] + [check_row(bench, files[1], is_cold=True)]
+    print_table("`check`, in GB/s:", ["File", "conform", "cortiq verify", "Of bandwidth"], rows)
+
+
+def time_cortiq_core(bench: Bench, file: Path, tensor: str) -> float | None:
+    if not bench.adapter:
+        return None
+    request = {"id": 1, "op": "time_dequantize", "format": "cmf", "file": str(file), "tensor": tensor}
+    reply = json.loads(output_of(bench.adapter, text=json.dumps(request) + "\n"))
+    return float(reply["elements"] / reply["seconds"])
+
+
+def dtypes(bench: Bench) -> None:
+    tensor = "model.layers.0.mlp.gate_proj.weight"
+    theirs = json.loads(output_of(sys.executable, HERE / "peers.py", "gguf"))
+    rows = []
+    for ours in map(json.loads, output_of(bench.measure, "kernels").splitlines()):
+        name = ours["dtype"]
+        if name in CMF_DTYPES:
+            file = bench.cmf("one-layer", name)
+            ours |= json.loads(output_of(bench.measure, "decode", file, tensor))
+            theirs[name] = time_cortiq_core(bench, file, tensor)
+        peer = against(ours["decode"], theirs[name], 1e9) if name in theirs else ""
+        rows.append(
+            [
+                name,
+                number(ours["decode"], 1e9),
+                peer,
+                number(ours["one_token"], 1e9),
+                bench.of_bandwidth(ours["one_token_bytes"]),
+                number(ours["batch"], 1e9),
+            ]
+        )
+    heads = ["dtype", "Decode", "cortiq-core or gguf", "One token", "Of bandwidth", "256 tokens"]
+    print_table("Billions of weights, or of multiply-adds, a second:", heads, rows)
+
+
+def script(*command: str | Path, bench: Bench) -> None:
+    print("\n```text", flush=True)
+    subprocess.run(command, env=os.environ | {"CONFORM": str(bench.conform)}, check=True)
+    print("```")
+
+
+def convert(bench: Bench) -> None:
+    if bench.cortiq:
+        script(HERE / "convert", bench.folder("llama-350m"), bench.cortiq, bench=bench)
+
+
+def suite(bench: Bench) -> None:
+    if bench.cortiq:
+        script(HERE / "suite", bench.cortiq, bench=bench)
+
+
+def start_up(bench: Bench) -> None:
+    file = bench.cmf("tiny", "q8_row")
+    commands = [["check"], ["show"], ["forward", "--tokens", "1,2,3"]]
+    rows = [[words[0], number(seconds(bench.conform, *words, file, runs=100), 1e-3)] for words in commands]
+    print_table("A whole process on a tiny file:", ["Command", "ms"], rows)
+
+
+TABLES: dict[str, Callable[[Bench], None]] = {
+    table.__name__: table for table in (forward, exact, check, dtypes, convert, suite, start_up)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, required=True, help="a Hugging Face folder of SmolLM2")
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="keeps the models: 20 GB")
+    parser.add_argument("--cortiq", default="cortiq")
+    parser.add_argument("--cortiq-adapter", default="conform-cortiq-adapter")
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
+    bench = Bench(parser.parse_args())
+    limits = bench.limits
+    print(
+        f"{limits['threads']} threads, {limits['isa']}: reading {number(limits['read'], 1e9)} GB/s; "
+        f"{number(limits['f32'] or None, 1e9)} billion multiply-adds a second in f32, "
+        f"{number(limits['int16'] or None, 1e9)} in int16."
+    )
+    for name in bench.options.only:
+        TABLES[name](bench)
+
+
+if __name__ == "__main__":
+    main()
