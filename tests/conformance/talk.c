@@ -45,7 +45,7 @@ TEST(a_hang_is_a_timeout_even_with_endless_output)
 
     assert_outcome(run, id, "timeout");
     assert_contains(cf_json_text(quirky_case(run.report, id), "message"), "bytes left out");
-    assert_outcome(quirky_run_with(scope, "hangs", "--format cmf --timeout 0.7 --only %s", id), id,
+    assert_outcome(quirky_run_with(scope, "hangs", "--format cmf --timeout 1.5 --only %s", id), id,
                    "timeout");
 }
 
