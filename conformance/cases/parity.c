@@ -30,8 +30,8 @@ typedef struct {
     cf_clause_id clause;
     const char *name, *description;
     slip slip;
-    const char *dtype;
     bool is_raw;
+    const char *dtype;
 } row;
 
 typedef struct {
