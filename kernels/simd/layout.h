@@ -19,8 +19,13 @@ typedef struct {
     octet_f32 scales, offsets;
 } octet_scales;
 
-/* Which element each nibble of a group's sixteen bytes is: the next, or that of the next half. */
-typedef enum { NO_NIBBLES, NIBBLES_IN_ORDER, NIBBLES_BY_HALVES } nibble_order;
+/* Where the elements lie, in a layout whose codes are plain nibbles. */
+typedef enum {
+    NO_NIBBLES,
+    NIBBLES_IN_ORDER,  /* a group's sixteen bytes each hold two neighbours */
+    NIBBLES_BY_HALVES, /* the low nibbles are its first half, and the high ones its second */
+    NIBBLES_BY_GROUPS, /* the low nibbles of 32 bytes are one group, and the high ones the next */
+} nibble_order;
 
 /* One of a group's PARTS vectors. */
 typedef vu16 code_reader(const row_view *row, size_t group, int part);

@@ -161,9 +161,11 @@ INLINE vu16 q6_k_factors(const row_view *row, size_t group, int part)
     return (vu16)((vi16)pick(factors, elements_of(part) / 16 << 8) >> 8);
 }
 
-static const layout q4_k = {open_q4_k, q4_k_codes, k_scales, .has_offsets = true};
+static const layout q4_k = {open_q4_k, q4_k_codes, k_scales, .nibbles = NIBBLES_BY_GROUPS,
+                            .has_offsets = true};
 static const layout q5_k = {open_q5_k, q5_k_codes, k_scales, .has_offsets = true};
-static const layout q4_k_soa = {open_q4_k_soa, q4_k_codes, soa_scales, .has_offsets = true};
+static const layout q4_k_soa = {open_q4_k_soa, q4_k_codes, soa_scales, .nibbles = NIBBLES_BY_GROUPS,
+                                .has_offsets = true};
 static const layout q6_k = {open_q6_k, q6_k_codes, q6_k_scales, q6_k_factors, .code_bound = 32 * 128};
 
 INLINE row_view open_ternary(const cf_payload *payload, size_t row)

@@ -128,17 +128,27 @@ INLINE vf32 dot_group(const layout *form, const row_view *row, size_t group, con
     return to_floats(sums);
 }
 
-/* Four lanes of sums for each group of a bundle. Nibbles are taken where they lie, and x is arranged to suit,
- * which halves the work. The zero point is left to the caller. */
-INLINE vf32 dot_bundle(const row_view *row, size_t group, const vu16 x[4])
+/* Adds the bundle that starts at an octet's k-th group. Nibbles are taken where they lie, and x is arranged
+ * to suit, which halves the work. The zero point is left to the caller. */
+INLINE vf32 add_bundle(const layout *form, vf32 sum, const row_view *row, size_t octet, int k, const piece *x,
+                       octet_f32 s)
 {
-    const vu16 nibbles = load_bundle(group_at(row, group), row->octet_bytes / OCTET);
-    vu32 sums = pair_products(nibbles & 15, x[0]);
+    const bool is_paired = form->nibbles == NIBBLES_BY_GROUPS;
+    const size_t stride = is_paired ? 16 : row->octet_bytes / OCTET;
+    const vu16 nibbles = load_bundle(row->codes + octet * row->octet_bytes + (size_t)k * stride, stride);
+    const vu16 *const partners = (const vu16 *)x->codes + (ptrdiff_t)k * PARTS;
+    const vu32 low =
+        add_pair_products(pair_products(nibbles & 15, partners[0]), nibbles >> 8 & 15, partners[2]);
+    const vu32 high =
+        add_pair_products(pair_products(nibbles >> 4 & 15, partners[1]), nibbles >> 12, partners[3]);
 
-    UNROLLED
-    for (int i = 1; i < 4; i++)
-        sums = add_pair_products(sums, nibbles >> 4 * i & 15, x[i]);
-    return to_floats(sums);
+    if (!is_paired)
+        return multiply_add(to_floats(low + high), spread_over_bundle(s, k), sum);
+
+    const octet_f32 even = {s[0], s[0], s[2], s[2], s[4], s[4], s[6], s[6]};
+    const octet_f32 odd = {s[1], s[1], s[3], s[3], s[5], s[5], s[7], s[7]};
+    return sum + multiply_add(to_floats(low), spread_over_bundle(even, k),
+                              to_floats(high) * spread_over_bundle(odd, k));
 }
 
 INLINE float dot_row(const layout *form, const row_view *row, size_t groups, const piece *x, size_t stride)
@@ -158,9 +168,7 @@ INLINE float dot_row(const layout *form, const row_view *row, size_t groups, con
                 shifts += of.scales * x->sums;
             UNROLLED
             for (int k = 0; k < OCTET; k += BUNDLE)
-                sums[k / BUNDLE % 2] =
-                    multiply_add(dot_bundle(row, first + (size_t)k, (const vu16 *)x->codes + k * PARTS),
-                                 spread_over_bundle(scales, k), sums[k / BUNDLE % 2]);
+                sums[k / BUNDLE % 2] = add_bundle(form, sums[k / BUNDLE % 2], row, octet, k, x, scales);
             continue;
         }
         READ_FROM_MEMORY(scales);
