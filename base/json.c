@@ -28,15 +28,35 @@ bool cf_json_check(cf_span text, cf_json_fault *fault)
     return cf_json_scan(text, NULL, fault);
 }
 
+/* A long integer stays a number, but keeps its digits in valuestring, which cJSON copies and frees. */
+static void keep_digits(cJSON *value, size_t *ordinal, cf_json_snags *snags)
+{
+    if (++*ordinal == snags->integers->ordinal) {
+        const cf_span digits = snags->integers++->digits;
+
+        snags->integer_count--;
+        value->valuestring = cJSON_malloc(digits.size + 1);
+        if (!value->valuestring)
+            cf_fail_memory();
+        *(char *)mempcpy(value->valuestring, digits.data, digits.size) = '\0';
+    }
+    for (cJSON *child = value->child; child && snags->integer_count > 0; child = child->next)
+        keep_digits(child, ordinal, snags);
+}
+
 cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
 {
-    cf_buffer respelled = {.scope = scope};
+    cf_json_snags snags = {.respelled.scope = scope};
 
-    if (!cf_json_scan(text, &respelled, fault))
+    if (!cf_json_scan(text, &snags, fault))
         return NULL;
-    if (respelled.size > 0)
-        text = cf_buffer_span(&respelled);
-    return own(scope, cJSON_ParseWithLength((const char *)text.data, text.size));
+    if (snags.respelled.size > 0)
+        text = cf_buffer_span(&snags.respelled);
+
+    cJSON *const tree = own(scope, cJSON_ParseWithLength((const char *)text.data, text.size));
+    if (snags.integer_count > 0)
+        keep_digits(tree, &(size_t){0}, &snags);
+    return tree;
 }
 
 cJSON *cf_json_read_file(cf_scope *scope, const char *path)
@@ -225,12 +245,34 @@ static char *finish_printing(cf_scope *scope, char *printed)
     return cf_buffer_text(&out);
 }
 
+static bool keeps_digits(const cJSON *tree)
+{
+    for (const cJSON *child = tree->child; child; child = child->next)
+        if (keeps_digits(child))
+            return true;
+    return cJSON_IsNumber(tree) && tree->valuestring;
+}
+
+static cJSON *expose_digits(cJSON *tree)
+{
+    for (cJSON *child = tree->child; child; child = child->next)
+        expose_digits(child);
+    if (cJSON_IsNumber(tree) && tree->valuestring)
+        tree->type = cJSON_Raw;
+    return tree;
+}
+
+static const cJSON *printable(cf_scope *scope, const cJSON *tree)
+{
+    return keeps_digits(tree) ? expose_digits(cf_json_copy(scope, tree)) : tree;
+}
+
 char *cf_json_print(cf_scope *scope, const cJSON *tree)
 {
-    return finish_printing(scope, cJSON_PrintUnformatted(tree));
+    return finish_printing(scope, cJSON_PrintUnformatted(printable(scope, tree)));
 }
 
 char *cf_json_print_indented(cf_scope *scope, const cJSON *tree)
 {
-    return finish_printing(scope, cJSON_Print(tree));
+    return finish_printing(scope, cJSON_Print(printable(scope, tree)));
 }

@@ -8,13 +8,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { END = -1, CJSON_LONGEST_NUMBER = 63 };
+enum { END = -1, CJSON_LONGEST_NUMBER = 63, CJSON_EXACT_DIGITS = 15 };
 
 typedef struct {
     cf_span text;
     size_t at, values;
-    cf_buffer *respelled;
-    size_t copied; /* how much of the text is in respelled */
+    cf_json_snags *snags;
+    size_t copied; /* how much of the text is respelled */
     const char *reason;
 } scanner;
 
@@ -64,10 +64,10 @@ static void skip_space(scanner *s)
 
 static void respell(scanner *s, size_t from, const char *spelling)
 {
-    if (!s->respelled)
+    if (!s->snags)
         return;
-    cf_buffer_append(s->respelled, cf_slice(s->text, s->copied, from - s->copied));
-    cf_buffer_append(s->respelled, cf_span_of(spelling));
+    cf_buffer_append(&s->snags->respelled, cf_slice(s->text, s->copied, from - s->copied));
+    cf_buffer_append(&s->snags->respelled, cf_span_of(spelling));
     s->copied = s->at;
 }
 
@@ -134,6 +134,9 @@ static bool scan_number(scanner *s)
     take(s, '-');
     if (!take(s, '0') && !scan_digits(s))
         return false;
+    if (s->snags && s->at - start > CJSON_EXACT_DIGITS && peek(s) != '.' && tolower(peek(s)) != 'e')
+        *CF_PUSH(s->snags->respelled.scope, s->snags->integers, s->snags->integer_count) =
+            (cf_long_integer){s->values, cf_slice(s->text, start, s->at - start)};
     if (take(s, '.') && !scan_digits(s))
         return false;
     if (take(s, 'e') || take(s, 'E')) {
@@ -142,8 +145,8 @@ static bool scan_number(scanner *s)
         if (!scan_digits(s))
             return false;
     }
-    if (s->respelled && s->at - start >= CJSON_LONGEST_NUMBER) {
-        cf_scope *const scope = s->respelled->scope;
+    if (s->snags && s->at - start >= CJSON_LONGEST_NUMBER) {
+        cf_scope *const scope = s->snags->respelled.scope;
         const double value = strtod(cf_text_from_bytes(scope, cf_slice(s->text, start, s->at - start)), NULL);
 
         respell(s, start, cf_sprintf(scope, "%.17g", fmax(-DBL_MAX, fmin(value, DBL_MAX))));
@@ -221,9 +224,9 @@ bool cf_json_opens_object(cf_span text)
     return peek(&s) == '{';
 }
 
-bool cf_json_scan(cf_span text, cf_buffer *respelled, cf_json_fault *fault)
+bool cf_json_scan(cf_span text, cf_json_snags *snags, cf_json_fault *fault)
 {
-    scanner s = {.text = text, .respelled = respelled};
+    scanner s = {.text = text, .snags = snags};
 
     if (!scan_text(&s)) {
         *fault = (cf_json_fault){s.at, s.reason};

@@ -5,8 +5,22 @@
 #include "base/buffer.h"
 #include "base/json.h"
 
-/* Some valid JSON defeats cJSON: \u0000, lone surrogates, numbers of 64 characters. If the text holds any,
- * and respelled is not NULL, it receives the whole text in a spelling that cJSON reads. */
-bool cf_json_scan(cf_span text, cf_buffer *respelled, cf_json_fault *fault);
+/* An integer that a double may round, and cJSON print with an exponent. */
+typedef struct {
+    size_t ordinal; /* among all the values of the text, from 1 */
+    cf_span digits;
+} cf_long_integer;
+
+/* What cJSON would get wrong in a valid text. */
+typedef struct {
+    /* \u0000, lone surrogates and numbers of 64 characters defeat it. If there are any, this has the whole
+     * text in a spelling that it reads. */
+    cf_buffer respelled;
+    cf_long_integer *integers;
+    size_t integer_count;
+} cf_json_snags;
+
+/* snags may be NULL. */
+bool cf_json_scan(cf_span text, cf_json_snags *snags, cf_json_fault *fault);
 
 #endif

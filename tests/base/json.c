@@ -62,3 +62,10 @@ TEST(prints_valid_utf8_and_exact_integers)
     assert_string_equal(cf_json_print(scope, tree),
                         "{\"name\":\"a\xef\xbf\xbd\",\"size\":18446744073709551615}");
 }
+
+TEST(long_integers_keep_their_digits)
+{
+    static const char text[] = "{\"a\":[1,{\"seed\":18446744073709551557},0.5],\"b\":-9007199254740993}";
+
+    assert_string_equal(cf_json_print(scope, cf_json_copy(scope, test_parse_json(scope, text))), text);
+}
