@@ -69,8 +69,9 @@ SHAPES: dict[str, dict[str, Any]] = {
 
 
 def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
+    models: Any = AutoModelForCausalLM  # its methods have no annotations
     with torch.device("meta"):
-        model = AutoModelForCausalLM.from_config(AutoConfig.for_model(**SHAPES[shape]), dtype=torch.float16)
+        model = models.from_config(AutoConfig.for_model(**SHAPES[shape]), dtype=torch.float16)
     model.to_empty(device="cpu").tie_weights()
     noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(1)) * 0.02).half()
     for index, weights in enumerate(model.parameters()):
@@ -97,7 +98,7 @@ def make_gguf(folder: Path, out: Path) -> None:
     writer.add_tokenizer_model("none")
     for name, weights in load_file(folder / "model.safetensors").items():
         writer.add_tensor(
-            names.get_name(name, (".weight",)),
+            names.get_name(name, (".weight",)) or name,
             (weights.half() if weights.dim() > 1 else weights.float()).numpy(),
         )
     writer.write_header_to_file()

@@ -32,8 +32,9 @@ static bool is_resting(void)
     return now < alone_until;
 }
 
-/* A loop ends only when every thread has had a core, so on a busy machine each of thousands of short loops
- * could cost a time slice. A team that has lost more time than it saved is rested for eight times the loss.
+/* A loop starts and ends only when every thread has had a core, so on a busy machine each of thousands of
+ * short loops could cost a time slice. A team that has lost more time than it saved is rested for eight times
+ * the loss.
  */
 static void settle_account(double saved, double waited, double now)
 {
@@ -48,7 +49,7 @@ static void share(int threads, size_t first, size_t count, cf_loop_body *body, v
 {
     _Alignas(64) atomic_size_t claimed = 0; /* beyond each thread's first turn, which needs no claim */
     const double start = cf_seconds();
-    double own_end = start;
+    double own_start = start, own_end = start;
     size_t own_turns = 0;
 
 #pragma omp parallel num_threads(threads)
@@ -57,6 +58,8 @@ static void share(int threads, size_t first, size_t count, cf_loop_body *body, v
         const size_t open = first + (size_t)omp_get_num_threads();
         size_t turns = 0;
 
+        if (thread == 0)
+            own_start = cf_seconds();
         for (size_t index = first + (size_t)thread; index < count; turns++) {
             body(arg, index, thread);
             index = open < count ? open + atomic_fetch_add(&claimed, 1) : count;
@@ -67,8 +70,11 @@ static void share(int threads, size_t first, size_t count, cf_loop_body *body, v
         }
     }
 
-    const double end = cf_seconds(), turn = (own_end - start) / (double)cf_max(own_turns, 1);
-    settle_account(turn * (double)(count - first - own_turns), end - own_end - turn, end);
+    /* A few turns that took as long as a stall may have held one, and so prove no saving. */
+    const double end = cf_seconds(), turn = (own_end - own_start) / (double)own_turns;
+    const double saved =
+        own_end - own_start < STALL || own_turns > 8 ? turn * (double)(count - first - own_turns) : 0;
+    settle_account(saved, (own_start - start) + fmax(end - own_end - turn, 0), end);
 }
 
 void cf_for_each_threaded(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)

@@ -21,8 +21,7 @@ typedef struct {
 
 typedef struct {
     bool is_integer, needs_sums;
-    nibble_order nibbles; /* if any, whole octets are laid out for add_bundle */
-
+    nibble_order nibbles;          /* if any, whole octets are laid out for add_bundle */
     float largest_code;            /* such that no group's sum of products passes 31 bits */
     const uint8_t *column_factors; /* f16, which multiply the activations first; or NULL */
 } input_form;

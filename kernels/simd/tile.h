@@ -12,8 +12,9 @@ typedef union {
     float lanes[PANEL];
 } panel_row;
 
-#define FOR_TILE(m, v, rows)                                                                                 \
-    UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+/* Does the statement for each row m and vector v of a tile. */
+#define EACH_OF_TILE(rows, statement)                                                                        \
+    UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++) statement
 
 /* Covers count rows with tiles of constant height. */
 #define COVER_WITH_TILES(count, tile, job, sums)                                                             \
@@ -42,14 +43,14 @@ INLINE void float_tile(const float_tiling *job, panel_row *sums, size_t first, i
     const float *x = job->x + first * job->row_stride;
     vf32 tile[TILE_ROWS][TILE_VECTORS];
 
-    FOR_TILE(m, v, rows)
-    tile[m][v] = splat(0);
-    for (size_t k = 0; k < job->depth; k++, x += job->step)
-        FOR_TILE(m, v, rows)
-    tile[m][v] =
-        multiply_add(splat(x[(size_t)m * job->row_stride]), job->panel[k].vectors[left + v], tile[m][v]);
-    FOR_TILE(m, v, rows)
-    sums[m].vectors[left + v] += tile[m][v];
+    EACH_OF_TILE(rows, tile[m][v] = splat(0));
+    for (size_t k = 0; k < job->depth; k++, x += job->step) {
+        const vf32 *const w = job->panel[k].vectors + left;
+
+        EACH_OF_TILE(rows,
+                     tile[m][v] = multiply_add(splat(x[(size_t)m * job->row_stride]), w[v], tile[m][v]));
+    }
+    EACH_OF_TILE(rows, sums[m].vectors[left + v] += tile[m][v]);
 }
 
 static void add_float_tiles(panel_row *restrict sums, size_t count, float_tiling job)
@@ -69,26 +70,29 @@ INLINE vu16 pair_of(const piece *x, size_t item)
     return (vu16)(cf_load_u32(&x->items[item]) + (vu32){0});
 }
 
+INLINE void add_to(vf32 *sum, vf32 a, vf32 b)
+{
+    *sum = multiply_add(a, b, *sum);
+}
+
 INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t first, int left, int rows)
 {
     const piece *const x = job->x + first;
 
     for (size_t group = 0; group < job->groups; group++) {
         const size_t start = group * GROUP_ITEMS;
+        const vf32 *w = job->pairs[start].vectors + left, *const scales = job->scales[group].vectors + left;
         vu32 tile[TILE_ROWS][TILE_VECTORS];
 
-        FOR_TILE(m, v, rows)
-        tile[m][v] = pair_products((vu16)job->pairs[start].vectors[left + v], pair_of(&x[m], start));
-
+        EACH_OF_TILE(rows, tile[m][v] = pair_products((vu16)w[v], pair_of(&x[m], start)));
 #pragma GCC unroll 5
-        for (size_t k = 1; k < GROUP_ITEMS; k++)
-            FOR_TILE(m, v, rows)
-        tile[m][v] = add_pair_products(tile[m][v], (vu16)job->pairs[start + k].vectors[left + v],
-                                       pair_of(&x[m], start + k));
-        FOR_TILE(m, v, rows)
-        sums[m].vectors[left + v] =
-            multiply_add(to_floats(tile[m][v]) * x[m].scales[group], job->scales[group].vectors[left + v],
-                         sums[m].vectors[left + v]);
+        for (size_t k = 1; k < GROUP_ITEMS; k++) {
+            w = job->pairs[start + k].vectors + left;
+            EACH_OF_TILE(rows,
+                         tile[m][v] = add_pair_products(tile[m][v], (vu16)w[v], pair_of(&x[m], start + k)));
+        }
+        EACH_OF_TILE(
+            rows, add_to(&sums[m].vectors[left + v], to_floats(tile[m][v]) * x[m].scales[group], scales[v]));
     }
 }
 
