@@ -11,12 +11,14 @@
 enum { MAX_THREADS = 256 };
 
 /* All in seconds. */
-static const double HEAD_START = 200e-6; /* about what it costs to start threads */
-static const double STALL = 1e-3;        /* a wait this long means that a thread lost its core */
-static const double MOST_CREDIT = 0.02, LONGEST_REST = 0.25;
+#define HEAD_START 200e-6 /* about what it costs to start threads */
+#define STALL 1e-3        /* a wait this long means that a thread lost its core */
+#define FIRST_CREDIT 0.01 /* enough for threads that are slow to wake */
+#define MOST_CREDIT 0.03
+#define LONGEST_REST 0.25
 
-static _Thread_local double alone_until; /* till then, the caller does its loops by itself */
-static _Thread_local double credit;      /* the time that the team has lately saved it */
+static _Thread_local double alone_until;           /* till then, the caller does its loops by itself */
+static _Thread_local double credit = FIRST_CREDIT; /* the time that its team may yet lose */
 
 int cf_thread_count(int wanted)
 {
@@ -33,15 +35,14 @@ static bool is_resting(void)
 }
 
 /* A loop starts and ends only when every thread has had a core, so on a busy machine each of thousands of
- * short loops could cost a time slice. A team that has lost more time than it saved is rested for eight times
- * the loss.
+ * short loops could cost a time slice. A team that loses more than it saves rests for eight times the loss.
  */
 static void settle_account(double saved, double waited, double now)
 {
     credit = fmin(credit + saved, MOST_CREDIT) - (waited > STALL ? waited : 0);
     if (credit < 0) {
-        alone_until = now + fmin(-8 * credit, LONGEST_REST);
-        credit = 0;
+        alone_until = now + fmin(8 * (FIRST_CREDIT - credit), LONGEST_REST);
+        credit = FIRST_CREDIT;
     }
 }
 

@@ -12,9 +12,9 @@ typedef union {
     float lanes[PANEL];
 } panel_row;
 
-/* Does the statement for each row m and vector v of a tile. */
-#define EACH_OF_TILE(rows, statement)                                                                        \
-    UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++) statement
+/* Does the step for each row m and vector v of a tile. */
+#define EACH_OF_TILE(rows, step)                                                                             \
+    UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)(step)
 
 /* Covers count rows with tiles of constant height. */
 #define COVER_WITH_TILES(count, tile, job, sums)                                                             \
