@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,13 +32,17 @@ def output_of(*command: Word, settings: dict[str, str] | None = None, text: str 
     return result.stdout
 
 
-def seconds(*command: Word, runs: int = 5, evict: Path | None = None) -> float:
-    """The least wall time of a whole process. evict is dropped from the page cache before each run."""
+def evict(path: Path) -> None:
+    """Drops a file from the page cache."""
+    with path.open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def seconds(*command: Word, runs: int, before: Callable[[], None] = lambda: None) -> float:
+    """The least wall time of a whole process."""
     times = []
     for _ in range(runs):
-        if evict:
-            with evict.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        before()
         start = time.perf_counter()
         output_of(*command)
         times.append(time.perf_counter() - start)

@@ -6,12 +6,25 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from harness import HERE, Bench, Rates, against, number, output_of, print_table, rates_and_memory, seconds
+from harness import (
+    HERE,
+    Bench,
+    Rates,
+    Word,
+    against,
+    evict,
+    number,
+    output_of,
+    print_table,
+    rates_and_memory,
+    seconds,
+)
 
 PROMPT, NEW = 256, 32
-GGML_TWINS = {"q8_row": "Q8_0", "q4_tiled": "Q4_0", "f16": "F16"}
+
 CMF_DTYPES = "f32 f16 bf16 q8_row q8_2f q4_block q4_tiled q4tp q2tp vbit vbit_ro q1 q1s q1t".split()
 
 
@@ -36,18 +49,18 @@ def time_peer(name: str, model: Path, prompt: int) -> Rates:
 
 
 def forward_rows(bench: Bench, shape: str, dtypes: list[str], prompt: int) -> Iterator[list[str]]:
-    """A dtype in capitals is llama.cpp's, which we run as P64. Ours are set against the nearest of those."""
-    is_llama = shape in ("llama-350m", bench.options.model.name)
+    """A dtype in capitals is llama.cpp's, which we run as P64."""
+
     transformers = time_peer("transformers", bench.folder(shape), prompt)
     for dtype in dtypes:
-        is_ggml, kind = dtype[0].isupper(), GGML_TWINS.get(dtype, dtype)
+        is_ggml = dtype[0].isupper()
         if is_ggml and not bench.has_llama_cpp:
             continue
         file = bench.p64(shape, dtype) if is_ggml else bench.cmf(shape, dtype)
         ours = rates_and_memory(bench.measure, "forward", file, prompt, NEW)
-        cortiq = {} if is_ggml else time_cortiq(bench, file, prompt)
-        has_twin = is_llama and bench.has_llama_cpp and kind[0].isupper()
-        llama_cpp = time_peer("llama.cpp", bench.gguf(shape, kind), prompt) if has_twin else {}
+        cortiq = {} if is_ggml or dtype == "f32" else time_cortiq(bench, file, prompt)
+
+        llama_cpp = time_peer("llama.cpp", bench.gguf(shape, dtype), prompt) if is_ggml else {}
         row = [f"{shape} {dtype}" + (f", {prompt:,} tokens" if prompt != PROMPT else "")]
         for rate in ("prompt", "one_token"):
             peers = (cortiq, llama_cpp, transformers)
@@ -70,9 +83,9 @@ def bytes_per_token(bench: Bench, file: Path, shape: str, prompt: int) -> float:
 
 def forward(bench: Bench) -> None:
     runs = [
-        ("llama-350m", ["q8_row", "q4_tiled", "q4tp", "Q8_0", "Q4_0", "Q4_K_M", "f16", "f32"], PROMPT),
-        (bench.options.model.name, ["q8_row", "q4_tiled"], PROMPT),
-        ("llama-350m", ["q8_row"], 2048),
+        ("llama-350m", ["q8_row", "q4_tiled", "q4tp", "Q8_0", "Q4_0", "Q4_K_M", "F16", "f32"], PROMPT),
+        (bench.options.model.name, ["q8_row", "Q8_0"], PROMPT),
+        ("llama-350m", ["q8_row", "Q8_0"], 2048),
         ("odd-widths", ["q8_2f", "q4_block"], PROMPT),
         ("moe", ["q8_row"], PROMPT),
         ("delta-net", ["q8_row"], PROMPT),
@@ -88,40 +101,55 @@ def forward(bench: Bench) -> None:
 def exact(bench: Bench) -> None:
     file = bench.cmf("llama-350m", "q8_row")
     ours, theirs = (
-        rates_and_memory(bench.measure, "forward", file, PROMPT, NEW),
-        time_cortiq(bench, file, PROMPT, True),
+        rates_and_memory(bench.measure, "forward", file, 64, NEW),
+        time_cortiq(bench, file, 64, True),
     )
     rows = (
         [rate.replace("_", " "), number(ours[rate]), against(ours[rate], theirs.get(rate))]
         for rate in ("prompt", "one_token")
     )
-    print_table("Tokens a second, llama-350m q8_row:", ["Work", "conform", "cortiq's exact mode"], rows)
-
-
-def check_row(bench: Bench, file: Path, is_cold: bool = False) -> list[str]:
-    """prlimit fails the run if the heap, with the threads' stacks, passes 64 MB."""
-    size, runs, evict = file.stat().st_size, 2 if is_cold else 7, file if is_cold else None
-    ours = size / seconds("prlimit", "--data=64000000", bench.conform, "check", file, runs=runs, evict=evict)
-    theirs = (
-        size / seconds(bench.cortiq, "verify", file, runs=runs, evict=evict)
-        if bench.cortiq and file.suffix == ".cmf"
-        else None
+    print_table(
+        "Tokens a second, llama-350m q8_row, after 64 tokens:",
+        ["Work", "conform", "cortiq's exact mode"],
+        rows,
     )
-    name = f"{file.name}, {size / 1e9:.1f} GB" + (", cold cache" if is_cold else "")
+
+
+def check_row(bench: Bench, file: Path, cached_by: str) -> list[str]:
+    """The program that fills the cache decides the size of its pages, and so what mapping them costs."""
+    ours: list[Word] = [
+        "prlimit",
+        "--data=64000000",
+        bench.conform,
+        "check",
+        file,
+    ]  # fails past 64 MB of heap
+    evict(file)
+    if cached_by == "dd":
+        output_of("dd", f"if={file}", "of=/dev/null", "bs=128K")
+    timed = partial(seconds, runs=7) if cached_by else partial(seconds, runs=2, before=partial(evict, file))
+    size = file.stat().st_size
+    rate = size / timed(*ours)
+    peer = (
+        against(rate, size / timed(bench.cortiq, "verify", file), 1e9)
+        if bench.cortiq and file.suffix == ".cmf"
+        else ""
+    )
     return [
-        name,
-        number(ours, 1e9),
-        against(ours, theirs, 1e9) if file.suffix == ".cmf" else "",
-        "" if is_cold else bench.of_bandwidth(ours),
+        f"{file.name}, {size / 1e9:.1f} GB",
+        cached_by or "cold",
+        number(rate, 1e9),
+        peer,
+        bench.of_bandwidth(rate) if cached_by else "",
     ]
 
 
 def check(bench: Bench) -> None:
-    files = [bench.cmf("llama-1b", dtype) for dtype in ("f16", "q8_row", "q4_tiled")] + [
-        bench.p64("llama-1b", "F16")
-    ]
-    rows = [check_row(bench, file) for file in files] + [check_row(bench, files[1], is_cold=True)]
-    print_table("`check`, in GB/s:", ["File", "conform", "cortiq verify", "Of bandwidth"], rows)
+    large = [bench.cmf("llama-1b", "f16"), bench.p64("llama-1b", "F16")]
+    runs = [(file, cached_by) for file in large for cached_by in ("dd", "check")]
+    runs += [(bench.cmf("llama-1b", "q8_row"), "dd"), (large[0], "")]
+    heads = ["File", "Cached by", "conform", "cortiq verify", "Of bandwidth"]
+    print_table("`check`, in GB/s:", heads, (check_row(bench, *run) for run in runs))
 
 
 def time_cortiq_core(bench: Bench, file: Path, tensor: str) -> float | None:
@@ -165,7 +193,17 @@ def script(*command: str | Path, bench: Bench) -> None:
 
 def convert(bench: Bench) -> None:
     if bench.cortiq:
-        script(HERE / "convert", bench.folder("llama-350m"), bench.cortiq, bench=bench)
+        script(
+            HERE / "convert",
+            bench.folder("llama-350m"),
+            bench.cortiq,
+            "f16",
+            "q8_row",
+            "q4_tiled",
+            "q4tp",
+            "vbit",
+            bench=bench,
+        )
 
 
 def suite(bench: Bench) -> None:
