@@ -19,3 +19,8 @@ jobs:
       - uses: actions/checkout@v4
       - name: Run every step of ci/steps/
         run: git config --global --add safe.directory "$PWD" && .ci/run
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: coverage
+          path: build/coverage/index.html
