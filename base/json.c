@@ -28,19 +28,19 @@ bool cf_json_check(cf_span text, cf_json_fault *fault)
     return cf_json_scan(text, NULL, fault);
 }
 
-/* A long integer stays a number, but keeps its digits in valuestring, which cJSON copies and frees. */
+/* A long number keeps its digits in valuestring, which cJSON copies and frees. */
 static void keep_digits(cJSON *value, size_t *ordinal, cf_json_snags *snags)
 {
-    if (++*ordinal == snags->integers->ordinal) {
-        const cf_span digits = snags->integers++->digits;
+    if (++*ordinal == snags->numbers->ordinal) {
+        const cf_span digits = snags->numbers++->digits;
 
-        snags->integer_count--;
+        snags->number_count--;
         value->valuestring = cJSON_malloc(digits.size + 1);
         if (!value->valuestring)
             cf_fail_memory();
         *(char *)mempcpy(value->valuestring, digits.data, digits.size) = '\0';
     }
-    for (cJSON *child = value->child; child && snags->integer_count > 0; child = child->next)
+    for (cJSON *child = value->child; child && snags->number_count > 0; child = child->next)
         keep_digits(child, ordinal, snags);
 }
 
@@ -54,7 +54,7 @@ cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
         text = cf_buffer_span(&snags.respelled);
 
     cJSON *const tree = own(scope, cJSON_ParseWithLength((const char *)text.data, text.size));
-    if (snags.integer_count > 0)
+    if (snags.number_count > 0)
         keep_digits(tree, &(size_t){0}, &snags);
     return tree;
 }
@@ -145,7 +145,8 @@ const char *cf_json_text(const cJSON *object, const char *key)
 
 bool cf_json_as_uint(const cJSON *value, uint64_t *out)
 {
-    if (!cJSON_IsNumber(value) || value->valuedouble < 0 || value->valuedouble != floor(value->valuedouble))
+    if (!cJSON_IsNumber(value) || value->valuedouble < 0 || isinf(value->valuedouble) ||
+        value->valuedouble != floor(value->valuedouble))
         return false;
     *out = value->valuedouble >= 0x1p64 ? UINT64_MAX : (uint64_t)value->valuedouble;
     return true;

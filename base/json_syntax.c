@@ -134,17 +134,19 @@ static bool scan_number(scanner *s)
     take(s, '-');
     if (!take(s, '0') && !scan_digits(s))
         return false;
-    if (s->snags && s->at - start > CJSON_EXACT_DIGITS && peek(s) != '.' && tolower(peek(s)) != 'e')
-        *CF_PUSH(s->snags->respelled.scope, s->snags->integers, s->snags->integer_count) =
-            (cf_long_integer){s->values, cf_slice(s->text, start, s->at - start)};
     if (take(s, '.') && !scan_digits(s))
         return false;
+
+    const size_t mantissa_end = s->at;
     if (take(s, 'e') || take(s, 'E')) {
         if (!take(s, '+'))
             take(s, '-');
         if (!scan_digits(s))
             return false;
     }
+    if (s->snags && (s->at - start > CJSON_EXACT_DIGITS || s->at - mantissa_end > strlen("e99")))
+        *CF_PUSH(s->snags->respelled.scope, s->snags->numbers, s->snags->number_count) =
+            (cf_long_number){s->values, cf_slice(s->text, start, s->at - start)};
     if (s->snags && s->at - start >= CJSON_LONGEST_NUMBER) {
         cf_scope *const scope = s->snags->respelled.scope;
         const double value = strtod(cf_text_from_bytes(scope, cf_slice(s->text, start, s->at - start)), NULL);

@@ -5,19 +5,19 @@
 #include "base/buffer.h"
 #include "base/json.h"
 
-/* An integer that a double may round, and cJSON print with an exponent. */
+/* A number that a double may round or overflow, so that cJSON would print another. */
 typedef struct {
     size_t ordinal; /* among all the values of the text, from 1 */
     cf_span digits;
-} cf_long_integer;
+} cf_long_number;
 
 /* What cJSON would get wrong in a valid text. */
 typedef struct {
     /* \u0000, lone surrogates and numbers of 64 characters defeat it. If there are any, this has the whole
      * text in a spelling that it reads. */
     cf_buffer respelled;
-    cf_long_integer *integers;
-    size_t integer_count;
+    cf_long_number *numbers;
+    size_t number_count;
 } cf_json_snags;
 
 /* snags may be NULL. */

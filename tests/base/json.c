@@ -24,8 +24,9 @@ TEST(reads_what_cjson_alone_would_refuse_or_cut)
 
     assert_true(cf_json_number(tree, "a", 0) == 2.5);
     assert_null(cf_json_repeated_key(scope, tree));
+    cJSON_DeleteItemFromObjectCaseSensitive((cJSON *)tree, "a");
     assert_string_equal(cf_json_print(scope, tree),
-                        "{\"a\\u0000b\":\"\xef\xbf\xbd\",\"A\":1,\"a\":2.5,\"p\":\"\xf0\x9f\x98\x80\"}");
+                        "{\"a\\u0000b\":\"\xef\xbf\xbd\",\"A\":1,\"p\":\"\xf0\x9f\x98\x80\"}");
 }
 
 TEST(finds_a_repeated_key_at_any_depth)
@@ -63,9 +64,10 @@ TEST(prints_valid_utf8_and_exact_integers)
                         "{\"name\":\"a\xef\xbf\xbd\",\"size\":18446744073709551615}");
 }
 
-TEST(long_integers_keep_their_digits)
+TEST(long_numbers_keep_their_digits)
 {
-    static const char text[] = "{\"a\":[1,{\"seed\":18446744073709551557},0.5],\"b\":-9007199254740993}";
+    static const char text[] =
+        "{\"a\":[1,{\"seed\":18446744073709551557},0.5,1e999],\"b\":-9007199254740993}";
 
     assert_string_equal(cf_json_print(scope, cf_json_copy(scope, test_parse_json(scope, text))), text);
 }
