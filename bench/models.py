@@ -66,6 +66,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "linear_num_value_heads": 16,
     },
 }
+WITHOUT_TOKENIZER = ("tiny", "llama-1b")  # its check is timed apart
 
 
 def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
@@ -77,7 +78,7 @@ def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
     for index, weights in enumerate(model.parameters()):
         weights.data.copy_(noise[index : index + weights.numel()].view_as(weights) + (weights.dim() == 1))
     model.save_pretrained(out)
-    if shape != "tiny":
+    if shape not in WITHOUT_TOKENIZER:
         for name in ("tokenizer.json", "tokenizer_config.json"):
             shutil.copy(tokenizer / name, out)
 

@@ -215,6 +215,12 @@ def start_up(bench: Bench) -> None:
     file = bench.cmf("tiny", "q8_row")
     commands = [["check"], ["show"], ["forward", "--tokens", "1,2,3"]]
     rows = [[words[0], number(seconds(bench.conform, *words, file, runs=100), 1e-3)] for words in commands]
+    rows.append(
+        [
+            "check of 12 MB, with a 2 MB tokenizer",
+            number(seconds(bench.conform, "check", bench.cmf("one-layer", "q1"), runs=20), 1e-3),
+        ]
+    )
     print_table("A whole process on a tiny file:", ["Command", "ms"], rows)
 
 
