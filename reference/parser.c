@@ -2,7 +2,8 @@
 
 #include "base/limits.h"
 
-enum { USUAL_NAME_BYTES = 256 };
+/* `show` may print each byte of a name as ten, so names have less to share than other bytes. */
+enum { USUAL_NAME_BYTES = 256, SHARED_NAME_BYTES = CF_MAX_SHARED_BYTES / 16 };
 
 void cf_parser_add_section(cf_parser *p, const char *name, cf_range range)
 {
@@ -25,7 +26,7 @@ cf_tensor *cf_parser_add_tensors(cf_parser *p, uint64_t count)
 
 void cf_parser_limit_names(const cf_parser *p, uint64_t name_bytes, uint64_t table_bytes)
 {
-    cf_limit(name_bytes, table_bytes + USUAL_NAME_BYTES * p->container->tensors.count + CF_MAX_SHARED_BYTES,
+    cf_limit(name_bytes, table_bytes + USUAL_NAME_BYTES * p->container->tensors.count + SHARED_NAME_BYTES,
              "bytes of tensor names that overlap");
 }
 

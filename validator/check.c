@@ -70,6 +70,7 @@ static void check_signatures(cf_scope *scope, const cf_verdict *v, const uint8_t
 static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *options)
 {
     static const cf_answer answers[] = {[CF_RUNNABLE] = CF_YES,
+                                        [CF_RUNNABLE_ON_IDS] = CF_DOUBTFUL,
                                         [CF_NOT_RUNNABLE] = CF_NO,
                                         [CF_RUNNABLE_UNKNOWN] = CF_NOT_CHECKED,
                                         [CF_NOT_A_MODEL] = CF_NOT_APPLICABLE};
@@ -110,6 +111,17 @@ static bool blames(const cf_verdict *v, cf_blame blame)
     return false;
 }
 
+static bool has_unhashed_section(const cf_verdict *v)
+{
+    const cmf_file *const cmf = v->container->cmf;
+
+    for (cmf_section section = CMF_MASKS; cmf && section < CMF_SECTION_COUNT; section++)
+        if (cmf->sections[section].size > 0 &&
+            !cf_json_get(cf_json_get(cmf->header, "section_hashes"), cmf_section_names[section]))
+            return true;
+    return v->report->raised[CMF_HASH_ABSENT] || v->report->raised[CMF_HASH_SECTION_ZERO];
+}
+
 static void answer(cf_verdict *v, cf_severity worst_value)
 {
     const cf_container *const c = v->container;
@@ -121,7 +133,7 @@ static void answer(cf_verdict *v, cf_severity worst_value)
     if (has_lost_bytes)
         v->answers[CF_ASK_INTACT] = CF_NO;
     else if (!is_unread)
-        v->answers[CF_ASK_INTACT] = raised[CMF_HASH_ABSENT] || raised[CMF_SECTION_BOUNDS] ||
+        v->answers[CF_ASK_INTACT] = has_unhashed_section(v) || raised[CMF_SECTION_BOUNDS] ||
                                             raised[CMF_TENSOR_BOUNDS] || raised[P64_BLOB_IN_FILE]
                                         ? CF_DOUBTFUL
                                         : CF_YES;
@@ -139,7 +151,6 @@ static void answer(cf_verdict *v, cf_severity worst_value)
 static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_options *options)
 {
     const cf_container *const c = v->container;
-    const uint64_t *const raised = v->report->raised;
     size_t undecoded = 0;
 
     if (!c->is_accepted)
@@ -151,7 +162,7 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
 
     const char *const phrases[] = {
         undecoded ? cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded) : NULL,
-        raised[CMF_HASH_ABSENT] || raised[CMF_HASH_SECTION_ZERO] ? "sections that have no hash" : NULL,
+        has_unhashed_section(v) ? "sections that have no hash" : NULL,
         c->cmf && c->cmf->shard_count > 1 && c->shard_count == 0 ? "the other shards" : NULL,
         c->shard_count > 1 ? "that the shards are of one build (a swap of the same shape cannot be seen)"
                            : NULL,

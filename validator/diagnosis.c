@@ -101,9 +101,9 @@ static bool suspect_writer(const cf_evidence *e)
 bool cf_diagnose_file(cf_scope *scope, const cf_ops *ops, const cf_container *file, cf_diagnosis *diagnosis)
 {
     /* From the most particular evidence to the most general. */
-    static cf_suspect *const suspects[] = {
-        cf_suspect_impostor, cf_suspect_join,  suspect_version,   cf_suspect_text_mode, cf_suspect_shift,
-        cf_suspect_cut,      cf_suspect_zeros, cf_suspect_damage, suspect_newer,        suspect_writer};
+    static cf_suspect *const suspects[] = {cf_suspect_impostor,  cf_suspect_join,   suspect_version,
+                                           cf_suspect_text_mode, cf_suspect_shift,  cf_suspect_cut,
+                                           cf_suspect_zeros,     cf_suspect_damage, suspect_newer};
     const bool is_faulty = has_error(file);
 
     if (!is_faulty && !file->raised[P64_FILE_END] && !file->raised[CMF_SECTION_DEAD_BYTES])
@@ -113,9 +113,10 @@ bool cf_diagnose_file(cf_scope *scope, const cf_ops *ops, const cf_container *fi
     e.diagnosis = diagnosis;
     if (!is_faulty)
         return cf_suspect_surplus(&e);
-    for (size_t i = file->is_accepted ? CF_COUNT(suspects) - 1 : 0; !suspects[i](&e);)
-        i++;
-    return true;
+    for (size_t i = 0; !file->is_accepted && i < CF_COUNT(suspects); i++)
+        if (suspects[i](&e))
+            return true;
+    return suspect_writer(&e);
 }
 
 static bool conclude_missing(const cf_evidence *e, const cf_report *report)

@@ -2,7 +2,11 @@
 #include "base/text.h"
 #include "reference/cmf/file.h"
 #include "reference/p64/file.h"
+#include "reference/tokenizer/tokenizer.h"
 #include "validator/outline.h"
+#include "validator/runnable.h"
+
+enum { STOPS_SHOWN = 16, TOKEN_BYTES_SHOWN = 80 };
 
 static const char *name_bits(cf_scope *scope, uint32_t bits, const char *const *names, size_t count)
 {
@@ -48,10 +52,7 @@ static void describe_p64(cf_scope *scope, const p64_file *file, cJSON *header)
             cf_json_put_number(header, fields[i].name, fields[i].value);
     if (t)
         cf_json_put_text(header, "tokenizer",
-                         cf_sprintf(scope,
-                                    "Q42T version %u, %zu tokens, %zu merges, BOS %" PRIu32 ", EOS %" PRIu32
-                                    ", pre-tokenizer \"%s\"",
-                                    t->version, t->token_count, t->merge_count, t->bos, t->eos,
+                         cf_sprintf(scope, "Q42T version %u, pre-tokenizer \"%s\"", t->version,
                                     cf_text_from_bytes(scope, t->pre_tokenizer)));
 }
 
@@ -74,6 +75,49 @@ static void describe_cmf(cf_scope *scope, const cmf_file *file, cJSON *header)
         else if (block)
             cf_json_put_copy(header, blocks[i], block);
     }
+}
+
+static const char *token_text(cf_scope *scope, const cf_vocabulary *vocabulary, uint64_t id)
+{
+    const cf_span text = cf_vocabulary_text(vocabulary, id);
+
+    if (!text.data)
+        return cf_sprintf(scope, "%" PRIu64 " (no such token)", id);
+    return cf_sprintf(scope, "%" PRIu64 " \"%s\"", id,
+                      cf_text_from_bytes(scope, cf_slice(text, 0, cf_min(text.size, TOKEN_BYTES_SHOWN))));
+}
+
+typedef struct {
+    const cf_container *file;
+    cJSON *header;
+} description;
+
+/* Nothing ties the three sizes together, and only its text shows that a special id is the wrong one. */
+static void describe_vocabulary(cf_scope *scope, void *arg)
+{
+    const cf_container *const file = ((const description *)arg)->file;
+    const cf_vocabulary *const vocabulary = cf_vocabulary_as_stored(scope, file);
+
+    if (!vocabulary)
+        return;
+
+    const cf_special_ids ids = cf_special_ids_of(scope, file, vocabulary);
+    cJSON *const block = cf_json_put_object(((const description *)arg)->header, "vocabulary");
+    cf_buffer stops = {.scope = scope};
+
+    cf_json_put_uint(block, "token_ids", vocabulary->id_count);
+    cf_json_put_uint(block, "vocab_size", file->cmf ? file->cmf->sizes.vocab : file->p64->hparams.vocab_size);
+    if (cf_embedding_rows(file) > 0)
+        cf_json_put_uint(block, "embedding_rows", cf_embedding_rows(file));
+    cf_json_put_uint(block, "merges", vocabulary->merge_count);
+    if (ids.bos != CF_NO_TOKEN)
+        cf_json_put_text(block, "bos", token_text(scope, vocabulary, ids.bos));
+    if (ids.pad != CF_NO_TOKEN)
+        cf_json_put_text(block, "padding", token_text(scope, vocabulary, ids.pad));
+    for (size_t i = 0; i < cf_min(ids.stop_count, STOPS_SHOWN); i++)
+        cf_buffer_printf(&stops, "%s%s", i ? ", " : "", token_text(scope, vocabulary, ids.stops[i]));
+    if (ids.stop_count > 0)
+        cf_json_put_text(block, "stops", cf_buffer_text(&stops));
 }
 
 static void put_active(cJSON *entry, const char *key, cf_scope *scope, cmf_bits bits)
@@ -162,11 +206,13 @@ void cf_outline_describe(cf_scope *scope, const cf_outline *outline, cJSON *docu
     }
     if (file->p64)
         describe_p64(scope, file->p64, header);
-    if (!file->cmf)
-        return;
-    describe_cmf(scope, file->cmf, header);
-    describe_masks(scope, file->cmf, masks);
-    describe_skills(scope, file, skills);
+    if (file->cmf) {
+        describe_cmf(scope, file->cmf, header);
+        describe_masks(scope, file->cmf, masks);
+        describe_skills(scope, file, skills);
+    }
+    /* A malformed tokenizer is for `check` to report. */
+    cf_try_input(CF_NEW(scope, cf_error, 1), describe_vocabulary, &(description){file, header});
 }
 
 void cf_outline_describe_tensor(const cf_outline *outline, size_t index, cJSON *entry)

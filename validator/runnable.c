@@ -61,6 +61,26 @@ static const cf_tensor *find_embedding(const cf_container *file)
     return NULL;
 }
 
+uint64_t cf_embedding_rows(const cf_container *file)
+{
+    const cf_tensor *const embedding = find_embedding(file);
+
+    return embedding ? embedding->payload.rows : 0;
+}
+
+/* Ids may still be run, but text gives ids that have no row, or none at all. */
+static bool fails_on_text(const cf_report *report)
+{
+    static const cf_clause_id clauses[] = {
+        FILE_TOKENIZER_ROWS, FILE_TOKENIZER_SPECIAL_IDS, FILE_TOKENIZER_USABLE, FILE_TOKENIZER_MERGES,
+        CMF_VOCAB_JSON,      P64_TOKENIZER_MAGIC,        P64_TOKENIZER_BOUNDS};
+
+    for (size_t i = 0; i < CF_COUNT(clauses); i++)
+        if (report->raised[clauses[i]])
+            return true;
+    return false;
+}
+
 /* Neither format prescribes a set of tensors: only a file that has some of a model's is held to the rest. */
 static bool resembles_model(const cf_container *file)
 {
@@ -95,11 +115,10 @@ static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_cont
 cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file)
 {
     cf_scope *const scratch = cf_scope_new(scope);
-    const cf_tensor *const embedding = find_embedding(file);
     const cf_runnable verdict = resembles_model(file) ? judge_model(scratch, report, file) : CF_NOT_A_MODEL;
 
     if (!report->raised[CMF_MODEL_PARTIAL] || cf_max(file->cmf->shard_no, 1) == 1)
-        cf_check_tokenizer(scratch, report, file, embedding ? embedding->payload.rows : 0);
+        cf_check_tokenizer(scratch, report, file, cf_embedding_rows(file));
     cf_scope_free(scratch);
-    return verdict;
+    return verdict == CF_RUNNABLE && fails_on_text(report) ? CF_RUNNABLE_ON_IDS : verdict;
 }

@@ -6,6 +6,7 @@
 
 typedef enum {
     CF_RUNNABLE,
+    CF_RUNNABLE_ON_IDS, /* but its tokenizer is at fault, or does not fit it */
     CF_NOT_RUNNABLE,
     CF_RUNNABLE_UNKNOWN, /* it needs a feature that we lack, or settings from outside the file */
     CF_NOT_A_MODEL,      /* a standalone skill, an image pipeline, one shard alone, a bag of tensors */
@@ -13,5 +14,7 @@ typedef enum {
 
 /* For an accepted file, or a whole shard set. Raises warnings and notes only. */
 cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file);
+/* 0 if the file has no embedding. */
+uint64_t cf_embedding_rows(const cf_container *file);
 
 #endif

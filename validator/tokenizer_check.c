@@ -64,7 +64,7 @@ static void check_special_ids(cf_scope *scope, const subject *s, const cf_vocabu
 static void check_all(cf_scope *scope, void *arg)
 {
     const subject *const s = arg;
-    const cf_vocabulary *const vocabulary = cf_vocabulary_of(scope, s->file);
+    const cf_vocabulary *const vocabulary = cf_vocabulary_as_stored(scope, s->file);
 
     check_special_ids(scope, s, vocabulary);
     if (!vocabulary)
@@ -87,14 +87,24 @@ static cf_place tokenizer_place(const cf_container *file)
                  "tokenizer");
 }
 
+static bool check_json(cf_report *report, const cmf_file *file)
+{
+    const cf_span text = file->contents[CMF_VOCAB];
+    cf_json_fault fault = {0, "it is not an object"};
+    const bool is_object = cf_json_check(text, &fault) && cf_json_opens_object(text);
+
+    return CF_CHECK(report, CMF_VOCAB_JSON, cf_at(file->sections[CMF_VOCAB].offset + fault.offset, "vocab"),
+                    is_object, "the tokenizer is not a tokenizer.json: %s", fault.reason);
+}
+
 void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *file, uint64_t embedding_rows)
 {
     subject s = {report, file, embedding_rows, tokenizer_place(file)};
     cf_error *const error = CF_NEW(scope, cf_error, 1);
     const cf_status status = cf_try_input(error, check_all, &s);
 
-    if (status == CF_INVALID && file->cmf && !file->cmf->has_json_vocab)
-        return; /* the parser has said so */
+    if (status == CF_INVALID && file->cmf && !check_json(report, file->cmf))
+        return;
     CF_CHECK(report, FILE_TOKENIZER_USABLE, s.place, status != CF_INVALID, "%s", error->message);
     CF_CHECK(report, FILE_TOKENIZER_KNOWN, s.place, status != CF_UNSUPPORTED, "%s, so it was not checked",
              error->message);

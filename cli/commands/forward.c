@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "kernels/math.h"
 #include "reference/model/record.h"
+#include "reference/tokenizer/id_list.h"
 #include "reference/tokenizer/tokenizer.h"
 
 #include <math.h>
@@ -35,21 +36,6 @@ static void load_tokenizer(cf_scope *unused, void *arg)
     s->tokenizer = vocabulary ? cf_tokenizer_new(s->scope, vocabulary) : cf_tokenizer_of(s->scope, s->file);
 }
 
-/* A list as Python prints it may be pasted, brackets and all. */
-static void parse_tokens(session *s, const char *text)
-{
-    char **const words = cf_split(s->scope, text, ", \t\r\n[]", &s->count);
-
-    s->tokens = CF_NEW(s->scope, uint32_t, s->count);
-    for (size_t i = 0; i < s->count; i++) {
-        uint64_t id;
-
-        if (!cf_parse_uint(words[i], &id) || id > UINT32_MAX)
-            cf_fail(CF_USAGE, "--tokens takes token ids, such as 1,2,3, and \"%s\" is not one", words[i]);
-        s->tokens[i] = (uint32_t)id;
-    }
-}
-
 static void encode_prompt(session *s, const char *text, bool may_add_bos)
 {
     const uint32_t *const ids = cf_tokenizer_encode(s->scope, s->tokenizer, cf_span_of(text), &s->count);
@@ -77,7 +63,7 @@ static void read_input(session *s, const cli_args *args, bool prints)
     if (prompt)
         encode_prompt(s, prompt, !cli_flag(args, "--no-bos"));
     else
-        parse_tokens(s, ids);
+        s->tokens = cf_id_list_parse(s->scope, "--tokens", ids, &s->count);
 }
 
 /* NULL without a tokenizer. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "reference/tokenizer/id_list.h"
 #include "reference/tokenizer/tokenizer.h"
 
 #include <stdio.h>
@@ -19,19 +20,12 @@ static cf_span given_text(cf_scope *scope, const cli_args *args)
 
 static uint32_t *parse_ids(cf_scope *scope, cf_span text, const cf_vocabulary *vocabulary, size_t *count)
 {
-    const char *const list = cf_text_from_bytes(scope, text), *const after_bom =
-                                                                  cf_after_prefix(list, "\xef\xbb\xbf");
-    char **const words = cf_split(scope, after_bom ? after_bom : list, ", \t\r\n[]", count);
-    uint32_t *const ids = CF_NEW(scope, uint32_t, *count);
+    uint32_t *const ids = cf_id_list_parse(scope, "--decode", cf_text_from_bytes(scope, text), count);
 
-    for (size_t i = 0; i < *count; i++) {
-        uint64_t id;
-
-        if (!cf_parse_uint(words[i], &id) || !cf_vocabulary_text(vocabulary, id).data)
-            cf_fail(CF_USAGE, "%s is not the id of a token: the tokenizer's ids are below %" PRIu64, words[i],
-                    vocabulary->id_count);
-        ids[i] = (uint32_t)id;
-    }
+    for (size_t i = 0; i < *count; i++)
+        if (!cf_vocabulary_text(vocabulary, ids[i]).data)
+            cf_fail(CF_USAGE, "%" PRIu32 " is not the id of a token: the tokenizer's ids are below %" PRIu64,
+                    ids[i], vocabulary->id_count);
     return ids;
 }
 

@@ -5,14 +5,18 @@
 enum { GATE, UP, DOWN, ROLE_COUNT };
 static const char *const roles[ROLE_COUNT] = {"gate_proj.weight", "up_proj.weight", "down_proj.weight"};
 
-/* For "model.(...).mlp.SUFFIX", all before SUFFIX; else NULL. */
+/* For "model.layers.N.mlp.SUFFIX" and its like in the MTP head, all before SUFFIX; else NULL. Other networks
+ * under "model.", such as a vision tower, have sizes that `arch` does not describe. */
 static const char *mlp_prefix(cf_scope *scope, const char *name, const char *suffix)
 {
-    if (!cf_after_prefix(name, "model.") || !cf_ends_with(name, suffix))
-        return NULL;
+    const char *const in_head = cf_after_prefix(name, "model.mtp.layers.");
+    const char *rest = in_head ? in_head : cf_after_prefix(name, "model.layers.");
+    uint64_t layer;
 
-    const char *const prefix = cf_sprintf(scope, "%.*s", (int)(strlen(name) - strlen(suffix)), name);
-    return cf_ends_with(prefix, ".mlp.") ? prefix : NULL;
+    if (!rest || !cf_take_uint(rest, &layer, &rest) || !(rest = cf_after_prefix(rest, ".mlp.")) ||
+        strcmp(rest, suffix) != 0)
+        return NULL;
+    return cf_sprintf(scope, "%.*s", (int)(rest - name), name);
 }
 
 static cf_place shape_of(const cf_tensor *tensor, const char *field)
@@ -25,15 +29,18 @@ static void check_projection(cf_scope *scope, cf_report *r, const cf_container *
                              const cf_tensor *tensor, int role)
 {
     const char *const prefix = mlp_prefix(scope, tensor->name, roles[role]);
-    const cf_tensor *first = NULL;
 
-    for (int earlier = GATE; prefix && !first && earlier < role; earlier++)
-        first = cf_tensors_find(&model->tensors, cf_sprintf(scope, "%s%s", prefix, roles[earlier]));
+    if (!prefix)
+        return;
+
+    const cf_tensor *first = cf_tensors_find(&model->tensors, cf_sprintf(scope, "%s%s", prefix, roles[GATE]));
+    if (!first && role == DOWN)
+        first = cf_tensors_find(&model->tensors, cf_sprintf(scope, "%s%s", prefix, roles[UP]));
     if (first)
         CF_REQUIRE(r, CMF_DEFRAG_FFN_SHAPES, shape_of(tensor, "its number of neurons"),
                    role == DOWN ? tensor->payload.cols : tensor->payload.rows, CF_EQUAL_TO,
                    first->payload.rows);
-    if (prefix && role == DOWN)
+    if (role == DOWN)
         CF_REQUIRE(r, CMF_DEFRAG_FFN_SHAPES, shape_of(tensor, "its number of rows"), tensor->payload.rows,
                    CF_EQUAL_TO, model->cmf->sizes.hidden);
 }
@@ -76,7 +83,7 @@ static void check_router(cf_scope *scope, cf_report *r, const cf_container *mode
 {
     const char *const prefix = mlp_prefix(scope, router->name, "gate.weight");
 
-    if (!prefix || strstr(prefix, ".experts."))
+    if (!prefix)
         return;
 
     const expert_bank bank = survey_experts(&model->tensors, cf_sprintf(scope, "%sexperts.", prefix));

@@ -13,6 +13,18 @@ const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name)
     return NULL;
 }
 
+const cmf_mask *cmf_require_mask(cf_scope *scope, const cf_container *file, const char *name)
+{
+    const cmf_mask *const mask = file->cmf ? cmf_find_mask(file->cmf, name) : NULL;
+    cf_nearest nearest = {.typed = name};
+
+    if (mask)
+        return mask;
+    for (size_t i = 0; file->cmf && i < file->cmf->mask_count; i++)
+        cf_nearest_offer(&nearest, file->cmf->masks[i].name);
+    cf_fail(CF_USAGE, "%s has no mask named %s%s", file->path, name, cf_nearest_hint(scope, &nearest));
+}
+
 const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id)
 {
     for (size_t i = 0; i < file->skill_count; i++)

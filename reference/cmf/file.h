@@ -56,7 +56,7 @@ typedef struct cmf_file {
     cf_range sections[CMF_SECTION_COUNT];
     cf_span contents[CMF_SECTION_COUNT]; /* empty if absent or out of bounds */
     const cJSON *header, *arch;
-    bool has_sizes, has_json_vocab;
+    bool has_sizes;
     cmf_sizes sizes;
     const char *default_task; /* or NULL */
     cmf_mask *masks;
@@ -71,6 +71,8 @@ extern const char *const cmf_section_names[CMF_SECTION_COUNT]; /* also the keys 
 
 /* NULL if there is none; of two, the first. */
 const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name);
+/* For a name that a person typed: fails with the nearest match. */
+const cmf_mask *cmf_require_mask(cf_scope *scope, const cf_container *file, const char *name);
 const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id);
 
 /* "BASE-00002-of-00005.cmf". */

@@ -30,11 +30,14 @@ static void check_tail(const cf_parser *p, const cmf_mask *mask, cmf_bits bits, 
     }
 }
 
-/* Whether a layer has a row of these bits that is empty, and the tensor that makes the row matter. */
-static bool is_starved(const cf_parser *p, cmf_bits bits, uint64_t layer, const char *tensor)
+/* Whether a layer has a row of these bits that is empty, in any pass, and the tensor that makes it matter. */
+static bool is_starved(const cf_parser *p, const cmf_mask *mask, cmf_bits bits, uint64_t layer,
+                       const char *tensor)
 {
-    return layer < bits.rows && !cmf_any_bit(bits, layer, 0, bits.width) &&
-           cmf_layer_tensor(&p->container->tensors, layer, tensor);
+    for (uint64_t row = layer; row < bits.rows; row += mask->gates.width)
+        if (!cmf_any_bit(bits, row, 0, bits.width))
+            return cmf_layer_tensor(&p->container->tensors, layer, tensor);
+    return false;
 }
 
 void cmf_check_mask_bits(const cf_parser *p, const cmf_mask *mask)
@@ -48,13 +51,13 @@ void cmf_check_mask_bits(const cf_parser *p, const cmf_mask *mask)
         if (!cmf_bit(mask->gates, 0, layer))
             continue;
         CF_CHECK(p->report, CMF_MASK_LIVE_LAYER, cf_at(offset_of(p, mask->heads, layer), "heads"),
-                 !is_starved(p, mask->heads, layer, "self_attn.q_proj.weight"),
+                 !is_starved(p, mask, mask->heads, layer, "self_attn.q_proj.weight"),
                  "mask %.80s leaves layer %" PRIu64 " on, but with no attention head", mask->name, layer);
         CF_CHECK(p->report, CMF_MASK_LIVE_LAYER, cf_at(offset_of(p, mask->neurons, layer), "neurons"),
-                 !is_starved(p, mask->neurons, layer, "mlp.gate_proj.weight"),
+                 !is_starved(p, mask, mask->neurons, layer, "mlp.gate_proj.weight"),
                  "mask %.80s leaves layer %" PRIu64 " on, but with no FFN neuron", mask->name, layer);
         CF_CHECK(p->report, CMF_MASK_ROUTABLE, cf_at(offset_of(p, mask->experts, layer), "experts"),
-                 !is_starved(p, mask->experts, layer, "mlp.gate.weight"),
+                 !is_starved(p, mask, mask->experts, layer, "mlp.gate.weight"),
                  "mask %.80s leaves layer %" PRIu64 " with no expert to route to", mask->name, layer);
     }
 }

@@ -12,22 +12,13 @@ const cf_tensor *cmf_layer_tensor(const cf_tensors *tensors, uint64_t layer, con
     return cf_tensors_find(tensors, name);
 }
 
-/* §6. Whether it is a tokenizer that works is for the tokenizer to say. */
-static void check_vocab(const cf_parser *p, cmf_file *file)
+/* §6. The section is opaque until its tokenizer is wanted (ruling C35). */
+static void check_vocab(const cf_parser *p, const cmf_file *file)
 {
-    const cf_span text = file->contents[CMF_VOCAB];
-    cf_json_fault fault = {0, "it is not an object"};
-
-    if (!CF_CHECK(p->report, CMF_VOCAB_ABSENT, cf_at(CMF_ENVELOPE_LENGTH(CMF_VOCAB), "vocab_len"),
-                  file->sections[CMF_VOCAB].size > 0 || file->shard_no > 1 || file->is_skill_file,
-                  "the file holds no tokenizer") ||
-        text.size == 0)
-        return;
-    cf_limit(text.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
-
-    file->has_json_vocab = cf_json_check(text, &fault) && cf_json_opens_object(text);
-    CF_CHECK(p->report, CMF_VOCAB_JSON, cf_at(file->sections[CMF_VOCAB].offset + fault.offset, "vocab"),
-             file->has_json_vocab, "the tokenizer is not a tokenizer.json: %s", fault.reason);
+    CF_CHECK(p->report, CMF_VOCAB_ABSENT, cf_at(CMF_ENVELOPE_LENGTH(CMF_VOCAB), "vocab_len"),
+             file->sections[CMF_VOCAB].size > 0 || file->shard_no > 1 || file->is_skill_file,
+             "the file holds no tokenizer");
+    cf_limit(file->contents[CMF_VOCAB].size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
 }
 
 void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_container *model)

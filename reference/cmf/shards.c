@@ -55,7 +55,7 @@ static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
 
     cf_container *const shard =
         cf_container_read(set->scope, r, CF_NO_FORMAT, cf_file_map(set->scope, r->path), reading);
-    *CF_PUSH(set->scope, set->shards, set->count) = shard;
+    set->shards[set->count++] = shard;
     set->is_sound &= shard->is_accepted;
     if (!shard->is_accepted)
         return;
@@ -104,6 +104,42 @@ static bool check_merged(const shard_set *set, const cf_container *model)
     return r->totals[CF_ERROR] == errors;
 }
 
+/* Shards fill layer by layer, and within a layer by name, so a first shard seldom has these. */
+static bool holds_the_last_layer(const cf_container *file)
+{
+    const uint64_t last = file->cmf->sizes.layers - 1;
+
+    return cmf_layer_tensor(&file->tensors, last, "post_attention_layernorm.weight") &&
+           (cmf_layer_tensor(&file->tensors, last, "self_attn.v_proj.weight") ||
+            cmf_layer_tensor(&file->tensors, last, "linear_attn.out_proj.weight"));
+}
+
+/* Upstream's rewrites of a set merge it into one file, but keep the first shard's block. */
+static cf_container *read_under_another_name(cf_scope *scope, cf_report *report, cf_container *given,
+                                             const char *ending)
+{
+    cmf_file *const file = given->cmf;
+    const uint64_t errors = report->totals[CF_ERROR];
+    const bool is_merged =
+        file->shard_no == 1 && !strstr(cf_path_name(given->path), "00001-of-") && holds_the_last_layer(given);
+
+    if (CF_CHECK(report, CMF_SHARD_NAME, cf_at(CF_NOWHERE, "shard"), is_merged,
+                 "this is shard %" PRIu64 " of %" PRIu64
+                 ", but its name does not end in %s, so the others cannot be found",
+                 file->shard_no, file->shard_count, ending) &&
+        given->is_accepted) {
+        CF_RAISE(report, CMF_SHARD_MERGED, cmf_in(file, CMF_HEADER, "shard"),
+                 "the header calls this shard 1 of %" PRIu64
+                 ", but it holds the last layer and has no shard's name: it was read as a whole model",
+                 file->shard_count);
+        file->shard_no = file->shard_count = 0;
+        cmf_check_whole_model(scope, report, given);
+    }
+    if (report->totals[CF_ERROR] > errors)
+        cf_container_withhold(given);
+    return given;
+}
+
 cf_container *cmf_read_siblings(cf_scope *scope, cf_report *report, cf_container *given,
                                 const cf_reading *reading)
 {
@@ -111,21 +147,17 @@ cf_container *cmf_read_siblings(cf_scope *scope, cf_report *report, cf_container
     const char *const ending = cmf_shard_path(scope, "", file->shard_no, file->shard_count);
     shard_set set = {.scope = scope, .report = report, .given = given, .is_sound = given->is_accepted};
 
-    if (!CF_CHECK(report, CMF_SHARD_NAME, cf_at(CF_NOWHERE, "shard"), cf_ends_with(given->path, ending),
-                  "this is shard %" PRIu64 " of %" PRIu64
-                  ", but its name does not end in %s, so the others cannot be found",
-                  file->shard_no, file->shard_count, ending)) {
-        cf_container_withhold(given);
-        return given;
-    }
+    if (!cf_ends_with(given->path, ending))
+        return read_under_another_name(scope, report, given, ending);
     cf_limit(file->shard_count, CF_MAX_RECORDS, "shards");
+    set.shards = CF_NEW(scope, cf_container *, file->shard_count);
 
     const char *const base =
         cf_sprintf(scope, "%.*s", (int)(strlen(given->path) - strlen(ending)), given->path);
     for (uint64_t no = 1; no <= file->shard_count; no++) {
         report->path = cmf_shard_path(scope, base, no, file->shard_count);
         if (no == file->shard_no)
-            *CF_PUSH(scope, set.shards, set.count) = given;
+            set.shards[set.count++] = given;
         else
             add_sibling(&set, no, reading);
     }

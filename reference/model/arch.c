@@ -1,6 +1,8 @@
 /* Settings as CMF's header spells them. */
 #include "reference/model/fields.h"
 
+#include "base/text.h"
+
 #define DELTA_NET "gated_delta_net"
 
 static const char *const layer_names[] = {"FullAttention", "SlidingAttention", "LinearAttention"};
@@ -32,12 +34,17 @@ static const cf_foreign_key foreign_keys[] = {
     {0},
 };
 
+/* Upstream's engines change their maths for these names alone: spark2_5 gates by sigmoid, not softplus. */
+static const char *const foreign_networks[] = {"deepseek_v4", "deepseek_v41", "flint",
+                                               "lfm3",        "spark2_5",     "unlimited-ocr"}; /* sorted */
+
 bool cf_arch_key_is_known(const char *key)
 {
     for (const cf_foreign_key *foreign = foreign_keys; foreign->key; foreign++)
         if (strcmp(foreign->key, key) == 0)
             return true;
-    return cf_fields_know(key) || strcmp(key, "arch_name") == 0 || strcmp(key, "layer_types") == 0;
+    return cf_fields_know(key) || strcmp(key, "arch_name") == 0 || strcmp(key, "layer_types") == 0 ||
+           strcmp(key, "linear_core.kind") == 0;
 }
 
 cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch)
@@ -54,7 +61,7 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
              !core || strcmp(core, DELTA_NET) == 0,
              "linear_core.kind names the mixer %.80s, which is unsupported", core);
     CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "arch_name"),
-             strcmp(settings.name, "deepseek_v4") != 0,
+             !cf_texts_contain(foreign_networks, CF_COUNT(foreign_networks), settings.name),
              "arch_name names the network %s, which is unsupported", settings.name);
     CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, "yarn"),
              !cf_json_get(arch, "yarn") || settings.yarn.factor > 0, "yarn has no positive factor");

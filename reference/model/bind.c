@@ -116,12 +116,29 @@ static cf_moe bind_moe(cf_binder *b, const char *layer)
     return moe;
 }
 
+/* A raw transcode keeps these as the checkpoint has them. The file is not at fault for what seems absent. */
+static void refuse_fused(const cf_binder *b)
+{
+    static const char *const names[] = {"self_attn.qkv_proj.weight", "mlp.gate_up_proj.weight",
+                                        "linear_attn.in_proj_qkvz.weight", "mlp.experts.gate_up_proj"};
+
+    for (size_t i = 0; i < CF_COUNT(names); i++) {
+        const cf_tensor *const fused = cf_binder_peek(b, names[i]);
+
+        CF_CHECK(b->report, MODEL_UNSUPPORTED, ((cf_place){CF_NOWHERE, NULL, fused ? fused->name : NULL}),
+                 !fused,
+                 "projections fused into one tensor are unsupported; converting the checkpoint to CMF splits "
+                 "them");
+    }
+}
+
 static cf_layer bind_layer(cf_binder *b, const char *prefix, cf_layer_kind kind, uint64_t heads)
 {
     const uint64_t hidden = b->model->settings.hidden;
     cf_layer layer = {.kind = kind};
 
     cf_binder_enter(b, "%s", prefix);
+    refuse_fused(b);
     layer.mixer_norm = cf_bind(b, "input_layernorm.weight", 1, hidden);
     if (kind == CF_LINEAR_ATTENTION)
         layer.delta_net = bind_delta_net(b);
@@ -222,13 +239,8 @@ static void require_skills(cf_scope *scope, const cf_container *file, const cf_m
 static const cmf_mask *require_mask(cf_scope *scope, const cf_container *file, const cf_model *model,
                                     const char *task)
 {
-    const cmf_mask *const mask = file->cmf ? cmf_find_mask(file->cmf, task) : NULL;
-    cf_nearest nearest = {.typed = task};
+    const cmf_mask *const mask = cmf_require_mask(scope, file, task);
 
-    for (size_t i = 0; !mask && file->cmf && i < file->cmf->mask_count; i++)
-        cf_nearest_offer(&nearest, file->cmf->masks[i].name);
-    if (!mask)
-        cf_fail(CF_USAGE, "the file has no mask named %s%s", task, cf_nearest_hint(scope, &nearest));
     for (size_t i = 0; i < model->settings.layers; i++)
         if (cf_weight_rows(&model->layers[i].ffn.gate) > mask->neurons.width ||
             model->layers[i].attention.heads > mask->heads.width)

@@ -155,7 +155,8 @@ static bool belongs_to_active_skill(const cf_binder *b, const char *name)
     for (size_t i = 0; rest && i < b->options->skill_count; i++) {
         const char *const after_id = cf_after_prefix(rest, b->options->skills[i].id);
 
-        if (after_id && cf_after_prefix(after_id, ".model.") && !cf_after_prefix(after_id, ".model.mtp."))
+        if (after_id && (cf_after_prefix(after_id, ".model.") || cf_after_prefix(after_id, ".lm_head.")) &&
+            !cf_after_prefix(after_id, ".model.mtp."))
             return true;
     }
     return false;

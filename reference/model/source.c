@@ -8,22 +8,34 @@
 
 enum { UNKNOWN_KEYS_SHOWN = 10 };
 
+/* Gives how many more may be shown. Known blocks, such as moe, are searched too. */
+static size_t assume_keys_are_harmless(cf_binder *b, const cJSON *block, const char *prefix, size_t allowed)
+{
+    for (const cJSON *item = block->child; item && allowed > 0; item = item->next) {
+        const char *const key =
+            cJSON_IsNull(item) ? NULL : cf_sprintf(b->scope, "%s%.80s", prefix, item->string);
+
+        if (key && !cf_arch_key_is_known(key)) {
+            cf_assume(b, "arch.%s, an unknown key, does not change the maths", key);
+            allowed--;
+        } else if (cJSON_IsObject(item)) {
+            allowed = assume_keys_are_harmless(b, item, cf_sprintf(b->scope, "%s.", key), allowed);
+        }
+    }
+    return allowed;
+}
+
 static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
 {
     static const char *const defaults[][2] = {{"rms_norm_eps", "1e-6"},
                                               {"norm_style", "qwen"},
                                               {"rope_theta", "10000"},
                                               {"layer_types", "FullAttention"}};
-    size_t unknown = 0;
 
     for (size_t i = 0; i < CF_COUNT(defaults); i++)
         if (!cf_json_get(arch, defaults[i][0]))
             cf_assume(b, "%s is %s, as the header does not say", defaults[i][0], defaults[i][1]);
-    for (const cJSON *key = arch->child; key && unknown < UNKNOWN_KEYS_SHOWN; key = key->next)
-        if (!cJSON_IsNull(key) && !cf_arch_key_is_known(key->string)) {
-            cf_assume(b, "arch.%.80s, an unknown key, does not change the maths", key->string);
-            unknown++;
-        }
+    assume_keys_are_harmless(b, arch, "", UNKNOWN_KEYS_SHOWN);
     if (cf_json_get(cf_json_get(b->file->cmf->header, "provenance"), "o1_attn"))
         cf_assume(b, "attention is exact, though provenance.o1_attn makes upstream approximate it");
 }

@@ -25,8 +25,7 @@ struct cf_bpe {
     const cf_vocabulary *vocabulary;
     bool ignores_merges, fuses_unknown;
     uint32_t unknown, byte_ids[256]; /* or CF_NO_TOKEN */
-    uint32_t (*merge_ids)[3];        /* by rank: left, right and result */
-    rule *rules;                     /* a hash table of those */
+    rule *rules;                     /* a hash table of the merges */
     size_t rule_slots;
     /* A filter of the pairs of characters that some merge joins. Between any other two a word falls apart,
      * which keeps the time linear where the whole text is one word. */
@@ -65,26 +64,18 @@ static uint32_t joint_of(uint32_t before, uint32_t after)
     return (uint32_t)(((uint64_t)before << 21 | after) * 0x9e3779b97f4a7c15 >> (64 - JOINT_BITS));
 }
 
-static void resolve_merges(cf_bpe *bpe)
+static void require_known_tokens(cf_scope *scope, const cf_vocabulary *vocabulary)
 {
     static const char *const parts[] = {"the first", "the second", "the result"};
-    const cf_vocabulary *const vocabulary = bpe->vocabulary;
-    cf_buffer scratch = {.scope = bpe->scope};
 
-    bpe->merge_ids = cf_alloc(bpe->scope, vocabulary->merge_count, sizeof *bpe->merge_ids);
-    for (size_t i = 0; i < vocabulary->merge_count; i++) {
-        const cf_merge merge = vocabulary->merges[i];
-        size_t missing = 0;
-
-        if (cf_vocabulary_resolve(vocabulary, merge, &scratch, bpe->merge_ids[i]))
-            continue;
-        while (missing < 2 && bpe->merge_ids[i][missing] != CF_NO_TOKEN)
-            missing++;
-        cf_fail(CF_INVALID,
-                "the tokenizer is malformed: merge %zu joins \"%s\" and \"%s\", but the vocabulary lacks %s",
-                i, cf_text_from_bytes(bpe->scope, merge.left), cf_text_from_bytes(bpe->scope, merge.right),
-                parts[missing]);
-    }
+    for (size_t i = 0; i < vocabulary->merge_count; i++)
+        for (size_t part = 0; part < CF_COUNT(parts); part++)
+            if (vocabulary->merge_ids[i][part] == CF_NO_TOKEN)
+                cf_fail(CF_INVALID,
+                        "the tokenizer is malformed: merge %zu joins \"%s\" and \"%s\", but the vocabulary "
+                        "lacks %s",
+                        i, cf_text_from_bytes(scope, vocabulary->merges[i].left),
+                        cf_text_from_bytes(scope, vocabulary->merges[i].right), parts[part]);
 }
 
 /* Left until there is a word to encode, since `check` has none. */
@@ -98,7 +89,7 @@ static void index_rules(cf_bpe *bpe)
     for (size_t i = 0; i < vocabulary->merge_count; i++) {
         const cf_merge merge = vocabulary->merges[i];
         const uint32_t joint = joint_of(last_character(merge.left), first_character(merge.right));
-        const uint32_t *const ids = bpe->merge_ids[i];
+        const uint32_t *const ids = vocabulary->merge_ids[i];
 
         *rule_for(bpe, ids[0], ids[1]) = (rule){ids[0], ids[1], ids[2], (uint32_t)i + 1};
         bpe->joints[joint / 8] |= (uint8_t)(1 << joint % 8);
@@ -140,7 +131,7 @@ cf_bpe *cf_bpe_new(cf_scope *scope, const cf_vocabulary *vocabulary)
         snprintf(name, sizeof name, "<0x%02X>", byte);
         bpe->byte_ids[byte] = falls_back ? cf_vocabulary_find(vocabulary, cf_span_of(name)) : CF_NO_TOKEN;
     }
-    resolve_merges(bpe);
+    require_known_tokens(scope, vocabulary);
     return bpe;
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "reference/tokenizer/characters.h"
 #include "reference/tokenizer/families.h"
+#include "reference/tokenizer/settings.h"
 #include "reference/tokenizer/translate.h"
 
 #include <ctype.h>
@@ -145,11 +146,10 @@ static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte
 {
     bool *const is_merged = CF_NEW(scope, bool, vocabulary->token_count);
     cf_buffer scratch = {.scope = scope};
-    uint32_t ids[3];
 
     for (size_t i = 0; i < vocabulary->merge_count; i++)
-        if (cf_vocabulary_resolve(vocabulary, vocabulary->merges[i], &scratch, ids))
-            is_merged[ids[2]] = true;
+        if (vocabulary->merge_ids[i][2] != CF_NO_TOKEN)
+            is_merged[vocabulary->merge_ids[i][2]] = true;
     for (size_t id = 0; id < vocabulary->token_count; id++) {
         const cf_span text = vocabulary->tokens[id].text;
 
@@ -187,6 +187,7 @@ cf_vocabulary *cf_vocabulary_from_gguf(cf_scope *scope, const cf_gguf_vocabulary
     cf_vocabulary *const vocabulary = new_vocabulary(scope, gguf->tokens, gguf->token_count);
     cJSON *const settings = read_gguf_model(scope, vocabulary, gguf);
 
+    cf_vocabulary_resolve(scope, vocabulary);
     for (size_t id = 0; gguf->types && id < gguf->token_count; id++)
         if (gguf->types[id] >= UNKNOWN && gguf->types[id] <= USER_DEFINED)
             mark_added(scope, vocabulary, id, gguf->types[id] != USER_DEFINED);
@@ -199,7 +200,7 @@ cf_vocabulary *cf_vocabulary_from_gguf(cf_scope *scope, const cf_gguf_vocabulary
 }
 
 /* Of the SentencePiece models, only Gemma's puts no space before a text. */
-static cJSON *infer_byte_fallback(cf_scope *scope, cf_vocabulary *vocabulary)
+static cJSON *infer_byte_fallback(cf_scope *scope, const cf_vocabulary *vocabulary)
 {
     const bool has_metaspace = has_token(vocabulary, CF_METASPACE);
     cJSON *const settings = cf_byte_fallback_settings(
@@ -207,12 +208,10 @@ static cJSON *infer_byte_fallback(cf_scope *scope, cf_vocabulary *vocabulary)
 
     if (has_token(vocabulary, "<unk>"))
         put_unknown(scope, settings, cf_span_of("<unk>"));
-    if (vocabulary->merge_count == 0)
-        derive_merges(scope, vocabulary, NULL, NULL);
     return settings;
 }
 
-cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section)
+cf_vocabulary *cf_vocabulary_stored_in_q42t(cf_scope *scope, const q42t_tokenizer *section)
 {
     cf_vocabulary *const vocabulary = new_vocabulary(scope, section->tokens, section->token_count);
     const char *const pre = cf_text_from_bytes(scope, section->pre_tokenizer);
@@ -224,8 +223,21 @@ cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *se
     vocabulary->merge_count = section->merge_count;
     for (size_t i = 0; i < section->merge_count; i++)
         vocabulary->merges[i] = (cf_merge){section->merges[2 * i], section->merges[2 * i + 1]};
+    cf_vocabulary_resolve(scope, vocabulary);
     infer_added(scope, vocabulary, is_byte_level);
     vocabulary->settings =
         is_byte_level ? byte_level_settings(scope, vocabulary, pre) : infer_byte_fallback(scope, vocabulary);
+    return vocabulary;
+}
+
+cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section)
+{
+    cf_vocabulary *const vocabulary = cf_vocabulary_stored_in_q42t(scope, section);
+
+    if (vocabulary->merge_count == 0 &&
+        cf_setting_flag(cf_json_get(vocabulary->settings, "model"), "byte_fallback", false)) {
+        derive_merges(scope, vocabulary, NULL, NULL);
+        cf_vocabulary_resolve(scope, vocabulary);
+    }
     return vocabulary;
 }

@@ -37,6 +37,8 @@ cf_tokenizer *cf_tokenizer_of(cf_scope *scope, const cf_container *file)
 {
     const cf_vocabulary *const vocabulary = cf_vocabulary_of(scope, file);
 
+    if (file->raised[P64_TOKENIZER_MAGIC] || file->raised[P64_TOKENIZER_BOUNDS])
+        cf_fail(CF_INVALID, "the tokenizer of %s is malformed: `conform check` says where", file->path);
     if (!vocabulary)
         cf_fail(CF_UNSUPPORTED, "%s holds no usable tokenizer, so it takes token ids only", file->path);
     return cf_tokenizer_new(scope, vocabulary);

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { BATCH = 32 };
+
 bool cf_merge_split(cf_span text, cf_merge *merge)
 {
     const uint8_t *const space = memchr(text.data, ' ', text.size);
@@ -30,28 +32,58 @@ static bool is_sorted(const cf_token *tokens, size_t count)
     return true;
 }
 
-/* The table's address is the seed, so that no file can be built to collide. */
-static uint64_t hash_text(const cf_vocabulary *vocabulary, cf_span text)
+/* Every byte of a text of up to eight, by loads that may overlap. Most tokens are that short. */
+static inline uint64_t short_text(const uint8_t *data, size_t size)
 {
-    uint64_t hash = (uintptr_t)vocabulary->slots + text.size, tail = 0;
-    size_t at = 0;
-
-    for (; text.size - at > 8; at += 8)
-        hash = cf_fmix64(hash ^ cf_load_u64(text.data + at));
-    for (; at < text.size; at++)
-        tail = tail << 8 | text.data[at];
-    return cf_fmix64(hash ^ tail);
+    if (size >= 4)
+        return cf_load_u32(data) | (uint64_t)cf_load_u32(data + size - 4) << 32;
+    return size ? (uint64_t)data[0] << 16 | (uint64_t)data[size / 2] << 8 | data[size - 1] : 0;
 }
 
-/* The slot that holds this text, or the empty one that would. */
-static uint32_t *slot_of(const cf_vocabulary *vocabulary, cf_span text)
+static inline bool is_same_text(cf_span a, cf_span b)
 {
-    for (uint64_t at = hash_text(vocabulary, text);; at++) {
-        uint32_t *const slot = &vocabulary->slots[at & (vocabulary->slot_count - 1)];
+    if (a.size > 8)
+        return cf_span_equal(a, b);
+    return a.size == b.size && short_text(a.data, a.size) == short_text(b.data, b.size);
+}
 
-        if (*slot == 0 || cf_span_equal(vocabulary->tokens[*slot - 1].text, text))
+/* The table's address is the seed, so that no file can be built to collide. */
+static inline uint64_t hash_text(const cf_vocabulary *vocabulary, cf_span text)
+{
+    uint64_t hash = (uintptr_t)vocabulary->slots + (text.size << 56);
+
+    if (text.size <= 8)
+        return cf_fmix64(hash ^ short_text(text.data, text.size));
+    for (size_t at = 0; text.size - at > 8; at += 8)
+        hash = cf_fmix64(hash ^ cf_load_u64(text.data + at));
+    return cf_fmix64(hash ^ cf_load_u64(text.data + text.size - 8));
+}
+
+/* The slot that holds the text with this hash, or the empty one that would. */
+static inline uint32_t *slot_of(const cf_vocabulary *vocabulary, cf_span text, uint64_t hash)
+{
+    for (;; hash++) {
+        uint32_t *const slot = &vocabulary->slots[hash & (vocabulary->slot_count - 1)];
+
+        if (*slot == 0 || is_same_text(vocabulary->tokens[*slot - 1].text, text))
             return slot;
     }
+}
+
+/* A large table is not in the cache, so a batch's slots are all asked for before any is read. */
+static inline uint64_t hash_ahead(const cf_vocabulary *vocabulary, cf_span text)
+{
+    const uint64_t hash = hash_text(vocabulary, text);
+
+    __builtin_prefetch(&vocabulary->slots[hash & (vocabulary->slot_count - 1)]);
+    return hash;
+}
+
+static inline uint32_t id_of(const cf_vocabulary *vocabulary, cf_span text, uint64_t hash)
+{
+    const uint32_t slot = *slot_of(vocabulary, text, hash);
+
+    return slot ? vocabulary->tokens[slot - 1].id : CF_NO_TOKEN;
 }
 
 void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary)
@@ -68,14 +100,21 @@ void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary)
     for (vocabulary->slot_count = 1; vocabulary->slot_count <= 3 * count;)
         vocabulary->slot_count *= 2;
     vocabulary->slots = CF_NEW(scope, uint32_t, vocabulary->slot_count);
-    for (size_t i = 0; i < count; i++)
-        *slot_of(vocabulary, vocabulary->tokens[i].text) = (uint32_t)i + 1;
+    for (size_t first = 0; first < count; first += BATCH) {
+        const cf_token *const batch = vocabulary->tokens + first;
+        const size_t size = cf_min(BATCH, count - first);
+        uint64_t hashes[BATCH];
+
+        for (size_t i = 0; i < size; i++)
+            hashes[i] = hash_ahead(vocabulary, batch[i].text);
+        for (size_t i = 0; i < size; i++)
+            *slot_of(vocabulary, batch[i].text, hashes[i]) = (uint32_t)(first + i + 1);
+    }
 }
 
 uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text)
 {
-    const uint32_t slot = *slot_of(vocabulary, text);
-    return slot ? vocabulary->tokens[slot - 1].id : CF_NO_TOKEN;
+    return id_of(vocabulary, text, hash_text(vocabulary, text));
 }
 
 static const void *find_id(const void *tokens, size_t count, size_t size, uint64_t id)
@@ -98,27 +137,55 @@ cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id)
     return found ? found->text : (cf_span){0};
 }
 
-bool cf_vocabulary_resolve(const cf_vocabulary *vocabulary, cf_merge merge, cf_buffer *scratch,
-                           uint32_t ids[3])
+static void resolve_batch(const cf_vocabulary *vocabulary, const cf_merge *merges, size_t count,
+                          cf_buffer *scratch, uint32_t (*ids)[3])
 {
-    scratch->size = 0;
-    uint8_t *const joined = cf_buffer_extend(scratch, merge.left.size + merge.right.size);
+    cf_span texts[3 * BATCH];
+    uint64_t hashes[3 * BATCH];
+    size_t bytes = 0;
 
-    memcpy(joined, merge.left.data, merge.left.size);
-    memcpy(joined + merge.left.size, merge.right.data, merge.right.size);
-    ids[0] = cf_vocabulary_find(vocabulary, merge.left);
-    ids[1] = cf_vocabulary_find(vocabulary, merge.right);
-    ids[2] = cf_vocabulary_find(vocabulary, (cf_span){joined, scratch->size});
-    return ids[0] != CF_NO_TOKEN && ids[1] != CF_NO_TOKEN && ids[2] != CF_NO_TOKEN;
+    for (size_t i = 0; i < count; i++)
+        bytes += merges[i].left.size + merges[i].right.size;
+    scratch->size = 0;
+
+    uint8_t *joined = cf_buffer_extend(scratch, bytes);
+    for (size_t i = 0; i < count; i++) {
+        const cf_span left = merges[i].left, right = merges[i].right;
+
+        texts[3 * i] = left;
+        texts[3 * i + 1] = right;
+        texts[3 * i + 2] = (cf_span){joined, left.size + right.size};
+        joined = mempcpy(mempcpy(joined, left.data, left.size), right.data, right.size);
+    }
+    for (size_t i = 0; i < 3 * count; i++)
+        hashes[i] = hash_ahead(vocabulary, texts[i]);
+    for (size_t i = 0; i < 3 * count; i++)
+        ids[i / 3][i % 3] = id_of(vocabulary, texts[i], hashes[i]);
+}
+
+void cf_vocabulary_resolve(cf_scope *scope, cf_vocabulary *vocabulary)
+{
+    const size_t count = vocabulary->merge_count;
+    cf_buffer scratch = {.scope = scope};
+
+    vocabulary->merge_ids = cf_alloc(scope, count, sizeof *vocabulary->merge_ids);
+    for (size_t first = 0; first < count; first += BATCH)
+        resolve_batch(vocabulary, vocabulary->merges + first, cf_min(BATCH, count - first), &scratch,
+                      vocabulary->merge_ids + first);
+}
+
+cf_vocabulary *cf_vocabulary_as_stored(cf_scope *scope, const cf_container *file)
+{
+    if (file->p64 && file->p64->tokenizer)
+        return cf_vocabulary_stored_in_q42t(scope, file->p64->tokenizer);
+    if (file->cmf && file->cmf->contents[CMF_VOCAB].size > 0)
+        return cf_vocabulary_from_json(scope, file->cmf->contents[CMF_VOCAB]);
+    return NULL;
 }
 
 cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file)
 {
     if (file->p64 && file->p64->tokenizer)
         return cf_vocabulary_from_q42t(scope, file->p64->tokenizer);
-    if (file->cmf && file->cmf->has_json_vocab)
-        return cf_vocabulary_from_sound_json(scope, file->cmf->contents[CMF_VOCAB]);
-    if (file->cmf && file->cmf->contents[CMF_VOCAB].size > 0)
-        return cf_vocabulary_from_json(scope, file->cmf->contents[CMF_VOCAB]);
-    return NULL;
+    return cf_vocabulary_as_stored(scope, file);
 }

@@ -32,7 +32,8 @@ typedef struct {
     size_t token_count;
     cf_added_token *added; /* by id */
     size_t added_count;
-    cf_merge *merges; /* by rank */
+    cf_merge *merges;         /* by rank */
+    uint32_t (*merge_ids)[3]; /* of each one's left part, right part and result; or CF_NO_TOKEN */
     size_t merge_count;
     uint64_t id_count;       /* the highest id, plus one */
     const char *unsupported; /* why it cannot be run, if that is known already; or NULL */
@@ -44,13 +45,17 @@ typedef struct {
 /* Both keep pointers into their input. The first fails with CF_INVALID if the text is no tokenizer.json. */
 cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json);
 cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section);
-/* Saves a pass, for text that is known to be JSON. */
-cf_vocabulary *cf_vocabulary_from_sound_json(cf_scope *scope, cf_span json);
 /* From a CMF or P64 file. NULL if it holds none. */
 cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file);
+/* For those who only inspect: without the merges that a SentencePiece list implies, which take a search of
+ * every token. */
+cf_vocabulary *cf_vocabulary_as_stored(cf_scope *scope, const cf_container *file);
+cf_vocabulary *cf_vocabulary_stored_in_q42t(cf_scope *scope, const q42t_tokenizer *section);
 
 /* For those who fill one in: sorts and indexes its tokens. */
 void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary);
+/* And then, once it has its merges: fills in merge_ids. */
+void cf_vocabulary_resolve(cf_scope *scope, cf_vocabulary *vocabulary);
 
 /* CF_NO_TOKEN if there is none. Added tokens are not searched. */
 uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text);
@@ -58,8 +63,5 @@ uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text);
 const cf_added_token *cf_vocabulary_added(const cf_vocabulary *vocabulary, uint64_t id);
 /* Added tokens too. The span's data is NULL if the id has no token. */
 cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id);
-/* The ids of a merge's left part, right part and result. False if the vocabulary lacks one. */
-bool cf_vocabulary_resolve(const cf_vocabulary *vocabulary, cf_merge merge, cf_buffer *scratch,
-                           uint32_t ids[3]);
 
 #endif

@@ -159,7 +159,7 @@ TEST(refusals_name_their_cause_and_write_nothing)
         const char *words;
     } rows[] = {
         {"cmf/forward/plain", "--tokens", "1,48", 2, "token id 48, at position 1"},
-        {"cmf/forward/plain", "--tokens", "1,-2", 2, "\"-2\" is not one"},
+        {"cmf/forward/plain", "--tokens", "1,-2", 2, "\"-2\" is not a token id"},
         {"cmf/forward/plain", "--tokens", ",", 2, "no tokens"},
         {"cmf/forward/plain", "--prompt", "hello", 2, "either --tokens"},
         {"cmf/forward/plain", "--speculate", "--no-stop", 2, "no MTP head"},

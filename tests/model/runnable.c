@@ -82,6 +82,7 @@ TEST(maths_that_we_lack_is_refused_by_name)
         {"'linear_core':{'kind':'vmf_phase'}", "vmf_phase"},
         {"'moe':{'num_experts':2,'top_k':1,'router_resonance':true}", "router_resonance"},
         {"'arch_name':'deepseek_v4'", "deepseek_v4"},
+        {"'arch_name':'spark2_5'", "spark2_5"},
         {"'num_loops':4000000000", "num_loops"},
     };
     const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
@@ -140,6 +141,8 @@ TEST(what_is_harmless_runs_and_what_is_assumed_is_said)
            with_arch(dense, "'mla':null,'attn_v_norm':false,'global_partial_rotary_factor':1,'no_rope_layers'"
                             ":[],'x_later':1"),
            CF_RUNNABLE, MODEL_ASSUMED, "arch.x_later");
+    expect(scope, with_arch(dense, "'mtp':{'num_layers':1,'x_later':1}"), CF_RUNNABLE, MODEL_ASSUMED,
+           "arch.mtp.x_later");
     expect(scope, with_arch(dense, "'rope_theta':null,'mtp':{'num_layers':1}"), CF_RUNNABLE, MODEL_ASSUMED,
            "rope_theta is 10000");
     expect(scope,
@@ -154,6 +157,14 @@ static cf_container *renamed(cf_scope *scope, const char *id, const char *from, 
     file->tensors.items[cf_tensors_find(&file->tensors, from) - file->tensors.items].name = to;
     cf_tensors_index(scope, &file->tensors);
     return file;
+}
+
+TEST(fused_projections_are_no_fault_of_the_file)
+{
+    expect(scope,
+           renamed(scope, "cmf/forward/plain", "model.layers.0.self_attn.q_proj.weight",
+                   "model.layers.0.self_attn.qkv_proj.weight"),
+           CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, "qkv_proj.weight: projections fused");
 }
 
 TEST(a_near_miss_is_pointed_out)

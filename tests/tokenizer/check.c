@@ -47,11 +47,47 @@ TEST(each_fault_raises_its_own_clause)
         {"{\"model\":{\"vocab\":{\"a\":0},\"merges\":[[\"a\",\"a\"]]}}", STOPS("0"), 3,
          "file.tokenizer.usable"},
         {"{\"model\":{\"type\":\"WordPiece\",\"vocab\":{\"a\":0}}}", STOPS("0"), 3, "file.tokenizer.known"},
-        {"not JSON", STOPS("0"), 3, ""},
+        {"not JSON", STOPS("0"), 3, "cmf.vocab.json"},
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
         assert_string_equal(findings(scope, rows[i].tokenizer, rows[i].bundle, rows[i].rows), rows[i].raised);
+}
+
+static void read_vocabulary(cf_scope *scope, void *text)
+{
+    cf_vocabulary_from_json(scope, *(const cf_span *)text);
+}
+
+static void assert_syntax_is_judged_alike(cf_span text)
+{
+    cf_error error = {0};
+    const bool is_refused = cf_try(&error, read_vocabulary, &text) == CF_INVALID;
+
+    if (cf_json_check(text, &(cf_json_fault){0}) == (is_refused && strstr(error.message, "not JSON")))
+        test_fail("%.*s: %s", (int)text.size, text.data, error.message);
+}
+
+/* The two lists have a reader of their own, which must be no laxer than the JSON parser. */
+TEST(every_cut_and_every_changed_byte_is_judged_as_the_json_parser_would)
+{
+    static const char sound[] =
+        "{\"x\":[{\"}\":\"\\\"\"},1],\"model\":{\"y\":null, \"vocab\":{\"a\":0,\"\\u0120\\\\\": 10,"
+        "\"longer than \xc4\xa0 eight\":2},\n\"merges\":[\"a b\",[\"\\n\", \"c\"]]},\"z\":{}} ";
+    static const char changes[] = "\"\\{}[],: \n\1\x1f\x7f\x80\xa2\xdc"
+                                  "01e.-";
+    const size_t size = sizeof sound - 1;
+
+    assert_int_equal(cf_vocabulary_from_json(scope, cf_span_of(sound))->token_count, 3);
+    for (size_t at = 0; at < size; at++) {
+        uint8_t *const changed = memcpy(cf_alloc(scope, size, 1), sound, size);
+
+        assert_syntax_is_judged_alike((cf_span){memcpy(cf_alloc(scope, at, 1), sound, at), at});
+        for (size_t i = 0; i < sizeof changes; i++) {
+            changed[at] = (uint8_t)changes[i];
+            assert_syntax_is_judged_alike((cf_span){changed, size});
+        }
+    }
 }
 
 TEST(lost_merges_are_noticed)

@@ -1,0 +1,175 @@
+/* Files that are odd in the ways that real ones are, through the command line. */
+#include "base/file.h"
+#include "base/json_literal.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "reference/cmf/write.h"
+#include "reference/p64/write.h"
+#include "tests/support/plain_file.h"
+#include "tests/support/subject.h"
+#include "tests/support/test.h"
+
+/* The plan of a small model, with room for one more tensor. */
+static cmf_plan small_model(cf_scope *scope, const char *header_members)
+{
+    const cf_container *const file = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    cf_tensor *const tensors = CF_NEW(scope, cf_tensor, file->tensors.count + 1);
+
+    return (cmf_plan){.header =
+                          cf_json_put_literal(scope, cf_json_copy(scope, file->cmf->header), header_members),
+                      .tensors = memcpy(tensors, file->tensors.items, file->tensors.count * sizeof *tensors),
+                      .count = file->tensors.count,
+                      .vocab = file->cmf->contents[CMF_VOCAB]};
+}
+
+static cf_tensor *tensor_of(const cmf_plan *plan, const char *name)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        if (strcmp(plan->tensors[i].name, name) == 0)
+            return (cf_tensor *)&plan->tensors[i];
+    test_fail("the model has no %s", name);
+}
+
+static void add_copy(cmf_plan *plan, const char *of, const char *name)
+{
+    cf_tensor *const copy = (cf_tensor *)&plan->tensors[plan->count];
+
+    *copy = *tensor_of(plan, of);
+    copy->name = name;
+    plan->count++;
+}
+
+static const char *written(cf_scope *scope, const cmf_plan *plan, const char *name)
+{
+    const cf_ops ops = cf_reference_ops();
+    cf_buffer bytes = {.scope = scope};
+
+    cmf_write(scope, &ops, cf_output_memory(&bytes), plan);
+    return test_write_file(scope, name, cf_buffer_span(&bytes));
+}
+
+static void assert_says(test_result result, int status, const char *words)
+{
+    assert_status(result, status);
+    assert_contains(*result.out ? result.out : result.err, words);
+}
+
+TEST(a_vision_tower_is_not_held_to_the_language_models_sizes)
+{
+    cmf_plan plan = small_model(scope, NULL);
+
+    add_copy(&plan, "model.layers.0.mlp.up_proj.weight", "model.visual.blocks.0.mlp.down_proj.weight");
+    assert_says(test_conform(scope, "check", written(scope, &plan, "m.cmf")), 0, "conforming: yes");
+}
+
+TEST(a_merged_set_is_whole_but_a_renamed_shard_is_not)
+{
+    cmf_plan plan = small_model(scope, "'shard':{'no':1,'count':3}");
+    const char *const merged = written(scope, &plan, "merged.cmf");
+
+    assert_says(test_conform(scope, "check", merged), 0, "cmf.shard.merged");
+    assert_status(test_conform(scope, "forward", merged, "--tokens", "1"), 0);
+    assert_says(test_conform(scope, "check", written(scope, &plan, "m-00001-of-00003.cmf")), 1,
+                "are missing");
+    assert_says(test_conform(scope, "check", written(scope, &plan, "m-00001-of-00004.cmf")), 1,
+                "another name");
+    plan.count /= 2;
+    assert_says(test_conform(scope, "check", written(scope, &plan, "half.cmf")), 1, "another name");
+}
+
+TEST(a_skills_head_is_not_ignored_where_the_backbone_has_none)
+{
+    cmf_plan plan = small_model(scope, "'skills':[{'id':'s'}]");
+
+    cf_json_put_bool((cJSON *)cf_json_get(plan.header, "arch"), "tie_word_embeddings", true);
+    tensor_of(&plan, "lm_head.weight")->name = "skill.s.lm_head.weight";
+
+    const char *const path = written(scope, &plan, "m.cmf");
+    assert_status(test_conform(scope, "forward", path, "--tokens", "\xef\xbb\xbf[1, 2]\r\n"), 0);
+    assert_says(test_conform(scope, "forward", path, "--tokens", "1", "--skill", "s"), 2, "skill.s.lm_head");
+}
+
+TEST(a_tokenizer_that_does_not_fit_leaves_the_model_in_doubt)
+{
+    cmf_plan plan = small_model(scope, "'tokenizer_config':{'bos_token_id':0,'eos_token_ids':[9999,5]}");
+
+    plan.vocab = cf_span_of("{\"model\":{\"vocab\":{\"<s>\":0,\"</s>\":9999},\"merges\":[]}}");
+
+    const char *const path = written(scope, &plan, "m.cmf");
+    const cJSON *const shown = cf_json_get(
+        cf_json_get(test_parse_json(scope, test_conform(scope, "show", "--json", path).out), "header"),
+        "vocabulary");
+    const uint64_t rows = tensor_of(&plan, "model.embed_tokens.weight")->payload.rows;
+
+    assert_says(test_conform(scope, "check", path), 0, "runnable: doubtful");
+    assert_int_equal(cf_json_uint(shown, "token_ids", 0), 10000);
+    assert_int_equal(cf_json_uint(shown, "vocab_size", 0), rows);
+    assert_int_equal(cf_json_uint(shown, "embedding_rows", 0), rows);
+    assert_string_equal(cf_json_text(shown, "bos"), "0 \"<s>\"");
+    assert_string_equal(cf_json_text(shown, "stops"), "9999 \"</s>\", 5 (no such token)");
+}
+
+TEST(a_section_without_a_hash_is_not_called_intact)
+{
+    cmf_plan plan = small_model(scope, "'section_hashes':null");
+
+    plan.header_text = cf_span_of(cf_json_print(scope, plan.header));
+
+    const test_result result = test_conform(scope, "check", written(scope, &plan, "m.cmf"));
+    assert_says(result, 0, "intact: doubtful");
+    assert_contains(result.out, "not checked: sections that have no hash");
+}
+
+TEST(a_mask_may_starve_a_layer_in_its_second_pass_alone)
+{
+    cmf_plan plan = small_model(scope, NULL);
+    cJSON *const arch = (cJSON *)cf_json_get(plan.header, "arch");
+    const uint64_t layers = cf_json_uint(arch, "num_layers", 0),
+                   neurons = cf_json_uint(arch, "intermediate_size", 0);
+    const uint64_t stride = cf_ceil_div(neurons, 8);
+    uint8_t *const rows = memset(cf_alloc(scope, 2 * layers, stride), 1, (2 * layers - 1) * stride);
+    const uint8_t every_layer = (uint8_t)((1 << layers) - 1);
+
+    cf_json_put_uint(arch, "num_loops", 2);
+    plan.masks =
+        cmf_write_masks(scope, "m",
+                        &(cmf_mask){.name = "m",
+                                    .neurons = {rows, 2 * layers, neurons},
+                                    .heads = {rows, layers, cf_json_uint(arch, "num_attention_heads", 0)},
+                                    .gates = {&every_layer, 1, layers}},
+                        1);
+    assert_says(test_conform(scope, "check", written(scope, &plan, "m.cmf")), 0, "with no FFN neuron");
+}
+
+TEST(a_malformed_tokenizer_is_a_fault_only_for_text)
+{
+    const cf_ops ops = cf_reference_ops();
+    cf_buffer bytes = {.scope = scope}, bare = test_plain_file(scope, CF_P64, 1, 1);
+
+    p64_write(
+        scope, &ops, cf_output_memory(&bytes),
+        &(p64_plan){.flags = P64_FLAG_LITTLE_ENDIAN, .page_size = 256, .tokenizer = cf_span_of("Q42X")});
+
+    const char *const path = test_write_file(scope, "m.p64", cf_buffer_span(&bytes));
+    assert_says(test_conform(scope, "check", path), 0, "p64.tokenizer.magic");
+    assert_says(test_conform(scope, "tokenize", path, "a"), 1, "malformed");
+    assert_says(test_conform(scope, "tokenize", test_write_file(scope, "m.p64", cf_buffer_span(&bare)), "a"),
+                2, "ids only");
+}
+
+/* `forward` maps the model and then waits on the pipe for its configuration, which fixes the moment. */
+TEST(a_file_cut_short_while_mapped_gives_no_verdict)
+{
+    const char *const folder = cf_folder_temporary(scope), *const pipe =
+                                                               cf_sprintf(scope, "%s/config", folder);
+    cf_buffer bytes = test_plain_file(scope, CF_P64, 1, 1);
+
+    assert_int_equal(mkfifo(pipe, 0600), 0);
+    assert_says(test_run(scope, (const char *[]){"sh", "-c",
+                                                 "{ : >\"$1\"; echo {}; } >\"$2\" & "
+                                                 "exec \"$0\" forward \"$1\" --tokens 1 --config \"$2\"",
+                                                 test_conform_path(),
+                                                 test_write_file(scope, "m.p64", cf_buffer_span(&bytes)),
+                                                 pipe, NULL}),
+                2, "cut short");
+}
