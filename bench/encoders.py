@@ -86,7 +86,7 @@ class Bench:
         is_same = blob.tobytes() == gguf.quantize(self.dump(self.model, name), kind).tobytes()
         is_alike = np.array_equal(gguf.dequantize(blob, kind), self.dump(ours, name))
         print(f"{dtype:9} same bytes as gguf: {is_same}; decoded alike: {is_alike}", flush=True)
-        return is_same and is_alike
+        return bool(is_same and is_alike)
 
 
 def main() -> int:

@@ -66,7 +66,12 @@ class Model:
     def write(self, path: Path) -> Path:
         sizes = "hidden_size intermediate_size num_attention_heads num_kv_heads head_dim vocab_size".split()
         arch = dict.fromkeys(sizes, 8) | {"num_layers": 1, "layer_types": ["FullAttention"]} | self.arch
-        arch |= {"arch_name": "llama", "rms_norm_eps": 1e-5, "norm_style": "qwen", "max_position_embeddings": 8}
+        arch |= {
+            "arch_name": "llama",
+            "rms_norm_eps": 1e-5,
+            "norm_style": "qwen",
+            "max_position_embeddings": 8,
+        }
         header = compact({"version": 2, "quant_type": "F16", "arch": arch} | self.header)
         records, pool, placed, end = bytearray(), bytearray(), [], 0
         for t in self.tensors:
@@ -151,7 +156,9 @@ HOSTILE: dict[str, Callable[[], Model]] = {
     "one range, many tensors": lambda: piled_up(matrices(1, 256, 1024)[0], 0),
     "overlapping tensors": lambda: piled_up(matrices(1, 256, 1024)[0], 8),
     "overlapping overlays": lambda: piled_up(overlay(), 6),
-    "one blob, many masks": lambda: Model(arch={"intermediate_size": 4_000_000}, masks=masks(4000, 500_002, 0)),
+    "one blob, many masks": lambda: Model(
+        arch={"intermediate_size": 4_000_000}, masks=masks(4000, 500_002, 0)
+    ),
     "overlapping masks": lambda: Model(arch={"intermediate_size": 4_000_000}, masks=masks(4000, 500_002, 8)),
     "many JSON values": lambda: Model(header={"provenance": [0] * 500_000}),
     "many JSON keys": lambda: Model(arch={f"{i:x}": 0 for i in range(100_000)}),
@@ -159,7 +166,9 @@ HOSTILE: dict[str, Callable[[], Model]] = {
     "many skills": lambda: Model(header={"skills": [{"id": ""}] * 100_000}),
     "huge sizes": lambda: Model(arch=dict.fromkeys(["num_layers", "num_loops", "vocab_size"], 2**40)),
     "many shards": lambda: Model(header={"shard": {"no": 1, "count": 99_999}}),
-    "many merges": lambda: Model(vocab=compact({"model": {"type": "BPE", "vocab": {}, "merges": [[]] * 330_000}})),
+    "many merges": lambda: Model(
+        vocab=compact({"model": {"type": "BPE", "vocab": {}, "merges": [[]] * 330_000}})
+    ),
 }
 
 

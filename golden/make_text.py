@@ -277,7 +277,7 @@ def render(template: str, *, prompts: bool, **options: Any) -> str:
         **options,
     }
     environment = ImmutableSandboxedEnvironment(**options)
-    return environment.from_string(template).render(messages=MESSAGES, add_generation_prompt=prompts)
+    return str(environment.from_string(template).render(messages=MESSAGES, add_generation_prompt=prompts))
 
 
 def chat(name: str, description: str, template: str | None, *, prompts: bool = True) -> Json:
