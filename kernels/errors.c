@@ -1,29 +1,37 @@
 #include "kernels/errors.h"
 
+#include "base/half.h"
 #include "base/wide.h"
 
 #include <math.h>
 
-static inline float bound_of(float a, float b, float own, const cf_bounds *bounds)
+static inline float bound_of(float a, float own, const cf_bounds *bounds)
 {
-    return bounds->factor * own + bounds->of_a * fabsf(a) + bounds->of_b * fabsf(b) + bounds->least;
+    return bounds->factor * own + (bounds->share * fabsf(a) + bounds->least);
 }
 
-/* Sound only if the squared error comes out finite. */
+/* Sound only if the squared error comes out finite. Magnitudes sort as their bits do, and a maximum of
+ * integers can be vectorised. */
 CF_WIDE static cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, uint64_t count)
 {
-    float squared_error = 0, squared_values = 0, max_error = 0, bound_used = 0;
+    float squared_error = 0, squared_values = 0;
+    int32_t max_error = 0, bound_used = 0;
 
-#pragma omp simd reduction(+ : squared_error, squared_values) reduction(max : max_error, bound_used)
     for (uint64_t i = 0; i < count; i++) {
-        const float error = fabsf(a[i] - b[i]), ratio = error / bound_of(a[i], b[i], bounds.each[i], &bounds);
+        const float error = fabsf(a[i] - b[i]);
+        const int32_t error_bits = (int32_t)cf_f32_bits(error);
+        const int32_t ratio_bits =
+            (int32_t)cf_f32_bits(error > 0 ? error / bound_of(a[i], bounds.each[i], &bounds) : 0);
 
         squared_error += error * error;
         squared_values += a[i] * a[i];
-        max_error = error > max_error ? error : max_error;
-        bound_used = ratio > bound_used ? ratio : bound_used;
+        max_error = error_bits > max_error ? error_bits : max_error;
+        bound_used = ratio_bits > bound_used ? ratio_bits : bound_used;
     }
-    return (cf_errors){0, 0, squared_error, squared_values, max_error, bound_used};
+    return (cf_errors){.squared_error = squared_error,
+                       .squared_values = squared_values,
+                       .max_error = cf_f32_from_bits((uint32_t)max_error),
+                       .bound_used = cf_f32_from_bits((uint32_t)bound_used)};
 }
 
 /* One at a time, for the few arrays that hold a fault, an infinity or a NaN. */
@@ -36,7 +44,7 @@ static cf_errors count_errors(const float *a, const float *b, cf_bounds bounds, 
         const bool is_equal = a[i] == b[i] || (isnan(a[i]) && isnan(b[i]));
         const double error = is_equal ? 0 : is_finite ? fabs((double)a[i] - b[i]) : INFINITY;
         const double ratio = is_equal    ? 0
-                             : is_finite ? error / bound_of(a[i], b[i], bounds.each[i], &bounds)
+                             : is_finite ? error / bound_of(a[i], bounds.each[i], &bounds)
                                          : INFINITY;
 
         cf_errors_merge(&errors,
@@ -50,7 +58,7 @@ void cf_errors_add(cf_errors *errors, const float *a, const float *b, cf_bounds 
                    uint64_t count)
 {
     if (!bounds.each) /* any finite values will do, times 0 */
-        bounds = (cf_bounds){a, 0, bounds.of_a, bounds.of_b, bounds.least};
+        bounds = (cf_bounds){a, 0, bounds.share, bounds.least};
 
     cf_errors part = sum_errors(a, b, bounds, count);
     if (!isfinite(part.squared_error + part.squared_values) || part.bound_used > 1)
@@ -77,7 +85,6 @@ double cf_relative_error(const cf_errors *errors)
 
 CF_WIDE static void add_floats(float *sums, const float *terms, uint64_t count)
 {
-#pragma omp simd
     for (uint64_t i = 0; i < count; i++)
         sums[i] += terms[i];
 }
@@ -86,12 +93,11 @@ CF_WIDE static float sign_agreement(const float *a, const float *b, uint64_t cou
 {
     float sum = 0, magnitudes = 0;
 
-#pragma omp simd reduction(+ : sum, magnitudes)
     for (uint64_t i = 0; i < count; i++) {
         sum += a[i] * b[i];
         magnitudes += fabsf(a[i] * b[i]);
     }
-    return magnitudes > 0 ? sum / magnitudes : 1;
+    return magnitudes > 0 ? sum / magnitudes : NAN;
 }
 
 void cf_add_floats(float *sums, const float *terms, uint64_t count)

@@ -12,10 +12,10 @@ typedef struct {
     float bound_used; /* the greatest ratio of a value's error to its bound */
 } cf_errors;
 
-/* How far a[i] may lie from b[i]: factor * each[i] + of_a * |a[i]| + of_b * |b[i]| + least. */
+/* How far a[i] may lie from b[i]: factor * each[i] + share * |a[i]| + least. */
 typedef struct {
     const float *each; /* or NULL */
-    float factor, of_a, of_b, least;
+    float factor, share, least;
 } cf_bounds;
 
 /* Adds elements [first, first + count), which follow any that were added before. Two NaNs are equal. */
@@ -27,8 +27,8 @@ void cf_errors_merge(cf_errors *errors, const cf_errors *later);
 double cf_relative_error(const cf_errors *errors);
 
 void cf_add_floats(float *sums, const float *terms, uint64_t count);
-/* The sum of a[i] * b[i] over the sum of their magnitudes: 1 if the signs agree wherever neither is 0, and
- * about 0 for values that have nothing to do with each other. */
+/* The sum of a[i] * b[i] over the sum of their magnitudes: 1 if the signs agree wherever neither is 0, about
+ * 0 for values that have nothing to do with each other, and NaN if every product is 0. */
 float cf_sign_agreement(const float *a, const float *b, uint64_t count);
 
 #endif

@@ -1,2 +1,3 @@
-# Its `omp simd` loops need no OpenMP library, and compare floats that may be NaN without trapping.
-$(BUILD)/obj/kernels/errors.o: FILE_FLAGS += -fopenmp-simd -fno-trapping-math
+# Its sums may be taken in any order, and it compares floats that may be NaN without trapping.
+$(BUILD)/obj/kernels/errors.o: FILE_FLAGS += $(if $(filter -O2,$(CFLAGS)),-O3) -fassociative-math \
+	-fno-signed-zeros -fno-trapping-math

@@ -78,7 +78,8 @@ static bool fits_f16(const cf_ops *ops, const cf_view *view)
     return true;
 }
 
-const cf_dtype *cf_cmf_exact_dtype(const cf_ops *ops, const cf_view *view)
+/* f16 for a vector if that holds it exactly, as §3.2 asks. */
+static const cf_dtype *exact_dtype(const cf_ops *ops, const cf_view *view)
 {
     const cf_dtype *const stored = cf_view_dtype(view);
 
@@ -88,6 +89,17 @@ const cf_dtype *cf_cmf_exact_dtype(const cf_ops *ops, const cf_view *view)
     if (stored->is_quantised || view->values != CF_AS_STORED)
         return &cmf_f32;
     return cf_dtype_by_name(CF_DTYPES_CMF, stored->name);
+}
+
+const cf_dtype *cf_cmf_dtype_chosen(const cf_ops *ops, const cf_view *view, const cf_dtype *wanted)
+{
+    const cf_dtype *const stored = cf_view_dtype(view);
+    const cf_dtype *const usual = wanted ? cf_cmf_dtype_for(view, wanted) : NULL;
+
+    if (stored->family == CF_DTYPES_CMF && (!wanted || stored->is_raw))
+        return stored;
+    /* Whoever asks for f32 does not want the norms rounded. */
+    return !wanted || (wanted == &cmf_f32 && usual != wanted) ? exact_dtype(ops, view) : usual;
 }
 
 const cf_dtype *cf_dtype_named(cf_scope *scope, cf_dtype_family family, const char *name)

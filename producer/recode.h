@@ -27,8 +27,8 @@ cf_tensor cf_new_tensor_describe(const cf_new_tensor *tensor);
 /* The dtype that a tensor gets in a CMF file that is to be `wanted`: f16 for vectors, routers and other
  * small tensors (§3.2), and q8_2f for a matrix whose shape does not suit it (§11). */
 const cf_dtype *cf_cmf_dtype_for(const cf_view *view, const cf_dtype *wanted);
-/* The CMF dtype that holds a tensor's values exactly: f16 for a vector if that will do, as §3.2 asks. */
-const cf_dtype *cf_cmf_exact_dtype(const cf_ops *ops, const cf_view *view);
+/* The same for a person's choice, where NULL and f32 lose no precision. */
+const cf_dtype *cf_cmf_dtype_chosen(const cf_ops *ops, const cf_view *view, const cf_dtype *wanted);
 /* For a name that a person typed: a dtype that we can encode, by the spec's name or upstream's. */
 const cf_dtype *cf_dtype_named(cf_scope *scope, cf_dtype_family family, const char *name);
 

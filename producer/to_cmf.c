@@ -22,17 +22,6 @@ static void require_settings(const cf_source *source)
                 source->path);
 }
 
-static const cf_dtype *choose_dtype(const cf_ops *ops, const cf_view *view, const cf_dtype *wanted)
-{
-    const cf_dtype *const stored = cf_view_dtype(view);
-    const cf_dtype *const usual = wanted ? cf_cmf_dtype_for(view, wanted) : NULL;
-
-    if (stored->family == CF_DTYPES_CMF && (!wanted || stored->is_raw))
-        return stored;
-    /* Whoever asks for f32 does not want the norms rounded. */
-    return !wanted || (wanted == &cmf_f32 && usual != wanted) ? cf_cmf_exact_dtype(ops, view) : usual;
-}
-
 static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_converted *converted)
 {
     new_tensors tensors = {CF_NEW(scope, cf_new_tensor, 0), 0};
@@ -145,7 +134,7 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
     cf_sort_for_cmf(scope, tensors.items, tensors.count);
     cf_tensors described = {CF_NEW(scope, cf_tensor, tensors.count), tensors.count, NULL};
     for (size_t i = 0; i < tensors.count; i++) {
-        tensors.items[i].dtype = choose_dtype(ops, &tensors.items[i].view, wanted);
+        tensors.items[i].dtype = cf_cmf_dtype_chosen(ops, &tensors.items[i].view, wanted);
         tensors.items[i].encoding.mean_bits = conversion->mean_bits;
         described.items[i] = cf_new_tensor_describe(&tensors.items[i]);
         described.items[i].payload.is_decodable = true;

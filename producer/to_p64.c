@@ -46,10 +46,9 @@ static p64_hparams hparams_of(cf_scope *scope, const cf_source *source)
 
     if (source->extent == CF_ALL_SETTINGS)
         return p64_hparams_for(&source->settings);
-    if (source->gguf) /* only the raw profile may leave them out */
-        cf_rethrow(&source->settings_fault);
     for (size_t i = 0; i < source->tensors.count; i++) {
-        const p64_entry entry = p64_entry_for(scope, &source->tensors.items[i], true, CF_MAX_RECORDS);
+        const p64_entry entry =
+            p64_entry_for(scope, &source->tensors.items[i], !source->gguf, CF_MAX_RECORDS);
 
         if (entry.role < P64_ROLE_TOKEN_EMBD)
             hparams.n_layer = (uint32_t)cf_max(hparams.n_layer, entry.layer + 1);

@@ -150,7 +150,7 @@ static int run(cf_scope *scope, const cli_args *args)
 const cli_command cli_command_convert = {
     .name = "convert",
     .operands = "SOURCE",
-    .summary = "Convert a model to P64 or CMF",
+    .summary = "convert a model to P64 or CMF",
     .details =
         "SOURCE is a GGUF file, a safetensors file, a Hugging Face folder or, for CMF, another CMF.\n"
         "Without --dtype no precision is lost. Whatever the new file has no place for is listed.\n"

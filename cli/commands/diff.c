@@ -176,7 +176,7 @@ static int run(cf_scope *scope, const cli_args *args)
 const cli_command cli_command_diff = {
     .name = "diff",
     .operands = "A B",
-    .summary = "Tell whether two files hold the same model",
+    .summary = "tell whether two files hold the same model",
     .details =
         "Each is P64, CMF, GGUF, safetensors or a Hugging Face folder. Settings, tokenizer, masks and every\n"
         "value are compared. What the formats' conventions or quantisation explain is no difference.\n"

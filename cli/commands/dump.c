@@ -12,7 +12,7 @@ static int run(cf_scope *scope, const cli_args *args)
 const cli_command cli_command_dump = {
     .name = "dump",
     .operands = "FILE TENSOR",
-    .summary = "Write a tensor's decoded values",
+    .summary = "write a tensor's decoded values",
     .details = "The values are little-endian f32, in stored order. If OUT ends in .npy, it is a NumPy array\n"
                "whose last dimension varies fastest: a matrix is [out, in] in every format.\n"
                "FILE may also be GGUF or safetensors. `conform show` lists the tensors' names.",

@@ -44,7 +44,7 @@ static const cf_dtype *dtype_for(const cf_edit *edit, const component *part, con
         return cf_cmf_dtype_for(view, wanted);
     if (wanted && matches(&part->kept_at_eight_bits, 1, view->name))
         return cf_cmf_dtype_for(view, wanted->is_quantised ? &cmf_q8_row : wanted);
-    return cf_cmf_exact_dtype(edit->ops, view);
+    return cf_cmf_dtype_chosen(edit->ops, view, NULL);
 }
 
 static const char *config_path(cf_scope *scope, const char *root, const component *part)

@@ -34,7 +34,7 @@ void cf_edit_requantize(cf_edit *edit, const char *path, const cf_dtype *dtype, 
 
         if (!cf_tensor_is_chosen(choice, tensor->view.name))
             continue;
-        tensor->dtype = cf_cmf_dtype_for(&tensor->view, dtype);
+        tensor->dtype = cf_cmf_dtype_chosen(edit->ops, &tensor->view, dtype);
         chosen++;
         changed += tensor->dtype != old;
         twice += tensor->dtype != old && tensor->dtype->is_quantised && old->is_quantised;

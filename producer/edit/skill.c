@@ -64,9 +64,10 @@ typedef struct {
     const cf_tensor *replaced;
 } replacement;
 
-static replacement pair_up(cf_scope *scope, const cf_container *model, const cf_new_skill *skill,
+static replacement pair_up(const cf_edit *edit, const cf_container *model, const cf_new_skill *skill,
                            cf_view view)
 {
+    cf_scope *const scope = edit->scope;
     const cf_tensor *const replaced = cf_tensors_find(&model->tensors, view.name);
 
     if (!replaced)
@@ -85,7 +86,7 @@ static replacement pair_up(cf_scope *scope, const cf_container *model, const cf_
     if (cf_tensors_find(&model->tensors, view.name))
         cf_fail(CF_USAGE, "the model already has a tensor named %s", view.name);
     return (replacement){{.view = view,
-                          .dtype = skill->dtype                   ? cf_cmf_dtype_for(&view, skill->dtype)
+                          .dtype = skill->dtype ? cf_cmf_dtype_chosen(edit->ops, &view, skill->dtype)
                                    : own->family == CF_DTYPES_CMF ? own
                                                                   : replaced->payload.dtype},
                          replaced};
@@ -105,7 +106,7 @@ static replacement *choose(const cf_edit *edit, const cf_container *model, const
         if (cf_after_prefix(view.name, "skill.") || !cf_tensor_is_chosen(skill->choice, view.name))
             continue;
 
-        const replacement pair = pair_up(edit->scope, model, skill, view);
+        const replacement pair = pair_up(edit, model, skill, view);
         const cf_view backbone = cf_view_of(pair.replaced);
         if (!has_same_values(edit->ops, &view, &backbone))
             *CF_PUSH(edit->scope, chosen, *count) = pair;

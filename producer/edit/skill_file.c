@@ -21,22 +21,22 @@ static void require_all_in(const cf_container *model, const cf_container *other)
 }
 
 /* The first setting of one that the other does not share. The FFN's width may shrink by defragmenting. */
-static const char *other_setting(const cJSON *arch, const cJSON *other)
+static const char *other_setting(cf_scope *scope, const cJSON *arch, const cJSON *other)
 {
     const cJSON *setting;
 
     cJSON_ArrayForEach (setting, arch)
         if (!cJSON_IsNull(setting) && strcmp(setting->string, "intermediate_size") != 0 &&
-            !cJSON_Compare(setting, cf_json_get(other, setting->string), true))
+            !cf_json_equal(scope, setting, cf_json_get(other, setting->string)))
             return setting->string;
     return NULL;
 }
 
-static void require_kin(const cf_container *specialist, const cf_container *base)
+static void require_kin(cf_scope *scope, const cf_container *specialist, const cf_container *base)
 {
-    const char *setting = other_setting(specialist->cmf->arch, base->cmf->arch);
+    const char *setting = other_setting(scope, specialist->cmf->arch, base->cmf->arch);
 
-    if (setting || (setting = other_setting(base->cmf->arch, specialist->cmf->arch)))
+    if (setting || (setting = other_setting(scope, base->cmf->arch, specialist->cmf->arch)))
         cf_fail(CF_USAGE, "the specialist and the base differ in arch.%s, which a skill file does not carry",
                 setting);
     if (!cf_span_equal(specialist->cmf->contents[CMF_VOCAB], base->cmf->contents[CMF_VOCAB]))
@@ -53,7 +53,7 @@ void cf_edit_export_skill(cf_edit *edit, const char *specialist_path, const char
     const cf_container *const base = cf_edit_open_model(edit, base_path);
     cf_draft draft = cf_draft_of(edit->scope, specialist);
 
-    require_kin(specialist, base);
+    require_kin(edit->scope, specialist, base);
     cf_register_skill(cf_json_copy(edit->scope, base->cmf->header), id, name); /* as applying it will */
     cf_json_put_array(draft.header, "skills");
 

@@ -72,7 +72,7 @@ uint8_t *cf_sample_extend(cf_scope *scope, cf_payload *payload, uint64_t more);
 unsigned cf_sample_outlier(uint64_t group, uint64_t groups, cf_random *random);
 
 /* Rows of which only the size is known, and those that have no layout at all. */
-extern const cf_dtype p64_opaque_dtypes[], p64_fp8, cmf_mix8_4, cmf_q4_col;
+extern const cf_dtype p64_opaque_dtypes[], p64_fp8, p64_wide_q8_1, cmf_mix8_4, cmf_q4_col;
 extern const size_t p64_opaque_dtype_count;
 
 #endif

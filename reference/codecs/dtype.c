@@ -47,9 +47,11 @@ static bool check_p64(const cf_inspection *in)
 {
     cf_payload *const payload = in->payload;
 
-    /* P64's upstream and GGML gave one id to two types. Only the size can tell which is meant. */
-    if (payload->dtype->id == p64_fp8.id && payload->size == cf_payload_elements(payload))
-        payload->dtype = &p64_fp8;
+    /* Only the size can tell which of an id's two meanings is meant. */
+    const cf_dtype *const other = payload->dtype->id == p64_fp8.id ? &p64_fp8 : &p64_wide_q8_1;
+    if (payload->dtype->id == other->id &&
+        payload->size == cf_dtype_size(other, payload->rows, payload->cols))
+        payload->dtype = other;
     return CF_REQUIRE(in->report, P64_PAYLOAD_SIZE, in_record(in, "blob_size"), payload->size, CF_EQUAL_TO,
                       cf_dtype_size(payload->dtype, payload->rows, payload->cols));
 }

@@ -117,10 +117,10 @@ CF_WIDE static void encode_2f(const cf_encode_job *job, const cf_band *band)
     const uint64_t cols = job->target.cols;
     float *const levelled = plan->levelled + (size_t)band->thread * cols;
 
-    for (uint64_t i = 0; i < band->count; i += cols) {
+    for (uint64_t i = 0, row = band->first / cols; i < band->count; i += cols, row++) {
         for (uint64_t col = 0; col < cols; col++)
             levelled[col] = band->values[i + col] / plan->field[col];
-        encode_one_row(job, (band->first + i) / cols, levelled);
+        encode_one_row(job, row, levelled);
     }
 }
 
@@ -129,31 +129,29 @@ static void bound_rows(float *bounds, const cf_payload *encoded, const cf_band *
     cf_bound_by_peak(bounds, source->values, source->count, encoded->cols, 127, CF_HALF_STEP);
 }
 
-/* Divides each column by its field as stored, or multiplies it. A field of zero leaves zeros. */
-CF_WIDE static void apply_field(float *out, const float *in, const cf_payload *encoded, uint64_t count,
-                                bool divides)
+/* The same, for rows divided by their field as stored. A field of zero leaves zeros. */
+CF_WIDE static void bound_2f(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    float field[512];
+    const uint64_t cols = encoded->cols;
+    const uint8_t *const stored = encoded->data + field_at(encoded, 0);
+    float *const field = bounds + source->count - cols; /* until the last row's bounds replace it */
 
-    for (uint64_t col = 0; col < encoded->cols; col += CF_COUNT(field)) {
-        const uint64_t width = cf_min(CF_COUNT(field), encoded->cols - col);
+    for (uint64_t col = 0; col < cols; col++)
+        field[col] = fabsf(cf_load_f16(stored + 2 * col));
+    for (uint64_t i = 0; i < source->count; i += cols) {
+        int32_t peak = 0; /* as in cf_peak */
 
-        for (uint64_t k = 0; k < width; k++) {
-            const float size = fabsf(cf_load_f16(encoded->data + field_at(encoded, col + k)));
-            field[k] = divides && size > 0 ? 1 / size : size;
+        for (uint64_t col = 0; col < cols; col++) {
+            const float levelled = source->values[i + col] / field[col];
+            const int32_t bits = (int32_t)cf_f32_bits(levelled) & (field[col] > 0) * INT32_MAX;
+
+            peak = bits > peak ? bits : peak;
         }
-        for (uint64_t i = col; i < count; i += encoded->cols)
-            for (uint64_t k = 0; k < width; k++)
-                out[i + k] = in[i + k] * field[k];
-    }
-}
 
-/* The spec leaves the field open. */
-static void bound_2f(float *bounds, const cf_payload *encoded, const cf_band *source)
-{
-    apply_field(bounds, source->values, encoded, source->count, true);
-    cf_bound_by_peak(bounds, bounds, source->count, encoded->cols, 127, CF_HALF_STEP);
-    apply_field(bounds, bounds, encoded, source->count, false);
+        const float bound = CF_HALF_STEP * cf_larger(cf_f32_from_bits((uint32_t)peak) / 127, CF_SCALE_FLOOR);
+        for (uint64_t col = 0; col < cols; col++)
+            bounds[i + col] = bound * field[col];
+    }
 }
 
 static const cf_encoder row_encoder = {.limit = 127 * CF_F16_MAX, .encode = encode_rows};

@@ -268,6 +268,18 @@ static cf_tensors p64_gguf_tensors(cf_scope *scope, const cf_container *file, co
     return tensors;
 }
 
+/* Buffers that older checkpoints store, and that every runtime works out from the settings. */
+static bool is_cache(const char *name)
+{
+    static const char *const endings[] = {"rotary_emb.inv_freq", "rotary_emb.original_inv_freq",
+                                          "rotary_emb.cos_cached", "rotary_emb.sin_cached", "position_ids"};
+
+    for (size_t i = 0; i < CF_COUNT(endings); i++)
+        if (cf_ends_with(name, endings[i]))
+            return true;
+    return false;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(((const cf_view *)a)->name, ((const cf_view *)b)->name);
@@ -284,7 +296,7 @@ cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_sour
     translation t = {scope, &described->settings,
                      described->format == CF_P64 ? described->container->p64->hparams.architecture <= 1
                                                  : gguf_permutes_heads(described->settings.name),
-                     .views.items = CF_NEW(scope, cf_view, 0)};
+                     .views.items = CF_NEW(scope, cf_view, tensors.count)};
 
     /* Two P64 files must be read alike, though only one may name its architecture. */
     if (described->format == CF_P64 && partner && partner->format == CF_P64)
@@ -293,7 +305,7 @@ cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_sour
         const cf_tensor *const tensor = &tensors.items[i];
         cf_view view = is_gguf_style ? view_of_gguf_tensor(scope, tensor, style) : cf_view_of(tensor);
 
-        if (cf_ends_with(view.name, "rotary_emb.inv_freq") ||
+        if (is_cache(view.name) ||
             (strcmp(view.name, CF_ROPE_DIVISORS_NAME) == 0 && !(partner && cf_source_is_gguf_style(partner))))
             continue;
         view.name = usual_spelling(scope, view.name);

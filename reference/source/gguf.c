@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "reference/codecs/codec.h"
 #include "reference/source/extents.h"
 
 #include <math.h>
@@ -11,7 +12,6 @@
 enum {
     LEAST_VALUE_SIZE = 13,
     LEAST_TENSOR_SIZE = 24,
-    LAST_SHARED_TYPE = 39, /* P64's higher numbers are its own, not GGML's */
 };
 
 /* Of a string or an array, the least. */
@@ -135,7 +135,7 @@ static void read_descriptor(cf_scope *scope, cursor *in, cf_tensor *tensor)
     tensor->offset = take_u64(in);
     cf_tensor_set_matrix(tensor, CF_FIRST_DIM_FASTEST);
 
-    if (tensor->dtype_id <= LAST_SHARED_TYPE)
+    if (tensor->dtype_id < p64_q4_k_soa.id) /* from there on the numbers are P64's own */
         payload->dtype = cf_dtype_by_id(CF_DTYPES_P64, tensor->dtype_id);
     if (!payload->dtype)
         cf_fail(CF_UNSUPPORTED, "%s: %s has GGML type %" PRIu32 ", whose size we do not know", in->path,
@@ -144,6 +144,18 @@ static void read_descriptor(cf_scope *scope, cursor *in, cf_tensor *tensor)
         cf_refuse(in->path, "the rows of %s, of %" PRIu64 " values, do not fill whole %s blocks",
                   tensor->name, payload->cols, payload->dtype->name);
     payload->size = cf_dtype_size(payload->dtype, payload->rows, payload->cols);
+}
+
+/* Only the room that it takes tells which of its two sizes a Q8_1 tensor has. The larger loses nothing. */
+static void widen_q8_1(cf_tensor *tensor, uint64_t end)
+{
+    cf_payload *const payload = &tensor->payload;
+    const uint64_t size = cf_dtype_size(&p64_wide_q8_1, payload->rows, payload->cols);
+
+    if (tensor->dtype_id == p64_wide_q8_1.id && size <= end - tensor->offset) {
+        payload->dtype = &p64_wide_q8_1;
+        payload->size = size;
+    }
 }
 
 static void attach_payloads(cf_scope *scope, const cursor *in, gguf_file *file)
@@ -168,6 +180,8 @@ static void attach_payloads(cf_scope *scope, const cursor *in, gguf_file *file)
     size_t count;
     cf_tensor **const by_offset = cf_tensors_by_offset(scope, &file->tensors, &count);
     cf_refuse_overlaps(in->path, by_offset, count);
+    for (size_t i = 0; i < count; i++)
+        widen_q8_1(by_offset[i], i + 1 < count ? by_offset[i + 1]->offset : data.size);
 }
 
 gguf_file *gguf_read(cf_scope *scope, const char *path, cf_span bytes)

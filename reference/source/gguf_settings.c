@@ -210,11 +210,25 @@ static void read_hybrid(const metadata *m, cf_settings *s)
 static void refuse_the_rest(const metadata *m, const cf_settings *s)
 {
     const char *const prefix = key(m, "");
+    const struct {
+        const char *suffix;
+        double value; /* at which the key changes nothing */
+    } idle[] = {
+        {"attention.value_length", (double)s->head_dim},
+        {"attention.sliding_window", (double)s->window},
+        {"attention.causal", 1},
+        {"attention.max_alibi_bias", 0},
+        {"attention.clamp_kqv", 0},
+        {"use_parallel_residual", 0},
+        {"expert_weights_norm", s->moe.renormalises},
+        {"nextn_predict_layers", 0},
+    };
 
     key(m, "rope.scaling.finetuned");
     key(m, "tensor_data_layout");
-    if (count(m, "attention.value_length", s->head_dim) != s->head_dim)
-        unsupported(m, key(m, "attention.value_length"));
+    for (size_t i = 0; i < CF_COUNT(idle); i++)
+        if (number(m, idle[i].suffix, idle[i].value) != idle[i].value)
+            unsupported(m, key(m, idle[i].suffix));
     for (size_t i = 0; i < m->file->value_count; i++)
         if (!m->was_read[i] && cf_after_prefix(m->file->values[i].key, prefix))
             unsupported(m, m->file->values[i].key);
@@ -246,4 +260,21 @@ void gguf_read_settings(cf_scope *scope, const gguf_file *file, cf_settings *set
     if (kind->is_hybrid)
         read_hybrid(&m, settings);
     refuse_the_rest(&m, settings);
+}
+
+cJSON *gguf_stated_settings(cf_scope *scope, const gguf_file *file)
+{
+    const char *const architecture = gguf_text(scope, file, "general.architecture");
+    const char *const prefix = cf_sprintf(scope, "%s.", architecture ? architecture : "");
+    cJSON *const stated = cf_json_new_object(scope);
+
+    cf_json_put_text(stated, "general.architecture", architecture);
+    for (const gguf_value *value = file->values; value < file->values + file->value_count; value++)
+        if (cf_after_prefix(value->key, prefix))
+            cf_json_append(stated, value->key,
+                           value->is_array ? cJSON_CreateString(cf_hex(scope, value->items))
+                           : value->type == GGUF_STRING
+                               ? cJSON_CreateString(gguf_text(scope, file, value->key))
+                               : cJSON_CreateNumber(gguf_number(file, value->key, 0)));
+    return stated;
 }

@@ -7,6 +7,8 @@
 
 /* Fills in settings, the plain sizes first, and fails with CF_UNSUPPORTED at what it cannot express. */
 void gguf_read_settings(cf_scope *scope, const gguf_file *file, cf_settings *settings);
+/* The architecture's name and keys, whatever they mean. An array stands as the hex of its bytes. */
+cJSON *gguf_stated_settings(cf_scope *scope, const gguf_file *file);
 
 /* Whether llama.cpp interleaves the halves of each query and key head for this transformers model_type. */
 bool gguf_permutes_heads(const char *model_type);

@@ -12,7 +12,7 @@
 
 enum { LENGTH_SIZE = 8 };
 
-/* The floats that we decode are P64's rows. The rest are here so that their sizes can be checked. */
+/* Those that GGML has too are P64's rows. The rest are here so that their sizes can be checked. */
 static const struct {
     cf_dtype dtype;
     uint64_t bits;
@@ -23,7 +23,6 @@ static const struct {
     {{.name = "U8"}, 8},      {{.name = "BOOL"}, 8},    {{.name = "F8_E4M3"}, 8}, {{.name = "F8_E5M2"}, 8},
     {{.name = "F8_E8M0"}, 8}, {{.name = "F6_E2M3"}, 6}, {{.name = "F6_E3M2"}, 6}, {{.name = "F4"}, 4},
 };
-enum { DECODABLE_TYPES = 3 };
 
 /* Sets the tensor's dtype, and gives an element's size in bits. */
 static uint64_t read_dtype(const char *path, const cJSON *entry, cf_tensor *tensor)
@@ -34,9 +33,10 @@ static uint64_t read_dtype(const char *path, const cJSON *entry, cf_tensor *tens
         cf_refuse(path, "%s has no dtype", tensor->name);
     for (size_t i = 0; i < CF_COUNT(types); i++)
         if (strcmp(name, types[i].dtype.name) == 0) {
-            tensor->payload.dtype =
-                i < DECODABLE_TYPES ? cf_dtype_by_name(CF_DTYPES_P64, name) : &types[i].dtype;
-            tensor->dtype_id = i < DECODABLE_TYPES ? tensor->payload.dtype->id : UINT32_MAX;
+            const cf_dtype *const shared = cf_dtype_by_name(CF_DTYPES_P64, name);
+
+            tensor->payload.dtype = shared ? shared : &types[i].dtype;
+            tensor->dtype_id = shared ? shared->id : UINT32_MAX;
             return types[i].bits;
         }
     cf_fail(CF_UNSUPPORTED, "%s: %s has the dtype %s, which we do not know", path, tensor->name, name);

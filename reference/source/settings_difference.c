@@ -62,12 +62,10 @@ static void compare_objects(cf_scope *scope, cf_setting_pairs *pairs, const char
     }
 }
 
-static bool are_one_value(const cJSON *a, const cJSON *b)
+static bool are_one_value(cf_scope *scope, const cJSON *a, const cJSON *b)
 {
-    if (!a || !b)
-        return a == b;
-    return cJSON_IsNumber(a) && cJSON_IsNumber(b) ? are_one_number(a->valuedouble, b->valuedouble)
-                                                  : cJSON_Compare(a, b, true);
+    return a && b && cJSON_IsNumber(a) && cJSON_IsNumber(b) ? are_one_number(a->valuedouble, b->valuedouble)
+                                                            : cf_json_equal(scope, a, b);
 }
 
 /* As far as the first item that differs. */
@@ -91,7 +89,7 @@ void cf_json_difference(cf_scope *scope, cf_setting_pairs *pairs, const char *ke
     } else if (a && b && cJSON_IsArray(a) && cJSON_IsArray(b) &&
                cJSON_GetArraySize(a) == cJSON_GetArraySize(b)) {
         compare_arrays(scope, pairs, key, a, b);
-    } else if (!are_one_value(a, b)) {
+    } else if (!are_one_value(scope, a, b)) {
         const cf_setting_pair pair = {key, value_text(scope, a), value_text(scope, b)};
         *CF_PUSH(scope, pairs->items, pairs->count) = pair;
     }

@@ -24,7 +24,6 @@ static cf_source *new_source(cf_scope *scope, cf_format format, const char *path
 typedef struct {
     cf_scope *scope;
     cf_source *source;
-    const cJSON *config;
 } settings_job;
 
 static void read_settings(cf_scope *unused, void *arg)
@@ -41,18 +40,18 @@ static void read_settings(cf_scope *unused, void *arg)
     else if (source->format == CF_CMF)
         source->settings = cf_settings_from_arch(job->scope, report, source->container->cmf->arch);
     else
-        source->settings = cf_settings_from_config(job->scope, report, job->config);
+        source->settings = cf_settings_from_config(job->scope, report, source->config);
     cf_require_runnable(report);
     cf_limit(cf_max(source->settings.layers, source->settings.head_dim), CF_MAX_RECORDS,
              "layers, or elements of a head");
 }
 
 /* A model that we cannot describe can still be copied and compared, so a fault here is kept for later. */
-static void try_settings(cf_scope *scope, cf_source *source, const cJSON *config)
+static void try_settings(cf_scope *scope, cf_source *source)
 {
     const cf_settings *const settings = &source->settings;
 
-    cf_try_input(&source->settings_fault, read_settings, &(settings_job){scope, source, config});
+    cf_try_input(&source->settings_fault, read_settings, &(settings_job){scope, source});
     if (settings->layers > 0 && cf_max(settings->layers, settings->head_dim) <= CF_MAX_RECORDS)
         source->extent = source->format == CF_P64 ? CF_P64_SETTINGS : CF_ALL_SETTINGS;
 }
@@ -98,7 +97,7 @@ cf_source *cf_source_of_container(cf_scope *scope, const cf_container *file)
 
     limit_sharing(file);
     source->container = file;
-    try_settings(scope, source, NULL);
+    try_settings(scope, source);
     if (file->format == CF_CMF) {
         const cJSON *const bundle = cf_json_get(file->cmf->header, "tokenizer_config");
 
@@ -139,7 +138,7 @@ cf_source *cf_source_of_gguf(cf_scope *scope, const gguf_file *file)
         cf_fail(CF_UNSUPPORTED,
                 "%s is one part of a split GGUF: join the parts with llama-gguf-split --merge", file->path);
     source->gguf = file;
-    try_settings(scope, source, NULL);
+    try_settings(scope, source);
     source->chat.template = gguf_text(scope, file, "tokenizer.chat_template");
     source->chat.bos = gguf_token(scope, file, "bos");
     source->chat.pad = gguf_token(scope, file, "padding");
@@ -228,14 +227,14 @@ static cf_source *open_safetensors(cf_scope *scope, const char *path)
 {
     const char *const folder = cf_path_is_folder(path) ? path : cf_path_folder(scope, path);
     cf_source *const source = new_source(scope, CF_SAFETENSORS, path, safetensors_open(scope, path));
-    const cJSON *const config = json_in(scope, folder, "config.json");
     const char *const tokenizer = path_in(scope, folder, "tokenizer.json");
 
-    if (config)
-        try_settings(scope, source, config);
+    source->config = json_in(scope, folder, "config.json");
+    if (source->config)
+        try_settings(scope, source);
     if (tokenizer)
         source->tokenizer_json = read_tokenizer_json(scope, tokenizer);
-    read_chat_files(scope, folder, config, &source->chat);
+    read_chat_files(scope, folder, source->config, &source->chat);
     return source;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     cf_settings_extent extent;
     cf_settings settings;
     cf_error settings_fault; /* unless its status is CF_OK: what the source says and settings cannot */
+    const cJSON *config;     /* a folder's config.json; or NULL */
     cf_span tokenizer_json;  /* from a folder or CMF; or empty */
     cf_chat chat;
 } cf_source;

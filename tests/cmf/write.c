@@ -1,5 +1,6 @@
 #include "reference/cmf/write.h"
 
+#include "base/text.h"
 #include "tests/support/sources.h"
 
 static const uint8_t neurons[24] = {[0] = 1, [8] = 0x80, [16] = 2}, heads[] = {0x5, 0x8},
@@ -30,6 +31,35 @@ TEST(the_index_lists_the_groups_and_heads_of_each_live_layer)
 
     assert_true(
         cf_span_equal(cmf_write_index(scope, masks, 2), (cf_span){(const uint8_t *)words, sizeof words}));
+}
+
+static const cJSON *meta_of(cf_scope *scope, cf_span section)
+{
+    return test_parse_json(scope,
+                           cf_text_from_bytes(scope, cf_slice(section, 8, cf_load_u32(section.data + 4))));
+}
+
+TEST(a_mask_keeps_its_record_but_for_what_its_bits_decide)
+{
+    static const uint8_t all[] = {0xff};
+    cmf_mask mask = masks[0];
+
+    mask.meta = test_parse_json(
+        scope, "{\"sparsity\":0.5,\"priority\":\"Primary\",\"has_expert_fields\":true,\"x\":1}");
+
+    const cJSON *const meta = meta_of(scope, cmf_write_masks(scope, NULL, &mask, 1));
+    const cJSON *record = cf_json_get(meta, "masks")->child;
+    assert_string_equal(cf_json_text(meta, "default_task"), "both");
+    assert_string_equal(cf_json_text(record, "priority"), "Primary");
+    assert_true(cf_json_number(record, "sparsity", 0) == 0.5 && cf_json_uint(record, "x", 0) == 1);
+    assert_true(cJSON_IsFalse(cf_json_get(record, "has_expert_fields")));
+
+    mask =
+        (cmf_mask){.name = "dense", .neurons = {all, 1, 8}, .heads = {all, 1, 8}, .gates = {gates + 1, 1, 2}};
+    record = cf_json_get(meta_of(scope, cmf_write_masks(scope, NULL, &mask, 1)), "masks")->child;
+    assert_true(cf_json_number(record, "sparsity", 1) == 0);
+    assert_string_equal(cf_json_text(meta_of(scope, cmf_write_masks(scope, NULL, NULL, 0)), "default_task"),
+                        "general");
 }
 
 TEST(a_file_reads_back_whatever_the_order_of_its_sections)

@@ -73,6 +73,15 @@ TEST(loses_no_precision_unless_asked_to)
                     "21 with the same values");
 }
 
+TEST(requantizing_to_f32_rounds_no_norm)
+{
+    const char *const exact = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);
+    const char *const path = test_fresh_path(scope, "m.cmf");
+
+    assert_status(test_conform(scope, "edit", "requantize", exact, "--dtype", "f32", "-o", path), 0);
+    assert_contains(test_conform(scope, "diff", exact, path).out, "21 with the same values");
+}
+
 TEST(gives_gguf_rows_back_in_the_order_of_transformers)
 {
     const test_checkpoint *const model = test_llama(scope);
@@ -231,6 +240,65 @@ TEST(a_source_without_a_tokenizer_gets_none)
     const char *const gguf = test_save_gguf(scope, file);
     assert_null(load(scope, test_convert(scope, gguf, "m.p64", NULL))->p64->tokenizer);
     assert_faithful(scope, gguf, test_convert(scope, gguf, "m.cmf", NULL));
+}
+
+TEST(p64_preserves_a_gguf_that_states_no_settings)
+{
+    gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
+
+    test_drop_key(file, "llama.block_count");
+
+    const char *const gguf = test_save_gguf(scope, file), *const path =
+                                                              test_convert(scope, gguf, "m.p64", NULL);
+    assert_int_equal(load(scope, path)->p64->hparams.n_layer, 2);
+    assert_status(test_conform(scope, "check", path, "--source", gguf), 0);
+    assert_refused(scope, gguf, "m.cmf", NULL, "block_count");
+}
+
+TEST(a_buffer_of_integers_is_kept_by_p64_and_is_only_a_cache_to_cmf)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const cf_dtype *const i32 = cf_dtype_by_name(CF_DTYPES_P64, "I32");
+
+    test_add_tensor(model, "model.position_ids", 1, 8);
+    test_tensor(&model->tensors, "model.position_ids")->payload.dtype = i32;
+
+    const char *const folder = test_save_folder(model), *const raw =
+                                                            test_convert(scope, folder, "m.p64", NULL);
+    assert_ptr_equal(dtype_in(load(scope, raw), "model.position_ids"), i32);
+    assert_status(test_conform(scope, "check", raw, "--source", folder), 0);
+    assert_faithful(scope, folder, test_convert(scope, folder, "m.cmf", NULL));
+
+    test_tensor(&model->tensors, "model.position_ids")->name = "model.counts";
+    assert_refused(scope, test_save_folder(model), "m.cmf", NULL, "no decoder for I32");
+    test_tensor(&model->tensors, "model.counts")->payload.dtype = &(cf_dtype){.name = "U32"};
+    assert_refused(scope, test_save_folder(model), "m.p64", NULL, "no dtype for model.counts");
+}
+
+TEST(p64_preserves_the_types_that_it_cannot_decode)
+{
+    static const uint8_t bytes[64 * 40];
+    static const struct {
+        uint32_t id;
+        uint64_t size; /* of 16 rows of 128 */
+    } types[] = {{9, 64 * 36}, {9, 64 * 40}, {40, 32 * 36}, {41, 16 * 18}};
+
+    for (size_t i = 0; i < CF_COUNT(types); i++) {
+        gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
+
+        *CF_PUSH(scope, file->tensors.items, file->tensors.count) =
+            (cf_tensor){.name = "extra",
+                        .dtype_id = types[i].id,
+                        .rank = 2,
+                        .dims = {128, 16},
+                        .payload = {.data = bytes, .size = types[i].size}};
+
+        const char *const gguf = test_save_gguf(scope, file), *const path =
+                                                                  test_convert(scope, gguf, "m.p64", NULL);
+        const cf_payload kept = test_tensor(&load(scope, path)->tensors, "extra")->payload;
+        assert_int_equal(kept.size, types[i].size);
+        assert_int_equal(cf_dtype_size(kept.dtype, 16, 128), types[i].size);
+    }
 }
 
 TEST(keeps_a_draft_head_under_the_names_of_the_spec)

@@ -91,6 +91,47 @@ TEST(two_coarse_files_agree_only_if_their_sources_do)
                 " 1 different");
 }
 
+static char *with_scaled(cf_scope *scope, size_t count, float factor)
+{
+    test_checkpoint *const model = test_llama(scope);
+
+    for (size_t i = 0; i < count; i++)
+        test_values(model, "model.layers.0.mlp.up_proj.weight")[i] *= factor;
+    return test_save_folder(model);
+}
+
+TEST(a_scaled_tensor_and_a_lost_row_show_through_coarse_dtypes)
+{
+    static const char *const dtypes[] = {"q1", "q1s", "q1t", "q2tp"};
+    static const float factors[] = {0, 0.4f, 2.5f};
+    const char *const honest = test_save_folder(test_llama(scope)), *const holed =
+                                                                        with_scaled(scope, SIDE, 0);
+    const char *const fine = test_convert(scope, honest, "m.cmf", "q8_row");
+
+    for (size_t f = 0; f < CF_COUNT(factors); f++) {
+        const char *const scaled = with_scaled(scope, 96 * SIDE, factors[f]);
+
+        for (size_t i = 0; i < CF_COUNT(dtypes); i++)
+            assert_diff(scope, test_convert(scope, scaled, "m.cmf", dtypes[i]), fine, 1, " 1 different");
+        assert_diff(scope, fine, test_convert(scope, scaled, "m.p64", "ternary"), 1, " 1 different");
+    }
+    assert_diff(scope, honest, test_convert(scope, with_scaled(scope, 96 * SIDE, 0.5f), "m.cmf", "q1t"), 1,
+                "scaled by more than the dtypes explain");
+    assert_diff(scope, honest, test_convert(scope, holed, "m.cmf", "q1t"), 1, "at row 0");
+}
+
+TEST(quiet_and_loud_rows_are_no_fault_of_a_coarse_dtype)
+{
+    const char *const sources[] = {with_scaled(scope, SIDE, 0), with_scaled(scope, SIDE, 0.01f),
+                                   with_scaled(scope, SIDE, 200), with_scaled(scope, 96 * SIDE, 1e-9f)};
+
+    for (size_t i = 0; i < CF_COUNT(sources); i++) {
+        assert_diff(scope, sources[i], test_convert(scope, sources[i], "m.p64", "ternary"), 0,
+                    " 0 different");
+        assert_diff(scope, sources[i], test_convert(scope, sources[i], "m.cmf", "q1t"), 0, " 0 different");
+    }
+}
+
 TEST(one_changed_value_shows)
 {
     test_checkpoint *const model = test_llama(scope);
@@ -265,6 +306,58 @@ TEST(reports_what_differs_between_gguf_files_and_their_p64)
                         changes[i].p64_words);
         assert_diff(scope, test_convert(scope, paths[0], "m.cmf", NULL), p64, 0, "\nthe same model");
     }
+}
+
+static char *olmo_folder(cf_scope *scope, const char *key, double value)
+{
+    test_checkpoint *const model = test_llama(scope);
+
+    cf_json_put_text(model->config, "model_type", "olmo");
+    cf_json_put_number(model->config, key, value);
+    return test_save_folder(model);
+}
+
+static char *gguf_with(cf_scope *scope, gguf_value value)
+{
+    gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
+
+    gguf_add_value(scope, file, value);
+    return test_save_gguf(scope, file);
+}
+
+TEST(settings_that_we_cannot_run_are_compared_as_they_are_spelt)
+{
+    static const uint8_t bytes[2][9] = {{1, [8] = 'a'}, {1, [8] = 'b'}};
+    const gguf_value values[][2] = {
+        {{"llama.odd", GGUF_U8, false, 1, {bytes[0] + 8, 1}},
+         {"llama.odd", GGUF_U8, false, 1, {bytes[1] + 8, 1}}},
+        {{"llama.odd", GGUF_U8, true, 9, {bytes[0], 9}}, {"llama.odd", GGUF_U8, true, 9, {bytes[1], 9}}},
+        {{"llama.odd", GGUF_STRING, false, 1, {bytes[0], 9}},
+         {"llama.odd", GGUF_STRING, false, 1, {bytes[1], 9}}},
+    };
+
+    assert_diff(scope, olmo_folder(scope, "clip_qkv", 8), olmo_folder(scope, "clip_qkv", 6), 1,
+                "clip_qkv is 8 in A");
+    assert_diff(scope, olmo_folder(scope, "transformers_version", 4),
+                olmo_folder(scope, "transformers_version", 5), 0, "\nthe same model");
+    assert_diff(scope, olmo_folder(scope, "clip_qkv", 8), gguf_with(scope, values[0][0]), 0,
+                "more than was compared");
+    for (size_t i = 0; i < CF_COUNT(values); i++) {
+        assert_diff(scope, gguf_with(scope, values[i][0]), gguf_with(scope, values[i][0]), 0,
+                    "\nthe same model");
+        assert_diff(scope, gguf_with(scope, values[i][0]), gguf_with(scope, values[i][1]), 1,
+                    "llama.odd is ");
+    }
+}
+
+TEST(a_gguf_that_has_lost_its_tokenizer_differs_from_one_that_has_not)
+{
+    gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
+    const char *const whole = test_save_gguf(scope, file);
+
+    test_drop_key(file, "tokenizer.ggml.tokens");
+    assert_diff(scope, whole, test_save_gguf(scope, file), 1, "differs  tokenizer: B has none");
+    assert_diff(scope, test_save_gguf(scope, file), test_save_folder(test_llama(scope)), 0, "A has none");
 }
 
 TEST(a_window_is_the_same_however_it_is_spelt)

@@ -120,6 +120,26 @@ TEST(holds_a_raw_p64_to_its_safetensors_file)
     assert_finding(scope, file, folder, P64_PARITY_SHAPE);
 }
 
+TEST(a_p64_file_of_safetensors_names_must_say_that_it_is_raw)
+{
+    const char *const folder = test_save_folder(test_llama(scope));
+    cf_container *const file = load(scope, test_convert(scope, folder, "m.p64", NULL));
+
+    file->p64->flags &= (uint16_t)~P64_FLAG_RAW;
+    assert_finding(scope, file, folder, P64_PARITY_RAW_FLAG);
+}
+
+TEST(a_shorter_blob_is_not_the_sources_bytes)
+{
+    const char *const source = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f32));
+    cf_container *file = load(scope, test_convert(scope, source, "m.p64", NULL));
+
+    file->tensors.items[3].payload.size -= 4;
+    assert_finding(scope, file, source, P64_PARITY_BYTES);
+    (file = load(scope, file->path))->p64->entries[3].layer++;
+    assert_finding(scope, file, source, P64_PARITY_ROLE);
+}
+
 TEST(a_source_that_cannot_be_read_gives_no_verdict)
 {
     const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);

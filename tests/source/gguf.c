@@ -160,6 +160,13 @@ TEST(names_the_key_that_it_cannot_honour)
     } keys[] = {
         {"llama.attention.max_alibi_bias", NULL, 8, CF_UNSUPPORTED, "max_alibi_bias"},
         {"llama.attention.value_length", NULL, 8, CF_UNSUPPORTED, "value_length"},
+        {"llama.attention.causal", NULL, 0, CF_UNSUPPORTED, "causal"},
+        {"llama.logit_scale", NULL, 2, CF_UNSUPPORTED, "logit_scale"},
+        {"llama.embedding_length", NULL, 0, CF_INVALID, "missing or 0"},
+        {"llama.attention.head_count", NULL, 0, CF_INVALID, "missing or 0"},
+        {"llama.block_count", NULL, -1, CF_INVALID, "a count is needed"},
+        {"llama.block_count", NULL, 1e10f, CF_INVALID, "a count is needed"},
+        {"llama.rope.freq_base", NULL, -1, CF_INVALID, "freq_base"},
         {"llama.rope.scaling.type", "longrope", 0, CF_UNSUPPORTED, "longrope"},
         {"general.architecture", "mamba", 0, CF_UNSUPPORTED, "mamba"},
         {"split.count", NULL, 2, CF_UNSUPPORTED, "--merge"},
@@ -183,6 +190,42 @@ TEST(names_the_key_that_it_cannot_honour)
         else
             gguf_add_f32(scope, file, keys[i].key, keys[i].number);
         assert_refused(scope, file, keys[i].status, keys[i].words);
+    }
+}
+
+TEST(a_key_that_changes_nothing_is_no_obstacle)
+{
+    gguf_file *const file = renamed(scope, "qwen2");
+
+    gguf_add_u32(scope, file, "qwen2.attention.causal", 1);
+    gguf_add_u32(scope, file, "qwen2.attention.sliding_window", 0);
+    gguf_add_u32(scope, file, "qwen2.use_parallel_residual", 0);
+    assert_int_equal(settings_of(scope, file).window, 0);
+    test_drop_key(file, "general.architecture");
+    assert_refused(scope, file, CF_INVALID, "general.architecture is missing");
+}
+
+TEST(refuses_names_and_arrays_of_the_wrong_kind)
+{
+    static const uint8_t zeros[40];
+    static const struct {
+        gguf_value value;
+        const char *words;
+    } faults[] = {
+        {{"general.architecture", GGUF_STRING, true, 1, {zeros, 8}}, "not a string"},
+        {{"llama.block_count", GGUF_U32, true, 1, {zeros, 4}}, "not a single number"},
+        {{"tokenizer.ggml.merges", GGUF_U32, true, 1, {zeros, 4}}, "not an array of strings"},
+        {{"tokenizer.ggml.scores", GGUF_F64, true, 5, {zeros, 40}}, "32-bit floats"},
+        {{"tokenizer.ggml.token_type", GGUF_F32, true, 5, {zeros, 20}}, "32-bit integers"},
+        {{"\xff", GGUF_U8, false, 1, {zeros, 1}}, "not UTF-8"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(faults); i++) {
+        gguf_file *const file = llama(scope);
+
+        test_drop_key(file, faults[i].value.key);
+        gguf_add_value(scope, file, faults[i].value);
+        assert_refused(scope, file, CF_INVALID, faults[i].words);
     }
 }
 

@@ -16,7 +16,8 @@ float *test_add_tensor(test_checkpoint *model, const char *name, uint64_t rows, 
     cf_tensor *const tensor = CF_PUSH(model->scope, model->tensors.items, model->tensors.count);
 
     for (uint64_t i = 0; i < count; i++)
-        values[i] = (cols == 0) + (cf_random_unit(&model->random) + cf_random_unit(&model->random)) / 8;
+        values[i] =
+            (cols == 0 ? 1.0f : 0) + (cf_random_unit(&model->random) + cf_random_unit(&model->random)) / 8;
     *tensor = (cf_tensor){.name = name, .rank = cols ? 2 : 1, .dims = {rows, cols}};
     tensor->payload = cf_payload_of_floats(values, 1, count);
     tensor->payload.dtype = &p64_f32;

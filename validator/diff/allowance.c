@@ -23,6 +23,16 @@ static bool counts_as_quantised(const cf_tensor_pair *pair, size_t side)
            (pair->kinship == CF_ANY_KIN || pair->kinship == (side == 0 ? CF_A_FROM_B : CF_B_FROM_A));
 }
 
+static bool is_rough(const cf_tensor_pair *pair, size_t side)
+{
+    return is_coarse(side == 0 ? pair->a : pair->b) && counts_as_quantised(pair, side);
+}
+
+static bool has_ternary(const cf_tensor_pair *pair)
+{
+    return cf_view_dtype(pair->a) == &p64_ternary || cf_view_dtype(pair->b) == &p64_ternary;
+}
+
 /* A float's bound is a share of its magnitude, but no less than its finest step. */
 static void allow_rounding(const cf_view *view, float *share, float *least)
 {
@@ -39,10 +49,9 @@ static void allow_rounding(const cf_view *view, float *share, float *least)
 static float margin_for_unseen_source(const cf_tensor_pair *pair)
 {
     const bool are_both_quantised = counts_as_quantised(pair, 0) && counts_as_quantised(pair, 1);
-    /* P64 makes ternary weights from a GGUF that is, as a rule, quantised already. */
-    const bool has_ternary = cf_view_dtype(pair->a) == &p64_ternary || cf_view_dtype(pair->b) == &p64_ternary;
 
-    if (pair->kinship != CF_ANY_KIN || !(are_both_quantised || has_ternary))
+    /* P64 makes ternary weights from a GGUF that is, as a rule, quantised already. */
+    if (pair->kinship != CF_ANY_KIN || !(are_both_quantised || has_ternary(pair)))
         return 1;
     return is_coarse(pair->a) || is_coarse(pair->b) ? 4 : 1.25f;
 }
@@ -53,13 +62,13 @@ cf_bounds cf_pair_allowance(const cf_tensor_pair *pair)
 
     if (pair->kinship == CF_ONE_ENCODER)
         return (cf_bounds){.least = disputed_step};
-    allow_rounding(pair->a, &bounds.of_a, &bounds.least);
-    allow_rounding(pair->b, &bounds.of_b, &bounds.least);
+    allow_rounding(pair->a, &bounds.share, &bounds.least);
+    allow_rounding(pair->b, &bounds.share, &bounds.least);
     if (cf_same_encoding(pair->a, pair->b)) /* one value rounds one way, but for cortiq's subnormal ties */
-        bounds.of_a = bounds.of_b = 0;
-    bounds.factor = margin_for_unseen_source(pair) + bounds.of_a + bounds.of_b;
+        bounds.share = 0;
+    bounds.factor = margin_for_unseen_source(pair) + bounds.share;
     if (pair->a->values != pair->b->values) { /* GGUF's sum or exponential, done in f32 */
-        bounds.of_a += 0x1p-21f;
+        bounds.share += 0x1p-21f;
         bounds.least += 0x1p-21f;
     }
     return bounds;
@@ -88,25 +97,30 @@ static bool find_bounds(float *bounds, const cf_view *view, const float *source,
     return true;
 }
 
-/* A stretch whose signs are not the other's is allowed no more than zeros would be. */
-static void narrow_where_signs_disagree(float *bounds, const cf_band_pair *band, uint64_t stretch)
+/* A stretch whose signs are not the other's is allowed no more than zeros would be. So is one that is all
+ * zero, unless it is ternary: under one scale for the whole tensor, a quiet row does become zeros. */
+static void narrow_where_signs_disagree(float *bounds, const cf_tensor_pair *pair, const cf_band_pair *band)
 {
-    for (uint64_t i = 0; stretch >= CF_GROUP && i + stretch <= band->count; i += stretch)
-        if (cf_sign_agreement(band->values[0] + i, band->values[1] + i, stretch) < least_agreement)
+    const uint64_t stretch = is_rough(pair, 0) && is_rough(pair, 1) ? band->count : pair->a->cols;
+
+    for (uint64_t i = 0; stretch >= CF_GROUP && i + stretch <= band->count; i += stretch) {
+        const float agreement = cf_sign_agreement(band->values[0] + i, band->values[1] + i, stretch);
+
+        if (isnan(agreement) ? !has_ternary(pair) : agreement < least_agreement)
             for (uint64_t k = i; k < i + stretch; k++)
                 bounds[k] = fminf(bounds[k], 2 * disputed_step);
+    }
 }
 
 const float *cf_band_allowance(const cf_tensor_pair *pair, const cf_band_pair *band)
 {
     const cf_view *const views[] = {pair->a, pair->b};
-    const bool is_rough[] = {is_coarse(pair->a) && counts_as_quantised(pair, 0),
-                             is_coarse(pair->b) && counts_as_quantised(pair, 1)};
     float *const bounds = band->spare;
     size_t terms = 0;
 
     for (size_t side = 0; side < 2; side++) {
-        const size_t source = is_rough[!side] && !is_rough[side] ? side : !side; /* the better estimate */
+        /* The finer values are the better estimate of the source. */
+        const size_t source = is_rough(pair, !side) && !is_rough(pair, side) ? side : !side;
 
         if (counts_as_quantised(pair, side))
             terms += find_bounds(bounds + terms * band->room, views[side], band->values[source],
@@ -114,7 +128,54 @@ const float *cf_band_allowance(const cf_tensor_pair *pair, const cf_band_pair *b
     }
     if (terms == 2)
         cf_add_floats(bounds, bounds + band->room, band->count);
-    if (terms > 0 && (is_rough[0] || is_rough[1]))
-        narrow_where_signs_disagree(bounds, band, is_rough[0] && is_rough[1] ? band->count : pair->a->cols);
+    if (terms > 0 && (is_rough(pair, 0) || is_rough(pair, 1)))
+        narrow_where_signs_disagree(bounds, pair, band);
     return terms > 0 ? bounds : NULL;
+}
+
+typedef struct {
+    double count, fine, rough, rough_squared, product; /* the magnitudes' sums, and so on */
+} moments;
+
+static moments sample_moments(const cf_ops *ops, const cf_view *fine, const cf_view *rough)
+{
+    enum { RUNS = 128, RUN = 8 * CF_GROUP };
+    const uint64_t elements = cf_view_elements(fine), stride = cf_round_up(cf_ceil_div(elements, RUNS), RUN);
+    moments sums = {0};
+
+    for (uint64_t first = 0; first < elements; first += stride) {
+        const uint64_t count = cf_min(RUN, elements - first);
+        float x[RUN], y[RUN];
+
+        cf_view_read(ops, x, fine, first, count);
+        cf_view_read(ops, y, rough, first, count);
+        sums.count += (double)count;
+        for (uint64_t i = 0; i < count; i++) {
+            sums.fine += fabsf(x[i]);
+            sums.rough += fabsf(y[i]);
+            sums.rough_squared += (double)y[i] * y[i];
+            sums.product += (double)x[i] * y[i];
+        }
+    }
+    return sums;
+}
+
+/* Encoders choose a coarse dtype's scale by least squares, which makes `fit` 1; or from the peak, which
+ * leaves it above a half; or as the mean magnitude, which may raise it to any height. */
+bool cf_is_out_of_scale(const cf_ops *ops, const cf_tensor_pair *pair)
+{
+    if (is_rough(pair, 0) == is_rough(pair, 1))
+        return false;
+
+    const moments sums =
+        is_rough(pair, 0) ? sample_moments(ops, pair->b, pair->a) : sample_moments(ops, pair->a, pair->b);
+    const double mean = sums.fine / sums.count;
+
+    if (mean < 2 * disputed_step)
+        return false;
+    if (sums.rough == 0)
+        return true;
+
+    const double fit = sums.product / sums.rough_squared, scale = sums.rough_squared / sums.rough;
+    return fit < 0.55 || (fit > 1.7 && scale < 0.9 * mean);
 }

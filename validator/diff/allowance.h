@@ -18,5 +18,7 @@ typedef struct {
 cf_bounds cf_pair_allowance(const cf_tensor_pair *pair);
 /* `each`: what quantisation allows each value of the band. NULL for nothing. */
 const float *cf_band_allowance(const cf_tensor_pair *pair, const cf_band_pair *band);
+/* A coarse dtype's bounds let each value be twice or half what it should. Whether all of them are. */
+bool cf_is_out_of_scale(const cf_ops *ops, const cf_tensor_pair *pair);
 
 #endif

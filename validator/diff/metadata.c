@@ -2,6 +2,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "reference/cmf/file.h"
+#include "reference/source/gguf_settings.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/settings_difference.h"
 #include "reference/tokenizer/translate.h"
@@ -100,11 +101,6 @@ static void compare_all_settings(cf_diff *diff)
     const cf_settings *const a = &diff->a->settings, *const b = &diff->b->settings;
     const cf_error *const faults[] = {&diff->a->settings_fault, &diff->b->settings_fault};
 
-    if (faults[0]->status != CF_OK && faults[1]->status != CF_OK && diff->a->container &&
-        diff->b->container) {
-        remark_on_json(diff, CF_SETTINGS, "", diff->a->container->cmf->arch, diff->b->container->cmf->arch);
-        return;
-    }
     remark_on_pairs(diff, CF_SETTINGS, cf_settings_difference(diff->scope, a, b));
     /* With scaled RoPE, converters disagree on whether this is the length before the scaling or after. */
     if (a->max_positions && b->max_positions && a->yarn.factor == 0 && a->rope.divisors.count == 0)
@@ -116,12 +112,39 @@ static void compare_all_settings(cf_diff *diff)
                    diff->labels[side], faults[side]->message);
 }
 
+/* The settings as the source spells them, less those that say only how it was saved. */
+static const cJSON *stated_settings(cf_scope *scope, const cf_source *source)
+{
+    static const char *const incidental[] = {"_name_or_path", "transformers_version", "dtype", "torch_dtype",
+                                             "use_cache"};
+
+    if (source->gguf)
+        return gguf_stated_settings(scope, source->gguf);
+    if (source->format == CF_CMF)
+        return source->container->cmf->arch;
+
+    cJSON *const config = cf_json_copy(scope, source->config);
+    for (size_t i = 0; i < CF_COUNT(incidental); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(config, incidental[i]);
+    return config;
+}
+
+/* Whether both say more than we can describe, in the same terms. */
+static bool are_foreign_alike(const cf_source *a, const cf_source *b)
+{
+    return a->format == b->format && a->format != CF_P64 && a->settings_fault.status != CF_OK &&
+           b->settings_fault.status != CF_OK;
+}
+
 static void compare_settings(cf_diff *diff)
 {
     const bool a_has_none = diff->a->extent == CF_NO_SETTINGS && diff->a->format != CF_P64;
     const bool b_has_none = diff->b->extent == CF_NO_SETTINGS && diff->b->format != CF_P64;
 
-    if (a_has_none || b_has_none)
+    if (are_foreign_alike(diff->a, diff->b))
+        remark_on_json(diff, CF_SETTINGS, "", stated_settings(diff->scope, diff->a),
+                       stated_settings(diff->scope, diff->b));
+    else if (a_has_none || b_has_none)
         remark(diff, CF_SETTINGS, EXPLAINED, "not compared: %s states none that we can read",
                diff->labels[!a_has_none]);
     else if (diff->a->format == CF_P64 || diff->b->format == CF_P64)
@@ -155,8 +178,9 @@ static void compare_vocabularies(cf_scope *scope, void *arg)
     const cf_source *const lacking = a ? diff->b : diff->a;
 
     if (!a != !b)
-        remark(diff, CF_TOKENIZER, !should_hold_text_parts(lacking) || lacking->gguf, "%s has none",
-               diff->labels[!b]);
+        remark(diff, CF_TOKENIZER,
+               !should_hold_text_parts(lacking) || (lacking->gguf && diff->a->format != diff->b->format),
+               "%s has none", diff->labels[!b]);
     if (!a || !b)
         return;
 

@@ -217,9 +217,24 @@ static void describe_shapes(trial *t)
                                    t->labels[0], cf_view_shape_text(t->scope, pair->b), t->labels[1], detail);
 }
 
+/* No single value is beyond its bound. */
+static void describe_scale(trial *t)
+{
+    take_sample(t);
+    t->pair->pattern = "factor";
+    t->pair->description = cf_sprintf(
+        t->scope, "scaled by more than the dtypes explain: %s is about %.2g times the size of %s",
+        t->labels[1], sqrt(squared_norm(t->b, t->count) / squared_norm(t->a, t->count)), t->labels[0]);
+}
+
 void cf_describe_pair(cf_scope *scope, const cf_ops *ops, const char *const labels[2], cf_tensor_pair *pair)
 {
     trial t = {.scope = scope, .ops = ops, .labels = labels, .pair = pair};
 
-    (pair->verdict == CF_OTHER_SHAPE ? describe_shapes : describe_values)(&t);
+    if (pair->verdict == CF_OTHER_SHAPE)
+        describe_shapes(&t);
+    else if (pair->errors.beyond > 0)
+        describe_values(&t);
+    else
+        describe_scale(&t);
 }

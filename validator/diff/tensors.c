@@ -128,11 +128,14 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
         diff->kinship = CF_A_FROM_B;
     if (is_made_from(diff->scope, diff->b, diff->a))
         diff->kinship = CF_B_FROM_A;
-    diff->tensors = CF_NEW(diff->scope, cf_tensor_pair, views[0].count + views[1].count);
-    for (size_t side = 0; side < 2; side++)
-        for (size_t i = 0; i < views[side].count; i++)
-            if (side == 0 || !cf_views_find(&views[0], views[side].items[i].name))
-                diff->tensors[diff->tensor_count++] = pair_up(diff, views, views[side].items[i].name);
+    diff->tensors = CF_NEW(diff->scope, cf_tensor_pair, views[0].count);
+    for (; diff->tensor_count < views[0].count; diff->tensor_count++)
+        diff->tensors[diff->tensor_count] = pair_up(diff, views, views[0].items[diff->tensor_count].name);
+    for (const cf_view *view = views[1].items; view < views[1].items + views[1].count; view++)
+        if (!cf_views_find(&views[0], view->name)) {
+            const cf_tensor_pair pair = pair_up(diff, views, view->name);
+            *CF_PUSH(diff->scope, diff->tensors, diff->tensor_count) = pair;
+        }
     qsort(diff->tensors, diff->tensor_count, sizeof *diff->tensors, compare_pairs);
 
     measure_in_batches(diff, ops);

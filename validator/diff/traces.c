@@ -58,7 +58,7 @@ static void compare_step(cf_scope *scope, cf_trace_step *step, const char *path_
             squares += isfinite(x[i]) ? (double)x[i] * x[i] : 0;
 
         const float typical = (float)sqrt(squares / (double)width);
-        cf_errors_add(&step->errors, x, y, (cf_bounds){.of_a = tolerance, .least = tolerance * typical},
+        cf_errors_add(&step->errors, x, y, (cf_bounds){.share = tolerance, .least = tolerance * typical},
                       first, width);
     }
 }

@@ -166,5 +166,8 @@ void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs,
                         : pair->errors.max_error > 0 ? CF_WITHIN_BOUND
                                                      : CF_SAME_VALUES;
     }
+    for (cf_tensor_pair *pair = pairs; pair < pairs + count; pair++)
+        if (pair->verdict == CF_WITHIN_BOUND && cf_is_out_of_scale(ops, pair))
+            pair->verdict = CF_OTHER_VALUES;
     cf_scope_free(scratch);
 }
