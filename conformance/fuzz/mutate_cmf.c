@@ -97,6 +97,20 @@ static cf_mutation change_record(cf_mutator *m)
     return cf_mutate_field(m, record_of(m, tensor), cf_sprintf(m->scope, "tensor %" PRIu64, tensor), field);
 }
 
+/* The size still fits the shape, so no other check hides a missing one of the rank. */
+static cf_mutation add_dimensions(cf_mutator *m)
+{
+    const uint64_t rank = CF_MAX_RANK - 1 + cf_random_below(&m->random, 4);
+    const uint64_t tensor = pick_tensor(m), record = record_of(m, tensor);
+
+    for (uint64_t i = cf_peek(m->file, record + CMF_RECORD_RANK, 1); i < cf_min(rank, CF_MAX_RANK); i++)
+        cf_poke(m->file, record + CMF_RECORD_DIMS + 4 * i, 4, 1);
+    cf_poke(m->file, record + CMF_RECORD_RANK, 1, rank);
+    return (cf_mutation){
+        .what =
+            cf_sprintf(m->scope, "tensor %" PRIu64 " is padded with ones to ndim %" PRIu64, tensor, rank)};
+}
+
 static cf_mutation reorder_records(cf_mutator *m)
 {
     return cf_mutate_order(m, record_of(m, 0), tensor_count(m), CMF_RECORD_SIZE);
@@ -184,7 +198,17 @@ static cf_mutation change_mask_json(cf_mutator *m)
 }
 
 const cf_mutation_kind cf_cmf_mutations[] = {
-    {3, change_envelope}, {10, change_section_place}, {1, drop_envelope_hash},   {3, change_directory},
-    {14, change_record},  {2, reorder_records},       {7, change_section_bytes}, {5, change_payload},
-    {3, move_section},    {8, change_header_json},    {3, change_mask_json},     {0},
+    {3, change_envelope},
+    {10, change_section_place},
+    {1, drop_envelope_hash},
+    {3, change_directory},
+    {14, change_record},
+    {2, reorder_records},
+    {1, add_dimensions},
+    {7, change_section_bytes},
+    {5, change_payload},
+    {3, move_section},
+    {8, change_header_json},
+    {3, change_mask_json},
+    {0},
 };

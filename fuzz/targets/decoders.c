@@ -13,22 +13,30 @@ static void assert_same(const float *want, const float *got, size_t count)
         FUZZ_ASSERT(cf_load_u32(&want[i]) == cf_load_u32(&got[i]) || (isnan(want[i]) && isnan(got[i])));
 }
 
-static void run(cf_scope *scope, cf_span input)
+/* Not decodable if the input names no dtype. */
+static cf_payload checked_payload(cf_scope *scope, cf_report *report, cf_span input)
 {
     if (input.size < PAYLOAD || !cf_dtype_at(input.data[ROW]))
-        return;
+        return (cf_payload){0};
 
-    const cf_ops fast = cf_fast_ops(1);
-    cf_report *const report = cf_report_new(scope, "input");
     cf_payload payload = {.dtype = cf_dtype_at(input.data[ROW]),
                           .data = input.data + PAYLOAD,
                           .size = input.size - PAYLOAD,
                           .rows = input.data[ROWS],
                           .cols = cf_load_u16(input.data + COLS),
                           .rank = 2};
-    const size_t count = payload.rows * payload.cols;
 
     cf_payload_check(scope, report, &payload, cf_at(0, "payload"), PAYLOAD);
+    return payload;
+}
+
+static void run(cf_scope *scope, cf_span input)
+{
+    const cf_ops fast = cf_fast_ops(1);
+    cf_report *const report = cf_report_new(scope, "input");
+    const cf_payload payload = checked_payload(scope, report, input);
+    const size_t count = payload.rows * payload.cols;
+
     fuzz_note_clauses(report);
     if (!payload.is_decodable || count == 0)
         return;
@@ -55,6 +63,20 @@ static void put_input(cf_buffer *input, size_t row, const cf_payload *payload)
     cf_buffer_append(input, (cf_span){payload->data, payload->size});
 }
 
+/* A changed width or count changes the size that is due, and the size check would hide what comes of it. */
+static void repair_size(cf_scope *scope, cf_buffer *input)
+{
+    cf_report *const report = cf_report_new(scope, "input");
+
+    checked_payload(scope, report, cf_buffer_span(input));
+
+    const cf_finding *const fault = cf_report_worst(report);
+    if (!fault || fault->clause != CMF_PAYLOAD_SIZE || fault->allowed > LARGEST_SEED)
+        return;
+    cf_buffer_extend(input, fault->allowed);
+    input->size = PAYLOAD + fault->allowed;
+}
+
 /* A new shape needs a payload of just the right size, which byte mutation seldom makes. */
 static void mutate(fuzz_mutator *m, cf_buffer *input)
 {
@@ -63,6 +85,8 @@ static void mutate(fuzz_mutator *m, cf_buffer *input)
 
     if (!dtype || !dtype->decode) {
         fuzz_mutate_bytes(m, input);
+        if (row % 2 == 0)
+            repair_size(m->scope, input);
         return;
     }
     const uint64_t rows = 1 + cf_random_below(&m->random, 5);
