@@ -99,6 +99,21 @@ INLINE vf32 load_bf16(const uint8_t *at)
     return (vf32)((vu32)_mm256_cvtepu16_epi32(load_128(at)) << 16);
 }
 
+INLINE __m256i first_lanes(size_t count)
+{
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+INLINE vf32 load_few(const float *at, size_t count)
+{
+    return _mm256_maskload_ps(at, first_lanes(count));
+}
+
+INLINE void store_few(float *at, vf32 x, size_t count)
+{
+    _mm256_maskstore_ps(at, first_lanes(count), x);
+}
+
 INLINE vu8 window(const uint8_t *at)
 {
     return (vu8)_mm256_broadcastsi128_si256(load_128(at));

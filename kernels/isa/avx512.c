@@ -98,6 +98,16 @@ INLINE vf32 load_bf16(const uint8_t *at)
     return (vf32)((vu32)_mm512_cvtepu16_epi32(load_256(at)) << 16);
 }
 
+INLINE vf32 load_few(const float *at, size_t count)
+{
+    return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), at);
+}
+
+INLINE void store_few(float *at, vf32 x, size_t count)
+{
+    _mm512_mask_storeu_ps(at, (__mmask16)((1u << count) - 1), x);
+}
+
 INLINE vu8 window(const uint8_t *at)
 {
     return (vu8)_mm512_broadcast_i32x4(load_128(at));

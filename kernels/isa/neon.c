@@ -102,6 +102,17 @@ INLINE vf32 load_bf16(const uint8_t *at)
     return (vf32)vshll_n_u16((uint16x4_t)vld1_u8(at), 16);
 }
 
+INLINE vf32 load_few(const float *at, size_t count)
+{
+    return (vf32){at[0], count > 1 ? at[1] : 0, count > 2 ? at[2] : 0, 0};
+}
+
+INLINE void store_few(float *at, vf32 x, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        at[i] = x[i];
+}
+
 INLINE vu8 window(const uint8_t *at)
 {
     return vld1q_u8(at);

@@ -21,7 +21,13 @@ INLINE vf32 load_f32(const uint8_t *at)
     return load(at);
 }
 
-/* Up to LANES of the items that are left, of item_size each. Other lanes are zero. */
+/* Up to LANES of the floats that are left. Other lanes are zero. */
+INLINE vf32 load_some(const float *at, size_t left)
+{
+    return __builtin_expect(left >= LANES, 1) ? load(at) : load_few(at, left);
+}
+
+/* Likewise for items of any type. */
 INLINE vf32 load_some_as(float_loader *loader, size_t item_size, const uint8_t *at, size_t left)
 {
     if (__builtin_expect(left >= LANES, 1))
@@ -32,21 +38,12 @@ INLINE vf32 load_some_as(float_loader *loader, size_t item_size, const uint8_t *
     return loader(padded);
 }
 
-INLINE vf32 load_some(const float *at, size_t left)
-{
-    return load_some_as(load_f32, sizeof *at, (const uint8_t *)at, left);
-}
-
 INLINE void store_some(float *at, vf32 x, size_t left)
 {
-    if (__builtin_expect(left >= LANES, 1)) {
+    if (__builtin_expect(left >= LANES, 1))
         store(at, x);
-    } else {
-        float lanes[LANES];
-
-        store(lanes, x);
-        memcpy(at, lanes, left * sizeof *at);
-    }
+    else
+        store_few(at, x, left);
 }
 
 INLINE float sum_of_lanes(vf32 x)
@@ -95,9 +92,9 @@ INLINE vf32 capped(vf32 x, float cap)
     return cap - over_one_plus_exponential(splat(2 * cap), x * (2 / cap));
 }
 
-/* is_streamed says that the items come from main memory. */
-INLINE float dot_as(float_loader *loader, size_t item_size, bool is_streamed, const uint8_t *items,
-                    const float *x, size_t count)
+/* Four chains of sums over as much as fills them, and how many items that was. */
+INLINE size_t dot_bulk(vf32 *sum, float_loader *loader, size_t item_size, bool is_streamed,
+                       const uint8_t *items, const float *x, size_t count)
 {
     enum { CHAINS = 4, STEP = CHAINS * LANES };
     vf32 sums[CHAINS] = {{0}};
@@ -111,9 +108,17 @@ INLINE float dot_as(float_loader *loader, size_t item_size, bool is_streamed, co
             sums[k] =
                 multiply_add(loader(items + (i + k * LANES) * item_size), load(x + i + k * LANES), sums[k]);
     }
+    *sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    return i;
+}
 
-    vf32 sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    for (; i < count; i += LANES)
+/* For items that come from main memory, at any alignment. */
+INLINE float dot_streamed(float_loader *loader, size_t item_size, const uint8_t *items, const float *x,
+                          size_t count)
+{
+    vf32 sum;
+
+    for (size_t i = dot_bulk(&sum, loader, item_size, true, items, x, count); i < count; i += LANES)
         sum = multiply_add(load_some_as(loader, item_size, items + i * item_size, count - i),
                            load_some(x + i, count - i), sum);
     return sum_of_lanes(sum);
@@ -121,7 +126,12 @@ INLINE float dot_as(float_loader *loader, size_t item_size, bool is_streamed, co
 
 INLINE float dot(const float *a, const float *b, size_t count)
 {
-    return dot_as(load_f32, sizeof *a, false, (const uint8_t *)a, b, count);
+    vf32 sum;
+
+    for (size_t i = dot_bulk(&sum, load_f32, sizeof *a, false, (const uint8_t *)a, b, count); i < count;
+         i += LANES)
+        sum = multiply_add(load_some(a + i, count - i), load_some(b + i, count - i), sum);
+    return sum_of_lanes(sum);
 }
 
 /* sum += factor * x */

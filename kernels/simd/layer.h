@@ -36,6 +36,10 @@ INLINE vf32 load_bf16(const uint8_t *at);
 INLINE octet_f32 octet_from_f16(octet_f16 halves);
 INLINE octet_f32 octet_from_bytes(uint64_t bytes);
 
+/* From one to LANES - 1 floats. Nothing past them is touched, and the other lanes load as zero. */
+INLINE vf32 load_few(const float *at, size_t count);
+INLINE void store_few(float *at, vf32 x, size_t count);
+
 /* Sixteen bytes, for every lane to pick from. */
 INLINE vu8 window(const uint8_t *at);
 /* Likewise, for one part of a group: its first sixteen elements see one window, and the rest another. */

@@ -282,8 +282,8 @@ INLINE void decode_plain(float_loader *loader, size_t item_size, float *out, con
     }                                                                                                        \
     static float dot_##name(const cf_payload *payload, size_t row, const float *x)                           \
     {                                                                                                        \
-        return dot_as(load_##name, size, true, payload->data + row * payload->cols * (size), x,              \
-                      payload->cols);                                                                        \
+        return dot_streamed(load_##name, size, payload->data + row * payload->cols * (size), x,              \
+                            payload->cols);                                                                  \
     }                                                                                                        \
     static const plain_loops name##_loops = {decode_##name, dot_##name};
 
