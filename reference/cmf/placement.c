@@ -67,7 +67,9 @@ static void check_sharer(cf_parser *p, walk *w, cf_tensor *tensor)
             CF_RAISE(p->report, CMF_TENSOR_SHARED, at, "it has the same bytes as %.200s%s", w->previous->name,
                      caveat);
         else
-            CF_RAISE(p->report, CMF_TENSOR_OVERLAP, at, "its bytes overlap those of %.200s%s",
+            CF_RAISE(p->report, CMF_TENSOR_OVERLAP, at,
+                     "its bytes overlap those of %.200s (the spec is silent on this, and upstream never "
+                     "writes it)%s",
                      w->farthest->name, caveat);
         if (tensor->payload.dtype && tensor->payload.dtype->has_inner_structure)
             cf_limit(w->reread, allowance, "bytes of tensors that overlap");

@@ -134,7 +134,7 @@ bool cf_report_is_runnable(const cf_report *report)
     return cf_obstacle_status(report) == CF_OK;
 }
 
-void cf_require_runnable(const cf_report *report)
+const char *cf_obstacles_text(const cf_report *report)
 {
     cf_buffer text = {.scope = report->scope};
     uint64_t shown = 0, total = 0;
@@ -150,7 +150,12 @@ void cf_require_runnable(const cf_report *report)
     }
     if (total > shown)
         cf_buffer_printf(&text, "; and %" PRIu64 " more", total - shown);
-    if (total)
+    return cf_buffer_text(&text);
+}
+
+void cf_require_runnable(const cf_report *report)
+{
+    if (!cf_report_is_runnable(report))
         cf_fail(cf_obstacle_status(report), "%s%s%s", report->path ? report->path : "",
-                report->path ? ": " : "", cf_buffer_text(&text));
+                report->path ? ": " : "", cf_obstacles_text(report));
 }

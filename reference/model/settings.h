@@ -95,6 +95,8 @@ uint64_t cf_rotary_dims(uint64_t head_dim, double fraction);
  * and otherwise CF_INVALID. */
 cf_status cf_obstacle_status(const cf_report *report);
 bool cf_report_is_runnable(const cf_report *report);
+/* The first few obstacles, causes before their symptoms. */
+const char *cf_obstacles_text(const cf_report *report);
 /* Fails the job with that status, and the first few such findings. */
 void cf_require_runnable(const cf_report *report);
 

@@ -132,6 +132,8 @@ static void read_p64_config(cf_binder *b, bool is_raw)
     cf_settings *const s = &b->model->settings;
 
     *s = cf_settings_from_config(b->scope, faults, b->options->config);
+    if (cf_obstacle_status(faults) == CF_INVALID) /* no fault of the model's file */
+        cf_fail(CF_USAGE, "the configuration: %s", cf_obstacles_text(faults));
     cf_require_runnable(faults);
     check_config_agrees(b, &b->file->p64->hparams, s);
     if (!is_raw && gguf_permutes_heads(s->name))

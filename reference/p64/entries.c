@@ -10,6 +10,7 @@ typedef struct {
     size_t terminated;   /* names that start below this have a NUL */
     uint64_t name_bytes; /* read so far */
     uint64_t blob_end, blob_bytes;
+    const char *blob_owner; /* the tensor whose blob ends at blob_end */
 } entry_reader;
 
 static bool hash_matches(uint64_t stored, const char *name, cf_span bytes)
@@ -145,6 +146,16 @@ static void check_alignment(const p64_parser *s, const cf_tensor *tensor, size_t
         CF_REQUIRE(s->p->report, P64_BLOB_PACKED, at, tensor->offset, CF_MULTIPLE_OF, alignment);
 }
 
+static bool follows_earlier_blob(const entry_reader *e, const cf_tensor *tensor, cf_place at)
+{
+    const cf_parser *const p = e->s->p;
+
+    /* Only findings that are kept need the other tensor's name. */
+    if (tensor->offset < e->blob_end && p->report->raised[P64_BLOB_ORDERED] < CF_FINDINGS_PER_CLAUSE)
+        at.field = cf_sprintf(p->scope, "blob_offset (after the blob of %.200s)", e->blob_owner);
+    return CF_REQUIRE(p->report, P64_BLOB_ORDERED, at, tensor->offset, CF_AT_LEAST, e->blob_end);
+}
+
 static void place_blob(entry_reader *e, cf_tensor *tensor, size_t index)
 {
     p64_parser *const s = e->s;
@@ -156,16 +167,18 @@ static void place_blob(entry_reader *e, cf_tensor *tensor, size_t index)
     if (s->has_page_size)
         check_alignment(s, tensor, index, offset_at);
 
-    const bool is_in_order =
-        CF_REQUIRE(r, P64_BLOB_FLOOR, offset_at, tensor->offset, CF_AT_LEAST, floor) &&
-        CF_REQUIRE(r, P64_BLOB_ORDERED, offset_at, tensor->offset, CF_AT_LEAST, e->blob_end);
+    const bool is_in_order = CF_REQUIRE(r, P64_BLOB_FLOOR, offset_at, tensor->offset, CF_AT_LEAST, floor) &&
+                             follows_earlier_blob(e, tensor, offset_at);
     const bool is_in_file =
         CF_REQUIRE(r, P64_BLOB_IN_FILE, cf_tensor_field(tensor, P64_ENTRY_BLOB_SIZE, "the blob's end"), end,
                    CF_AT_MOST, s->p->bytes.size);
 
     s->blobs_are_in_place &= is_in_order && is_in_file;
-    e->blob_end = is_in_file ? end : e->blob_end;
-    e->blob_bytes += is_in_file ? tensor->payload.size : 0;
+    if (is_in_file) {
+        e->blob_end = end;
+        e->blob_owner = tensor->name;
+        e->blob_bytes += tensor->payload.size;
+    }
     /* Blobs that overlap have failed the file already, and must not multiply the work as well. */
     tensor->is_in_file = is_in_file && e->blob_bytes <= 2 * s->p->bytes.size;
     CF_CHECK(r, P64_BLOB_EMPTY, cf_tensor_field(tensor, P64_ENTRY_BLOB_SIZE, "blob_size"),

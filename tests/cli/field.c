@@ -9,6 +9,8 @@
 #include "tests/support/subject.h"
 #include "tests/support/test.h"
 
+#include <stdio.h>
+
 /* The plan of a small model, with room for one more tensor. */
 static cmf_plan small_model(cf_scope *scope, const char *header_members)
 {
@@ -75,6 +77,36 @@ TEST(a_merged_set_is_whole_but_a_renamed_shard_is_not)
                 "another name");
     plan.count /= 2;
     assert_says(test_conform(scope, "check", written(scope, &plan, "half.cmf")), 1, "another name");
+}
+
+TEST(a_leftover_shard_of_another_build_is_named)
+{
+    cmf_plan first = small_model(scope, "'shard':{'no':1,'count':2}"),
+             second = small_model(scope, "'shard':{'no':2,'count':2},'tokenizer_config':null");
+
+    second.tensors += first.count /= 2;
+    second.count -= first.count;
+    second.vocab.size = 0;
+
+    const char *const path = written(scope, &first, "m-00001-of-00002.cmf");
+    const char *const sibling = cf_sprintf(scope, "%s/m-00002-of-00002.cmf", cf_path_folder(scope, path));
+    assert_says(test_conform(scope, "check", path), 1, "is missing: m-00002-of-00002.cmf");
+    assert_says(test_conform(scope, "check", path), 1, "this shard is a sound container");
+    assert_int_equal(rename(written(scope, &second, "m.cmf"), sibling), 0);
+    assert_says(test_conform(scope, "check", sibling), 0, "a swap of the same shape cannot be seen");
+    cf_json_put_number((cJSON *)cf_json_get(second.header, "arch"), "rope_theta", 7);
+    assert_int_equal(rename(written(scope, &second, "m.cmf"), sibling), 0);
+    assert_says(test_conform(scope, "check", path), 1, "left over from another build");
+}
+
+TEST(a_faulty_configuration_is_no_fault_of_the_model)
+{
+    cf_buffer bytes = test_plain_file(scope, CF_P64, 1, 1);
+
+    assert_says(test_conform(scope, "forward", test_write_file(scope, "m.p64", cf_buffer_span(&bytes)),
+                             "--tokens", "1", "--config",
+                             test_write_file(scope, "config.json", cf_span_of("{\"hidden_size\":\"8\"}"))),
+                2, "hidden_size is not a whole number");
 }
 
 TEST(a_skills_head_is_not_ignored_where_the_backbone_has_none)
