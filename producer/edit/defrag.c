@@ -172,7 +172,8 @@ void cf_edit_defrag(cf_edit *edit, const char *path, const char *task, const cf_
     cf_scope *const scope = edit->scope;
     const cf_container *const model = cf_edit_open_model(edit, path);
     const cmf_sizes *const sizes = &model->cmf->sizes;
-    const cmf_mask mask = task ? *cf_require_mask(scope, model, task) : cf_pruning_mask(edit, model, pruning);
+    const cmf_mask mask =
+        task ? *cmf_require_mask(scope, model, task) : cf_pruning_mask(edit, model, pruning);
     cf_draft draft = cf_draft_of(scope, model);
     uint64_t layer;
 

@@ -38,18 +38,6 @@ const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path)
     return file;
 }
 
-const cmf_mask *cf_require_mask(cf_scope *scope, const cf_container *model, const char *name)
-{
-    const cmf_mask *const mask = cmf_find_mask(model->cmf, name);
-    cf_nearest nearest = {.typed = name};
-
-    if (mask)
-        return mask;
-    for (size_t i = 0; i < model->cmf->mask_count; i++)
-        cf_nearest_offer(&nearest, model->cmf->masks[i].name);
-    cf_fail(CF_USAGE, "%s has no mask named %s%s", model->path, name, cf_nearest_hint(scope, &nearest));
-}
-
 cf_draft cf_draft_of(cf_scope *scope, const cf_container *model)
 {
     cf_draft draft = {.header = cf_json_copy(scope, model->cmf->header),

@@ -25,9 +25,6 @@ const cf_container *cf_edit_open(const cf_edit *edit, const char *path);
 /* The same, but a skill file is refused. */
 const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path);
 
-/* For a name that a person typed: fails with the nearest match. */
-const cmf_mask *cf_require_mask(cf_scope *scope, const cf_container *model, const char *name);
-
 /* A new file in the making. */
 typedef struct {
     cJSON *header;

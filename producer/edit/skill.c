@@ -181,7 +181,7 @@ static cJSON *describe(cf_edit *edit, cJSON *header, const cf_container *model, 
     cJSON *const record = cf_register_skill(header, skill->id, skill->name);
 
     if (skill->task)
-        cf_require_mask(edit->scope, model, skill->task);
+        cmf_require_mask(edit->scope, model, skill->task);
     cf_json_put_text(record, "input_mask_task", skill->task);
     cf_json_put_text(record, "quality", NULL);
     if (skill->prompts.path) {

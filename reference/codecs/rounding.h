@@ -117,11 +117,14 @@ static inline void cf_bound_by_levels(float *restrict bounds, const float *restr
                                       cf_levels levels, float ceiling)
 {
     const float low = -cf_larger(-levels.low, -levels.high), high = cf_larger(levels.low, levels.high);
+    const float most = cf_larger(ceiling, CF_SCALE_FLOOR);
 
 #pragma GCC unroll 1 /* unrolled, a short loop is not vectorised */
     for (uint64_t i = 0; i < count; i++) {
         const float miss = cf_larger(fabsf(levels.step) / 2, cf_larger(values[i] - high, low - values[i]));
-        bounds[i] = cf_clamp(2 * CF_HALF_STEP * miss, 0, cf_larger(ceiling, CF_SCALE_FLOOR));
+        const float bound = 2 * CF_HALF_STEP * miss;
+
+        bounds[i] = bound < most ? bound : most;
     }
 }
 
