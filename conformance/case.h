@@ -51,6 +51,9 @@ struct cf_case {
     /* With ACCEPT: a wrong answer fails, but a refusal does not. It is a pass if the twin passed, and
      * otherwise "unsupported". To those outside, the case expects "either". */
     bool may_refuse;
+    /* With ACCEPT: the operation needs a dtype, a part of a model or a kind of tokenizer that one may lack.
+     * Rejecting the request then means the same as refusing to open the file. */
+    bool needs_feature;
     bool is_huge; /* has a sparse file of gigabytes: gets more time, and runs alone */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);

@@ -58,6 +58,18 @@ def added(content: str, **flags: bool) -> Json:
     return {"content": content, **dict.fromkeys(names, False), **flags}
 
 
+def template(vocabulary: Json) -> Json:
+    """Puts the first added token before every text, unless the caller asks for no special tokens."""
+    bos = SPECIALS[0]
+    single = [{"SpecialToken": {"id": bos, "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}]
+    return step(
+        "TemplateProcessing",
+        single=single,
+        pair=[*single, {"Sequence": {"id": "B", "type_id": 0}}],
+        special_tokens={bos: {"id": bos, "ids": [len(vocabulary["vocab"])], "tokens": [bos]}},
+    )
+
+
 def train(*, spells_bytes: bool) -> Json:
     """Words are not cut apart for training, so that some merges cross every boundary that a rule draws."""
     learner = Tokenizer(models.BPE())
@@ -155,8 +167,15 @@ def variants() -> list[Json]:
             step("Digits", individual_digits=True),
             use_regex=True,
             pre="smollm",
+            adds_bos=True,
         ),
-        falling_back("llama2", "a space marker put in by the normalizer", normalizer=legacy, pre="default"),
+        falling_back(
+            "llama2",
+            "a space marker put in by the normalizer",
+            normalizer=legacy,
+            pre="default",
+            adds_bos=True,
+        ),
         falling_back(
             "mistral", "a marker before the first text only", pre_tokenizer=metaspace("first", splits=False)
         ),
@@ -206,7 +225,9 @@ def tokenize(plan: Json, vocabulary: Json) -> Json:
     settings: Json = {
         "version": "1.0",
         "added_tokens": [{"id": len(vocabulary["vocab"]) + i, **token} for i, token in enumerate(tokens)],
-        **{key: plan.get(key) for key in ["normalizer", "pre_tokenizer", "post_processor", "decoder"]},
+        **{key: plan.get(key) for key in ["normalizer", "pre_tokenizer"]},
+        "post_processor": template(vocabulary) if plan.get("adds_bos") else None,
+        "decoder": plan["decoder"],
         "model": {"type": "BPE", **plan.get("model", {})},
     }
     peer = Tokenizer.from_str(json.dumps({**settings, "model": {**settings["model"], **vocabulary}}))

@@ -67,6 +67,7 @@ static const cf_recipe shard_sets[] = {
     {CMF_SHARD_NUMBERING, "number", EITHER, SET "; json header/shard<other=/no 2|absent=>"},
     {CMF_SHARD_NAME, "renamed", EITHER,
      SHARD(1) "; call <plain=model.cmf|count=model-00001-of-00004.cmf>" AND SHARD(2) AND SHARD(3), SET},
+    {CMF_SHARD_MERGED, "block-left", EITHER, "plain; json header/shard {'no':1,'count':3}"},
     {CMF_SHARD_SAME_MODEL, "other-arch", EITHER, SET "; json header/arch/rope_theta 500000", SET},
     {CMF_SHARD_UNIQUE_NAMES, "repeated", EITHER, SET "; add model.embed_tokens.weight f16 8,32", SET},
     {CMF_ENVELOPE_VERSION_CLAUSE, "of-a-sibling", REJECT, SET "; version = 3", SET},

@@ -44,15 +44,18 @@ typedef enum {
 static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *variant, const char *description,
                         scoring how)
 {
+    const bool is_in_spec = cf_dtype_is_in_spec(dtype);
+    const bool has_twin = how == REFUSABLE || (how == SCORED && is_in_spec && strcmp(variant, "matrix") != 0);
+
     return (cf_case){.id = cf_dtype_case_id(suite, "dequantize", dtype, variant),
                      .description = description,
                      .op = &cf_operation_dequantize,
                      .profile = cf_dtype_profile(suite, dtype),
                      .clause_count = 1,
                      .expect = how == UNSCORED ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
-                     .may_refuse = how == REFUSABLE || (how == SCORED && !cf_dtype_is_in_spec(dtype)),
-                     .twin_id =
-                         how == REFUSABLE ? cf_dtype_case_id(suite, "dequantize", dtype, "matrix") : NULL,
+                     .may_refuse = how == REFUSABLE || (how == SCORED && !is_in_spec),
+                     .needs_feature = dtype->decode != cmf_f32.decode,
+                     .twin_id = has_twin ? cf_dtype_case_id(suite, "dequantize", dtype, "matrix") : NULL,
                      .build = build};
 }
 
@@ -184,6 +187,8 @@ static void add_undecodable(cf_suite *suite)
                             "a dtype that nobody defines, on a blob that has the size of F32", REFUSABLE);
 
     test.clauses = (const cf_clause_id[]){P64_PAYLOAD_NO_GUESS};
+    test.expect = CF_EXPECT_REJECT;
+    test.may_refuse = false;
     cf_add_specimen_case(suite, test, &unknown);
 }
 

@@ -6,24 +6,25 @@
 #define RENORMALISED "'norm_topk_prob':true"
 #define AS_THEY_ARE "'norm_topk_prob':false"
 #define SHARED ",'shared_expert_intermediate_size':20"
+#define AS_PLAIN .twin = "cmf/moe/plain"
 #define TEN "'num_experts':10,'top_k':3,"
 
 static const tiny_case mixtures[] = {
     {"cmf/moe/plain", "two of six experts, with the weights that the softmax gives them",
      CMF_RUNTIME_MOE_TOP_K, TINY_HEAD_NORMS, .arch = MOE(TOP_TWO AS_THEY_ARE)},
     {"cmf/moe/renormalised", "two of six experts, whose weights are made to sum to one",
-     CMF_RUNTIME_MOE_TOP_K, TINY_HEAD_NORMS, .arch = MOE(TOP_TWO RENORMALISED)},
+     CMF_RUNTIME_MOE_TOP_K, TINY_HEAD_NORMS, .arch = MOE(TOP_TWO RENORMALISED), AS_PLAIN},
     {"cmf/moe/ties", "experts tie in pairs, and top_k of 3 cuts a pair in two", CMF_RUNTIME_MOE_TOP_K,
-     TINY_HEAD_NORMS | TINY_TIED_EXPERTS, .arch = MOE("'num_experts':6,'top_k':3," RENORMALISED)},
+     TINY_HEAD_NORMS | TINY_TIED_EXPERTS, .arch = MOE("'num_experts':6,'top_k':3," RENORMALISED), AS_PLAIN},
     {"cmf/moe/shared-expert", "there is a gated shared expert", CMF_RUNTIME_MOE_SHARED,
      TINY_BIASES | TINY_SHARED_GATE, .arch = MOE(TOP_TWO AS_THEY_ARE SHARED)},
     {"cmf/moe/dense-layer", "the first layer is dense", CMF_RUNTIME_MOE_LAYERS,
-     TINY_HEAD_NORMS | TINY_DENSE_FIRST, .arch = MOE(TOP_TWO RENORMALISED)},
+     TINY_HEAD_NORMS | TINY_DENSE_FIRST, .arch = MOE(TOP_TWO RENORMALISED), AS_PLAIN},
     {"cmf/moe/defragged", "of ten experts the layers keep eight and two, and top_k is 3",
-     CMF_RUNTIME_EXPERT_COUNT, TINY_HEAD_NORMS | TINY_NARROWED, .arch = MOE(TEN AS_THEY_ARE)},
+     CMF_RUNTIME_EXPERT_COUNT, TINY_HEAD_NORMS | TINY_NARROWED, .arch = MOE(TEN AS_THEY_ARE), AS_PLAIN},
     {"cmf/moe/router-rows", "a router has a row fewer than its layer has experts", CMF_DEFRAG_ROUTER_ROWS,
      TINY_HEAD_NORMS, .arch = MOE(TOP_TWO AS_THEY_ARE), .fault = TINY_SHORTEN,
-     .tensor = "model.layers.1.mlp.gate.weight", .expect = CF_EXPECT_REJECT, .twin = "cmf/moe/plain"},
+     .tensor = "model.layers.1.mlp.gate.weight", .expect = CF_EXPECT_REJECT, AS_PLAIN},
 };
 
 static const tiny_case masked[] = {

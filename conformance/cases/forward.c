@@ -62,6 +62,9 @@ static const tiny_case cmf_linear[] = {
     {"cmf/linear/two-states", "two GatedDeltaNet layers, each with a state of its own",
      CMF_RUNTIME_LINEAR_ATTENTION, GATED,
      .arch = DELTA_NET ",'num_layers':3,'layer_types':['LinearAttention','FullAttention','LinearAttention']"},
+};
+
+static const tiny_case cmf_linear_drafts[] = {
     {"cmf/linear/speculation", "a rejected draft must be taken back out of a GatedDeltaNet state",
      CMF_RUNTIME_SPECULATION, GATED,
      .arch = DELTA_NET ",'layer_types':['LinearAttention','FullAttention'],'vocab_size':6,"
@@ -150,6 +153,8 @@ void cf_family_forward(cf_suite *suite)
                    false);
     TINY_ADD_CASES(suite, cmf_linear, "cmf.forward.linear",
                    "GatedDeltaNet layers, which the spec names and transformers defines.", true);
+    TINY_ADD_CASES(suite, cmf_linear_drafts, "cmf.generation.linear",
+                   "Greedy decoding with GatedDeltaNet layers and an MTP head.", true);
     TINY_ADD_CASES(suite, cmf_loops, "cmf.forward.loops",
                    "Looped models, by upstream's header keys, which the spec lacks.", true);
     TINY_ADD_CASES(suite, cmf_rope, "cmf.forward.rope",

@@ -1,6 +1,7 @@
 /* What a reader says that a file holds. */
 #include "base/text.h"
 #include "conformance/dtypes/specimen.h"
+#include "conformance/recipe/recipe.h"
 
 typedef struct {
     const char *name; /* NULL ends a list */
@@ -10,27 +11,31 @@ typedef struct {
 typedef struct {
     const char *variant, *description;
     entry entries[5];
+    const char *recipes[CF_CMF + 1]; /* in place of entries: a whole file, for each format that has one */
 } listing;
 
 static const listing listings[] = {
-    {"model", "the tensors of a small model", {{0}}},
-    {"ranks",
-     "tensors of one to four dimensions, some of them 1",
-     {{"probe.a", {40}}, {"probe.b", {1, 40}}, {"probe.c", {40, 1, 3}}, {"probe.d", {2, 3, 5, 7}}}},
-    {"unsorted",
-     "names in no order, and alike but for case or a suffix",
-     {{"probe.10", {2, 32}}, {"probe.9", {3, 32}}, {"Probe.9", {4, 32}}, {"probe.1", {5, 32}}}},
-    {"unicode",
-     "names with characters of every UTF-8 length, quotes and a backslash",
-     {{"probe.\xd0\xb2\xd0\xb5\xd1\x81", {2, 32}},
-      {"probe.\xe9\x87\x8d.\xf0\x9d\x92\xb2", {3, 32}},
-      {"probe \"a\\b\"", {4, 32}}}},
-    {"long-dimension", "a dimension that needs more than 16 bits", {{"probe.long", {65569}}}},
+    {"model", "the tensors of a small model", .entries = {{0}}},
+    {"raw", "a raw transcode, whose dimensions are stored in the source's order", .recipes[CF_P64] = "raw"},
+    {"unknown-roles", "tensors that have no role are listed too", .recipes[CF_P64] = "spare"},
+    {"skills", "a skill's tensors are listed too", .recipes[CF_CMF] = "skilled"},
+    {"moved-payload", "the directory's order is not that of the payloads",
+     .recipes[CF_CMF] = "plain; add probe.a f16 32; gap payload 64; add probe.b f16 32; move payload to "
+                        "previous.payload-64"},
+    {"ranks", "tensors of one to four dimensions, some of them 1",
+     .entries =
+         {{"probe.a", {40}}, {"probe.b", {1, 40}}, {"probe.c", {40, 1, 3}}, {"probe.d", {2, 3, 5, 7}}}},
+    {"unsorted", "names in no order, and alike but for case or a suffix",
+     .entries = {{"probe.10", {2, 32}}, {"probe.9", {3, 32}}, {"Probe.9", {4, 32}}, {"probe.1", {5, 32}}}},
+    {"unicode", "names with characters of every UTF-8 length, quotes and a backslash",
+     .entries = {{"probe.\xd0\xb2\xd0\xb5\xd1\x81", {2, 32}},
+                 {"probe.\xe9\x87\x8d.\xf0\x9d\x92\xb2", {3, 32}},
+                 {"probe \"a\\b\"", {4, 32}}}},
+    {"long-dimension", "a dimension that needs more than 16 bits", .entries = {{"probe.long", {65569}}}},
 };
 
-static void put(cf_trial *trial, const cf_tensor *tensors, size_t count)
+static void expect_tensors_of(cf_trial *trial, cf_span file)
 {
-    const cf_span file = cf_put_specimens(trial, tensors, count);
     trial->expected = &cf_container_load_bytes(trial->scope, trial->ops, file, CF_DEPTH_OPEN)->tensors;
 }
 
@@ -46,13 +51,21 @@ static void build_listing(cf_trial *trial)
         memcpy(specimen.dims, row->entries[count].dims, sizeof specimen.dims);
         tensors[count] = cf_specimen_tensor(trial->scope, &specimen, row->entries[count].name);
     }
-    put(trial, tensors, count);
+    expect_tensors_of(trial, cf_put_specimens(trial, tensors, count));
+}
+
+static void build_recipe(cf_trial *trial)
+{
+    const listing *const row = trial->test->data;
+    const cf_format format = trial->test->format;
+
+    expect_tensors_of(trial, cf_recipe_build_with(trial, format, row->recipes[format], NULL, 0));
 }
 
 static void build_dtype(cf_trial *trial)
 {
     const cf_tensor tensor = cf_specimen_tensor(trial->scope, trial->test->data, CF_SPECIMEN_NAME);
-    put(trial, &tensor, 1);
+    expect_tensors_of(trial, cf_put_specimens(trial, &tensor, 1));
 }
 
 static cf_case case_for(cf_suite *suite, cf_format format)
@@ -76,9 +89,11 @@ void cf_family_list(cf_suite *suite)
         for (const listing *row = listings; row < listings + CF_COUNT(listings); row++) {
             cf_case test = case_for(suite, format);
 
+            if (!row->recipes[format] && (row->recipes[CF_P64] || row->recipes[CF_CMF]))
+                continue;
             test.id = cf_sprintf(suite->scope, "%s/list/%s", cf_format_names[format], row->variant);
             test.description = row->description;
-            test.build = build_listing;
+            test.build = row->recipes[format] ? build_recipe : build_listing;
             test.data = row;
             cf_suite_add(suite, &test);
         }

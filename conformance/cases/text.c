@@ -9,6 +9,7 @@ typedef struct {
     const cJSON *tokenizers; /* the whole golden */
     const char *tokenizer, *pre;
     const cJSON *row, *messages;
+    const cJSON *first_row; /* of the same tokenizer: whoever takes that text must take this one */
 } text_case;
 
 static cf_subject begin(cf_trial *trial)
@@ -45,13 +46,19 @@ static void build_p64(cf_trial *trial)
     cf_subject_p64(trial->scope, trial->ops, &subject, pre, cf_trial_open_file(trial, "model.p64"));
 }
 
+static const char *id_of(cf_suite *suite, cf_format format, const char *topic, const cJSON *row)
+{
+    return cf_sprintf(suite->scope, "%s/%s/%s", cf_format_names[format], topic, cf_json_text(row, "name"));
+}
+
 static void add_case(cf_suite *suite, cf_case test, const char *topic, text_case data)
 {
     text_case *const copy = CF_NEW(suite->scope, text_case, 1);
 
     *copy = data;
-    test.id = cf_sprintf(suite->scope, "%s/%s/%s", cf_format_names[test.format], topic,
-                         cf_json_text(data.row, "name"));
+    test.id = id_of(suite, test.format, topic, data.row);
+    if (data.first_row && data.first_row != data.row)
+        test.twin_id = id_of(suite, test.format, topic, data.first_row);
     test.build = test.format == CF_P64 ? build_p64 : build_cmf;
     test.data = copy;
     cf_suite_add(suite, &test);
@@ -77,18 +84,19 @@ static bool suits_q42t(const cJSON *tokenizer, const cJSON *row)
 
 static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tokenizer)
 {
-    const char *const name = cf_json_text(tokenizer, "name"), *const topic = cf_sprintf(suite->scope,
-                                                                                        "tokenize/%s", name);
-    const cJSON *row;
+    const char *const name = cf_json_text(tokenizer, "name");
+    const char *const topic = cf_sprintf(suite->scope, "tokenize/%s", name);
+    const cJSON *const rows = cf_json_get(tokenizer, "cases"), *row;
 
-    cJSON_ArrayForEach (row, cf_json_get(tokenizer, "cases")) {
-        const text_case data = {golden, name, cf_json_text(tokenizer, "pre"), row, NULL};
+    cJSON_ArrayForEach (row, rows) {
+        const text_case data = {golden, name, cf_json_text(tokenizer, "pre"), row, NULL, rows->child};
         cf_case test = {.description =
                             cf_sprintf(suite->scope, "%s; the text \"%s\"",
                                        cf_json_text(tokenizer, "description"), cf_json_text(row, "name")),
                         .format = CF_CMF,
                         .op = &cf_operation_tokenize,
                         .profile = cmf_profile(suite, cf_json_text(tokenizer, "profile")),
+                        .needs_feature = strcmp(name, "gpt2") != 0,
                         CF_CLAUSES(CMF_TOKENIZER_ENCODE)};
 
         add_case(suite, test, topic, data);
@@ -118,5 +126,5 @@ void cf_family_text(cf_suite *suite)
                       .op = &cf_operation_chat,
                       .profile = cf_suite_profile(suite, "cmf.chat", "rendering the file's chat template"),
                       CF_CLAUSES(cf_json_text(row, "template") ? CMF_CHAT_RENDER : CMF_CHAT_FALLBACK)},
-            "chat", (text_case){tokenizers, "gpt2", NULL, row, cf_json_get(chats, "messages")});
+            "chat", (text_case){tokenizers, "gpt2", NULL, row, cf_json_get(chats, "messages"), NULL});
 }

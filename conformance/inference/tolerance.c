@@ -48,6 +48,7 @@ double cf_greatest_gap(const float *a, const float *b, size_t count)
 void cf_export_tolerances(cJSON *entry, const cf_settings *settings, double magnitude)
 {
     cf_json_put_number(entry, "tolerance", magnitude * cf_relative_tolerance(settings, CF_ARITHMETIC_F32));
+    cf_json_put_text(entry, "tolerance_kind", "absolute");
 
     cJSON *const each = cf_json_put_object(entry, "tolerance_by_arithmetic");
     for (size_t i = 0; i < CF_ARITHMETIC_COUNT; i++)

@@ -65,7 +65,7 @@ static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 
 static void export(cf_trial *trial, cJSON *entry)
 {
-    cf_json_put_text(entry, "expected", expected_text(trial));
+    cf_json_put_text(cf_json_put_object(entry, "expected"), "text", expected_text(trial));
 }
 
 const cf_operation cf_operation_chat = {

@@ -1,5 +1,4 @@
-/* One tensor's values, as f32 in stored order. A case leaves the tensor as the trial's `expected`: with a
- * payload that is not decodable, any answer is wrong. */
+/* One tensor's values, as f32 in stored order. A case leaves the tensor as the trial's `expected`. */
 #include "base/text.h"
 #include "conformance/dtypes/answer.h"
 #include "conformance/dtypes/mistakes.h"
@@ -66,12 +65,6 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     uint64_t first = 0;
 
     (void)reply;
-    if (!payload->is_decodable) {
-        *mismatch = (cf_mismatch){.expected = "a refusal, since nothing says how to decode the tensor",
-                                  .happened = "it gave values"};
-        return false;
-    }
-
     const float *const given = cf_trial_read_floats(trial, count), *const right =
                                                                        cf_decode_all(trial->scope, payload);
     const uint64_t wrong = cf_count_wrong(payload, right, given, &first);
@@ -88,9 +81,7 @@ static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 {
     const cf_payload *const payload = &((const cf_tensor *)trial->expected)->payload;
     const cf_mistake *const mistake =
-        payload->is_decodable ? cf_find_mistake(trial->scope, payload,
-                                                cf_trial_read_floats(trial, cf_payload_elements(payload)))
-                              : NULL;
+        cf_find_mistake(trial->scope, payload, cf_trial_read_floats(trial, cf_payload_elements(payload)));
 
     (void)reply;
     return mistake ? mistake->phrase : NULL;
@@ -100,11 +91,9 @@ static void export(cf_trial *trial, cJSON *entry)
 {
     const cf_payload *const payload = &((const cf_tensor *)trial->expected)->payload;
 
-    if (!payload->is_decodable)
-        return;
     cf_trial_export_floats(trial, entry, cf_decode_all(trial->scope, payload), cf_payload_elements(payload));
-    cf_json_put_number(cf_json_put_object(entry, "tolerance"), "relative",
-                       cf_decoding_tolerance(payload->dtype));
+    cf_json_put_number(entry, "tolerance", cf_decoding_tolerance(payload->dtype));
+    cf_json_put_text(entry, "tolerance_kind", "relative");
 }
 
 const cf_operation cf_operation_dequantize = {.name = "dequantize",

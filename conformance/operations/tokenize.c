@@ -131,7 +131,7 @@ static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 
 static void export(cf_trial *trial, cJSON *entry)
 {
-    cf_json_put_copy(entry, "expected", expected_ids(trial));
+    cf_json_put_copy(cf_json_put_object(entry, "expected"), "ids", expected_ids(trial));
 }
 
 const cf_operation cf_operation_tokenize = {

@@ -89,7 +89,7 @@ void cf_draft_set_text(cf_draft *draft, cf_text_part part, cf_span text);
 /* Numbers, names, u32@ADDRESS and the like, + - * / ^ and brackets, modulo 2^64. */
 uint64_t cf_draft_value(cf_draft *draft, const char *expression);
 /* Changes the last field of the expression's sum so that the whole has this value. */
-void cf_draft_assign(cf_draft *draft, const char *expression, uint64_t value);
+void cf_draft_assign(cf_draft *draft, const char *expression, uint64_t number);
 cf_range cf_draft_region(cf_draft *draft, const char *name);
 
 #endif

@@ -155,7 +155,10 @@ void cf_judge_by_twin(cf_scope *scope, cf_result *result, const cf_result *twin)
         result->happened = cf_sprintf(scope, "%s, but the valid twin %s was not accepted: %s",
                                       result->happened, twin->test->id, twin->happened);
     }
-    if (result->test->may_refuse && twin->outcome == CF_OUTCOME_PASS)
+    /* Where the twin passes, "unsupported" is this file's refusal, and not a feature that is lacking. */
+    const bool is_refusal_right = result->test->may_refuse || (result->test->expect == CF_EXPECT_REJECT &&
+                                                               result->outcome == CF_OUTCOME_UNSUPPORTED);
+    if (is_refusal_right && twin->outcome == CF_OUTCOME_PASS)
         result->outcome = CF_OUTCOME_PASS;
     if (result->may_lack_feature && twin->outcome == CF_OUTCOME_PASS) {
         result->outcome = CF_OUTCOME_FAIL;

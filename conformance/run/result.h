@@ -17,6 +17,8 @@ typedef enum {
 } cf_outcome;
 
 extern const char *const cf_outcome_names[CF_OUTCOME_COUNT];
+/* What "happened" to a case whose operation the adapter lacks. */
+#define CF_NOT_LISTED "does not list the operation"
 
 /* Each string may be NULL, and none is escaped yet. */
 typedef struct {
@@ -32,7 +34,7 @@ typedef struct {
     uint64_t size;       /* of the file */
     double seconds;
     bool is_refusal, has_traceback;
-    bool may_lack_feature; /* it would not open a valid file of an optional profile */
+    bool may_lack_feature; /* it refused a valid file of an optional profile */
     bool is_flaky;         /* a failure that a fresh process did not repeat */
     bool is_known;         /* listed in --known-failures */
 } cf_result;

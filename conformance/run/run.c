@@ -65,6 +65,14 @@ static size_t operations_for(const runner *r, const cf_case *test, const cf_oper
     return count;
 }
 
+static cf_result skipped(const cf_case *test, const cf_operation *op)
+{
+    return (cf_result){.test = test,
+                       .op = op,
+                       .outcome = CF_OUTCOME_SKIPPED,
+                       .happened = "not run, after too many time-outs"};
+}
+
 static cf_result ask(runner *r, cf_trial *trial, const cf_operation *op, bool needs_fresh_process)
 {
     cf_question question = {.request = trial->request,
@@ -72,10 +80,7 @@ static cf_result ask(runner *r, cf_trial *trial, const cf_operation *op, bool ne
                             .needs_fresh_process = needs_fresh_process};
 
     if (question.timeout == 0)
-        return (cf_result){.test = trial->test,
-                           .op = op,
-                           .outcome = CF_OUTCOME_SKIPPED,
-                           .happened = "not run, after too many time-outs"};
+        return skipped(trial->test, op);
     cf_json_put_text(trial->request, "op", op->name);
 
     const cf_reply reply = cf_implementation_ask(trial->scope, r->implementation, &question);
@@ -99,7 +104,7 @@ static bool may_lack_feature(runner *r, cf_trial *trial, const cf_result *result
     if (result->outcome != CF_OUTCOME_FAIL || !result->is_refusal || test->expect != CF_EXPECT_ACCEPT ||
         test->profile->is_container)
         return false;
-    if (cf_is_container_op(test->op) || !r->run->is_adapter)
+    if (test->needs_feature || cf_is_container_op(test->op) || !r->run->is_adapter)
         return true;
 
     const cf_operation *const opener = cf_implementation_has(r->implementation, &cf_operation_open)
@@ -138,6 +143,8 @@ static cf_result attempt(cf_scope *scope, runner *r, const cf_case *test, bool n
     const size_t op_count = operations_for(r, test, ops);
     struct stat file = {0};
 
+    if (cf_patience_timeout(r->patience, test, ops[0]) == 0)
+        return skipped(test, ops[0]);
     cf_defer(scope, remove_folder, folder);
 
     cf_trial *const trial = cf_trial_build(scope, test, folder);
@@ -204,7 +211,7 @@ static void run_case(cf_scope *scope, void *arg, size_t position)
 static cf_result not_asked(const runner *r, const cf_case *test)
 {
     const char *const why = !r->implementation->reads[test->format] ? "does not read the format"
-                            : r->run->is_adapter                    ? "does not list the operation"
+                            : r->run->is_adapter                    ? CF_NOT_LISTED
                                                                     : "needs an adapter for this operation";
 
     return (cf_result){.test = test, .op = test->op, .outcome = CF_OUTCOME_UNSUPPORTED, .happened = why};

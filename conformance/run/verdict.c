@@ -100,6 +100,33 @@ cf_conclusion cf_run_verdict(const cf_run *run)
     return tally.against ? CF_RUN_FAILED : tally.outcomes[CF_OUTCOME_PASS] ? CF_RUN_PASSED : CF_RUN_UNDECIDED;
 }
 
+static bool is_unlisted(const cf_result *result)
+{
+    return result->happened && strcmp(result->happened, CF_NOT_LISTED) == 0;
+}
+
+/* What the selected cases need and the adapter lacks: "chat, mtp". */
+static const char *unlisted_operations(cf_scope *scope, const cf_run *run)
+{
+    cf_buffer names = {.scope = scope};
+
+    for (const cf_operation *const *op = cf_operations; *op; op++)
+        for (const cf_result *result = run->results; result < run->results + run->count; result++)
+            if (result->op == *op && is_unlisted(result)) {
+                cf_buffer_printf(&names, "%s%s", names.size ? ", " : "", (*op)->name);
+                break;
+            }
+    return cf_buffer_text(&names);
+}
+
+static bool lacks_container_ops(const cf_run *run)
+{
+    for (const cf_result *result = run->results; result < run->results + run->count; result++)
+        if (result->test->profile->is_container && is_unlisted(result))
+            return true;
+    return false;
+}
+
 const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
 {
     const cf_tally tally = cf_tally_of(run, NULL);
@@ -116,13 +143,20 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
         {tally.outcomes[CF_OUTCOME_SKIPPED], "case", "did not run, after too many time-outs"},
     };
     const char **const remarks =
-        CF_NEW(scope, const char *, CF_COUNT(counted) + CF_COUNT(run->why_not_read) + 2);
+        CF_NEW(scope, const char *, CF_COUNT(counted) + CF_COUNT(run->why_not_read) + 4);
+    const char *const unlisted = unlisted_operations(scope, run);
 
     *count = 0;
     for (cf_format format = CF_P64; format <= CF_CMF; format++)
         if (run->why_not_read[format])
             remarks[(*count)++] = cf_sprintf(scope, "No %s case was run: %s", cf_format_names[format],
                                              run->why_not_read[format]);
+    if (*unlisted)
+        remarks[(*count)++] =
+            cf_sprintf(scope, "Not asked, since the adapter does not list them: %s.", unlisted);
+    if (lacks_container_ops(run))
+        remarks[(*count)++] = "The container profiles are always required, and need open or verify. To run "
+                              "others alone, use --profile.";
     for (size_t i = 0; i < CF_COUNT(counted); i++)
         if (counted[i].count)
             remarks[(*count)++] = cf_sprintf(

@@ -52,6 +52,7 @@ cf_span cf_subject_safetensors(cf_scope *scope, const cf_ops *ops, const cf_subj
                                const cf_dtype *dtype);
 cf_span cf_subject_gguf(cf_scope *scope, const cf_ops *ops, const cf_subject *subject, const cf_dtype *dtype,
                         const char *pre, uint32_t alignment);
+/* Its tokenizer asks for a BOS token, as upstream's do by default. */
 void cf_subject_p64(cf_scope *scope, const cf_ops *ops, const cf_subject *subject, const char *pre,
                     cf_output *out);
 

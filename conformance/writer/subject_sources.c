@@ -136,7 +136,7 @@ void cf_subject_p64(cf_scope *scope, const cf_ops *ops, const cf_subject *subjec
         scope,
         gguf_read(scope, "", cf_subject_gguf(scope, ops, subject, &p64_f16, pre, GGUF_DEFAULT_ALIGNMENT)));
     const q42t_tokenizer tokenizer = cf_vocabulary_q42t(scope, cf_source_vocabulary(scope, source), pre,
-                                                        source->chat.bos, source->chat.stops[0], false);
+                                                        source->chat.bos, source->chat.stops[0], true);
     p64_entry *const entries = CF_NEW(scope, p64_entry, source->tensors.count);
 
     for (size_t i = 0; i < source->tensors.count; i++)

@@ -142,6 +142,30 @@ TEST(an_export_can_be_moved_and_made_again)
         test_conform(scope, "check", cf_sprintf(scope, "%s/%s", folder, cf_json_text(entry, "file"))), 1);
 }
 
+TEST(the_manifest_is_enough_to_judge_each_answer)
+{
+    const char *const folder = in_new_folder(scope, "out");
+    const cJSON *entry;
+
+    assert_status(test_conform(scope, "export", folder, "--only",
+                               "*/forward/plain,*/q4_0/matrix,*/list/model,*/gpt2/words,cmf/chat/plain"),
+                  0);
+    cJSON_ArrayForEach (
+        entry,
+        cf_json_get(cf_json_read_file(scope, cf_sprintf(scope, "%s/manifest.json", folder)), "cases")) {
+        const char *const values = cf_json_text(entry, "expected");
+
+        if (!values) {
+            assert_true(cJSON_IsObject(cf_json_get(entry, "expected")));
+            continue;
+        }
+        assert_true(cf_path_exists(cf_sprintf(scope, "%s/%s", folder, values)));
+        assert_true(cf_json_number(entry, "tolerance", 0) > 0);
+        assert_string_equal(cf_json_text(entry, "tolerance_kind"),
+                            cf_json_get(entry, "tensor") ? "relative" : "absolute");
+    }
+}
+
 TEST(an_export_spares_what_is_not_its_own)
 {
     const char *const manifest = test_write_file(scope, "manifest.json", cf_span_of("{}"));

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/text.h"
 #include "conformance/run/judge.h"
 #include "conformance/serve.h"
@@ -97,19 +98,9 @@ TEST(a_format_that_is_not_read_is_left_out_unless_required)
     }
 }
 
-static const cf_case *first_value_case(cf_scope *scope)
-{
-    const cf_suite *const suite = cf_suite_load(scope);
-
-    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
-        if (test->op->judge && test->op->out_name && test->expect == CF_EXPECT_ACCEPT && !test->may_refuse)
-            return test;
-    test_fail("the suite has no case with values");
-}
-
 TEST(an_optional_profile_fails_a_run_only_if_required_or_wrong)
 {
-    const cf_case *const test = first_value_case(scope);
+    const cf_case *const test = cf_suite_find(cf_suite_load(scope), "cmf/dequantize/f32/matrix");
     const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain", test->id);
     const quirky_run lacking = quirky_run_with(scope, "lists-open", "%s", only);
 
@@ -121,6 +112,61 @@ TEST(an_optional_profile_fails_a_run_only_if_required_or_wrong)
     assert_outcome(quirky_run_with(scope, "rejects", "%s", only), test->id, "unsupported");
     assert_outcome(quirky_run_with(scope, "only-opens", "%s", only), test->id, "fail");
     assert_outcome(quirky_run_with(scope, "writes-nothing", "%s", only), test->id, "fail");
+}
+
+TEST(rejecting_a_request_for_a_feature_that_may_be_lacking_is_no_failure)
+{
+    static const char *const lacking[] = {"cmf/dequantize/q4tp/tall", "p64/dequantize/q6_k/matrix",
+                                          "cmf/moe/defragged",        "cmf/masked/heads",
+                                          "cmf/forward/biases",       "cmf/tokenize/llama2/words"};
+    static const char *const basic[] = {"p64/dequantize/f32/matrix", "cmf/forward/plain",
+                                        "cmf/forward/narrowed-ffn", "cmf/tokenize/gpt2/words",
+                                        "cmf/list/model"};
+
+    for (size_t i = 0; i < CF_COUNT(lacking); i++)
+        assert_outcome(quirky_run_with(scope, "only-opens", "--adapter --only %s", lacking[i]), lacking[i],
+                       "unsupported");
+    for (size_t i = 0; i < CF_COUNT(basic); i++)
+        assert_outcome(quirky_run_with(scope, "only-opens", "--adapter --only %s", basic[i]), basic[i],
+                       "fail");
+}
+
+TEST(unsupported_is_a_rejection_where_the_twin_passes)
+{
+    const char *const id = "cmf/forward/skill-file";
+
+    assert_outcome(quirky_run_with(scope, "unsupported-if-invalid", "--adapter --only %s", id), id, "pass");
+    assert_outcome(quirky_run_with(scope, "unsupported", "--adapter --only %s", id), id, "unsupported");
+}
+
+TEST(the_summary_says_which_operations_were_not_asked)
+{
+    const char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    const test_result ended =
+        test_conform(scope, "run", "--adapter", "--only", "p64/plain,p64/forward/plain,p64/list/model",
+                     QUIRKY, "lists-list", log);
+
+    assert_status(ended, 1);
+    assert_contains(ended.out, "does not list them: forward, open.");
+    assert_contains(ended.out, "need open or verify");
+}
+
+static const uint8_t *find_in_case(cf_scope *scope, const char *id, const char *text)
+{
+    const cf_case *const test = cf_suite_find(cf_suite_load(scope), id);
+    const cf_span file = cf_file_map(scope, cf_trial_build(scope, test, cf_folder_temporary(scope))->file);
+
+    return memmem(file.data, file.size, text, strlen(text));
+}
+
+/* Otherwise a tokenizer that adds one whenever its file says so would pass. */
+TEST(some_tokenizer_of_each_kind_asks_for_a_bos_token)
+{
+    enum { ADD_BOS_AT = 16 };
+
+    assert_true(find_in_case(scope, "p64/tokenize/gpt2/words", "Q42T")[ADD_BOS_AT]);
+    assert_non_null(find_in_case(scope, "cmf/tokenize/smollm/words", "TemplateProcessing"));
+    assert_non_null(find_in_case(scope, "cmf/tokenize/llama2/words", "TemplateProcessing"));
 }
 
 TEST(refusing_a_feature_that_the_twin_shows_it_has_is_a_failure)

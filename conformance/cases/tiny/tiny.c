@@ -56,6 +56,7 @@ void tiny_add_cases(cf_suite *suite, tiny_profile profile, const tiny_case *rows
                 .expect = row->expect,
                 .twin_id = row->twin,
                 .may_refuse = profile.may_refuse && row->expect == CF_EXPECT_ACCEPT,
+                .needs_feature = (row->features & TINY_OPTIONAL) != 0,
                 .build = build,
                 .data = row,
             });

@@ -29,6 +29,9 @@ enum {
     TINY_MASK_EXPERTS = 1 << 17,
     TINY_MASKS = 15 << 14,
 
+    /* Parts that a runtime of plain llamas lacks. Every model with experts has one of them too. */
+    TINY_OPTIONAL = TINY_BIASES | TINY_HEAD_NORMS | TINY_OUTPUT_GATE | TINY_SKILLS | TINY_MASKS,
+
     TINY_SKILL_FILE = 1 << 18,
     TINY_RAW = 1 << 19, /* P64, as transcoded from safetensors */
     TINY_NO_HPARAMS = 1 << 20,
