@@ -116,6 +116,7 @@ static bool take_output(cf_scope *scope, cf_adapter *adapter, cf_span output, ui
 static cf_reply await_reply(cf_scope *scope, cf_adapter *adapter, uint64_t id, double timeout)
 {
     const double deadline = cf_seconds() + timeout;
+    const cf_span line_end = cf_span_of("\n");
     cf_process_event event;
     cf_span output;
     cf_reply reply;
@@ -123,9 +124,13 @@ static cf_reply await_reply(cf_scope *scope, cf_adapter *adapter, uint64_t id, d
     while ((event = cf_process_wait(adapter->process, deadline, &output)) == CF_PROCESS_WROTE)
         if (take_output(scope, adapter, output, id, &reply))
             return reply;
-    if (take_output(scope, adapter, cf_span_of("\n"), id, &reply) && event == CF_PROCESS_ENDED)
+    if (take_output(scope, adapter, line_end, id, &reply) && event == CF_PROCESS_ENDED)
         return reply;
-    return cf_process_failure(scope, adapter->process, timeout);
+    reply = cf_process_failure(scope, adapter->process, timeout);
+    if (reply.status == CF_REPLY_TIMEOUT && adapter->process->chatter.size > line_end.size)
+        reply.summary = cf_sprintf(scope, "%s: no line was a JSON object with \"id\":%ju and a \"status\"",
+                                   reply.summary, (uintmax_t)id);
+    return reply;
 }
 
 static void kill_process(cf_adapter *adapter)

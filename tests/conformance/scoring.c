@@ -69,6 +69,14 @@ TEST(an_adapter_is_scored_by_what_it_answers)
     }
 }
 
+TEST(a_reply_with_the_wrong_id_is_explained)
+{
+    const quirky_run run = quirky_run_with(scope, "stale-ids", "--adapter --timeout 0.5 --only p64/plain");
+
+    assert_outcome(run, "p64/plain", "timeout");
+    assert_contains(run.ended.out, "no line was a JSON object with");
+}
+
 TEST(only_verify_is_held_to_the_hashes)
 {
     const char *const id = quirky_invalid_case(scope, &cf_operation_verify)->id;
