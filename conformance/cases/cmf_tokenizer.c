@@ -5,7 +5,8 @@
 
 static const cf_recipe rows[] = {
     {FILE_TOKENIZER_USABLE, "merge", EITHER,
-     "plain; json vocab/model/merges <unknown-part=['a z']|unknown-result=['b a']>"},
+     "plain; json vocab/model/merges <unknown-part=['a z']|unknown-result=['b a']>",
+     .also = "cmf.vocab.json"},
     {FILE_TOKENIZER_USABLE, "merges-as-pairs", ACCEPT,
      "plain; json vocab/model/merges [['a','b'],['c','d']]"},
     {FILE_TOKENIZER_KNOWN, "word-level", ACCEPT,

@@ -48,6 +48,8 @@ static const cf_recipe cmf_recipes[] = {
                "{'kind':'vmf_phase'}|network=arch_name 'deepseek_v4'|"
                "layer=layer_types ['FullAttention','ShortConv']|loops=num_loops 257|pipeline=arch_name "
                "'lumina2-image'>"},
+    {MODEL_UNSUPPORTED, "fused", EITHER,
+     .recipe = "plain; add model.layers.0.mlp.gate_up_proj.weight f16 72,32"},
     {MODEL_UNSUPPORTED, "neutral", ACCEPT, .recipe = "plain; json header/arch/hidden_act 'silu'"},
     {CMF_MODEL_EXTRA_TENSOR, "none", ACCEPT, .recipe = "plain; add model.unused.weight f16 4"},
     {CMF_MODEL_PARTIAL, "skill-file", EITHER,

@@ -5,27 +5,12 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "reference/model/infer.h"
+#include "reference/tokenizer/id_list.h"
 #include "reference/tokenizer/tokenizer.h"
 
 #include <math.h>
 
 enum { LONGEST_SAMPLE = 1024, POWER_ITERATIONS = 64 };
-
-static cf_sample parse_ids(cf_scope *scope, const char *path, const char *line)
-{
-    size_t count;
-    char **const words = cf_split(scope, line, ", \t[]", &count);
-    uint32_t *const tokens = CF_NEW(scope, uint32_t, count);
-
-    for (size_t i = 0; i < count; i++) {
-        uint64_t id;
-
-        if (!cf_parse_uint(words[i], &id) || id >= CF_NO_TOKEN)
-            cf_fail(CF_USAGE, "%s: \"%s\" is not a token id", path, words[i]);
-        tokens[i] = (uint32_t)id;
-    }
-    return (cf_sample){tokens, count};
-}
 
 cf_samples cf_samples_read(cf_scope *scope, const cf_container *model, cf_sample_file file)
 {
@@ -41,7 +26,7 @@ cf_samples cf_samples_read(cf_scope *scope, const cf_container *model, cf_sample
         if (tokenizer)
             line.tokens = cf_tokenizer_encode(scope, tokenizer, cf_span_of(lines[i]), &line.count);
         else
-            line = parse_ids(scope, file.path, lines[i]);
+            line.tokens = cf_id_list_parse(scope, file.path, lines[i], &line.count);
         for (size_t at = 0; at < line.count; at += LONGEST_SAMPLE)
             *CF_PUSH(scope, samples.items, samples.count) =
                 (cf_sample){line.tokens + at, cf_min(LONGEST_SAMPLE, line.count - at)};
