@@ -192,15 +192,13 @@ TEST(a_malformed_tokenizer_is_a_fault_only_for_text)
 /* `forward` maps the model and then waits on the pipe for its configuration, which fixes the moment. */
 TEST(a_file_cut_short_while_mapped_gives_no_verdict)
 {
-    const char *const folder = cf_folder_temporary(scope), *const pipe =
-                                                               cf_sprintf(scope, "%s/config", folder);
+    static const char script[] = "{ : >\"$1\"; echo {}; } >\"$2\" & "
+                                 "exec \"$0\" forward \"$1\" --tokens 1 --config \"$2\"";
+    const char *const pipe = cf_sprintf(scope, "%s/config", cf_folder_temporary(scope));
     cf_buffer bytes = test_plain_file(scope, CF_P64, 1, 1);
 
     assert_int_equal(mkfifo(pipe, 0600), 0);
-    assert_says(test_run(scope, (const char *[]){"sh", "-c",
-                                                 "{ : >\"$1\"; echo {}; } >\"$2\" & "
-                                                 "exec \"$0\" forward \"$1\" --tokens 1 --config \"$2\"",
-                                                 test_conform_path(),
+    assert_says(test_run(scope, (const char *[]){"sh", "-c", script, test_conform_path(),
                                                  test_write_file(scope, "m.p64", cf_buffer_span(&bytes)),
                                                  pipe, NULL}),
                 2, "cut short");
