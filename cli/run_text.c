@@ -117,13 +117,13 @@ static void print_comparison(cf_scope *scope, const cf_comparison *comparison, s
     printf("\n");
 }
 
-/* Optional profiles that are met, or not supported at all, are many: those are only named. */
+/* Optional profiles that are met, or mostly unsupported, are many: those are only named. */
 static bool gets_own_row(const cf_run *run, const cf_profile *profile, const cf_tally *tally)
 {
     const cf_profile_status status = cf_profile_status_of(run, profile, tally);
 
     return cf_run_requires(run, profile) || status == CF_PROFILE_FAILED ||
-           (status == CF_PROFILE_NOT_MET && tally->outcomes[CF_OUTCOME_PASS] > 0);
+           (status == CF_PROFILE_NOT_MET && tally->outcomes[CF_OUTCOME_PASS] >= tally->outcomes[CF_OUTCOME_UNSUPPORTED]);
 }
 
 static const char *status_text(cf_scope *scope, cf_profile_status status)
