@@ -7,7 +7,7 @@ LIGHT_SANITIZERS := -O1 -g1 -fno-sanitize=alignment,null,object-size,pointer-ove
 $(BUILD)/obj/kernels/isa/%: FILE_FLAGS += -fopenmp-simd -Wno-psabi \
 	$(if $(findstring -fsanitize,$(CODE_FLAGS)),$(LIGHT_SANITIZERS),-O2)
 
-ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine)),)
+ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 $(BUILD)/obj/kernels/isa/avx2.%: FILE_FLAGS += -mavx2 -mfma -mf16c
 $(BUILD)/obj/kernels/isa/avx512.%: FILE_FLAGS += -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
 endif
