@@ -123,7 +123,8 @@ static bool gets_own_row(const cf_run *run, const cf_profile *profile, const cf_
     const cf_profile_status status = cf_profile_status_of(run, profile, tally);
 
     return cf_run_requires(run, profile) || status == CF_PROFILE_FAILED ||
-           (status == CF_PROFILE_NOT_MET && tally->outcomes[CF_OUTCOME_PASS] >= tally->outcomes[CF_OUTCOME_UNSUPPORTED]);
+           (status == CF_PROFILE_NOT_MET &&
+            tally->outcomes[CF_OUTCOME_PASS] >= tally->outcomes[CF_OUTCOME_UNSUPPORTED]);
 }
 
 static const char *status_text(cf_scope *scope, cf_profile_status status)
