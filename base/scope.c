@@ -85,11 +85,8 @@ static size_t array_bytes(size_t count, size_t size)
     return bytes;
 }
 
-void *cf_alloc(cf_scope *scope, size_t count, size_t size)
+static void *adopt(cf_scope *scope, block *b, size_t bytes)
 {
-    const size_t bytes = array_bytes(count, size);
-    block *const b = calloc(1, sizeof *b + bytes);
-
     if (!b)
         cf_fail_memory();
     b->capacity = bytes;
@@ -97,11 +94,28 @@ void *cf_alloc(cf_scope *scope, size_t count, size_t size)
     return b + 1;
 }
 
+void *cf_alloc(cf_scope *scope, size_t count, size_t size)
+{
+    const size_t bytes = array_bytes(count, size);
+
+    return adopt(scope, calloc(1, sizeof(block) + bytes), bytes);
+}
+
+static void *aligned(char *start)
+{
+    return start + (cf_round_up((uintptr_t)start, 64) - (uintptr_t)start);
+}
+
 void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size)
 {
-    char *const start = cf_alloc(scope, array_bytes(count, size) + 63, 1);
+    return aligned(cf_alloc(scope, array_bytes(count, size) + 63, 1));
+}
 
-    return start + (cf_round_up((uintptr_t)start, 64) - (uintptr_t)start);
+void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size)
+{
+    const size_t bytes = array_bytes(count, size) + 63;
+
+    return aligned(adopt(scope, malloc(sizeof(block) + bytes), bytes));
 }
 
 void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t size)

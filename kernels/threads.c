@@ -46,29 +46,50 @@ static void settle_account(double saved, double waited, double now)
     }
 }
 
+/* Each thread starts on a run of turns of its own, so that it reads on where it left off and claims them in
+ * its own cache. Then it helps the others with theirs. */
+typedef struct {
+    _Alignas(128) atomic_size_t claimed;
+} run;
+
+static size_t take_turns(run *runs, size_t first, size_t count, cf_loop_body *body, void *arg)
+{
+    const size_t threads = (size_t)omp_get_num_threads(), thread = (size_t)omp_get_thread_num();
+    const size_t each = (count - first) / threads, longer = (count - first) % threads;
+    size_t turns = 0;
+
+    for (size_t i = 0; i < threads; i++) {
+        const size_t owner = (thread + i) % threads;
+        const size_t start = first + owner * each + cf_min(owner, longer), length = each + (owner < longer);
+
+        /* A run's first turn is its owner's, and needs no claim. */
+        if (i == 0 && length > 0) {
+            body(arg, start, (int)thread);
+            turns++;
+        }
+        for (size_t turn; runs[owner].claimed + 1 < length && (turn = ++runs[owner].claimed) < length;
+             turns++)
+            body(arg, start + turn, (int)thread);
+    }
+    return turns;
+}
+
 static void share(int threads, size_t first, size_t count, cf_loop_body *body, void *arg)
 {
-    _Alignas(64) atomic_size_t claimed = 0; /* beyond each thread's first turn, which needs no claim */
+    run runs[MAX_THREADS];
     const double start = cf_seconds();
     double own_start = start, own_end = start;
     size_t own_turns = 0;
 
+    for (int i = 0; i < threads; i++)
+        atomic_init(&runs[i].claimed, 0);
 #pragma omp parallel num_threads(threads)
-    {
-        const int thread = omp_get_thread_num();
-        const size_t open = first + (size_t)omp_get_num_threads();
-        size_t turns = 0;
-
-        if (thread == 0)
-            own_start = cf_seconds();
-        for (size_t index = first + (size_t)thread; index < count; turns++) {
-            body(arg, index, thread);
-            index = open < count ? open + atomic_fetch_add(&claimed, 1) : count;
-        }
-        if (thread == 0) {
-            own_end = cf_seconds();
-            own_turns = turns;
-        }
+    if (omp_get_thread_num() > 0) {
+        take_turns(runs, first, count, body, arg);
+    } else {
+        own_start = cf_seconds();
+        own_turns = take_turns(runs, first, count, body, arg);
+        own_end = cf_seconds();
     }
 
     /* A few turns that took as long as a stall may have held one, and so prove no saving. */

@@ -52,6 +52,18 @@ INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
     return sums;
 }
 
+INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
+{
+    vu16 high = {0}, low = {0};
+
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        high += (vu16)_mm256_maddubs_epi16((__m256i)codes[i], (__m256i)x[i].high);
+        low += (vu16)_mm256_maddubs_epi16((__m256i)codes[i], (__m256i)x[i].low);
+    }
+    return sums + pair_products(high, 256 + (vu16){0}) + pair_products(low, 1 + (vu16){0});
+}
+
 INLINE vu16 high_product(vu16 a, vu16 b)
 {
     return (vu16)_mm256_mulhi_epu16((__m256i)a, (__m256i)b);
@@ -129,9 +141,13 @@ INLINE vu16 pick(vu8 bytes, vu16 indices)
     return (vu16)_mm256_shuffle_epi8((__m256i)bytes, (__m256i)indices);
 }
 
-INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+INLINE vu8 load_runs(runs line, size_t offset)
 {
-    return stride == 16 ? load_u16(at) : (vu16)_mm256_set_m128i(load_128(at + stride), load_128(at));
+    const uint8_t *const at = line.block.data + line.start + offset / line.length * line.stride;
+
+    return line.length == VECTOR_BYTES || line.stride == line.length
+               ? load_u8s(at)
+               : (vu8)_mm256_set_m128i(load_128(at + line.stride), load_128(at));
 }
 
 /* Number i is the u16 at place i of the i-th sixteen bytes. */
@@ -144,21 +160,9 @@ INLINE octet_f16 load_tile_scales(const uint8_t *at)
     return (octet_f16)_mm_blend_epi16(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1), 0xaa);
 }
 
-INLINE vf32 spread_over_bundle(octet_f32 octet, int first)
+INLINE vf32 spread(octet_f32 octet, vu32 indices)
 {
-    return _mm256_permutevar8x32_ps(octet, (__m256i)((vu32){0, 0, 0, 0, 1, 1, 1, 1} + (uint32_t)first));
-}
-
-INLINE octet_f32 look_up(const float table[32], octet_u32 indices)
-{
-    const vf32 bit_3 = (vf32)(indices << 28), bit_4 = (vf32)(indices << 27);
-    vf32 found[4];
-
-    UNROLLED
-    for (size_t i = 0; i < 4; i++)
-        found[i] = _mm256_permutevar8x32_ps(load(table + 8 * i), (__m256i)indices);
-    return _mm256_blendv_ps(_mm256_blendv_ps(found[0], found[1], bit_3),
-                            _mm256_blendv_ps(found[2], found[3], bit_3), bit_4);
+    return look_up(octet, indices);
 }
 
 /* Transposes the four quarters, then swaps the two that are off the diagonal. */

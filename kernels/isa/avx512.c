@@ -51,6 +51,24 @@ INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
     return sums;
 }
 
+INLINE vu32 add_quad_products(vu32 sums, vu8 codes, vu8 x)
+{
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(x));
+    return sums;
+}
+
+INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
+{
+    vu32 high = {0};
+
+    UNROLLED
+    for (int i = 0; i < count; i++) {
+        high = add_quad_products(high, codes[i], x[i].high);
+        sums = add_quad_products(sums, codes[i], x[i].low);
+    }
+    return add_pair_products(sums, (vu16)high, (vu16)(256 + (vu32){0}));
+}
+
 INLINE vu16 high_product(vu16 a, vu16 b)
 {
     return (vu16)_mm512_mulhi_epu16((__m512i)a, (__m512i)b);
@@ -124,43 +142,53 @@ INLINE vu16 pick(vu8 bytes, vu16 indices)
     return (vu16)_mm512_shuffle_epi8((__m512i)bytes, (__m512i)indices);
 }
 
-/* Runs of u16 that lie an even stride apart, within 128 bytes, by one permutation of the two ends. */
-INLINE vu16 gather_runs(const uint8_t *at, size_t stride, size_t runs, size_t run_length)
+/* GCC would rather load a vector again than copy it. */
+INLINE __m512i load_once(const uint8_t *at)
 {
-    const size_t extent = (runs - 1) * stride / 2 + run_length;
+    __m512i vector = _mm512_loadu_si512(at);
+
+    __asm__("" : "+v"(vector));
+    return vector;
+}
+
+/* One permutation of two vectors. They lie at fixed places in the block, so that its lines share their loads:
+ * the fewer loads wait for memory, the further ahead the CPU can ask for it. */
+INLINE vu8 gather_runs(runs from, size_t count)
+{
+    const uint8_t *const block = from.block.data;
+    const size_t first = from.start / VECTOR_BYTES * VECTOR_BYTES,
+                 second = cf_min(first + VECTOR_BYTES, from.block.size - VECTOR_BYTES);
     vu16 places = {0};
 
     UNROLLED
-    for (size_t i = 0; i < runs * run_length; i++) {
-        const size_t place = i / run_length * stride / 2 + i % run_length;
+    for (size_t i = 0; i < count * from.length; i += 2) {
+        const size_t at = from.start + i / from.length * from.stride + i % from.length;
 
-        places[i] = (uint16_t)(place < CODE_LANES ? place : place + (size_t)2 * CODE_LANES - extent);
+        places[i / 2] = (uint16_t)((at < first + VECTOR_BYTES ? at - first : VECTOR_BYTES + at - second) / 2);
     }
-    return (vu16)_mm512_permutex2var_epi16(_mm512_loadu_si512(at), (__m512i)places,
-                                           _mm512_loadu_si512(at + 2 * extent - VECTOR_BYTES));
+    if (from.block.size < VECTOR_BYTES)
+        return (vu8)_mm512_permutexvar_epi16(
+            (__m512i)places, _mm512_maskz_loadu_epi8(((uint64_t)1 << from.block.size) - 1, block));
+    return (vu8)_mm512_permutex2var_epi16(load_once(block + first), (__m512i)places,
+                                          load_once(block + second));
 }
 
-INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+INLINE vu8 load_runs(runs line, size_t offset)
 {
-    return stride == 16 ? load_u16(at) : gather_runs(at, stride, BUNDLE, 8);
+    (void)offset;
+    return line.stride == line.length ? load_u8s(line.block.data + line.start)
+                                      : gather_runs(line, CACHE_LINE / line.length);
 }
 
 INLINE octet_f16 load_tile_scales(const uint8_t *at)
 {
-    return (octet_f16)_mm512_castsi512_si128((__m512i)gather_runs(at, 18, OCTET, 1));
+    return (octet_f16)_mm512_castsi512_si128(
+        (__m512i)gather_runs((runs){{at, (size_t)OCTET * 18}, 0, 2, 18}, OCTET));
 }
 
-INLINE vf32 spread_over_bundle(octet_f32 octet, int first)
+INLINE vf32 spread(octet_f32 octet, vu32 indices)
 {
-    const vu32 places = (vu32){0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3} + (uint32_t)first;
-
-    return _mm512_permutexvar_ps((__m512i)places, _mm512_castps256_ps512(octet));
-}
-
-INLINE octet_f32 look_up(const float table[32], octet_u32 indices)
-{
-    return _mm512_castps512_ps256(
-        _mm512_permutex2var_ps(load(table), _mm512_castsi256_si512((__m256i)indices), load(table + 16)));
+    return _mm512_permutexvar_ps((__m512i)(indices % OCTET), _mm512_castps256_ps512(octet));
 }
 
 /* Interleaving the upper rows with the lower, four times over, transposes sixteen. */

@@ -56,6 +56,21 @@ INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
     return sums + pair_products(a, b);
 }
 
+INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
+{
+    int16x8_t first[2] = {{0}}, last[2] = {{0}};
+
+    UNROLLED
+    for (int i = 0; i < 2 * count; i++) {
+        const int8x16_t a = (int8x16_t)codes[i / 2], b = (int8x16_t)(i % 2 ? x[i / 2].high : x[i / 2].low);
+
+        first[i % 2] = vmlal_s8(first[i % 2], vget_low_s8(a), vget_low_s8(b));
+        last[i % 2] = vmlal_high_s8(last[i % 2], a, b);
+    }
+    sums += (vu32)vpaddlq_s16(vpaddq_s16(first[1], last[1])) << 8;
+    return (vu32)vpadalq_s16((int32x4_t)sums, vpaddq_s16(first[0], last[0]));
+}
+
 INLINE vu16 high_product(vu16 a, vu16 b)
 {
     return vuzp2q_u16((uint16x8_t)vmull_u16(vget_low_u16(a), vget_low_u16(b)),
@@ -128,10 +143,9 @@ INLINE vu16 pick(vu8 bytes, vu16 indices)
     return (vu16)vqtbl1q_u8(bytes, (uint8x16_t)indices);
 }
 
-INLINE vu16 load_bundle(const uint8_t *at, size_t stride)
+INLINE vu8 load_runs(runs line, size_t offset)
 {
-    (void)stride;
-    return load_u16(at);
+    return load_u8s(line.block.data + line.start + offset / line.length * line.stride + offset % line.length);
 }
 
 INLINE octet_f16 load_tile_scales(const uint8_t *at)
@@ -144,19 +158,20 @@ INLINE octet_f16 load_tile_scales(const uint8_t *at)
     return halves;
 }
 
-INLINE vf32 spread_over_bundle(octet_f32 octet, int first)
+INLINE vf32 spread(octet_f32 octet, vu32 indices)
 {
-    return splat(octet[first]);
+    const uint8x16x2_t table = {{(vu8)(vf32){octet[0], octet[1], octet[2], octet[3]},
+                                 (vu8)(vf32){octet[4], octet[5], octet[6], octet[7]}}};
+
+    return (vf32)vqtbl2q_u8(table, (vu8)(indices % OCTET * 0x04040404 + 0x03020100));
 }
 
-INLINE octet_f32 look_up(const float table[32], octet_u32 indices)
+INLINE octet_f32 look_up(octet_f32 octet, octet_u32 indices)
 {
-    octet_f32 found = {0};
+    const vf32 low = spread(octet, (vu32){indices[0], indices[1], indices[2], indices[3]}),
+               high = spread(octet, (vu32){indices[4], indices[5], indices[6], indices[7]});
 
-    UNROLLED
-    for (int i = 0; i < OCTET; i++)
-        found[i] = table[indices[i] % 32];
-    return found;
+    return (octet_f32){low[0], low[1], low[2], low[3], high[0], high[1], high[2], high[3]};
 }
 
 /* Interleaving the upper rows with the lower, twice, transposes four. */

@@ -16,6 +16,11 @@ INLINE octet_f32 octet_from_bytes(uint64_t bytes)
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)bytes)));
 }
 
+INLINE octet_f32 look_up(octet_f32 octet, octet_u32 indices)
+{
+    return _mm256_permutevar8x32_ps(octet, (__m256i)indices);
+}
+
 INLINE float sum_of_octet(octet_f32 x)
 {
     const __m128 four = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);

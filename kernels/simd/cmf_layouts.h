@@ -47,10 +47,8 @@ INLINE row_view open_q4_block(const cf_payload *payload, size_t row)
                       .scale_stride = 2};
 }
 
-static const layout q4_block = {open_q4_block, nibble_codes, f16_scales, .nibbles = NIBBLES_IN_ORDER,
-                                .zero_point = 8};
-static const layout q4_tiled = {open_nibble_tiles, nibble_codes, f16_scales, .nibbles = NIBBLES_IN_ORDER,
-                                .zero_point = 8};
+static const layout q4_block = {open_q4_block, nibble_codes, f16_scales, .bytes = &nibbles_in_order};
+static const layout q4_tiled = {open_nibble_tiles, nibble_codes, f16_scales, .bytes = &nibbles_in_order};
 
 INLINE row_view open_vbit(const cf_payload *payload, size_t row)
 {
@@ -85,7 +83,7 @@ INLINE vu16 q1_codes(const row_view *row, size_t group, int part)
     return clear_bits(group_at(row, group), part) | 1;
 }
 
-static const layout q1 = {.open = open_q1, q1_codes, f16_scales};
+static const layout q1 = {open_q1, q1_codes, f16_scales, .bytes = &sign_bits};
 
 INLINE row_view open_q1t(const cf_payload *payload, size_t row)
 {
@@ -132,7 +130,7 @@ INLINE row_view open_q2tp(const cf_payload *payload, size_t row)
 }
 
 /* An octet's rungs are five bytes: four in the first 20 bits, and four in the rest. */
-INLINE octet_scales ladder_scales(const row_view *row, size_t octet, size_t count)
+INLINE octet_u32 rungs_of(const row_view *row, size_t octet, size_t count)
 {
     const uint8_t *const at = row->extra + octet * CF_RUNG_BITS;
     uint64_t bits = count == OCTET ? cf_load_u32(at) | (uint64_t)at[4] << 32 : 0;
@@ -141,9 +139,31 @@ INLINE octet_scales ladder_scales(const row_view *row, size_t octet, size_t coun
         bits |= (uint64_t)at[i] << 8 * i;
 
     const uint32_t low = (uint32_t)bits, high = (uint32_t)(bits >> 20);
-    const octet_u32 rungs =
-        (octet_u32){low, low, low, low, high, high, high, high} >> (octet_u32){0, 5, 10, 15, 0, 5, 10, 15};
-    return (octet_scales){.scales = look_up(row->ladder, rungs)};
+    return (octet_u32){low, low, low, low, high, high, high, high} >>
+               (octet_u32){0, 5, 10, 15, 0, 5, 10, 15} &
+           (CF_RUNGS - 1);
+}
+
+INLINE octet_scales ladder_scales(const row_view *row, size_t octet, size_t count)
+{
+    const octet_u32 rungs = rungs_of(row, octet, count);
+    octet_f32 scales;
+
+    if (__builtin_expect(!row->ladder, 1))
+        return (octet_scales){.scales =
+                                  look_up(row->near_rungs, rungs) * look_up(row->far_rungs, rungs / OCTET)};
+    UNROLLED
+    for (int i = 0; i < OCTET; i++)
+        scales[i] = row->ladder[rungs[i]];
+    return (octet_scales){.scales = scales};
+}
+
+/* Rung 0 is zero. */
+INLINE octet_scales q2tp_scales(const row_view *row, size_t octet, size_t count)
+{
+    const octet_u32 bits = (octet_u32)ladder_scales(row, octet, count).scales;
+
+    return (octet_scales){.scales = (octet_f32)(bits & (octet_u32)(rungs_of(row, octet, count) != 0))};
 }
 
 /* Twice u - 1.5, to be an integer. */
@@ -160,26 +180,10 @@ INLINE vf32 q2tp_value(const row_view *row, size_t column, vf32 code, vf32 scale
     return code * 0.5f * scale;
 }
 
-/* What multiplies the codes, from the closed form 2^(lo + rung * step). It differs from cf_ladder by
- * rounding, which a product can bear, and spares it 31 multiplications that each wait for the last. */
-INLINE void estimate_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *parameters)
-{
-    const float lo = repeat_f16(parameters)[0], step = repeat_f16(parameters + 2)[0];
-    const bool is_q2tp = dtype == &cmf_q2tp;
-    const float first = is_q2tp ? lo - step - 1 : lo;
-
-    UNROLLED
-    for (int i = 0; i < 2 * PARTS; i++) {
-        const vf32 rungs = to_floats(widen(elements_of(i / 2), i % 2));
-
-        store(scales + i * LANES, exponential(multiply_add(rungs, splat(step), splat(first)) * (float)M_LN2));
-    }
-    if (is_q2tp)
-        scales[0] = 0;
-}
-
-static const layout q4tp = {
-    open_q4tp, nibble_codes, ladder_scales, .has_ladder = true, .nibbles = NIBBLES_IN_ORDER, .zero_point = 8};
-static const layout q2tp = {open_q2tp, q2tp_codes, ladder_scales, .value = q2tp_value, .has_ladder = true};
+static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales, .has_ladder = true,
+                            .bytes = &nibbles_in_order};
+static const layout q2tp = {open_q2tp,           q2tp_codes,        q2tp_scales,
+                            .value = q2tp_value, .first_rung = 1,   .doubles_codes = true,
+                            .bytes = &bit_pairs, .has_ladder = true};
 
 #endif

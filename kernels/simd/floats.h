@@ -46,6 +46,11 @@ INLINE void store_some(float *at, vf32 x, size_t left)
         store_few(at, x, left);
 }
 
+INLINE void add_to(vf32 *sum, vf32 a, vf32 b)
+{
+    *sum = multiply_add(a, b, *sum);
+}
+
 INLINE float sum_of_lanes(vf32 x)
 {
     return sum_of_octet(to_octet(x));
@@ -71,6 +76,20 @@ INLINE vf32 exponential(vf32 x)
     for (size_t i = 0; i < CF_COUNT(taylor); i++)
         series = multiply_add(series, rest, splat(taylor[i]));
     return zero_where((vu32)(x < -80), series * (vf32)((power + 127) << 23));
+}
+
+/* 2^x within 2^-18 of itself, for x between -126 and 127. */
+INLINE vf32 two_to_the_power(vf32 x)
+{
+    static const float minimax[] = {0.0559178618f, 0.240247448f, 0.693121815f, 0.999999261f};
+    const vu32 power = to_integers(x);
+    const vf32 rest = x - to_floats(power);
+    vf32 series = splat(0.00957010188f);
+
+    UNROLLED
+    for (size_t i = 0; i < CF_COUNT(minimax); i++)
+        series = multiply_add(series, rest, splat(minimax[i]));
+    return (vf32)((vu32)series + (power << 23));
 }
 
 INLINE vf32 over_one_plus_exponential(vf32 numerator, vf32 x)

@@ -21,15 +21,17 @@ typedef struct {
 
 typedef struct {
     bool is_integer, needs_sums;
-    nibble_order nibbles;          /* if any, whole octets are laid out for add_bundle */
+    const byte_order *bytes;       /* if any, whole octets are also arranged for it */
     float largest_code;            /* such that no group's sum of products passes 31 bits */
+    float factor;                  /* of every scale */
     const uint8_t *column_factors; /* f16, which multiply the activations first; or NULL */
 } input_form;
 
 static bool is_same_form(const input_form *a, const input_form *b)
 {
-    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->nibbles == b->nibbles &&
-           a->largest_code == b->largest_code && a->column_factors == b->column_factors;
+    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->bytes == b->bytes &&
+           a->largest_code == b->largest_code && a->factor == b->factor &&
+           a->column_factors == b->column_factors;
 }
 
 INLINE size_t piece_columns(const input_form *form)
@@ -63,31 +65,9 @@ INLINE void quantise_group(piece *out, size_t group, const vf32 x[GROUP_VECTORS]
         out->codes[group][part] = narrow(first, second);
         sum += first + second;
     }
-    out->scales[group] = largest / form->largest_code;
+    out->scales[group] = largest / form->largest_code * form->factor;
     if (form->needs_sums)
         out->sums[group] = sum_of_lanes(to_floats(sum)) * out->scales[group];
-}
-
-/* The element of an octet that is nibble n of its i-th sixteen bytes. */
-INLINE size_t element_of_nibble(nibble_order order, size_t i, size_t n)
-{
-    if (order == NIBBLES_BY_GROUPS)
-        return (i / 2 * 2 + n % 2) * CF_GROUP + i % 2 * 16 + n / 2;
-    return i * CF_GROUP + (order == NIBBLES_BY_HALVES ? n % 2 * 16 + n / 2 : n);
-}
-
-/* Each bundle gets four vectors: the partners of the first nibble of each u16, of the second, and so on. */
-INLINE void arrange_for_nibbles(piece *out, nibble_order order)
-{
-    uint16_t natural[OCTET * CF_GROUP], arranged[OCTET / BUNDLE][4][BUNDLE][8];
-
-    memcpy(natural, out->codes, sizeof natural);
-    for (size_t i = 0; i < OCTET; i++) {
-        UNROLLED
-        for (size_t n = 0; n < CF_GROUP; n++)
-            arranged[i / BUNDLE][n % 4][i % BUNDLE][n / 4] = natural[element_of_nibble(order, i, n)];
-    }
-    memcpy(out->codes, arranged, sizeof arranged);
 }
 
 /* Fills a zeroed piece from the `count` columns of a row that start at `first`. */
@@ -106,10 +86,6 @@ static void make_piece(piece *out, const float *row, size_t first, size_t count,
     }
     for (size_t group = 0; group * CF_GROUP < count; group++)
         quantise_group(out, group, x + group * GROUP_VECTORS, form);
-    UNROLLED /* so that each order's places are constants */
-        for (nibble_order order = NIBBLES_IN_ORDER; order <= NIBBLES_BY_GROUPS;
-             order++) if (form->nibbles == order && cf_ceil_div(count, CF_GROUP) == OCTET)
-            arrange_for_nibbles(out, order);
 }
 
 #endif

@@ -19,6 +19,9 @@ INLINE uint32_t greatest_lane(vu32 x);
 /* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1], signed. */
 INLINE vu32 pair_products(vu16 a, vu16 b);
 INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b);
+/* Lane i gains bytes 4i to 4i + 3 of each of count vectors, times their partners in x. count times the
+ * greatest code is below 64. */
+INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count);
 /* a * b >> 16, unsigned */
 INLINE vu16 high_product(vu16 a, vu16 b);
 
@@ -47,14 +50,13 @@ INLINE vu8 two_windows(const uint8_t *first, const uint8_t *second, int part);
 /* Each byte of indices is replaced by that byte of the window, or by zero if it is 0x80. */
 INLINE vu16 pick(vu8 bytes, vu16 indices);
 
-/* Sixteen bytes from each of BUNDLE places, an even number of bytes apart. */
-INLINE vu16 load_bundle(const uint8_t *at, size_t stride);
+/* The bytes of the line from `offset` on. */
+INLINE vu8 load_runs(runs line, size_t offset);
 /* Eight u16 that lie 18 bytes apart, as the commonest tiles' scales do. */
 INLINE octet_f16 load_tile_scales(const uint8_t *at);
-/* Lane i is octet[first + i / 4]. */
-INLINE vf32 spread_over_bundle(octet_f32 octet, int first);
-/* By the low five bits of each index. */
-INLINE octet_f32 look_up(const float table[32], octet_u32 indices);
+/* Each lane is octet[its index % 8]. */
+INLINE vf32 spread(octet_f32 octet, vu32 indices);
+INLINE octet_f32 look_up(octet_f32 octet, octet_u32 indices);
 
 INLINE void transpose(vf32 rows[LANES]);
 

@@ -3,29 +3,23 @@
 #ifndef CF_KERNELS_SIMD_LAYOUT_H
 #define CF_KERNELS_SIMD_LAYOUT_H
 
+#include "kernels/simd/byte_orders.h"
 #include "kernels/simd/floats.h"
 #include "reference/codecs/layout.h"
 
 typedef struct {
-    const uint8_t *codes, *scales; /* of its first group */
-    size_t octet_bytes;            /* from one octet's codes to the next's */
-    size_t scale_stride;           /* from one group's scale to the next's */
-    const uint8_t *extra;          /* rungs, or column factors */
-    const float *ladder;           /* the scales that rungs stand for */
-    size_t start;                  /* where rows need not start on a byte: its first element */
+    const uint8_t *codes, *scales;   /* of its first group */
+    size_t octet_bytes;              /* from one octet's codes to the next's */
+    size_t scale_stride;             /* from one group's scale to the next's */
+    const uint8_t *extra;            /* rungs, or column factors */
+    const float *ladder;             /* the scales that rungs stand for, if they must be exact */
+    octet_f32 near_rungs, far_rungs; /* or else estimates of them: near[rung % 8] * far[rung / 8] */
+    size_t start;                    /* where rows need not start on a byte: its first element */
 } row_view;
 
 typedef struct {
     octet_f32 scales, offsets;
 } octet_scales;
-
-/* Where the elements lie, in a layout whose codes are plain nibbles. */
-typedef enum {
-    NO_NIBBLES,
-    NIBBLES_IN_ORDER,  /* a group's sixteen bytes each hold two neighbours */
-    NIBBLES_BY_HALVES, /* the low nibbles are its first half, and the high ones its second */
-    NIBBLES_BY_GROUPS, /* the low nibbles of 32 bytes are one group, and the high ones the next */
-} nibble_order;
 
 /* One of a group's PARTS vectors. */
 typedef vu16 code_reader(const row_view *row, size_t group, int part);
@@ -39,12 +33,11 @@ typedef struct {
     code_reader *factors;
     /* Optional: where the bits of a value are not those of code * scale. */
     vf32 (*value)(const row_view *row, size_t column, vf32 code, vf32 scale);
-    uint32_t code_bound; /* of |code * factor|, if above 128 */
-    /* Where a code is just a nibble less the zero point, a lone token can take a shorter way. */
-    nibble_order nibbles;
-    float zero_point;
+    uint32_t code_bound;     /* of |code * factor|, if above 128 */
+    const byte_order *bytes; /* optional: a shorter way for a lone token */
+    int first_rung;          /* of a ladder: the one whose scale is 2^lo */
     bool has_offsets, has_ladder, has_column_factors;
-
+    bool doubles_codes; /* which `value` undoes, and a product by halving the activations */
 } layout;
 
 /* Some layouts read a little before a group. In a payload of this size they stay inside it. */

@@ -56,12 +56,12 @@ INLINE row_view open_q8_0(const cf_payload *payload, size_t row)
     return open_tiles(payload, row, 34, 2);
 }
 
-static const layout q4_0 = {open_nibble_tiles, q4_0_codes, f16_scales, .nibbles = NIBBLES_BY_HALVES,
-                            .zero_point = 8};
-static const layout q4_1 = {open_q4_1, split_nibbles, scales_and_minima, .nibbles = NIBBLES_BY_HALVES,
+static const layout q4_0 = {open_nibble_tiles, q4_0_codes, f16_scales, .bytes = &centred_nibbles_by_halves};
+static const layout q4_1 = {open_q4_1, split_nibbles, scales_and_minima, .bytes = &nibbles_by_halves,
                             .has_offsets = true};
-static const layout q5_0 = {.open = open_q5_0, q5_0_codes, f16_scales};
-static const layout q5_1 = {open_q5_1, five_bits, scales_and_minima, .has_offsets = true};
+static const layout q5_0 = {open_q5_0, q5_0_codes, f16_scales, .bytes = &centred_fives_by_halves};
+static const layout q5_1 = {open_q5_1, five_bits, scales_and_minima, .bytes = &fives_by_halves,
+                            .has_offsets = true};
 static const layout q8_0 = {.open = open_q8_0, signed_byte_codes, f16_scales};
 
 /* A K-quant's block is one octet. */
@@ -161,12 +161,13 @@ INLINE vu16 q6_k_factors(const row_view *row, size_t group, int part)
     return (vu16)((vi16)pick(factors, elements_of(part) / 16 << 8) >> 8);
 }
 
-static const layout q4_k = {open_q4_k, q4_k_codes, k_scales, .nibbles = NIBBLES_BY_GROUPS,
+static const layout q4_k = {open_q4_k, q4_k_codes, k_scales, .bytes = &nibbles_by_groups,
                             .has_offsets = true};
-static const layout q5_k = {open_q5_k, q5_k_codes, k_scales, .has_offsets = true};
-static const layout q4_k_soa = {open_q4_k_soa, q4_k_codes, soa_scales, .nibbles = NIBBLES_BY_GROUPS,
+static const layout q5_k = {open_q5_k, q5_k_codes, k_scales, .bytes = &fives_by_groups, .has_offsets = true};
+static const layout q4_k_soa = {open_q4_k_soa, q4_k_codes, soa_scales, .bytes = &nibbles_by_groups,
                                 .has_offsets = true};
-static const layout q6_k = {open_q6_k, q6_k_codes, q6_k_scales, q6_k_factors, .code_bound = 32 * 128};
+static const layout q6_k = {open_q6_k,      q6_k_codes, q6_k_scales, q6_k_factors, .code_bound = 32 * 128,
+                            .bytes = &sixes};
 
 INLINE row_view open_ternary(const cf_payload *payload, size_t row)
 {

@@ -9,8 +9,8 @@ typedef struct {
     cf_product product;
     twin twin;
     input_form form;
-    piece *pieces; /* [piece][token]; NULL where x is read as it is */
-
+    piece *pieces;            /* [piece][token]; NULL where x is read as it is */
+    arranged_piece *arranged; /* likewise, if the form has a byte order */
 } plan;
 
 static bool is_batch(const cf_product *product)
@@ -45,13 +45,14 @@ static input_form form_for(const twin *row, const cf_product *product)
 
     const layout *const form = row->quantised->layout;
 
-    const nibble_order nibbles = is_batch(product) ? NO_NIBBLES : form->nibbles;
+    const byte_order *const bytes = is_batch(product) ? NULL : form->bytes;
     return (input_form){
         .is_integer = true,
-        .needs_sums = form->has_offsets || nibbles,
-        .nibbles = nibbles,
-
-        .largest_code = (float)cf_min(INT16_MAX, INT32_MAX / (CF_GROUP * cf_max(form->code_bound, 128))),
+        .needs_sums = form->has_offsets,
+        .bytes = bytes,
+        .largest_code = (float)cf_min(bytes ? LARGEST_SPLIT : INT16_MAX,
+                                      INT32_MAX / (CF_GROUP * cf_max(form->code_bound, 128))),
+        .factor = form->doubles_codes ? 0.5f : 1,
         .column_factors = form->has_column_factors ? form->open(weights, 0).extra : NULL,
     };
 }
@@ -68,10 +69,14 @@ static void fill_pieces(const void *arg, size_t first_token, size_t end_token)
     const plan *const job = arg;
     const size_t cols = job->product.weights->cols, width = piece_columns(&job->form);
 
-    for (size_t t = first_token; t < end_token; t++)
-        for (size_t i = 0; i * width < cols; i++)
-            make_piece(&job->pieces[i * job->product.tokens + t], job->product.x + t * cols, i * width,
+    for (size_t t = first_token; t < end_token; t++) {
+        for (size_t i = 0, at = t; i * width < cols; i++, at += job->product.tokens) {
+            make_piece(&job->pieces[at], job->product.x + t * cols, i * width,
                        cf_min(width, cols - i * width), &job->form);
+            if (job->arranged)
+                job->twin.quantised->arrange(&job->arranged[at], &job->pieces[at]);
+        }
+    }
 }
 
 static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
@@ -86,8 +91,12 @@ static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *
         job->form = form_for(&job->twin, product);
         if (i > 0 && can_share_pieces(job - 1, job)) {
             job->pieces = job[-1].pieces;
+            job->arranged = job[-1].arranged;
         } else if (job->form.is_integer || is_batch(product)) {
             job->pieces = cf_alloc_aligned(scope, piece_count(job) * product->tokens, sizeof(piece));
+            if (job->form.bytes)
+                job->arranged =
+                    cf_alloc_unset(scope, piece_count(job) * product->tokens, sizeof(arranged_piece));
             share_ranges(math, product->tokens, product->weights->cols, fill_pieces, job);
         }
     }

@@ -37,7 +37,7 @@ static void stream_rows(const plan *job, size_t first, size_t end)
     const cf_payload *const weights = product->weights;
 
     if (job->form.is_integer)
-        job->twin.quantised->dot(&(row_range){product, job->pieces, first, end});
+        job->twin.quantised->dot(&(row_range){product, job->pieces, job->arranged, first, end});
     else if (!job->twin.plain)
         stream_decoded(job, first, end);
     else
@@ -50,7 +50,7 @@ static void stream_rows(const plan *job, size_t first, size_t end)
 /* The rows of all the products, end to end. A row's length is its share of the work. */
 typedef struct {
     const plan *plans;
-    size_t length, threads;
+    size_t length, share, turns; /* the last two for each thread */
 } stream;
 
 static size_t row_length(const plan *job)
@@ -63,20 +63,11 @@ static size_t length_of(const plan *job)
     return is_batch(&job->product) ? 0 : job->product.weights->rows * row_length(job);
 }
 
-/* Every turn begins with a wait for memory, so they are few: in each round the threads share three quarters
- * of what is left, and the short last rounds let them end together. */
+/* Each of a thread's turns takes half of what is left of its share, so that the threads can end together. */
 static size_t start_of_turn(const stream *all, size_t index)
 {
-    enum { SHORTEST = 1 << 17 };
-
-    for (size_t start = 0;; index -= all->threads) {
-        const size_t even = cf_ceil_div(all->length - start, all->threads);
-        const size_t each = even < 2 * (size_t)SHORTEST ? even : even / 4 * 3;
-
-        if (index <= all->threads)
-            return cf_min(start + index * each, all->length);
-        start = cf_min(start + all->threads * each, all->length);
-    }
+    return cf_min(index / all->turns * all->share + all->share - (all->share >> index % all->turns),
+                  all->length);
 }
 
 static void stream_turn(void *arg, size_t index, int thread)
@@ -94,14 +85,17 @@ static void stream_turn(void *arg, size_t index, int thread)
 
 static void multiply_streams(const cf_math *math, const plan *plans, size_t count)
 {
-    stream all = {plans, 0, (size_t)math->ops.threads};
-    size_t turns = 0;
+    enum { SHORTEST_TURN = 1 << 15 };
+    const size_t threads = (size_t)math->ops.threads;
+    stream all = {plans, .turns = 1};
 
     for (size_t i = 0; i < count; i++)
         all.length += length_of(&plans[i]);
-    while (start_of_turn(&all, turns) < all.length)
-        turns += all.threads;
-    share(&math->ops, all.length, turns, stream_turn, &all);
+    all.share = cf_ceil_div(all.length, threads);
+    while (all.share >> all.turns >= SHORTEST_TURN)
+        all.turns++;
+    if (all.length > 0)
+        share(&math->ops, all.length, threads * all.turns, stream_turn, &all);
 }
 
 #endif

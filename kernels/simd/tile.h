@@ -70,11 +70,6 @@ INLINE vu16 pair_of(const piece *x, size_t item)
     return (vu16)(cf_load_u32(&x->items[item]) + (vu32){0});
 }
 
-INLINE void add_to(vf32 *sum, vf32 a, vf32 b)
-{
-    *sum = multiply_add(a, b, *sum);
-}
-
 INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t first, int left, int rows)
 {
     const piece *const x = job->x + first;

@@ -1,214 +1,16 @@
-/* One row for each dtype. The three loops below are compiled anew around each layout. */
+/* One row for each dtype. The loops of rows.h and row_dot.h are compiled anew around each layout. */
 #ifndef CF_KERNELS_SIMD_TWINS_H
 #define CF_KERNELS_SIMD_TWINS_H
 
 #include "kernels/simd/cmf_layouts.h"
-#include "kernels/simd/input.h"
 #include "kernels/simd/p64_layouts.h"
-
-/* How much of a row a batched product unpacks at a time. */
-enum { SLAB_PIECES = 4, SLAB_ITEMS = SLAB_PIECES * PIECE_ITEMS, SLAB_GROUPS = SLAB_PIECES * OCTET };
-
-typedef struct {
-    union {
-        _Alignas(CACHE_LINE) float items[SLAB_ITEMS];
-        vu16 codes[SLAB_GROUPS][PARTS];
-    };
-    octet_f32 scales[SLAB_PIECES], offsets[SLAB_PIECES];
-} slab;
-
-/* A product's rows, for the few tokens whose pieces lie side by side in `pieces`. */
-typedef struct {
-    const cf_product *product;
-    const piece *pieces;
-    size_t first, end;
-} row_range;
-
-/* Keeps the compiler from shuffling lanes out of a register when loading them costs nothing. */
-#define READ_FROM_MEMORY(variable) __asm__("" : "+m"(variable))
-
-INLINE row_view open_row(const layout *form, const cf_payload *payload, size_t index, float ladder[CF_RUNGS],
-                         bool is_exact)
-{
-    row_view row = form->open(payload, index);
-
-    if (form->has_ladder && is_exact)
-        cf_ladder(ladder, payload->dtype, row.scales);
-    else if (form->has_ladder)
-        estimate_ladder(ladder, payload->dtype, row.scales);
-    row.ladder = ladder;
-    return row;
-}
-
-/* The number in an octet of the groups before `end`, and their scales. */
-INLINE size_t open_octet(const layout *form, const row_view *row, size_t octet, size_t end,
-                         octet_scales *scales)
-{
-    const size_t count = cf_min(OCTET, end - octet * OCTET);
-
-    read_ahead(row->codes + octet * row->octet_bytes, row->octet_bytes);
-    *scales = count == OCTET ? form->scales(row, octet, OCTET) : form->scales(row, octet, count);
-    return count;
-}
-
-INLINE vu16 whole_codes(const layout *form, const row_view *row, size_t group, int part)
-{
-    const vu16 codes = form->codes(row, group, part);
-
-    return form->factors ? codes * form->factors(row, group, part) : codes;
-}
-
-INLINE void decode_group(const layout *form, const row_view *row, size_t group, float scale, float offset,
-                         float *out)
-{
-    vu16 codes[PARTS], factors[PARTS];
-
-    UNROLLED
-    for (int part = 0; part < PARTS; part++) {
-        codes[part] = form->codes(row, group, part);
-        factors[part] = form->factors ? form->factors(row, group, part) : (vu16){0};
-    }
-    UNROLLED
-    for (int i = 0; i < GROUP_VECTORS; i++) {
-        const vf32 code = to_floats(widen(codes[i / 2], i % 2));
-        const vf32 step = form->factors ? scale * to_floats(widen(factors[i / 2], i % 2)) : splat(scale);
-        const vf32 value =
-            form->value ? form->value(row, group * CF_GROUP + (size_t)i * LANES, code, step) : code * step;
-
-        store(out + i * LANES, form->has_offsets ? value + offset : value);
-    }
-}
-
-/* Groups [first, end) of a row, bit for bit. */
-INLINE void decode_groups(const layout *form, float *restrict out, const cf_payload *payload, size_t index,
-                          size_t first, size_t end)
-{
-    float ladder[CF_RUNGS];
-    const row_view row = open_row(form, payload, index, ladder, true);
-
-    for (size_t group = first; group < end;) {
-        const size_t octet = group / OCTET;
-        octet_scales of;
-        const size_t count = open_octet(form, &row, octet, end, &of);
-
-        for (size_t k = group % OCTET; k < count; k++, group++, out += CF_GROUP)
-            decode_group(form, &row, group, of.scales[k], of.offsets[k], out);
-    }
-}
-
-/* The integers and scales of a row's groups from an octet's first up to `end`. */
-INLINE void unpack_groups(const layout *form, slab *restrict out, const cf_payload *payload, size_t index,
-                          size_t first_octet, size_t end)
-{
-    float ladder[CF_RUNGS];
-    const row_view row = open_row(form, payload, index, ladder, false);
-
-    for (size_t i = 0; (first_octet + i) * OCTET < end; i++) {
-        octet_scales of;
-        const size_t count = open_octet(form, &row, first_octet + i, end, &of);
-
-        out->scales[i] = of.scales;
-        out->offsets[i] = of.offsets;
-        for (size_t k = 0; k < count; k++) {
-            UNROLLED
-            for (int part = 0; part < PARTS; part++)
-                out->codes[i * OCTET + k][part] =
-                    whole_codes(form, &row, (first_octet + i) * OCTET + k, part);
-        }
-    }
-}
-
-INLINE vf32 dot_group(const layout *form, const row_view *row, size_t group, const vu16 x[PARTS])
-{
-    vu32 sums = pair_products(whole_codes(form, row, group, 0), x[0]);
-
-    UNROLLED
-    for (int part = 1; part < PARTS; part++)
-        sums += pair_products(whole_codes(form, row, group, part), x[part]);
-    return to_floats(sums);
-}
-
-/* Adds the bundle that starts at an octet's k-th group. Nibbles are taken where they lie, and x is arranged
- * to suit, which halves the work. The zero point is left to the caller. */
-INLINE vf32 add_bundle(const layout *form, vf32 sum, const row_view *row, size_t octet, int k, const piece *x,
-                       octet_f32 s)
-{
-    const bool is_paired = form->nibbles == NIBBLES_BY_GROUPS;
-    const size_t stride = is_paired ? 16 : row->octet_bytes / OCTET;
-    const vu16 nibbles = load_bundle(row->codes + octet * row->octet_bytes + (size_t)k * stride, stride);
-    const vu16 *const partners = (const vu16 *)x->codes + (ptrdiff_t)k * PARTS;
-    const vu32 low =
-        add_pair_products(pair_products(nibbles & 15, partners[0]), nibbles >> 8 & 15, partners[2]);
-    const vu32 high =
-        add_pair_products(pair_products(nibbles >> 4 & 15, partners[1]), nibbles >> 12, partners[3]);
-
-    if (!is_paired)
-        return multiply_add(to_floats(low + high), spread_over_bundle(s, k), sum);
-
-    const octet_f32 even = {s[0], s[0], s[2], s[2], s[4], s[4], s[6], s[6]};
-    const octet_f32 odd = {s[1], s[1], s[3], s[3], s[5], s[5], s[7], s[7]};
-    return sum + multiply_add(to_floats(low), spread_over_bundle(even, k),
-                              to_floats(high) * spread_over_bundle(odd, k));
-}
-
-INLINE float dot_row(const layout *form, const row_view *row, size_t groups, const piece *x, size_t stride)
-{
-    vf32 sums[2] = {{0}};
-    octet_f32 shifts = {0};
-
-    for (size_t octet = 0; octet * OCTET < groups; octet++, x += stride) {
-        octet_scales of;
-        const size_t first = octet * OCTET, count = open_octet(form, row, octet, groups, &of);
-        octet_f32 scales = of.scales * x->scales;
-
-        if (form->has_offsets)
-            shifts += of.offsets * x->sums;
-        if (count == OCTET && form->nibbles) {
-            if (form->zero_point != 0)
-                shifts += of.scales * x->sums;
-            UNROLLED
-            for (int k = 0; k < OCTET; k += BUNDLE)
-                sums[k / BUNDLE % 2] = add_bundle(form, sums[k / BUNDLE % 2], row, octet, k, x, scales);
-            continue;
-        }
-        READ_FROM_MEMORY(scales);
-        if (count == OCTET) {
-            UNROLLED
-            for (size_t k = 0; k < OCTET; k++)
-                sums[k % 2] =
-                    multiply_add(dot_group(form, row, first + k, x->codes[k]), splat(scales[k]), sums[k % 2]);
-        } else {
-            for (size_t k = 0; k < count; k++)
-                sums[0] =
-                    multiply_add(dot_group(form, row, first + k, x->codes[k]), splat(scales[k]), sums[0]);
-        }
-    }
-
-    if (form->zero_point != 0)
-        shifts *= -form->zero_point;
-    return sum_of_octet(form->has_offsets || form->nibbles ? to_octet(sums[0] + sums[1]) + shifts
-                                                           : to_octet(sums[0] + sums[1]));
-}
-
-INLINE void dot_rows(const layout *form, const row_range *range)
-{
-    const cf_product product = *range->product;
-    const cf_payload weights = *product.weights;
-    float ladder[CF_RUNGS];
-
-    for (size_t r = range->first; r < range->end; r++) {
-        const row_view row = open_row(form, &weights, r, ladder, false);
-
-        for (size_t t = 0; t < product.tokens; t++)
-            product.out[t * weights.rows + r] =
-                dot_row(form, &row, cf_ceil_div(weights.cols, CF_GROUP), range->pieces + t, product.tokens);
-    }
-}
+#include "kernels/simd/row_dot.h"
 
 typedef struct {
     const layout *layout;
     void (*decode)(float *out, const cf_payload *payload, size_t row, size_t first, size_t end);
     void (*unpack)(slab *out, const cf_payload *payload, size_t row, size_t first_octet, size_t end);
+    void (*arrange)(arranged_piece *out, const piece *x);
     void (*dot)(const row_range *range);
 } quantised_loops;
 
@@ -221,11 +23,17 @@ typedef struct {
     {                                                                                                        \
         unpack_groups(&(name), out, payload, row, first, end);                                               \
     }                                                                                                        \
+    static void arrange_##name(arranged_piece *out, const piece *x)                                          \
+    {                                                                                                        \
+        if ((name).bytes)                                                                                    \
+            arrange_piece((name).bytes, out, x);                                                             \
+    }                                                                                                        \
     static void dot_##name(const row_range *range)                                                           \
     {                                                                                                        \
         dot_rows(&(name), range);                                                                            \
     }                                                                                                        \
-    static const quantised_loops name##_loops = {&(name), decode_##name, unpack_##name, dot_##name};
+    static const quantised_loops name##_loops = {&(name), decode_##name, unpack_##name, arrange_##name,      \
+                                                 dot_##name};
 
 QUANTISED(q8_row)
 QUANTISED(q8_2f)

@@ -5,7 +5,7 @@
 #include "kernels/isa.h"
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 32")
+#define UNROLLED _Pragma("GCC unroll 64")
 
 typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
@@ -18,14 +18,25 @@ typedef float octet_f32 __attribute__((vector_size(32)));
 typedef uint32_t octet_u32 __attribute__((vector_size(32)));
 typedef uint16_t octet_f16 __attribute__((vector_size(16)));
 
+/* Numbers of 16 bits, each as 256 * high + low, both signed. */
+typedef struct {
+    vu8 high, low;
+} split_vector;
+
+/* A line of 64 bytes that lies in runs: each of `length`, 16 or 32, and an even `stride` after the last. */
+typedef struct {
+    cf_span block; /* all of it may be read */
+    size_t start, length, stride;
+} runs;
+
 enum {
     LANES = VECTOR_BYTES / 4,
     CODE_LANES = VECTOR_BYTES / 2,
     PARTS = CF_GROUP / CODE_LANES, /* the vectors that a group's 16-bit codes fill */
-    BUNDLE = VECTOR_BYTES / 16,    /* the groups whose nibbles fill a vector */
+    LARGEST_SPLIT = 127 * 256 + 127,
     OCTET = 8,
     CACHE_LINE = 64,
-    READ_AHEAD = 4096, /* bytes; beats the hardware's own prefetching by a tenth */
+    READ_AHEAD = 8192, /* bytes; beats the hardware's own prefetching by a tenth */
 };
 
 #define VECTOR_LOADER(name, type)                                                                            \
@@ -36,6 +47,7 @@ enum {
         return vector;                                                                                       \
     }
 VECTOR_LOADER(load, vf32)
+VECTOR_LOADER(load_u8s, vu8)
 VECTOR_LOADER(load_u16, vu16)
 VECTOR_LOADER(load_octet_f16, octet_f16)
 
@@ -47,6 +59,13 @@ INLINE void store(float *at, vf32 vector)
 INLINE vf32 splat(float x)
 {
     return x - (vf32){0};
+}
+
+/* Asks for all of these at once. What another thread wrote is slow to come a line at a time. */
+INLINE void fetch(const void *at, size_t size)
+{
+    for (size_t i = 0; i < size; i += CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)at + i);
 }
 
 /* Asks for the bytes that lie READ_AHEAD past these, which need not exist. */

@@ -1,0 +1,180 @@
+/* Quantised rows times a few tokens: each row is unpacked in registers as it goes by. */
+#ifndef CF_KERNELS_SIMD_ROW_DOT_H
+#define CF_KERNELS_SIMD_ROW_DOT_H
+
+#include "kernels/simd/input.h"
+#include "kernels/simd/rows.h"
+
+enum { LINE_VECTORS = CACHE_LINE / VECTOR_BYTES, ROWS_AT_ONCE = 2 };
+
+/* A whole piece, in a layout's byte order. */
+typedef struct {
+    octet_f32 scales, sums;
+    _Alignas(CACHE_LINE) split_vector codes[LINE_VECTORS][LINES];
+    vu32 starts[LINES][LINE_VECTORS]; /* for each chain: what its zero points take away */
+} arranged_piece;
+
+/* A product's rows, for the few tokens whose pieces lie side by side. */
+typedef struct {
+    const cf_product *product;
+    const piece *pieces;
+    const arranged_piece *arranged;
+    size_t first, end;
+} row_range;
+
+INLINE void arrange_piece(const byte_order *order, arranged_piece *restrict out, const piece *x)
+{
+    uint16_t natural[OCTET * CF_GROUP], halves[LINES][2][CACHE_LINE / 2]; /* even places, and odd ones */
+    const vu8 zero = order->zero_point + (vu8){0}, zeros[LINES] = {zero, zero, zero, zero};
+
+    memcpy(natural, x->codes, sizeof natural);
+    for (size_t line = 0; line < LINES; line++) {
+        UNROLLED
+        for (size_t offset = 0; offset < CACHE_LINE; offset++)
+            halves[line][offset % 2][offset / 2] = natural[order->element_at(line, offset)];
+    }
+    for (size_t v = 0; v < LINE_VECTORS; v++) {
+        for (size_t line = 0; line < LINES; line++) {
+            const vu16 even = load_u16(halves[line][0] + v * CODE_LANES),
+                       odd = load_u16(halves[line][1] + v * CODE_LANES);
+
+            out->codes[v][line] = (split_vector){(vu8)((even + 128) >> 8 | ((odd + 128) & 0xff00)),
+                                                 (vu8)((even & 0xff) | odd << 8)};
+        }
+        for (size_t line = 0; order->zero_point && line < LINES; line += order->chain)
+            out->starts[line / order->chain][v] =
+                -add_byte_products((vu32){0}, zeros, &out->codes[v][line], (int)order->chain);
+    }
+    out->scales = x->scales;
+    out->sums = x->sums;
+}
+
+/* A row's sum so far. */
+typedef struct {
+    vf32 chains[2];
+    octet_f32 offsets;
+} row_sum;
+
+INLINE octet_f32 scale_octet(const layout *form, row_sum *sum, const row_view *row, size_t octet,
+                             size_t count, const octet_f32 *x_scales, const octet_f32 *x_sums)
+{
+    const octet_scales of = form->scales(row, octet, count);
+
+    if (form->has_offsets)
+        sum->offsets += of.offsets * *x_sums;
+    return of.scales * *x_scales;
+}
+
+/* The products of one vector from each line of a chain. */
+INLINE vf32 dot_chain(const byte_order *order, const uint8_t *at, size_t octet_bytes, size_t line, size_t v,
+                      const arranged_piece *x)
+{
+    vu8 codes[LINES];
+
+    UNROLLED
+    for (size_t k = 0; k < order->chain; k++)
+        codes[k] = order->codes(at, octet_bytes, line + k, v * VECTOR_BYTES);
+
+    const vu32 products = add_byte_products(order->zero_point ? x->starts[line / order->chain][v] : (vu32){0},
+                                            codes, &x->codes[v][line], (int)order->chain);
+    return to_floats(order->factors ? products * order->factors(at, line, v * VECTOR_BYTES) : products);
+}
+
+INLINE void add_arranged_octets(const layout *form, row_sum sums[ROWS_AT_ONCE],
+                                const row_view rows[ROWS_AT_ONCE], size_t octet, const arranged_piece *x)
+{
+    const byte_order *const order = form->bytes;
+    octet_f32 scales[ROWS_AT_ONCE];
+
+    UNROLLED
+    for (size_t r = 0; r < ROWS_AT_ONCE; r++)
+        scales[r] = scale_octet(form, &sums[r], &rows[r], octet, OCTET, &x->scales, &x->sums);
+    UNROLLED
+    for (size_t i = 0; i < LINE_VECTORS * LINES / order->chain; i++) {
+        const size_t v = i % LINE_VECTORS, line = i / LINE_VECTORS * order->chain;
+        const vu32 groups = EACH_PLACE(vu32, v * VECTOR_BYTES, order->element_at(line, place) / CF_GROUP);
+
+        UNROLLED
+        for (size_t r = 0; r < ROWS_AT_ONCE; r++)
+            add_to(&sums[r].chains[i % 2],
+                   dot_chain(order, rows[r].codes + octet * rows[r].octet_bytes, rows[r].octet_bytes, line, v,
+                             x),
+                   spread(scales[r], groups));
+    }
+}
+
+INLINE vf32 dot_group(const layout *form, const row_view *row, size_t group, const vu16 x[PARTS])
+{
+    vu32 sums = pair_products(whole_codes(form, row, group, 0), x[0]);
+
+    UNROLLED
+    for (int part = 1; part < PARTS; part++)
+        sums += pair_products(whole_codes(form, row, group, part), x[part]);
+    return to_floats(sums);
+}
+
+/* Keeps the compiler from shuffling lanes out of a register when loading them costs nothing. */
+#define READ_FROM_MEMORY(variable) __asm__("" : "+m"(variable))
+
+INLINE void add_groups(const layout *form, row_sum *sum, const row_view *row, size_t octet, size_t count,
+                       const piece *x)
+{
+    const size_t first = octet * OCTET;
+    octet_f32 scales = scale_octet(form, sum, row, octet, count, &x->scales, &x->sums);
+
+    READ_FROM_MEMORY(scales);
+    UNROLLED
+    for (size_t k = 0; k < OCTET; k++)
+        if (k < count)
+            add_to(&sum->chains[k % 2], dot_group(form, row, first + k, x->codes[k]), splat(scales[k]));
+}
+
+INLINE void dot_rows(const layout *form, const row_range *range)
+{
+    const cf_product product = *range->product;
+    const cf_payload weights = *product.weights;
+    const size_t groups = cf_ceil_div(weights.cols, CF_GROUP), octets = groups / OCTET, end = range->end;
+    const piece *const pieces = range->pieces;
+    const arranged_piece *const arranged = range->arranged;
+    float ladders[ROWS_AT_ONCE][CF_RUNGS];
+
+    for (size_t t = 0; t < product.tokens; t++)
+        for (size_t r = range->first; r < end; r += ROWS_AT_ONCE) {
+            row_view rows[ROWS_AT_ONCE];
+            row_sum sums[ROWS_AT_ONCE];
+
+            UNROLLED
+            for (size_t i = 0; i < ROWS_AT_ONCE; i++) {
+                rows[i] = open_row(form, &weights, cf_min(r + i, end - 1), ladders[i], false);
+                sums[i] = (row_sum){0};
+            }
+            for (size_t octet = 0, at = t; octet < octets; octet++, at += product.tokens) {
+                read_ahead(rows[0].codes + octet * ROWS_AT_ONCE * rows[0].octet_bytes,
+                           ROWS_AT_ONCE * rows[0].octet_bytes);
+                if (form->bytes) {
+                    add_arranged_octets(form, sums, rows, octet, arranged + at);
+                    continue;
+                }
+                UNROLLED
+                for (size_t i = 0; i < ROWS_AT_ONCE; i++)
+                    add_groups(form, &sums[i], &rows[i], octet, OCTET, pieces + at);
+            }
+            if (groups % OCTET) {
+                read_ahead(rows[0].codes + octets * ROWS_AT_ONCE * rows[0].octet_bytes,
+                           ROWS_AT_ONCE * rows[0].octet_bytes * (groups % OCTET) / OCTET);
+                UNROLLED
+                for (size_t i = 0; i < ROWS_AT_ONCE; i++)
+                    add_groups(form, &sums[i], &rows[i], octets, groups % OCTET,
+                               pieces + octets * product.tokens + t);
+            }
+            UNROLLED
+            for (size_t i = 0; i < ROWS_AT_ONCE; i++) {
+                const octet_f32 total = to_octet(sums[i].chains[0] + sums[i].chains[1]);
+
+                product.out[t * weights.rows + cf_min(r + i, end - 1)] =
+                    sum_of_octet(form->has_offsets ? total + sums[i].offsets : total);
+            }
+        }
+}
+
+#endif
