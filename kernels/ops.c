@@ -1,15 +1,22 @@
 #include "kernels/ops.h"
 
 #include "kernels/isa.h"
+#include "kernels/prefetch.h"
 
 #include <isa-l/crc.h>
 
-/* ISA-L chooses its own instructions, and takes an int for the size. */
+/* ISA-L chooses its own instructions, but does not ask for memory far enough ahead. */
 static uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
 {
+    enum { STEP = 2048 };
+
     crc = ~crc;
-    for (size_t done = 0; done < size; done += 1 << 30)
-        crc = crc32_iscsi((unsigned char *)data + done, (int)cf_min(size - done, 1 << 30), crc);
+    for (size_t done = 0; done < size; done += STEP) {
+        const size_t length = cf_min(size - done, STEP);
+
+        read_ahead(data + done, length);
+        crc = crc32_iscsi((unsigned char *)data + done, (int)length, crc);
+    }
     return ~crc;
 }
 

@@ -4,8 +4,9 @@
 #include "reference/checksum_algebra.h"
 
 enum {
-    PIECE = 256 << 10,       /* small enough to be still in cache when the visitor comes */
-    LONGEST_BATCH = 8 << 20, /* threads that work in one 2 MiB of a mapping contend for its page table */
+    PIECE = 256 << 10,
+    STEP = 16 << 10, /* the visitor finds it in the nearest cache, and is done before memory falls idle */
+    LONGEST_BATCH = 16 << 20, /* each is released at once, which interrupts every thread */
     VISIT_STEP = 256,
     ALIAS_BLOCK = 4096,
     REMEMBERED_SIZES = 61,
@@ -111,32 +112,48 @@ static void release_pieces(const pass *all, const piece *first, const piece *las
         cf_file_release(cf_slice(all->file, start, end - start));
 }
 
+static void visit_bytes(const pass *all, const piece *p, uint64_t start, uint64_t size, int thread)
+{
+    const cf_tensor *const tensor = &all->tensors->items[p->tensor];
+
+    if (!all->visitor || !tensor->payload.is_decodable)
+        return;
+
+    const uint64_t first = element_near(tensor, start), end = element_near(tensor, start + size);
+    if (first < end)
+        all->visitor->visit(all->visitor->arg, p->tensor, first, end - first, thread);
+}
+
+static uint64_t sum_piece(const pass *all, const piece *p, int thread)
+{
+    const cf_tensor *const tensor = &all->tensors->items[p->tensor];
+    const cf_span bytes = cf_slice(all->file, tensor->offset + p->start, piece_size(tensor, p));
+    uint64_t sum = 0;
+
+    if (bytes.size == PIECE && cf_file_hole(bytes) == PIECE) {
+        if (tensor->payload.dtype && tensor->payload.dtype->is_quantised)
+            visit_bytes(all, p, p->start, PIECE, thread);
+        return all->kind == CF_HASH64 ? 0 : ~cf_crc_multiply(UINT32_MAX, all->piece_shift);
+    }
+    for (size_t at = 0; at < bytes.size; at += STEP) {
+        const cf_span step = cf_slice(bytes, at, cf_min(STEP, bytes.size - at));
+
+        sum = all->kind == CF_HASH64 ? sum ^ fold_bytes(all->ops, step)
+                                     : all->ops->crc32c((uint32_t)sum, step.data, step.size);
+        visit_bytes(all, p, p->start + at, step.size, thread);
+    }
+    return sum;
+}
+
 static void sum_batch(void *arg, size_t batch, int thread)
 {
     const pass *const all = arg;
-    const size_t first_piece = batch ? all->batch_ends[batch - 1] : 0;
+    const size_t first = batch ? all->batch_ends[batch - 1] : 0, end = all->batch_ends[batch];
 
-    for (size_t i = first_piece; i < all->batch_ends[batch]; i++) {
-        piece *const p = &all->pieces[i];
-        const cf_tensor *const tensor = &all->tensors->items[p->tensor];
-        const cf_span bytes = cf_slice(all->file, tensor->offset + p->start, piece_size(tensor, p));
-        const bool is_hole = bytes.size == PIECE && cf_file_hole(bytes) == PIECE;
-
-        if (all->kind == CF_HASH64)
-            p->sum = is_hole ? 0 : fold_bytes(all->ops, bytes);
-        else
-            p->sum = is_hole ? ~cf_crc_multiply(UINT32_MAX, all->piece_shift) : cf_crc32c(all->ops, bytes);
-        if (!all->visitor || !tensor->payload.is_decodable ||
-            (is_hole && !tensor->payload.dtype->is_quantised))
-            continue;
-
-        const uint64_t first = element_near(tensor, p->start),
-                       end = element_near(tensor, p->start + bytes.size);
-        if (first < end)
-            all->visitor->visit(all->visitor->arg, p->tensor, first, end - first, thread);
-    }
+    for (size_t i = first; i < end; i++)
+        all->pieces[i].sum = sum_piece(all, &all->pieces[i], thread);
     if (all->visitor) /* a scan is the last to read them */
-        release_pieces(all, &all->pieces[first_piece], &all->pieces[all->batch_ends[batch] - 1]);
+        release_pieces(all, &all->pieces[first], &all->pieces[end - 1]);
 }
 
 static void join_pieces(const pass *all, uint64_t *sums)

@@ -175,7 +175,8 @@ static void attend_lone(const cf_math *math, cf_scope *scope, const cf_attention
     lone.scores = cf_alloc_unset(scope, (size_t)math->ops.threads * job->heads, lone.room * sizeof(float));
     lone.results = cf_alloc_unset(scope, stretches, result_size(job) * sizeof(float));
     share(&math->ops, 2 * seen * width, stretches, attend_lone_stretch, &lone);
-    fetch(lone.results, stretches * result_size(job) * sizeof(float));
+    /* What other threads wrote is slow to come a line at a time. */
+    prefetch(lone.results, stretches * result_size(job) * sizeof(float));
     for (size_t head = 0; head < job->heads; head++)
         merge_stretches(&lone, stretches, head);
 }

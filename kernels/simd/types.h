@@ -3,6 +3,7 @@
 #define CF_KERNELS_SIMD_TYPES_H
 
 #include "kernels/isa.h"
+#include "kernels/prefetch.h"
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 64")
@@ -35,8 +36,6 @@ enum {
     PARTS = CF_GROUP / CODE_LANES, /* the vectors that a group's 16-bit codes fill */
     LARGEST_SPLIT = 127 * 256 + 127,
     OCTET = 8,
-    CACHE_LINE = 64,
-    READ_AHEAD = 8192, /* bytes; beats the hardware's own prefetching by a tenth */
 };
 
 #define VECTOR_LOADER(name, type)                                                                            \
@@ -59,21 +58,6 @@ INLINE void store(float *at, vf32 vector)
 INLINE vf32 splat(float x)
 {
     return x - (vf32){0};
-}
-
-/* Asks for all of these at once. What another thread wrote is slow to come a line at a time. */
-INLINE void fetch(const void *at, size_t size)
-{
-    for (size_t i = 0; i < size; i += CACHE_LINE)
-        __builtin_prefetch((const uint8_t *)at + i);
-}
-
-/* Asks for the bytes that lie READ_AHEAD past these, which need not exist. */
-INLINE void read_ahead(const uint8_t *at, size_t size)
-{
-    UNROLLED
-    for (size_t i = 0; i < size; i += CACHE_LINE)
-        __builtin_prefetch(at + READ_AHEAD + i);
 }
 
 #endif
