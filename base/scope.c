@@ -118,6 +118,11 @@ void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size)
     return aligned(adopt(scope, malloc(sizeof(block) + bytes), bytes));
 }
 
+void *cf_alloc_touched(cf_scope *scope, size_t count, size_t size)
+{
+    return memset(cf_alloc_unset(scope, count, size), 0, count * size);
+}
+
 void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t size)
 {
     if (!items)

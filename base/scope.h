@@ -20,6 +20,9 @@ void *cf_alloc(cf_scope *scope, size_t count, size_t size) __attribute__((return
 void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Likewise, but not zeroed: for scratch that is written before it is read. */
 void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Zeroed by writing, for a table that is read first: a fresh page that is read and then written faults twice,
+ * and interrupts every thread. Aligned, and cannot grow. */
+void *cf_alloc_touched(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Lengthens an array (NULL, or from this scope) from used to used + more items, which are zeroed. */
 void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t size)
     __attribute__((returns_nonnull));

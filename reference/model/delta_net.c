@@ -52,9 +52,9 @@ float *cf_run_delta_net(cf_pass *pass, const cf_delta_net_weights *w, cf_memory 
     const size_t tokens = pass->tokens, heads = s->linear.value_heads;
 
     if (!memory->state)
-        memory->state = cf_alloc_aligned(pass->scope, size.total, sizeof(float));
+        memory->state = cf_alloc_touched(pass->scope, size.total, sizeof(float));
     if (pass->may_rewind && !memory->earlier_state)
-        memory->earlier_state = cf_alloc_aligned(pass->scope, size.total, sizeof(float));
+        memory->earlier_state = cf_alloc_touched(pass->scope, size.total, sizeof(float));
     float *const inputs = cf_scratch(pass, size.history + tokens * size.channels), *const projected =
                                                                                        inputs + size.history;
     float *const qkv = cf_scratch(pass, tokens * size.channels);

@@ -85,7 +85,7 @@ static void index_rules(cf_bpe *bpe)
 
     for (bpe->rule_slots = 1; 2 * bpe->rule_slots <= 3 * vocabulary->merge_count;)
         bpe->rule_slots *= 2;
-    bpe->rules = CF_NEW(bpe->scope, rule, bpe->rule_slots);
+    bpe->rules = cf_alloc_touched(bpe->scope, bpe->rule_slots, sizeof(rule));
     for (size_t i = 0; i < vocabulary->merge_count; i++) {
         const cf_merge merge = vocabulary->merges[i];
         const uint32_t joint = joint_of(last_character(merge.left), first_character(merge.right));

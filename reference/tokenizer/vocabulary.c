@@ -99,7 +99,7 @@ void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary)
 
     for (vocabulary->slot_count = 1; vocabulary->slot_count <= 3 * count;)
         vocabulary->slot_count *= 2;
-    vocabulary->slots = CF_NEW(scope, uint32_t, vocabulary->slot_count);
+    vocabulary->slots = cf_alloc_touched(scope, vocabulary->slot_count, sizeof(uint32_t));
     for (size_t first = 0; first < count; first += BATCH) {
         const cf_token *const batch = vocabulary->tokens + first;
         const size_t size = cf_min(BATCH, count - first);
