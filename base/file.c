@@ -94,7 +94,7 @@ bool cf_file_is_mapped(const struct stat *file)
 
 void cf_file_release(cf_span bytes)
 {
-    const uintptr_t page = 2 << 20; /* releasing part of a huge page would split its mapping */
+    const uintptr_t page = CF_HUGE_PAGE; /* releasing part of a huge page would split its mapping */
     const uintptr_t start = (uintptr_t)bytes.data;
     const size_t lead = cf_round_up(start, page) - start;
     const mapping *m;

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/queue.h>
 
 /* Each allocation is its own malloc, so that sanitizers see every overrun. */
@@ -114,8 +115,12 @@ void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size)
 void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size)
 {
     const size_t bytes = array_bytes(count, size) + 63;
+    char *const start = adopt(scope, malloc(sizeof(block) + bytes), bytes);
+    const size_t lead = cf_round_up((uintptr_t)start, CF_HUGE_PAGE) - (uintptr_t)start;
 
-    return aligned(adopt(scope, malloc(sizeof(block) + bytes), bytes));
+    if (bytes >= lead + CF_HUGE_PAGE)
+        madvise(start + lead, (bytes - lead) / CF_HUGE_PAGE * CF_HUGE_PAGE, MADV_HUGEPAGE);
+    return aligned(start);
 }
 
 void *cf_alloc_touched(cf_scope *scope, size_t count, size_t size)

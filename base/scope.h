@@ -14,11 +14,13 @@ void cf_scope_free(cf_scope *scope);
 /* Calls release(resource) when the scope ends, newest first; or at once, if that cannot be recorded. */
 void cf_defer(cf_scope *scope, void (*release)(void *), void *resource);
 
+enum { CF_HUGE_PAGE = 2 << 20 };
+
 /* Zeroed. */
 void *cf_alloc(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and on a 64-byte boundary. Cannot grow. */
 void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
-/* Likewise, but not zeroed: for scratch that is written before it is read. */
+/* Likewise, but not zeroed: for scratch that is written before it is read. Large ones get huge pages. */
 void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed by writing, for a table that is read first: a fresh page that is read and then written faults twice,
  * and interrupts every thread. Aligned, and cannot grow. */

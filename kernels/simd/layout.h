@@ -128,9 +128,11 @@ INLINE octet_f32 gather_f16(const uint8_t *at, size_t stride, size_t count)
     if (stride == 18 && count == OCTET)
         return octet_from_f16(load_tile_scales(at));
     UNROLLED
-    for (size_t i = 0; i < OCTET; i++)
+    for (size_t i = 0; i < OCTET; i++) {
         if (i < count)
             words[i / 4] |= (uint64_t)cf_load_u16(at + i * stride) << i % 4 * 16;
+    }
+    __asm__("" : "+r"(words[0]), "+r"(words[1])); /* or GCC vectorises that, badly */
     return octet_from_f16((octet_f16)(two_words){words[0], words[1]});
 }
 

@@ -92,7 +92,7 @@ INLINE void sweep(head_step *step, const lone_attention *lone, float *vectors, c
 {
     const size_t heads = lone->job.heads, sharers = heads / lone->job.kv_heads, room = lone->room;
     const size_t stride = lone->job.kv_heads * dim, size = count * stride;
-    size_t asked = cf_min(READ_AHEAD / sizeof(float), size), due = asked;
+    size_t asked = cf_min(READ_AHEAD / sizeof(float) + (ABREAST - 1) * stride, size), due = asked;
 
     for (size_t j = 0; j < count; j += ABREAST) {
         const float *cached[ABREAST];

@@ -5,7 +5,7 @@
 #include "kernels/simd/input.h"
 #include "kernels/simd/rows.h"
 
-enum { LINE_VECTORS = CACHE_LINE / VECTOR_BYTES, ROWS_AT_ONCE = 2 };
+enum { LINE_VECTORS = CACHE_LINE / VECTOR_BYTES, MOST_ABREAST = 2 };
 
 /* A whole piece, in a layout's byte order. */
 typedef struct {
@@ -49,20 +49,31 @@ INLINE void arrange_piece(const byte_order *order, arranged_piece *restrict out,
     out->sums = x->sums;
 }
 
+/* Rows that are summed side by side share the loads of their activations. Other ways have no registers to
+ * spare. */
+INLINE size_t rows_abreast(const layout *form)
+{
+    return form->bytes ? MOST_ABREAST : 1;
+}
+
 /* A row's sum so far. */
 typedef struct {
     vf32 chains[2];
     octet_f32 offsets;
 } row_sum;
 
-INLINE octet_f32 scale_octet(const layout *form, row_sum *sum, const row_view *row, size_t octet,
-                             size_t count, const octet_f32 *x_scales, const octet_f32 *x_sums)
+/* Gives what multiplies each group's products, and adds the offsets' part. */
+INLINE void scale_octets(const layout *form, octet_f32 scales[], row_sum sums[], const row_view rows[],
+                         size_t octet, size_t count, octet_f32 x_scales, octet_f32 x_sums)
 {
-    const octet_scales of = form->scales(row, octet, count);
+    UNROLLED
+    for (size_t r = 0; r < rows_abreast(form); r++) {
+        const octet_scales of = form->scales(&rows[r], octet, count);
 
-    if (form->has_offsets)
-        sum->offsets += of.offsets * *x_sums;
-    return of.scales * *x_scales;
+        scales[r] = of.scales * x_scales;
+        if (form->has_offsets)
+            sums[r].offsets += of.offsets * x_sums;
+    }
 }
 
 /* The products of one vector from each line of a chain. */
@@ -80,22 +91,20 @@ INLINE vf32 dot_chain(const byte_order *order, const uint8_t *at, size_t octet_b
     return to_floats(order->factors ? products * order->factors(at, line, v * VECTOR_BYTES) : products);
 }
 
-INLINE void add_arranged_octets(const layout *form, row_sum sums[ROWS_AT_ONCE],
-                                const row_view rows[ROWS_AT_ONCE], size_t octet, const arranged_piece *x)
+INLINE void add_arranged_octets(const layout *form, row_sum sums[], const row_view rows[], size_t octet,
+                                const arranged_piece *x)
 {
     const byte_order *const order = form->bytes;
-    octet_f32 scales[ROWS_AT_ONCE];
+    octet_f32 scales[MOST_ABREAST];
 
-    UNROLLED
-    for (size_t r = 0; r < ROWS_AT_ONCE; r++)
-        scales[r] = scale_octet(form, &sums[r], &rows[r], octet, OCTET, &x->scales, &x->sums);
+    scale_octets(form, scales, sums, rows, octet, OCTET, x->scales, x->sums);
     UNROLLED
     for (size_t i = 0; i < LINE_VECTORS * LINES / order->chain; i++) {
         const size_t v = i % LINE_VECTORS, line = i / LINE_VECTORS * order->chain;
         const vu32 groups = EACH_PLACE(vu32, v * VECTOR_BYTES, order->element_at(line, place) / CF_GROUP);
 
         UNROLLED
-        for (size_t r = 0; r < ROWS_AT_ONCE; r++)
+        for (size_t r = 0; r < rows_abreast(form); r++)
             add_to(&sums[r].chains[i % 2],
                    dot_chain(order, rows[r].codes + octet * rows[r].octet_bytes, rows[r].octet_bytes, line, v,
                              x),
@@ -116,65 +125,82 @@ INLINE vf32 dot_group(const layout *form, const row_view *row, size_t group, con
 /* Keeps the compiler from shuffling lanes out of a register when loading them costs nothing. */
 #define READ_FROM_MEMORY(variable) __asm__("" : "+m"(variable))
 
-INLINE void add_groups(const layout *form, row_sum *sum, const row_view *row, size_t octet, size_t count,
+INLINE void add_groups(const layout *form, row_sum sums[], const row_view rows[], size_t octet, size_t count,
                        const piece *x)
 {
-    const size_t first = octet * OCTET;
-    octet_f32 scales = scale_octet(form, sum, row, octet, count, &x->scales, &x->sums);
+    octet_f32 scales[MOST_ABREAST];
 
+    scale_octets(form, scales, sums, rows, octet, count, x->scales, x->sums);
     READ_FROM_MEMORY(scales);
     UNROLLED
-    for (size_t k = 0; k < OCTET; k++)
-        if (k < count)
-            add_to(&sum->chains[k % 2], dot_group(form, row, first + k, x->codes[k]), splat(scales[k]));
+    for (size_t r = 0; r < rows_abreast(form); r++) {
+        if (count < OCTET) {
+            for (size_t k = 0; k < count; k++)
+                add_to(&sums[r].chains[0], dot_group(form, &rows[r], octet * OCTET + k, x->codes[k]),
+                       splat(scales[r][k]));
+            continue;
+        }
+        UNROLLED
+        for (size_t k = 0; k < OCTET; k++)
+            add_to(&sums[r].chains[k % 2], dot_group(form, &rows[r], octet * OCTET + k, x->codes[k]),
+                   splat(scales[r][k]));
+    }
 }
 
-INLINE void dot_rows(const layout *form, const row_range *range)
+/* Rows that are read side by side ask for memory in the order it lies, from the last of them on. */
+INLINE void read_rows_ahead(const layout *form, const row_view rows[], size_t octet, size_t groups)
 {
-    const cf_product product = *range->product;
+    const size_t step = rows_abreast(form) * rows->octet_bytes;
+
+    read_ahead(rows[rows_abreast(form) - 1].codes + octet * step, step * groups / OCTET);
+}
+
+/* `at` is the token's first piece, and its next lie `stride` apart. */
+INLINE void sum_rows(const layout *form, row_sum sums[], const row_view rows[], size_t groups,
+                     const row_range *range, size_t at, size_t stride)
+{
+    const size_t octets = groups / OCTET, rest = groups % OCTET;
+
+    for (size_t octet = 0; octet < octets; octet++, at += stride) {
+        read_rows_ahead(form, rows, octet, OCTET);
+        if (form->bytes)
+            add_arranged_octets(form, sums, rows, octet, range->arranged + at);
+        else
+            add_groups(form, sums, rows, octet, OCTET, range->pieces + at);
+    }
+    if (rest > 0) {
+        read_rows_ahead(form, rows, octets, rest);
+        add_groups(form, sums, rows, octets, rest, range->pieces + at);
+    }
+}
+
+/* Past the last row, it is repeated. */
+INLINE void dot_rows(const layout *form, const row_range *rows_to_do)
+{
+    const row_range range = *rows_to_do;
+    const cf_product product = *range.product;
     const cf_payload weights = *product.weights;
-    const size_t groups = cf_ceil_div(weights.cols, CF_GROUP), octets = groups / OCTET, end = range->end;
-    const piece *const pieces = range->pieces;
-    const arranged_piece *const arranged = range->arranged;
-    float ladders[ROWS_AT_ONCE][CF_RUNGS];
+    float ladders[MOST_ABREAST][CF_RUNGS];
 
-    for (size_t t = 0; t < product.tokens; t++)
-        for (size_t r = range->first; r < end; r += ROWS_AT_ONCE) {
-            row_view rows[ROWS_AT_ONCE];
-            row_sum sums[ROWS_AT_ONCE];
+    for (size_t r = range.first; r < range.end; r += rows_abreast(form)) {
+        row_view rows[MOST_ABREAST];
 
+        UNROLLED
+        for (size_t i = 0; i < rows_abreast(form); i++)
+            rows[i] = open_row(form, &weights, cf_min(r + i, range.end - 1), ladders[i], false);
+        for (size_t t = 0; t < product.tokens; t++) {
+            row_sum sums[MOST_ABREAST] = {0};
+
+            sum_rows(form, sums, rows, cf_ceil_div(weights.cols, CF_GROUP), &range, t, product.tokens);
             UNROLLED
-            for (size_t i = 0; i < ROWS_AT_ONCE; i++) {
-                rows[i] = open_row(form, &weights, cf_min(r + i, end - 1), ladders[i], false);
-                sums[i] = (row_sum){0};
-            }
-            for (size_t octet = 0, at = t; octet < octets; octet++, at += product.tokens) {
-                read_ahead(rows[0].codes + octet * ROWS_AT_ONCE * rows[0].octet_bytes,
-                           ROWS_AT_ONCE * rows[0].octet_bytes);
-                if (form->bytes) {
-                    add_arranged_octets(form, sums, rows, octet, arranged + at);
-                    continue;
-                }
-                UNROLLED
-                for (size_t i = 0; i < ROWS_AT_ONCE; i++)
-                    add_groups(form, &sums[i], &rows[i], octet, OCTET, pieces + at);
-            }
-            if (groups % OCTET) {
-                read_ahead(rows[0].codes + octets * ROWS_AT_ONCE * rows[0].octet_bytes,
-                           ROWS_AT_ONCE * rows[0].octet_bytes * (groups % OCTET) / OCTET);
-                UNROLLED
-                for (size_t i = 0; i < ROWS_AT_ONCE; i++)
-                    add_groups(form, &sums[i], &rows[i], octets, groups % OCTET,
-                               pieces + octets * product.tokens + t);
-            }
-            UNROLLED
-            for (size_t i = 0; i < ROWS_AT_ONCE; i++) {
+            for (size_t i = 0; i < rows_abreast(form); i++) {
                 const octet_f32 total = to_octet(sums[i].chains[0] + sums[i].chains[1]);
 
-                product.out[t * weights.rows + cf_min(r + i, end - 1)] =
+                product.out[t * weights.rows + cf_min(r + i, range.end - 1)] =
                     sum_of_octet(form->has_offsets ? total + sums[i].offsets : total);
             }
         }
+    }
 }
 
 #endif

@@ -59,8 +59,8 @@ float *cf_run_attention(cf_pass *pass, const cf_layer *layer, cf_memory *memory,
     const size_t tokens = pass->tokens, width = w->heads * s->head_dim, kv_width = s->kv_heads * s->head_dim;
 
     if (!memory->keys) {
-        memory->keys = cf_alloc_aligned(pass->scope, pass->capacity, kv_width * sizeof(float));
-        memory->values = cf_alloc_aligned(pass->scope, pass->capacity, kv_width * sizeof(float));
+        memory->keys = cf_cache_new(pass, kv_width);
+        memory->values = cf_cache_new(pass, kv_width);
     }
     float *const q = cf_scratch(pass, tokens * cf_weight_rows(&w->q)), *const attended =
                                                                            cf_scratch(pass, tokens * width);

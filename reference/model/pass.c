@@ -1,6 +1,6 @@
 #include "reference/model/pass.h"
 
-enum { ACTIVATION_BYTES = 64 << 20, MAX_BATCH = 512 };
+enum { ACTIVATION_BYTES = 64 << 20, CACHE_BLOCK_BYTES = 32 << 20, MAX_BATCH = 512 };
 
 static uint64_t moe_width(const cf_moe *moe, const cf_settings *s)
 {
@@ -59,10 +59,25 @@ float *cf_scratch(cf_pass *pass, size_t count)
     if (!slot->data || slot->size < count) {
         cf_scope_free(slot->scope);
         slot->scope = cf_scope_new(pass->scope);
-        slot->data = cf_alloc_aligned(slot->scope, count, sizeof(float));
+        slot->data = cf_alloc_unset(slot->scope, count, sizeof(float));
         slot->size = count;
     }
     return slot->data;
+}
+
+/* The caches of several layers share a block, so that short ones get huge pages too. */
+float *cf_cache_new(cf_pass *pass, size_t width)
+{
+    const uint64_t size = cf_round_up(cf_mul(pass->capacity, width), CF_GROUP);
+
+    if (pass->cache_left < size) {
+        const size_t count = cf_max(1, cf_min(2 * pass->visits, CACHE_BLOCK_BYTES / sizeof(float) / size));
+
+        pass->cache = cf_alloc_unset(pass->scope, size, count * sizeof(float));
+        pass->cache_left = count * size;
+    }
+    pass->cache_left -= size;
+    return pass->cache + pass->cache_left;
 }
 
 void cf_show(const cf_pass *pass, cf_step_kind kind, const float *values, size_t width)

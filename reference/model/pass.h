@@ -34,6 +34,8 @@ typedef struct {
     bool may_rewind;   /* keep what it takes to forget a batch's last token */
 
     cf_memory *memories, draft_memory;
+    float *cache; /* a block whose first cache_left floats are still free */
+    size_t cache_left;
     cf_rope global_rope, local_rope;
     float *stream, *draft_stream; /* the residual streams: [batch_size][hidden] */
     cf_slot *slots;               /* scratch, which is kept from one layer to the next */
@@ -48,6 +50,8 @@ typedef struct {
 cf_pass *cf_pass_new(cf_scope *scope, const cf_math *math, const cf_model *model, size_t capacity);
 /* Floats with no set value, which last until slots_taken is lowered again. */
 float *cf_scratch(cf_pass *pass, size_t count);
+/* Room for a row of this width at each position. */
+float *cf_cache_new(cf_pass *pass, size_t width);
 void cf_show(const cf_pass *pass, cf_step_kind kind, const float *values, size_t width);
 
 /* The row of the mask's heads and experts. */
