@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -89,8 +90,13 @@ class Bench:
         self.work.mkdir(parents=True, exist_ok=True)
         self.limits: Rates = json.loads(output_of(self.measure, "limits"))
 
-    def of_bandwidth(self, bytes_a_second: float) -> str:
-        return f"{bytes_a_second / self.limits['read']:.0%}"
+    def timed_beside_reading(self, size: int, file: Path, *command: Word) -> tuple[float, float]:
+        """A command's best bytes a second, and its median share of the file's bandwidth just after each run."""
+        rates, shares = [], []
+        for _ in range(7):
+            rates.append(size / seconds(*command, runs=1))
+            shares.append(rates[-1] / json.loads(output_of(self.measure, "read", file))["read"])
+        return max(rates), statistics.median(shares)
 
     def made(self, name: str, *command: Word) -> Path:
         """A file of the work folder. The first time, the command makes it: its path is the last argument."""

@@ -1,8 +1,10 @@
 #include "bench/limits.h"
 
 #include "base/clock.h"
+#include "kernels/prefetch.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 double bench_seconds(bench_work *work, void *arg, double duration)
 {
@@ -32,27 +34,59 @@ static void run_loop(void *arg)
     l->ops->for_each(l->ops, l->turns, l->body, l->arg);
 }
 
-enum { TURN_BYTES = 1 << 20, READ_TURNS = 1024 };
+enum { TURN_BYTES = 1 << 20 };
+
+typedef struct {
+    cf_span bytes;
+    bool prefetches;
+} reading;
 
 /* One byte of each cache line brings in all of it. */
-static void read_turn(void *bytes, size_t index, int thread)
+static void read_turn(void *arg, size_t index, int thread)
 {
-    const volatile uint8_t *const start = (uint8_t *)bytes + index * TURN_BYTES;
+    const reading job = *(const reading *)arg;
+    const size_t end = cf_min((index + 1) * TURN_BYTES, job.bytes.size);
 
     (void)thread;
-    for (size_t i = 0; i < TURN_BYTES; i += 64) {
-        __builtin_prefetch((const uint8_t *)start + i + 2048);
-        (void)start[i];
+    for (size_t i = index * TURN_BYTES; i < end; i += CACHE_LINE) {
+        if (job.prefetches)
+            read_ahead(job.bytes.data + i, CACHE_LINE);
+        (void)((const volatile uint8_t *)job.bytes.data)[i];
     }
 }
 
-double bench_read_bandwidth(cf_scope *scope, const cf_ops *ops)
+static double read_rate(const cf_ops *ops, reading job)
 {
-    const size_t size = (size_t)READ_TURNS * TURN_BYTES;
+    const double start = cf_seconds();
+    double bytes = 0;
 
-    return (double)size /
-           bench_seconds(run_loop,
-                         &(loop){ops, READ_TURNS, read_turn, memset(cf_alloc(scope, size, 1), 1, size)}, 0.5);
+    do {
+        ops->for_each(ops, cf_ceil_div(job.bytes.size, TURN_BYTES), read_turn, &job);
+        bytes += (double)job.bytes.size;
+    } while (cf_seconds() < start + 0.04);
+    return bytes / (cf_seconds() - start);
+}
+
+double bench_read_bandwidth(const cf_ops *ops, cf_span bytes)
+{
+    return fmax(read_rate(ops, (reading){bytes, false}), read_rate(ops, (reading){bytes, true}));
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double bench_share_of_bandwidth(const cf_ops *ops, cf_span bytes, double (*rate_of_work)(void *), void *arg)
+{
+    double shares[5];
+
+    for (size_t i = 0; i < CF_COUNT(shares); i++) {
+        shares[i] = rate_of_work(arg);
+        shares[i] /= bench_read_bandwidth(ops, bytes);
+    }
+    qsort(shares, CF_COUNT(shares), sizeof *shares, compare_doubles);
+    return shares[CF_COUNT(shares) / 2];
 }
 
 #ifdef __x86_64__

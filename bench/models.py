@@ -41,6 +41,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "vocab_size": 256,
     },
     "one-layer": LLAMA | {"num_hidden_layers": 1, "intermediate_size": 64},
+    "huge-tensor": LLAMA | {"num_hidden_layers": 1, "vocab_size": 1 << 20},
     "odd-widths": LLAMA
     | {
         "hidden_size": 1001,
@@ -66,7 +67,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "linear_num_value_heads": 16,
     },
 }
-WITHOUT_TOKENIZER = ("tiny", "llama-1b")  # its check is timed apart
+WITHOUT_TOKENIZER = ("tiny", "llama-1b", "huge-tensor")  # its check is timed apart
 
 
 def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
@@ -76,7 +77,8 @@ def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
     model.to_empty(device="cpu").tie_weights()
     noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(1)) * 0.02).half()
     for index, weights in enumerate(model.parameters()):
-        weights.data.copy_(noise[index : index + weights.numel()].view_as(weights) + (weights.dim() == 1))
+        for part in weights.data.view(-1).split(len(noise) // 2):
+            part.copy_(noise[index : index + len(part)] + (weights.dim() == 1))
     model.save_pretrained(out)
     if shape not in WITHOUT_TOKENIZER:
         for name in ("tokenizer.json", "tokenizer_config.json"):

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from harness import (
 )
 
 PROMPT, NEW = 256, 32
+ROUNDS = 3
 
 CMF_DTYPES = "f32 f16 bf16 q8_row q8_2f q4_block q4_tiled q4tp q2tp vbit vbit_ro q1 q1s q1t".split()
 
@@ -48,19 +50,31 @@ def time_peer(name: str, model: Path, prompt: int) -> Rates:
     return rates_and_memory(sys.executable, HERE / "peers.py", name, model, prompt, NEW)
 
 
+def take_turns(*timers: Callable[[], Rates]) -> list[Rates]:
+    """Each one's best rates and median share. They alternate, so that all meet the same states of the host."""
+    rounds = [[timer() for timer in timers] for _ in range(ROUNDS)]
+    return [
+        {
+            key: (statistics.median if key == "of_bandwidth" else max)([run[key] for run in runs])
+            for key in runs[0]
+        }
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
 def forward_rows(bench: Bench, shape: str, dtypes: list[str], prompt: int) -> Iterator[list[str]]:
     """A dtype in capitals is llama.cpp's, which we run as P64."""
-
     transformers = time_peer("transformers", bench.folder(shape), prompt)
     for dtype in dtypes:
         is_ggml = dtype[0].isupper()
         if is_ggml and not bench.has_llama_cpp:
             continue
         file = bench.p64(shape, dtype) if is_ggml else bench.cmf(shape, dtype)
-        ours = rates_and_memory(bench.measure, "forward", file, prompt, NEW)
-        cortiq = {} if is_ggml or dtype == "f32" else time_cortiq(bench, file, prompt)
-
-        llama_cpp = time_peer("llama.cpp", bench.gguf(shape, dtype), prompt) if is_ggml else {}
+        ours, cortiq, llama_cpp = take_turns(
+            partial(rates_and_memory, bench.measure, "forward", file, prompt, NEW),
+            dict if is_ggml or dtype == "f32" else partial(time_cortiq, bench, file, prompt),
+            partial(time_peer, "llama.cpp", bench.gguf(shape, dtype), prompt) if is_ggml else dict,
+        )
         row = [f"{shape} {dtype}" + (f", {prompt:,} tokens" if prompt != PROMPT else "")]
         for rate in ("prompt", "one_token"):
             peers = (cortiq, llama_cpp, transformers)
@@ -68,8 +82,12 @@ def forward_rows(bench: Bench, shape: str, dtypes: list[str], prompt: int) -> It
                 f"**{number(ours[rate])}**",
                 *(against(ours[rate], peer[rate]) if peer else "" for peer in peers),
             ]
-        streamed = bench.of_bandwidth(ours["one_token"] * bytes_per_token(bench, file, shape, prompt))
-        yield [*row, streamed if shape != "moe" else "", f"{ours['memory'] / transformers['memory']:.0%}"]
+        share = ours["of_bandwidth"] * bytes_per_token(bench, file, shape, prompt) / file.stat().st_size
+        yield [
+            *row,
+            f"{share:.0%}" if shape != "moe" else "",
+            f"{ours['memory'] / transformers['memory']:.0%}",
+        ]
 
 
 def bytes_per_token(bench: Bench, file: Path, shape: str, prompt: int) -> float:
@@ -129,7 +147,7 @@ def check_row(bench: Bench, file: Path, cached_by: str) -> list[str]:
         output_of("dd", f"if={file}", "of=/dev/null", "bs=128K")
     timed = partial(seconds, runs=7) if cached_by else partial(seconds, runs=2, before=partial(evict, file))
     size = file.stat().st_size
-    rate = size / timed(*ours)
+    rate, share = bench.timed_beside_reading(size, file, *ours) if cached_by else (size / timed(*ours), 0)
     peer = (
         against(rate, size / timed(bench.cortiq, "verify", file), 1e9)
         if bench.cortiq and file.suffix == ".cmf"
@@ -140,16 +158,39 @@ def check_row(bench: Bench, file: Path, cached_by: str) -> list[str]:
         cached_by or "cold",
         number(rate, 1e9),
         peer,
-        bench.of_bandwidth(rate) if cached_by else "",
+        f"{share:.0%}" if cached_by else "",
     ]
 
 
 def check(bench: Bench) -> None:
     large = [bench.cmf("llama-1b", "f16"), bench.p64("llama-1b", "F16")]
     runs = [(file, cached_by) for file in large for cached_by in ("dd", "check")]
-    runs += [(bench.cmf("llama-1b", "q8_row"), "dd"), (large[0], "")]
+    runs += [
+        (bench.cmf("llama-1b", "q8_row"), "dd"),
+        (bench.cmf("huge-tensor", "f16"), "check"),
+        (large[0], ""),
+    ]
     heads = ["File", "Cached by", "conform", "cortiq verify", "Of bandwidth"]
     print_table("`check`, in GB/s:", heads, (check_row(bench, *run) for run in runs))
+
+
+def diff(bench: Bench) -> None:
+    f16, gguf = bench.cmf("llama-1b", "f16"), bench.gguf("llama-1b", "F16")
+    pairs = [
+        (gguf, bench.p64("llama-1b", "F16")),
+        (f16, bench.cmf("llama-1b", "bf16")),
+        (f16, bench.cmf("llama-1b", "q8_row")),
+        (f16, bench.cmf("llama-1b", "q4_tiled")),
+        (f16, bench.cmf("llama-1b", "q4tp")),
+    ]
+    rows = []
+    for a, b in pairs:
+        size = a.stat().st_size + b.stat().st_size
+        rate, share = bench.timed_beside_reading(size, a, bench.conform, "diff", a, b)
+        rows.append([a.name, b.name, f"{size / rate:.3f}", number(rate, 1e9), f"{share:.0%}"])
+    print_table(
+        "`diff`, counting the bytes of both files:", ["A", "B", "Seconds", "GB/s", "Of bandwidth"], rows
+    )
 
 
 def time_cortiq_core(bench: Bench, file: Path, tensor: str) -> float | None:
@@ -177,7 +218,7 @@ def dtypes(bench: Bench) -> None:
                 number(ours["decode"], 1e9),
                 peer,
                 number(ours["one_token"], 1e9),
-                bench.of_bandwidth(ours["one_token_bytes"]),
+                f"{ours['of_bandwidth']:.0%}",
                 number(ours["batch"], 1e9),
             ]
         )
@@ -225,7 +266,7 @@ def start_up(bench: Bench) -> None:
 
 
 TABLES: dict[str, Callable[[Bench], None]] = {
-    table.__name__: table for table in (forward, exact, check, dtypes, convert, suite, start_up)
+    table.__name__: table for table in (forward, exact, check, diff, dtypes, convert, suite, start_up)
 }
 
 
