@@ -212,7 +212,7 @@ INLINE void transpose(vf32 rows[LANES])
 
 INLINE vu64 fold_line(vu64 fold, const uint8_t *line)
 {
-    const vu64 x = (vu64)load(line), y = (x ^ x >> 33) * CF_FMIX_FIRST;
+    const vu64 x = (vu64)load_once(line), y = (x ^ x >> 33) * CF_FMIX_FIRST;
 
     return fold ^ (y ^ y >> 33) * CF_FMIX_SECOND;
 }

@@ -30,15 +30,25 @@ static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t 
                                 peak16(data + stride, count / 2, 2 * stride, width));
 
     const size_t per_load = (VECTOR_BYTES - 2 * width) / stride + 1, size = (count - 1) * stride + 2 * width;
+    const size_t step = per_load * stride;
+    const uint8_t *ahead = data + size;
     vu16 mask = {0}, peaks = {0};
     size_t done = 0;
 
-    for (size_t record = 0; record < per_load; record++)
+    if (stride == 2)
+        mask += 0x7fff;
+    for (size_t record = 0; stride > 2 && record < per_load; record++)
         for (size_t i = 0; i < width; i++)
             mask[record * stride / 2 + i] = 0x7fff;
-    for (; (done + per_load) * stride + VECTOR_BYTES <= size; done += 2 * per_load)
-        peaks = greater_u16(peaks, greater_u16(load_u16(data + done * stride) & mask,
-                                               load_u16(data + (done + per_load) * stride) & mask));
+    /* These bytes were just summed and lie in cache, so memory is kept busy with what comes after them. */
+    for (; done * stride + 3 * step + VECTOR_BYTES <= size; done += 4 * per_load, ahead += VECTOR_BYTES) {
+        const uint8_t *const at = data + done * stride;
+
+        read_ahead(ahead, CACHE_LINE);
+        peaks = greater_u16(
+            peaks, greater_u16(greater_u16(load_u16(at) & mask, load_u16(at + step) & mask),
+                               greater_u16(load_u16(at + 2 * step) & mask, load_u16(at + 3 * step) & mask)));
+    }
     for (; done * stride + VECTOR_BYTES <= size; done += per_load)
         peaks = greater_u16(peaks, load_u16(data + done * stride) & mask);
 
