@@ -5,6 +5,7 @@ usage: models.py SHAPE TOKENIZER_FOLDER OUT_FOLDER    a Hugging Face folder, in 
 """
 
 import json
+import random
 import shutil
 import sys
 from pathlib import Path
@@ -42,6 +43,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     },
     "one-layer": LLAMA | {"num_hidden_layers": 1, "intermediate_size": 64},
     "huge-tensor": LLAMA | {"num_hidden_layers": 1, "vocab_size": 1 << 20},
+    "large-vocabulary": LLAMA | {"num_hidden_layers": 76, "vocab_size": 150_000},
     "odd-widths": LLAMA
     | {
         "hidden_size": 1001,
@@ -70,6 +72,19 @@ SHAPES: dict[str, dict[str, Any]] = {
 WITHOUT_TOKENIZER = ("tiny", "llama-1b", "huge-tensor")  # its check is timed apart
 
 
+def grow_tokenizer(path: Path, size: int) -> None:
+    """Adds merges of common tokens, chosen at random, until there are this many tokens."""
+    tokenizer = json.loads(path.read_text())
+    vocab, merges = tokenizer["model"]["vocab"], tokenizer["model"]["merges"]
+    common, rng = list(vocab)[100:20_000], random.Random(1)
+    while len(vocab) < size:
+        left, right = rng.choices(common, k=2)
+        if left + right not in vocab:
+            vocab[left + right] = len(vocab)
+            merges.append(f"{left} {right}")
+    path.write_text(json.dumps(tokenizer, ensure_ascii=False, indent=2))
+
+
 def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
     models: Any = AutoModelForCausalLM  # its methods have no annotations
     with torch.device("meta"):
@@ -82,7 +97,9 @@ def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
     model.save_pretrained(out)
     if shape not in WITHOUT_TOKENIZER:
         for name in ("tokenizer.json", "tokenizer_config.json"):
-            shutil.copy(tokenizer / name, out)
+            shutil.copyfile(tokenizer / name, out / name)
+    if shape == "large-vocabulary":
+        grow_tokenizer(out / "tokenizer.json", SHAPES[shape]["vocab_size"])
 
 
 def make_gguf(folder: Path, out: Path) -> None:

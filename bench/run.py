@@ -167,7 +167,7 @@ def check(bench: Bench) -> None:
     runs = [(file, cached_by) for file in large for cached_by in ("dd", "check")]
     runs += [
         (bench.cmf("llama-1b", "q8_row"), "dd"),
-        (bench.cmf("huge-tensor", "f16"), "check"),
+        *((bench.cmf(shape, "f16"), "check") for shape in ("huge-tensor", "large-vocabulary")),
         (large[0], ""),
     ]
     heads = ["File", "Cached by", "conform", "cortiq verify", "Of bandwidth"]
