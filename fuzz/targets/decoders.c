@@ -1,7 +1,8 @@
 /* Every dtype's payload check and decoder: what passes decodes wholly in bounds, from any element on, and the
- * fast decoder gives the reference's bits. The input is a row of the dtype table, a shape, and a payload. */
+ * fast decoder gives the reference's bits. Products with it stay in bounds too. The input is a row of the
+ * dtype table, a shape, and a payload. */
 #include "fuzz/properties.h"
-#include "kernels/ops.h"
+#include "kernels/math.h"
 
 #include <math.h>
 
@@ -30,9 +31,25 @@ static cf_payload checked_payload(cf_scope *scope, cf_report *report, cf_span in
     return payload;
 }
 
+/* A token gets the same bits alone as in a small batch, whatever the scales. */
+static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *weights, const float *row)
+{
+    enum { BATCH = CF_SMALL_BATCH + 1 };
+    float *const x = CF_NEW(scope, float, BATCH * weights->cols);
+    cf_product products[] = {
+        {weights, x, .tokens = 1}, {weights, x, .tokens = 2}, {weights, x, .tokens = BATCH}};
+
+    memcpy(x, row, weights->cols * sizeof *x);
+    for (size_t i = 0; i < CF_COUNT(products); i++)
+        products[i].out = CF_NEW(scope, float, products[i].tokens * weights->rows);
+    math->multiply(math, scope, products, CF_COUNT(products));
+    assert_same(products[0].out, products[1].out, weights->rows);
+}
+
 static void run(cf_scope *scope, cf_span input)
 {
-    const cf_ops fast = cf_fast_ops(1);
+    const cf_math math = cf_fast_math(1);
+    const cf_ops fast = math.ops;
     cf_report *const report = cf_report_new(scope, "input");
     const cf_payload payload = checked_payload(scope, report, input);
     const size_t count = payload.rows * payload.cols;
@@ -52,6 +69,7 @@ static void run(cf_scope *scope, cf_span input)
     assert_same(want + start, part, length);
     payload.dtype->decode(part, &payload, start, length);
     assert_same(want + start, part, length);
+    multiply(scope, &math, &payload, want);
 }
 
 static void put_input(cf_buffer *input, size_t row, const cf_payload *payload)
@@ -91,7 +109,7 @@ static void mutate(fuzz_mutator *m, cf_buffer *input)
     }
     const uint64_t rows = 1 + cf_random_below(&m->random, 5);
     const uint64_t cols =
-        cf_round_up(1 + cf_random_below(&m->random, 300), dtype->shape == CF_SHAPE_GROUPS ? CF_GROUP : 1);
+        cf_round_up(1 + cf_random_below(&m->random, 600), dtype->shape == CF_SHAPE_GROUPS ? CF_GROUP : 1);
     const cf_payload payload = cf_payload_sample(m->scope, dtype, rows, cols, &m->random);
 
     input->size = 0;

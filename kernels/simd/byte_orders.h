@@ -28,7 +28,7 @@ INLINE vu8 with_fifth_bit(vu8 nibbles, vu8 bytes, vu8 bit)
     return nibbles | ((vu8)((bytes & bit) == bit) & 16);
 }
 
-/* A byte for each place of a vector. These fold to constants. */
+/* A vector whose lanes are an expression of `place`, the offset of each. It folds to a constant. */
 #define EACH_PLACE(type, offset, expression)                                                                 \
     ({                                                                                                       \
         type lanes_ = {0};                                                                                   \

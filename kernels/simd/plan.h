@@ -44,8 +44,8 @@ static input_form form_for(const twin *row, const cf_product *product)
         return (input_form){.is_integer = false};
 
     const layout *const form = row->quantised->layout;
-
     const byte_order *const bytes = is_batch(product) ? NULL : form->bytes;
+
     return (input_form){
         .is_integer = true,
         .needs_sums = form->has_offsets,
@@ -73,7 +73,8 @@ static void fill_pieces(const void *arg, size_t first_token, size_t end_token)
         for (size_t i = 0, at = t; i * width < cols; i++, at += job->product.tokens) {
             make_piece(&job->pieces[at], job->product.x + t * cols, i * width,
                        cf_min(width, cols - i * width), &job->form);
-            if (job->arranged)
+            if (job->arranged && (i + 1) * OCTET <= cf_ceil_div(cols, CF_GROUP))
+
                 job->twin.quantised->arrange(&job->arranged[at], &job->pieces[at]);
         }
     }

@@ -28,6 +28,10 @@ typedef enum { GUARD_AFTER, GUARD_BEFORE } trial_guard;
 void *trial_guarded(trial *t, const void *bytes, size_t size, trial_guard guard);
 /* Uniform in [-scale, scale), and ending at a guard page. */
 float *trial_floats(trial *t, size_t count, float scale);
+/* Random weights. The width is rounded up where the dtype needs whole groups. */
+cf_payload trial_sample(trial *t, const cf_dtype *dtype, size_t rows, size_t cols, trial_guard guard);
+/* Every dtype that has a decoder. */
+void trial_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *));
 
 /* Any NaN equals any other. */
 void trial_expect_same(const trial *t, const float *expected, const float *got, size_t count);

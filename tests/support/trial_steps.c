@@ -118,6 +118,8 @@ void trial_attention(trial *t)
         {.position = 47, .tokens = 3, .heads = 6, .kv_heads = 2, .head_dim = 64},
         {.position = 200, .tokens = 1, .heads = 4, .kv_heads = 4, .head_dim = 86, .soft_cap = 2},
         {.position = 130, .tokens = 4, .heads = 2, .kv_heads = 1, .head_dim = 16, .window = 50},
+        {.position = 1500, .tokens = 1, .heads = 6, .kv_heads = 2, .head_dim = 128},
+        {.position = 3, .tokens = 4, .heads = 3, .kv_heads = 3, .head_dim = 128, .window = 5},
         {.position = 0, .tokens = 5, .heads = 2, .kv_heads = 2, .head_dim = 3},
         {.position = 0, .tokens = 101, .heads = 6, .kv_heads = 2, .head_dim = 64},
         {.position = 60, .tokens = 70, .heads = 2, .kv_heads = 2, .head_dim = 21, .window = 7, .soft_cap = 2},

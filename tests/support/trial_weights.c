@@ -48,8 +48,7 @@ void trial_checksums(trial *t)
             try_peak(t, bytes + SIZE, counts[j], records[i][0], records[i][1]);
 }
 
-/* The width is rounded up where the dtype needs whole groups. */
-static cf_payload sample(trial *t, const cf_dtype *dtype, size_t rows, size_t cols, trial_guard guard)
+cf_payload trial_sample(trial *t, const cf_dtype *dtype, size_t rows, size_t cols, trial_guard guard)
 {
     cf_payload payload =
         cf_payload_sample(t->scope, dtype, rows,
@@ -97,7 +96,7 @@ static void try_decoding(trial *t, const cf_payload *payload)
     }
 }
 
-static void for_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *))
+void trial_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *))
 {
     for (size_t i = 0; cf_dtype_at(i); i++) {
         if (!cf_dtype_at(i)->decode)
@@ -119,7 +118,7 @@ static void try_decoder(trial *t, const cf_dtype *dtype)
 
     for (size_t i = 0; i < 2 * CF_COUNT(shapes); i++) {
         const cf_payload payload =
-            sample(t, dtype, shapes[i / 2][0], shapes[i / 2][1], i % 2 ? GUARD_BEFORE : GUARD_AFTER);
+            trial_sample(t, dtype, shapes[i / 2][0], shapes[i / 2][1], i % 2 ? GUARD_BEFORE : GUARD_AFTER);
 
         try_decoding(t, &payload);
         spoil(t, &payload);
@@ -129,140 +128,8 @@ static void try_decoder(trial *t, const cf_dtype *dtype)
 
 void trial_decoders(trial *t)
 {
-    for_each_dtype(t, try_decoder);
+    trial_each_dtype(t, try_decoder);
 
-    const cf_payload threaded = sample(t, &cmf_q4_block, 301, 1001, GUARD_AFTER);
+    const cf_payload threaded = trial_sample(t, &cmf_q4_block, 301, 1001, GUARD_AFTER);
     try_decoding(t, &threaded);
-}
-
-static double largest_magnitude(const float *x, size_t count)
-{
-    double largest = 0;
-
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fabsf(x[i]));
-    return largest;
-}
-
-/* Each term errs by its share of the sum's roundings. Against quantised weights, an activation also errs by
- * half a step of 14 bits, the fewest that any dtype gets. That is no more than the largest activation's step;
- * with column factors, which are folded in first, the largest weight stands in for the term's own. */
-static void check_product(trial *t, const cf_product *product)
-{
-    const cf_payload *const weights = product->weights;
-    const size_t rows = weights->rows, cols = weights->cols;
-    const double step = weights->dtype->is_quantised ? 0.5 / 16383 : 0;
-    float *const row = CF_NEW(t->scope, float, cols);
-
-    for (size_t r = 0; r < rows; r++) {
-        weights->dtype->decode(row, weights, r * cols, cols);
-
-        const double floor = weights->dtype == &cmf_q8_2f ? largest_magnitude(row, cols) : 0;
-        for (size_t token = 0; token < product->tokens; token++) {
-            const float *const x = product->x + token * cols;
-            double sum = 0, magnitude = 0, weight = 0, peak = 0;
-
-            for (size_t c = 0; c < cols; c++) {
-                sum += (double)row[c] * x[c];
-                magnitude += fabs((double)row[c] * x[c]);
-                weight += fabsf(row[c]) + floor;
-                peak = fabsf(x[c]) > peak ? fabsf(x[c]) : peak;
-            }
-            trial_expect_near(t, token * rows + r, sum, product->out[token * rows + r],
-                              (double)(cols + 64) * TRIAL_ROUNDING * magnitude + step * peak * weight);
-        }
-    }
-}
-
-static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *weights, const float *x,
-                             size_t tokens)
-{
-    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens};
-
-    math->multiply(math, t->scope, &product, 1);
-    return product;
-}
-
-static void try_product(trial *t, const cf_payload *weights, size_t tokens)
-{
-    float *const x = trial_floats(t, tokens * weights->cols, 3);
-    const cf_product product = multiplied(t, &t->fast, weights, x, tokens);
-    const float *const last = product.out + (tokens - 1) * weights->rows;
-    float *const last_x = x + (tokens - 1) * weights->cols;
-
-    check_product(t, &product);
-    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens).out,
-                      tokens * weights->rows);
-    if (tokens <= CF_SMALL_BATCH)
-        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1).out, weights->rows);
-
-    last_x[weights->cols / 2] = NAN;
-    t->fast.multiply(&t->fast, t->scope, &product, 1);
-    for (size_t r = 0; r < weights->rows; r++)
-        trial_expect_same(t, &(float){NAN}, last + r, 1);
-}
-
-static void try_dtype_products(trial *t, const cf_dtype *dtype)
-{
-    static const size_t shapes[][3] = {{3, 5, 1},    {3, 5, 7},    {67, 96, 4},  {67, 96, 15},
-                                       {17, 301, 2}, {17, 301, 5}, {5, 1312, 1}, {5, 1312, 6}};
-
-    for (size_t i = 0; i < CF_COUNT(shapes); i++) {
-        const cf_payload weights = sample(t, dtype, shapes[i][0], shapes[i][1], GUARD_AFTER);
-
-        try_product(t, &weights, shapes[i][2]);
-    }
-}
-
-/* Codes of -128, or Q6_K's -32 times -128, against activations that are all at their limit. */
-static void try_greatest_sums(trial *t)
-{
-    const cf_payload q8 = sample(t, &cmf_q8_row, 2, 256, GUARD_AFTER),
-                     q6 = sample(t, &p64_q6_k, 2, 256, GUARD_AFTER);
-    float *const x = trial_floats(t, 6 * 256, 1);
-
-    memset((uint8_t *)q8.data, 0x80, 256);
-    memset((uint8_t *)q6.data, 0, 192);
-    memset((uint8_t *)q6.data + 192, 0x80, 16);
-    for (size_t i = 0; i < 6 * 256; i++)
-        x[i] = -1;
-    for (size_t i = 0; i < 4; i++) {
-        const cf_product product = multiplied(t, &t->fast, i % 2 ? &q8 : &q6, x, i < 2 ? 1 : 6);
-
-        check_product(t, &product);
-    }
-}
-
-/* Neighbours that share x, of dtypes that need it in different forms, with more tokens than one turn takes.
- */
-static void try_several_products(trial *t, size_t tokens)
-{
-    const cf_dtype *const dtypes[] = {&p64_q4_0,  &p64_q8_0,   &p64_q4_1, &cmf_q8_2f,
-                                      &cmf_q8_2f, &cmf_q8_row, &cmf_f16};
-    const float *const x = trial_floats(t, tokens * 64, 1);
-    cf_payload weights[CF_COUNT(dtypes)];
-    cf_product products[CF_COUNT(dtypes)];
-
-    for (size_t i = 0; i < CF_COUNT(dtypes); i++) {
-        weights[i] = sample(t, dtypes[i], tokens == 1 ? 2000 : 8, 64, GUARD_AFTER);
-        products[i] = (cf_product){&weights[i], x, trial_floats(t, tokens * weights[i].rows, 1), tokens};
-    }
-    t->subject = "several products";
-    t->threaded.multiply(&t->threaded, t->scope, products, CF_COUNT(products));
-    for (size_t i = 0; i < CF_COUNT(products); i++) {
-        check_product(t, &products[i]);
-        trial_expect_same(t, multiplied(t, &t->fast, &weights[i], x, tokens).out, products[i].out,
-                          tokens * weights[i].rows);
-    }
-}
-
-void trial_products(trial *t)
-{
-    for_each_dtype(t, try_dtype_products);
-    try_greatest_sums(t);
-    try_several_products(t, 1);
-    try_several_products(t, 521);
-
-    const cf_payload wide = sample(t, &cmf_q1s, 2, 4160, GUARD_AFTER);
-    try_product(t, &wide, 1);
 }
