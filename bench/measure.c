@@ -76,7 +76,7 @@ static multiplying prepare_products(cf_scope *scope, const cf_payload *weights, 
 
         copy->data = memcpy(bytes + i * stride, weights->data, weights->size);
         products[i] =
-            (cf_product){copy, x, cf_alloc_aligned(scope, tokens * weights->rows, sizeof *x), tokens};
+            (cf_product){copy, x, cf_alloc_aligned(scope, tokens * weights->rows, sizeof *x), tokens, 0};
     }
     return (multiplying){scope, cf_fast_math(0), products, copies, {bytes, copies * stride}, 0};
 }

@@ -128,19 +128,22 @@ static uint64_t sum_piece(const pass *all, const piece *p, int thread)
 {
     const cf_tensor *const tensor = &all->tensors->items[p->tensor];
     const cf_span bytes = cf_slice(all->file, tensor->offset + p->start, piece_size(tensor, p));
+    const cf_dtype *const dtype = tensor->payload.dtype;
+    /* Scales that are stored apart gain nothing by short steps, and some would be read again at each. */
+    const size_t step = dtype && dtype->extra_size ? PIECE : STEP;
     uint64_t sum = 0;
 
     if (bytes.size == PIECE && cf_file_hole(bytes) == PIECE) {
-        if (tensor->payload.dtype && tensor->payload.dtype->is_quantised)
+        if (dtype && dtype->is_quantised)
             visit_bytes(all, p, p->start, PIECE, thread);
         return all->kind == CF_HASH64 ? 0 : ~cf_crc_multiply(UINT32_MAX, all->piece_shift);
     }
-    for (size_t at = 0; at < bytes.size; at += STEP) {
-        const cf_span step = cf_slice(bytes, at, cf_min(STEP, bytes.size - at));
+    for (size_t at = 0; at < bytes.size; at += step) {
+        const cf_span part = cf_slice(bytes, at, cf_min(step, bytes.size - at));
 
-        sum = all->kind == CF_HASH64 ? sum ^ fold_bytes(all->ops, step)
-                                     : all->ops->crc32c((uint32_t)sum, step.data, step.size);
-        visit_bytes(all, p, p->start + at, step.size, thread);
+        sum = all->kind == CF_HASH64 ? sum ^ fold_bytes(all->ops, part)
+                                     : all->ops->crc32c((uint32_t)sum, part.data, part.size);
+        visit_bytes(all, p, p->start + at, part.size, thread);
     }
     return sum;
 }

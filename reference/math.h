@@ -14,6 +14,7 @@ typedef struct {
     const float *x;            /* [tokens][cols] */
     float *out;                /* [tokens][rows]; overlaps no x of the same call */
     size_t tokens;
+    size_t delicate_tokens; /* so many of the first must be multiplied as exactly as floats allow */
 } cf_product;
 
 typedef enum { CF_SILU, CF_GELU_TANH, CF_SIGMOID } cf_activation;

@@ -72,6 +72,19 @@ static cJSON *describe(cf_scope *scope, cJSON *findings, cf_format format, const
     return finding;
 }
 
+static void write_script(cf_scope *scratch, const char *path, const char *command)
+{
+    struct stat info;
+
+    cf_file_write(
+        scratch, path,
+        cf_span_of(cf_sprintf(
+            scratch, "#!/bin/sh\n# Run this from the folder where `conform fuzz` was run.\n%s\n", command)));
+    /* Whoever may read it may run it. Where a file system has no modes, `sh` still can. */
+    if (stat(path, &info) == 0)
+        chmod(path, info.st_mode | (info.st_mode & 0444) >> 2);
+}
+
 static cJSON *save(hunt *h, cf_scope *scratch, const cf_attempt *attempt, bool repeats)
 {
     const cf_format format = attempt->variant.base.test->format;
@@ -95,8 +108,7 @@ static cJSON *save(hunt *h, cf_scope *scratch, const cf_attempt *attempt, bool r
 
     cf_folder_make(scratch, folder);
     cf_file_write(scratch, path, attempt->bytes);
-    cf_file_write(scratch, cf_sprintf(scratch, "%s/replay.sh", folder),
-                  cf_span_of(cf_sprintf(scratch, "%s\n", replay)));
+    write_script(scratch, cf_sprintf(scratch, "%s/replay.sh", folder), replay);
     return finding;
 }
 

@@ -5,7 +5,7 @@
 #include "conformance/fuzz/excerpt.h"
 #include "kernels/ops.h"
 
-enum { MOST_OTHER_BASES = 8, MOST_EXCERPT_TENSORS = 2, MOST_EXCERPT_STARTS = 4 };
+enum { MOST_OTHER_BASES = 8, FEW_TENSORS = 2, MOST_EXCERPT_STARTS = 4 };
 
 typedef struct {
     cf_scope *scope;
@@ -59,8 +59,11 @@ static void try_excerpts(shrinker *s)
     const cf_base_file base = s->best.variant.base;
     const cf_container *const file = cf_container_load_bytes(s->scope, &ops, base.bytes, CF_DEPTH_OPEN);
 
-    for (size_t count = 1; count <= MOST_EXCERPT_TENSORS; count++)
-        for (size_t first = 0; first < MOST_EXCERPT_STARTS && first + count <= file->tensors.count; first++)
+    /* Once an excerpt shows the symptom, the longer ones are not tried. */
+    for (size_t count = 1; count <= file->tensors.count; count += cf_ceil_div(count, 3))
+        for (size_t first = 0;
+             first < (count <= FEW_TENSORS ? MOST_EXCERPT_STARTS : 1) && first + count <= file->tensors.count;
+             first++)
             for (int keeps_extras = 0; keeps_extras < 2; keeps_extras++)
                 improves_with_base(s, (cf_base_file){base.test, cf_excerpt(s->scope, &ops, file, first, count,
                                                                            keeps_extras)});

@@ -69,7 +69,11 @@ static void run(cf_scope *scope, cf_span input)
     assert_same(want + start, part, length);
     payload.dtype->decode(part, &payload, start, length);
     assert_same(want + start, part, length);
-    multiply(scope, &math, &payload, want);
+    for (size_t at = 0; at < count; at += payload.cols)
+        fast.decode(&fast, got + at, &payload, at, payload.cols);
+    assert_same(want, got, count);
+    if (input.data[START] % 4 == 0) /* they are the slowest part */
+        multiply(scope, &math, &payload, want);
 }
 
 static void put_input(cf_buffer *input, size_t row, const cf_payload *payload)

@@ -149,13 +149,14 @@ INLINE size_t by_pairs(size_t line, size_t offset)
     return 4 * offset + line;
 }
 
-/* Each group's four bytes are taken twice, and the second copy shifted. Runs ten apart end with the octet. */
+/* Each tile's four bytes of signs are taken twice, and the second copy shifted. A run holds two tiles' signs,
+ * and runs start less than two tiles apart, so that the last ends with the octet. */
 INLINE vu8 sign_codes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
-    const vu8 indices = EACH_PLACE(vu8, offset, place / 8 * 6 + place % 4 - place / 16 * 10);
-    const vu32 copies = (vu32)pick(load_runs((runs){{at, 46}, 0, 16, 10}, offset), (vu16)indices);
+    const size_t tile_bytes = octet_bytes / OCTET, size = octet_bytes - 2, stride = (size - 16) / 3;
+    const vu8 indices = EACH_PLACE(vu8, offset, place / 8 * tile_bytes + place % 4 - place / 16 * stride);
+    const vu32 copies = (vu32)pick(load_runs((runs){{at, size}, 0, 16, stride}, offset), (vu16)indices);
 
-    (void)octet_bytes;
     return doubled((vu8)(copies >> EACH_PLACE(vu32, offset, place % 8)), line, 1);
 }
 

@@ -83,7 +83,7 @@ INLINE vu16 q1_codes(const row_view *row, size_t group, int part)
     return clear_bits(group_at(row, group), part) | 1;
 }
 
-static const layout q1 = {open_q1, q1_codes, f16_scales, .bytes = &sign_bits};
+static const layout q1 = {open_q1, q1_codes, f16_scales, .bytes = &sign_bits, .is_coarse = true};
 
 INLINE row_view open_q1t(const cf_payload *payload, size_t row)
 {
@@ -105,7 +105,7 @@ INLINE vf32 q1t_value(const row_view *row, size_t column, vf32 code, vf32 scale)
     return zero_where((vu32)(code == 0), code * scale);
 }
 
-static const layout q1t = {open_q1t, q1t_codes, f16_scales, .value = q1t_value};
+static const layout q1t = {open_q1t, q1t_codes, f16_scales, .value = q1t_value, .is_coarse = true};
 
 /* `scales` is the row's {f16 lo, f16 step}. */
 INLINE row_view open_ladder(const cf_payload *payload, size_t row, size_t group_bytes)
@@ -184,6 +184,6 @@ static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales, .has_ladder 
                             .bytes = &nibbles_in_order};
 static const layout q2tp = {open_q2tp,           q2tp_codes,        q2tp_scales,
                             .value = q2tp_value, .first_rung = 1,   .doubles_codes = true,
-                            .bytes = &bit_pairs, .has_ladder = true};
+                            .bytes = &bit_pairs, .is_coarse = true, .has_ladder = true};
 
 #endif

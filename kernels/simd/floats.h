@@ -78,13 +78,13 @@ INLINE vf32 exponential(vf32 x)
     return zero_where((vu32)(x < -80), series * (vf32)((power + 127) << 23));
 }
 
-/* 2^x within 2^-18 of itself, for x between -126 and 127. */
+/* 2^x within 2^-22 of itself, for x between -126 and 127. */
 INLINE vf32 two_to_the_power(vf32 x)
 {
-    static const float minimax[] = {0.0559178618f, 0.240247448f, 0.693121815f, 0.999999261f};
+    static const float minimax[] = {0.0096755415f, 0.0555071328f, 0.240221197f, 0.693146967f, 1.00000007f};
     const vu32 power = to_integers(x);
     const vf32 rest = x - to_floats(power);
-    vf32 series = splat(0.00957010188f);
+    vf32 series = splat(0.0013276472f);
 
     UNROLLED
     for (size_t i = 0; i < CF_COUNT(minimax); i++)

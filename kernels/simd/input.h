@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct {
     bool is_integer, needs_sums;
+    bool refines_all;              /* see residuals.h */
     const byte_order *bytes;       /* if any, whole octets are also arranged for it */
     float largest_code;            /* such that no group's sum of products passes 31 bits */
     float factor;                  /* of every scale */
@@ -29,9 +30,9 @@ typedef struct {
 
 static bool is_same_form(const input_form *a, const input_form *b)
 {
-    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->bytes == b->bytes &&
-           a->largest_code == b->largest_code && a->factor == b->factor &&
-           a->column_factors == b->column_factors;
+    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums &&
+           a->refines_all == b->refines_all && a->bytes == b->bytes && a->largest_code == b->largest_code &&
+           a->factor == b->factor && a->column_factors == b->column_factors;
 }
 
 INLINE size_t piece_columns(const input_form *form)
@@ -41,10 +42,12 @@ INLINE size_t piece_columns(const input_form *form)
 
 enum { GROUP_VECTORS = CF_GROUP / LANES };
 
-/* Compared as bits, so that a NaN wins and reaches every sum. The floor keeps the reciprocal finite. */
+#define LEAST_MAGNITUDE 0x1p-100f /* which keeps its reciprocal finite */
+
+/* Compared as bits, so that a NaN wins and reaches every sum. */
 INLINE float largest_magnitude(const vf32 x[GROUP_VECTORS])
 {
-    vu32 largest = cf_f32_bits(0x1p-100f) + (vu32){0};
+    vu32 largest = cf_f32_bits(LEAST_MAGNITUDE) + (vu32){0};
 
     UNROLLED
     for (size_t i = 0; i < GROUP_VECTORS; i++)
@@ -70,6 +73,20 @@ INLINE void quantise_group(piece *out, size_t group, const vf32 x[GROUP_VECTORS]
         out->sums[group] = sum_of_lanes(to_floats(sum)) * out->scales[group];
 }
 
+/* The group that starts at a column, of a row that ends at `end`. */
+INLINE void load_group(vf32 x[GROUP_VECTORS], const float *row, size_t column, size_t end,
+                       const input_form *form)
+{
+    UNROLLED
+    for (size_t i = 0; i < GROUP_VECTORS; i++) {
+        const size_t at = column + i * LANES;
+
+        x[i] = at < end ? load_some(row + at, end - at) : splat(0);
+        if (form->column_factors && at < end)
+            x[i] *= load_some_as(load_f16, 2, form->column_factors + 2 * at, end - at);
+    }
+}
+
 /* Fills a zeroed piece from the `count` columns of a row that start at `first`. */
 static void make_piece(piece *out, const float *row, size_t first, size_t count, const input_form *form)
 {
@@ -77,15 +94,12 @@ static void make_piece(piece *out, const float *row, size_t first, size_t count,
         memcpy(out->items, row + first, count * sizeof *row);
         return;
     }
+    for (size_t group = 0; group * CF_GROUP < count; group++) {
+        vf32 x[GROUP_VECTORS];
 
-    vf32 x[OCTET * GROUP_VECTORS];
-    for (size_t i = 0; i < OCTET * CF_GROUP; i += LANES) {
-        x[i / LANES] = i < count ? load_some(row + first + i, count - i) : splat(0);
-        if (form->column_factors && i < count)
-            x[i / LANES] *= load_some_as(load_f16, 2, form->column_factors + 2 * (first + i), count - i);
+        load_group(x, row, first + group * CF_GROUP, first + count, form);
+        quantise_group(out, group, x, form);
     }
-    for (size_t group = 0; group * CF_GROUP < count; group++)
-        quantise_group(out, group, x + group * GROUP_VECTORS, form);
 }
 
 #endif

@@ -56,6 +56,7 @@ INLINE vu8 load_runs(runs line, size_t offset);
 INLINE octet_f16 load_tile_scales(const uint8_t *at);
 /* Each lane is octet[its index % 8]. */
 INLINE vf32 spread(octet_f32 octet, vu32 indices);
+/* The same, for eight lanes. */
 INLINE octet_f32 look_up(octet_f32 octet, octet_u32 indices);
 
 INLINE void transpose(vf32 rows[LANES]);

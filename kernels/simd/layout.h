@@ -37,6 +37,7 @@ typedef struct {
     const byte_order *bytes; /* optional: a shorter way for a lone token */
     int first_rung;          /* of a ladder: the one whose scale is 2^lo */
     bool has_offsets, has_ladder, has_column_factors;
+    bool is_coarse;     /* under three bits a weight: see residuals.h */
     bool doubles_codes; /* which `value` undoes, and a product by halving the activations */
 } layout;
 

@@ -42,7 +42,8 @@ static float weigh_lone(const cf_attention *job, float *scores, size_t count, fl
     for (size_t i = 0; i < count; i += LANES) {
         const vu32 position = widen(elements_of(0), 0) + (uint32_t)i;
 
-        store(scores + i, hide((vu32)(position >= (uint32_t)count), finish_scores(job, load(scores + i))));
+        store(scores + i, hide((vu32)(position >= (uint32_t)count),
+                               finish_scores(job, load_some(scores + i, count - i))));
         peaks = at_least(peaks, load(scores + i));
     }
     for (int lane = 0; lane < LANES; lane++)
@@ -56,12 +57,15 @@ static float weigh_lone(const cf_attention *job, float *scores, size_t count, fl
 }
 
 /* What is done with one head's keys or values at ABREAST positions, and its scores at those. */
-typedef void head_step(float *restrict vector, const float *const cached[ABREAST], float *restrict scores,
-                       size_t dim);
+typedef void head_step(const float *query, float *restrict sums, const float *const cached[ABREAST],
+                       float *restrict scores, size_t dim);
 
-INLINE void score(float *restrict query, const float *const keys[ABREAST], float *restrict scores, size_t dim)
+INLINE void score(const float *query, float *restrict unused, const float *const keys[ABREAST],
+                  float *restrict scores, size_t dim)
 {
     vf32 sums[ABREAST] = {{0}};
+
+    (void)unused;
 
     for (size_t d = 0; d < dim; d += LANES) {
         UNROLLED
@@ -73,9 +77,10 @@ INLINE void score(float *restrict query, const float *const keys[ABREAST], float
         scores[k] = sum_of_lanes(sums[k]);
 }
 
-INLINE void blend(float *restrict sums, const float *const values[ABREAST], float *restrict weights,
-                  size_t dim)
+INLINE void blend(const float *unused, float *restrict sums, const float *const values[ABREAST],
+                  float *restrict weights, size_t dim)
 {
+    (void)unused;
     for (size_t d = 0; d < dim; d += LANES) {
         vf32 sum = load_some(sums + d, dim - d);
 
@@ -87,11 +92,12 @@ INLINE void blend(float *restrict sums, const float *const values[ABREAST], floa
 }
 
 /* Past the last position, it is repeated. Memory is asked for in the order it lies: this, and then `next`. */
-INLINE void sweep(head_step *step, const lone_attention *lone, float *vectors, const float *cache,
+INLINE void sweep(head_step *step, const lone_attention *lone, float *sums, const float *cache,
                   const float *next, float *scores, size_t count, size_t dim)
 {
     const size_t heads = lone->job.heads, sharers = heads / lone->job.kv_heads, room = lone->room;
     const size_t stride = lone->job.kv_heads * dim, size = count * stride;
+    const float *const queries = lone->job.queries;
     size_t asked = cf_min(READ_AHEAD / sizeof(float) + (ABREAST - 1) * stride, size), due = asked;
 
     for (size_t j = 0; j < count; j += ABREAST) {
@@ -104,7 +110,7 @@ INLINE void sweep(head_step *step, const lone_attention *lone, float *vectors, c
             for (due += ABREAST * dim; asked < due; asked += CACHE_LINE / sizeof(float))
                 __builtin_prefetch(asked < size ? cache + asked : next + (asked - size));
             for (const size_t end = head + sharers; head < end; head++)
-                step(vectors + head * dim, cached, scores + head * room + j, dim);
+                step(queries + head * dim, sums + head * dim, cached, scores + head * room + j, dim);
             UNROLLED
             for (size_t k = 0; k < ABREAST; k++)
                 cached[k] += dim;
@@ -122,7 +128,7 @@ INLINE void attend_stretch_of(const lone_attention *lone, size_t index, int thre
     const stretch_result result = result_of(lone, index);
 
     memset(result.sums, 0, job->heads * dim * sizeof(float));
-    sweep(score, lone, (float *)job->queries, keys, values, scores, count, dim);
+    sweep(score, lone, result.sums, keys, values, scores, count, dim);
     for (size_t head = 0; head < job->heads; head++)
         result.largest[head] = weigh_lone(job, scores + head * lone->room, count, &result.totals[head]);
     sweep(blend, lone, result.sums, values, keys + count * stride, scores, count, dim);
@@ -164,7 +170,8 @@ static void attend_lone(const cf_math *math, cf_scope *scope, const cf_attention
 {
     const size_t width = job->heads * job->head_dim, position = job->position + token;
     const size_t start = cf_attention_start(job, position), seen = position + 1 - start;
-    /* More stretches serve more threads, but one thread merges them. An even number keeps two level. */
+    /* More stretches serve more threads, but one thread merges them: 300 positions make 4, and 2,000 make 10.
+     */
     const size_t each = cf_ceil_div(seen, 2 * (size_t)ceilf(sqrtf((float)seen) / 10)),
                  stretches = cf_ceil_div(seen, each);
     lone_attention lone = {*job, start, position + 1, each,

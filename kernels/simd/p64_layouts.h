@@ -185,6 +185,6 @@ INLINE octet_scales tensor_scale(const row_view *row, size_t octet, size_t count
     return (octet_scales){.scales = cf_load_f32(row->scales) - (octet_f32){0}};
 }
 
-static const layout ternary = {.open = open_ternary, ternary_codes, tensor_scale};
+static const layout ternary = {.open = open_ternary, ternary_codes, tensor_scale, .is_coarse = true};
 
 #endif

@@ -63,19 +63,31 @@ static void fill_panel(panel *out, const turn *part, size_t first_column, size_t
     }
 }
 
-/* Adds the panel's piece number i, of this many columns, times the same piece of each token. */
-static void add_piece(panel_row *sums, const panel *weights, size_t i, size_t columns, const piece *x,
-                      size_t tokens, const input_form *form)
+/* Adds the panel's piece number i, of this many columns, times the pieces of these tokens, from `at` on. */
+static void add_piece(panel_row *sums, const panel *weights, size_t i, size_t columns, const plan *job,
+                      size_t at, size_t tokens)
 {
-    const panel_row *const items = weights->items + i * PIECE_ITEMS;
+    const panel_row *const items = weights->items + i * PIECE_ITEMS, *const scales =
+                                                                         weights->scales + i * OCTET;
+    const piece *const x = job->x.rounded.pieces + at;
 
-    if (form->is_integer)
-        add_integer_tiles(sums, tokens,
-                          (integer_tiling){x, items, weights->scales + i * OCTET,
-                                           form->needs_sums ? weights->offsets + i * OCTET : NULL,
-                                           cf_ceil_div(columns, CF_GROUP)});
-    else
+    if (!job->form.is_integer) {
         add_float_tiles(sums, tokens, (float_tiling){x->items, sizeof *x / sizeof(float), 1, items, columns});
+        return;
+    }
+    add_integer_tiles(sums, tokens,
+                      (integer_tiling){x, items, scales,
+                                       job->form.needs_sums ? weights->offsets + i * OCTET : NULL, 0,
+                                       cf_ceil_div(columns, CF_GROUP)});
+    for (size_t t = 0; t < tokens; t++) {
+        for (unsigned left = job->x.refined[at + t]; left != 0; left &= left - 1) {
+            const size_t group = (size_t)__builtin_ctz(left);
+
+            add_integer_tiles(
+                sums + t, 1,
+                (integer_tiling){job->x.residuals.pieces + at + t, items, scales, NULL, group, group + 1});
+        }
+    }
 }
 
 /* Its buffers, some 300 KiB, are on the stack: there they stay warm from one product to the next. */
@@ -96,8 +108,8 @@ static void multiply_panel(void *turns, size_t index, int thread)
 
         if (i % SLAB_PIECES == 0)
             fill_panel(&weights, part, i * width, cf_min(left, SLAB_PIECES * width));
-        add_piece(sums, &weights, i % SLAB_PIECES, cf_min(left, width),
-                  job->pieces + i * product->tokens + part->first_token, tokens, &job->form);
+        add_piece(sums, &weights, i % SLAB_PIECES, cf_min(left, width), job,
+                  i * product->tokens + part->first_token, tokens);
     }
     for (size_t t = 0; t < tokens; t++)
         memcpy(product->out + (part->first_token + t) * product->weights->rows + part->first_row,

@@ -9,8 +9,7 @@ typedef struct {
     cf_product product;
     twin twin;
     input_form form;
-    piece *pieces;            /* [piece][token]; NULL where x is read as it is */
-    arranged_piece *arranged; /* likewise, if the form has a byte order */
+    prepared_input x; /* no pieces where x is read as it is, and no residuals unless the form is integer */
 } plan;
 
 static bool is_batch(const cf_product *product)
@@ -40,7 +39,9 @@ static input_form form_for(const twin *row, const cf_product *product)
 {
     const cf_payload *const weights = product->weights;
 
-    if (!suits_integers(row, weights))
+    /* For a batch, floats are quicker than refining every group. */
+    if (!suits_integers(row, weights) || (row->quantised->layout->is_coarse && is_batch(product)))
+
         return (input_form){.is_integer = false};
 
     const layout *const form = row->quantised->layout;
@@ -49,6 +50,7 @@ static input_form form_for(const twin *row, const cf_product *product)
     return (input_form){
         .is_integer = true,
         .needs_sums = form->has_offsets,
+        .refines_all = form->is_coarse,
         .bytes = bytes,
         .largest_code = (float)cf_min(bytes ? LARGEST_SPLIT : INT16_MAX,
                                       INT32_MAX / (CF_GROUP * cf_max(form->code_bound, 128))),
@@ -60,24 +62,61 @@ static input_form form_for(const twin *row, const cf_product *product)
 static bool can_share_pieces(const plan *a, const plan *b)
 {
     return a->product.x == b->product.x && a->product.tokens == b->product.tokens &&
-           a->product.weights->cols == b->product.weights->cols && a->pieces &&
+           a->product.delicate_tokens == b->product.delicate_tokens &&
+           a->product.weights->cols == b->product.weights->cols && a->x.rounded.pieces &&
            is_same_form(&a->form, &b->form);
 }
 
-static void fill_pieces(const void *arg, size_t first_token, size_t end_token)
+static void arrange(const plan *job, quantised_input x, size_t token)
 {
-    const plan *const job = arg;
-    const size_t cols = job->product.weights->cols, width = piece_columns(&job->form);
+    const size_t octets = cf_ceil_div(job->product.weights->cols, CF_GROUP) / OCTET;
 
-    for (size_t t = first_token; t < end_token; t++) {
-        for (size_t i = 0, at = t; i * width < cols; i++, at += job->product.tokens) {
-            make_piece(&job->pieces[at], job->product.x + t * cols, i * width,
-                       cf_min(width, cols - i * width), &job->form);
-            if (job->arranged && (i + 1) * OCTET <= cf_ceil_div(cols, CF_GROUP))
+    for (size_t i = 0, at = token; x.arranged && i < octets; i++, at += job->product.tokens)
+        job->twin.quantised->arrange(&x.arranged[at], &x.pieces[at]);
+}
 
-                job->twin.quantised->arrange(&job->arranged[at], &job->pieces[at]);
-        }
+static void prepare_token(const plan *job, size_t token)
+{
+    const size_t cols = job->product.weights->cols, width = piece_columns(&job->form),
+                 tokens = job->product.tokens;
+    const float *const row = job->product.x + token * cols;
+    piece *const pieces = job->x.rounded.pieces;
+
+    for (size_t first = 0, at = token; first < cols; first += width, at += tokens)
+        make_piece(&pieces[at], row, first, cf_min(width, cols - first), &job->form);
+    if (!job->form.is_integer)
+        return;
+
+    const float limit = job->form.refines_all || token < job->product.delicate_tokens
+                            ? 0
+                            : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
+    for (size_t first = 0, at = token; first < cols; first += width, at += tokens)
+        job->x.refined[at] = refine_piece(&job->x.residuals.pieces[at], &pieces[at], row, first,
+                                          cf_min(width, cols - first), limit, &job->form);
+    arrange(job, job->x.rounded, token);
+    arrange(job, job->x.residuals, token);
+}
+
+static void prepare_tokens(const void *job, size_t first, size_t end)
+{
+    for (size_t token = first; token < end; token++)
+        prepare_token(job, token);
+}
+
+static void prepare_input(const cf_math *math, cf_scope *scope, plan *job)
+{
+    const size_t count = piece_count(job) * job->product.tokens;
+
+    job->x.rounded.pieces = cf_alloc_aligned(scope, count, sizeof(piece));
+    if (job->form.is_integer) {
+        job->x.residuals.pieces = cf_alloc_unset(scope, count, sizeof(piece));
+        job->x.refined = CF_NEW(scope, group_set, count);
     }
+    if (job->form.bytes)
+        job->x.rounded.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
+    if (job->form.bytes && job->form.refines_all)
+        job->x.residuals.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
+    share_ranges(math, job->product.tokens, job->product.weights->cols, prepare_tokens, job);
 }
 
 static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
@@ -90,16 +129,10 @@ static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *
 
         *job = (plan){*product, .twin = twin_of(product->weights->dtype)};
         job->form = form_for(&job->twin, product);
-        if (i > 0 && can_share_pieces(job - 1, job)) {
-            job->pieces = job[-1].pieces;
-            job->arranged = job[-1].arranged;
-        } else if (job->form.is_integer || is_batch(product)) {
-            job->pieces = cf_alloc_aligned(scope, piece_count(job) * product->tokens, sizeof(piece));
-            if (job->form.bytes)
-                job->arranged =
-                    cf_alloc_unset(scope, piece_count(job) * product->tokens, sizeof(arranged_piece));
-            share_ranges(math, product->tokens, product->weights->cols, fill_pieces, job);
-        }
+        if (i > 0 && can_share_pieces(job - 1, job))
+            job->x = job[-1].x;
+        else if (job->form.is_integer || is_batch(product))
+            prepare_input(math, scope, job);
     }
     return plans;
 }

@@ -3,15 +3,26 @@
 #define CF_KERNELS_SIMD_ROW_DOT_H
 
 #include "kernels/simd/arranged_input.h"
+#include "kernels/simd/residuals.h"
 #include "kernels/simd/rows.h"
 
 enum { MOST_ABREAST = 2 };
 
-/* A product's rows, for the few tokens whose pieces lie side by side. */
+/* Activations against quantised weights. Each array is [piece][token]. */
+typedef struct {
+    piece *pieces;
+    arranged_piece *arranged; /* if the form has a byte order */
+} quantised_input;
+
+typedef struct {
+    quantised_input rounded, residuals;
+    group_set *refined; /* the residuals' groups that are filled in */
+} prepared_input;
+
+/* Some of a product's rows. */
 typedef struct {
     const cf_product *product;
-    const piece *pieces;
-    const arranged_piece *arranged;
+    prepared_input x;
     size_t first, end;
 } row_range;
 
@@ -123,20 +134,43 @@ INLINE void read_rows_ahead(const layout *form, const row_view rows[], size_t oc
 
 /* `at` is the token's first piece, and its next lie `stride` apart. */
 INLINE void sum_rows(const layout *form, row_sum sums[], const row_view rows[], size_t groups,
-                     const row_range *range, size_t at, size_t stride)
+                     quantised_input x, size_t at, size_t stride)
 {
     const size_t octets = groups / OCTET, rest = groups % OCTET;
 
     for (size_t octet = 0; octet < octets; octet++, at += stride) {
         read_rows_ahead(form, rows, octet, OCTET);
         if (form->bytes)
-            add_arranged_octets(form, sums, rows, octet, range->arranged + at);
+            add_arranged_octets(form, sums, rows, octet, x.arranged + at);
         else
-            add_groups(form, sums, rows, octet, OCTET, range->pieces + at);
+            add_groups(form, sums, rows, octet, OCTET, x.pieces + at);
     }
     if (rest > 0) {
         read_rows_ahead(form, rows, octets, rest);
-        add_groups(form, sums, rows, octets, rest, range->pieces + at);
+        add_groups(form, sums, rows, octets, rest, x.pieces + at);
+    }
+}
+
+INLINE void add_residuals(const layout *form, row_sum sums[], const row_view rows[], size_t groups,
+                          const prepared_input *x, size_t at, size_t stride)
+{
+    for (size_t octet = 0; octet * OCTET < groups; octet++, at += stride) {
+        if (x->refined[at] == 0)
+            continue;
+
+        const piece *const residual = &x->residuals.pieces[at];
+        UNROLLED
+        for (size_t r = 0; r < rows_abreast(form); r++) {
+            octet_f32 scales = scales_of(form, &rows[r], octet, cf_min(OCTET, groups - octet * OCTET)).scales;
+
+            READ_FROM_MEMORY(scales);
+            for (unsigned left = x->refined[at]; left != 0; left &= left - 1) {
+                const size_t k = (size_t)__builtin_ctz(left);
+
+                add_to(&sums[r].chains[1], dot_group(form, &rows[r], octet * OCTET + k, residual->codes[k]),
+                       splat(scales[k] * residual->scales[k]));
+            }
+        }
     }
 }
 
@@ -146,6 +180,7 @@ INLINE void dot_rows(const layout *form, const row_range *rows_to_do)
     const row_range range = *rows_to_do;
     const cf_product product = *range.product;
     const cf_payload weights = *product.weights;
+    const size_t groups = cf_ceil_div(weights.cols, CF_GROUP);
     float ladders[MOST_ABREAST][CF_RUNGS];
 
     for (size_t r = range.first; r < range.end; r += rows_abreast(form)) {
@@ -157,7 +192,11 @@ INLINE void dot_rows(const layout *form, const row_range *rows_to_do)
         for (size_t t = 0; t < product.tokens; t++) {
             row_sum sums[MOST_ABREAST] = {0};
 
-            sum_rows(form, sums, rows, cf_ceil_div(weights.cols, CF_GROUP), &range, t, product.tokens);
+            for (int pass = 0; pass <= form->is_coarse; pass++)
+                sum_rows(form, sums, rows, groups, pass ? range.x.residuals : range.x.rounded, t,
+                         product.tokens);
+            if (!form->is_coarse)
+                add_residuals(form, sums, rows, groups, &range.x, t, product.tokens);
             UNROLLED
             for (size_t i = 0; i < rows_abreast(form); i++) {
                 const octet_f32 total = to_octet(sums[i].chains[0] + sums[i].chains[1]);

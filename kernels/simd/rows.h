@@ -19,6 +19,7 @@ typedef struct {
  * which a product can bear, and spare it 31 multiplications that each wait for the last. */
 INLINE void estimate_ladder(row_view *row, float lo, float step)
 {
+    /* The near rungs, then the far ones. */
     static const float rungs[2 * OCTET] = {0, 1, 2, 3, 4, 5, 6, 7, 0, 8, 16, 24},
                                  is_near[2 * OCTET] = {1, 1, 1, 1, 1, 1, 1, 1};
     float powers[2 * OCTET];
@@ -52,6 +53,12 @@ INLINE row_view open_row(const layout *form, const cf_payload *payload, size_t i
     return row;
 }
 
+/* A whole octet gets code of its own. */
+INLINE octet_scales scales_of(const layout *form, const row_view *row, size_t octet, size_t count)
+{
+    return count == OCTET ? form->scales(row, octet, OCTET) : form->scales(row, octet, count);
+}
+
 /* The number in an octet of the groups before `end`, and their scales. */
 INLINE size_t open_octet(const layout *form, const row_view *row, size_t octet, size_t end,
                          octet_scales *scales)
@@ -59,7 +66,7 @@ INLINE size_t open_octet(const layout *form, const row_view *row, size_t octet, 
     const size_t count = cf_min(OCTET, end - octet * OCTET);
 
     read_ahead(row->codes + octet * row->octet_bytes, row->octet_bytes);
-    *scales = count == OCTET ? form->scales(row, octet, OCTET) : form->scales(row, octet, count);
+    *scales = scales_of(form, row, octet, count);
     return count;
 }
 

@@ -40,7 +40,7 @@ static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t 
     for (size_t record = 0; stride > 2 && record < per_load; record++)
         for (size_t i = 0; i < width; i++)
             mask[record * stride / 2 + i] = 0x7fff;
-    /* These bytes were just summed and lie in cache, so memory is kept busy with what comes after them. */
+    /* As a rule these bytes were just summed and lie in cache, so memory is kept busy with the next ones. */
     for (; done * stride + 3 * step + VECTOR_BYTES <= size; done += 4 * per_load, ahead += VECTOR_BYTES) {
         const uint8_t *const at = data + done * stride;
 

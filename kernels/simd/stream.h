@@ -37,7 +37,7 @@ static void stream_rows(const plan *job, size_t first, size_t end)
     const cf_payload *const weights = product->weights;
 
     if (job->form.is_integer)
-        job->twin.quantised->dot(&(row_range){product, job->pieces, job->arranged, first, end});
+        job->twin.quantised->dot(&(row_range){product, job->x, first, end});
     else if (!job->twin.plain)
         stream_decoded(job, first, end);
     else
@@ -50,7 +50,7 @@ static void stream_rows(const plan *job, size_t first, size_t end)
 /* The rows of all the products, end to end. A row's length is its share of the work. */
 typedef struct {
     const plan *plans;
-    size_t length, share, turns; /* the last two for each thread */
+    size_t length, portion, turns; /* the last two for each thread */
 } stream;
 
 static size_t row_length(const plan *job)
@@ -63,10 +63,11 @@ static size_t length_of(const plan *job)
     return is_batch(&job->product) ? 0 : job->product.weights->rows * row_length(job);
 }
 
-/* Each of a thread's turns takes half of what is left of its share, so that the threads can end together. */
+/* Each turn but the last takes half of what is left of a thread's portion, so that threads can end together.
+ */
 static size_t start_of_turn(const stream *all, size_t index)
 {
-    return cf_min(index / all->turns * all->share + all->share - (all->share >> index % all->turns),
+    return cf_min(index / all->turns * all->portion + all->portion - (all->portion >> index % all->turns),
                   all->length);
 }
 
@@ -91,8 +92,8 @@ static void multiply_streams(const cf_math *math, const plan *plans, size_t coun
 
     for (size_t i = 0; i < count; i++)
         all.length += length_of(&plans[i]);
-    all.share = cf_ceil_div(all.length, threads);
-    while (all.share >> all.turns >= SHORTEST_TURN)
+    all.portion = cf_ceil_div(all.length, threads);
+    while (all.portion >> all.turns >= SHORTEST_TURN)
         all.turns++;
     if (all.length > 0)
         share(&math->ops, all.length, threads * all.turns, stream_turn, &all);

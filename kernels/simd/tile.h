@@ -62,7 +62,7 @@ static void add_float_tiles(panel_row *restrict sums, size_t count, float_tiling
 typedef struct {
     const piece *x;
     const panel_row *pairs, *scales, *offsets; /* offsets may be NULL */
-    size_t groups;
+    size_t first_group, end_group;
 } integer_tiling;
 
 INLINE vu16 pair_of(const piece *x, size_t item)
@@ -74,7 +74,7 @@ INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t firs
 {
     const piece *const x = job->x + first;
 
-    for (size_t group = 0; group < job->groups; group++) {
+    for (size_t group = job->first_group; group < job->end_group; group++) {
         const size_t start = group * GROUP_ITEMS;
         const vf32 *w = job->pairs[start].vectors + left, *const scales = job->scales[group].vectors + left;
         vu32 tile[TILE_ROWS][TILE_VECTORS];
@@ -97,7 +97,7 @@ static void add_integer_tiles(panel_row *restrict sums, size_t count, integer_ti
     if (job.offsets)
         add_float_tiles(sums, count,
                         (float_tiling){(const float *)&job.x->sums, sizeof(piece) / sizeof(float), 1,
-                                       job.offsets, job.groups});
+                                       job.offsets, job.end_group});
 }
 
 #endif

@@ -67,7 +67,10 @@ float *cf_run_attention(cf_pass *pass, const cf_layer *layer, cf_memory *memory,
     float *const k = memory->keys + pass->position * kv_width, *const v =
                                                                    memory->values + pass->position * kv_width;
 
-    cf_project(pass, (cf_projection[]){{&w->q, x, q, tokens}, {&w->k, x, k, tokens}, {&w->v, x, v, tokens}},
+    cf_project(pass,
+               (cf_projection[]){{&w->q, x, q, .tokens = tokens},
+                                 {&w->k, x, k, .tokens = tokens},
+                                 {&w->v, x, v, .tokens = tokens}},
                3);
     cf_add_bias(pass, q, &w->q_bias);
     cf_add_bias(pass, k, &w->k_bias);

@@ -63,10 +63,10 @@ float *cf_run_delta_net(cf_pass *pass, const cf_delta_net_weights *w, cf_memory 
     float *const a = cf_scratch(pass, tokens * heads), *const b = cf_scratch(pass, tokens * heads);
 
     cf_project(pass,
-               (cf_projection[]){{&w->qkv, x, projected, tokens},
-                                 {&w->z, x, z, tokens},
-                                 {&w->a, x, a, tokens},
-                                 {&w->b, x, b, tokens}},
+               (cf_projection[]){{&w->qkv, x, projected, .tokens = tokens},
+                                 {&w->z, x, z, .tokens = tokens},
+                                 {&w->a, x, a, .tokens = tokens},
+                                 {&w->b, x, b, .tokens = tokens}},
                4);
     cf_show(pass, CF_STEP_LINEAR_QKV, projected, size.channels);
     make_gates(pass, w, a, b);

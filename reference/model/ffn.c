@@ -17,7 +17,10 @@ float *cf_run_ffn(cf_pass *pass, const cf_ffn *ffn, const float *x)
     const size_t tokens = pass->tokens, width = cf_weight_rows(&ffn->gate);
     float *const gate = cf_scratch(pass, tokens * width), *const neurons = cf_scratch(pass, tokens * width);
 
-    cf_project(pass, (cf_projection[]){{&ffn->gate, x, gate, tokens}, {&ffn->up, x, neurons, tokens}}, 2);
+    cf_project(
+        pass,
+        (cf_projection[]){{&ffn->gate, x, gate, .tokens = tokens}, {&ffn->up, x, neurons, .tokens = tokens}},
+        2);
     pass->math->gate(pass->math, pass->settings->activation, neurons, gate, neurons, tokens * width);
     if (pass->mask)
         silence_masked_neurons(pass, neurons, width);

@@ -104,7 +104,7 @@ void cf_advance_draft(cf_pass *pass, const uint32_t *next_tokens, size_t positio
         cf_normalise(pass, row + s->hidden, pass->stream + t * s->hidden, 1, &mtp->hidden_norm,
                      s->norm_style);
     }
-    cf_project(pass, &(cf_projection){&mtp->projection, joined, pass->draft_stream, count}, 1);
+    cf_project(pass, &(cf_projection){&mtp->projection, joined, pass->draft_stream, .tokens = count}, 1);
     run_layer(pass, &mtp->layer, &pass->draft_memory, pass->draft_stream);
     pass->observer = observer;
 }
@@ -131,7 +131,7 @@ const float *cf_read_out(cf_pass *pass, cf_step_kind kind, size_t first, size_t 
     float *const x = cf_scratch(pass, count * s->hidden), *const logits = cf_scratch(pass, count * s->vocab);
 
     cf_normalise(pass, x, h, count, is_draft ? &pass->model->mtp->norm : &pass->model->norm, s->norm_style);
-    cf_project(pass, &(cf_projection){&pass->model->head, x, logits, count}, 1);
+    cf_project(pass, &(cf_projection){&pass->model->head, x, logits, count, true}, 1);
     scale(logits, s->logit_multiplier, count * s->vocab);
     if (s->logit_cap)
         pass->math->soft_cap(pass->math, logits, (float)s->logit_cap, count * s->vocab);

@@ -128,9 +128,9 @@ static void run_experts(cf_pass *pass, const cf_moe *moe, const routing *r, floa
 
         while (end < r->count && r->choices[end].expert == r->choices[first].expert)
             end++;
-        ins[2 * groups] = (cf_projection){&ffn->gate, x, gates + at, end - first};
-        ins[2 * groups + 1] = (cf_projection){&ffn->up, x, neurons + at, end - first};
-        outs[groups] = (cf_projection){&ffn->down, neurons + at, x, end - first};
+        ins[2 * groups] = (cf_projection){&ffn->gate, x, gates + at, end - first, true};
+        ins[2 * groups + 1] = (cf_projection){&ffn->up, x, neurons + at, end - first, true};
+        outs[groups] = (cf_projection){&ffn->down, neurons + at, x, end - first, true};
         at += (end - first) * cf_weight_rows(&ffn->gate);
     }
     cf_project(pass, ins, 2 * groups);

@@ -1,6 +1,7 @@
 #include "reference/model/pass.h"
 
-enum { ACTIVATION_BYTES = 64 << 20, CACHE_BLOCK_BYTES = 32 << 20, MAX_BATCH = 512 };
+enum { ACTIVATION_BYTES = 64 << 20, MAX_BATCH = 512 };
+enum { SHORT_CACHE_BYTES = 64 << 10, CACHE_BLOCK_BYTES = 32 << 20 };
 
 static uint64_t moe_width(const cf_moe *moe, const cf_settings *s)
 {
@@ -65,11 +66,14 @@ float *cf_scratch(cf_pass *pass, size_t count)
     return slot->data;
 }
 
-/* The caches of several layers share a block, so that short ones get huge pages too. */
+/* Long caches share a block, so that all of each lies on huge pages. Short ones would gain nothing, and have
+ * blocks of their own, whose ends sanitizers guard. */
 float *cf_cache_new(cf_pass *pass, size_t width)
 {
-    const uint64_t size = cf_round_up(cf_mul(pass->capacity, width), CF_GROUP);
+    const uint64_t size = cf_mul(pass->capacity, width);
 
+    if (size < SHORT_CACHE_BYTES / sizeof(float))
+        return cf_alloc_unset(pass->scope, size, sizeof(float));
     if (pass->cache_left < size) {
         const size_t count = cf_max(1, cf_min(2 * pass->visits, CACHE_BLOCK_BYTES / sizeof(float) / size));
 

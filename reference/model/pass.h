@@ -66,6 +66,7 @@ typedef struct {
     const float *x;
     float *out;
     size_t tokens;
+    bool is_selection; /* its rows are only some of the batch's tokens */
 } cf_projection;
 
 void cf_project(cf_pass *pass, const cf_projection *projections, size_t count);

@@ -1,6 +1,17 @@
 /* Reading weights. A blend is linear, so its terms are applied one by one, straight from the file. */
 #include "reference/model/pass.h"
 
+/* A model makes one of its first tokens a sink for attention, by activations that are a thousand times the
+ * rest. In a token that is on the verge of that, rounding grows ten times as much as elsewhere. */
+enum { DELICATE_POSITIONS = 4 };
+
+static cf_product product_of(const cf_pass *pass, const cf_projection *p, const cf_tensor *tensor, float *out)
+{
+    const size_t delicate = DELICATE_POSITIONS - cf_min(pass->position, DELICATE_POSITIONS);
+
+    return (cf_product){&tensor->payload, p->x, out, p->tokens, p->is_selection ? 0 : delicate};
+}
+
 static void project_blend(cf_pass *pass, const cf_projection *p)
 {
     const size_t count = p->tokens * cf_weight_rows(p->weight);
@@ -8,8 +19,9 @@ static void project_blend(cf_pass *pass, const cf_projection *p)
 
     memset(p->out, 0, count * sizeof(float));
     for (const cf_blend_term *term = p->weight->terms; term->tensor; term++) {
-        pass->math->multiply(pass->math, pass->scope,
-                             &(cf_product){&term->tensor->payload, p->x, part, p->tokens}, 1);
+        const cf_product product = product_of(pass, p, term->tensor, part);
+
+        pass->math->multiply(pass->math, pass->scope, &product, 1);
         pass->math->add(pass->math, p->out, part, term->share, count);
     }
     pass->slots_taken--;
@@ -28,7 +40,7 @@ void cf_project(cf_pass *pass, const cf_projection *projections, size_t count)
         else if (p->weight->terms)
             project_blend(pass, p);
         else if (tensor)
-            products[ready++] = (cf_product){&tensor->payload, p->x, p->out, p->tokens};
+            products[ready++] = product_of(pass, p, tensor, p->out);
 
         if (ready == CF_COUNT(products) || (ready && p + 1 == projections + count)) {
             pass->math->multiply(pass->math, pass->scope, products, ready);
@@ -41,7 +53,7 @@ float *cf_project_one(cf_pass *pass, const cf_weight *weight, const float *x)
 {
     float *const out = cf_scratch(pass, pass->tokens * cf_weight_rows(weight));
 
-    cf_project(pass, &(cf_projection){weight, x, out, pass->tokens}, 1);
+    cf_project(pass, &(cf_projection){weight, x, out, .tokens = pass->tokens}, 1);
     return out;
 }
 

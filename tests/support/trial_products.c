@@ -48,7 +48,7 @@ static void check_product(trial *t, const cf_product *product)
 static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *weights, const float *x,
                              size_t tokens)
 {
-    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens};
+    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, 0};
 
     math->multiply(math, t->scope, &product, 1);
     return product;
@@ -128,6 +128,47 @@ static void try_steep_ladders(trial *t, const cf_dtype *dtype)
     try_product(t, &weights, 6);
 }
 
+/* The root mean square of the last token's errors, over that of its sums. */
+static double relative_error(trial *t, const cf_product *product)
+{
+    const size_t rows = product->weights->rows, cols = product->weights->cols, token = product->tokens - 1;
+    float *const row = CF_NEW(t->scope, float, cols);
+    double errors = 0, sums = 0;
+
+    t->fast.multiply(&t->fast, t->scope, product, 1);
+    for (size_t r = 0; r < rows; r++) {
+        double sum = 0;
+
+        product->weights->dtype->decode(row, product->weights, r * cols, cols);
+        for (size_t c = 0; c < cols; c++)
+            sum += (double)row[c] * product->x[token * cols + c];
+        errors += pow(product->out[token * rows + r] - sum, 2);
+        sums += sum * sum;
+    }
+    return sqrt(errors / sums);
+}
+
+/* Rounding to 16 bits leaves an error of 1.5e-5 or more. Refining leaves that of floats, which is under 1e-6.
+ */
+static void try_refining(trial *t, const cf_dtype *dtype)
+{
+    const cf_payload weights = trial_sample(t, dtype, 70, 608, GUARD_AFTER);
+    const bool is_coarse =
+        dtype->is_quantised && 8 * dtype->block_bytes < 3 * dtype->block_elements && dtype->block_bytes > 0;
+
+    for (size_t tokens = 2; tokens <= 9; tokens += 7) {
+        float *const x = trial_floats(t, tokens * weights.cols, 1), *const last =
+                                                                        x + (tokens - 1) * weights.cols;
+        cf_product product = {&weights, x, trial_floats(t, tokens * weights.rows, 1), tokens,
+                              is_coarse ? 0 : tokens};
+
+        trial_expect_near(t, tokens, 0, relative_error(t, &product), 3e-6);
+        product.delicate_tokens = 0;
+        last[40] = last[300] = last[weights.cols - 1] = 3000;
+        trial_expect_near(t, tokens, 0, relative_error(t, &product), 3e-6);
+    }
+}
+
 /* Codes of -128, or Q6_K's -32 times -128, against activations that are all at their limit. */
 static void try_greatest_sums(trial *t)
 {
@@ -159,7 +200,7 @@ static void try_several_products(trial *t, size_t tokens)
 
     for (size_t i = 0; i < CF_COUNT(dtypes); i++) {
         weights[i] = trial_sample(t, dtypes[i], tokens == 1 ? 2000 : 8, 64, GUARD_AFTER);
-        products[i] = (cf_product){&weights[i], x, trial_floats(t, tokens * weights[i].rows, 1), tokens};
+        products[i] = (cf_product){&weights[i], x, trial_floats(t, tokens * weights[i].rows, 1), tokens, 0};
     }
     t->subject = "several products";
     t->threaded.multiply(&t->threaded, t->scope, products, CF_COUNT(products));
@@ -174,6 +215,7 @@ void trial_products(trial *t)
 {
     trial_each_dtype(t, try_dtype_products);
     trial_each_dtype(t, try_extreme_codes);
+    trial_each_dtype(t, try_refining);
     try_steep_ladders(t, &cmf_q4tp);
     try_steep_ladders(t, &cmf_q2tp);
     try_greatest_sums(t);
