@@ -26,6 +26,14 @@ from harness import (
 
 PROMPT, NEW = 256, 32
 ROUNDS = 3
+TEXTS = [
+    "Hi",
+    "it in new",
+    "import numpy as np",
+    "def fib(n):\n    if n < 2:\n        return n\n    return fib(n - 1) + fib(n - 2)\n",
+    "Once upon a time there was a little girl who lived in the woods. Every morning she walked to the river, "
+    'counted 17 grey stones, and asked the heron: "Où est le pont ?" It never answered.',
+]
 
 CMF_DTYPES = "f32 f16 bf16 q8_row q8_2f q4_block q4_tiled q4tp q2tp vbit vbit_ro q1 q1s q1t".split()
 
@@ -131,6 +139,28 @@ def exact(bench: Bench) -> None:
         ["Work", "conform", "cortiq's exact mode"],
         rows,
     )
+
+
+def logit_errors(bench: Bench, file: Path, prompt: str) -> tuple[float, float]:
+    """The fast engine's worst error and its root mean square, as shares of that of the reference's logits."""
+    import numpy
+
+    logits = []
+    for engine in ("reference", "fast"):
+        out = bench.work / f"{engine}.npy"
+        output_of(bench.conform, "forward", file, "--prompt", prompt, "--engine", engine, "-o", out)
+        logits.append(numpy.load(out).astype(float))
+    errors = (logits[1] - logits[0]) / numpy.sqrt(numpy.mean(logits[0] ** 2))
+    return float(abs(errors).max()), float(numpy.sqrt(numpy.mean(errors**2)))
+
+
+def accuracy(bench: Bench) -> None:
+    rows = []
+    for dtype in ("f16", "q8_row", "q4_tiled", "q4tp", "vbit", "q2tp", "q1t", "q1"):
+        file = bench.cmf(bench.options.model.name, dtype)
+        worst, typical = zip(*(logit_errors(bench, file, prompt) for prompt in TEXTS), strict=True)
+        rows.append([dtype, f"{max(worst):.3%}", f"{statistics.mean(typical):.4%}"])
+    print_table("The fast engine's errors on SmolLM2:", ["dtype", "Worst logit", "Root mean square"], rows)
 
 
 def check_row(bench: Bench, file: Path, cached_by: str) -> list[str]:
@@ -266,7 +296,8 @@ def start_up(bench: Bench) -> None:
 
 
 TABLES: dict[str, Callable[[Bench], None]] = {
-    table.__name__: table for table in (forward, exact, check, diff, dtypes, convert, suite, start_up)
+    table.__name__: table
+    for table in (accuracy, forward, exact, check, diff, dtypes, convert, suite, start_up)
 }
 
 

@@ -48,6 +48,10 @@ TEST(a_lax_reader_is_held_only_to_what_readers_must_reject)
         test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(findings->child, "replay"), NULL});
     assert_status(replayed, 1);
     assert_contains(replayed.out, cf_json_text(findings->child, "cause"));
+
+    const char *const script =
+        cf_sprintf(scope, "%s/replay.sh", cf_path_folder(scope, cf_json_text(findings->child, "file")));
+    assert_string_equal(test_run(scope, (const char *const[]){script, NULL}).out, replayed.out);
     assert_in_range(cf_json_uint(findings->child, "size", 0), 1, 2048);
     assert_int_equal(cJSON_GetArraySize(cf_json_get(findings->child, "mutations")), 1);
 }
@@ -64,6 +68,15 @@ TEST(reports_crashes_refusals_and_wrong_values)
         cJSON_GetArraySize(findings_of(scope, fuzz(scope, "ubsan", "--format p64 --count 20"), "crash")), 1);
     findings_of(scope, fuzz(scope, "rejects", "--adapter --format cmf --count 60"), "refuses-valid");
     findings_of(scope, fuzz(scope, "writes-nothing", "--adapter --format p64 --count 20"), "differs");
+}
+
+TEST(a_finding_keeps_only_the_tensors_that_it_needs)
+{
+    const cJSON *const findings =
+        findings_of(scope, fuzz(scope, "forgets-a-tensor", "--adapter --format cmf --count 20"), "differs");
+    const test_result shown = test_conform(scope, "show", "--json", cf_json_text(findings->child, "file"));
+
+    assert_in_range(cJSON_GetArraySize(cf_json_get(test_parse_json(scope, shown.out), "tensors")), 4, 5);
 }
 
 TEST(shards_merge_into_the_whole_run)

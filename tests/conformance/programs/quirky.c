@@ -115,6 +115,8 @@ static void change_answer(const cJSON *request, cJSON *reply)
         cf_json_put_text(reply, "status", "reject");
     if (has("writes-nothing") && cf_json_get(request, "out"))
         remove(cf_json_text(request, "out"));
+    if (has("forgets-a-tensor") && cJSON_GetArraySize(cf_json_get(reply, "tensors")) > 3)
+        cJSON_DeleteItemFromArray(cJSON_GetObjectItem(reply, "tensors"), 3);
     if (has("stale-ids"))
         cf_json_put_uint(reply, "id", cf_json_uint(request, "id", 0) - 1);
     if (has("errs") && is_invalid)
