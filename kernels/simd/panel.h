@@ -63,12 +63,33 @@ static void fill_panel(panel *out, const turn *part, size_t first_column, size_t
     }
 }
 
-/* Adds the panel's piece number i, of this many columns, times the pieces of these tokens, from `at` on. */
-static void add_piece(panel_row *sums, const panel *weights, size_t i, size_t columns, const plan *job,
-                      size_t at, size_t tokens)
+/* Delicate tokens have every group refined, and come first, so they make tiles. */
+static void add_residual_tiles(panel_row *sums, integer_tiling tiling, const group_set *refined,
+                               size_t delicate, size_t tokens)
 {
-    const panel_row *const items = weights->items + i * PIECE_ITEMS, *const scales =
-                                                                         weights->scales + i * OCTET;
+    add_integer_tiles(sums, delicate, tiling);
+    for (size_t t = delicate; t < tokens; t++) {
+        for (unsigned left = refined[t]; left != 0; left &= left - 1) {
+            const size_t group = (size_t)__builtin_ctz(left);
+
+            add_integer_tiles(
+                sums + t, 1,
+                (integer_tiling){tiling.x + t, tiling.pairs, tiling.scales, NULL, group, group + 1});
+        }
+    }
+}
+
+/* Adds the panel's part of piece number i, of this many columns, times the same piece of each token. */
+static void add_piece(panel_row *sums, const panel *weights, const turn *part, size_t i, size_t columns)
+{
+    const plan *const job = part->plan;
+    const size_t at = i * job->product.tokens + part->first_token,
+                 tokens = part->end_token - part->first_token;
+    const size_t slot = i % SLAB_PIECES, groups = cf_ceil_div(columns, CF_GROUP);
+    const size_t end_delicate =
+        cf_min(cf_max(job->product.delicate_tokens, part->first_token), part->end_token);
+    const panel_row *const items = weights->items + slot * PIECE_ITEMS, *const scales =
+                                                                            weights->scales + slot * OCTET;
     const piece *const x = job->x.rounded.pieces + at;
 
     if (!job->form.is_integer) {
@@ -77,17 +98,10 @@ static void add_piece(panel_row *sums, const panel *weights, size_t i, size_t co
     }
     add_integer_tiles(sums, tokens,
                       (integer_tiling){x, items, scales,
-                                       job->form.needs_sums ? weights->offsets + i * OCTET : NULL, 0,
-                                       cf_ceil_div(columns, CF_GROUP)});
-    for (size_t t = 0; t < tokens; t++) {
-        for (unsigned left = job->x.refined[at + t]; left != 0; left &= left - 1) {
-            const size_t group = (size_t)__builtin_ctz(left);
-
-            add_integer_tiles(
-                sums + t, 1,
-                (integer_tiling){job->x.residuals.pieces + at + t, items, scales, NULL, group, group + 1});
-        }
-    }
+                                       job->form.needs_sums ? weights->offsets + slot * OCTET : NULL, 0,
+                                       groups});
+    add_residual_tiles(sums, (integer_tiling){job->x.residuals.pieces + at, items, scales, NULL, 0, groups},
+                       job->x.refined + at, end_delicate - part->first_token, tokens);
 }
 
 /* Its buffers, some 300 KiB, are on the stack: there they stay warm from one product to the next. */
@@ -108,8 +122,7 @@ static void multiply_panel(void *turns, size_t index, int thread)
 
         if (i % SLAB_PIECES == 0)
             fill_panel(&weights, part, i * width, cf_min(left, SLAB_PIECES * width));
-        add_piece(sums, &weights, i % SLAB_PIECES, cf_min(left, width), job,
-                  i * product->tokens + part->first_token, tokens);
+        add_piece(sums, &weights, part, i, cf_min(left, width));
     }
     for (size_t t = 0; t < tokens; t++)
         memcpy(product->out + (part->first_token + t) * product->weights->rows + part->first_row,

@@ -161,14 +161,15 @@ INLINE void add_residuals(const layout *form, row_sum sums[], const row_view row
         const piece *const residual = &x->residuals.pieces[at];
         UNROLLED
         for (size_t r = 0; r < rows_abreast(form); r++) {
-            octet_f32 scales = scales_of(form, &rows[r], octet, cf_min(OCTET, groups - octet * OCTET)).scales;
+            octet_scales of;
 
-            READ_FROM_MEMORY(scales);
+            read_scales(form, &rows[r], octet, cf_min(OCTET, groups - octet * OCTET), &of);
+            READ_FROM_MEMORY(of.scales);
             for (unsigned left = x->refined[at]; left != 0; left &= left - 1) {
                 const size_t k = (size_t)__builtin_ctz(left);
 
                 add_to(&sums[r].chains[1], dot_group(form, &rows[r], octet * OCTET + k, residual->codes[k]),
-                       splat(scales[k] * residual->scales[k]));
+                       splat(of.scales[k] * residual->scales[k]));
             }
         }
     }

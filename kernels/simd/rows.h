@@ -53,10 +53,11 @@ INLINE row_view open_row(const layout *form, const cf_payload *payload, size_t i
     return row;
 }
 
-/* A whole octet gets code of its own. */
-INLINE octet_scales scales_of(const layout *form, const row_view *row, size_t octet, size_t count)
+/* A whole octet gets code of its own. Returned by value, the two halves would be copied as one, and stall. */
+INLINE void read_scales(const layout *form, const row_view *row, size_t octet, size_t count,
+                        octet_scales *scales)
 {
-    return count == OCTET ? form->scales(row, octet, OCTET) : form->scales(row, octet, count);
+    *scales = count == OCTET ? form->scales(row, octet, OCTET) : form->scales(row, octet, count);
 }
 
 /* The number in an octet of the groups before `end`, and their scales. */
@@ -66,7 +67,7 @@ INLINE size_t open_octet(const layout *form, const row_view *row, size_t octet, 
     const size_t count = cf_min(OCTET, end - octet * OCTET);
 
     read_ahead(row->codes + octet * row->octet_bytes, row->octet_bytes);
-    *scales = scales_of(form, row, octet, count);
+    read_scales(form, row, octet, count, scales);
     return count;
 }
 
