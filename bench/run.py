@@ -305,7 +305,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, required=True, help="a Hugging Face folder of SmolLM2")
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="keeps the models: 20 GB")
+    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="keeps the models: 30 GB")
     parser.add_argument("--cortiq", default="cortiq")
     parser.add_argument("--cortiq-adapter", default="conform-cortiq-adapter")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
