@@ -72,11 +72,12 @@ INLINE void add_arranged_octets(const layout *form, row_sum sums[], const row_vi
                                 const arranged_piece *x)
 {
     const byte_order *const order = form->bytes;
+    const size_t chains = (size_t)LINE_VECTORS * LINES / order->chain;
     octet_f32 scales[MOST_ABREAST];
 
     scale_octets(form, scales, sums, rows, octet, OCTET, x->scales, x->sums);
     UNROLLED
-    for (size_t i = 0; i < LINE_VECTORS * LINES / order->chain; i++) {
+    for (size_t i = 0; i < chains; i++) {
         const size_t v = i % LINE_VECTORS, line = i / LINE_VECTORS * order->chain;
         const vu32 groups = EACH_PLACE(vu32, v * VECTOR_BYTES, order->element_at(line, place) / CF_GROUP);
 
