@@ -107,9 +107,12 @@ static void prepare_input(const cf_math *math, cf_scope *scope, plan *job)
 {
     const size_t count = piece_count(job) * job->product.tokens;
 
-    job->x.rounded.pieces = cf_alloc_aligned(scope, count, sizeof(piece));
+    /* In one block: after several large ones, malloc would give their pages back at every product. */
+    piece *const pieces = cf_alloc_unset(scope, count, (job->form.is_integer ? 2 : 1) * sizeof(piece));
+
+    job->x.rounded.pieces = memset(pieces, 0, count * sizeof(piece));
     if (job->form.is_integer) {
-        job->x.residuals.pieces = cf_alloc_unset(scope, count, sizeof(piece));
+        job->x.residuals.pieces = pieces + count;
         job->x.refined = CF_NEW(scope, group_set, count);
     }
     if (job->form.bytes)

@@ -21,7 +21,6 @@ struct cf_pattern {
     pcre2_code *code;
     pcre2_match_data *match;
     pcre2_match_context *context;
-    pcre2_jit_stack *stack;
 };
 
 typedef struct {
@@ -113,7 +112,6 @@ static void release(void *arg)
 {
     const cf_pattern *const pattern = arg;
 
-    pcre2_jit_stack_free(pattern->stack);
     pcre2_match_context_free(pattern->context);
     pcre2_match_data_free(pattern->match);
     pcre2_code_free(pattern->code);
@@ -142,11 +140,30 @@ cf_pattern *cf_pattern_regex(cf_scope *scope, const char *regex)
     pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE); /* without it, PCRE2 interprets */
     pattern->match = pcre2_match_data_create(1, NULL);
     pattern->context = pcre2_match_context_create(NULL);
-    pattern->stack = pcre2_jit_stack_create(32 << 10, 64 << 20, NULL);
     if (!pattern->match || !pattern->context)
         cf_fail_memory();
-    pcre2_jit_stack_assign(pattern->context, NULL, pattern->stack);
     return pattern;
+}
+
+static int match_from(const cf_pattern *pattern, cf_span text, size_t from)
+{
+    return pcre2_match(pattern->code, text.data, text.size, from, PCRE2_NO_UTF_CHECK, pattern->match,
+                       pattern->context);
+}
+
+/* It lasts for one match, since even untouched it counts against a limit on the heap. */
+static int match_on_large_stack(const cf_pattern *pattern, cf_span text, size_t from)
+{
+    pcre2_jit_stack *const stack = pcre2_jit_stack_create(32 << 10, 64 << 20, NULL);
+
+    if (!stack)
+        cf_fail_memory();
+    pcre2_jit_stack_assign(pattern->context, NULL, stack);
+
+    const int result = match_from(pattern, text, from);
+    pcre2_jit_stack_assign(pattern->context, NULL, NULL);
+    pcre2_jit_stack_free(stack);
+    return result;
 }
 
 cf_pattern *cf_pattern_literal(cf_scope *scope, cf_span literal)
@@ -180,8 +197,9 @@ static bool find_from(const cf_pattern *pattern, cf_search *search, size_t from)
     /* Real patterns go back over the text a few times at most. */
     pcre2_set_match_limit(pattern->context, (uint32_t)cf_min(UINT32_MAX, 1000000 + 16 * text.size));
 
-    const int result = pcre2_match(pattern->code, text.data, text.size, from, PCRE2_NO_UTF_CHECK,
-                                   pattern->match, pattern->context);
+    int result = match_from(pattern, text, from);
+    if (result == PCRE2_ERROR_JIT_STACKLIMIT)
+        result = match_on_large_stack(pattern, text, from);
     if (result == PCRE2_ERROR_NOMATCH)
         return false;
     if (result < 0)

@@ -3,6 +3,7 @@
 #include "conformance/text/golden.h"
 #include "conformance/text/ids.h"
 #include "reference/tokenizer/characters.h"
+#include "reference/tokenizer/pattern.h"
 #include "reference/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 
@@ -226,4 +227,18 @@ TEST(the_command_prints_ids_pieces_and_text)
     assert_contains(test_conform(scope, "tokenize", model, "\xff").err, "not UTF-8");
     assert_contains(test_conform(scope, "tokenize", model, "--decode", "9999").err, "not the id of a token");
     assert_status(test_conform(scope, "tokenize", model), 2);
+}
+
+TEST(a_match_may_outgrow_the_default_stack)
+{
+    enum { SIZE = 200000 };
+    uint8_t *const text = memset(cf_alloc(scope, SIZE, 1), 'a', SIZE);
+    const cf_pattern *const pattern = cf_pattern_regex(scope, "(?:a|bc)+");
+    cf_search search = {.text = {text, SIZE}};
+
+    text[SIZE / 2] = ' ';
+    assert_true(cf_pattern_next(pattern, &search));
+    assert_int_equal(search.end, SIZE / 2);
+    assert_true(cf_pattern_next(pattern, &search));
+    assert_int_equal(search.end, SIZE);
 }
