@@ -12,10 +12,12 @@ uint64_t cf_hash64(const cf_ops *ops, cf_span bytes);
 /* FNV-1a, which P64 uses for source names. */
 uint64_t cf_fnv1a(cf_span bytes);
 
+typedef struct cf_container cf_container;
+
 /* Rides along with the checksums, so that a file is read once. */
 typedef struct {
-    /* Once for each file, before any visit. */
-    void (*begin)(void *arg, const cf_tensors *tensors);
+    /* Once for each file that is sound so far, before any visit. All but its tensors' bytes has been read. */
+    void (*begin)(void *arg, const cf_container *file);
     /* Elements [first, first + count) of a decodable tensor that is no alias, just after their bytes were
      * summed. first is a multiple of 256. Called from any thread, for several parts of one tensor at once.
      * Floats that lie in a hole of the file, and so are zero, are skipped. */

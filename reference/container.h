@@ -31,7 +31,6 @@ typedef struct {
 
 enum { CF_MAX_SECTIONS = 10 };
 
-typedef struct cf_container cf_container;
 struct cf_container {
     cf_format format;
     const char *path;

@@ -44,7 +44,7 @@ const uint64_t *cf_parser_sum_tensors(cf_parser *p, cf_checksum_kind kind)
 
     p->container->is_scanned = visitor != NULL;
     if (visitor)
-        visitor->begin(visitor->arg, tensors);
+        visitor->begin(visitor->arg, p->container);
 
     const uint64_t *const sums =
         cf_tensor_checksums(p->scope, p->reading->ops, kind, p->bytes, tensors, visitor);

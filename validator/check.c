@@ -18,22 +18,33 @@ cf_severity cf_verdict_severity(const cf_verdict *verdict, cf_clause_id clause)
     return verdict->is_strict && severity == CF_WARNING ? CF_ERROR : severity;
 }
 
-/* The value scan, and the gravest thing that it has found. */
+/* The value scan, the gravest thing that it has found, and the tokenizer that is built beside it. */
 typedef struct {
     cf_tensor_visitor scan;
     const cf_report *report;
     cf_severity worst;
+    cf_early_tokenizer tokenizer;
+    bool has_tried_tokenizer;
 } watched_scan;
 
-static void begin_scan(void *arg, const cf_tensors *tensors)
+static void begin_scan(void *arg, const cf_container *file)
 {
-    const watched_scan *const w = arg;
-    w->scan.begin(w->scan.arg, tensors);
+    watched_scan *const w = arg;
+
+    if (!w->has_tried_tokenizer)
+        w->tokenizer.file = file;
+    w->scan.begin(w->scan.arg, file);
 }
 
 static void visit_scan(void *arg, size_t tensor, uint64_t first, uint64_t count, int thread)
 {
-    const watched_scan *const w = arg;
+    watched_scan *const w = arg;
+
+    /* The second thread, if there is one, turns aside, and the others take over its tensors. */
+    if (thread == 1 && !w->has_tried_tokenizer) {
+        w->has_tried_tokenizer = true;
+        cf_build_tokenizer_early(&w->tokenizer);
+    }
     w->scan.visit(w->scan.arg, tensor, first, count, thread);
 }
 
@@ -67,7 +78,8 @@ static void check_signatures(cf_scope *scope, const cf_verdict *v, const uint8_t
     v->report->path = v->container->path;
 }
 
-static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *options)
+static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *options,
+                        const cf_early_tokenizer *tokenizer)
 {
     static const cf_answer answers[] = {[CF_RUNNABLE] = CF_YES,
                                         [CF_RUNNABLE_ON_IDS] = CF_DOUBTFUL,
@@ -77,7 +89,7 @@ static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *
     cf_scope *const scratch = cf_scope_new(scope);
     const size_t first_finding = v->report->finding_count;
 
-    v->answers[CF_ASK_RUNNABLE] = answers[cf_check_runnable(scratch, v->report, v->container)];
+    v->answers[CF_ASK_RUNNABLE] = answers[cf_check_runnable(scratch, v->report, v->container, tokenizer)];
     if (options->source)
         cf_check_parity(scratch, v->report, options->ops, v->container, options->source);
     if (options->base)
@@ -180,7 +192,8 @@ static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
                         const cf_check_options *options)
 {
     cf_verdict v = {.path = path, .report = cf_report_new(scope, path), .is_strict = options->is_strict};
-    watched_scan values = {cf_value_scan(scope, v.report, options->ops), v.report, CF_SILENT};
+    watched_scan values = {cf_value_scan(scope, v.report, options->ops), v.report, CF_SILENT,
+                           .tokenizer.scope = cf_scope_new(scope)};
     const cf_reading reading = {options->ops, CF_DEPTH_VERIFY,
                                 &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
 
@@ -192,7 +205,7 @@ static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
     if (v.container->is_accepted && !bytes)
         check_signatures(scope, &v, options->key);
     if (v.container->is_accepted)
-        check_model(scope, &v, options);
+        check_model(scope, &v, options, &values.tokenizer);
     diagnose(scope, &v, options->ops);
     answer(&v, values.worst);
     list_unchecked(scope, &v, options);

@@ -14,12 +14,12 @@ typedef struct {
     cf_value_range *ranges; /* a row of tensors for each thread; the first ends up with the totals */
 } range_finder;
 
-static void begin_ranges(void *arg, const cf_tensors *tensors)
+static void begin_ranges(void *arg, const cf_container *file)
 {
     range_finder *const f = arg;
-    const size_t count = tensors->count * (size_t)f->ops->threads;
+    const size_t count = file->tensors.count * (size_t)f->ops->threads;
 
-    f->tensors = tensors;
+    f->tensors = &file->tensors;
     f->ranges = CF_NEW(f->scope, cf_value_range, count);
     for (size_t i = 0; i < count; i++)
         f->ranges[i] = (cf_value_range){INFINITY, -INFINITY};

@@ -1,7 +1,6 @@
 #include "validator/runnable.h"
 
 #include "reference/model/model.h"
-#include "validator/tokenizer_check.h"
 
 #include <math.h>
 
@@ -112,13 +111,14 @@ static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_cont
     return cf_obstacle_status(report) == CF_INVALID ? CF_NOT_RUNNABLE : CF_RUNNABLE_UNKNOWN;
 }
 
-cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file)
+cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file,
+                              const cf_early_tokenizer *early)
 {
     cf_scope *const scratch = cf_scope_new(scope);
     const cf_runnable verdict = resembles_model(file) ? judge_model(scratch, report, file) : CF_NOT_A_MODEL;
 
     if (!report->raised[CMF_MODEL_PARTIAL] || cf_max(file->cmf->shard_no, 1) == 1)
-        cf_check_tokenizer(scratch, report, file, cf_embedding_rows(file));
+        cf_check_tokenizer(scratch, report, file, cf_embedding_rows(file), early);
     cf_scope_free(scratch);
     return verdict == CF_RUNNABLE && fails_on_text(report) ? CF_RUNNABLE_ON_IDS : verdict;
 }

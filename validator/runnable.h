@@ -2,7 +2,7 @@
 #ifndef CF_VALIDATOR_RUNNABLE_H
 #define CF_VALIDATOR_RUNNABLE_H
 
-#include "reference/container.h"
+#include "validator/tokenizer_check.h"
 
 typedef enum {
     CF_RUNNABLE,
@@ -12,8 +12,9 @@ typedef enum {
     CF_NOT_A_MODEL,      /* a standalone skill, an image pipeline, one shard alone, a bag of tensors */
 } cf_runnable;
 
-/* For an accepted file, or a whole shard set. Raises warnings and notes only. */
-cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file);
+/* For an accepted file, or a whole shard set. Raises warnings and notes only. early may be NULL. */
+cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file,
+                              const cf_early_tokenizer *early);
 /* 0 if the file has no embedding. */
 uint64_t cf_embedding_rows(const cf_container *file);
 

@@ -13,7 +13,24 @@ typedef struct {
     const cf_container *file;
     uint64_t rows;
     cf_place place;
+    const cf_vocabulary *proven; /* or NULL */
 } subject;
+
+static void build_early(cf_scope *scope, void *arg)
+{
+    cf_early_tokenizer *const early = arg;
+    const cf_vocabulary *const vocabulary = cf_vocabulary_as_stored(early->scope, early->file);
+
+    if (vocabulary)
+        cf_tokenizer_new(scope, vocabulary);
+    early->vocabulary = vocabulary;
+}
+
+void cf_build_tokenizer_early(cf_early_tokenizer *early)
+{
+    if (cf_try(&(cf_error){0}, build_early, early) != CF_OK)
+        cf_scope_free(early->scope);
+}
 
 static void check_rows(cf_scope *scope, const subject *s, const cf_vocabulary *vocabulary)
 {
@@ -64,13 +81,14 @@ static void check_special_ids(cf_scope *scope, const subject *s, const cf_vocabu
 static void check_all(cf_scope *scope, void *arg)
 {
     const subject *const s = arg;
-    const cf_vocabulary *const vocabulary = cf_vocabulary_as_stored(scope, s->file);
+    const cf_vocabulary *const vocabulary = s->proven ? s->proven : cf_vocabulary_as_stored(scope, s->file);
 
     check_special_ids(scope, s, vocabulary);
     if (!vocabulary)
         return;
     check_rows(scope, s, vocabulary);
-    cf_tokenizer_new(scope, vocabulary);
+    if (!s->proven)
+        cf_tokenizer_new(scope, vocabulary);
 
     const cJSON *const model = cf_json_get(vocabulary->settings, "model");
     CF_CHECK(s->report, FILE_TOKENIZER_MERGES, s->place,
@@ -97,9 +115,12 @@ static bool check_json(cf_report *report, const cmf_file *file)
                     is_object, "the tokenizer is not a tokenizer.json: %s", fault.reason);
 }
 
-void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *file, uint64_t embedding_rows)
+void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *file, uint64_t embedding_rows,
+                        const cf_early_tokenizer *early)
 {
-    subject s = {report, file, embedding_rows, tokenizer_place(file)};
+    /* A shard set has its first shard's bytes. */
+    const bool is_built = early && early->vocabulary && early->file->bytes.data == file->bytes.data;
+    subject s = {report, file, embedding_rows, tokenizer_place(file), is_built ? early->vocabulary : NULL};
     cf_error *const error = CF_NEW(scope, cf_error, 1);
     const cf_status status = cf_try_input(error, check_all, &s);
 

@@ -126,9 +126,10 @@ static bool is_weight_matrix(const cf_tensor *tensor)
            !cf_ends_with(tensor->name, "norm.weight");
 }
 
-static void begin(void *arg, const cf_tensors *tensors)
+static void begin(void *arg, const cf_container *file)
 {
     scan *const s = arg;
+    const cf_tensors *const tensors = &file->tensors;
 
     s->file_scope = cf_scope_new(s->scope);
     s->tensors = tensors;

@@ -11,7 +11,7 @@ static void run(cf_scope *scope, cf_span input)
     if (!file->is_accepted)
         return;
     FUZZ_ASSERT(cf_json_parse(scope, cf_span_of(cf_json_print(scope, file->cmf->header)), &fault) != NULL);
-    cf_check_runnable(scope, report, file);
+    cf_check_runnable(scope, report, file, NULL);
     FUZZ_ASSERT(report->totals[CF_ERROR] == 0);
     fuzz_note_clauses(report);
 }

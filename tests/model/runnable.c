@@ -21,7 +21,7 @@ static void expect(cf_scope *scope, const cf_container *file, cf_runnable verdic
 {
     cf_report *const report = cf_report_new(scope, file->path);
 
-    assert_int_equal(cf_check_runnable(scope, report, file), verdict);
+    assert_int_equal(cf_check_runnable(scope, report, file, NULL), verdict);
     assert_contains(findings(report, clause), words);
     assert_int_equal(report->totals[CF_ERROR], 0);
 }
@@ -199,7 +199,7 @@ TEST(p64_files_beyond_the_profile)
 
     for (size_t i = 0; i < file->tensors.count; i++)
         file->p64->entries[i].role = P64_ROLE_UNKNOWN;
-    assert_int_equal(cf_check_runnable(scope, cf_report_new(scope, "bag"), file), CF_NOT_A_MODEL);
+    assert_int_equal(cf_check_runnable(scope, cf_report_new(scope, "bag"), file, NULL), CF_NOT_A_MODEL);
 }
 
 TEST(a_pipelines_text_encoder_is_held_to_its_own_config)

@@ -70,7 +70,7 @@ static void expect_entry(cf_scope *scope, const cJSON *entry)
         expect_routing(scope, file, item);
     cJSON_ArrayForEach (item, cf_json_get(entry, "shards"))
         expect(load(scope, item->valuestring, tokens, NULL), cf_json_text(entry, "logits"), false);
-    assert_int_equal(cf_check_runnable(scope, report, plain->file), CF_RUNNABLE);
+    assert_int_equal(cf_check_runnable(scope, report, plain->file, NULL), CF_RUNNABLE);
     assert_int_equal(report->raised[MODEL_NORM_MEANS], 0);
 }
 

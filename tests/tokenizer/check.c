@@ -5,20 +5,27 @@
 #include "tests/support/subject.h"
 #include "validator/tokenizer_check.h"
 
-/* The ids of the clauses that a file with this tokenizer and chat bundle raises. */
-static const char *findings(cf_scope *scope, const char *tokenizer, const char *bundle, uint64_t rows)
+static const cf_container *file_with(cf_scope *scope, const char *tokenizer, const char *bundle)
 {
     const cf_ops ops = cf_reference_ops();
     cJSON *const header =
         cf_json_copy(scope, test_load(scope, test_subject_file(scope, (cf_subject){0}))->cmf->header);
-    cf_report *const report = cf_report_new(scope, "model.cmf");
-    cf_buffer bytes = {.scope = scope}, ids = {.scope = scope};
+    cf_buffer bytes = {.scope = scope};
 
     cf_json_put_copy(header, "tokenizer_config", test_parse_json(scope, bundle));
     cmf_write(scope, &ops, cf_output_memory(&bytes),
               &(cmf_plan){.header = header, .vocab = cf_span_of(tokenizer)});
-    cf_check_tokenizer(scope, report,
-                       cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN), rows);
+    return cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
+}
+
+/* The ids of the clauses that it raises. */
+static const char *clauses_of(cf_scope *scope, const cf_container *file, uint64_t rows,
+                              const cf_early_tokenizer *early)
+{
+    cf_report *const report = cf_report_new(scope, "model.cmf");
+    cf_buffer ids = {.scope = scope};
+
+    cf_check_tokenizer(scope, report, file, rows, early);
     for (size_t i = 0; i < report->finding_count; i++)
         cf_buffer_printf(&ids, "%s%s", i ? " " : "", cf_clauses[report->findings[i].clause].id);
     return cf_buffer_text(&ids);
@@ -26,6 +33,22 @@ static const char *findings(cf_scope *scope, const char *tokenizer, const char *
 
 #define TOKENS "{\"model\":{\"vocab\":{\"a\":0,\"aa\":2},\"merges\":[\"a a\"]}}"
 #define STOPS(ids) "{\"chat_template\":\"x\",\"eos_token_ids\":[" ids "]}"
+
+/* They must be the same whether the tokenizer was built early, or another file's was, or none. */
+static const char *findings(cf_scope *scope, const char *tokenizer, const char *bundle, uint64_t rows)
+{
+    const cf_container *const file = file_with(scope, tokenizer, bundle);
+    const char *const ids = clauses_of(scope, file, rows, NULL);
+    cf_early_tokenizer early[] = {{cf_scope_new(scope), .file = file},
+                                  {cf_scope_new(scope), .file = file_with(scope, TOKENS, "null")}};
+
+    for (size_t i = 0; i < CF_COUNT(early); i++) {
+        cf_build_tokenizer_early(&early[i]);
+        assert_string_equal(clauses_of(scope, file, rows, &early[i]), ids);
+    }
+    assert_non_null(early[1].vocabulary);
+    return ids;
+}
 
 TEST(each_fault_raises_its_own_clause)
 {
@@ -110,9 +133,9 @@ TEST(a_p64_file_is_held_to_the_same)
     cf_subject_p64(scope, &ops, &subject, "gpt-2", cf_output_memory(&bytes));
     const cf_container *const file =
         cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
-    cf_check_tokenizer(scope, report, file, 448);
+    cf_check_tokenizer(scope, report, file, 448, NULL);
     assert_int_equal(report->finding_count, 0);
-    cf_check_tokenizer(scope, report, file, 400);
+    cf_check_tokenizer(scope, report, file, 400, NULL);
     assert_int_equal(report->raised[FILE_TOKENIZER_ROWS], 1);
     assert_int_equal(report->raised[FILE_TOKENIZER_SPECIAL_IDS], 3);
 }

@@ -15,12 +15,12 @@ static const cf_report *scan(cf_scope *scope, cf_tensor tensor)
     const cf_ops ops = cf_fast_ops(2);
     cf_report *const report = cf_report_new(scope, "");
     const cf_tensor_visitor visitor = cf_value_scan(scope, report, &ops);
-    const cf_tensors tensors = {.items = &tensor, .count = 1};
+    const cf_container file = {.tensors = {.items = &tensor, .count = 1}};
 
     tensor.is_in_file = true;
-    visitor.begin(visitor.arg, &tensors);
-    cf_tensor_checksums(scope, &ops, CF_HASH64, cf_tensor_bytes(&tensor), &tensors, &visitor);
-    visitor.end(visitor.arg, &tensors);
+    visitor.begin(visitor.arg, &file);
+    cf_tensor_checksums(scope, &ops, CF_HASH64, cf_tensor_bytes(&tensor), &file.tensors, &visitor);
+    visitor.end(visitor.arg, &file.tensors);
     return report;
 }
 
