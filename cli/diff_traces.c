@@ -62,7 +62,8 @@ static void print_text(cf_scope *scope, const cf_trace_diff *diff, bool shows_al
 int cli_diff_traces(cf_scope *scope, const cli_args *args)
 {
     const float tolerance = (float)cli_number(args, "--tolerance", 2e-4, 0, 1000);
-    const cf_trace_diff diff = cf_diff_traces(scope, args->operands[0], args->operands[1], tolerance);
+    const cf_ops ops = cli_ops(scope, args);
+    const cf_trace_diff diff = cf_diff_traces(scope, &ops, args->operands[0], args->operands[1], tolerance);
 
     if (cli_flag(args, "--json"))
         print_json(scope, &diff);

@@ -1,5 +1,7 @@
 #include "reference/ops.h"
 
+#include "reference/codecs/rounding.h"
+
 static void for_each(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)
 {
     (void)ops;
@@ -43,6 +45,17 @@ static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uin
     payload->dtype->decode(out, payload, first, count);
 }
 
+static void spread_peaks(float *out, const float *values, size_t count, size_t run, float factor, float least)
+{
+    for (size_t first = 0; first < count; first += run) {
+        const size_t length = cf_min(run, count - first);
+        const float bound = cf_larger(cf_peak(values + first, length) * factor, least);
+
+        for (size_t i = first; i < first + length; i++)
+            out[i] = bound;
+    }
+}
+
 cf_ops cf_reference_ops(void)
 {
     return (cf_ops){
@@ -52,5 +65,7 @@ cf_ops cf_reference_ops(void)
         .fold64 = fold64,
         .peak16 = peak16,
         .decode = decode,
+        .add_errors = cf_errors_add,
+        .spread_peaks = spread_peaks,
     };
 }

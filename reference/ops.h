@@ -3,6 +3,7 @@
 #define CF_REFERENCE_OPS_H
 
 #include "reference/codecs/dtype.h"
+#include "reference/errors.h"
 
 /* Runs on any thread, so it must not fail or allocate. thread is below the table's `threads`. */
 typedef void cf_loop_body(void *arg, size_t index, int thread);
@@ -19,6 +20,13 @@ struct cf_ops {
     /* The greatest magnitude (u16 & 0x7fff) in count records, stride bytes apart, of `width` u16 each. */
     uint16_t (*peak16)(const uint8_t *data, size_t count, size_t stride, size_t width);
     void (*decode)(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count);
+    /* As cf_errors_add. A twin's sums are of f32, and its bound_used may be a few millionths short. */
+    void (*add_errors)(cf_errors *errors, const float *a, const float *b, const cf_bounds *bounds,
+                       uint64_t first, uint64_t count);
+    /* Gives each value the greatest magnitude in its run, times factor; or `least`, if that is not above it.
+     */
+    void (*spread_peaks)(float *out, const float *values, size_t count, size_t run, float factor,
+                         float least);
 };
 
 /* Scalar, on one thread. */

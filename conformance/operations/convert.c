@@ -52,7 +52,7 @@ static void require_nearest_nibbles(const cf_trial *trial, const cf_tensor *tens
 
     trial->ops->decode(trial->ops, stored, &tensor->payload, 0, count);
     trial->ops->decode(trial->ops, wanted, &source->payload, 0, count);
-    cf_error_bounds(bounds, &tensor->payload, wanted, 0, count, source->payload.dtype);
+    cf_error_bounds(trial->ops, bounds, &tensor->payload, wanted, 0, count, source->payload.dtype);
     for (uint64_t i = 0; i < count; i++)
         if (fabsf(stored[i] - wanted[i]) > bounds[i] * (0.5005f / CF_HALF_STEP))
             cf_fail(CF_INVALID,

@@ -4,6 +4,7 @@
 #define CF_KERNELS_SIMD_KERNELS_H
 
 #include "kernels/simd/attention.h"
+#include "kernels/simd/errors.h"
 #include "kernels/simd/panel.h"
 #include "kernels/simd/recurrent.h"
 #include "kernels/simd/scan.h"
@@ -25,6 +26,8 @@ static void install(cf_math *math)
     math->ops.fold64 = fold64;
     math->ops.peak16 = peak16;
     math->ops.decode = decode;
+    math->ops.add_errors = add_errors;
+    math->ops.spread_peaks = spread_peaks;
     math->multiply = multiply;
     math->gate = gate;
     math->add = add;

@@ -100,9 +100,6 @@ INLINE vf32 dot_group(const layout *form, const row_view *row, size_t group, con
     return to_floats(sums);
 }
 
-/* Keeps the compiler from shuffling lanes out of a register when loading them costs nothing. */
-#define READ_FROM_MEMORY(variable) __asm__("" : "+m"(variable))
-
 INLINE void add_groups(const layout *form, row_sum sums[], const row_view rows[], size_t octet, size_t count,
                        const piece *x)
 {

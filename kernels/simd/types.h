@@ -7,6 +7,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 64")
+/* Keeps the compiler from shuffling lanes out of a register when loading them costs nothing. */
+#define READ_FROM_MEMORY(variable) __asm__("" : "+m"(variable))
 
 typedef float vf32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));

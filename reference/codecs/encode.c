@@ -89,9 +89,10 @@ static void run_stripe(void *arg, size_t stripe, int thread)
 
     for (size_t i = stripe * p->stripe; i < cf_min((stripe + 1) * p->stripe, job->band_count); i++) {
         const uint64_t first = i * job->band_size;
-        const cf_band band = {values, job->source->dtype,
-                              first,  cf_min(job->band_size, cf_payload_elements(job->source) - first),
-                              i,      thread};
+        const cf_band band = {values,  job->source->dtype,
+                              first,   cf_min(job->band_size, cf_payload_elements(job->source) - first),
+                              i,       thread,
+                              job->ops};
 
         job->ops->decode(job->ops, values, job->source, band.first, band.count);
         memset(values + band.count, 0, CF_GROUP * sizeof *values);
@@ -173,14 +174,15 @@ cf_payload cf_encode(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype, 
     return job.target;
 }
 
-bool cf_error_bounds(float *bounds, const cf_payload *encoded, const float *source, uint64_t first,
-                     uint64_t count, const cf_dtype *source_dtype)
+bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
+                     uint64_t first, uint64_t count, const cf_dtype *source_dtype)
 {
     const cf_dtype *const dtype = encoded->dtype;
 
     if (!dtype->bound || has_ragged_rows(dtype, encoded->cols))
         return false;
-    dtype->bound(bounds, encoded,
-                 &(cf_band){.values = source, .dtype = source_dtype, .first = first, .count = count});
+    dtype->bound(
+        bounds, encoded,
+        &(cf_band){.values = source, .dtype = source_dtype, .first = first, .count = count, .ops = ops});
     return true;
 }

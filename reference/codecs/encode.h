@@ -37,7 +37,7 @@ uint64_t cf_band_size(const cf_payload *encoded);
  * leaves. They are a band, or any whole rows or blocks that share no scale with other elements. source holds
  * just their values, decoded from source_dtype. False if the dtype has no bound. Bounds of under two bits a
  * weight are too wide to show codes out of order: compare directions as well. */
-bool cf_error_bounds(float *bounds, const cf_payload *encoded, const float *source, uint64_t first,
-                     uint64_t count, const cf_dtype *source_dtype);
+bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
+                     uint64_t first, uint64_t count, const cf_dtype *source_dtype);
 
 #endif

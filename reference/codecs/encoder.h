@@ -13,6 +13,7 @@ struct cf_band {
     uint64_t first, count;
     size_t index;
     int thread;
+    const cf_ops *ops; /* for bounds */
 };
 
 typedef struct {
@@ -46,5 +47,13 @@ void cf_for_each_band(const cf_encode_job *job, uint64_t stripe, cf_band_body *b
 cf_band_body cf_encode_tiles;
 /* Makes room for the target: its least size, and `more`. */
 void cf_encode_allocate(cf_encode_job *job, uint64_t more);
+
+/* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
+static inline void cf_bound_by_peak(float *bounds, const cf_band *source, uint64_t share, float top,
+                                    float steps)
+{
+    source->ops->spread_peaks(bounds, source->values, source->count, share, steps / top,
+                              steps * CF_SCALE_FLOOR);
+}
 
 #endif

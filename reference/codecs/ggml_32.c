@@ -105,21 +105,20 @@ CF_WIDE static void encode_q8_0(uint8_t *restrict block, const float *restrict g
 static void bound_symmetric(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     const float top = encoded->dtype == &p64_q4_0 ? 8 : 16;
-    cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, top, 1.001f + top * 0x1p-11f);
+    cf_bound_by_peak(bounds, source, CF_GROUP, top, 1.001f + top * 0x1p-11f);
 }
 
 /* Q4_1 and Q5_1 span the group from its least value to its greatest, and round d and m afterwards. */
 static void bound_affine(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     const float steps = encoded->dtype == &p64_q4_1 ? 15 : 31;
-    cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, steps / 2,
-                     CF_HALF_STEP + steps * 0x1p-10f);
+    cf_bound_by_peak(bounds, source, CF_GROUP, steps / 2, CF_HALF_STEP + steps * 0x1p-10f);
 }
 
 static void bound_q8_0(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     (void)encoded;
-    cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, 127, CF_HALF_STEP + 127 * 0x1p-11f);
+    cf_bound_by_peak(bounds, source, CF_GROUP, 127, CF_HALF_STEP + 127 * 0x1p-11f);
 }
 
 static const cf_encoder q4_0_encoder = {

@@ -159,7 +159,7 @@ CF_WIDE static void encode_tile(uint8_t *tile, const float *group)
 static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     (void)encoded;
-    cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, 1, 1.001f);
+    cf_bound_by_peak(bounds, source, CF_GROUP, 1, 1.001f);
 }
 
 static const cf_encoder encoder = {

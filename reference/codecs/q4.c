@@ -68,7 +68,7 @@ static void encode_tile(uint8_t *tile, const float *group)
 static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     (void)encoded;
-    cf_bound_by_peak(bounds, source->values, source->count, CF_GROUP, 7, CF_HALF_STEP);
+    cf_bound_by_peak(bounds, source, CF_GROUP, 7, CF_HALF_STEP);
 }
 
 static const cf_encoder block_encoder = {.limit = 7 * CF_F16_MAX, .encode = encode_block};

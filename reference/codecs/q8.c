@@ -126,7 +126,7 @@ CF_WIDE static void encode_2f(const cf_encode_job *job, const cf_band *band)
 
 static void bound_rows(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    cf_bound_by_peak(bounds, source->values, source->count, encoded->cols, 127, CF_HALF_STEP);
+    cf_bound_by_peak(bounds, source, encoded->cols, 127, CF_HALF_STEP);
 }
 
 /* The same, for rows divided by their field as stored. A field of zero leaves zeros. */

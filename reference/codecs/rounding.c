@@ -39,28 +39,3 @@ float cf_fit_two_levels(const float group[CF_GROUP], float low)
 {
     return fit_two_levels(group, low);
 }
-
-static inline void bound_run(float *bounds, const float *values, uint64_t count, float top, float steps)
-{
-    const float bound = steps * cf_larger(cf_peak(values, count) / top, CF_SCALE_FLOOR);
-
-    for (uint64_t k = 0; k < count; k++)
-        bounds[k] = bound;
-}
-
-CF_WIDE static void bound_runs(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
-                               float steps)
-{
-    uint64_t i = 0;
-
-    for (; share == CF_GROUP && i + CF_GROUP <= count; i += CF_GROUP) /* quicker, with a known length */
-        bound_run(bounds + i, values + i, CF_GROUP, top, steps);
-    for (; i < count; i += share)
-        bound_run(bounds + i, values + i, cf_min(share, count - i), top, steps);
-}
-
-void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
-                      float steps)
-{
-    bound_runs(bounds, values, count, share, top, steps);
-}

@@ -36,15 +36,29 @@ static inline float cf_log2(float value)
     return (float)log2((double)value);
 }
 
-/* The greatest magnitude. Magnitudes sort as their bits do, and a maximum of integers can be vectorised. */
+/* Magnitudes sort as their bits do, and a maximum of integers can be vectorised. */
+static inline int32_t cf_raise_peak(int32_t peak, float value)
+{
+    const int32_t bits = (int32_t)cf_f32_bits(fabsf(value));
+    return bits > peak ? bits : peak;
+}
+
+/* The greatest magnitude. A long run's quarters are searched side by side, so that no step waits for the
+ * last. */
 static inline float cf_peak(const float *values, uint64_t count)
 {
+    const uint64_t quarter = count / 256 * 64;
     int32_t peak = 0;
 
-    for (uint64_t i = 0; i < count; i++) {
-        const int32_t bits = (int32_t)cf_f32_bits(fabsf(values[i]));
-        peak = bits > peak ? bits : peak;
+    for (uint64_t i = 0; i < quarter; i++) {
+        int32_t four = 0;
+
+        for (uint64_t k = 0; k < 4; k++)
+            four = cf_raise_peak(four, values[k * quarter + i]);
+        peak = four > peak ? four : peak;
     }
+    for (uint64_t i = 4 * quarter; i < count; i++)
+        peak = cf_raise_peak(peak, values[i]);
     return cf_f32_from_bits((uint32_t)peak);
 }
 
@@ -103,9 +117,6 @@ float cf_fit_two_levels(const float group[CF_GROUP], float low);
 /* Half a step, and the most that rounding the scale to f16 and the product to f32 can add. */
 #define CF_HALF_STEP 0.501f
 
-/* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
-void cf_bound_by_peak(float *bounds, const float *values, uint64_t count, uint64_t share, float top,
-                      float steps);
 /* The values that one scale offers: from low to high, `step` apart. */
 typedef struct {
     float low, high, step;

@@ -216,7 +216,9 @@ static void bound(float *bounds, const cf_payload *encoded, const cf_band *sourc
 {
     for (uint64_t i = 0; i < source->count; i += encoded->cols) {
         const int top = zero_code(encoded->data[(source->first + i) / encoded->cols]);
-        cf_bound_by_peak(bounds + i, source->values + i, encoded->cols, CF_GROUP, (float)top, CF_HALF_STEP);
+        const cf_band row = {.values = source->values + i, .count = encoded->cols, .ops = source->ops};
+
+        cf_bound_by_peak(bounds + i, &row, CF_GROUP, (float)top, CF_HALF_STEP);
     }
 }
 

@@ -33,10 +33,11 @@ static uint64_t count_beyond_bounds(cf_scope *scope, const cf_payload *encoded, 
     const float *const before = cf_decode_all(scope, source), *const after = cf_decode_all(scope, encoded);
     const uint64_t count = cf_payload_elements(source), band = cf_band_size(encoded);
     float *const bounds = CF_NEW(scope, float, count);
+    const cf_ops ops = cf_reference_ops();
     uint64_t beyond = 0;
 
     for (uint64_t first = 0; first < count; first += band)
-        assert_true(cf_error_bounds(bounds + first, encoded, before + first, first,
+        assert_true(cf_error_bounds(&ops, bounds + first, encoded, before + first, first,
                                     cf_min(band, count - first), source->dtype));
     for (uint64_t i = 0; i < count; i++)
         beyond += !(fabsf(after[i] - before[i]) <= bounds[i]);
@@ -108,9 +109,11 @@ TEST(bounds_cover_types_that_only_others_write)
             values[k] = -values[k];
         assert_true(count_beyond_bounds(scope, &encoded, &source) > 200);
     }
-    assert_false(cf_error_bounds(&bound, &(cf_payload){.dtype = &p64_fp8}, &bound, 0, 0, &p64_f32));
+
+    const cf_ops ops = cf_reference_ops();
+    assert_false(cf_error_bounds(&ops, &bound, &(cf_payload){.dtype = &p64_fp8}, &bound, 0, 0, &p64_f32));
     assert_false(
-        cf_error_bounds(&bound, &(cf_payload){.dtype = &p64_q4_0, .cols = 33}, &bound, 0, 0, &p64_f32));
+        cf_error_bounds(&ops, &bound, &(cf_payload){.dtype = &p64_q4_0, .cols = 33}, &bound, 0, 0, &p64_f32));
 }
 
 /* On normal weights: 1 bit leaves 0.60 of them, 3 levels 0.44 and 4 even levels 0.345, with one scale for

@@ -8,8 +8,9 @@
 
 void trial_everything(cf_scope *scope, cf_isa isa)
 {
-    static void (*const trials[])(trial *) = {trial_checksums, trial_decoders,  trial_products,
-                                              trial_steps,     trial_attention, trial_recurrence};
+    static void (*const trials[])(trial *) = {trial_checksums, trial_decoders, trial_errors,
+                                              trial_products,  trial_steps,    trial_attention,
+                                              trial_recurrence};
 
     for (size_t i = 0; i < CF_COUNT(trials); i++) {
         trial t = {

@@ -15,6 +15,7 @@ typedef struct {
 
 void trial_checksums(trial *t);
 void trial_decoders(trial *t);
+void trial_errors(trial *t);
 void trial_products(trial *t);
 void trial_steps(trial *t);
 void trial_attention(trial *t);

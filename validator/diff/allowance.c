@@ -1,5 +1,6 @@
 #include "validator/diff/allowance.h"
 
+#include "base/wide.h"
 #include "reference/codecs/encode.h"
 #include "validator/diff/values.h"
 
@@ -34,12 +35,12 @@ static bool has_ternary(const cf_tensor_pair *pair)
 }
 
 /* A float's bound is a share of its magnitude, but no less than its finest step. */
-static void allow_rounding(const cf_view *view, float *share, float *least)
+static void allow_rounding(const cf_ops *ops, const cf_view *view, float *share, float *least)
 {
     float bounds[2];
 
     if (cf_view_dtype(view)->is_quantised ||
-        !cf_error_bounds(bounds, &view->stored->payload, (const float[]){1, 0}, 0, 2, &p64_f32))
+        !cf_error_bounds(ops, bounds, &view->stored->payload, (const float[]){1, 0}, 0, 2, &p64_f32))
         return;
     *share += bounds[0];
     *least += bounds[1];
@@ -56,14 +57,14 @@ static float margin_for_unseen_source(const cf_tensor_pair *pair)
     return is_coarse(pair->a) || is_coarse(pair->b) ? 4 : 1.25f;
 }
 
-cf_bounds cf_pair_allowance(const cf_tensor_pair *pair)
+cf_bounds cf_pair_allowance(const cf_ops *ops, const cf_tensor_pair *pair)
 {
     cf_bounds bounds = {0};
 
     if (pair->kinship == CF_ONE_ENCODER)
         return (cf_bounds){.least = disputed_step};
-    allow_rounding(pair->a, &bounds.share, &bounds.least);
-    allow_rounding(pair->b, &bounds.share, &bounds.least);
+    allow_rounding(ops, pair->a, &bounds.share, &bounds.least);
+    allow_rounding(ops, pair->b, &bounds.share, &bounds.least);
     if (cf_same_encoding(pair->a, pair->b)) /* one value rounds one way, but for cortiq's subnormal ties */
         bounds.share = 0;
     bounds.factor = margin_for_unseen_source(pair) + bounds.share;
@@ -88,13 +89,43 @@ static bool find_bounds(float *bounds, const cf_view *view, const float *source,
 
         for (uint64_t i = 0; map && i < run; i++)
             stored_source[map[i]] = source[done + i];
-        if (!cf_error_bounds(map ? stored_bounds : bounds + done, &view->stored->payload,
+        if (!cf_error_bounds(band->ops, map ? stored_bounds : bounds + done, &view->stored->payload,
                              map ? stored_source : source + done, start, run, source_dtype))
             return false;
         for (uint64_t i = 0; map && i < run; i++)
             bounds[done + i] = stored_bounds[map[i]];
     }
     return true;
+}
+
+CF_WIDE static void add_bounds(float *restrict sums, const float *restrict terms, uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        sums[i] += terms[i];
+}
+
+/* The sum of a[i] * b[i] over the sum of their magnitudes: 1 if the signs agree wherever neither is 0, about
+ * 0 for values that have nothing to do with each other, and NaN if every product is 0. */
+CF_WIDE static float sign_agreement(const float *a, const float *b, uint64_t count)
+{
+    enum { LANES = 32 }; /* sums that do not wait for each other */
+    float sums[LANES] = {0}, sizes[LANES] = {0}, sum = 0, size = 0;
+    uint64_t i = 0;
+
+    for (; i + LANES <= count; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++) {
+            sums[lane] += a[i + lane] * b[i + lane];
+            sizes[lane] += fabsf(a[i + lane] * b[i + lane]);
+        }
+    for (; i < count; i++) {
+        sum += a[i] * b[i];
+        size += fabsf(a[i] * b[i]);
+    }
+    for (size_t lane = 0; lane < LANES; lane++) {
+        sum += sums[lane];
+        size += sizes[lane];
+    }
+    return size > 0 ? sum / size : NAN;
 }
 
 /* A stretch whose signs are not the other's is allowed no more than zeros would be. So is one that is all
@@ -104,7 +135,7 @@ static void narrow_where_signs_disagree(float *bounds, const cf_tensor_pair *pai
     const uint64_t stretch = is_rough(pair, 0) && is_rough(pair, 1) ? band->count : pair->a->cols;
 
     for (uint64_t i = 0; stretch >= CF_GROUP && i + stretch <= band->count; i += stretch) {
-        const float agreement = cf_sign_agreement(band->values[0] + i, band->values[1] + i, stretch);
+        const float agreement = sign_agreement(band->values[0] + i, band->values[1] + i, stretch);
 
         if (isnan(agreement) ? !has_ternary(pair) : agreement < least_agreement)
             for (uint64_t k = i; k < i + stretch; k++)
@@ -127,7 +158,7 @@ const float *cf_band_allowance(const cf_tensor_pair *pair, const cf_band_pair *b
                                  cf_view_dtype(views[!side]), band);
     }
     if (terms == 2)
-        cf_add_floats(bounds, bounds + band->room, band->count);
+        add_bounds(bounds, bounds + band->room, band->count);
     if (terms > 0 && (is_rough(pair, 0) || is_rough(pair, 1)))
         narrow_where_signs_disagree(bounds, pair, band);
     return terms > 0 ? bounds : NULL;

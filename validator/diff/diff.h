@@ -2,7 +2,7 @@
 #ifndef CF_VALIDATOR_DIFF_DIFF_H
 #define CF_VALIDATOR_DIFF_DIFF_H
 
-#include "kernels/errors.h"
+#include "reference/errors.h"
 #include "reference/source/source.h"
 
 typedef enum {

@@ -39,8 +39,8 @@ static void load(float *out, const cf_npy *array, uint64_t first, uint64_t count
     }
 }
 
-static void compare_step(cf_scope *scope, cf_trace_step *step, const char *path_a, const char *path_b,
-                         float tolerance)
+static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step, const char *path_a,
+                         const char *path_b, float tolerance)
 {
     const cf_npy a = cf_npy_parse(scope, path_a, cf_file_map(scope, path_a));
     const cf_npy b = cf_npy_parse(scope, path_b, cf_file_map(scope, path_b));
@@ -58,8 +58,8 @@ static void compare_step(cf_scope *scope, cf_trace_step *step, const char *path_
             squares += isfinite(x[i]) ? (double)x[i] * x[i] : 0;
 
         const float typical = (float)sqrt(squares / (double)width);
-        cf_errors_add(&step->errors, x, y, (cf_bounds){.share = tolerance, .least = tolerance * typical},
-                      first, width);
+        ops->add_errors(&step->errors, x, y, &(cf_bounds){.share = tolerance, .least = tolerance * typical},
+                        first, width);
     }
 }
 
@@ -72,7 +72,8 @@ static size_t count_steps(char **paths, size_t count)
     return steps;
 }
 
-cf_trace_diff cf_diff_traces(cf_scope *scope, const char *a, const char *b, float tolerance)
+cf_trace_diff cf_diff_traces(cf_scope *scope, const cf_ops *ops, const char *a, const char *b,
+                             float tolerance)
 {
     size_t count_a, count_b;
     char **const paths = cf_folder_list(scope, a, &count_a),
@@ -89,7 +90,7 @@ cf_trace_diff cf_diff_traces(cf_scope *scope, const char *a, const char *b, floa
         cf_trace_step *const step = &diff.steps[diff.count++];
         step->name = cf_sprintf(scope, "%.*s", (int)(strlen(name) - strlen(".npy")), name);
         step->is_layer_output = cf_ends_with(step->name, "-output");
-        compare_step(scratch, step, paths[i], other, tolerance);
+        compare_step(scratch, ops, step, paths[i], other, tolerance);
         if (!diff.parting && (step->has_other_shape || step->errors.beyond > 0))
             diff.parting = step;
         cf_scope_free(scratch);

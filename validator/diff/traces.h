@@ -2,8 +2,7 @@
 #ifndef CF_VALIDATOR_DIFF_TRACES_H
 #define CF_VALIDATOR_DIFF_TRACES_H
 
-#include "base/scope.h"
-#include "kernels/errors.h"
+#include "reference/ops.h"
 
 typedef struct {
     const char *name;     /* the file's, less ".npy" */
@@ -22,6 +21,7 @@ typedef struct {
 
 bool cf_is_trace_folder(cf_scope *scope, const char *path);
 /* A value may be off by tolerance times the sum of its magnitude and its token's root mean square. */
-cf_trace_diff cf_diff_traces(cf_scope *scope, const char *a, const char *b, float tolerance);
+cf_trace_diff cf_diff_traces(cf_scope *scope, const cf_ops *ops, const char *a, const char *b,
+                             float tolerance);
 
 #endif

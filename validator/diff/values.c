@@ -49,10 +49,11 @@ static void compare_values(void *arg, size_t index, int thread)
     job *const j = &m->jobs[index];
     const cf_tensor_pair *const pair = j->pair;
     const uint64_t band = band_size(pair), end = j->first + j->count;
-    cf_bounds bounds = cf_pair_allowance(pair);
+    cf_bounds bounds = cf_pair_allowance(m->ops, pair);
     cf_errors errors = {0};
     float *const arrays = m->arrays + (size_t)thread * (2 + CF_SPARE_ARRAYS) * m->array_size;
-    cf_band_pair values = {.values = {arrays, arrays + m->array_size},
+    cf_band_pair values = {.ops = m->ops,
+                           .values = {arrays, arrays + m->array_size},
                            .spare = arrays + 2 * m->array_size,
                            .room = m->array_size};
 
@@ -61,7 +62,7 @@ static void compare_values(void *arg, size_t index, int thread)
         cf_view_read(m->ops, values.values[0], pair->a, values.first, values.count);
         cf_view_read(m->ops, values.values[1], pair->b, values.first, values.count);
         bounds.each = cf_band_allowance(pair, &values);
-        cf_errors_add(&errors, values.values[0], values.values[1], bounds, values.first, values.count);
+        m->ops->add_errors(&errors, values.values[0], values.values[1], &bounds, values.first, values.count);
     }
     j->errors = errors;
 }

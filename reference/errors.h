@@ -1,6 +1,6 @@
 /* How far one array of floats lies from another. */
-#ifndef CF_KERNELS_ERRORS_H
-#define CF_KERNELS_ERRORS_H
+#ifndef CF_REFERENCE_ERRORS_H
+#define CF_REFERENCE_ERRORS_H
 
 #include "base/bytes.h"
 
@@ -19,16 +19,11 @@ typedef struct {
 } cf_bounds;
 
 /* Adds elements [first, first + count), which follow any that were added before. Two NaNs are equal. */
-void cf_errors_add(cf_errors *errors, const float *a, const float *b, cf_bounds bounds, uint64_t first,
+void cf_errors_add(cf_errors *errors, const float *a, const float *b, const cf_bounds *bounds, uint64_t first,
                    uint64_t count);
 /* Likewise for the errors of later elements. */
 void cf_errors_merge(cf_errors *errors, const cf_errors *later);
 /* The root mean square of the error, over that of a's values. */
 double cf_relative_error(const cf_errors *errors);
-
-void cf_add_floats(float *sums, const float *terms, uint64_t count);
-/* The sum of a[i] * b[i] over the sum of their magnitudes: 1 if the signs agree wherever neither is 0, about
- * 0 for values that have nothing to do with each other, and NaN if every product is 0. */
-float cf_sign_agreement(const float *a, const float *b, uint64_t count);
 
 #endif
