@@ -41,7 +41,6 @@ static input_form form_for(const twin *row, const cf_product *product)
 
     /* For a batch, floats are quicker than refining every group. */
     if (!suits_integers(row, weights) || (row->quantised->layout->is_coarse && is_batch(product)))
-
         return (input_form){.is_integer = false};
 
     const layout *const form = row->quantised->layout;
@@ -87,14 +86,15 @@ static void prepare_token(const plan *job, size_t token)
     if (!job->form.is_integer)
         return;
 
-    const float limit = job->form.refines_all || token < job->product.delicate_tokens
-                            ? 0
-                            : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
+    const bool is_all_refined = job->form.refines_all || token < job->product.delicate_tokens;
+    const float limit =
+        is_all_refined ? 0 : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
     for (size_t first = 0, at = token; first < cols; first += width, at += tokens)
         job->x.refined[at] = refine_piece(&job->x.residuals.pieces[at], &pieces[at], row, first,
                                           cf_min(width, cols - first), limit, &job->form);
     arrange(job, job->x.rounded, token);
-    arrange(job, job->x.residuals, token);
+    if (is_all_refined)
+        arrange(job, job->x.residuals, token);
 }
 
 static void prepare_tokens(const void *job, size_t first, size_t end)
@@ -117,7 +117,7 @@ static void prepare_input(const cf_math *math, cf_scope *scope, plan *job)
     }
     if (job->form.bytes)
         job->x.rounded.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
-    if (job->form.bytes && job->form.refines_all)
+    if (job->form.bytes && (job->form.refines_all || job->product.delicate_tokens > 0))
         job->x.residuals.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
     share_ranges(math, job->product.tokens, job->product.weights->cols, prepare_tokens, job);
 }

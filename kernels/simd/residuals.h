@@ -49,6 +49,7 @@ static group_set refine_piece(piece *residual, piece *rounded, const float *row,
             rounded->sums[group] += residual->sums[group];
         refined |= (group_set)(1 << group);
     }
+    residual->sums = (octet_f32){0}; /* the offsets are multiplied once, with the rounded values */
     return refined;
 }
 

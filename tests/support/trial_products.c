@@ -46,9 +46,9 @@ static void check_product(trial *t, const cf_product *product)
 }
 
 static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *weights, const float *x,
-                             size_t tokens)
+                             size_t tokens, size_t delicate)
 {
-    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, 0};
+    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, delicate};
 
     math->multiply(math, t->scope, &product, 1);
     return product;
@@ -56,16 +56,18 @@ static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *we
 
 static void try_product(trial *t, const cf_payload *weights, size_t tokens)
 {
+    const size_t delicate = cf_random_below(&t->random, tokens + 1);
     float *const x = trial_floats(t, tokens * weights->cols, 3);
-    const cf_product product = multiplied(t, &t->fast, weights, x, tokens);
+    const cf_product product = multiplied(t, &t->fast, weights, x, tokens, delicate);
     const float *const last = product.out + (tokens - 1) * weights->rows;
     float *const last_x = x + (tokens - 1) * weights->cols;
 
     check_product(t, &product);
-    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens).out,
+    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens, delicate).out,
                       tokens * weights->rows);
     if (tokens <= CF_SMALL_BATCH)
-        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1).out, weights->rows);
+        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1, delicate == tokens).out,
+                          weights->rows);
 
     last_x[weights->cols / 2] = NAN;
     t->fast.multiply(&t->fast, t->scope, &product, 1);
@@ -109,7 +111,7 @@ static void try_extreme_codes(trial *t, const cf_dtype *dtype)
         for (size_t i = 0; i < COLS; i++)
             x[i] = round / 2 ? 1 : -1;
 
-        const cf_product product = multiplied(t, &t->fast, &weights, x, 1);
+        const cf_product product = multiplied(t, &t->fast, &weights, x, 1, 0);
         check_product(t, &product);
     }
 }
@@ -182,7 +184,7 @@ static void try_greatest_sums(trial *t)
     for (size_t i = 0; i < 6 * 256; i++)
         x[i] = -1;
     for (size_t i = 0; i < 4; i++) {
-        const cf_product product = multiplied(t, &t->fast, i % 2 ? &q8 : &q6, x, i < 2 ? 1 : 6);
+        const cf_product product = multiplied(t, &t->fast, i % 2 ? &q8 : &q6, x, i < 2 ? 1 : 6, 0);
 
         check_product(t, &product);
     }
@@ -206,7 +208,7 @@ static void try_several_products(trial *t, size_t tokens)
     t->threaded.multiply(&t->threaded, t->scope, products, CF_COUNT(products));
     for (size_t i = 0; i < CF_COUNT(products); i++) {
         check_product(t, &products[i]);
-        trial_expect_same(t, multiplied(t, &t->fast, &weights[i], x, tokens).out, products[i].out,
+        trial_expect_same(t, multiplied(t, &t->fast, &weights[i], x, tokens, 0).out, products[i].out,
                           tokens * weights[i].rows);
     }
 }
