@@ -22,4 +22,19 @@ static inline __attribute__((always_inline)) void read_ahead(const uint8_t *at, 
     prefetch(at + READ_AHEAD, size);
 }
 
+/* Bytes that are asked for a few lines at a time, into the second cache, while other work goes on. */
+typedef struct {
+    const uint8_t *at, *end;
+} upcoming;
+
+static inline __attribute__((always_inline)) void ask_for(upcoming *bytes, size_t lines)
+{
+    if (!bytes || bytes->at >= bytes->end)
+        return;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < lines; i++)
+        __builtin_prefetch(bytes->at + i * CACHE_LINE, 0, 2);
+    bytes->at += lines * CACHE_LINE;
+}
+
 #endif

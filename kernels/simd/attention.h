@@ -64,9 +64,9 @@ static void attend_stretch(const cf_attention *job, query_panel *lanes, size_t k
                        dim - d);
         }
     }
-    add_float_tiles(scores, count, (float_tiling){job->keys + cached, stride, 1, lanes->queries, dim});
+    add_float_tiles(scores, count, (float_tiling){job->keys + cached, stride, 1, lanes->queries, dim, NULL});
     weigh_stretch(job, lanes, scores, start, count);
-    add_float_tiles(lanes->out, dim, (float_tiling){lanes->values, 1, dim, scores, count});
+    add_float_tiles(lanes->out, dim, (float_tiling){lanes->values, 1, dim, scores, count, NULL});
 }
 
 static void attend_panel(void *arg, size_t index, int thread)

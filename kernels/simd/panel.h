@@ -74,13 +74,14 @@ static void add_residual_tiles(panel_row *sums, integer_tiling tiling, const gro
 
             add_integer_tiles(
                 sums + t, 1,
-                (integer_tiling){tiling.x + t, tiling.pairs, tiling.scales, NULL, group, group + 1});
+                (integer_tiling){tiling.x + t, tiling.pairs, tiling.scales, NULL, group, group + 1, NULL});
         }
     }
 }
 
 /* Adds the panel's part of piece number i, of this many columns, times the same piece of each token. */
-static void add_piece(panel_row *sums, const panel *weights, const turn *part, size_t i, size_t columns)
+static void add_piece(panel_row *sums, const panel *weights, const turn *part, size_t i, size_t columns,
+                      upcoming *next)
 {
     const plan *const job = part->plan;
     const size_t at = i * job->product.tokens + part->first_token,
@@ -93,15 +94,27 @@ static void add_piece(panel_row *sums, const panel *weights, const turn *part, s
     const piece *const x = job->x.rounded.pieces + at;
 
     if (!job->form.is_integer) {
-        add_float_tiles(sums, tokens, (float_tiling){x->items, sizeof *x / sizeof(float), 1, items, columns});
+        add_float_tiles(sums, tokens,
+                        (float_tiling){x->items, sizeof *x / sizeof(float), 1, items, columns, next});
         return;
     }
     add_integer_tiles(sums, tokens,
                       (integer_tiling){x, items, scales,
                                        job->form.needs_sums ? weights->offsets + slot * OCTET : NULL, 0,
-                                       groups});
-    add_residual_tiles(sums, (integer_tiling){job->x.residuals.pieces + at, items, scales, NULL, 0, groups},
+                                       groups, next});
+    add_residual_tiles(sums,
+                       (integer_tiling){job->x.residuals.pieces + at, items, scales, NULL, 0, groups, next},
                        job->x.refined + at, end_delicate - part->first_token, tokens);
+}
+
+/* The next panel's codes, which as a rule are this thread's next. None, if rows differ in length. */
+static upcoming rows_after(const turn *part)
+{
+    const cf_payload *const weights = part->plan->product.weights;
+    const size_t row_bytes = weights->cols * weights->dtype->block_bytes / weights->dtype->block_elements;
+
+    return (upcoming){weights->data + part->end_row * row_bytes,
+                      weights->data + cf_min(part->end_row + PANEL, weights->rows) * row_bytes};
 }
 
 /* Its buffers, some 300 KiB, are on the stack: there they stay warm from one product to the next. */
@@ -114,6 +127,7 @@ static void multiply_panel(void *turns, size_t index, int thread)
     const size_t tokens = part->end_token - part->first_token;
     panel_row sums[TURN_TOKENS];
     panel weights;
+    upcoming next = rows_after(part);
 
     (void)thread;
     memset(sums, 0, tokens * sizeof *sums);
@@ -122,7 +136,7 @@ static void multiply_panel(void *turns, size_t index, int thread)
 
         if (i % SLAB_PIECES == 0)
             fill_panel(&weights, part, i * width, cf_min(left, SLAB_PIECES * width));
-        add_piece(sums, &weights, part, i, cf_min(left, width));
+        add_piece(sums, &weights, part, i, cf_min(left, width), &next);
     }
     for (size_t t = 0; t < tokens; t++)
         memcpy(product->out + (part->first_token + t) * product->weights->rows + part->first_row,

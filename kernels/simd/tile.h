@@ -36,6 +36,7 @@ typedef struct {
     size_t row_stride, step;
     const panel_row *panel;
     size_t depth;
+    upcoming *next; /* or NULL */
 } float_tiling;
 
 INLINE void float_tile(const float_tiling *job, panel_row *sums, size_t first, int left, int rows)
@@ -47,6 +48,8 @@ INLINE void float_tile(const float_tiling *job, panel_row *sums, size_t first, i
     for (size_t k = 0; k < job->depth; k++, x += job->step) {
         const vf32 *const w = job->panel[k].vectors + left;
 
+        if (k % 8 == 0)
+            ask_for(job->next, 8);
         EACH_OF_TILE(rows,
                      tile[m][v] = multiply_add(splat(x[(size_t)m * job->row_stride]), w[v], tile[m][v]));
     }
@@ -63,6 +66,7 @@ typedef struct {
     const piece *x;
     const panel_row *pairs, *scales, *offsets; /* offsets may be NULL */
     size_t first_group, end_group;
+    upcoming *next; /* or NULL */
 } integer_tiling;
 
 INLINE vu16 pair_of(const piece *x, size_t item)
@@ -79,6 +83,7 @@ INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t firs
         const vf32 *w = job->pairs[start].vectors + left, *const scales = job->scales[group].vectors + left;
         vu32 tile[TILE_ROWS][TILE_VECTORS];
 
+        ask_for(job->next, 12);
         EACH_OF_TILE(rows, tile[m][v] = pair_products((vu16)w[v], pair_of(&x[m], start)));
 #pragma GCC unroll 5
         for (size_t k = 1; k < GROUP_ITEMS; k++) {
@@ -97,7 +102,7 @@ static void add_integer_tiles(panel_row *restrict sums, size_t count, integer_ti
     if (job.offsets)
         add_float_tiles(sums, count,
                         (float_tiling){(const float *)&job.x->sums, sizeof(piece) / sizeof(float), 1,
-                                       job.offsets, job.end_group});
+                                       job.offsets, job.end_group, NULL});
 }
 
 #endif
