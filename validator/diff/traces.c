@@ -1,7 +1,6 @@
 #include "validator/diff/traces.h"
 
 #include "base/file.h"
-#include "base/half.h"
 #include "base/npy.h"
 #include "base/text.h"
 
@@ -26,16 +25,20 @@ static uint64_t width_of(const cf_npy *array)
     return array->rank > 0 ? array->shape[array->rank - 1] : 1;
 }
 
-static void load(float *out, const cf_npy *array, uint64_t first, uint64_t count)
+static void load(const cf_ops *ops, float *out, const cf_npy *array, uint64_t first, uint64_t count)
 {
+    const cf_payload values = {array->item_size == sizeof(float) ? &cmf_f32 : &cmf_f16,
+                               array->values.data + first * array->item_size, count * array->item_size,
+                               .rows = 1, .cols = count};
+
+    if (array->item_size != sizeof(double)) {
+        ops->decode(ops, out, &values, 0, count);
+        return;
+    }
     for (uint64_t i = 0; i < count; i++) {
-        const uint8_t *const item = array->values.data + (first + i) * array->item_size;
         double wide;
 
-        if (array->item_size == sizeof wide)
-            out[i] = (float)*(double *)memcpy(&wide, item, sizeof wide);
-        else
-            out[i] = array->item_size == sizeof(float) ? cf_load_f32(item) : cf_load_f16(item);
+        out[i] = (float)*(double *)memcpy(&wide, values.data + i * sizeof wide, sizeof wide);
     }
 }
 
@@ -50,14 +53,13 @@ static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step
     step->width = width;
     step->has_other_shape = width_of(&a) != width_of(&b) || elements != b.values.size / b.item_size;
     for (uint64_t first = 0; first < elements && !step->has_other_shape; first += width) {
-        double squares = 0;
+        cf_errors own = {0}; /* for the squares of its finite values */
 
-        load(x, &a, first, width);
-        load(y, &b, first, width);
-        for (uint64_t i = 0; i < width; i++)
-            squares += isfinite(x[i]) ? (double)x[i] * x[i] : 0;
+        load(ops, x, &a, first, width);
+        load(ops, y, &b, first, width);
+        ops->add_errors(&own, x, x, &(cf_bounds){0}, first, width);
 
-        const float typical = (float)sqrt(squares / (double)width);
+        const float typical = (float)sqrt(own.squared_values / (double)width);
         ops->add_errors(&step->errors, x, y, &(cf_bounds){.share = tolerance, .least = tolerance * typical},
                         first, width);
     }
