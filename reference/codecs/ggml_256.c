@@ -10,7 +10,7 @@ typedef struct {
 
 /* d, dmin, s[12]: a six-bit scale and minimum for each group. The first four pairs have a byte each. The rest
  * have a nibble, and take their top two bits from the bytes of the first four. */
-static group_line packed_line(const uint8_t *block, unsigned group)
+static inline group_line packed_line(const uint8_t *block, unsigned group)
 {
     const uint8_t *const s = block + 4;
     const int scale = group < 4 ? s[group] & 63 : (s[group + 4] & 0x0f) | (s[group - 4] >> 6) << 4;
@@ -91,13 +91,11 @@ static void encode_soa(const cf_encode_job *job, const cf_band *band)
     }
 }
 
-/* The levels open to element k of a block. */
-static cf_levels levels_at(const cf_dtype *dtype, const uint8_t *block, unsigned k)
+/* The levels open to a group of any dtype but Q6_K. */
+static inline cf_levels group_levels(const cf_dtype *dtype, const uint8_t *block, unsigned group)
 {
-    if (dtype == &p64_q6_k)
-        return (cf_levels){-32 * q6_k_scale(block, k), 31 * q6_k_scale(block, k), q6_k_scale(block, k)};
+    const group_line line = dtype == &p64_q4_k_soa ? soa_line(block, group) : packed_line(block, group);
 
-    const group_line line = (dtype == &p64_q4_k_soa ? soa_line : packed_line)(block, k / CF_GROUP);
     return (cf_levels){on_line(line, 0), on_line(line, dtype == &p64_q5_k ? 31 : 15), line.scale};
 }
 
@@ -112,21 +110,36 @@ static float soa_rounding(cf_levels levels)
 /* GGML searches for its scales, and clips where that pays. Repacking Q4_K adds only rounding. */
 CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
-    enum { RUN = 16 };
     const cf_dtype *const dtype = encoded->dtype;
     const bool is_soa = dtype == &p64_q4_k_soa, is_repacked = is_soa && source->dtype == &p64_q4_k;
 
     for (uint64_t i = 0; i < source->count; i += BLOCK) {
         const uint8_t *const block = encoded->data + (source->first + i) / BLOCK * dtype->block_bytes;
-        const float ceiling = cf_peak(source->values + i, BLOCK) / (dtype == &p64_q6_k ? 8.0f : 3.0f);
+        const float ceiling = cf_peak(source->values + i, BLOCK) / 3;
 
-        for (unsigned k = 0; k < BLOCK; k += RUN) {
-            const cf_levels levels = levels_at(dtype, block, k);
+        for (unsigned k = 0; k < BLOCK; k += CF_GROUP) {
+            const cf_levels levels = group_levels(dtype, block, k / CF_GROUP);
             float *const run = bounds + i + k;
 
-            cf_bound_by_levels(run, source->values + i + k, RUN, levels, ceiling);
-            for (int j = 0; is_soa && j < RUN; j++)
+            cf_bound_by_levels(run, source->values + i + k, CF_GROUP, levels, ceiling);
+            for (int j = 0; is_soa && j < CF_GROUP; j++)
                 run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1.0f : 2.0f);
+        }
+    }
+}
+
+CF_WIDE static void bound_q6_k(float *bounds, const cf_payload *encoded, const cf_band *source)
+{
+    enum { RUN = 16 };
+
+    for (uint64_t i = 0; i < source->count; i += BLOCK) {
+        const uint8_t *const block = encoded->data + (source->first + i) / BLOCK * p64_q6_k.block_bytes;
+        const float ceiling = cf_peak(source->values + i, BLOCK) / 8;
+
+        for (unsigned k = 0; k < BLOCK; k += RUN) {
+            const float step = q6_k_scale(block, k);
+
+            cf_bound_by_levels(bounds + i + k, source->values + i + k, RUN, (cf_levels){-32 * step, 31 * step, step}, ceiling);
         }
     }
 }
@@ -138,7 +151,7 @@ const cf_dtype p64_q4_k = {CF_GGML_BLOCKS("Q4_K", 12, BLOCK, 144), .scale_count 
 const cf_dtype p64_q5_k = {CF_GGML_BLOCKS("Q5_K", 13, BLOCK, 176), .scale_count = 2, .decode = decode_q5_k,
                            .bound = bound};
 const cf_dtype p64_q6_k = {CF_GGML_BLOCKS("Q6_K", 14, BLOCK, 210), .scale_at = 208, .scale_count = 1,
-                           .decode = decode_q6_k, .bound = bound};
+                           .decode = decode_q6_k, .bound = bound_q6_k};
 const cf_dtype p64_q4_k_soa = {CF_GGML_BLOCKS("Q4_K_SOA", 112, BLOCK, 160),
                                .scale_at = SOA_SCALES_AT,
                                .scale_count = 2 * GROUPS,
