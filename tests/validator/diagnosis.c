@@ -95,6 +95,20 @@ TEST(splices_are_named)
     }
 }
 
+TEST(a_header_inside_a_sound_tensor_is_no_sign_of_a_join)
+{
+    const cf_ops ops = cf_fast_ops(1);
+
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+        cf_buffer file = test_plain_file(scope, format, TENSORS, ROWS);
+
+        memcpy(file.data + START + TENSOR + 64, file.data, 8);
+        cf_repair_checksums(&ops, format, file.data, file.size);
+        file.data[START + 5 * (size_t)TENSOR] ^= 1;
+        assert_diagnosis(scope, cf_buffer_span(&file), "damaged", "1 of 12 tensors (t5)");
+    }
+}
+
 static cf_span replaced(cf_scope *scope, cf_span bytes, const char *from, const char *to)
 {
     cf_buffer out = {.scope = scope};

@@ -7,12 +7,32 @@
 
 #define LARGEST_LIKELY_FILE ((uint64_t)1 << 43)
 
+/* What lies in a sound tensor is its own, whatever it looks like. Only a broken one shows that any were
+ * summed. */
+static size_t find_second_header(const cf_evidence *e)
+{
+    size_t from = 1;
+
+    for (size_t i = 0; e->broken > 0 && i < e->present; i++) {
+        const cf_tensor *const tensor = e->by_offset[i];
+
+        if (tensor->is_damaged)
+            continue;
+
+        const size_t found = cf_find_container(cf_slice(e->file->bytes, 0, tensor->offset), from);
+        if (found < tensor->offset)
+            return found;
+        from = cf_max(from, tensor->offset + tensor->payload.size);
+    }
+    return cf_find_container(e->file->bytes, from);
+}
+
 bool cf_suspect_join(const cf_evidence *e)
 {
     const cf_span bytes = e->file->bytes;
-    const size_t second = cf_find_container(bytes, 1);
+    const size_t second = e->damage_count == 0 && e->present > 0 ? bytes.size : find_second_header(e);
 
-    if (second >= cf_min(bytes.size, e->needed) || (e->damage_count == 0 && e->present > 0))
+    if (second >= cf_min(bytes.size, e->needed))
         return false;
     return cf_conclude(
         e, "joined", CF_BLAME_TRANSFER,
