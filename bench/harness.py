@@ -19,7 +19,7 @@ Word = str | int | Path
 Rates = dict[str, Any]
 
 
-def output_of(*command: Word, settings: dict[str, str] | None = None, text: str = "") -> str:
+def output_of(*command: Word, settings: dict[str, str] | None = None, text: str = "", status: int = 0) -> str:
     words = [str(word) for word in command]
     result = subprocess.run(
         words,
@@ -28,7 +28,7 @@ def output_of(*command: Word, settings: dict[str, str] | None = None, text: str 
         text=True,
         env=os.environ | {"CMF_GPU": "0"} | (settings or {}),
     )
-    if result.returncode != 0:
+    if result.returncode != status:
         sys.exit(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
 
@@ -39,13 +39,13 @@ def evict(path: Path) -> None:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def seconds(*command: Word, runs: int, before: Callable[[], None] = lambda: None) -> float:
+def seconds(*command: Word, runs: int, before: Callable[[], None] = lambda: None, status: int = 0) -> float:
     """The least wall time of a whole process."""
     times = []
     for _ in range(runs):
         before()
         start = time.perf_counter()
-        output_of(*command)
+        output_of(*command, status=status)
         times.append(time.perf_counter() - start)
     return min(times)
 
@@ -90,11 +90,11 @@ class Bench:
         self.work.mkdir(parents=True, exist_ok=True)
         self.limits: Rates = json.loads(output_of(self.measure, "limits"))
 
-    def timed_beside_reading(self, size: int, file: Path, *command: Word) -> tuple[float, float]:
+    def timed_beside_reading(self, size: int, file: Path, *command: Word, status: int = 0) -> tuple[float, float]:
         """A command's best bytes a second, and its median share of the file's bandwidth just after each run."""
         rates, shares = [], []
         for _ in range(7):
-            rates.append(size / seconds(*command, runs=1))
+            rates.append(size / seconds(*command, runs=1, status=status))
             shares.append(rates[-1] / json.loads(output_of(self.measure, "read", file))["read"])
         return max(rates), statistics.median(shares)
 

@@ -31,6 +31,7 @@ LLAMA: dict[str, Any] = {
 SHAPES: dict[str, dict[str, Any]] = {
     "llama-350m": LLAMA,
     "llama-1b": LLAMA | {"num_hidden_layers": 84},
+    "llama-1b-other": LLAMA | {"num_hidden_layers": 84},
     "tiny": LLAMA
     | {
         "num_hidden_layers": 2,
@@ -69,7 +70,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "linear_num_value_heads": 16,
     },
 }
-WITHOUT_TOKENIZER = ("tiny", "llama-1b", "huge-tensor")  # its check is timed apart
+WITHOUT_TOKENIZER = ("tiny", "llama-1b", "llama-1b-other", "huge-tensor")  # its check is timed apart
 
 
 def grow_tokenizer(path: Path, size: int) -> None:
@@ -90,7 +91,8 @@ def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
     with torch.device("meta"):
         model = models.from_config(AutoConfig.for_model(**SHAPES[shape]), dtype=torch.float16)
     model.to_empty(device="cpu").tie_weights()
-    noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(1)) * 0.02).half()
+    seed = 2 if shape.endswith("-other") else 1
+    noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(seed)) * 0.02).half()
     for index, weights in enumerate(model.parameters()):
         for part in weights.data.view(-1).split(len(noise) // 2):
             part.copy_(noise[index : index + len(part)] + (weights.dim() == 1))

@@ -111,6 +111,7 @@ def forward(bench: Bench) -> None:
     runs = [
         ("llama-350m", ["q8_row", "q4_tiled", "q4tp", "Q8_0", "Q4_0", "Q4_K_M", "F16", "f32"], PROMPT),
         (bench.options.model.name, ["q8_row", "Q8_0"], PROMPT),
+        ("llama-350m", ["q8_row", "Q8_0", "Q4_0"], 8),
         ("llama-350m", ["q8_row", "Q8_0"], 2048),
         ("odd-widths", ["q8_2f", "q4_block"], PROMPT),
         ("moe", ["q8_row"], PROMPT),
@@ -212,11 +213,12 @@ def diff(bench: Bench) -> None:
         (f16, bench.cmf("llama-1b", "q8_row")),
         (f16, bench.cmf("llama-1b", "q4_tiled")),
         (f16, bench.cmf("llama-1b", "q4tp")),
+        (f16, other := bench.cmf("llama-1b-other", "f16")),
     ]
     rows = []
     for a, b in pairs:
         size = a.stat().st_size + b.stat().st_size
-        rate, share = bench.timed_beside_reading(size, a, bench.conform, "diff", a, b)
+        rate, share = bench.timed_beside_reading(size, a, bench.conform, "diff", a, b, status=int(b == other))
         rows.append([a.name, b.name, f"{size / rate:.3f}", number(rate, 1e9), f"{share:.0%}"])
     print_table(
         "`diff`, counting the bytes of both files:", ["A", "B", "Seconds", "GB/s", "Of bandwidth"], rows
@@ -305,7 +307,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, required=True, help="a Hugging Face folder of SmolLM2")
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="keeps the models: 30 GB")
+    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="keeps the models: 40 GB")
     parser.add_argument("--cortiq", default="cortiq")
     parser.add_argument("--cortiq-adapter", default="conform-cortiq-adapter")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)

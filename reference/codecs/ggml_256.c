@@ -139,7 +139,8 @@ CF_WIDE static void bound_q6_k(float *bounds, const cf_payload *encoded, const c
         for (unsigned k = 0; k < BLOCK; k += RUN) {
             const float step = q6_k_scale(block, k);
 
-            cf_bound_by_levels(bounds + i + k, source->values + i + k, RUN, (cf_levels){-32 * step, 31 * step, step}, ceiling);
+            cf_bound_by_levels(bounds + i + k, source->values + i + k, RUN,
+                               (cf_levels){-32 * step, 31 * step, step}, ceiling);
         }
     }
 }
