@@ -32,7 +32,8 @@ static cf_payload checked_payload(cf_scope *scope, cf_report *report, cf_span in
 }
 
 /* A token gets the same bits alone as in a small batch, whatever the scales. */
-static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *weights, const float *row)
+static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *weights, const float *row,
+                     size_t delicate)
 {
     enum { BATCH = CF_SMALL_BATCH + 1 };
     float *const x = CF_NEW(scope, float, BATCH * weights->cols);
@@ -40,8 +41,10 @@ static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *wei
         {weights, x, .tokens = 1}, {weights, x, .tokens = 2}, {weights, x, .tokens = BATCH}};
 
     memcpy(x, row, weights->cols * sizeof *x);
-    for (size_t i = 0; i < CF_COUNT(products); i++)
+    for (size_t i = 0; i < CF_COUNT(products); i++) {
         products[i].out = CF_NEW(scope, float, products[i].tokens * weights->rows);
+        products[i].delicate_tokens = delicate;
+    }
     math->multiply(math, scope, products, CF_COUNT(products));
     assert_same(products[0].out, products[1].out, weights->rows);
 }
@@ -73,7 +76,7 @@ static void run(cf_scope *scope, cf_span input)
         fast.decode(&fast, got + at, &payload, at, payload.cols);
     assert_same(want, got, count);
     if (input.data[START] % 4 == 0) /* they are the slowest part */
-        multiply(scope, &math, &payload, want);
+        multiply(scope, &math, &payload, want, input.data[START] % 3);
 }
 
 static void put_input(cf_buffer *input, size_t row, const cf_payload *payload)
