@@ -239,8 +239,9 @@ static char *finish_printing(cf_scope *scope, char *printed)
     if (printed[cf_utf8_prefix(cf_span_of(printed))] == '\0')
         return printed;
 
+    /* Once repaired, it has that first byte nowhere else. */
     const char *rest = cf_repair_utf8(scope, printed);
-    for (const char *nul; (nul = strstr(rest, CF_INNER_NUL)); rest = nul + 2)
+    for (const char *nul; (nul = strchr(rest, CF_INNER_NUL[0])); rest = nul + 2)
         cf_buffer_printf(&out, "%.*s\\u0000", (int)(nul - rest), rest);
     cf_buffer_append(&out, cf_span_of(rest));
     return cf_buffer_text(&out);
