@@ -29,6 +29,7 @@ ROUNDS = 3
 TEXTS = [
     "Hi",
     "it in new",
+    "no no no no no no no no no no no no",
     "import numpy as np",
     "def fib(n):\n    if n < 2:\n        return n\n    return fib(n - 1) + fib(n - 2)\n",
     "Once upon a time there was a little girl who lived in the woods. Every morning she walked to the river, "

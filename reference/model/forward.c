@@ -69,6 +69,7 @@ void cf_advance(cf_pass *pass, const uint32_t *tokens, size_t position, size_t c
     float *const h = pass->stream;
 
     begin_batch(pass, position, count, model->mask);
+    cf_opening_extend(&pass->opening, tokens, position, count);
     embed(pass, h, tokens);
     cf_show(pass, CF_STEP_EMBEDDING, h, s->hidden);
     for (; pass->visit < pass->visits; pass->visit++) {

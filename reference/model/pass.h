@@ -3,6 +3,7 @@
 #define CF_REFERENCE_MODEL_PASS_H
 
 #include "reference/model/infer.h"
+#include "reference/model/opening.h"
 
 /* What one visit to a layer remembers of earlier positions. */
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
     /* Where the work stands. */
     size_t position, tokens, visit;
     const cmf_mask *mask;
+    cf_opening opening;
 } cf_pass;
 
 /* pass.c */

@@ -1,13 +1,9 @@
 /* Reading weights. A blend is linear, so its terms are applied one by one, straight from the file. */
 #include "reference/model/pass.h"
 
-/* A model makes one of its first tokens a sink for attention, by activations that are a thousand times the
- * rest. In a token that is on the verge of that, rounding grows ten times as much as elsewhere. */
-enum { DELICATE_POSITIONS = 4 };
-
 static cf_product product_of(const cf_pass *pass, const cf_projection *p, const cf_tensor *tensor, float *out)
 {
-    const size_t delicate = DELICATE_POSITIONS - cf_min(pass->position, DELICATE_POSITIONS);
+    const size_t delicate = pass->opening.length - cf_min(pass->position, pass->opening.length);
 
     return (cf_product){&tensor->payload, p->x, out, p->tokens, p->is_selection ? 0 : delicate};
 }
