@@ -148,7 +148,8 @@ CF_WIDE static void bound_2f(float *bounds, const cf_payload *encoded, const cf_
             peak = bits > peak ? bits : peak;
         }
 
-        const float bound = CF_HALF_STEP * cf_larger(cf_f32_from_bits((uint32_t)peak) / 127, CF_SCALE_FLOOR);
+        const float bound =
+            CF_HALF_STEP * cf_clamp(cf_f32_from_bits((uint32_t)peak) / 127, CF_SCALE_FLOOR, CF_F16_MAX);
         for (uint64_t col = 0; col < cols; col++)
             bounds[i + col] = bound * field[col];
     }

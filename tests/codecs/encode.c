@@ -91,6 +91,19 @@ TEST(a_bound_does_not_cover_other_weights)
     }
 }
 
+TEST(a_huge_value_does_not_lift_q8_2fs_bounds_to_infinity)
+{
+    float *const values = CF_NEW(scope, float, 64);
+    const cf_payload source = cf_payload_of_floats(values, 2, 32);
+
+    for (size_t i = 0; i < 64; i++)
+        values[i] = 0.01f;
+
+    const cf_payload encoded = encode(scope, &cmf_q8_2f, &source, NULL);
+    values[5] = 3e38f;
+    assert_int_equal(count_beyond_bounds(scope, &encoded, &source), 1);
+}
+
 TEST(bounds_cover_types_that_only_others_write)
 {
     static const cf_dtype *const dtypes[] = {&p64_q4_1, &p64_q5_1, &p64_q4_k,
