@@ -103,9 +103,11 @@ static void add_errors(cf_errors *errors, const float *a, const float *b, const 
     else
         part = sum_errors(a, b, bounds, count, true);
 
-    /* The reference deals with what is not finite, and finds the first value that is beyond its bound. */
-    if (!isfinite(part.squared_error + part.squared_values) || isnan(part.bound_used) ||
-        (part.beyond > 0 && errors->beyond == 0))
+    const bool is_out_of_range = !isfinite(part.squared_error + part.squared_values) ||
+                                 isnan(part.bound_used) || (part.max_error > 0 && part.max_error < 0x1p-50f);
+
+    /* The reference sums in double, and finds the first value that is beyond its bound. */
+    if (is_out_of_range || (part.beyond > 0 && errors->beyond == 0))
         cf_errors_add(errors, a, b, given, first, count);
     else
         cf_errors_merge(errors, &part);

@@ -62,3 +62,16 @@ TEST(takes_any_width_of_float_and_any_subset_of_steps)
     assert_status(test_conform(scope, "diff", wide, folder_with(scope, "other.npy", "f4", &(float){1.5f}, 4)),
                   2);
 }
+
+TEST(a_row_of_tiny_values_has_its_tolerance_too)
+{
+    const char *folders[2];
+
+    for (size_t i = 0; i < 2; i++) {
+        folders[i] = folder_with(scope, "embed.npy", "f4", &(float){1}, 4);
+        cf_array_write(scope, cf_sprintf(scope, "%s/tiny.npy", folders[i]),
+                       (float[]){1e-24f, (float)i * 1e-29f}, &(uint64_t){2}, 1);
+    }
+    assert_status(test_conform(scope, "diff", folders[0], folders[1]), 0);
+    assert_status(test_conform(scope, "diff", folders[0], folders[1], "--tolerance", "1e-6"), 1);
+}

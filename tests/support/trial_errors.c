@@ -24,7 +24,7 @@ static void try_peaks(trial *t, size_t count, size_t run)
 static void expect_close(const trial *t, size_t field, double expected, double got, double share)
 {
     if (got != expected)
-        trial_expect_near(t, field, expected, got, share * expected + 0x1p-120);
+        trial_expect_near(t, field, expected, got, share * expected);
 }
 
 /* In a failure's message, the elements are the fields of cf_errors. */
@@ -67,6 +67,18 @@ static void try_errors(trial *t, size_t count, cf_bounds bounds, const float *od
     }
 }
 
+/* Their squares are lost in f32. */
+static void try_tiny_errors(trial *t, size_t count)
+{
+    const float *const a = trial_floats(t, count, 1e-25f), *const b = trial_floats(t, count, 1e-25f);
+    cf_errors expected = {0}, got = {0};
+
+    t->subject = "tiny errors";
+    t->reference.ops.add_errors(&expected, a, b, &(cf_bounds){.least = 1}, 0, count);
+    t->fast.ops.add_errors(&got, a, b, &(cf_bounds){.least = 1}, 0, count);
+    expect_alike(t, &expected, &got, count);
+}
+
 void trial_errors(trial *t)
 {
     static const size_t counts[] = {1, 7, 32, 63, 64, 65, 513, 1100};
@@ -78,6 +90,7 @@ void trial_errors(trial *t)
             each[i] = fabsf(each[i]);
         try_peaks(t, *count, CF_GROUP);
         try_peaks(t, *count, 275);
+        try_tiny_errors(t, *count);
         try_errors(t, *count, (cf_bounds){0}, NULL);
         try_errors(t, *count, (cf_bounds){.share = 0.25f}, NULL);
         try_errors(t, *count, (cf_bounds){.least = 0.25f}, NULL);

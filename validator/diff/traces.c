@@ -42,6 +42,19 @@ static void load(const cf_ops *ops, float *out, const cf_npy *array, uint64_t fi
     }
 }
 
+/* Of the finite values. It sets the bounds, so it is summed in double, and alike on every machine. */
+static float root_mean_square(const float *x, uint64_t count)
+{
+    enum { CHAINS = 8 }; /* sums that do not wait for each other */
+    double sums[CHAINS] = {0}, sum = 0;
+
+    for (uint64_t i = 0; i < count; i++)
+        sums[i % CHAINS] += isfinite(x[i]) ? (double)x[i] * x[i] : 0;
+    for (size_t i = 0; i < CHAINS; i++)
+        sum += sums[i];
+    return (float)sqrt(sum / (double)count);
+}
+
 static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step, const char *path_a,
                          const char *path_b, float tolerance)
 {
@@ -53,13 +66,10 @@ static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step
     step->width = width;
     step->has_other_shape = width_of(&a) != width_of(&b) || elements != b.values.size / b.item_size;
     for (uint64_t first = 0; first < elements && !step->has_other_shape; first += width) {
-        cf_errors own = {0}; /* for the squares of its finite values */
-
         load(ops, x, &a, first, width);
         load(ops, y, &b, first, width);
-        ops->add_errors(&own, x, x, &(cf_bounds){0}, first, width);
 
-        const float typical = (float)sqrt(own.squared_values / (double)width);
+        const float typical = root_mean_square(x, width);
         ops->add_errors(&step->errors, x, y, &(cf_bounds){.share = tolerance, .least = tolerance * typical},
                         first, width);
     }
