@@ -5,7 +5,8 @@
 #include "reference/codecs/dtype.h"
 #include "reference/errors.h"
 
-/* Runs on any thread, so it must not fail or allocate. thread is below the table's `threads`. */
+/* Runs on any thread, so it must not fail or allocate but in a cf_try of its own. thread is below the table's
+ * `threads`. */
 typedef void cf_loop_body(void *arg, size_t index, int thread);
 
 typedef struct cf_ops cf_ops;
