@@ -122,13 +122,16 @@ static void try_rope_order(trial *t, const cf_view *interleaved, const float *ot
     for (uint64_t head = 4; head <= cf_min(rows, LARGEST_HEAD); head += 2) {
         if (rows % head != 0)
             continue;
-        for (size_t i = 0; i < t->count; i++) {
+
+        double error = 0; /* each value is a cache miss, so a hopeless guess is dropped early */
+        for (size_t i = 0; i < t->count && error < t->to_beat; i++) {
             const uint64_t row = t->at[i] / cols, within = row % head;
             const uint64_t moved = row - within + within % (head / 2) * 2 + within / (head / 2);
 
             guess[i] = value_at(t, interleaved, moved * cols + t->at[i] % cols);
+            error += squared_distance(guess + i, other + i, 1);
         }
-        if (fits_best(t, guess, other, "permuted-rows"))
+        if (error < t->to_beat && fits_best(t, guess, other, "permuted-rows"))
             t->pair->description = cf_sprintf(t->scope,
                                               "permuted rows: %s has the halves of each %" PRIu64
                                               "-row head interleaved once more, "
