@@ -29,12 +29,12 @@ ROUNDS = 3
 TEXTS = [
     "Hi",
     "it in new",
-    "no no no no no no no no no no no no",
     "import numpy as np",
     "def fib(n):\n    if n < 2:\n        return n\n    return fib(n - 1) + fib(n - 2)\n",
     "Once upon a time there was a little girl who lived in the woods. Every morning she walked to the river, "
     'counted 17 grey stones, and asked the heron: "Où est le pont ?" It never answered.',
 ]
+REPETITION = "no no no no no no no no no no no no"
 
 CMF_DTYPES = "f32 f16 bf16 q8_row q8_2f q4_block q4_tiled q4tp q2tp vbit vbit_ro q1 q1s q1t".split()
 
@@ -161,8 +161,10 @@ def accuracy(bench: Bench) -> None:
     for dtype in ("f16", "q8_row", "q4_tiled", "q4tp", "vbit", "q2tp", "q1t", "q1"):
         file = bench.cmf(bench.options.model.name, dtype)
         worst, typical = zip(*(logit_errors(bench, file, prompt) for prompt in TEXTS), strict=True)
-        rows.append([dtype, f"{max(worst):.3%}", f"{statistics.mean(typical):.4%}"])
-    print_table("The fast engine's errors on SmolLM2:", ["dtype", "Worst logit", "Root mean square"], rows)
+        repeating, _ = logit_errors(bench, file, REPETITION)
+        rows.append([dtype, f"{max(worst):.3%}", f"{statistics.mean(typical):.4%}", f"{repeating:.3%}"])
+    heads = ["dtype", "Worst logit", "Root mean square", "Worst logit, one word repeated"]
+    print_table("The fast engine's errors on SmolLM2:", heads, rows)
 
 
 def check_row(bench: Bench, file: Path, cached_by: str) -> list[str]:
