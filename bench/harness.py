@@ -90,7 +90,9 @@ class Bench:
         self.work.mkdir(parents=True, exist_ok=True)
         self.limits: Rates = json.loads(output_of(self.measure, "limits"))
 
-    def timed_beside_reading(self, size: int, file: Path, *command: Word, status: int = 0) -> tuple[float, float]:
+    def timed_beside_reading(
+        self, size: int, file: Path, *command: Word, status: int = 0
+    ) -> tuple[float, float]:
         """A command's best bytes a second, and its median share of the file's bandwidth just after each run."""
         rates, shares = [], []
         for _ in range(7):
