@@ -2,26 +2,9 @@
 #ifndef CF_KERNELS_SIMD_ERRORS_H
 #define CF_KERNELS_SIMD_ERRORS_H
 
-#include "base/half.h"
 #include "kernels/simd/floats.h"
 
 enum { ERROR_CHAINS = LANES == 16 ? 4 : 2, ERROR_STEP = ERROR_CHAINS * LANES };
-
-INLINE vf32 magnitude(vf32 x)
-{
-    return (vf32)((vu32)x & 0x7fffffff);
-}
-
-/* Of lanes that are not negative, and so sort as their bits do. */
-INLINE float greatest_of(vf32 x)
-{
-    return cf_f32_from_bits(greatest_lane((vu32)x));
-}
-
-INLINE vf32 greater(vf32 a, vf32 b)
-{
-    return (vf32)greater_u32((vu32)a, (vu32)b);
-}
 
 typedef struct {
     vf32 squared_error, squared_values, max_error;

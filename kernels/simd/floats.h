@@ -2,6 +2,7 @@
 #ifndef CF_KERNELS_SIMD_FLOATS_H
 #define CF_KERNELS_SIMD_FLOATS_H
 
+#include "base/half.h"
 #include "kernels/simd/layer.h"
 
 #include <math.h>
@@ -54,6 +55,22 @@ INLINE void add_to(vf32 *sum, vf32 a, vf32 b)
 INLINE float sum_of_lanes(vf32 x)
 {
     return sum_of_octet(to_octet(x));
+}
+
+INLINE vf32 magnitude(vf32 x)
+{
+    return (vf32)((vu32)x & 0x7fffffff);
+}
+
+/* These two are for lanes that are not negative, and so sort as their bits do. A NaN wins. */
+INLINE float greatest_of(vf32 x)
+{
+    return cf_f32_from_bits(greatest_lane((vu32)x));
+}
+
+INLINE vf32 greater(vf32 a, vf32 b)
+{
+    return (vf32)greater_u32((vu32)a, (vu32)b);
 }
 
 INLINE vf32 zero_where(vu32 mask, vf32 x)

@@ -3,7 +3,6 @@
 #ifndef CF_KERNELS_SIMD_INPUT_H
 #define CF_KERNELS_SIMD_INPUT_H
 
-#include "base/half.h"
 #include "kernels/simd/layout.h"
 
 /* An item is four bytes: one float, or two codes. */
@@ -21,7 +20,6 @@ typedef struct {
 
 typedef struct {
     bool is_integer, needs_sums;
-    bool refines_all;              /* see residuals.h */
     const byte_order *bytes;       /* if any, whole octets are also arranged for it */
     float largest_code;            /* such that no group's sum of products passes 31 bits */
     float factor;                  /* of every scale */
@@ -30,9 +28,9 @@ typedef struct {
 
 static bool is_same_form(const input_form *a, const input_form *b)
 {
-    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums &&
-           a->refines_all == b->refines_all && a->bytes == b->bytes && a->largest_code == b->largest_code &&
-           a->factor == b->factor && a->column_factors == b->column_factors;
+    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->bytes == b->bytes &&
+           a->largest_code == b->largest_code && a->factor == b->factor &&
+           a->column_factors == b->column_factors;
 }
 
 INLINE size_t piece_columns(const input_form *form)
@@ -44,15 +42,15 @@ enum { GROUP_VECTORS = CF_GROUP / LANES };
 
 #define LEAST_MAGNITUDE 0x1p-100f /* which keeps its reciprocal finite */
 
-/* Compared as bits, so that a NaN wins and reaches every sum. */
+/* A NaN wins, and so reaches every sum. */
 INLINE float largest_magnitude(const vf32 x[GROUP_VECTORS])
 {
-    vu32 largest = cf_f32_bits(LEAST_MAGNITUDE) + (vu32){0};
+    vf32 largest = splat(LEAST_MAGNITUDE);
 
     UNROLLED
     for (size_t i = 0; i < GROUP_VECTORS; i++)
-        largest = greater_u32(largest, (vu32)x[i] & 0x7fffffff);
-    return cf_f32_from_bits(greatest_lane(largest));
+        largest = greater(largest, magnitude(x[i]));
+    return greatest_of(largest);
 }
 
 INLINE void quantise_group(piece *out, size_t group, const vf32 x[GROUP_VECTORS], const input_form *form)

@@ -49,7 +49,6 @@ static input_form form_for(const twin *row, const cf_product *product)
     return (input_form){
         .is_integer = true,
         .needs_sums = form->has_offsets,
-        .refines_all = form->is_coarse,
         .bytes = bytes,
         .largest_code = (float)cf_min(bytes ? LARGEST_SPLIT : INT16_MAX,
                                       INT32_MAX / (CF_GROUP * cf_max(form->code_bound, 128))),
@@ -86,14 +85,14 @@ static void prepare_token(const plan *job, size_t token)
     if (!job->form.is_integer)
         return;
 
-    const bool is_all_refined = job->form.refines_all || token < job->product.delicate_tokens;
+    const bool is_delicate = token < job->product.delicate_tokens;
     const float limit =
-        is_all_refined ? 0 : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
+        is_delicate ? 0 : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
     for (size_t first = 0, at = token; first < cols; first += width, at += tokens)
         job->x.refined[at] = refine_piece(&job->x.residuals.pieces[at], &pieces[at], row, first,
                                           cf_min(width, cols - first), limit, &job->form);
     arrange(job, job->x.rounded, token);
-    if (is_all_refined)
+    if (is_delicate)
         arrange(job, job->x.residuals, token);
 }
 
@@ -117,7 +116,7 @@ static void prepare_input(const cf_math *math, cf_scope *scope, plan *job)
     }
     if (job->form.bytes)
         job->x.rounded.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
-    if (job->form.bytes && (job->form.refines_all || job->product.delicate_tokens > 0))
+    if (job->form.bytes && job->product.delicate_tokens > 0)
         job->x.residuals.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
     share_ranges(math, job->product.tokens, job->product.weights->cols, prepare_tokens, job);
 }
@@ -132,6 +131,8 @@ static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *
 
         *job = (plan){*product, .twin = twin_of(product->weights->dtype)};
         job->form = form_for(&job->twin, product);
+        if (job->form.is_integer && job->twin.quantised->layout->is_coarse) /* see residuals.h */
+            job->product.delicate_tokens = product->tokens;
         if (i > 0 && can_share_pieces(job - 1, job))
             job->x = job[-1].x;
         else if (job->form.is_integer || is_batch(product))

@@ -189,13 +189,13 @@ INLINE void dot_rows(const layout *form, const row_range *rows_to_do)
         for (size_t i = 0; i < rows_abreast(form); i++)
             rows[i] = open_row(form, &weights, cf_min(r + i, range.end - 1), ladders[i], false);
         for (size_t t = 0; t < product.tokens; t++) {
-            const bool is_all_refined = form->is_coarse || t < product.delicate_tokens;
+            const bool is_delicate = t < product.delicate_tokens;
             row_sum sums[MOST_ABREAST] = {0};
 
-            for (int pass = 0; pass <= is_all_refined; pass++)
+            for (int pass = 0; pass <= is_delicate; pass++)
                 sum_rows(form, sums, rows, groups, pass ? range.x.residuals : range.x.rounded, t,
                          product.tokens);
-            if (!is_all_refined)
+            if (!is_delicate)
                 add_residuals(form, sums, rows, groups, &range.x, t, product.tokens);
             UNROLLED
             for (size_t i = 0; i < rows_abreast(form); i++) {
