@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "producer/convert.h"
+#include "producer/text_parts.h"
 #include "reference/model/model.h"
-#include "reference/tokenizer/translate.h"
 
 typedef struct {
     cf_new_tensor *items;
@@ -46,26 +46,6 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
     return tensors;
 }
 
-static void put_token(cJSON *bundle, const char *key, uint32_t id)
-{
-    if (id == CF_NO_TOKEN)
-        cf_json_put_text(bundle, key, NULL);
-    else
-        cf_json_put_uint(bundle, key, id);
-}
-
-static void put_chat_bundle(cJSON *header, const cf_chat *chat)
-{
-    cJSON *const bundle = cf_json_put_object(header, "tokenizer_config");
-    cJSON *const stops = cf_json_put_array(bundle, "eos_token_ids");
-
-    for (size_t i = 0; i < chat->stop_count; i++)
-        cf_json_put_uint(stops, NULL, chat->stops[i]);
-    put_token(bundle, "bos_token_id", chat->bos);
-    put_token(bundle, "pad_token_id", chat->pad);
-    cf_json_put_text(bundle, "chat_template", chat->template);
-}
-
 static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tensors *tensors)
 {
     cJSON *const header = cf_json_new_object(scope);
@@ -77,7 +57,7 @@ static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tens
     cf_json_put_text(header, "format", "cmf");
     cf_json_put_uint(header, "version", CMF_VERSION);
     cf_json_put_copy(header, "arch", cf_settings_to_arch(scope, &settings));
-    put_chat_bundle(header, &source->chat);
+    cf_put_chat_bundle(header, &source->chat);
 
     cJSON *const provenance = cf_json_put_object(header, "provenance");
     cf_json_put_text(provenance, "tool", "conform " CF_VERSION);
@@ -98,26 +78,6 @@ static void require_runnable(cf_scope *scope, const char *path, const cJSON *hea
     cf_model_bind(binding, report, &draft, &(cf_model_options){0});
     cf_require_runnable(report);
     cf_scope_free(binding);
-}
-
-static cf_span tokenizer_of(cf_scope *scope, const cf_source *source, cf_converted *converted)
-{
-    const cf_vocabulary *const vocabulary = source->gguf ? cf_source_vocabulary(scope, source) : NULL;
-    cf_json_fault fault;
-
-    if (source->format == CF_SAFETENSORS && source->tokenizer_json.data &&
-        !cf_json_check(source->tokenizer_json, &fault))
-        cf_fail(CF_INVALID, "the tokenizer.json of %s is not JSON at byte %zu: %s", source->path,
-                fault.offset, fault.reason);
-    if (vocabulary && !vocabulary->unsupported)
-        return cf_vocabulary_json(scope, vocabulary);
-    if (source->tokenizer_json.size == 0 && source->format != CF_CMF)
-        cf_note_loss(scope, converted,
-                     (cf_loss){.what = "tokenizer",
-                               .value = vocabulary     ? vocabulary->unsupported
-                                        : source->gguf ? "the source has none"
-                                                       : "the source has no tokenizer.json"});
-    return source->tokenizer_json;
 }
 
 cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
@@ -152,7 +112,7 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
                                            .tensors = tensors.items,
                                            .count = tensors.count,
                                            .masks = old ? old->contents[CMF_MASKS] : (cf_span){0},
-                                           .vocab = tokenizer_of(scope, source, &converted),
+                                           .vocab = cf_tokenizer_for_cmf(scope, source, &converted),
                                            .shard_size = conversion->shard_size,
                                            .shard_count = conversion->shard_count,
                                            .progress = conversion->progress,

@@ -1,11 +1,11 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "producer/convert.h"
+#include "producer/text_parts.h"
 #include "reference/p64/write.h"
 #include "reference/source/gguf_settings.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/settings_difference.h"
-#include "reference/tokenizer/translate.h"
 
 #include <stdlib.h>
 
@@ -120,28 +120,6 @@ static void plan_tensors(cf_scope *scope, p64_plan *plan, p64_job *job, const pl
     plan->entries = entries;
 }
 
-static cf_span tokenizer_section(cf_scope *scope, const cf_source *source, cf_converted *converted)
-{
-    const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, source);
-    const cf_chat *const chat = &source->chat;
-
-    if (!vocabulary) {
-        cf_note_loss(scope, converted, (cf_loss){.what = "tokenizer", .value = "the source has none"});
-        return (cf_span){0};
-    }
-    cf_limit(vocabulary->id_count, Q42T_MAX_TOKENS, "tokens for Q42T");
-    cf_limit(vocabulary->merge_count, Q42T_MAX_MERGES, "merges for Q42T");
-
-    const char *const pre = source->gguf ? gguf_text(scope, source->gguf, "tokenizer.ggml.pre") : NULL;
-    const q42t_tokenizer section = cf_vocabulary_q42t(
-        scope, vocabulary, pre, chat->bos, chat->stop_count ? chat->stops[0] : CF_NO_TOKEN, chat->adds_bos);
-    const char *const lost =
-        cf_vocabulary_settings_difference(scope, vocabulary, cf_vocabulary_from_q42t(scope, &section));
-    if (lost)
-        cf_note_loss(scope, converted, (cf_loss){.what = "tokenizer settings", .value = lost});
-    return q42t_write(scope, &section);
-}
-
 /* Gives whether the maths changes with what is lost, beyond the two settings that P64 never holds. */
 static bool list_lost_settings(cf_scope *scope, const cf_source *source, p64_hparams hparams,
                                cf_converted *converted)
@@ -245,7 +223,7 @@ cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_sour
                      (cf_loss){.what = "a layout of tensors that `forward` can run",
                                .value = "convert to CMF for that"});
     }
-    plan.tokenizer = tokenizer_section(scope, source, &converted);
+    plan.tokenizer = cf_tokenizer_for_p64(scope, source, &converted);
 
     const uint64_t size = p64_planned_size(scope, &plan);
     if (size >= P64_SIZE_LIMIT)

@@ -1,0 +1,12 @@
+/* A source's tokenizer, special tokens and chat template, as each format holds them. */
+#ifndef CF_PRODUCER_TEXT_PARTS_H
+#define CF_PRODUCER_TEXT_PARTS_H
+
+#include "producer/convert.h"
+
+void cf_put_chat_bundle(cJSON *header, const cf_chat *chat);
+/* These give the tokenizer's section, which may be empty, and note what it cannot hold. */
+cf_span cf_tokenizer_for_cmf(cf_scope *scope, const cf_source *source, cf_converted *converted);
+cf_span cf_tokenizer_for_p64(cf_scope *scope, const cf_source *source, cf_converted *converted);
+
+#endif
