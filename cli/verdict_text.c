@@ -29,8 +29,14 @@ static void print_heading(cf_scope *scope, const cf_verdict *v)
     for (size_t i = 0; i < cf_container_file_count(c); i++)
         size += cf_container_file(c, i)->bytes.size;
     printf("%s%s%s: %s%s%s (", cli_styled(CLI_BOLD), cf_escape_terminal(scope, v->path),
-           cli_styled(CLI_PLAIN), cli_styled(v->has_passed ? CLI_GREEN : CLI_RED),
-           v->has_passed ? "OK" : "FAILED", cli_styled(CLI_PLAIN));
+           cli_styled(CLI_PLAIN),
+           cli_styled(v->has_passed   ? CLI_GREEN
+                      : v->has_failed ? CLI_RED
+                                      : CLI_YELLOW),
+           v->has_passed   ? "OK"
+           : v->has_failed ? "FAILED"
+                           : "CANNOT TELL",
+           cli_styled(CLI_PLAIN));
     if (c->format <= CF_CMF)
         printf("%s, ", c->format == CF_P64 ? "P64" : "CMF");
     if (c->shard_count > 0)
@@ -101,7 +107,7 @@ static void print_answers(const cf_verdict *v)
 
 static void print_own_verdict(cf_scope *scope, const cf_verdict *v)
 {
-    for (size_t i = 0; !v->has_passed && i < v->container->shard_count; i++)
+    for (size_t i = 0; v->has_failed && i < v->container->shard_count; i++)
         if (strcmp(v->container->shards[i]->path, v->path) == 0)
             print_line(scope, CLI_PLAIN, "alone",
                        v->container->shards[i]->is_accepted ? "this shard is a sound container"
@@ -130,9 +136,9 @@ void cli_print_verdict(cf_scope *scope, const cf_verdict *v, bool is_verbose)
     }
     for (cf_severity severity = CF_ERROR; !folds && severity > CF_SILENT; severity--)
         print_findings(scope, v, severity,
-                       is_verbose            ? CF_FINDINGS_PER_CLAUSE
-                       : severity == CF_NOTE ? 1
-                                             : SHOWN_PER_CLAUSE,
+                       is_verbose || (severity == CF_NOTE && v->is_parity_undecided) ? CF_FINDINGS_PER_CLAUSE
+                       : severity == CF_NOTE                                         ? 1
+                                                                                     : SHOWN_PER_CLAUSE,
                        UINT64_MAX);
     for (size_t i = 0; is_verbose && i < v->container->tensors.count; i++) {
         const cf_tensor *const t = &v->container->tensors.items[i];

@@ -91,7 +91,8 @@ static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *
 
     v->answers[CF_ASK_RUNNABLE] = answers[cf_check_runnable(scratch, v->report, v->container, tokenizer)];
     if (options->source)
-        cf_check_parity(scratch, v->report, options->ops, v->container, options->source);
+        v->is_parity_undecided =
+            !cf_check_parity(scratch, v->report, options->ops, v->container, options->source);
     if (options->base)
         cf_check_skill_base(scratch, v->report, options->ops, v->container,
                             cf_container_load(scratch, options->ops, options->base, CF_DEPTH_VERIFY));
@@ -157,7 +158,8 @@ static void answer(cf_verdict *v, cf_severity worst_value)
         v->answers[CF_ASK_VALUES_SANE] = CF_NO;
     else if (c->is_accepted)
         v->answers[CF_ASK_VALUES_SANE] = worst_value == CF_WARNING ? CF_DOUBTFUL : CF_YES;
-    v->has_passed = v->report->totals[CF_ERROR] == 0 && !(v->is_strict && v->report->totals[CF_WARNING] > 0);
+    v->has_failed = v->report->totals[CF_ERROR] > 0 || (v->is_strict && v->report->totals[CF_WARNING] > 0);
+    v->has_passed = !v->has_failed && !v->is_parity_undecided;
 }
 
 static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_options *options)
@@ -180,6 +182,7 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
                            : NULL,
         c->cmf && c->cmf->is_skill_file && !options->base ? "that it fits its base (--base)" : NULL,
         options->source ? NULL : "parity with its source (--source)",
+        v->is_parity_undecided ? "whether it is the same model as its source (see the notes)" : NULL,
         c->cmf && !options->key ? "who made it (--key)" : NULL,
     };
     for (size_t i = 0; i < CF_COUNT(phrases); i++)

@@ -28,7 +28,9 @@ typedef struct {
     const char *path;
     const cf_container *container;
     cf_report *report;
-    bool is_strict, has_passed;
+    bool is_strict;
+    bool has_passed, has_failed; /* neither, if the only obstacle is that: */
+    bool is_parity_undecided;
     cf_answer answers[CF_TRAIT_COUNT];
     cf_diagnosis *diagnoses;
     size_t diagnosis_count;
@@ -36,7 +38,7 @@ typedef struct {
     size_t unchecked_count;
 } cf_verdict;
 
-/* Fails only where there is no verdict. */
+/* Fails only where the file or its source cannot be read. */
 cf_verdict cf_check_file(cf_scope *scope, const char *path, const cf_check_options *options);
 /* One file alone, with no neighbours to look at. */
 cf_verdict cf_check_bytes(cf_scope *scope, const char *name, cf_span bytes, const cf_check_options *options);

@@ -33,9 +33,9 @@ static void report_remarks(cf_report *report, const cf_diff *diff)
 {
     for (const cf_remark *remark = diff->remarks; remark < diff->remarks + diff->remark_count; remark++) {
         /* Masks and skills are added to a converted file, and leave the model as it was. */
-        const finding_kind kind = remark->is_explained || remark->aspect >= CF_MASKS ? UNCHECKED
-                                  : remark->aspect == CF_SETTINGS                    ? SETTINGS
-                                                                                     : TOKENIZER;
+        const finding_kind kind = remark->bearing != CF_DIFFERENT || remark->aspect >= CF_MASKS ? UNCHECKED
+                                  : remark->aspect == CF_SETTINGS                               ? SETTINGS
+                                                                                                : TOKENIZER;
 
         find(report, diff->b->container, kind, cf_at(CF_NOWHERE, NULL),
              cf_sprintf(diff->scope, "%s: %s", cf_aspect_names[remark->aspect], remark->message));
@@ -45,8 +45,9 @@ static void report_remarks(cf_report *report, const cf_diff *diff)
 static void report_pair(cf_report *report, const cf_diff *diff, const cf_tensor_pair *pair)
 {
     static const finding_kind kinds[] = {
-        [CF_NOT_COMPARED] = UNCHECKED, [CF_OTHER_BYTES] = VALUES, [CF_OTHER_VALUES] = VALUES,
-        [CF_OTHER_SHAPE] = SHAPE,      [CF_ONLY_IN_A] = TENSORS,  [CF_ONLY_IN_B] = TENSORS};
+        [CF_NOT_COMPARED] = UNCHECKED, [CF_IN_DOUBT] = UNCHECKED, [CF_OTHER_BYTES] = VALUES,
+        [CF_OTHER_VALUES] = VALUES,    [CF_OTHER_SHAPE] = SHAPE,  [CF_ONLY_IN_A] = TENSORS,
+        [CF_ONLY_IN_B] = TENSORS};
     const bool is_a_skills = !pair->a && cf_after_prefix(pair->name, "skill.");
     const cf_place place = pair->b ? (cf_place){pair->b->stored->offset, NULL, pair->b->stored->name}
                                    : (cf_place){CF_NOWHERE, NULL, pair->name};
@@ -165,7 +166,18 @@ static void open_source(cf_scope *unused, void *arg)
     job->diff->a = cf_source_open(job->diff->scope, job->ops, job->path, CF_DEPTH_OPEN);
 }
 
-void cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, const cf_container *file,
+static bool is_decided(const cf_diff *diff)
+{
+    for (size_t i = 0; i < diff->remark_count; i++)
+        if (diff->remarks[i].bearing == CF_UNDECIDED)
+            return false;
+    for (size_t i = 0; i < diff->tensor_count; i++)
+        if (cf_bearing_of(diff->tensors[i].verdict) == CF_UNDECIDED)
+            return false;
+    return true;
+}
+
+bool cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, const cf_container *file,
                      const char *source_path)
 {
     cf_diff diff = {.scope = scope,
@@ -187,13 +199,14 @@ void cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
         !CF_CHECK(report, P64_PARITY_RAW_FLAG, cf_at(P64_HEADER_FLAGS, "flags"),
                   !cf_source_is_gguf_style(diff.b) || !has_names_of(scope, file, &diff.a->tensors),
                   "the tensors come from safetensors, but the raw-transcode flag is clear"))
-        return;
+        return true;
     if (file->format == CF_P64 &&
         diff.a->format == (cf_source_is_gguf_style(diff.b) ? CF_GGUF : CF_SAFETENSORS)) {
         check_p64_profile(report, ops, &diff);
-        return;
+        return is_decided(&diff);
     }
     cf_diff_tensors(&diff, ops);
     for (size_t i = 0; i < diff.tensor_count; i++)
         report_pair(report, &diff, &diff.tensors[i]);
+    return is_decided(&diff);
 }

@@ -81,7 +81,7 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
 
     cf_json_put_text(entry, "path", v->path);
     cf_json_put_text(entry, "format", cf_format_names[v->container->format]);
-    cf_json_put_text(entry, "verdict", v->has_passed ? "pass" : "fail");
+    cf_json_put_text(entry, "verdict", v->has_passed ? "pass" : v->has_failed ? "fail" : "none");
 
     cJSON *const diagnoses = cf_json_put_array(entry, "diagnoses"), *const answers =
                                                                         cf_json_put_object(entry, "answers");

@@ -73,7 +73,8 @@ static void check_one(cf_scope *scope, void *arg)
         cli_print_verdict(scope, &verdict, c->is_verbose);
     }
     c->latest = verdict;
-    c->has_fault |= !verdict.has_passed;
+    c->has_fault |= verdict.has_failed;
+    c->lacks_verdict |= !verdict.has_passed;
 }
 
 static void give_up(checker *c, const char *path, const char *reason)

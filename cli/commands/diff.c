@@ -11,7 +11,7 @@ enum { LINES_OF_A_KIND = 20 };
 
 typedef struct {
     size_t verdicts[CF_ONLY_IN_B + 1];
-    size_t differences;
+    size_t bearings[CF_UNDECIDED + 1];
     const cf_tensor_pair *worst; /* of those within their bounds */
 } tally;
 
@@ -20,10 +20,10 @@ static tally count_up(const cf_diff *diff)
     tally counts = {0};
 
     for (size_t i = 0; i < diff->remark_count; i++)
-        counts.differences += !diff->remarks[i].is_explained;
+        counts.bearings[diff->remarks[i].bearing]++;
     for (const cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++) {
         counts.verdicts[pair->verdict]++;
-        counts.differences += cf_is_difference(pair->verdict);
+        counts.bearings[cf_bearing_of(pair->verdict)]++;
         if (pair->verdict == CF_WITHIN_BOUND &&
             (!counts.worst || cf_relative_error(&pair->errors) > cf_relative_error(&counts.worst->errors)))
             counts.worst = pair;
@@ -33,9 +33,9 @@ static tally count_up(const cf_diff *diff)
 
 static int status_of(const tally *counts)
 {
-    return counts->differences > 0                 ? CLI_AT_FAULT
-           : counts->verdicts[CF_NOT_COMPARED] > 0 ? CLI_NO_VERDICT
-                                                   : CLI_ALL_WELL;
+    return counts->bearings[CF_DIFFERENT] > 0   ? CLI_AT_FAULT
+           : counts->bearings[CF_UNDECIDED] > 0 ? CLI_NO_VERDICT
+                                                : CLI_ALL_WELL;
 }
 
 static const char *dtype_name(const cf_view *view)
@@ -60,14 +60,16 @@ static void print_json(cf_scope *scope, const cf_diff *diff, const tally *counts
     cJSON *const document = cli_json_document(scope);
 
     cf_json_put_bool(document, "same", status_of(counts) == CLI_ALL_WELL);
+    cf_json_put_bool(document, "undecided", status_of(counts) == CLI_NO_VERDICT);
 
-    cJSON *const remarks = cf_json_put_array(document, "remarks"), *const tensors =
-                                                                       cf_json_put_array(document, "tensors");
+    cJSON *const remarks = cf_json_put_array(document, "remarks");
+    cJSON *const tensors = cf_json_put_array(document, "tensors");
     for (size_t i = 0; i < diff->remark_count; i++) {
         cJSON *const remark = cf_json_put_object(remarks, NULL);
 
         cf_json_put_text(remark, "aspect", cf_aspect_names[diff->remarks[i].aspect]);
-        cf_json_put_bool(remark, "explained", diff->remarks[i].is_explained);
+        cf_json_put_bool(remark, "explained", diff->remarks[i].bearing == CF_EXPLAINED);
+        cf_json_put_bool(remark, "undecided", diff->remarks[i].bearing == CF_UNDECIDED);
         cf_json_put_text(remark, "message", diff->remarks[i].message);
     }
     for (const cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++) {
@@ -84,11 +86,15 @@ static void print_json(cf_scope *scope, const cf_diff *diff, const tally *counts
     cli_print_json(scope, document);
 }
 
-static void print_line(cf_scope *scope, bool is_difference, const char *subject, const char *message)
+static void print_line(cf_scope *scope, cf_bearing bearing, const char *subject, const char *message)
 {
-    printf("%s%-8s%s %s: %s\n", cli_styled(is_difference ? CLI_RED : CLI_DIM),
-           is_difference ? "differs" : "note", cli_styled(CLI_PLAIN), cf_escape_terminal(scope, subject),
-           cf_escape_terminal(scope, message));
+    static const char *const labels[] = {
+        [CF_DIFFERENT] = "differs", [CF_EXPLAINED] = "note", [CF_UNDECIDED] = "unsure"};
+    static const cli_style styles[] = {
+        [CF_DIFFERENT] = CLI_RED, [CF_EXPLAINED] = CLI_DIM, [CF_UNDECIDED] = CLI_YELLOW};
+
+    printf("%s%-8s%s %s: %s\n", cli_styled(styles[bearing]), labels[bearing], cli_styled(CLI_PLAIN),
+           cf_escape_terminal(scope, subject), cf_escape_terminal(scope, message));
 }
 
 static void print_table(cf_scope *scope, const cf_diff *diff)
@@ -96,7 +102,8 @@ static void print_table(cf_scope *scope, const cf_diff *diff)
     printf("%-9s %-9s %14s %13s %10s  %s\n", "A", "B", "relative error", "largest error", "bound used",
            "tensor");
     for (const cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++)
-        if (pair->verdict <= CF_WITHIN_BOUND || pair->verdict == CF_OTHER_VALUES)
+        if (pair->verdict <= CF_WITHIN_BOUND || pair->verdict == CF_IN_DOUBT ||
+            pair->verdict == CF_OTHER_VALUES)
             printf("%-9s %-9s %14.2e %13.2e %9.3g%%  %s\n", dtype_name(pair->a), dtype_name(pair->b),
                    cf_relative_error(&pair->errors), (double)pair->errors.max_error,
                    100.0 * pair->errors.bound_used, cf_escape_terminal(scope, pair->name));
@@ -107,11 +114,11 @@ static void print_findings(cf_scope *scope, const cf_diff *diff, size_t limit)
     size_t described = 0;
 
     for (size_t i = 0; i < cf_min(diff->remark_count, limit); i++)
-        print_line(scope, !diff->remarks[i].is_explained, cf_aspect_names[diff->remarks[i].aspect],
+        print_line(scope, diff->remarks[i].bearing, cf_aspect_names[diff->remarks[i].aspect],
                    diff->remarks[i].message);
     for (const cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++)
         if (pair->description && described++ < limit)
-            print_line(scope, cf_is_difference(pair->verdict), pair->name, pair->description);
+            print_line(scope, cf_bearing_of(pair->verdict), pair->name, pair->description);
     if (described > limit || diff->remark_count > limit)
         printf("and more: --all shows every one\n");
 }
@@ -119,7 +126,7 @@ static void print_findings(cf_scope *scope, const cf_diff *diff, size_t limit)
 static void print_text(cf_scope *scope, const cf_diff *diff, const tally *counts, bool shows_all)
 {
     static const char *const kinds[] = {"with the same values", "within their dtypes' bounds",
-                                        "left out by convention", "not compared"};
+                                        "left out by convention", "not compared", "in doubt"};
     size_t differing = diff->tensor_count;
 
     printf("A: %s (%s)\nB: %s (%s)\n", cf_escape_terminal(scope, diff->a->path),
@@ -137,7 +144,8 @@ static void print_text(cf_scope *scope, const cf_diff *diff, const tally *counts
         printf("largest relative error within bounds: %.2e, in %s (%s against %s)\n",
                cf_relative_error(&counts->worst->errors), cf_escape_terminal(scope, counts->worst->name),
                dtype_name(counts->worst->a), dtype_name(counts->worst->b));
-    puts((const char *[]){"the same model", "not the same model", "no verdict"}[status_of(counts)]);
+    puts((const char *[]){"the same model", "not the same model",
+                          "no verdict: cannot tell whether they are the same model"}[status_of(counts)]);
 }
 
 static void show_progress(size_t done, size_t total)

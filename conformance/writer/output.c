@@ -20,7 +20,7 @@ const cf_container *cf_written_file(const cf_trial *trial, const char *path, con
 
     const cf_verdict verdict =
         cf_check_file(trial->scope, path, &(cf_check_options){.ops = trial->ops, .source = source});
-    if (!verdict.has_passed)
+    if (verdict.has_failed)
         cf_fail(CF_INVALID, "what it wrote is at fault: %s",
                 cf_finding_text(trial->scope, cf_report_worst(verdict.report)));
     if (verdict.container->format != trial->test->format)
@@ -47,7 +47,8 @@ void cf_require_answer(const cf_trial *trial, const cf_container *written, cf_we
     }
     cf_diff_metadata(&diff);
     for (const cf_remark *remark = diff.remarks; remark < diff.remarks + diff.remark_count; remark++)
-        if (!remark->is_explained && remark->aspect != CF_SKILLS) /* a record's keys are mostly informative */
+        if (remark->bearing == CF_DIFFERENT &&
+            remark->aspect != CF_SKILLS) /* a record's keys are mostly informative */
             cf_fail(CF_INVALID, "%s: %s", cf_aspect_names[remark->aspect], remark->message);
     for (size_t i = 0; i < diff.a->container->cmf->skill_count; i++)
         cf_require_record(written, diff.a->container->cmf->skills[i].id);

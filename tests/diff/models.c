@@ -249,7 +249,6 @@ TEST(reports_settings_tokens_and_templates)
         {"rms_norm_eps", "2.1e-5", "rms_norm_eps is 2e-05 in A and 2.1e-05 in B"},
         {"max_position_embeddings", "64", "max_position_embeddings is 128 in A"},
         {"rope_scaling", "{\"rope_type\":\"linear\",\"factor\":2}", "rope_freq_factors is null in A"},
-        {"rope_scaling", "{\"rope_type\":\"dynamic\"}", "B has more than was compared"},
         {"bos_token_id", "2", "the BOS token is 0 in A and 2 in B"},
         {"eos_token_id", "2", "the end-of-sequence token is 1 in A"},
         {"eos_token_id", "[1,2]", "only some of the stop tokens"},
@@ -340,7 +339,7 @@ TEST(settings_that_we_cannot_run_are_compared_as_they_are_spelt)
                 "clip_qkv is 8 in A");
     assert_diff(scope, olmo_folder(scope, "transformers_version", 4),
                 olmo_folder(scope, "transformers_version", 5), 0, "\nthe same model");
-    assert_diff(scope, olmo_folder(scope, "clip_qkv", 8), gguf_with(scope, values[0][0]), 0,
+    assert_diff(scope, olmo_folder(scope, "clip_qkv", 8), gguf_with(scope, values[0][0]), 2,
                 "more than was compared");
     for (size_t i = 0; i < CF_COUNT(values); i++) {
         assert_diff(scope, gguf_with(scope, values[i][0]), gguf_with(scope, values[i][0]), 0,

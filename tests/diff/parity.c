@@ -148,3 +148,23 @@ TEST(a_source_that_cannot_be_read_gives_no_verdict)
         test_conform(scope, "check", path, "--source", test_write_file(scope, "m.gguf", cf_span_of("GGUF"))),
         2);
 }
+
+TEST(a_source_that_we_cannot_run_gives_no_verdict_unless_a_tensor_differs)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const path = test_convert(scope, test_save_folder(model), "m.cmf", NULL);
+
+    cf_json_put_copy(model->config, "rope_scaling", test_parse_json(scope, "{\"rope_type\":\"dynamic\"}"));
+
+    const char *const source = test_save_folder(model);
+    const test_result result = test_conform(scope, "check", path, "--source", source);
+    assert_status(result, 2);
+    assert_contains(result.out, "CANNOT TELL");
+    assert_contains(result.out, "the source has more than was compared");
+    assert_contains(test_conform(scope, "check", path, "--source", source, "--json").out,
+                    "\"verdict\":\"none\"");
+    assert_status(test_conform(scope, "diff", source, path), 2);
+    test_values(model, "lm_head.weight")[0] += 1;
+    assert_status(test_conform(scope, "check", path, "--source", test_save_folder(model)), 1);
+    assert_status(test_conform(scope, "diff", test_save_folder(model), path), 1);
+}

@@ -10,6 +10,7 @@ typedef enum {
     CF_WITHIN_BOUND, /* as close as the dtypes allow */
     CF_LEFT_OUT,     /* in one file only, and converters leave it out of the other's format */
     CF_NOT_COMPARED, /* the dtypes differ, and we cannot decode one */
+    CF_IN_DOUBT,     /* further apart than encoders are known to leave them, but not beyond what one could */
     CF_OTHER_BYTES,  /* of one dtype that we cannot decode */
     CF_OTHER_VALUES,
     CF_OTHER_SHAPE,
@@ -41,9 +42,16 @@ typedef enum { CF_SETTINGS, CF_TOKENIZER, CF_CHAT, CF_MASKS, CF_SKILLS } cf_aspe
 
 extern const char *const cf_aspect_names[];
 
+/* What a finding says to the question whether two files hold the same model. */
+typedef enum {
+    CF_DIFFERENT,
+    CF_EXPLAINED, /* by what the formats or the dtypes can hold */
+    CF_UNDECIDED, /* we cannot read, decode or resolve it, so it supports neither yes nor no */
+} cf_bearing;
+
 typedef struct {
     cf_aspect aspect;
-    bool is_explained; /* by what the formats can hold */
+    cf_bearing bearing;
     const char *message;
 } cf_remark;
 
@@ -66,7 +74,12 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops);
 
 static inline bool cf_is_difference(cf_tensor_verdict verdict)
 {
-    return verdict > CF_NOT_COMPARED;
+    return verdict > CF_IN_DOUBT;
+}
+
+static inline cf_bearing cf_bearing_of(cf_tensor_verdict verdict)
+{
+    return cf_is_difference(verdict) ? CF_DIFFERENT : verdict > CF_LEFT_OUT ? CF_UNDECIDED : CF_EXPLAINED;
 }
 
 #endif

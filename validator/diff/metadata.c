@@ -10,9 +10,11 @@
 
 const char *const cf_aspect_names[] = {"settings", "tokenizer", "chat", "masks", "skills"};
 
-enum { REAL = false, EXPLAINED = true };
+#define REAL CF_DIFFERENT
+#define EXPLAINED CF_EXPLAINED
+#define UNDECIDED CF_UNDECIDED
 
-CF_PRINTF(4) static void remark(cf_diff *diff, cf_aspect aspect, bool is_explained, const char *format, ...)
+CF_PRINTF(4) static void remark(cf_diff *diff, cf_aspect aspect, cf_bearing bearing, const char *format, ...)
 {
     cf_buffer message = {.scope = diff->scope};
     va_list args;
@@ -21,7 +23,7 @@ CF_PRINTF(4) static void remark(cf_diff *diff, cf_aspect aspect, bool is_explain
     cf_buffer_vprintf(&message, format, args);
     va_end(args);
     *CF_PUSH(diff->scope, diff->remarks, diff->remark_count) =
-        (cf_remark){aspect, is_explained, (char *)message.data};
+        (cf_remark){aspect, bearing, (char *)message.data};
 }
 
 static void remark_on_pairs(cf_diff *diff, cf_aspect aspect, cf_setting_pairs pairs)
@@ -106,8 +108,8 @@ static void compare_all_settings(cf_diff *diff)
                           (double)b->max_positions);
     for (size_t side = 0; side < 2; side++)
         if (faults[side]->status != CF_OK)
-            remark(diff, CF_SETTINGS, faults[!side]->status != CF_OK, "%s has more than was compared: %s",
-                   diff->labels[side], faults[side]->message);
+            remark(diff, CF_SETTINGS, UNDECIDED, "%s has more than was compared: %s", diff->labels[side],
+                   faults[side]->message);
 }
 
 /* The settings as the source spells them, less those that say only how it was saved. */

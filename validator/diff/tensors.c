@@ -5,9 +5,9 @@
 
 #include <stdlib.h>
 
-const char *const cf_tensor_verdict_names[] = {"same",         "within-bound", "left-out",
-                                               "not-compared", "other-bytes",  "other-values",
-                                               "other-shape",  "only-in-a",    "only-in-b"};
+const char *const cf_tensor_verdict_names[] = {"same",      "within-bound", "left-out",     "not-compared",
+                                               "in-doubt",  "other-bytes",  "other-values", "other-shape",
+                                               "only-in-a", "only-in-b"};
 
 /* Dimensions of 1 come and go between formats. */
 static bool have_one_shape(const cf_view *a, const cf_view *b)
