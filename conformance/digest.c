@@ -52,6 +52,9 @@ static void digest_case(cf_scope *scope, void *arg, size_t index)
         cf_trial_build(scope, test, cf_sprintf(scope, "%s/%zu", job->folder, index));
     cf_buffer_printf(&content, "%s %s\n", cf_case_expects(test),
                      cf_replace(scope, cf_json_print(scope, trial->request), trial->folder, ""));
+    if (trial->earlier)
+        cf_buffer_printf(&content, "%s\n",
+                         cf_replace(scope, cf_json_print(scope, trial->earlier), trial->folder, ""));
     add_path(&content, trial->folder);
     memcpy(job->digests[index].hex, cf_sha256_hex(scope, cf_buffer_span(&content)), CF_DIGEST_DIGITS);
     cf_folder_remove(trial->folder);

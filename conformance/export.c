@@ -36,6 +36,8 @@ static void export_case(cf_scope *scope, void *arg, size_t position)
     cJSON_ArrayForEach (argument, trial->request)
         if (!cf_json_get(entry, argument->string) && strcmp(argument->string, "out") != 0)
             cf_json_put_copy(entry, argument->string, argument);
+    if (trial->earlier)
+        cf_json_put_copy(entry, "earlier", trial->earlier);
     if (test->is_huge)
         cf_json_put_bool(entry, "huge", true);
     if (test->op->export && test->expect == CF_EXPECT_ACCEPT)

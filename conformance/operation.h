@@ -12,6 +12,7 @@
 typedef struct {
     const char *expected, *happened;
     bool lacks_feature; /* the answer of one that rightly ignores what it does not know: "unsupported" */
+    bool cannot_tell;   /* honest rounding may move the answer this far: "unscored" */
 } cf_mismatch;
 
 typedef struct {

@@ -20,8 +20,7 @@ cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folde
         trial->out = cf_trial_path(trial, test->op->out_name);
     cf_folder_make(scope, folder);
     test->build(trial);
-    for (size_t i = 0; i < trial->output_count; i++)
-        cf_output_commit_unsynced(trial->outputs[i]);
+    cf_trial_commit_files(trial);
 
     cf_json_put_text(trial->request, "op", test->op->name);
     cf_json_put_text(trial->request, "format", cf_format_names[test->format]);
@@ -63,6 +62,13 @@ cf_output *cf_trial_open_file(cf_trial *trial, const char *name)
 
     *CF_PUSH(trial->scope, trial->outputs, trial->output_count) = out;
     return out;
+}
+
+void cf_trial_commit_files(cf_trial *trial)
+{
+    for (size_t i = 0; i < trial->output_count; i++)
+        cf_output_commit_unsynced(trial->outputs[i]);
+    trial->output_count = 0;
 }
 
 /* Read, not mapped: the implementation is still running, and may yet cut the file short. */

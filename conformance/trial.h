@@ -17,6 +17,8 @@ typedef struct {
     const char *out;  /* a fresh path, if the operation has an out_name */
     /* build adds the operation's own arguments; "op", "format", "file" and "out" are added after it. */
     cJSON *request;
+    /* Whole requests that go to the same process just before that one, or NULL. Only a crash fails them. */
+    cJSON *earlier;
     void *expected; /* whatever build leaves for the operation's judge */
 
     /* What cf_trial_open_file has begun. */
@@ -33,6 +35,8 @@ const char *cf_trial_path(const cf_trial *trial, const char *name);
 const char *cf_trial_put_file(cf_trial *trial, const char *name, cf_span bytes);
 /* A file for a writer, committed when build returns. What is never written stays a hole. */
 cf_output *cf_trial_open_file(cf_trial *trial, const char *name);
+/* Commits those files now, for a build that goes on to read them. */
+void cf_trial_commit_files(cf_trial *trial);
 
 /* For judges: the implementation's `out`. Fails with CF_INVALID unless that holds just so many values. */
 const float *cf_trial_read_floats(const cf_trial *trial, size_t count);

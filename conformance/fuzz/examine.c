@@ -49,8 +49,9 @@ static void note(examination *e, cf_symptom_kind kind, const char *signature, co
 /* Whether it said "ok". A crash or a hang is noted. */
 static bool ask(examination *e, const cf_operation *op)
 {
-    cf_question question = {e->trial.request, e->implementation->command.timeout,
-                            e->suspect.needs_fresh_process, 0};
+    cf_question question = {.request = e->trial.request,
+                            .timeout = e->implementation->command.timeout,
+                            .needs_fresh_process = e->suspect.needs_fresh_process};
 
     cf_json_put_text(e->trial.request, "op", op->name);
     e->reply = cf_implementation_ask(e->trial.scope, e->implementation, &question);

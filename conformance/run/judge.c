@@ -84,7 +84,9 @@ static void judge_answer(cf_trial *trial, const cf_reply *reply, cf_result *resu
         cf_rethrow(&error);
     if (answer.is_right)
         return;
-    result->outcome = answer.mismatch.lacks_feature ? CF_OUTCOME_UNSUPPORTED : CF_OUTCOME_FAIL;
+    result->outcome = answer.mismatch.cannot_tell     ? CF_OUTCOME_UNSCORED
+                      : answer.mismatch.lacks_feature ? CF_OUTCOME_UNSUPPORTED
+                                                      : CF_OUTCOME_FAIL;
     if (error.status != CF_OK) { /* what it left in the case's folder could not even be read */
         result->happened = cf_sprintf(trial->scope, "%s", error.message);
         return;

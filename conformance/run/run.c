@@ -76,6 +76,7 @@ static cf_result skipped(const cf_case *test, const cf_operation *op)
 static cf_result ask(runner *r, cf_trial *trial, const cf_operation *op, bool needs_fresh_process)
 {
     cf_question question = {.request = trial->request,
+                            .earlier = trial->earlier,
                             .timeout = cf_patience_timeout(r->patience, trial->test, op),
                             .needs_fresh_process = needs_fresh_process};
 

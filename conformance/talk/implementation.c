@@ -140,8 +140,20 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
     return reply;
 }
 
-static cf_reply ask_adapter(cf_scope *scope, cf_adapter *adapter, cf_question *question)
+static bool takes(const cf_implementation *implementation, const cJSON *request)
 {
+    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+        if (strcmp(cf_request_text(request, "format"), cf_format_names[format]) == 0)
+            return implementation->reads[format] &&
+                   cf_json_lists(implementation->ops, cf_request_text(request, "op"));
+    return false;
+}
+
+static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementation, cf_adapter *adapter,
+                            cf_question *question)
+{
+    const cJSON *request;
+
     if (!adapter->process || question->needs_fresh_process) {
         cf_reply hello = cf_adapter_restart(scope, adapter, question->timeout);
 
@@ -149,6 +161,16 @@ static cf_reply ask_adapter(cf_scope *scope, cf_adapter *adapter, cf_question *q
             hello.status = hello.status == CF_REPLY_TIMEOUT ? CF_REPLY_TIMEOUT : CF_REPLY_CRASH;
             hello.summary = cf_sprintf(scope, "did not start again: %s", hello.summary);
             return hello;
+        }
+    }
+    cJSON_ArrayForEach (request, question->earlier) {
+        if (!takes(implementation, request))
+            continue;
+
+        cf_reply reply = cf_adapter_ask(scope, adapter, request, question->timeout);
+        if (reply.status == CF_REPLY_CRASH || reply.status == CF_REPLY_TIMEOUT) {
+            reply.summary = cf_sprintf(scope, "%s, on an earlier request of the case", reply.summary);
+            return reply;
         }
     }
 
@@ -166,7 +188,7 @@ cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementatio
     cf_require_uninterrupted();
 
     cf_reply reply = implementation->command.is_adapter
-                         ? ask_adapter(scope, &taken->adapter, question)
+                         ? ask_adapter(scope, implementation, &taken->adapter, question)
                          : ask_command(scope, &implementation->command, question);
     cf_scope_free(turn);
     cf_sweep_strays();

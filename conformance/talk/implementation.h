@@ -40,7 +40,8 @@ typedef struct {
     const cJSON *request; /* "op", "format", "file" and the arguments, without "id" */
     double timeout;
     bool needs_fresh_process;
-    double seconds; /* set to how long the answer took, without the wait for a process */
+    double seconds;       /* set to how long the answer took, without the wait for a process */
+    const cJSON *earlier; /* see cf_trial; any whose operation or format the adapter lacks is left out */
 } cf_question;
 
 /* From any thread; it waits while `jobs` others are asking. An adapter is restarted after a crash or a
