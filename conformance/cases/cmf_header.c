@@ -3,6 +3,7 @@
 
 #define SIZES                                                                                                \
     "<hidden_size|intermediate_size|num_layers|num_attention_heads|num_kv_heads|head_dim|vocab_size>"
+#define SPELLINGS "<escaped|spaced|reversed|decoys>"
 /* Puts raw text in as the header's first member. */
 #define FIRST "replace header { {"
 
@@ -22,6 +23,11 @@ static const cf_recipe syntax[] = {
     {CMF_HEADER_JSON, "number", ACCEPT, "plain; replace header :10000.0 :<10000|1e4|upper=1.0E+4>"},
     {CMF_HEADER_JSON, "key-order", ACCEPT,
      "plain; json header/version 2; json header/format 'cmf'; json header/arch/hidden_size 32"},
+    {CMF_HEADER_JSON, "respelled", ACCEPT, "<full|skilled|moe>; hashes; respell header " SPELLINGS},
+    /* A reader that overlooks hashes so spelled takes them for absent. */
+    {CMF_HASH_SECTION, "respelled", REJECT,
+     "plain; hashes; respell header " SPELLINGS "; seal; find vocab 1.0; u8@(found-1) ^= 1",
+     "plain; hashes; respell header $1"},
     {CMF_HEADER_REPEATED_KEY, "key", EITHER, "plain; " FIRST "<known='version':2,|unknown='x':1,'x':2,>"},
 
     {CMF_HEADER_UNKNOWN_KEYS, "value", ACCEPT,
@@ -72,6 +78,7 @@ static const cf_recipe members[] = {
     {CMF_VOCAB_JSON, "other", EITHER,
      "plain; text vocab <words=not JSON|list=[]|cut={'model':|stray-byte=%ff>"},
     {CMF_VOCAB_JSON, "indented", ACCEPT, "plain; indent vocab"},
+    {CMF_VOCAB_JSON, "respelled", ACCEPT, "plain; respell vocab escaped,spaced,reversed"},
     {CMF_VOCAB_ABSENT, "absent", ACCEPT, "<plain|full>; text vocab; json header/section_hashes/vocab"},
 };
 

@@ -15,6 +15,9 @@ static const cf_recipe metadata[] = {
      "masked; <words=text meta not JSON|no-list=json meta/masks|repeated-key=replace meta { {'x':1,'x':1,>"},
     {CMF_MASK_JSON, "unknown-keys", ACCEPT, "masked; json meta/later 1; json meta/masks/1/later [1]"},
     {CMF_MASK_JSON, "any-length", ACCEPT, "masked; append meta ( *<1|2|3|4>)"},
+    {CMF_MASK_JSON, "respelled", ACCEPT,
+     "masked; <reversed=respell meta reversed|indented=indent meta|"
+     "escaped=replace meta 'blob_off' 'blob\\u005foff'; replace meta 'general' 'gener\\u0061l'>"},
     {CMF_MASK_COUNT, "other", EITHER, "masked; n_masks = <0|2|4|2^32-1>"},
     {CMF_MASK_RECORD, "absent", EITHER, "masked; " EACH_MASK "/<name|blob_off|blob_len>"},
     {CMF_MASK_RECORD, "negative", EITHER, "masked; json meta/masks/1/<blob_off|blob_len> -16"},

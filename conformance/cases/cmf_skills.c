@@ -61,6 +61,15 @@ static const cf_recipe shard_sets[] = {
     {CMF_SHARD_MISSING, "none", ACCEPT, "full; shard 1 2" AND "plain; shard 2 2"},
     {CMF_SHARD_MISSING, "skill-in-a-later-shard", ACCEPT,
      "skilled; shard 1 2" AND "skilled; shard 2 2; json header/skills []"},
+    {CMF_SHARD_MISSING, "one-of-twelve", REJECT, "plain; shards 12 <10|12>", "plain; shards 12"},
+    {CMF_SHARD_BLOCK, "respelled", ACCEPT,
+     SHARD(1) "; hashes; respell header <escaped|spaced|reversed|decoys>" AND SHARD(
+         2) "; respell header $1" AND SHARD(3)},
+    {CMF_SHARD_NAME, "odd-base", ACCEPT,
+     SHARD(1) "; call <dotted=a.cmf.b|numbered=a-00002-of-00003|pattern=a[1]+b>-00001-of-00003.cmf" AND SHARD(
+         2) "; call $1-00002-of-00003.cmf" AND SHARD(3) "; call $1-00003-of-00003.cmf"},
+    {CMF_SHARD_NAME, "beside-another-set", ACCEPT,
+     SET AND "plain; shard 2 2" AND SHARD(2) "; drop .; call model-b-00002-of-00003.cmf"},
     {CMF_SHARD_NUMBERING, "count", REJECT, SET "; json header/shard/count <4|30>", SET},
     {CMF_SHARD_NUMBERING, "count-in-the-middle", REJECT,
      SHARD(1) AND SHARD(3) AND SHARD(2) "; json header/shard/count 2", SET},

@@ -1,4 +1,5 @@
 /* Every dtype's values. */
+#include "conformance/cases/shared/profiles.h"
 #include "conformance/dtypes/changes.h"
 
 static void build(cf_trial *trial)
@@ -39,6 +40,7 @@ typedef enum {
     SCORED,
     REFUSABLE, /* a refusal passes, and a wrong value fails */
     UNSCORED,
+    LARGE, /* a refusal is "unsupported", and a wrong value fails */
 } scoring;
 
 static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *variant, const char *description,
@@ -50,7 +52,9 @@ static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *vari
     return (cf_case){.id = cf_dtype_case_id(suite, "dequantize", dtype, variant),
                      .description = description,
                      .op = &cf_operation_dequantize,
-                     .profile = cf_dtype_profile(suite, dtype),
+                     .profile = how == LARGE
+                                    ? cf_sizes_profile(suite, cf_dtype_format(dtype), CF_SIZES_OF_TENSORS)
+                                    : cf_dtype_profile(suite, dtype),
                      .clause_count = 1,
                      .expect = how == UNSCORED ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
                      .may_refuse = how == REFUSABLE || (how == SCORED && !is_in_spec),
@@ -103,6 +107,34 @@ static void add_shapes(cf_suite *suite, const cf_dtype *dtype)
     if (dtype->shape == CF_SHAPE_ROWS)
         add_as(suite, UNSCORED, "ragged-rows", "rows that end inside a block, which GGML never writes",
                (cf_specimen){.dtype = dtype, .dims = {3, unit + 7}});
+}
+
+/* One dimension is large at a time, and leaves a remainder after any tile or split that is a power of two. */
+static void add_long_shapes(cf_suite *suite, const cf_dtype *dtype)
+{
+    const bool has_whole_blocks = dtype->shape == CF_SHAPE_ROWS || dtype->shape == CF_SHAPE_GROUPS;
+    const uint64_t unit = has_whole_blocks && dtype->is_quantised ? dtype->block_elements : 3;
+
+    add(suite, "many-rows", "more rows than a tile or a thread's share usually has",
+        (cf_specimen){.dtype = dtype,
+                      .dims = {unit > CF_GROUP    ? 263
+                               : unit == CF_GROUP ? 1031
+                                                  : 4099,
+                               unit}});
+    add(suite, "long-rows", "rows of over 8192 elements",
+        (cf_specimen){.dtype = dtype, .dims = {3, (8192 / unit + 5) * unit}});
+    if (!cf_dtype_is_in_spec(dtype))
+        return;
+    /* q1t's columns must fit 16 bits. */
+    if (dtype != &cmf_q1t)
+        add_as(suite, LARGE, "columns-past-16-bits", "rows of over 65535 elements",
+               (cf_specimen){.dtype = dtype, .dims = {2, (65536 / unit + 5) * unit}});
+    if (unit <= CF_GROUP)
+        add_as(suite, LARGE, "rows-past-16-bits", "over 65535 rows, and as many of whatever each row has",
+               (cf_specimen){.dtype = dtype, .dims = {65536 + 37, dtype == &cmf_q4_block ? CF_GROUP : unit}});
+    else
+        add_as(suite, LARGE, "blocks-past-10-bits", "over 1024 blocks of 256 elements",
+               (cf_specimen){.dtype = dtype, .dims = {347, 3 * unit}});
 }
 
 static void add_patterns(cf_suite *suite, const cf_dtype *dtype)
@@ -200,6 +232,7 @@ void cf_family_dequantize(cf_suite *suite)
         if (!dtype->decode)
             continue;
         add_shapes(suite, dtype);
+        add_long_shapes(suite, dtype);
         if (dtype->is_quantised)
             add_codes_and_scales(suite, dtype);
         else if (!dtype->is_raw)

@@ -1,7 +1,8 @@
 /* What a reader says that a file holds. */
 #include "base/text.h"
+#include "conformance/cases/shared/profiles.h"
 #include "conformance/dtypes/specimen.h"
-#include "conformance/recipe/recipe.h"
+#include "conformance/recipe/draft.h"
 
 typedef struct {
     const char *name; /* NULL ends a list */
@@ -70,14 +71,10 @@ static void build_dtype(cf_trial *trial)
 
 static cf_case case_for(cf_suite *suite, cf_format format)
 {
-    static const cf_clause_id clauses[] = {[CF_P64] = P64_PAYLOAD_LIST, [CF_CMF] = CMF_PAYLOAD_LIST};
-
     return (cf_case){.format = format,
                      .op = &cf_operation_list,
-                     .profile =
-                         cf_suite_profile(suite, format == CF_P64 ? "p64.list" : "cmf.list",
-                                          "Lists tensors with their names, dtypes and shapes as stored."),
-                     .clauses = &clauses[format],
+                     .profile = cf_list_profile(suite, format),
+                     .clauses = &cf_dialect_of(format)->listing_clause,
                      .clause_count = 1};
 }
 

@@ -1,6 +1,6 @@
 /* Tokenizing and chat rendering, with the answers of `tokenizers` and jinja2. */
 #include "base/text.h"
-#include "conformance/case.h"
+#include "conformance/cases/shared/profiles.h"
 #include "conformance/text/golden.h"
 #include "conformance/text/ids.h"
 #include "conformance/writer/subject.h"
@@ -64,15 +64,6 @@ static void add_case(cf_suite *suite, cf_case test, const char *topic, text_case
     cf_suite_add(suite, &test);
 }
 
-static const cf_profile *cmf_profile(cf_suite *suite, const char *kind)
-{
-    return cf_suite_profile(
-        suite, cf_sprintf(suite->scope, "cmf.tokenize.%s", kind),
-        strcmp(kind, "steps") == 0
-            ? "the normalizers, pre-tokenizers and token flags that few models use"
-            : cf_sprintf(suite->scope, "%s BPE, as the file's tokenizer.json describes it", kind));
-}
-
 /* Q42T says neither which tokens are added nor whether a whole word skips the merges, and has no scores. */
 static bool suits_q42t(const cJSON *tokenizer, const cJSON *row)
 {
@@ -95,7 +86,7 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
                                        cf_json_text(tokenizer, "description"), cf_json_text(row, "name")),
                         .format = CF_CMF,
                         .op = &cf_operation_tokenize,
-                        .profile = cmf_profile(suite, cf_json_text(tokenizer, "profile")),
+                        .profile = cf_cmf_tokenizer_profile(suite, cf_json_text(tokenizer, "profile")),
                         .needs_feature = strcmp(name, "gpt2") != 0,
                         CF_CLAUSES(CMF_TOKENIZER_ENCODE)};
 

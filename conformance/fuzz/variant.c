@@ -1,6 +1,7 @@
 #include "conformance/fuzz/variant.h"
 
 #include "base/file.h"
+#include "conformance/cases/shared/profiles.h"
 #include "conformance/fuzz/mutator.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/fuzz/samples.h"
@@ -20,7 +21,8 @@ static bool is_base_case(const void *arg, const cf_case *test)
 {
     const loader *const l = arg;
 
-    return test->expect == CF_EXPECT_ACCEPT && l->implementation->reads[test->format] &&
+    return test->expect == CF_EXPECT_ACCEPT && !cf_is_sizes_profile(test->profile) &&
+           l->implementation->reads[test->format] &&
            (test->op == &cf_operation_open || test->op == &cf_operation_dequantize);
 }
 

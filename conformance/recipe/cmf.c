@@ -148,6 +148,65 @@ static void step_shard(cf_draft *draft, char *const *arguments)
                         "text vocab; json header/section_hashes/vocab; json header/tokenizer_config null");
 }
 
+/* "shards COUNT [ABSENT]": the whole set but for that number. Neighbours differ in their section order, and
+ * in where their directory, data and first payload start. */
+static void step_shards(cf_draft *draft, char *const *arguments)
+{
+    static const char *const orders[] = {"index", "directory,header", "data,directory"};
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+    const uint64_t absent = *arguments[1] ? cf_draft_value(draft, arguments[1]) : 0;
+
+    for (uint64_t no = 1; no <= count; no++) {
+        cf_draft shard = *draft;
+
+        if (no == absent)
+            continue;
+        shard.tensors = memcpy(CF_NEW(draft->scope, cf_draft_tensor, draft->count), draft->tensors,
+                               draft->count * sizeof *draft->tensors);
+        cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64 "; order %s", no, count,
+                                           orders[no % CF_COUNT(orders)]));
+        shard.cmf.gap_before[CMF_DIRECTORY] = no % 7;
+        shard.cmf.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
+        shard.tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
+        cf_draft_save(&shard);
+    }
+    draft->is_saved = true;
+}
+
+/* Sealing finds section hashes only in their usual spelling, so this comes before `respell header`. */
+static void step_hashes(cf_draft *draft, char *const *arguments)
+{
+    const cf_span contents[CMF_SECTION_COUNT] = {[CMF_MASKS] = join_masks(draft),
+                                                 [CMF_VOCAB] = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]),
+                                                 [CMF_INDEX] = draft->cmf.index};
+
+    (void)arguments;
+    cf_draft_set_text(
+        draft, CF_TEXT_HEADER,
+        cmf_write_header(draft->scope, draft->trial->ops, cf_draft_json(draft, CF_TEXT_HEADER), contents));
+}
+
+/* Of the records alone: names and payloads stay where they are. The same tensor stays picked. */
+static void step_shuffle(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t start = cf_draft_value(draft, "directory") + CMF_DIRECTORY_RECORDS;
+    uint8_t *const records = cf_draft_bytes(draft, start, draft->count * CMF_RECORD_SIZE);
+
+    (void)arguments;
+    for (size_t i = 1; i < draft->count; i++) {
+        const size_t other = cf_random_below(&draft->random, i);
+        const cf_draft_tensor tensor = draft->tensors[i];
+        uint8_t record[CMF_RECORD_SIZE];
+
+        memcpy(record, records + i * sizeof record, sizeof record);
+        memcpy(records + i * sizeof record, records + other * sizeof record, sizeof record);
+        memcpy(records + other * sizeof record, record, sizeof record);
+        draft->tensors[i] = draft->tensors[other];
+        draft->tensors[other] = tensor;
+        draft->picked = draft->picked == i ? other : draft->picked == other ? i : draft->picked;
+    }
+}
+
 /* With the key whose seed is 32 bytes of this value. */
 static void step_sign(cf_draft *draft, char *const *arguments)
 {
@@ -191,9 +250,10 @@ static void write_cmf(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 }
 
 static const cf_step steps[] = {
-    {"block", 1, step_block, true}, {"ffn", 2, step_ffn, true},  {"masks", 1, step_masks, true},
-    {"order", 1, step_order, true}, {"gap", 2, step_gap, true},  {"shard", 2, step_shard, true},
-    {"sign", 1, step_sign, false},  {"pin", 1, step_pin, false}, {0}};
+    {"block", 1, step_block, true},   {"ffn", 2, step_ffn, true},          {"masks", 1, step_masks, true},
+    {"order", 1, step_order, true},   {"gap", 2, step_gap, true},          {"shard", 2, step_shard, true},
+    {"sign", 1, step_sign, false},    {"pin", 1, step_pin, false},         {"shards", 2, step_shards, true},
+    {"hashes", 0, step_hashes, true}, {"shuffle", 0, step_shuffle, false}, {0}};
 
 /* Taken from the spec's tables and not from layout.h, so that a slip in either shows. */
 static const cf_name names[] = {
@@ -238,4 +298,5 @@ static const cf_name names[] = {
     {0},
 };
 
-const cf_dialect cmf_dialect = {CF_CMF, CF_DTYPES_CMF, steps, names, cmf_bases, write_cmf};
+const cf_dialect cmf_dialect = {CF_CMF,           CF_DTYPES_CMF,     steps, names, cmf_bases, write_cmf,
+                                CMF_PAYLOAD_LIST, CMF_PAYLOAD_DECODE};

@@ -32,14 +32,34 @@ static void begin(cf_draft *draft, cf_trial *trial, const cf_dialect *dialect)
         draft->texts[i].scope = scope;
 }
 
-void cf_draft_write(cf_draft *draft, cf_output *out)
+const cf_dialect *cf_dialect_of(cf_format format)
+{
+    static const cf_dialect *const dialects[] = {[CF_P64] = &p64_dialect, [CF_CMF] = &cmf_dialect};
+
+    return dialects[format];
+}
+
+cf_draft *cf_draft_new(cf_trial *trial, cf_format format)
+{
+    cf_draft *const draft = CF_NEW(trial->scope, cf_draft, 1);
+
+    begin(draft, trial, cf_dialect_of(format));
+    return draft;
+}
+
+cf_tensor *cf_draft_tensors(const cf_draft *draft)
 {
     cf_tensor *const tensors = CF_NEW(draft->scope, cf_tensor, draft->count);
 
     for (size_t i = 0; i < draft->count; i++)
         tensors[i] = draft->tensors[i].tensor;
+    return tensors;
+}
+
+void cf_draft_write(cf_draft *draft, cf_output *out)
+{
     draft->is_written = true;
-    draft->dialect->write(draft, out, tensors);
+    draft->dialect->write(draft, out, cf_draft_tensors(draft));
 }
 
 uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size)
@@ -64,7 +84,7 @@ void cf_draft_seal(cf_draft *draft)
     draft->is_sealed = true;
 }
 
-static void save(cf_draft *draft)
+void cf_draft_save(cf_draft *draft)
 {
     cf_buffer *const signature = &draft->texts[CF_TEXT_SIGNATURE];
 
@@ -80,7 +100,7 @@ static void save(cf_draft *draft)
 static void step_then(cf_draft *draft, char *const *arguments)
 {
     (void)arguments;
-    save(draft);
+    cf_draft_save(draft);
     begin(draft, draft->trial, draft->dialect);
 }
 
@@ -182,12 +202,11 @@ void cf_draft_follow(cf_draft *draft, const char *recipe)
 cf_span cf_recipe_build_with(cf_trial *trial, cf_format format, const char *recipe, const cf_tensor *extra,
                              size_t count)
 {
-    cf_draft *const draft = CF_NEW(trial->scope, cf_draft, 1);
+    cf_draft *const draft = cf_draft_new(trial, format);
 
-    begin(draft, trial, format == CF_P64 ? &p64_dialect : &cmf_dialect);
     cf_draft_follow(draft, recipe);
     for (size_t i = 0; i < count; i++)
         cf_draft_add(draft, extra[i].name, "f16", "1")->tensor = extra[i];
-    save(draft);
+    cf_draft_save(draft);
     return cf_buffer_span(&draft->bytes);
 }

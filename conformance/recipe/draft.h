@@ -60,12 +60,20 @@ struct cf_dialect {
     const cf_name *names;
     const cf_base *bases;
     void (*write)(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
+    cf_clause_id listing_clause, decoding_clause;
 };
 
 extern const cf_dialect p64_dialect, cmf_dialect;
 extern const cf_base p64_bases[], cmf_bases[];
 extern const cf_step cf_tensor_steps[], cf_text_steps[], cf_byte_steps[];
 
+const cf_dialect *cf_dialect_of(cf_format format);
+
+cf_draft *cf_draft_new(cf_trial *trial, cf_format format);
+/* Puts the file in the trial, unless a step has. */
+void cf_draft_save(cf_draft *draft);
+/* The plan's tensors, in order. */
+cf_tensor *cf_draft_tensors(const cf_draft *draft);
 void cf_draft_follow(cf_draft *draft, const char *recipe);
 /* A mistake in a recipe. */
 _Noreturn void cf_draft_fail(const cf_draft *draft, const char *problem, const char *subject);

@@ -195,4 +195,5 @@ static const cf_name names[] = {
     {0},
 };
 
-const cf_dialect p64_dialect = {CF_P64, CF_DTYPES_P64, steps, names, p64_bases, write_p64};
+const cf_dialect p64_dialect = {CF_P64,           CF_DTYPES_P64,     steps, names, p64_bases, write_p64,
+                                P64_PAYLOAD_LIST, P64_PAYLOAD_DECODE};

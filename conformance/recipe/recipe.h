@@ -24,11 +24,14 @@ typedef struct {
 
 typedef struct {
     cf_format format;
-    const cf_operation *op;    /* NULL for open or verify, as the clause has it */
+    const cf_operation
+        *op; /* NULL for open or verify, as the clause has it; dequantize gets the picked tensor */
     const cf_profile *profile; /* NULL for the container's */
 } cf_recipe_kind;
 
 void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
+/* Valid files that are then listed or decoded, as the kind's operation says. The rows need no clause. */
+void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
 /* Each base file of the format, as the case FORMAT/NAME. */
 void cf_recipes_add_bases(cf_suite *suite, cf_format format);
 

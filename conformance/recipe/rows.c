@@ -20,9 +20,23 @@ typedef struct {
     choice chosen[MAX_GROUPS];
 } expansion;
 
+/* What `list` and `dequantize` must answer is taken from the plan, and so owes nothing to our parsers. */
 static void build(cf_trial *trial)
 {
-    cf_recipe_build_with(trial, trial->test->format, trial->test->data, NULL, 0);
+    cf_draft *const draft = cf_draft_new(trial, trial->test->format);
+
+    cf_draft_follow(draft, trial->test->data);
+    cf_draft_save(draft);
+    if (trial->test->op == &cf_operation_list) {
+        cf_tensors *const tensors = trial->expected = CF_NEW(trial->scope, cf_tensors, 1);
+
+        *tensors = (cf_tensors){.items = cf_draft_tensors(draft), .count = draft->count};
+        cf_tensors_index(trial->scope, tensors);
+    } else if (trial->test->op == &cf_operation_dequantize) {
+        const cf_tensor *const tensor = trial->expected = &cf_draft_picked(draft)->tensor;
+
+        cf_json_put_text(trial->request, "tensor", tensor->name);
+    }
 }
 
 static void add_case(cf_suite *suite, cf_case test, const char *recipe)
@@ -189,5 +203,17 @@ void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows,
 
         expand(&e, rows[i].recipe, 0);
         cf_scope_free(e.scratch);
+    }
+}
+
+void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count)
+{
+    const cf_dialect *const dialect = cf_dialect_of(kind.format);
+
+    for (size_t i = 0; i < count; i++) {
+        cf_recipe row = rows[i];
+
+        row.clause = kind.op == &cf_operation_list ? dialect->listing_clause : dialect->decoding_clause;
+        cf_recipes_add(suite, kind, &row, 1);
     }
 }

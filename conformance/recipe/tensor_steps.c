@@ -67,7 +67,7 @@ cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dty
     return own;
 }
 
-/* first, middle, last, a number, or the end of a name. */
+/* first, middle, last, previous, a number, or the end of a name. */
 static size_t position(const cf_draft *draft, const char *word)
 {
     uint64_t number;
@@ -78,6 +78,8 @@ static size_t position(const cf_draft *draft, const char *word)
         return draft->count / 2;
     if (strcmp(word, "last") == 0)
         return draft->count - 1;
+    if (strcmp(word, "previous") == 0)
+        return draft->picked - 1;
     if (cf_parse_uint(word, &number))
         return number;
     for (size_t i = 0; i < draft->count; i++)
@@ -102,6 +104,21 @@ static void step_many(cf_draft *draft, char *const *arguments)
 
     for (uint64_t i = 0; i < count; i++)
         cf_draft_add(draft, cf_sprintf(draft->scope, "extra.%" PRIu64, i), "f16", "4");
+}
+
+/* Of the picked tensor, at the end, each with a number after its name. */
+static void step_copies(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+    const cf_draft_tensor original = *cf_draft_picked(draft);
+
+    for (uint64_t i = 0; i < count; i++) {
+        cf_draft_tensor *const copy = CF_PUSH(draft->scope, draft->tensors, draft->count);
+
+        *copy = original;
+        copy->tensor.name = cf_sprintf(draft->scope, "%s.%" PRIu64, original.tensor.name, i);
+        copy->entry.name_hash = cf_fnv1a(cf_span_of(copy->tensor.name));
+    }
 }
 
 static void step_remake(cf_draft *draft, char *const *arguments)
@@ -148,7 +165,8 @@ static void step_drop(cf_draft *draft, char *const *arguments)
     draft->count = kept;
 }
 
-const cf_step cf_tensor_steps[] = {
-    {"pick", 1, step_pick, false},    {"add", 3, step_add, true},   {"many", 1, step_many, true},
-    {"remake", 2, step_remake, true}, {"hold", 1, step_hold, true}, {"rename", 1, step_rename, true},
-    {"place", 1, step_place, true},   {"drop", 1, step_drop, true}, {0}};
+const cf_step cf_tensor_steps[] = {{"pick", 1, step_pick, false},    {"add", 3, step_add, true},
+                                   {"many", 1, step_many, true},     {"remake", 2, step_remake, true},
+                                   {"hold", 1, step_hold, true},     {"rename", 1, step_rename, true},
+                                   {"place", 1, step_place, true},   {"drop", 1, step_drop, true},
+                                   {"copies", 1, step_copies, true}, {0}};

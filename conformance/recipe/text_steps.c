@@ -1,6 +1,7 @@
 /* Steps that change a JSON part: CMF's header, mask metadata, tokenizer or signature. */
 #include "base/text.h"
 #include "conformance/recipe/draft.h"
+#include "conformance/text/spelling.h"
 
 #include <stdlib.h>
 
@@ -98,6 +99,19 @@ static void step_indent(cf_draft *draft, char *const *arguments)
                       cf_span_of(cf_json_print_indented(draft->scope, cf_draft_json(draft, part))));
 }
 
+/* "respell header escaped,spaced" */
+static void step_respell(cf_draft *draft, char *const *arguments)
+{
+    const cf_text_part part = part_named(draft, arguments[0]);
+    size_t count;
+    char **const names = cf_split(draft->scope, arguments[1], ",", &count);
+    unsigned spellings = 0;
+
+    for (size_t i = 0; i < count; i++)
+        spellings |= 1U << cf_draft_choice(draft, names[i], cf_spelling_names, CF_SPELLING_COUNT);
+    cf_draft_set_text(draft, part, cf_json_respell(draft->scope, cf_draft_json(draft, part), spellings));
+}
+
 static void step_text(cf_draft *draft, char *const *arguments)
 {
     cf_draft_set_text(draft, part_named(draft, arguments[0]), cf_draft_unescape(draft, arguments[1]));
@@ -124,6 +138,10 @@ static void step_replace(cf_draft *draft, char *const *arguments)
     cf_buffer_append(&draft->texts[part], cf_slice(text, end, text.size - end));
 }
 
-const cf_step cf_text_steps[] = {{"json", 2, step_json, false},       {"indent", 1, step_indent, false},
-                                 {"text", 2, step_text, false},       {"append", 2, step_append, false},
-                                 {"replace", 3, step_replace, false}, {0}};
+const cf_step cf_text_steps[] = {{"json", 2, step_json, false},
+                                 {"indent", 1, step_indent, false},
+                                 {"text", 2, step_text, false},
+                                 {"append", 2, step_append, false},
+                                 {"replace", 3, step_replace, false},
+                                 {"respell", 2, step_respell, false},
+                                 {0}};
