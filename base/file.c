@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/buffer.h"
+#include "base/guard.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -20,8 +21,6 @@ typedef struct mapping {
     LIST_ENTRY(mapping) link;
     void *start;
     size_t size;
-    dev_t device;
-    ino_t inode;
     int fd; /* kept open only if the file has large holes */
     LIST_ENTRY(mapping) sparse_link;
 } mapping;
@@ -56,13 +55,14 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
         cf_fail(CF_IO, "%s is a folder, not a file", path);
     if (!S_ISREG(info.st_mode))
         cf_fail(CF_IO, "%s is a pipe or a device: save it to a file first", path);
+    cf_guard_input(path);
     if (info.st_size == 0)
         return cf_span_of("");
 
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         cf_fail_errno("open", path);
-    *m = (mapping){.size = (size_t)info.st_size, .device = info.st_dev, .inode = info.st_ino};
+    *m = (mapping){.size = (size_t)info.st_size};
     m->start = mmap(NULL, m->size, PROT_READ, MAP_SHARED, fd, 0);
     m->fd = m->start != MAP_FAILED && info.st_size - 512 * info.st_blocks > HOLES_WORTH_SKIPPING ? fd : -1;
     if (m->fd < 0)
@@ -79,17 +79,6 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
     pthread_mutex_unlock(&mappings_lock);
     cf_defer(scope, unmap, m);
     return (cf_span){m->start, m->size};
-}
-
-bool cf_file_is_mapped(const struct stat *file)
-{
-    bool found = false;
-
-    pthread_mutex_lock(&mappings_lock);
-    for (const mapping *m = LIST_FIRST(&mappings); m && !found; m = LIST_NEXT(m, link))
-        found = m->device == file->st_dev && m->inode == file->st_ino;
-    pthread_mutex_unlock(&mappings_lock);
-    return found;
 }
 
 void cf_file_release(cf_span bytes)
@@ -151,6 +140,7 @@ char *cf_file_read_text(cf_scope *scope, const char *path)
     if (!stream)
         cf_fail_errno("open", path);
     cf_defer(reading, close_stream, stream);
+    cf_guard_input(path);
     for (size_t size; (size = fread(piece, 1, sizeof piece, stream)) > 0;) {
         cf_buffer_append(&text, (cf_span){piece, size});
         cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of text");
@@ -164,6 +154,28 @@ char *cf_file_read_text(cf_scope *scope, const char *path)
     if (sound < text.size)
         cf_fail(CF_USAGE, "%s is not UTF-8 text (byte %zu): save it as UTF-8", path, sound);
     return cf_after_prefix(start, "\xef\xbb\xbf") ? start + 3 : start;
+}
+
+void cf_file_require_writable(const char *path)
+{
+    struct stat file;
+
+    /* The superuser may write any file, but one that nobody may write was made so on purpose. */
+    if (stat(path, &file) == 0 && (!(file.st_mode & 0222) || (access(path, W_OK) != 0 && errno == EACCES)))
+        cf_fail(CF_IO, "%s is read-only: make it writable, or choose another name", path);
+}
+
+void cf_file_remove(const char *path)
+{
+    struct stat file;
+
+    if (lstat(path, &file) != 0)
+        return;
+    cf_guard_require_no_input(&file, path);
+    cf_file_require_writable(path);
+    if (unlink(path) != 0)
+        cf_fail_errno("remove", path);
+    cf_guard_forget(&file);
 }
 
 bool cf_path_exists(const char *path)
@@ -228,7 +240,9 @@ void cf_folder_make(cf_scope *scope, const char *folder)
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *where)
 {
-    (void)info, (void)type, (void)where;
+    (void)where;
+    if (type == FTW_F)
+        cf_guard_forget(info);
     remove(path);
     return 0;
 }
@@ -243,13 +257,19 @@ static void remove_temporary(void *folder)
     cf_folder_remove(folder);
 }
 
-char *cf_folder_temporary(cf_scope *scope)
+char *cf_folder_temporary_in(cf_scope *scope, const char *parent)
 {
-    const char *const parent = getenv("TMPDIR");
-    char *const folder = cf_sprintf(scope, "%s/conform-XXXXXX", parent && *parent ? parent : "/tmp");
+    char *const folder = cf_sprintf(scope, "%s/conform-XXXXXX", parent);
 
     if (!mkdtemp(folder))
         cf_fail_errno("make the temporary folder", folder);
     cf_defer(scope, remove_temporary, folder);
     return folder;
+}
+
+char *cf_folder_temporary(cf_scope *scope)
+{
+    const char *const parent = getenv("TMPDIR");
+
+    return cf_folder_temporary_in(scope, parent && *parent ? parent : "/tmp");
 }

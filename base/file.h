@@ -1,4 +1,4 @@
-/* Input files. */
+/* Files and folders. Whatever is read here counts as an input (see guard.h). */
 #ifndef CF_BASE_FILE_H
 #define CF_BASE_FILE_H
 
@@ -9,8 +9,6 @@
 
 /* Maps a regular file, read-only, until the scope ends. A folder or a pipe fails with a message. */
 cf_span cf_file_map(cf_scope *scope, const char *path);
-/* Whether any scope has this file mapped now. */
-bool cf_file_is_mapped(const struct stat *file);
 /* Unmaps pages of a mapped file until they are next read, which spares one thread doing it all at the end. */
 void cf_file_release(cf_span bytes);
 /* How many of these bytes, from the first, lie in a hole of a mapped file: zeros that cost time to read. */
@@ -19,6 +17,16 @@ size_t cf_file_hole(cf_span bytes);
 size_t cf_file_first_nonzero(cf_span bytes);
 /* Reads text that a person wrote, from a file or a pipe: UTF-8 with any BOM dropped, of at most 64 MiB. */
 char *cf_file_read_text(cf_scope *scope, const char *path);
+
+/* Fails if the file is there and is read-only. */
+void cf_file_require_writable(const char *path);
+/* Removes a file, if it is there. Fails for an input, and for a read-only file. */
+void cf_file_remove(const char *path);
+
+static inline bool cf_is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 bool cf_path_exists(const char *path);
 bool cf_path_is_folder(const char *path);
@@ -30,6 +38,7 @@ char **cf_folder_list(cf_scope *scope, const char *folder, size_t *count);
 void cf_folder_make(cf_scope *scope, const char *folder);
 /* A new private folder under $TMPDIR, removed with all it holds when the scope ends. */
 char *cf_folder_temporary(cf_scope *scope);
+char *cf_folder_temporary_in(cf_scope *scope, const char *parent);
 void cf_folder_remove(const char *folder);
 
 #endif

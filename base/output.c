@@ -1,13 +1,14 @@
 #include "base/output.h"
 
+#include "base/destination.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -16,10 +17,14 @@ enum { WRITEBACK_STEP = 16 << 20 };
 struct cf_output {
     cf_buffer *memory;
     cf_scope *scope;
-    const char *path;
-    char *staging;  /* the name that the file has just before its rename; NULL for a pipe or device */
+    cf_scope *claim;  /* on the destination, until the commit */
+    const char *path; /* as it was given */
+    cf_destination to;
+    char *staging;  /* the name that the file has just before its rename; NULL for a stream */
     bool is_staged; /* whether that name exists */
     int fd;
+    int stream; /* once bytes for a stream have come out of order: the stream, while fd collects them */
+    uint64_t streamed; /* how much a stream has been given */
     uint64_t size, written_back;
 };
 
@@ -37,6 +42,8 @@ static void discard(void *arg)
 
     if (out->fd >= 0)
         close(out->fd);
+    if (out->stream >= 0)
+        close(out->stream);
     if (out->is_staged)
         unlink(out->staging);
 }
@@ -44,7 +51,7 @@ static void discard(void *arg)
 /* A file without a name leaves nothing behind, even if we are killed. Not every file system has them. */
 static void open_staging(cf_output *out, mode_t mode)
 {
-    const char *const folder = cf_path_folder(out->scope, out->path);
+    const char *const folder = cf_path_folder(out->scope, out->to.path);
     uint8_t unique[8];
 
     if (getrandom(unique, sizeof unique, 0) < 0)
@@ -58,41 +65,100 @@ static void open_staging(cf_output *out, mode_t mode)
     }
 }
 
+/* Only some may give a file away, and not every file system has modes: the output is whole without them. */
+static void inherit_access(const cf_output *out)
+{
+    const struct stat *const old = &out->to.old;
+    const bool has_group =
+        fchown(out->fd, old->st_uid, old->st_gid) == 0 || fchown(out->fd, (uid_t)-1, old->st_gid) == 0;
+    const mode_t group =
+        has_group ? S_IRWXG : (old->st_mode & S_IRWXO) << 3; /* another group gains nothing */
+
+    fchmod(out->fd, old->st_mode & (S_IRWXU | group | S_IRWXO));
+}
+
 cf_output *cf_output_file(cf_scope *scope, const char *path)
 {
     cf_output *const out = CF_NEW(scope, cf_output, 1);
-    struct stat old;
 
-    *out = (cf_output){.scope = scope, .path = path, .fd = -1};
+    *out = (cf_output){.scope = scope, .claim = cf_scope_new(scope), .path = path, .fd = -1, .stream = -1};
     cf_defer(scope, discard, out);
-    if (stat(path, &old) != 0) {
-        open_staging(out, 0666);
-    } else if (!S_ISREG(old.st_mode)) {
-        out->fd = open(path, O_WRONLY | O_CLOEXEC);
-    } else if (cf_file_is_mapped(&old)) {
-        cf_fail(CF_USAGE, "%s is also an input: choose another name for the output", path);
-    } else {
-        char *const target = realpath(path, NULL); /* replace what a link points at, not the link */
-
-        if (!target)
-            cf_fail_errno("write", path);
-        cf_defer(scope, free, target);
-        out->path = target;
-        open_staging(out, old.st_mode & 0777);
-    }
+    out->to = cf_destination_claim(out->claim, path);
+    out->to.path = cf_sprintf(scope, "%s", out->to.path);
+    if (out->to.kind == CF_TO_DESCRIPTOR) /* opening it anew would lose its position, and >> */
+        out->fd = fcntl(out->to.descriptor, F_DUPFD_CLOEXEC, 0);
+    else if (out->to.kind == CF_TO_DEVICE)
+        out->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+    else
+        open_staging(out, out->to.kind == CF_TO_OLD_FILE ? 0600 : 0666);
     if (out->fd < 0)
         cf_fail_errno("write", path);
+    if (out->to.kind == CF_TO_OLD_FILE)
+        inherit_access(out);
     return out;
+}
+
+static void write_to_stream(cf_output *out, int fd, cf_span bytes)
+{
+    if (out->to.kind == CF_TO_DESCRIPTOR)
+        fflush(stdout); /* what was printed before comes first */
+    for (size_t done = 0; done < bytes.size;) {
+        const ssize_t size = write(fd, bytes.data + done, bytes.size - done);
+
+        if (size < 0 && errno == EPIPE && out->to.kind == CF_TO_DESCRIPTOR)
+            break; /* SIGPIPE tells of it, and the job's other outputs need not suffer */
+        if (size < 0 && errno != EINTR)
+            cf_fail_errno("write", out->path);
+        done += size < 0 ? 0 : (size_t)size;
+    }
+    out->streamed += bytes.size;
+}
+
+/* A stream cannot seek, so the rest waits in a temporary file. */
+static void start_collecting(cf_output *out)
+{
+    const char *const folder = cf_folder_temporary(out->scope);
+
+    out->stream = out->fd;
+    out->fd = open(cf_sprintf(out->scope, "%s/rest", folder), O_CREAT | O_RDWR | O_CLOEXEC, 0600);
+    if (out->fd < 0)
+        cf_fail_errno("write in", folder);
+    cf_folder_remove(folder);
+}
+
+static void pass_on_collected(cf_output *out)
+{
+    enum { PIECE = 1 << 20 };
+    uint8_t *const piece = CF_NEW(out->scope, uint8_t, PIECE);
+
+    while (out->streamed < out->size) {
+        const ssize_t size = pread(out->fd, piece, PIECE, (off_t)out->streamed);
+
+        if (size <= 0)
+            cf_fail_errno("write", out->path);
+        write_to_stream(out, out->stream, (cf_span){piece, (size_t)size});
+    }
+}
+
+static bool can_seek(const cf_output *out)
+{
+    return out->staging || out->stream >= 0 ||
+           (out->to.kind == CF_TO_DEVICE && lseek(out->fd, 0, SEEK_CUR) >= 0);
 }
 
 static void write_fully(cf_output *out, uint64_t offset, cf_span bytes)
 {
-    const bool is_stream = !out->staging && offset == out->size;
-
+    if (offset < out->streamed)
+        cf_fail(CF_IO, "cannot write %s: this output needs a file, not a stream", out->path);
+    if (!can_seek(out) && offset == out->streamed) {
+        write_to_stream(out, out->fd, bytes);
+        return;
+    }
+    if (!can_seek(out))
+        start_collecting(out);
     for (size_t done = 0; done < bytes.size;) {
-        const ssize_t size =
-            is_stream ? write(out->fd, bytes.data + done, bytes.size - done)
-                      : pwrite(out->fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+        const ssize_t size = pwrite(out->fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
+
         if (size < 0 && errno != EINTR)
             cf_fail_errno("write", out->path);
         done += size < 0 ? 0 : (size_t)size;
@@ -140,6 +206,12 @@ uint64_t cf_output_size(const cf_output *out)
 
 static void stage(cf_output *out)
 {
+    struct stat made;
+
+    cf_destination_find(out->scope,
+                        out->path); /* the job may have read the old file since it began this one */
+    if (fstat(out->fd, &made) == 0)
+        cf_guard_made(&made);
     if (!out->is_staged && linkat(AT_FDCWD, cf_sprintf(out->scope, "/proc/self/fd/%d", out->fd), AT_FDCWD,
                                   out->staging, AT_SYMLINK_FOLLOW) != 0)
         cf_fail_errno("write", out->path);
@@ -169,29 +241,39 @@ static void publish(cf_output *const *outs, size_t count)
         if (outs[i]->staging)
             stage(outs[i]);
     for (size_t i = count; i-- > 0; outs[i]->is_staged = false)
-        if (outs[i]->staging && rename(outs[i]->staging, outs[i]->path) != 0)
+        if (outs[i]->staging && rename(outs[i]->staging, outs[i]->to.path) != 0)
             cf_fail_errno("write", outs[i]->path);
     cf_scope_free(uninterrupted);
 }
 
+static void commit(cf_output *const *outs, size_t count, bool syncs)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (outs[i]->stream >= 0)
+            pass_on_collected(outs[i]);
+        if (syncs && outs[i]->staging && fsync(outs[i]->fd) != 0)
+            cf_fail_errno("write", outs[i]->path);
+    }
+    publish(outs, count);
+    for (size_t i = 0; i < count; i++)
+        cf_scope_free(outs[i]->claim);
+}
+
 void cf_output_commit_unsynced(cf_output *out)
 {
-    if (out->staging)
-        publish(&out, 1);
+    if (!out->memory)
+        commit(&out, 1, false);
 }
 
 void cf_output_commit_all(cf_output *const *outs, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (outs[i]->staging && fsync(outs[i]->fd) != 0)
-            cf_fail_errno("write", outs[i]->path);
-    publish(outs, count);
+    commit(outs, count, true);
 }
 
 void cf_output_commit(cf_output *out)
 {
-    if (out->staging)
-        cf_output_commit_all(&out, 1);
+    if (!out->memory)
+        commit(&out, 1, true);
 }
 
 void cf_file_write(cf_scope *scope, const char *path, cf_span bytes)

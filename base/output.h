@@ -7,7 +7,8 @@
 typedef struct cf_output cf_output;
 
 cf_output *cf_output_memory(cf_buffer *buffer);
-/* Nothing shows under path until the commit. Refuses a path that names a mapped input. */
+/* Nothing shows under path until the commit. See destination.h for what is refused. A replaced file
+ * keeps its mode. A pipe, a device or a descriptor such as /dev/stdout is written to, and never replaced. */
 cf_output *cf_output_file(cf_scope *scope, const char *path);
 
 /* Bytes that are never written read as zero. */

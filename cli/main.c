@@ -1,6 +1,8 @@
+#include "base/guard.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/help.h"
+#include "cli/streams.h"
 #include "cli/terminal.h"
 
 #include <signal.h>
@@ -82,10 +84,13 @@ static int dispatch(cf_scope *scope, char **argv)
 
     const cli_args *const args =
         wants_help ? NULL : cli_parse(scope, command, argv[0], words + (pair ? 2 : 1));
-    if (args)
-        return command->run(scope, args);
-    cli_print_help(scope, command);
-    return CLI_ALL_WELL;
+    if (!args) {
+        cli_print_help(scope, command);
+        return CLI_ALL_WELL;
+    }
+    cli_prepare_streams(scope, args);
+    cf_guard_begin(scope);
+    return command->run(scope, args);
 }
 
 static void run(cf_scope *scope, void *arg)
@@ -109,9 +114,13 @@ int main(int argc, char **argv)
     cf_error error, second_error;
 
     (void)argc;
+    cli_reserve_streams();
     signal(SIGBUS, on_mapped_file_lost);
     signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is a write error like a full disk */
-    if (cf_try(&error, run, &call) == CF_OK)
+    cf_try(&error, run, &call);
+    if (error.status == CF_OK || ferror(stdout))
+        cli_end_if_pipe_broke();
+    if (error.status == CF_OK)
         return call.status;
     if (cf_try(&second_error, complain, &error) != CF_OK)
         fputs("conform: out of memory\n", stderr);

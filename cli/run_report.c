@@ -1,5 +1,6 @@
 #include "cli/run_report.h"
 
+#include "base/guard.h"
 #include "cli/run_text.h"
 #include "cli/terminal.h"
 #include "conformance/report/json.h"
@@ -12,44 +13,30 @@ static const struct {
     void (*write)(cf_buffer *out, cf_runs runs);
 } documents[] = {{"--html", cf_write_html}, {"--markdown", cf_write_markdown}, {"--junit", cf_write_junit}};
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-
-    if (!a || !b)
-        return false;
-    if (stat(a, &first) != 0 || stat(b, &second) != 0)
-        return strcmp(a, b) == 0;
-    return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 /* An output that is never committed leaves no trace. A pipe is left alone: closing it would end it. */
-static void require_writable(cf_scope *scope, const char *path)
+static void try_output(cf_scope *trying, const char *path)
 {
-    cf_scope *const trying = cf_scope_new(scope);
     struct stat old;
 
     if (path && !(stat(path, &old) == 0 && S_ISFIFO(old.st_mode)))
         cf_output_file(trying, path);
-    cf_scope_free(trying);
 }
 
 void cli_check_outputs(cf_scope *scope, const cli_args *args)
 {
-    require_writable(scope, cli_value(args, "--write-known-failures"));
-    for (size_t d = 0; d < CF_COUNT(documents); d++) {
-        const char *const path = cli_value(args, documents[d].option);
-        bool is_taken = false;
+    const char *const known = cli_value(args, "--write-known-failures");
+    cf_scope *const trying = cf_scope_new(scope);
 
-        for (const cli_setting *other = args->settings; other < args->settings + args->setting_count; other++)
-            is_taken |=
-                strcmp(other->option->name, documents[d].option) != 0 && is_same_file(path, other->value);
-        for (size_t i = 0; i < args->operand_count; i++)
-            is_taken |= is_same_file(path, args->operands[i]);
-        if (is_taken)
-            cf_fail(CF_USAGE, "%s is named twice: choose another file for %s", path, documents[d].option);
-        require_writable(scope, path);
-    }
+    if (known)
+        cf_guard_release(known); /* it may be the list that --known-failures has read */
+    for (size_t i = 0; i < args->operand_count; i++)
+        cf_guard_input(args->operands[i]);
+    if (cli_value(args, "--compare"))
+        cf_guard_input(cli_value(args, "--compare"));
+    try_output(trying, known);
+    for (size_t d = 0; d < CF_COUNT(documents); d++)
+        try_output(trying, cli_value(args, documents[d].option));
+    cf_scope_free(trying);
 }
 
 const cf_run *cli_earlier_run(cf_scope *scope, const cli_args *args, const cf_suite *suite)

@@ -1,7 +1,7 @@
 #include "conformance/export.h"
 
-#include "base/file.h"
 #include "base/text.h"
+#include "conformance/export_folder.h"
 #include "conformance/parallel.h"
 
 typedef struct {
@@ -45,44 +45,12 @@ static void export_case(cf_scope *scope, void *arg, size_t position)
     make_paths_relative(entry, trial, job->folder);
 }
 
-/* Files left from another version of a case would be taken for its shards or its signature. */
-static void clear_earlier_export(cf_scope *scope, const char *folder, const char *manifest_path)
-{
-    const char *const cases = cf_sprintf(scope, "%s/cases", folder);
-
-    if (cf_path_exists(manifest_path)) {
-        const cJSON *const old =
-            cf_json_parse(scope, cf_span_of(cf_file_read_text(scope, manifest_path)), &(cf_json_fault){0});
-        const char *const generator = cf_json_text(old, "generator");
-
-        if (!generator || strcmp(generator, "conform export") != 0)
-            cf_fail(CF_USAGE, "%s is not from conform export: choose another folder", manifest_path);
-        cf_folder_remove(cases);
-    } else if (cf_path_exists(cases)) {
-        cf_fail(CF_USAGE, "%s is not from conform export: choose another folder", cases);
-    }
-}
-
-static void write_manifest(cf_scope *scope, const char *path, const cJSON *manifest)
-{
-    cf_file_write(scope, path,
-                  cf_span_of(cf_sprintf(scope, "%s\n", cf_json_print_indented(scope, manifest))));
-}
-
 void cf_export(cf_scope *scope, const cf_suite *suite, const bool *is_selected, const char *folder,
                cJSON *manifest)
 {
-    const char *const manifest_path = cf_sprintf(scope, "%s/manifest.json", folder);
-    export_job job = {folder, CF_NEW(scope, const cf_case *, suite->count),
+    cf_export_folder *const to = cf_export_folder_open(scope, folder);
+    export_job job = {cf_export_folder_staging(to), CF_NEW(scope, const cf_case *, suite->count),
                       CF_NEW(scope, cJSON *, suite->count), 0};
-
-    cf_folder_make(scope, folder);
-    clear_earlier_export(scope, folder, manifest_path);
-    /* With no "cases" yet: an export that is cut short can be run again, and cannot be taken for a whole one.
-     */
-    cf_json_put_text(manifest, "generator", "conform export");
-    write_manifest(scope, manifest_path, manifest);
-
     cJSON *const profiles = cf_json_put_object(manifest, "profiles");
     cJSON *const entries = cf_json_put_array(manifest, "cases");
     for (size_t i = 0; i < suite->profile_count; i++)
@@ -93,5 +61,5 @@ void cf_export(cf_scope *scope, const cf_suite *suite, const bool *is_selected, 
             job.entries[job.count++] = cf_json_put_object(entries, NULL);
         }
     cf_parallel(scope, cf_core_count(), job.count, export_case, &job);
-    write_manifest(scope, manifest_path, manifest);
+    cf_export_folder_commit(to, manifest);
 }

@@ -1,5 +1,6 @@
 #include "conformance/serve.h"
 
+#include "base/guard.h"
 #include "base/version.h"
 
 typedef struct {
@@ -37,6 +38,7 @@ static void answer(cf_scope *scope, void *arg)
 
     const char *const name = cf_request_text(request, "op");
     const cf_operation *const op = cf_operation_find(name);
+    cf_guard_begin(scope); /* one request may replace what an earlier one read */
     if (op && op->serve)
         op->serve(scope, now->ops, request, now->reply);
     else if (strcmp(name, "hello") == 0)

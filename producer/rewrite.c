@@ -1,11 +1,16 @@
 #include "producer/rewrite.h"
 
+#include "base/file.h"
 #include "base/text.h"
+#include "reference/checksum.h"
 #include "reference/cmf/write.h"
 
 #include <stdlib.h>
 
 enum { MAX_SHARDS = 99999 }; /* their names have five digits */
+
+/* Keeps the room for a set's name, which is known only when its last shard is written. */
+static const char unnamed_set[] = "00000000000000000000000000000000";
 
 /* An expert's name is LAYER.experts.NUMBER.ROLE. */
 typedef struct {
@@ -35,6 +40,7 @@ typedef struct {
     size_t family_end; /* of the experts whose loudness is known */
     float loudness;
     uint64_t done, total;
+    cf_buffer *contents; /* of a shard set: a line for each tensor, to name the set by */
 } rewriting;
 
 /* The experts of one projection share vbit's budget (§3.2). */
@@ -68,7 +74,17 @@ static cf_span produce(cf_scope *scratch, void *arg, size_t index_in_shard)
         tensor.encoding.has_family = true;
         tensor.encoding.family_loudness = job->loudness;
     }
-    return cf_recode(scratch, job->ops, &tensor);
+
+    const cf_span bytes = cf_recode(scratch, job->ops, &tensor);
+    /* Not hash64, which two builds share if they differ only in the order of rows. */
+    if (job->contents) {
+        const cf_tensor described = cf_new_tensor_describe(&tensor);
+
+        cf_buffer_printf(job->contents, "%zu %s %" PRIu32 " %s %08" PRIx32 "\n", index_in_shard,
+                         described.name, described.dtype_id, cf_tensor_shape_text(scratch, &described),
+                         cf_crc32c(job->ops, bytes));
+    }
+    return bytes;
 }
 
 static void require_storable(const cf_tensor *tensor)
@@ -135,23 +151,51 @@ static const char *quant_type(const cf_tensor *tensors, size_t count)
     return names[commonest] ? names[commonest] : "VBIT";
 }
 
-/* §10: the chat bundle and the skills live in the first shard only. */
-static const cJSON *header_of_shard(cf_scope *scope, const cJSON *header, size_t no, size_t count)
+/* The keys that say where bytes lie, or how they are encoded, would no longer be true. */
+static cJSON *header_for(cf_scope *scope, const cf_rewrite *rewrite, const cf_tensor *tensors)
+{
+    cJSON *const header = cf_json_copy(scope, rewrite->header);
+    cJSON *const lineage = cJSON_GetObjectItemCaseSensitive(header, "lineage");
+    cJSON *event;
+
+    cJSON_DeleteItemFromObjectCaseSensitive(header, "shard");
+    cJSON_DeleteItemFromObjectCaseSensitive(header, "segments");
+    cJSON_ArrayForEach (event, lineage)
+        cJSON_DeleteItemFromObjectCaseSensitive(cJSON_GetObjectItemCaseSensitive(event, "detail"), "data");
+    for (size_t i = 0; i < rewrite->count; i++)
+        if (rewrite->tensors[i].dtype != rewrite->tensors[i].view.stored->payload.dtype)
+            cJSON_DeleteItemFromObjectCaseSensitive(cJSON_GetObjectItemCaseSensitive(header, "provenance"),
+                                                    "weight_quant");
+    cf_json_put_text(header, "quant_type", quant_type(tensors, rewrite->count));
+    return header;
+}
+
+/* §10: the chat bundle and the skills live in the first shard only. So does the lineage: cortiq holds a file
+ * that has one to a record for each skill's tensors. */
+static const cJSON *header_of_shard(cf_scope *scope, const cJSON *header, size_t no, size_t count,
+                                    const char *set)
 {
     cJSON *const copy = cf_json_copy(scope, header);
+    cJSON *const shard = cf_json_put_object(copy, "shard");
 
-    cJSON_DeleteItemFromObjectCaseSensitive(copy, "shard");
-    if (count > 0) {
-        cJSON *const shard = cf_json_put_object(copy, "shard");
-
-        cf_json_put_uint(shard, "no", no);
-        cf_json_put_uint(shard, "count", count);
-    }
+    cf_json_put_uint(shard, "no", no);
+    cf_json_put_uint(shard, "count", count);
+    cf_json_put_text(shard, "set", set);
     if (no > 1) {
         cf_json_put_text(copy, "tokenizer_config", NULL);
         cJSON_DeleteItemFromObjectCaseSensitive(copy, "skills");
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "lineage");
     }
     return copy;
+}
+
+/* A digest of all that the set holds, so that the same input still gives the same bytes. */
+static const char *set_name(cf_scope *scope, cf_buffer *contents, const cJSON *header,
+                            const cf_rewrite *rewrite)
+{
+    cf_buffer_printf(contents, "%s %s %s\n", cf_json_print(scope, header),
+                     cf_sha256_hex(scope, rewrite->masks), cf_sha256_hex(scope, rewrite->vocab));
+    return cf_sprintf(scope, "%.32s", cf_sha256_hex(scope, cf_buffer_span(contents)));
 }
 
 cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite)
@@ -161,8 +205,8 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
         cf_sprintf(scope, "%.*s", (int)strlen(path) - (cf_ends_with(path, ".cmf") ? 4 : 0), path);
     cf_scope *const writing = cf_scope_new(scope);
     cf_tensor *const tensors = CF_NEW(writing, cf_tensor, rewrite->count);
-    rewriting job = {.ops = ops, .rewrite = rewrite};
-    cJSON *const header = cf_json_copy(writing, rewrite->header);
+    cf_buffer contents = {.scope = writing};
+    rewriting job = {.ops = ops, .rewrite = rewrite, .contents = is_sharded ? &contents : NULL};
     cf_written written = {0};
 
     for (size_t i = 0; i < rewrite->count; i++) {
@@ -170,18 +214,20 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
         require_storable(&tensors[i]);
         job.total += cf_tensor_elements(&tensors[i]);
     }
-    cf_json_put_text(header, "quant_type", quant_type(tensors, rewrite->count));
 
+    const cJSON *const header = header_for(writing, rewrite, tensors);
     const size_t *const starts = split(writing, rewrite, tensors, &written.count);
     cf_output **const outputs = CF_NEW(writing, cf_output *, written.count);
+    cmf_plan *const plans = CF_NEW(writing, cmf_plan, written.count);
     written.paths = CF_NEW(scope, const char *, written.count);
     for (size_t i = 0; i < written.count; i++) {
         written.paths[i] = is_sharded ? cmf_shard_path(scope, base, i + 1, written.count) : path;
         outputs[i] = cf_output_file(writing, written.paths[i]);
     }
     for (size_t i = 0; i < written.count; i++) {
-        const cmf_plan plan = {
-            .header = header_of_shard(writing, header, i + 1, is_sharded ? written.count : 0),
+        plans[i] = (cmf_plan){
+            .header =
+                is_sharded ? header_of_shard(writing, header, i + 1, written.count, unnamed_set) : header,
             .tensors = tensors + starts[i],
             .count = starts[i + 1] - starts[i],
             .source = {produce, &job},
@@ -190,12 +236,28 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
         };
 
         job.shard_start = starts[i];
-        cmf_write(writing, ops, outputs[i], &plan);
+        cmf_write(writing, ops, outputs[i], &plans[i]);
         written.size += cf_output_size(outputs[i]);
+    }
+
+    const char *const set = is_sharded ? set_name(writing, &contents, header, rewrite) : NULL;
+    for (size_t i = 0; set && i < written.count; i++) {
+        plans[i].header = header_of_shard(writing, header, i + 1, written.count, set);
+        cmf_write_header_again(writing, ops, outputs[i], &plans[i]);
     }
     cf_output_commit_all(outputs, written.count);
     cf_scope_free(writing);
     return written;
+}
+
+const char *cf_stale_signature_remark(cf_scope *scope, const char *path)
+{
+    const char *const signature = cf_sprintf(scope, "%s.sig", path);
+
+    return cf_path_exists(signature)
+               ? cf_sprintf(scope, "%s signs the earlier bytes, and is now stale: sign again, or remove it",
+                            signature)
+               : NULL;
 }
 
 /* The position of the first of these words that text holds, or their count. */

@@ -7,7 +7,7 @@
 #include "reference/cmf/file.h"
 
 typedef struct {
-    const cJSON *header;          /* its shard block, quant_type and section hashes are replaced */
+    const cJSON *header;          /* its keys that describe bytes are replaced or dropped */
     const cf_new_tensor *tensors; /* written in this order */
     size_t count;
     cf_span masks, vocab; /* empty if absent */
@@ -24,6 +24,9 @@ typedef struct {
 
 /* Shards are named after path, less its ".cmf". No file appears until all are whole and synced. */
 cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite);
+
+/* What to say of a signature that was made of what this path held before; NULL if there is none. */
+const char *cf_stale_signature_remark(cf_scope *scope, const char *path);
 
 /* Sorts into the order of execution, with each layer's experts grouped by role (§2.2). */
 void cf_sort_for_cmf(cf_scope *scope, cf_new_tensor *tensors, size_t count);

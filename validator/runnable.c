@@ -80,9 +80,12 @@ static bool fails_on_text(const cf_report *report)
     return false;
 }
 
-/* Neither format prescribes a set of tensors: only a file that has some of a model's is held to the rest. */
+/* Neither format prescribes a set of tensors: only a file that has some of a model's is held to the rest,
+ * or one that declares layers and has no tensor that could be of anything else. */
 static bool resembles_model(const cf_container *file)
 {
+    if (file->tensors.count == 0 && (file->cmf ? file->cmf->sizes.layers : file->p64->hparams.n_layer) > 0)
+        return true;
     if (file->cmf) {
         const size_t first = cf_tensors_lower_bound(&file->tensors, "model.");
 

@@ -2,7 +2,6 @@
 
 #include "base/buffer.h"
 #include "base/escape.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -142,8 +141,12 @@ static int run(cf_scope *scope, const cli_args *args)
         print_json(scope, &converted, format);
     else
         print_text(scope, args, &converted);
-    if (cf_path_exists(cf_sprintf(scope, "%s.sig", path)))
-        cli_complain(scope, "%s.sig was made for an earlier file: sign again, or remove it", path);
+    for (size_t i = 0; i < converted.written.count; i++) {
+        const char *const remark = cf_stale_signature_remark(scope, converted.written.paths[i]);
+
+        if (remark)
+            cli_complain(scope, "%s", remark);
+    }
     return CLI_ALL_WELL;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "conformance/report/file_map.h"
+#include "reference/cmf/file.h"
 #include "validator/diagnosis.h"
 
 #include <stdio.h>
@@ -151,6 +152,9 @@ static int run(cf_scope *scope, const cli_args *args)
 
     cf_outline_describe(scope, &outline, facts);
     if (page && is_container) {
+        if (outline.file->cmf)
+            cmf_guard_neighbours(scope, outline.file);
+
         cf_output *const out = cf_output_file(scope, page);
 
         cf_write_file_map(scope, out, &outline);

@@ -1,6 +1,7 @@
 #include "conformance/gate/gate.h"
 
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "conformance/gate/compare.h"
@@ -186,6 +187,8 @@ cf_gate_report cf_gate_accept(cf_scope *scope, const char *spec_path, const char
 
     cf_spec_lock *const lock =
         relock(scope, old ? old : &(cf_spec_lock){0}, text, meaning ? meaning : CF_UNCLASSIFIED);
+    cf_guard_release(lock_path);
+    cf_guard_input(spec_path);
     cf_file_write(scope, lock_path, cf_span_of(cf_lock_print(scope, lock)));
     return judge(scope, spec_path, cf_lock_read(scope, lock_path), text, NULL);
 }

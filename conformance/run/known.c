@@ -1,6 +1,8 @@
 #include "conformance/run/known.h"
 
+#include "base/destination.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/text.h"
 #include "conformance/run/verdict.h"
 
@@ -83,7 +85,7 @@ void cf_known_write(cf_scope *scope, const cf_run *run, const char *path)
     cf_buffer text = {.scope = scope};
     struct stat old;
 
-    if (stat(path, &old) == 0 && S_ISREG(old.st_mode))
+    if (cf_descriptor_named(scope, path) < 0 && stat(path, &old) == 0 && S_ISREG(old.st_mode))
         copy_lines_still_true(&text, run, path, is_listed);
     else
         cf_buffer_append(&text, cf_span_of(heading));
@@ -98,5 +100,6 @@ void cf_known_write(cf_scope *scope, const cf_run *run, const char *path)
             cf_buffer_printf(&text, "%s  # %s, %s\n", test->id, cf_outcome_names[result->outcome],
                              cf_clauses[test->clauses[0]].id);
     }
+    cf_guard_release(path);
     cf_file_write(scope, path, cf_buffer_span(&text));
 }

@@ -1,5 +1,6 @@
 #include "producer/edit/append.h"
 
+#include "base/file.h"
 #include "reference/cmf/write.h"
 
 #include <errno.h>
@@ -12,23 +13,42 @@ struct cf_appender {
     const cf_ops *ops;
     const cf_container *file;
     int fd;
-    uint64_t live_size, end; /* what the envelope may refer to, and how far we have written */
+    uint64_t live_size, end;             /* what the envelope may refer to, and how far we have written */
+    uint8_t envelope[CMF_ENVELOPE_SIZE]; /* as we last read or wrote it */
     cf_range sections[CMF_SECTION_COUNT];
     cf_tensor *tensors;
     size_t count;
 };
 
+static bool has_our_envelope(const cf_appender *a)
+{
+    uint8_t envelope[CMF_ENVELOPE_SIZE];
+
+    return pread(a->fd, envelope, sizeof envelope, 0) == sizeof envelope &&
+           memcmp(envelope, a->envelope, sizeof envelope) == 0;
+}
+
+/* The lock holds off other appenders only. Anyone may rename another file over ours, or copy one into it. */
+static void require_unchanged(const cf_appender *a)
+{
+    struct stat opened, named;
+
+    if (fstat(a->fd, &opened) != 0 || stat(a->file->path, &named) != 0 || !cf_is_same_file(&opened, &named) ||
+        (uint64_t)opened.st_size != a->end || !has_our_envelope(a))
+        cf_fail(CF_IO, "%s was changed or replaced while it was being edited: try again", a->file->path);
+}
+
 static void finish(void *arg)
 {
     const cf_appender *const a = arg;
 
-    if (a->end > a->live_size)
+    if (a->end > a->live_size && has_our_envelope(a))
         (void)!ftruncate(a->fd, (off_t)a->live_size); /* if this fails, the tail is only dead space */
     close(a->fd);
 }
 
 /* Another appender may have been at work between our reading the file and our locking it. */
-static void lock_unchanged(const cf_appender *a)
+static void lock_unchanged(cf_appender *a)
 {
     const char *const path = a->file->path;
 
@@ -37,13 +57,10 @@ static void lock_unchanged(const cf_appender *a)
             cf_fail(CF_IO, "another program is adding to %s: try again when it has finished", path);
         cf_fail_errno("lock", path);
     }
-
-    uint8_t envelope[CMF_ENVELOPE_SIZE];
-    if (lseek(a->fd, 0, SEEK_END) != (off_t)a->live_size ||
-        pread(a->fd, envelope, sizeof envelope, 0) != sizeof envelope ||
-        cf_load_u64(envelope + CMF_ENVELOPE_OFFSET(CMF_HEADER)) != a->sections[CMF_HEADER].offset ||
-        memcmp(envelope, a->file->bytes.data, sizeof envelope) != 0)
-        cf_fail(CF_IO, "%s changed while it was being read: try again", path);
+    memcpy(a->envelope, a->file->bytes.data, sizeof a->envelope);
+    for (size_t section = 0; section < CMF_SECTION_COUNT; section++) /* the mapping shows later writes too */
+        cf_store_u64(a->envelope + CMF_ENVELOPE_OFFSET(section), a->sections[section].offset);
+    require_unchanged(a);
 }
 
 cf_appender *cf_append_begin(cf_scope *scope, const cf_ops *ops, const cf_container *file)
@@ -55,6 +72,7 @@ cf_appender *cf_append_begin(cf_scope *scope, const cf_ops *ops, const cf_contai
     memcpy(a->sections, file->cmf->sections, sizeof a->sections);
     for (size_t i = 0; i < file->tensors.count; i++)
         *CF_PUSH(scope, a->tensors, a->count) = file->tensors.items[i];
+    cf_file_require_writable(file->path);
     a->fd = open(file->path, O_RDWR | O_CLOEXEC);
     if (a->fd < 0)
         cf_fail_errno("write", file->path);
@@ -78,7 +96,9 @@ static cf_range write_tail(cf_appender *a, cf_span bytes, uint64_t alignment)
 {
     const cf_range range = {cf_round_up(a->end, alignment), bytes.size};
 
-    a->end = cf_range_end(range);
+    require_unchanged(a);
+    if (bytes.size > 0)
+        a->end = cf_range_end(range);
     write_at(a, range.offset, bytes);
     return range;
 }
@@ -98,7 +118,7 @@ void cf_append_tensor(cf_appender *a, const cf_tensor *described, cf_span bytes)
     placed->payload.size = bytes.size;
     placed->checksum = cf_hash64(a->ops, bytes);
     placed->offset = write_tail(a, bytes, CMF_TENSOR_ALIGNMENT).offset;
-    a->sections[CMF_DATA].size = a->end - a->sections[CMF_DATA].offset;
+    a->sections[CMF_DATA].size = placed->offset + bytes.size - a->sections[CMF_DATA].offset;
 }
 
 uint64_t cf_append_commit(cf_appender *a, const cJSON *header)
@@ -114,8 +134,11 @@ uint64_t cf_append_commit(cf_appender *a, const cJSON *header)
     const cf_span envelope = cmf_write_envelope(a->scope, a->ops, features, a->sections, contents);
 
     sync_file(a);
+    require_unchanged(a);
     a->live_size = a->end; /* from here on, cutting the tail off could cut what the envelope points at */
     write_at(a, 0, envelope);
+    memcpy(a->envelope, envelope.data, sizeof a->envelope);
     sync_file(a);
+    require_unchanged(a);
     return a->end;
 }

@@ -1,7 +1,6 @@
 #include "producer/edit/edit.h"
 
 #include "base/buffer.h"
-#include "base/file.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -69,9 +68,10 @@ void cf_edit_write(cf_edit *edit, const cf_draft *draft)
 
 void cf_edit_note_signature(cf_edit *edit, const char *path)
 {
-    if (cf_path_exists(cf_sprintf(edit->scope, "%s.sig", path)))
-        cf_edit_remark(edit, "%s.sig signs the earlier bytes, and is now stale: sign again, or remove it",
-                       path);
+    const char *const remark = cf_stale_signature_remark(edit->scope, path);
+
+    if (remark)
+        cf_edit_remark(edit, "%s", remark);
 }
 
 cJSON *cf_object_member(cJSON *parent, const char *key)

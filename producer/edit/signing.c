@@ -61,11 +61,8 @@ void cf_edit_sign(cf_edit *edit, const char *path, const char *key_path)
     struct stat key;
 
     cf_secret_key_read(edit->scope, key_path, seed);
-    if (stat(key_path, &key) == 0 && S_ISREG(key.st_mode)) {
-        cf_file_map(edit->scope, key_path); /* no output may replace a mapped file */
-        if (key.st_mode & 077)
-            cf_edit_remark(edit, "others can read %s: give it mode 600", key_path);
-    }
+    if (stat(key_path, &key) == 0 && S_ISREG(key.st_mode) && key.st_mode & 077)
+        cf_edit_remark(edit, "others can read %s: give it mode 600", key_path);
     if (edit->out && count > 1)
         cf_fail(CF_USAGE, "each of the %zu shards gets a signature beside it, so there is no one output",
                 count);

@@ -64,6 +64,7 @@ typedef struct cmf_file {
     cmf_skill *skills;
     size_t skill_count;
     uint64_t shard_no, shard_count; /* both 0 in an ordinary file */
+    const char *shard_set;          /* what our writer calls the set; or NULL */
     bool is_skill_file, is_pipeline;
 } cmf_file;
 
@@ -77,6 +78,9 @@ const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id);
 
 /* "BASE-00002-of-00005.cmf". */
 char *cmf_shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count);
+
+/* Makes inputs of the file's signature and of its set's other shards, for a job that does not read them. */
+void cmf_guard_neighbours(cf_scope *scope, const cf_container *file);
 
 /* Checks the text of a .sig file against the model's bytes and, unless it is NULL, a pinned key. */
 void cmf_signature_check(cf_scope *scope, cf_report *report, cf_span model, cf_span signature,

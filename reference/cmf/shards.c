@@ -1,5 +1,6 @@
 /* §10: a model in several files. */
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/parse.h"
@@ -20,6 +21,7 @@ void cmf_read_shard_block(cf_parser *p, cmf_file *file)
         return;
     file->shard_no = no;
     file->shard_count = count;
+    file->shard_set = cf_json_text(block, "set");
     if (no == 1)
         return;
     for (cmf_section section = CMF_MASKS; section < CMF_SECTION_COUNT; section++)
@@ -41,6 +43,12 @@ typedef struct {
     bool is_sound;
 } shard_set;
 
+/* Other writers name no set, but one that does names it in every shard. */
+static bool are_one_set(const cmf_file *a, const cmf_file *b)
+{
+    return strcmp(a->shard_set ? a->shard_set : "", b->shard_set ? b->shard_set : "") == 0;
+}
+
 static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
 {
     cf_report *const r = set->report;
@@ -61,14 +69,17 @@ static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
         return;
 
     const cmf_file *const own = shard->cmf;
-    set->is_sound &= CF_CHECK(r, CMF_SHARD_NUMBERING, cf_at(CF_NOWHERE, "shard"),
-                              own && own->shard_no == no && own->shard_count == given->shard_count,
-                              "%s does not call itself shard %" PRIu64 " of %" PRIu64, cf_path_name(r->path),
-                              no, given->shard_count) &&
-                     CF_CHECK(r, CMF_SHARD_SAME_MODEL, cmf_in(own, CMF_HEADER, "arch"),
-                              !set->given->is_accepted || cf_json_equal(set->scope, own->arch, given->arch),
-                              "%s and %s have different arch blocks", cf_path_name(r->path),
-                              cf_path_name(set->given->path));
+    const bool has_same_arch =
+        own && set->given->is_accepted && cf_json_equal(set->scope, own->arch, given->arch);
+    set->is_sound &=
+        CF_CHECK(r, CMF_SHARD_NUMBERING, cf_at(CF_NOWHERE, "shard"),
+                 own && own->shard_no == no && own->shard_count == given->shard_count,
+                 "%s does not call itself shard %" PRIu64 " of %" PRIu64, cf_path_name(r->path), no,
+                 given->shard_count) &&
+        CF_CHECK(r, CMF_SHARD_SAME_MODEL, cmf_in(own, CMF_HEADER, "arch"),
+                 !set->given->is_accepted || (has_same_arch && are_one_set(own, given)), "%s and %s %s",
+                 cf_path_name(r->path), cf_path_name(set->given->path),
+                 has_same_arch ? "were written as parts of different sets" : "have different arch blocks");
 }
 
 static void merge_directories(const shard_set *set, cf_tensors *merged)
@@ -114,9 +125,36 @@ static bool holds_the_last_layer(const cf_container *file)
             cmf_layer_tensor(&file->tensors, last, "linear_attn.out_proj.weight"));
 }
 
+static const char *ending_of(cf_scope *scope, const cmf_file *file)
+{
+    return cmf_shard_path(scope, "", file->shard_no, file->shard_count);
+}
+
+/* The path less the ending that its shard block calls for; NULL if it has another. */
+static const char *base_of(cf_scope *scope, const cf_container *shard)
+{
+    const char *const ending = ending_of(scope, shard->cmf);
+
+    return cf_ends_with(shard->path, ending)
+               ? cf_sprintf(scope, "%.*s", (int)(strlen(shard->path) - strlen(ending)), shard->path)
+               : NULL;
+}
+
+void cmf_guard_neighbours(cf_scope *scope, const cf_container *file)
+{
+    const char *const base = base_of(scope, file);
+    const uint64_t count = base ? cf_min(file->cmf->shard_count, CF_MAX_RECORDS) : 0;
+
+    for (uint64_t no = 0; no <= count; no++) {
+        const char *const path = no ? cmf_shard_path(scope, base, no, file->cmf->shard_count) : file->path;
+
+        cf_guard_input(path);
+        cf_guard_input(cf_sprintf(scope, "%s.sig", path));
+    }
+}
+
 /* Upstream's rewrites of a set merge it into one file, but keep the first shard's block. */
-static cf_container *read_under_another_name(cf_scope *scope, cf_report *report, cf_container *given,
-                                             const char *ending)
+static cf_container *read_under_another_name(cf_scope *scope, cf_report *report, cf_container *given)
 {
     cmf_file *const file = given->cmf;
     const uint64_t errors = report->totals[CF_ERROR];
@@ -126,7 +164,7 @@ static cf_container *read_under_another_name(cf_scope *scope, cf_report *report,
     if (CF_CHECK(report, CMF_SHARD_NAME, cf_at(CF_NOWHERE, "shard"), is_merged,
                  "this is shard %" PRIu64 " of %" PRIu64
                  ", but its name does not end in %s, so the others cannot be found",
-                 file->shard_no, file->shard_count, ending) &&
+                 file->shard_no, file->shard_count, ending_of(scope, file)) &&
         given->is_accepted) {
         CF_RAISE(report, CMF_SHARD_MERGED, cmf_in(file, CMF_HEADER, "shard"),
                  "the header calls this shard 1 of %" PRIu64
@@ -144,16 +182,13 @@ cf_container *cmf_read_siblings(cf_scope *scope, cf_report *report, cf_container
                                 const cf_reading *reading)
 {
     const cmf_file *const file = given->cmf;
-    const char *const ending = cmf_shard_path(scope, "", file->shard_no, file->shard_count);
+    const char *const base = base_of(scope, given);
     shard_set set = {.scope = scope, .report = report, .given = given, .is_sound = given->is_accepted};
 
-    if (!cf_ends_with(given->path, ending))
-        return read_under_another_name(scope, report, given, ending);
+    if (!base)
+        return read_under_another_name(scope, report, given);
     cf_limit(file->shard_count, CF_MAX_RECORDS, "shards");
     set.shards = CF_NEW(scope, cf_container *, file->shard_count);
-
-    const char *const base =
-        cf_sprintf(scope, "%.*s", (int)(strlen(given->path) - strlen(ending)), given->path);
     for (uint64_t no = 1; no <= file->shard_count; no++) {
         report->path = cmf_shard_path(scope, base, no, file->shard_count);
         if (no == file->shard_no)

@@ -144,6 +144,18 @@ void cmf_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_pla
     cf_scope_free(writing);
 }
 
+void cmf_write_header_again(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan)
+{
+    const cf_span contents[CMF_SECTION_COUNT] = {
+        [CMF_MASKS] = plan->masks, [CMF_VOCAB] = plan->vocab, [CMF_INDEX] = plan->index};
+    const cf_span header = cmf_write_header(scope, ops, plan->header, contents);
+    uint8_t hash[8];
+
+    cf_store_u64(hash, cf_hash64(ops, header));
+    cf_output_write(out, CMF_ENVELOPE_SIZE, header);
+    cf_output_write(out, CMF_ENVELOPE_HEADER_HASH, (cf_span){hash, sizeof hash});
+}
+
 char *cmf_write_signature(cf_scope *scope, cf_span model, const uint8_t seed[CF_ED25519_KEY_SIZE])
 {
     uint8_t digest[CF_SHA256_SIZE], key[CF_ED25519_KEY_SIZE], signature[CF_ED25519_SIGNATURE_SIZE];

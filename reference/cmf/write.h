@@ -21,6 +21,8 @@ typedef struct {
 } cmf_plan;
 
 void cmf_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan);
+/* After cmf_write, in the usual layout: puts the plan's header in the place of one of the same length. */
+void cmf_write_header_again(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan);
 
 /* The parts of a file, for those who append to one. A tensor is placed once its payload's size, its
  * checksum and its offset (from the start of the file) are set. Sections are indexed by cmf_section. */

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 enum { STEP_COUNT = CF_STEP_LOGITS + 1 };
 
@@ -76,8 +75,8 @@ cf_trace *cf_trace_new(cf_scope *scope, const char *folder, const cf_model *mode
     cf_folder_make(scope, folder);
     char **const paths = cf_folder_list(scope, folder, &count);
     for (size_t i = 0; i < count; i++)
-        if (is_step_file(scope, cf_path_name(paths[i])) && unlink(paths[i]) != 0)
-            cf_fail_errno("replace", paths[i]);
+        if (is_step_file(scope, cf_path_name(paths[i])))
+            cf_file_remove(paths[i]);
 
     /* A prompt of several batches has every step's file open at once. */
     getrlimit(RLIMIT_NOFILE, &files);

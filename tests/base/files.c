@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "tests/support/test.h"
@@ -28,10 +29,31 @@ TEST(an_output_never_replaces_an_input_under_any_name)
     char *const other_name = cf_sprintf(scope, "%s.link", path);
     cf_error error;
 
+    cf_guard_begin(scope);
     assert_int_equal(symlink(path, other_name), 0);
-    cf_file_write(scope, other_name, cf_span_of("new"));
-    assert_true(cf_span_equal(cf_file_map(scope, path), cf_span_of("new")));
+    cf_file_read_text(scope, path);
     assert_int_equal(cf_try(&error, write_then_fail, other_name), CF_USAGE);
+    cf_guard_release(path);
+    cf_file_write(scope, other_name, cf_span_of("new"));
+    assert_string_equal(cf_file_read_text(scope, path), "new");
+}
+
+static void read_while_writing(cf_scope *scope, void *path)
+{
+    cf_guard_begin(scope);
+
+    cf_output *const out = cf_output_file(scope, path);
+    cf_file_read_text(scope, path);
+    cf_output_commit(out);
+}
+
+TEST(nor_one_that_is_read_after_the_output_was_begun)
+{
+    char *const path = test_write_file(scope, "rules", cf_span_of("old"));
+    cf_error error;
+
+    assert_int_equal(cf_try(&error, read_while_writing, path), CF_USAGE);
+    assert_string_equal(cf_file_read_text(scope, path), "old");
 }
 
 static void read_text(cf_scope *scope, void *path)

@@ -91,7 +91,7 @@ TEST(merged_shards_equal_the_whole_run)
     assert_status(test_conform(scope, "merge", first), 2);
     assert_status(test_conform(scope, "merge", first, first), 2);
     assert_status(test_conform(scope, "merge", "Makefile"), 2);
-    assert_contains(test_conform(scope, "merge", first, second, "--html", first).err, "named twice");
+    assert_contains(test_conform(scope, "merge", first, second, "--html", first).err, "also an input");
 }
 
 TEST(a_comparison_tells_regressions_from_fixes)

@@ -1,6 +1,7 @@
 /* Whatever stops a conversion, the old files stay whole and no new one appears. */
 #include "base/crypto.h"
 #include "base/file.h"
+#include "base/guard.h"
 #include "base/text.h"
 #include "producer/convert.h"
 #include "tests/support/sources.h"
@@ -125,6 +126,7 @@ TEST(the_output_is_never_the_input)
     const char *const before = snapshot(scope, &a);
     cf_error error;
 
+    cf_guard_begin(scope);
     assert_int_equal(cf_try(&error, convert, &a), CF_USAGE);
     assert_string_equal(snapshot(scope, &a), before);
 }

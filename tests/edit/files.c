@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/text/golden.h"
+#include "reference/cmf/write.h"
 #include "tests/support/subject.h"
 
 static void add_unknown_keys(cf_scope *scope, cf_draft *draft)
@@ -58,6 +59,44 @@ TEST(every_rewrite_keeps_unknown_keys)
                       0);
         assert_unknown_keys(scope, out);
     }
+}
+
+TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cf_container *const plain = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    const char *const out = test_fresh_path(scope, "out.cmf");
+    cJSON *const header = cf_json_copy(scope, plain->cmf->header);
+    cf_buffer bytes = {.scope = scope};
+
+    cf_json_put_copy(header, "segments", test_parse_json(scope, "[{\"data_start\":0,\"data_end\":4096}]"));
+    cf_json_put_copy(header, "lineage", test_parse_json(scope, "[{\"seq\":0,\"detail\":{\"data\":[0,64]}}]"));
+    cf_json_put_copy(header, "provenance", test_parse_json(scope, "{\"weight_quant\":\"f32\"}"));
+    cmf_write(scope, &ops, cf_output_memory(&bytes),
+              &(cmf_plan){.header = header, .tensors = plain->tensors.items, .count = plain->tensors.count});
+    assert_status(test_conform(scope, "edit", "requantize",
+                               test_write_file(scope, "m.cmf", cf_buffer_span(&bytes)), "--dtype", "q8", "-o",
+                               out),
+                  0);
+
+    const cJSON *const written = test_load(scope, out)->cmf->header;
+    assert_null(cf_json_get(written, "segments"));
+    assert_string_equal(cf_json_print(scope, cf_json_get(written, "lineage")), "[{\"seq\":0,\"detail\":{}}]");
+    assert_string_equal(cf_json_print(scope, cf_json_get(written, "provenance")), "{}");
+}
+
+TEST(layers_without_tensors_are_no_model)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cf_container *const model = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    cf_buffer bytes = {.scope = scope};
+
+    cmf_write(scope, &ops, cf_output_memory(&bytes), &(cmf_plan){.header = model->cmf->header});
+
+    const test_result result =
+        test_conform(scope, "check", "--strict", test_write_file(scope, "m.cmf", cf_buffer_span(&bytes)));
+    assert_status(result, 1);
+    assert_contains(result.out, "runnable: no");
 }
 
 TEST(requantizing_changes_only_what_was_chosen)

@@ -1,0 +1,71 @@
+#include "cli/streams.h"
+
+#include "base/destination.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const struct {
+    const char *option;
+    bool is_data; /* which text in the same stream would spoil */
+} outputs[] = {{"-o", true},
+               {"--mtp", true},
+               {"--trace", false},
+               {"--html", false},
+               {"--markdown", false},
+               {"--junit", false},
+               {"--write-known-failures", false}};
+
+static volatile sig_atomic_t has_pipe_broken;
+
+void cli_reserve_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            (void)!open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
+static void note_broken_pipe(int signal_number)
+{
+    (void)signal_number;
+    has_pipe_broken = true;
+}
+
+static bool is_standard_output(cf_scope *scope, const char *path)
+{
+    return cf_descriptor_named(scope, path) == STDOUT_FILENO;
+}
+
+void cli_prepare_streams(cf_scope *scope, const cli_args *args)
+{
+    cli_setting *data = NULL;
+
+    for (cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)
+        for (size_t i = 0; i < CF_COUNT(outputs); i++) {
+            if (strcmp(given->option->name, outputs[i].option) != 0)
+                continue;
+            if (!is_standard_output(scope, given->value))
+                signal(SIGPIPE, note_broken_pipe);
+            else if (outputs[i].is_data && data)
+                cf_fail(CF_USAGE, "%s is named twice: choose a file for each output", given->value);
+            else if (outputs[i].is_data)
+                data = given;
+        }
+    if (!data)
+        return;
+
+    const int moved = dup(STDOUT_FILENO);
+    if (moved < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        cf_fail_errno("write", data->value);
+    data->value = cf_sprintf(scope, "/dev/fd/%d", moved);
+}
+
+void cli_end_if_pipe_broke(void)
+{
+    if (has_pipe_broken) {
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+    }
+}
