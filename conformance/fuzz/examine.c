@@ -12,7 +12,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
-enum { MOST_TENSORS_ASKED = 8 };
+enum { MOST_TENSORS_ASKED = 8, LAST_TENSORS_ASKED = 4 };
 
 /* Of a tensor's largest value: wider than any order of rounding, and narrower than any mistake. */
 static const double value_tolerance = 2e-3;
@@ -26,6 +26,7 @@ typedef struct {
     cf_suspect suspect;
     cf_oracle oracle;
     cf_reply reply; /* the last */
+    size_t decoded; /* tensors so far */
     cf_symptom symptom;
 } examination;
 
@@ -105,35 +106,66 @@ static void compare_values(cf_scope *scope, void *arg)
                     want[i]);
 }
 
+/* Without compare, any answer will do but a crash. */
 static void examine_answer(examination *e, const cf_operation *op, cf_job *compare, const char *signature)
 {
     cf_error error;
 
-    if (!ask(e, op) || e->oracle.readers != CF_READERS_ACCEPT || cf_try(&error, compare, e) == CF_OK)
+    if (!ask(e, op) || !compare || cf_try(&error, compare, e) == CF_OK)
         return;
     if (error.status != CF_INVALID)
         cf_rethrow(&error);
     note(e, CF_SYMPTOM_DIFFERS, signature, cf_sprintf(e->trial.scope, "%s", error.message));
 }
 
-static void examine_values(examination *e, size_t index)
+static bool is_faultless(const examination *e)
 {
-    const cf_tensor *const tensor = &e->oracle.file->tensors.items[index];
+    return e->oracle.readers == CF_READERS_ACCEPT;
+}
+
+static void examine_values(examination *e, const cf_tensor *tensor)
+{
+    const cf_dtype *const dtype = tensor->payload.dtype;
+    const bool is_compared = is_faultless(e) && cf_has_settled_values(&tensor->payload);
 
     /* A request can name a tensor only in UTF-8. */
-    if (!cf_has_settled_values(&tensor->payload) ||
-        tensor->name[cf_utf8_prefix(cf_span_of(tensor->name))] != '\0')
+    if (!tensor->name || tensor->name[cf_utf8_prefix(cf_span_of(tensor->name))] != '\0')
         return;
     e->trial.expected = (void *)tensor;
-    e->trial.out = cf_trial_path(&e->trial, cf_sprintf(e->trial.scope, "%zu.f32", index));
+    e->trial.out = cf_trial_path(&e->trial, cf_sprintf(e->trial.scope, "%zu.f32", e->decoded++));
     cf_json_put_text(e->trial.request, "tensor", tensor->name);
     cf_json_put_text(e->trial.request, "out", e->trial.out);
-    examine_answer(e, &cf_operation_dequantize, compare_values, tensor->payload.dtype->name);
+    examine_answer(e, &cf_operation_dequantize, is_compared ? compare_values : NULL,
+                   is_compared ? dtype->name : NULL);
+    /* Any other dtype may be one that it lacks. */
+    if (is_compared && dtype->decode == cmf_f32.decode && e->reply.status == CF_REPLY_REJECT)
+        note(e, CF_SYMPTOM_DIFFERS, "a tensor that it does not find",
+             cf_sprintf(e->trial.scope, "it accepted the file, but rejected a request for %.200s",
+                        tensor->name));
 }
 
 static bool can_ask(const examination *e, const cf_operation *op)
 {
     return !e->symptom.kind && cf_implementation_has(e->implementation, op);
+}
+
+/* The one at fault; the last few, which lie furthest in; and some spread over the rest, from the first on. */
+static void examine_tensors(examination *e)
+{
+    const cf_tensors *const tensors = &e->oracle.file->tensors;
+    const char *faulty = e->oracle.reason ? e->oracle.reason->place.tensor : NULL;
+    const size_t last_few = tensors->count - cf_min(tensors->count, LAST_TENSORS_ASKED);
+    const size_t stride = cf_ceil_div(last_few, MOST_TENSORS_ASKED - LAST_TENSORS_ASKED);
+
+    for (size_t i = 0; i < tensors->count && can_ask(e, &cf_operation_dequantize); i++) {
+        const cf_tensor *const tensor = &tensors->items[i];
+        const bool is_faulty = faulty && tensor->name && strcmp(tensor->name, faulty) == 0;
+
+        if (is_faulty || i >= last_few || i % stride == 0)
+            examine_values(e, tensor);
+        if (is_faulty)
+            faulty = NULL;
+    }
 }
 
 static void examine(examination *e)
@@ -145,14 +177,11 @@ static void examine(examination *e)
     if (can_ask(e, &cf_operation_verify))
         is_accepted &= examine_verdict(e, &cf_operation_verify);
     e->symptom.is_accepted = is_accepted;
-    if (!is_accepted || !e->oracle.file->is_accepted)
+    if (!is_accepted)
         return;
     if (can_ask(e, &cf_operation_list))
-        examine_answer(e, &cf_operation_list, compare_list, "the list of tensors");
-    for (size_t i = 0; i < cf_min(e->oracle.file->tensors.count, MOST_TENSORS_ASKED) &&
-                       can_ask(e, &cf_operation_dequantize);
-         i++)
-        examine_values(e, i);
+        examine_answer(e, &cf_operation_list, is_faultless(e) ? compare_list : NULL, "the list of tensors");
+    examine_tensors(e);
 }
 
 static void remove_folder(void *path)

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "conformance/cases/shared/profiles.h"
+#include "conformance/fuzz/enlarge.h"
 #include "conformance/fuzz/mutator.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/fuzz/samples.h"
@@ -9,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { LARGEST_BASE = 128 << 10 };
+enum { LARGEST_BASE = 128 << 10, ONE_IN_FOR_ENLARGING = 4 };
 
 typedef struct {
     cf_scope *scope;
@@ -90,7 +91,9 @@ cf_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf
 
     cf_buffer_append(&file, variant.base.bytes);
     for (size_t i = 0; i < variant.count; i++) {
-        const cf_mutation mutation = cf_mutate(scope, &ops, test->format, &file, variant.seeds[i]);
+        const uint64_t seed = variant.seeds[i];
+        const cf_mutation mutation = (seed % ONE_IN_FOR_ENLARGING == 0 ? cf_enlarge : cf_mutate)(
+            scope, &ops, test->format, &file, seed);
 
         attempt.steps[i] = mutation.what;
         suspect.is_surely_valid &= mutation.is_harmless;

@@ -70,6 +70,23 @@ TEST(reports_crashes_refusals_and_wrong_values)
     findings_of(scope, fuzz(scope, "writes-nothing", "--adapter --format p64 --count 20"), "differs");
 }
 
+TEST(reaches_large_tensors_and_long_names)
+{
+    findings_of(scope, fuzz(scope, "decodes-64k", "--adapter --format p64 --count 60"), "differs");
+    findings_of(scope, fuzz(scope, "finds-short-names", "--adapter --format cmf --count 100"), "differs");
+}
+
+TEST(a_faulty_file_that_was_accepted_is_decoded_too)
+{
+    const test_result result = fuzz(scope, "decodes-blindly", "--adapter --format cmf --count 30");
+    const cJSON *finding = cf_json_get(test_parse_json(scope, result.out), "findings")->child;
+
+    while (finding && strcmp(cf_json_text(finding, "kind"), "crash") != 0)
+        finding = finding->next;
+    assert_non_null(finding);
+    assert_string_equal(cf_json_text(finding, "op"), "dequantize");
+}
+
 TEST(a_finding_keeps_only_the_tensors_that_it_needs)
 {
     const cJSON *const findings =

@@ -88,6 +88,21 @@ static void change_hello(cJSON *reply)
         cf_json_put_text(reply, "name", "<script>\033[2J|");
 }
 
+/* What shows only in a large file, or once a faulty one is decoded. */
+static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
+{
+    const char *const out = cf_json_text(request, "out");
+    struct stat info;
+
+    if (has("decodes-64k") && out && stat(out, &info) == 0 && info.st_size > 4 << 16)
+        if (truncate(out, 4 << 16) != 0 || truncate(out, info.st_size) != 0)
+            abort();
+    if (has("finds-short-names") && out && strlen(cf_json_text(request, "tensor")) > 255)
+        cf_json_put_text(reply, "status", "reject");
+    if (has("decodes-blindly") && is_invalid)
+        cf_json_put_text(reply, "status", out ? "error" : "ok");
+}
+
 static void change_answer(const cJSON *request, cJSON *reply)
 {
     const bool is_invalid = strcmp(cf_json_text(reply, "status"), "reject") == 0;
@@ -117,6 +132,7 @@ static void change_answer(const cJSON *request, cJSON *reply)
         remove(cf_json_text(request, "out"));
     if (has("forgets-a-tensor") && cJSON_GetArraySize(cf_json_get(reply, "tensors")) > 3)
         cJSON_DeleteItemFromArray(cJSON_GetObjectItem(reply, "tensors"), 3);
+    change_use(request, reply, is_invalid);
     if (has("stale-ids"))
         cf_json_put_uint(reply, "id", cf_json_uint(request, "id", 0) - 1);
     if (has("errs") && is_invalid)
@@ -142,10 +158,11 @@ static void run_as_command(cf_scope *scope, void *file)
 static void run_as_adapter(cf_scope *scope, void *unused)
 {
     const cf_ops ops = cf_reference_ops();
-    char line[65536];
+    char *line = NULL;
+    size_t capacity = 0;
 
     (void)unused;
-    while (fgets(line, sizeof line, stdin)) {
+    while (getline(&line, &capacity, stdin) > 0) {
         const cJSON *const request = cf_json_parse(scope, cf_span_of(line), &(cf_json_fault){0});
         cJSON *const reply = cf_serve_request(scope, &ops, request);
 
@@ -158,6 +175,7 @@ static void run_as_adapter(cf_scope *scope, void *unused)
         printf("%s\r\n", cf_json_print(scope, reply));
         fflush(stdout);
     }
+    free(line);
 }
 
 int main(int argc, char **argv)
