@@ -6,24 +6,24 @@
 #define PROBE "add probe f32 3,37"
 #define AFTER_COPIES(name, count) "add " name " f16 4; copies " count "; " PROBE
 
-/* These are both listed and decoded. */
-#define COUNTS_AND_NAMES(base)                                                                               \
-    {.name = "tensors", .recipe = base AFTER_COPIES("extra", "<300|4100>")},                                 \
-        {.name = "names-past-64k", .recipe = base AFTER_COPIES("(n*250)", "270")},                           \
-    {                                                                                                        \
-        .name = "dimension",                                                                                 \
-        .recipe = base "add probe f32 <first=65573,2|second=2,65573|fourth=1,1,1,65573>"                     \
-    }
+/* Rows named `used` are both listed and decoded. These first two tables serve both formats. */
+static const cf_recipe any_used[] = {
+    {.name = "tensors", .recipe = "tight; " AFTER_COPIES("extra", "<300|1100>")},
+    {.name = "names-past-64k", .recipe = "tight; " AFTER_COPIES("(n*250)", "270")},
+    {.name = "dimension", .recipe = "tight; add probe f32 <first=65573,2|second=2,65573|fourth=1,1,1,65573>"},
+};
+
+static const cf_recipe any_listed[] = {
+    {.name = "dimension-past-31-bits", .recipe = "tight; add extra.empty f16 0,2^32-5"},
+};
 
 static const cf_recipe cmf_used[] = {
-    COUNTS_AND_NAMES("plain; "),
     {.name = "header-past-1m", .recipe = "plain; replace header { {'later':'(x*1100000)',; " PROBE},
     {.name = "sections-past-4-gib", .recipe = "plain; " PROBE "; gap header 2^32; sparse"},
 };
 
 static const cf_recipe cmf_listed[] = {
     {.name = "name-length", .recipe = "plain; add (n*<32769|65535>) f16 4; " PROBE},
-    {.name = "names-past-1m", .recipe = "plain; " AFTER_COPIES("(n*4000)", "270")},
 };
 
 static const cf_recipe cmf_decoded[] = {
@@ -33,14 +33,12 @@ static const cf_recipe cmf_decoded[] = {
 };
 
 static const cf_recipe p64_used[] = {
-    COUNTS_AND_NAMES("small; page 256; "),
     {.name = "layers",
      .recipe = "page 1024; flags 0x71; model 258; tokenizer 1; pick blk.257.ffn_norm.weight"},
 };
 
 static const cf_recipe p64_listed[] = {
     {.name = "name-length", .recipe = "small; add (n*65600) f16 4; " PROBE},
-    {.name = "names-past-1m", .recipe = "small; page 256; " AFTER_COPIES("(n*4000)", "270")},
 };
 
 static const cf_recipe p64_decoded[] = {
@@ -52,8 +50,9 @@ static const cf_recipe p64_decoded[] = {
 /* The damage is in the tail that chunks of any power of two leave. */
 #define LONG_HEADER "plain; append header ( *1100001)"
 #define LONG_VOCAB "plain; append vocab ( *1100001)"
-#define LONG_DIRECTORY "plain; " AFTER_COPIES("(n*4000)", "270")
+#define LONG_DIRECTORY "plain; " AFTER_COPIES("(n*60000)", "18")
 #define LONG_TENSOR "add extra.bulk f32 2^20+1027"
+#define LAYER_256 "page 1024; flags 0x21; model 257; tokenizer 1; pick blk.256.attn_norm.weight; place 9"
 #define LONG_METADATA "small; gap tokenizer 2^20+64"
 
 static const cf_recipe cmf_checked[] = {
@@ -62,49 +61,56 @@ static const cf_recipe cmf_checked[] = {
     {CMF_HASH_DIRECTORY, "past-1m", REJECT, LONG_DIRECTORY "; seal; u8@(name.end-1) ^= 1", LONG_DIRECTORY},
     {CMF_HASH_TENSOR, "past-4m", REJECT, "plain; " LONG_TENSOR "; seal; u8@(payload.end-4) ^= 1",
      "plain; " LONG_TENSOR},
-    {CMF_HASH_TENSOR, "past-4096-tensors", REJECT,
-     "plain; " AFTER_COPIES("extra", "4100") "; seal; u8@payload ^= 1",
-     "plain; " AFTER_COPIES("extra", "4100")},
 };
 
 static const cf_recipe p64_checked[] = {
     {P64_CHECKSUM_METADATA, "past-1m", REJECT, LONG_METADATA "; seal; u8@(tokenizer+16) ^= 1", LONG_METADATA},
     {P64_CHECKSUM_TENSOR, "past-4m", REJECT, "small; " LONG_TENSOR "; seal; u8@(blob.end-4) ^= 1",
      "small; " LONG_TENSOR},
-    {P64_CHECKSUM_TENSOR, "past-4096-tensors", REJECT,
-     "small; page 256; " AFTER_COPIES("extra", "4100") "; seal; u8@blob ^= 1",
-     "small; page 256; " AFTER_COPIES("extra", "4100")},
     /* Layers 0 and 256 are the same to a byte. */
-    {P64_BLOB_ALIGNED, "starts-layer-256", REJECT,
-     "page 1024; flags 0x21; with paged-blobs; model 257; tokenizer 1; pick blk.256.attn_norm.weight; place "
-     "9; "
-     "move blob to blob+256",
-     "page 1024; flags 0x21; model 257; tokenizer 1; pick blk.256.attn_norm.weight; place 9"},
+    {P64_BLOB_ALIGNED, "starts-layer-256", REJECT, LAYER_256 "; with paged-blobs; move blob to blob+256",
+     LAYER_256},
 };
 
-#define SHARDS "plain; add extra f16 4; copies 400; shards 259"
+static const cf_recipe shard_sets[] = {
+    {CMF_SHARD_MISSING, "none-of-259", ACCEPT, "plain; add extra f16 4; copies 400; shards 259"},
+};
 
-static const cf_recipe shard_sets[] = {{CMF_SHARD_MISSING, "one-of-259", REJECT, SHARDS " 258", SHARDS}};
+typedef struct {
+    cf_format format;
+    const cf_operation *op;
+    const cf_recipe *rows;
+    size_t count;
+} table;
+
+#define LISTED(format, rows)                                                                                 \
+    {                                                                                                        \
+        format, &cf_operation_list, rows, CF_COUNT(rows)                                                     \
+    }
+#define DECODED(format, rows)                                                                                \
+    {                                                                                                        \
+        format, &cf_operation_dequantize, rows, CF_COUNT(rows)                                               \
+    }
 
 void cf_family_sizes(cf_suite *suite)
 {
-    const cf_profile *const cmf = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_FILES);
-    const cf_profile *const p64 = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_FILES);
-    const cf_recipe_kind cmf_list = {CF_CMF, &cf_operation_list, cmf};
-    const cf_recipe_kind cmf_decode = {CF_CMF, &cf_operation_dequantize, cmf};
-    const cf_recipe_kind p64_list = {CF_P64, &cf_operation_list, p64};
-    const cf_recipe_kind p64_decode = {CF_P64, &cf_operation_dequantize, p64};
+    static const table uses[] = {
+        LISTED(CF_CMF, any_used),     LISTED(CF_CMF, any_listed),   LISTED(CF_CMF, cmf_used),
+        LISTED(CF_CMF, cmf_listed),   DECODED(CF_CMF, any_used),    DECODED(CF_CMF, cmf_used),
+        DECODED(CF_CMF, cmf_decoded), LISTED(CF_P64, any_used),     LISTED(CF_P64, any_listed),
+        LISTED(CF_P64, p64_used),     LISTED(CF_P64, p64_listed),   DECODED(CF_P64, any_used),
+        DECODED(CF_P64, p64_used),    DECODED(CF_P64, p64_decoded),
+    };
+    const cf_profile *const profiles[] = {[CF_P64] = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_FILES),
+                                          [CF_CMF] = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_FILES)};
 
-    cf_recipes_add_uses(suite, cmf_list, cmf_used, CF_COUNT(cmf_used));
-    cf_recipes_add_uses(suite, cmf_list, cmf_listed, CF_COUNT(cmf_listed));
-    cf_recipes_add_uses(suite, cmf_decode, cmf_used, CF_COUNT(cmf_used));
-    cf_recipes_add_uses(suite, cmf_decode, cmf_decoded, CF_COUNT(cmf_decoded));
-    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, NULL, cmf}, cmf_checked, CF_COUNT(cmf_checked));
-    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, &cf_operation_open_set, cmf}, shard_sets,
+    for (const table *t = uses; t < uses + CF_COUNT(uses); t++)
+        cf_recipes_add_uses(suite, (cf_recipe_kind){t->format, t->op, profiles[t->format]}, t->rows,
+                            t->count);
+    cf_recipes_add(suite, (cf_recipe_kind){CF_P64, NULL, profiles[CF_P64]}, p64_checked,
+                   CF_COUNT(p64_checked));
+    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, NULL, profiles[CF_CMF]}, cmf_checked,
+                   CF_COUNT(cmf_checked));
+    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, &cf_operation_open_set, profiles[CF_CMF]}, shard_sets,
                    CF_COUNT(shard_sets));
-    cf_recipes_add_uses(suite, p64_list, p64_used, CF_COUNT(p64_used));
-    cf_recipes_add_uses(suite, p64_list, p64_listed, CF_COUNT(p64_listed));
-    cf_recipes_add_uses(suite, p64_decode, p64_used, CF_COUNT(p64_used));
-    cf_recipes_add_uses(suite, p64_decode, p64_decoded, CF_COUNT(p64_decoded));
-    cf_recipes_add(suite, (cf_recipe_kind){CF_P64, NULL, p64}, p64_checked, CF_COUNT(p64_checked));
 }

@@ -7,29 +7,28 @@
 #define PROBE "add probe f32 3,37"
 /* The one that is asked for lies between two look-alikes, whether a reader takes its first or last match. */
 #define BETWEEN(before, name, after)                                                                         \
-    "add " before " f32 3,37; add " name " f32 3,37; add " after " f32 3,37; pick previous"
-#define LOOK_ALIKES(base)                                                                                    \
-    {.name = "name-is-a-prefix", .recipe = base BETWEEN("probe.w.a", "probe.w", "probe.wb")},                \
-        {.name = "name-has-prefixes", .recipe = base BETWEEN("probe", "probe.weight", "probe.w")},           \
-        {.name = "name-is-a-suffix", .recipe = base BETWEEN("a.probe", "probe", "model.probe")},             \
-        {.name = "name-has-suffixes", .recipe = base BETWEEN("probe", "model.a.probe", "a.probe")},          \
-        {.name = "name-case", .recipe = base BETWEEN("PROBE", "Probe", "probe")},                            \
-        {.name = "name-spaces", .recipe = base BETWEEN("probe", "probe%20", "%20probe")},                    \
-        {.name = "name-numbers", .recipe = base BETWEEN("probe.1.w", "probe.01.w", "probe.257.w")},          \
-        {.name = "name-anagrams", .recipe = base BETWEEN("probe.12.3", "probe.21.3", "probe.1.23")},         \
-        {.name = "name-accents", .recipe = base BETWEEN("caf%c3%a9", "cafe%cc%81", "cafe%cc%80")},           \
-        {.name = "name-escapes",                                                                             \
-         .recipe = base BETWEEN("'\\/%f0%9f%98%81", "'\\/%f0%9f%98%80", "'/%f0%9f%98%80")},                  \
-        {.name = "name-first-byte", .recipe = base BETWEEN("a(n*300)", "b(n*300)", "c(n*300)")},             \
-    {                                                                                                        \
-        .name = "name-last-byte",                                                                            \
-        .recipe = base BETWEEN("(n*<64|128|256|1024|4096>)a", "(n*$1)b", "(n*$1)c")                          \
-    }
+    "tight; add " before " f32 3,37; add " name " f32 3,37; add " after " f32 3,37; pick previous"
+
+/* For both formats. */
+static const cf_recipe look_alikes[] = {
+    {.name = "name-is-a-prefix", .recipe = BETWEEN("probe.w.a", "probe.w", "probe.wb")},
+    {.name = "name-has-prefixes", .recipe = BETWEEN("probe", "probe.weight", "probe.w")},
+    {.name = "name-is-a-suffix", .recipe = BETWEEN("a.probe", "probe", "model.probe")},
+    {.name = "name-has-suffixes", .recipe = BETWEEN("probe", "model.a.probe", "a.probe")},
+    {.name = "name-case", .recipe = BETWEEN("PROBE", "Probe", "probe")},
+    {.name = "name-spaces", .recipe = BETWEEN("probe", "probe%20", "%20probe")},
+    {.name = "name-numbers", .recipe = BETWEEN("probe.1.w", "probe.01.w", "probe.257.w")},
+    {.name = "name-anagrams", .recipe = BETWEEN("probe.12.3", "probe.21.3", "probe.1.23")},
+    {.name = "name-accents", .recipe = BETWEEN("caf%c3%a9", "cafe%cc%81", "cafe%cc%80")},
+    {.name = "name-escapes", .recipe = BETWEEN("'\\/%f0%9f%98%81", "'\\/%f0%9f%98%80", "'/%f0%9f%98%80")},
+    {.name = "name-first-byte", .recipe = BETWEEN("a(n*300)", "b(n*300)", "c(n*300)")},
+    {.name = "name-last-byte", .recipe = BETWEEN("(n*<64|128|256|1024|4096>)a", "(n*$1)b", "(n*$1)c")},
+};
 
 static const cf_recipe cmf_files[] = {
-    LOOK_ALIKES("plain; "),
     {.name = "name-shared-bytes",
-     .recipe = "plain; add norm.weight f32 32; find directory model.norm; name = found-4"},
+     .recipe =
+         "plain; add norm.weight f32 32; fill name name.size 0; find directory model.norm; name = found-4"},
     {.name = "name-moved",
      .recipe =
          "plain; " PROBE "; place <first|middle>; move name to directory.end; directory.size += name.size"},
@@ -51,9 +50,8 @@ static const cf_recipe cmf_files[] = {
 };
 
 static const cf_recipe p64_files[] = {
-    LOOK_ALIKES("small; "),
     {.name = "name-shared-bytes",
-     .recipe = "small; add norm.weight f32 16; find strings attn_n; name = found-1"},
+     .recipe = "small; add norm.weight f32 16; fill name name.size 0; find strings attn_n; name = found-1"},
     {.name = "name-moved",
      .recipe = "small; " PROBE "; place <first|middle>; gap manifold 64; move name to manifold-8"},
     {.name = "name-at-zero", .recipe = "small; with no-leading-nul; " PROBE "; place first"},
@@ -83,6 +81,8 @@ static void add(cf_suite *suite, const cf_dtype *f32, const cf_recipe *rows, siz
 
 void cf_family_unusual(cf_suite *suite)
 {
+    add(suite, &cmf_f32, look_alikes, CF_COUNT(look_alikes));
     add(suite, &cmf_f32, cmf_files, CF_COUNT(cmf_files));
+    add(suite, &p64_f32, look_alikes, CF_COUNT(look_alikes));
     add(suite, &p64_f32, p64_files, CF_COUNT(p64_files));
 }

@@ -31,6 +31,8 @@ uint64_t cf_count_wrong(const cf_payload *payload, const float *expected, const 
     const float tolerance = cf_decoding_tolerance(payload->dtype);
     uint64_t count = 0;
 
+    if (memcmp(expected, given, cf_payload_elements(payload) * sizeof *given) == 0)
+        return 0;
     for (uint64_t i = 0; i < cf_payload_elements(payload); i++)
         if (!agree(expected[i], given[i], tolerance) && count++ == 0)
             *first = i;

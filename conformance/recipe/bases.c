@@ -5,6 +5,7 @@ const cf_base p64_bases[] = {
     {"plain", P64_SECTIONS_OFFSETS, "a small llama with default pages, and nothing optional",
      "flags 0x01; page 16384; model 2; tokenizer 1"},
     {"small", P64_HEADER_PAGE_SIZE_CLAUSE, "the plain model with pages of 1024 bytes", "plain; page 1024"},
+    {"tight", P64_HEADER_PAGE_MINIMUM, "the plain model with the smallest pages", "plain; page 256"},
     {"packed", P64_BLOB_PACKED, "layer-major and layer-packed, with a schedule", "small; flags 0x71"},
     {"spare", P64_CHECKSUM_TENSOR, "tensors of unknown role come first, in the middle and last",
      "small; add extra.a f16 12; place first; add extra.b f16 13; place middle; add extra.c f16 15"},
@@ -47,6 +48,8 @@ const cf_base cmf_bases[] = {
      "text header " HEADER "; text vocab " VOCAB "; add model.embed_tokens.weight f16 8,32; "
      "block model.layers.0.; block model.layers.1.; add model.norm.weight f16 32; add lm_head.weight f16 "
      "8,32"},
+    {"tight", CMF_VOCAB_ABSENT, "the plain model without its tokenizer",
+     "plain; text vocab; json header/section_hashes"},
     {"spare", CMF_DIRECTORY_AUTHORITY,
      "tensors that the model does not use come first, in the middle and last",
      "plain; add extra.a f16 12; place first; add extra.b f16 13; place middle; add extra.c f16 15"},
