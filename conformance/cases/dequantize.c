@@ -113,7 +113,7 @@ static void add_shapes(cf_suite *suite, const cf_dtype *dtype)
 static void add_long_shapes(cf_suite *suite, const cf_dtype *dtype)
 {
     const bool has_whole_blocks = dtype->shape == CF_SHAPE_ROWS || dtype->shape == CF_SHAPE_GROUPS;
-    const uint64_t unit = has_whole_blocks && dtype->is_quantised ? dtype->block_elements : 3;
+    const uint64_t unit = has_whole_blocks && dtype->is_quantised ? dtype->block_elements : 5;
 
     add(suite, "many-rows", "more rows than a tile or a thread's share usually has",
         (cf_specimen){.dtype = dtype,
@@ -129,12 +129,14 @@ static void add_long_shapes(cf_suite *suite, const cf_dtype *dtype)
     if (dtype != &cmf_q1t)
         add_as(suite, LARGE, "columns-past-16-bits", "rows of over 65535 elements",
                (cf_specimen){.dtype = dtype, .dims = {2, (65536 / unit + 5) * unit}});
-    if (unit <= CF_GROUP)
+    /* So many rows of whole blocks take two million elements, which is worth it only where a row or a group
+     * has an entry in some table. */
+    if (has_whole_blocks && dtype->is_quantised && !dtype->extra_size)
+        add_as(suite, LARGE, "elements-past-18-bits", "over 2^18 elements",
+               (cf_specimen){.dtype = dtype, .dims = {347, 768}});
+    else
         add_as(suite, LARGE, "rows-past-16-bits", "over 65535 rows, and as many of whatever each row has",
                (cf_specimen){.dtype = dtype, .dims = {65536 + 37, dtype == &cmf_q4_block ? CF_GROUP : unit}});
-    else
-        add_as(suite, LARGE, "blocks-past-10-bits", "over 1024 blocks of 256 elements",
-               (cf_specimen){.dtype = dtype, .dims = {347, 3 * unit}});
 }
 
 static void add_patterns(cf_suite *suite, const cf_dtype *dtype)

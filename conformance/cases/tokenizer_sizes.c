@@ -59,7 +59,8 @@ typedef struct {
 
 static uint32_t add_token(builder *b, const char *text)
 {
-    cf_json_append(b->vocab, text, cJSON_CreateNumber(b->count));
+    /* As digits, since cJSON is slow to print a number. */
+    cf_json_append(b->vocab, text, cJSON_CreateRaw(cf_sprintf(b->scope, "%" PRIu32, b->count)));
     return b->count++;
 }
 

@@ -288,8 +288,9 @@ TEST(every_dtype_has_rows_and_columns_past_each_bound)
         const bound bounds[] = {
             {"many-rows", has_long_blocks ? 256 : 1024, UINT64_MAX},
             {"long-rows", UINT64_MAX, 8192},
-            has_long_blocks ? (bound){"blocks-past-10-bits", 1024 / 3, UINT64_MAX}
-                            : (bound){"rows-past-16-bits", 65536, UINT64_MAX},
+            dtype->is_quantised && !dtype->extra_size
+                ? (bound){"elements-past-18-bits", (1 << 18) / 768, UINT64_MAX}
+                : (bound){"rows-past-16-bits", 65536, UINT64_MAX},
             dtype == &cmf_q1t ? (bound){"widest", UINT64_MAX, 32768}
                               : (bound){"columns-past-16-bits", UINT64_MAX, 65536},
         };
