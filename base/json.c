@@ -44,9 +44,9 @@ static void keep_digits(cJSON *value, size_t *ordinal, cf_json_snags *snags)
         keep_digits(child, ordinal, snags);
 }
 
-cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
+static cJSON *parse(cf_scope *scope, cf_span text, bool allows_non_finite, cf_json_fault *fault)
 {
-    cf_json_snags snags = {.respelled.scope = scope};
+    cf_json_snags snags = {.respelled.scope = scope, .allows_non_finite = allows_non_finite};
 
     if (!cf_json_scan(text, &snags, fault))
         return NULL;
@@ -59,11 +59,16 @@ cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
     return tree;
 }
 
-cJSON *cf_json_read_file(cf_scope *scope, const char *path)
+cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
+{
+    return parse(scope, text, false, fault);
+}
+
+static cJSON *read_file(cf_scope *scope, const char *path, bool allows_non_finite)
 {
     const char *const text = cf_file_read_text(scope, path);
     cf_json_fault fault;
-    cJSON *const tree = cf_json_parse(scope, cf_span_of(text), &fault);
+    cJSON *const tree = parse(scope, cf_span_of(text), allows_non_finite, &fault);
     size_t line = 1;
 
     if (tree)
@@ -71,6 +76,53 @@ cJSON *cf_json_read_file(cf_scope *scope, const char *path)
     for (size_t i = 0; i < fault.offset; i++)
         line += text[i] == '\n';
     cf_fail(CF_USAGE, "%s:%zu: not JSON: %s", path, line, fault.reason);
+}
+
+cJSON *cf_json_read_file(cf_scope *scope, const char *path)
+{
+    return read_file(scope, path, false);
+}
+
+typedef struct {
+    cJSON *member;
+    size_t place;
+} placed_member;
+
+static int compare_placed(const void *left, const void *right)
+{
+    const placed_member *const a = left;
+    const placed_member *const b = right;
+    const int order = strcmp(a->member->string, b->member->string);
+
+    return order ? order : (a->place > b->place) - (a->place < b->place);
+}
+
+static void keep_last_members(cf_scope *scope, cJSON *tree)
+{
+    for (cJSON *child = tree->child; child; child = child->next)
+        keep_last_members(scope, child);
+    if (!cJSON_IsObject(tree))
+        return;
+
+    cf_scope *const scratch = cf_scope_new(scope);
+    placed_member *const members = CF_NEW(scratch, placed_member, (size_t)cJSON_GetArraySize(tree));
+    size_t count = 0;
+
+    for (cJSON *child = tree->child; child; child = child->next, count++)
+        members[count] = (placed_member){child, count};
+    qsort(members, count, sizeof *members, compare_placed);
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(members[i - 1].member->string, members[i].member->string) == 0)
+            cJSON_Delete(cJSON_DetachItemViaPointer(tree, members[i - 1].member));
+    cf_scope_free(scratch);
+}
+
+cJSON *cf_json_read_as_python(cf_scope *scope, const char *path)
+{
+    cJSON *const tree = read_file(scope, path, true);
+
+    keep_last_members(scope, tree);
+    return tree;
 }
 
 static const char *repeated_key(cf_scope *scope, const cJSON *tree, const char ***keys)

@@ -20,6 +20,9 @@ bool cf_json_opens_object(cf_span text);
 cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault);
 /* A file that a person may have edited. Fails with its line and the reason. */
 cJSON *cf_json_read_file(cf_scope *scope, const char *path);
+/* Likewise, as Python's json module reads it: a repeated key has its last value, and NaN, Infinity and
+ * -Infinity are allowed. Those become strings, so that none is taken for a setting's number. */
+cJSON *cf_json_read_as_python(cf_scope *scope, const char *path);
 /* A key that some object in the tree holds twice, or NULL. */
 const char *cf_json_repeated_key(cf_scope *scope, const cJSON *tree);
 

@@ -164,6 +164,20 @@ static bool take_word(scanner *s, const char *word)
     return found;
 }
 
+static bool take_non_finite(scanner *s)
+{
+    static const char *const words[][2] = {
+        {"NaN", "\"NaN\""}, {"Infinity", "\"Infinity\""}, {"-Infinity", "\"-Infinity\""}};
+    const size_t start = s->at;
+
+    for (size_t i = 0; i < CF_COUNT(words); i++)
+        if (take_word(s, words[i][0])) {
+            respell(s, start, words[i][1]);
+            return true;
+        }
+    return false;
+}
+
 static bool scan_value(scanner *s, size_t depth);
 
 static bool scan_members(scanner *s, int closer, size_t depth)
@@ -194,6 +208,8 @@ static bool scan_value(scanner *s, size_t depth)
     skip_space(s);
     if (peek(s) == '"')
         return scan_string(s);
+    if (s->snags && s->snags->allows_non_finite && take_non_finite(s))
+        return true;
     if (peek(s) == '-' || isdigit(peek(s)))
         return scan_number(s);
     if (take(s, '{'))

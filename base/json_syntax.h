@@ -18,6 +18,7 @@ typedef struct {
     cf_buffer respelled;
     cf_long_number *numbers;
     size_t number_count;
+    bool allows_non_finite; /* set by the caller: NaN and the infinities are respelled as strings */
 } cf_json_snags;
 
 /* snags may be NULL. */

@@ -16,7 +16,7 @@ static void read_overrides(cf_scope *scope, const cli_args *args, cf_model_optio
     static const cf_rope_pairing pairings[] = {CF_ROPE_HALF, CF_ROPE_ADJACENT};
 
     if (cli_value(args, "--config"))
-        options->config = cf_json_read_file(scope, cli_value(args, "--config"));
+        options->config = cf_json_read_as_python(scope, cli_value(args, "--config"));
     if (cli_value(args, "--rope"))
         options->rope = &pairings[cli_choice(scope, args, "--rope", 0, names, CF_COUNT(names))];
     if (cli_value(args, "--rms-eps")) {

@@ -37,6 +37,12 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
     for (size_t i = 0; i < views.count; i++)
         if (cf_is_other_modality(views.items[i].name))
             left_out++;
+        else if (cf_ends_with(views.items[i].name, ".self_attn.o_proj.bias"))
+            cf_fail(
+                CF_UNSUPPORTED,
+                "%s: attention_bias gives the model %s, which is not zero. CMF has biases only for q, k and "
+                "v, so its runtimes would run another model",
+                source->path, views.items[i].name);
         else
             CF_PUSH(scope, tensors.items, tensors.count)->view = views.items[i];
     if (left_out > 0)

@@ -2,8 +2,9 @@
 #include "base/text.h"
 #include "producer/convert.h"
 #include "producer/text_parts.h"
+#include "reference/model/names.h"
 #include "reference/p64/write.h"
-#include "reference/source/gguf_settings.h"
+#include "reference/source/family.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/settings_difference.h"
 
@@ -132,7 +133,8 @@ static bool list_lost_settings(cf_scope *scope, const cf_source *source, p64_hpa
     kept.rms_eps = settings->rms_eps;
 
     const char *const epsilon = cf_sprintf(scope, "%.9g", settings->rms_eps);
-    const char *const pairing = source->gguf && gguf_permutes_heads(settings->name) ? "adjacent" : "half";
+    const char *const pairing =
+        source->gguf && cf_family_has(settings->name, CF_GGUF_PERMUTES_HEADS) ? "adjacent" : "half";
     cf_note_loss(scope, converted,
                  (cf_loss){"rms_norm_eps", epsilon, cf_sprintf(scope, "--rms-eps %s", epsilon)});
     cf_note_loss(scope, converted,
@@ -175,10 +177,11 @@ static bool has_fused_tensors(cf_scope *scope, const cf_source *source)
     bool found = false;
 
     for (const cf_view *view = views.items; view < views.items + views.count && !found; view++)
-        found = view->rows != view->stored->payload.rows ||
-                (source->gguf && strstr(view->name, ".linear_attn.")) ||
-                strstr(view->stored->name, ".block_sparse_moe.") ||
-                strstr(view->stored->name, "language_model.");
+        found =
+            view->rows != view->stored->payload.rows ||
+            (source->gguf && (strstr(view->name, ".linear_attn.") || strstr(view->name, ".experts."))) ||
+            (strcmp(view->name, CF_EMBEDDING_NAME) == 0 && strcmp(view->stored->name, CF_HEAD_NAME) == 0) ||
+            strstr(view->stored->name, ".block_sparse_moe.") || strstr(view->stored->name, "language_model.");
     cf_scope_free(scratch);
     return found;
 }

@@ -4,6 +4,7 @@
 #include "reference/cmf/write.h"
 #include "reference/codecs/encode.h"
 #include "reference/model/settings.h"
+#include "reference/source/config.h"
 #include "reference/tokenizer/vocabulary.h"
 
 enum { HIDDEN = 32, NEURONS = 96, HEADS = 4, KV_HEADS = 2, VOCAB = 448, EXPERT_NEURONS = 32 };
@@ -137,6 +138,10 @@ static void add_layer(builder *b)
         add(b, (weight){cf_sprintf(b->scope, "%s.weight", stem), rows, .cols = HIDDEN});
         if (b->subject->is_qwen && i < 3)
             add(b, (weight){cf_sprintf(b->scope, "%s.bias", stem), .cols = rows});
+    }
+    if (b->subject->has_experts) { /* as every Qwen3 has */
+        add(b, (weight){in_layer(b, "self_attn.q_norm.weight"), .cols = CF_SUBJECT_HEAD_DIM});
+        add(b, (weight){in_layer(b, "self_attn.k_norm.weight"), .cols = CF_SUBJECT_HEAD_DIM});
     }
     add(b, (weight){in_layer(b, "post_attention_layernorm.weight"), .cols = HIDDEN});
     if (b->subject->has_experts) {

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "reference/model/settings.h"
+#include "reference/source/config.h"
 #include "reference/source/safetensors.h"
 #include "reference/tokenizer/vocabulary.h"
 

@@ -4,6 +4,8 @@
 
 #include "reference/container.h"
 
+#define CF_EMBEDDING_NAME "model.embed_tokens.weight"
+#define CF_HEAD_NAME "lm_head.weight"
 #define CF_ROPE_DIVISORS_NAME "rope_freqs.weight" /* GGUF keeps Llama 3's RoPE scaling as a tensor */
 
 /* In a block with four norms (Gemma 2), GGUF's ffn_norm is not post_attention_layernorm. */

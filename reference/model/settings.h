@@ -74,8 +74,6 @@ cf_settings cf_settings_default(void);
 /* From CMF's `arch`, and back: the object holds every key that upstream requires. */
 cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch);
 cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings);
-/* From a transformers config.json, old or new. Llama 3's and linear RoPE scaling become divisors. */
-cf_settings cf_settings_from_config(cf_scope *scope, cf_report *report, const cJSON *config);
 /* From P64's record, with the reference profile's epsilon and pairing. The FFN width stays 0. */
 cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *hparams);
 

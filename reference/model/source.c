@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "reference/source/gguf_settings.h"
+#include "reference/source/config.h"
 
 enum { UNKNOWN_KEYS_SHOWN = 10 };
 
@@ -125,18 +125,31 @@ static void check_config_agrees(cf_binder *b, const p64_hparams *h, const cf_set
                     b->report->path, sizes[i].name, sizes[i].stored, sizes[i].given);
 }
 
+/* A config that was written by hand for P64's own profile need not name it. */
+static const cJSON *with_family(cf_binder *b, const cJSON *config)
+{
+    if (!cJSON_IsObject(config) || cf_json_get(config, "model_type") ||
+        cf_json_get(config, "architectures") || cf_json_get(config, "text_config"))
+        return config;
+
+    cJSON *const named = cf_json_copy(b->scope, config);
+    cf_json_put_text(named, "model_type", "llama");
+    cf_assume(b, "the model is a Llama, as the configuration has no model_type");
+    return named;
+}
+
 /* On its way through GGUF, a llama has its q and k rows reordered, and every model the norms' one added. */
 static void read_p64_config(cf_binder *b, bool is_raw)
 {
     cf_report *const faults = cf_report_new(b->scope, "the configuration");
     cf_settings *const s = &b->model->settings;
 
-    *s = cf_settings_from_config(b->scope, faults, b->options->config);
+    *s = cf_settings_from_config(b->scope, faults, with_family(b, b->options->config));
     if (cf_obstacle_status(faults) == CF_INVALID) /* no fault of the model's file */
         cf_fail(CF_USAGE, "the configuration: %s", cf_obstacles_text(faults));
     cf_require_runnable(faults);
     check_config_agrees(b, &b->file->p64->hparams, s);
-    if (!is_raw && gguf_permutes_heads(s->name))
+    if (!is_raw && cf_family_has(s->name, CF_GGUF_PERMUTES_HEADS))
         s->rope.pairing = CF_ROPE_ADJACENT;
     if (!is_raw)
         s->norm_style = CF_NORM_PLAIN;

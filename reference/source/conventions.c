@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "reference/model/names.h"
 #include "reference/source/extents.h"
-#include "reference/source/gguf_settings.h"
+#include "reference/source/family.h"
+#include "reference/source/gguf_names.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/source.h"
 
@@ -12,7 +13,7 @@
 typedef struct {
     cf_scope *scope;
     const cf_settings *settings;
-    bool permutes_heads;
+    bool is_gguf_style, permutes_heads;
     cf_views views;
 } translation;
 
@@ -93,23 +94,42 @@ static bool add_experts(translation *t, cf_view view)
  * matrix of the part before it. */
 typedef struct {
     const char *name;
-    uint64_t groups;
+    uint64_t groups; /* 0 if the parts simply follow one another */
     struct {
         const char *name;
         uint64_t rows;
     } parts[4];
 } fusion;
 
-static bool add_unfused(translation *t, cf_view view, const fusion *fused)
+/* Part of a vector, as a tensor of its own: a view's columns are all of the stored ones. */
+static cf_view vector_range(cf_scope *scope, cf_view view, uint64_t first, uint64_t count)
 {
-    uint64_t group_rows = 0;
+    cf_tensor *const part = CF_NEW(scope, cf_tensor, 1);
 
-    for (size_t p = 0; p < CF_COUNT(fused->parts); p++)
-        group_rows = cf_add(group_rows, fused->parts[p].rows);
-    if (view.rank != 2 || !strstr(view.name, fused->name) || cf_mul(fused->groups, group_rows) != view.rows)
-        return false;
+    *part = *view.stored;
+    part->offset += cf_dtype_size(part->payload.dtype, 1, first);
+    part->payload.data += cf_dtype_size(part->payload.dtype, 1, first);
+    part->payload.size = cf_dtype_size(part->payload.dtype, 1, count);
+    part->dims[0] = part->payload.cols = count;
+    return cf_view_of(part);
+}
 
+static void add_ranges(translation *t, cf_view view, const fusion *fused)
+{
+    uint64_t start = 0;
+
+    for (size_t p = 0; p < CF_COUNT(fused->parts) && fused->parts[p].name; start += fused->parts[p++].rows)
+        add(t,
+            view.rank == 1 ? vector_range(t->scope, view, start, fused->parts[p].rows)
+                           : cf_view_row_range(view, start, fused->parts[p].rows),
+            replaced(t->scope, view.name, fused->name, fused->parts[p].name));
+}
+
+static void add_interleaved(translation *t, cf_view view, const fusion *fused)
+{
+    const uint64_t group_rows = view.rows / fused->groups;
     uint64_t *next = CF_NEW(t->scope, uint64_t, view.rows), start = 0;
+
     for (size_t p = 0; p < CF_COUNT(fused->parts); start += fused->parts[p++].rows) {
         if (fused->parts[p].name)
             add(t, cf_view_rows(view, next, 0),
@@ -121,26 +141,46 @@ static bool add_unfused(translation *t, cf_view view, const fusion *fused)
         cf_view *const part = &t->views.items[t->views.count - 1];
         part->rows = part->dims[0] = (uint64_t)(next - part->row_map);
     }
-    return true;
+}
+
+static bool fits(cf_view view, const fusion *fused)
+{
+    const bool is_bias = view.rank == 1 && fused->groups == 0 && !cf_view_dtype(&view)->is_quantised;
+    uint64_t group_rows = 0;
+
+    for (size_t p = 0; p < CF_COUNT(fused->parts); p++) {
+        if (fused->parts[p].name && fused->parts[p].rows == 0)
+            return false;
+        group_rows = cf_add(group_rows, fused->parts[p].rows);
+    }
+    return (view.rank == 2 || is_bias) && strstr(view.name, fused->name) &&
+           cf_mul(cf_max(fused->groups, 1), group_rows) == view.dims[0];
 }
 
 static bool add_projections(translation *t, cf_view view)
 {
     const cf_settings *const s = t->settings;
-    const uint64_t keys = s->linear.key_dim, ratio = s->linear.value_heads / cf_max(s->linear.key_heads, 1);
-    const uint64_t values = cf_mul(ratio, s->linear.value_dim), kv = cf_mul(s->kv_heads, s->head_dim);
+    const uint64_t groups = cf_max(s->linear.key_heads, 1), ratio = s->linear.value_heads / groups;
+    const uint64_t keys = s->linear.key_dim, values = cf_mul(ratio, s->linear.value_dim);
+    const uint64_t q = cf_mul(s->heads, s->head_dim), kv = cf_mul(s->kv_heads, s->head_dim);
+    const uint64_t z = cf_mul(groups, values), half = view.dims[0] / 2;
     const fusion fusions[] = {
         {".in_proj_qkvz.",
-         s->linear.key_heads,
+         groups,
          {{".in_proj_qkv.", keys}, {NULL, keys}, {NULL, values}, {".in_proj_z.", values}}},
-        {".in_proj_ba.", s->linear.key_heads, {{".in_proj_b.", ratio}, {".in_proj_a.", ratio}}},
-        {".qkv_proj.", 1, {{".q_proj.", cf_mul(s->heads, s->head_dim)}, {".k_proj.", kv}, {".v_proj.", kv}}},
-        {".gate_up_proj.", 1, {{".gate_proj.", view.rows / 2}, {".up_proj.", view.rows / 2}}},
+        {".in_proj_ba.", groups, {{".in_proj_b.", ratio}, {".in_proj_a.", ratio}}},
+        {".in_proj_qkv_z.", 0, {{".in_proj_qkv.", cf_add(cf_mul(2 * groups, keys), z)}, {".in_proj_z.", z}}},
+        {".in_proj_b_a.", 0, {{".in_proj_b.", half}, {".in_proj_a.", half}}},
+        {".qkv_proj.", 0, {{".q_proj.", q}, {".k_proj.", kv}, {".v_proj.", kv}}},
+        {".qkv_proj.", 0, {{".q_proj.", cf_mul(2, q)}, {".k_proj.", kv}, {".v_proj.", kv}}}, /* with a gate */
+        {".gate_up_proj.", 0, {{".gate_proj.", half}, {".up_proj.", half}}},
     };
 
-    for (size_t i = 0; i < CF_COUNT(fusions); i++)
-        if (add_unfused(t, view, &fusions[i]))
+    for (const fusion *fused = fusions; fused < fusions + CF_COUNT(fusions); fused++)
+        if (fits(view, fused)) {
+            (fused->groups ? add_interleaved : add_ranges)(t, view, fused);
             return true;
+        }
     return false;
 }
 
@@ -150,7 +190,7 @@ static cf_view untransposed(const translation *t, cf_view view, bool by_rows, ui
 {
     const uint64_t length = by_rows ? view.rows : view.cols, table = cf_mul(cf_mul(down, across), block);
 
-    if (table == 0 || length < skip || (length - skip) % table != 0)
+    if (view.row_map || table == 0 || length < skip || (length - skip) % table != 0)
         return view;
 
     uint64_t *const map = CF_NEW(t->scope, uint64_t, length);
@@ -182,8 +222,9 @@ static cf_view undo_delta_net(const translation *t, cf_view view, const char *pa
         {"dt_bias", false, 0, 1},
         {"out_proj.weight", false, 0, width},
     };
+    const bool is_tiled = ratio > 1 && cf_family_has(t->settings->name, CF_GGUF_TILES_VALUE_HEADS);
 
-    for (size_t i = 0; i < CF_COUNT(tiled) && ratio > 1 && cf_after_prefix(t->settings->name, "qwen3_5"); i++)
+    for (size_t i = 0; i < CF_COUNT(tiled) && is_tiled; i++)
         if (strcmp(part, tiled[i].part) == 0)
             view = untransposed(t, view, tiled[i].by_rows, tiled[i].skip, groups, ratio, tiled[i].block);
     if (strcmp(part, "A_log") == 0)
@@ -210,43 +251,13 @@ static cf_view undo_gguf(const translation *t, cf_view view)
     return view;
 }
 
-/* Stacks of experts and the tensors of hybrid models, which P64 has no way to run. */
-static const char *rarer_twin(cf_scope *scope, const char *name)
+static cf_view view_of_gguf_tensor(const translation *t, const cf_tensor *tensor, cf_block_style style)
 {
-    static const char *const endings[][2] = {
-        {".ffn_gate_exps.weight", ".mlp.experts.gate_proj"},
-        {".ffn_up_exps.weight", ".mlp.experts.up_proj"},
-        {".ffn_gate_up_exps.weight", ".mlp.experts.gate_up_proj"},
-        {".ffn_down_exps.weight", ".mlp.experts.down_proj"},
-        {".post_attention_norm.weight", ".post_attention_layernorm.weight"},
-        {".attn_qkv.weight", ".linear_attn.in_proj_qkv.weight"},
-        {".attn_gate.weight", ".linear_attn.in_proj_z.weight"},
-        {".ssm_in.weight", ".linear_attn.in_proj_qkvz.weight"},
-        {".ssm_ba.weight", ".linear_attn.in_proj_ba.weight"},
-        {".ssm_alpha.weight", ".linear_attn.in_proj_a.weight"},
-        {".ssm_beta.weight", ".linear_attn.in_proj_b.weight"},
-        {".ssm_a", ".linear_attn.A_log"},
-        {".ssm_dt.bias", ".linear_attn.dt_bias"},
-        {".ssm_conv1d.weight", ".linear_attn.conv1d.weight"},
-        {".ssm_norm.weight", ".linear_attn.norm.weight"},
-        {".ssm_out.weight", ".linear_attn.out_proj.weight"},
-    };
-
-    for (size_t i = 0; i < CF_COUNT(endings) && cf_after_prefix(name, "blk."); i++)
-        if (cf_ends_with(name, endings[i][0]))
-            return replaced(scope, replaced(scope, name, endings[i][0], endings[i][1]), "blk.",
-                            "model.layers.");
-    return name;
-}
-
-static cf_view view_of_gguf_tensor(cf_scope *scope, const cf_tensor *tensor, cf_block_style style)
-{
-    const char *const twin = cf_hf_name(scope, tensor->name, style);
     cf_view view = cf_view_of(tensor);
 
     for (uint32_t d = 0; d < view.rank; d++)
         view.dims[d] = tensor->dims[view.rank - 1 - d];
-    view.name = twin ? twin : rarer_twin(scope, tensor->name);
+    view.name = gguf_tensor_meaning(t->scope, tensor->name, style, t->settings);
     return view;
 }
 
@@ -280,6 +291,70 @@ static bool is_cache(const char *name)
     return false;
 }
 
+/* attention_bias gives the output projection a bias, for which CMF has no place. Zeros need none. */
+static bool is_idle_bias(const cf_view *view)
+{
+    const cf_payload *const stored = &view->stored->payload;
+    float value = 0;
+
+    if (!cf_ends_with(view->name, ".self_attn.o_proj.bias") || !stored->is_decodable ||
+        stored->dtype->is_quantised)
+        return false;
+    for (uint64_t i = 0; i < cf_view_elements(view) && value == 0; i++)
+        stored->dtype->decode(&value, stored, i, 1);
+    return value == 0;
+}
+
+static void add_parts(translation *t, cf_view view)
+{
+    const size_t first = t->views.count;
+
+    if (!view.stored->payload.is_decodable || cf_tensor_elements(view.stored) == 0) {
+        add(t, view, view.name);
+        return;
+    }
+    if (!add_experts(t, view) && !add_projections(t, view))
+        add(t, view, view.name);
+    for (size_t i = first; i < t->views.count && t->is_gguf_style; i++)
+        t->views.items[i] = undo_gguf(t, t->views.items[i]);
+}
+
+/* Of two tied tensors, safetensors keeps either. */
+static void name_tied_embedding(cf_views *views)
+{
+    cf_view *head = NULL;
+
+    for (cf_view *view = views->items; view < views->items + views->count; view++) {
+        if (strcmp(view->name, CF_EMBEDDING_NAME) == 0)
+            return;
+        if (strcmp(view->name, CF_HEAD_NAME) == 0)
+            head = view;
+    }
+    if (head)
+        head->name = CF_EMBEDDING_NAME;
+}
+
+uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner)
+{
+    const gguf_value *const tokens = partner->gguf ? gguf_find(partner->gguf, "tokenizer.ggml.tokens") : NULL;
+    const bool is_trimmed = tokens && tokens->count == partner->settings.vocab &&
+                            source->tokenizer_json.size > 0 &&
+                            cf_family_has(partner->settings.name, CF_GGUF_TRIMS_EMBEDDING);
+
+    return is_trimmed ? cf_min(source->settings.vocab, partner->settings.vocab) : source->settings.vocab;
+}
+
+static cf_view trimmed(cf_view view, const cf_source *source, const cf_source *partner)
+{
+    const bool has_a_row_for_each_token =
+        (strcmp(view.name, CF_EMBEDDING_NAME) == 0 || strcmp(view.name, CF_HEAD_NAME) == 0) &&
+        view.rank == 2 && view.rows == source->settings.vocab && view.stored->payload.is_decodable;
+
+    return partner && has_a_row_for_each_token
+               ? cf_view_row_range(view, 0, cf_vocab_in_common(source, partner))
+               : view;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(((const cf_view *)a)->name, ((const cf_view *)b)->name);
@@ -293,9 +368,10 @@ cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_sour
                                    ? p64_gguf_tensors(scope, source->container, partner)
                                    : source->tensors;
     const cf_block_style style = cf_block_style_of(&tensors);
-    translation t = {scope, &described->settings,
-                     described->format == CF_P64 ? described->container->p64->hparams.architecture <= 1
-                                                 : gguf_permutes_heads(described->settings.name),
+    translation t = {scope, &described->settings, is_gguf_style,
+                     described->format == CF_P64
+                         ? described->container->p64->hparams.architecture <= 1
+                         : cf_family_has(described->settings.name, CF_GGUF_PERMUTES_HEADS),
                      .views.items = CF_NEW(scope, cf_view, tensors.count)};
 
     /* Two P64 files must be read alike, though only one may name its architecture. */
@@ -303,17 +379,17 @@ cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_sour
         t.permutes_heads = t.permutes_heads && partner->container->p64->hparams.architecture <= 1;
     for (size_t i = 0; i < tensors.count; i++) {
         const cf_tensor *const tensor = &tensors.items[i];
-        cf_view view = is_gguf_style ? view_of_gguf_tensor(scope, tensor, style) : cf_view_of(tensor);
+        cf_view view = is_gguf_style ? view_of_gguf_tensor(&t, tensor, style) : cf_view_of(tensor);
 
         if (is_cache(view.name) ||
             (strcmp(view.name, CF_ROPE_DIVISORS_NAME) == 0 && !(partner && cf_source_is_gguf_style(partner))))
             continue;
         view.name = usual_spelling(scope, view.name);
-        if (!tensor->payload.is_decodable || cf_tensor_elements(tensor) == 0)
-            add(&t, view, view.name);
-        else if (!add_experts(&t, view) && !add_projections(&t, view))
-            add(&t, is_gguf_style ? undo_gguf(&t, view) : view, view.name);
+        if (!is_idle_bias(&view))
+            add_parts(&t, trimmed(view, source, partner));
     }
+    if (described->config && described->settings.ties_embeddings)
+        name_tied_embedding(&t.views);
     qsort(t.views.items, t.views.count, sizeof *t.views.items, compare_names);
     for (size_t i = 1; i < t.views.count; i++)
         if (compare_names(&t.views.items[i - 1], &t.views.items[i]) == 0)
@@ -328,7 +404,8 @@ const cf_view *cf_views_find(const cf_views *views, const char *name)
 
 bool cf_is_other_modality(const char *name)
 {
-    static const char *const parts[] = {"visual.", "vision_tower.", "audio_tower.", "multi_modal_projector."};
+    static const char *const parts[] = {"visual.", "vision_tower.", "audio_tower.", "multi_modal_projector.",
+                                        "image_newline"};
     const char *const inner = cf_after_prefix(name, "model.");
 
     for (size_t i = 0; i < CF_COUNT(parts); i++)

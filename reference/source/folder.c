@@ -14,5 +14,5 @@ const char *cf_path_in(cf_scope *scope, const char *folder, const char *name)
 const cJSON *cf_json_in(cf_scope *scope, const char *folder, const char *name)
 {
     const char *const path = cf_path_in(scope, folder, name);
-    return path ? cf_json_read_file(scope, path) : NULL;
+    return path ? cf_json_read_as_python(scope, path) : NULL;
 }

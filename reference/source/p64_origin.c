@@ -2,13 +2,20 @@
 
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "reference/source/gguf_settings.h"
+#include "reference/source/family.h"
 
 #include <stdlib.h>
 
+uint32_t p64_architecture_of(const char *model_type)
+{
+    const cf_family *const family = cf_family_named(model_type);
+
+    return family && family->p64_architecture ? family->p64_architecture : P64_OTHER_ARCHITECTURE;
+}
+
 p64_hparams p64_hparams_for(const cf_settings *settings)
 {
-    const bool is_llama = gguf_permutes_heads(settings->name);
+    const bool is_llama = cf_family_has(settings->name, CF_GGUF_PERMUTES_HEADS);
 
     return (p64_hparams){
         .n_layer = (uint32_t)settings->layers,

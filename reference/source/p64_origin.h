@@ -20,4 +20,9 @@ char *p64_name_of_role(cf_scope *scope, const p64_entry *entry);
 /* For each of the file's tensors, the one in source whose name has the recorded hash, or NULL. */
 const cf_tensor **p64_origins(cf_scope *scope, const cf_container *file, const cf_tensors *source);
 
+enum { P64_OTHER_ARCHITECTURE = 255 };
+
+/* The number that later P64 writers give this model_type. */
+uint32_t p64_architecture_of(const char *model_type);
+
 #endif

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/source/extents.h"
+#include "reference/source/folder.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -160,31 +161,81 @@ static const char **files_of_index(cf_scope *scope, const char *path, const cJSO
     return files;
 }
 
-static cf_tensors open_index(cf_scope *scope, const char *path)
+/* The paths are sorted, and some may come more than once. */
+static cf_tensors join_files(cf_scope *scope, const char *source, const char *const *paths, size_t count)
 {
-    const cJSON *const map = cf_json_get(cf_json_read_file(scope, path), "weight_map"), *entry;
-    size_t count;
-    const char **const files = files_of_index(scope, path, map, &count);
     cf_tensors all = {0};
 
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && strcmp(files[i - 1], files[i]) == 0)
+        if (i > 0 && strcmp(paths[i - 1], paths[i]) == 0)
             continue;
 
-        const char *const part_path = cf_sprintf(scope, "%s/%s", cf_path_folder(scope, path), files[i]);
-        const cf_tensors part = safetensors_read(scope, part_path, cf_file_map(scope, part_path));
+        const cf_tensors part = safetensors_read(scope, paths[i], cf_file_map(scope, paths[i]));
         cf_limit(all.count + part.count, CF_MAX_TENSORS, "tensors");
         for (size_t t = 0; t < part.count; t++)
             *CF_PUSH(scope, all.items, all.count) = part.items[t];
     }
-    cf_index_distinct(scope, path, &all);
-    cJSON_ArrayForEach (entry, map)
-        if (!cf_tensors_find(&all, entry->string))
-            cf_refuse(path, "%s does not hold %s, as the index says", entry->valuestring, entry->string);
+    cf_index_distinct(scope, source, &all);
     return all;
 }
 
-/* transformers' own names first, in its order of preference; else the only candidate. */
+/* The folder's safetensors files, if they are STEM-00001-of-0000N and all that follow it; else NULL. */
+static const char **numbered_set(cf_scope *scope, const char *folder, size_t *count)
+{
+    size_t entry_count;
+    char **const entries = cf_folder_list(scope, folder, &entry_count);
+    const char **paths = NULL;
+
+    *count = 0;
+    for (size_t i = 0; i < entry_count; i++)
+        if (cf_ends_with(entries[i], ".safetensors"))
+            *CF_PUSH(scope, paths, *count) = entries[i];
+    for (size_t i = 0; i < *count; i++) {
+        const char *const ending = cf_sprintf(scope, "-%05zu-of-%05zu.safetensors", i + 1, *count);
+
+        if (!cf_ends_with(paths[i], ending) || strlen(paths[i]) != strlen(paths[0]) ||
+            strncmp(paths[i], paths[0], strlen(paths[i]) - strlen(ending)) != 0)
+            return NULL;
+    }
+    return paths;
+}
+
+static cf_tensors open_index(cf_scope *scope, const char *path)
+{
+    const cJSON *const map = cf_json_get(cf_json_read_as_python(scope, path), "weight_map");
+    const char *const folder = cf_path_folder(scope, path);
+    const char *absent = NULL;
+    const cJSON *entry;
+    size_t count, present = 0;
+    const char **const paths = files_of_index(scope, path, map, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *const name = paths[i];
+
+        paths[i] = cf_path_in(scope, folder, name);
+        present += paths[i] != NULL;
+        absent = absent || paths[i] ? absent : name;
+    }
+
+    /* An index left over from an earlier build names none of the files, but the same tensors. */
+    const char **const files = present == 0 ? numbered_set(scope, folder, &count) : paths;
+    if (!files || (absent && present > 0))
+        cf_fail(CF_USAGE, "%s: the index names %s, which is not beside it: %s", path, absent,
+                present > 0 ? "the download is incomplete, or the index is another build's"
+                            : "if the index is another build's, remove it");
+
+    const cf_tensors all = join_files(scope, path, files, count);
+    cJSON_ArrayForEach (entry, map)
+        if (!cf_tensors_find(&all, entry->string))
+            cf_refuse(path,
+                      absent ? "the index is another build's: neither %s nor its %s is here"
+                             : "%s does not hold %s, as the index says",
+                      entry->valuestring, entry->string);
+    return all;
+}
+
+/* transformers' own names first, in its order of preference; else the only candidate. NULL for a numbered
+ * set that has no index. */
 static const char *weights_in(cf_scope *scope, const char *folder)
 {
     static const char *const endings[] = {"/model.safetensors", "/model.safetensors.index.json",
@@ -195,6 +246,8 @@ static const char *weights_in(cf_scope *scope, const char *folder)
     for (size_t e = 0; e < CF_COUNT(endings); e++) {
         const char *found = NULL;
 
+        if (e == CF_COUNT(endings) - 1 && numbered_set(scope, folder, &(size_t){0}))
+            return NULL;
         for (size_t i = 0; i < count; i++) {
             if (found && cf_ends_with(paths[i], endings[e]))
                 cf_fail(CF_USAGE, "%s holds both %s and %s, and no index joins them: name one", folder,
@@ -210,10 +263,16 @@ static const char *weights_in(cf_scope *scope, const char *folder)
 
 cf_tensors safetensors_open(cf_scope *scope, const char *path)
 {
-    if (cf_path_is_folder(path))
-        path = weights_in(scope, path);
-    return cf_ends_with(path, ".index.json") ? open_index(scope, path)
-                                             : safetensors_read(scope, path, cf_file_map(scope, path));
+    const char *const file = cf_path_is_folder(path) ? weights_in(scope, path) : path;
+
+    if (!file) {
+        size_t count;
+        const char **const set = numbered_set(scope, path, &count);
+
+        return join_files(scope, path, set, count);
+    }
+    return cf_ends_with(file, ".index.json") ? open_index(scope, file)
+                                             : safetensors_read(scope, file, cf_file_map(scope, file));
 }
 
 cf_span safetensors_write(cf_scope *scope, const cf_tensor *tensors, size_t count)

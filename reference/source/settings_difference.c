@@ -23,7 +23,9 @@ static const char *value_text(cf_scope *scope, const cJSON *value)
 /* Whole numbers are counts. The rest may have been worked out in f32, over a few steps. */
 static bool are_one_number(double a, double b)
 {
-    if (a == floor(a) && b == floor(b))
+    if (isnan(a) || isnan(b))
+        return isnan(a) && isnan(b);
+    if (isinf(a) || isinf(b) || (a == floor(a) && b == floor(b)))
         return a == b;
     return fabs(a - b) <= 8 * FLT_EPSILON * fabs(a);
 }
@@ -115,6 +117,14 @@ static void spell_out_windows(cf_scope *scope, cf_settings *s)
         s->rope.local_fraction = 0;
 }
 
+static bool has_usual_heads(const cf_settings *s)
+{
+    for (size_t i = 0; i < s->heads_by_layer.count; i++)
+        if (s->heads_by_layer.items[i] != (double)s->heads)
+            return false;
+    return true;
+}
+
 static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixture)
 {
     spell_out_windows(scope, &s);
@@ -124,6 +134,8 @@ static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixtur
     s.rope.pairing = CF_ROPE_HALF;
     if (is_mixture) /* where it is only nominal */
         s.intermediate = 0;
+    if (has_usual_heads(&s))
+        s.heads_by_layer = (cf_numbers){0};
     if (s.loops <= 1)
         s.norms_between_loops = false;
     if (s.query_scalar == (double)s.head_dim)

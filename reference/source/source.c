@@ -7,6 +7,7 @@
 #include "reference/source/extents.h"
 #include "reference/source/folder.h"
 #include "reference/source/gguf_settings.h"
+#include "reference/source/operators.h"
 #include "reference/source/safetensors.h"
 #include "reference/source/text_parts.h"
 
@@ -27,13 +28,24 @@ typedef struct {
     cf_source *source;
 } settings_job;
 
-static void read_settings(cf_scope *unused, void *arg)
+static void read_config(cf_scope *scope, cf_scope *scratch, cf_report *report, cf_source *source)
+{
+    const cf_config config = cf_config_read(scope, report, source->config);
+
+    source->settings = config.settings;
+    source->is_foreign = !config.family;
+    cf_require_runnable(report);
+
+    const cf_views views = cf_source_views(scratch, source, NULL);
+    cf_check_operators(&config, &views);
+}
+
+static void read_settings(cf_scope *scratch, void *arg)
 {
     const settings_job *const job = arg;
     cf_source *const source = job->source;
     cf_report *const report = cf_report_new(job->scope, source->path);
 
-    (void)unused;
     if (source->format == CF_GGUF)
         gguf_read_settings(job->scope, source->gguf, &source->settings);
     else if (source->format == CF_P64)
@@ -41,7 +53,7 @@ static void read_settings(cf_scope *unused, void *arg)
     else if (source->format == CF_CMF)
         source->settings = cf_settings_from_arch(job->scope, report, source->container->cmf->arch);
     else
-        source->settings = cf_settings_from_config(job->scope, report, source->config);
+        read_config(job->scope, scratch, report, source);
     cf_require_runnable(report);
     cf_limit(cf_max(source->settings.layers, source->settings.head_dim), CF_MAX_RECORDS,
              "layers, or elements of a head");
@@ -89,6 +101,7 @@ cf_source *cf_source_of_gguf(cf_scope *scope, const gguf_file *file)
                 "%s is one part of a split GGUF: join the parts with llama-gguf-split --merge", file->path);
     source->gguf = file;
     try_settings(scope, source);
+    source->is_foreign = !gguf_family_is_known(scope, file);
     cf_read_gguf_text(scope, source);
     return source;
 }

@@ -26,6 +26,7 @@ typedef struct {
     cf_settings_extent extent;
     cf_settings settings;
     cf_error settings_fault; /* unless its status is CF_OK: what the source says and settings cannot */
+    bool is_foreign;         /* a folder or GGUF of a family whose conventions we do not know */
     const cJSON *config;     /* a folder's config.json; or NULL */
     cf_span tokenizer_json;  /* from a folder or CMF; or empty */
     cf_chat chat;
@@ -52,6 +53,8 @@ typedef struct {
  * projection apart. What is only a cache of the settings is left out. partner, unless it is NULL, should be
  * the same model: it supplies the settings and names that a P64 or a lone safetensors file lacks. */
 cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner);
+/* The source's vocabulary size, less the spare rows that llama.cpp's converter has dropped from partner. */
+uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner);
 /* NULL if there is none. */
 const cf_view *cf_views_find(const cf_views *views, const char *name);
 /* Whether a tensor belongs to the image or sound encoder of a model that also takes those. */

@@ -71,3 +71,15 @@ TEST(long_numbers_keep_their_digits)
 
     assert_string_equal(cf_json_print(scope, cf_json_copy(scope, test_parse_json(scope, text))), text);
 }
+
+TEST(python_keeps_the_last_of_a_repeated_key_and_allows_nan)
+{
+    const char *const path = test_write_file(
+        scope, "a.json",
+        cf_span_of(
+            "{\"a\":1,\"b\":[NaN,-Infinity,{\"c\":1,\"c\":null}],\"a\":2,\"a\":12345678901234567890}"));
+
+    assert_string_equal(cf_json_print(scope, cf_json_read_as_python(scope, path)),
+                        "{\"b\":[\"NaN\",\"-Infinity\",{\"c\":null}],\"a\":12345678901234567890}");
+    assert_false(cf_json_check(cf_span_of("[NaN]"), &(cf_json_fault){0}));
+}

@@ -102,7 +102,7 @@ static test_checkpoint *mixture(cf_scope *scope)
     static const char *const roles[] = {"down", "gate", "up"};
     test_checkpoint *const model = test_llama(scope);
 
-    cf_json_put_text(model->config, "model_type", "qwen3_moe");
+    cf_json_put_text(model->config, "model_type", "mixtral");
     cf_json_put_uint(model->config, "num_experts", 11);
     cf_json_put_uint(model->config, "num_experts_per_tok", 2);
     cf_json_put_uint(model->config, "moe_intermediate_size", 96);

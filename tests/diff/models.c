@@ -365,15 +365,13 @@ TEST(a_window_is_the_same_however_it_is_spelt)
 
     cf_json_put_uint(model->config, "sliding_window", 8);
     assert_diff(scope, test_save_folder(test_llama(scope)), test_save_folder(model), 0, "\nthe same model");
-    cf_json_put_uint(model->config, "sliding_window_pattern", 2);
+    cf_json_put_text(model->config, "model_type", "mistral");
     assert_change(model, "layer_types[0] is \"FullAttention\" in A and \"SlidingAttention\" in B");
 
-    const char *const by_pattern = test_save_folder(model);
+    const char *const by_family = test_save_folder(model);
     cf_json_put_copy(model->config, "layer_types",
-                     test_parse_json(scope, "[\"sliding_attention\",\"full_attention\"]"));
-    cf_json_put_uint(model->config, "rope_local_base_freq", 5000);
-    cf_json_put_uint(model->config, "query_pre_attn_scalar", 16);
-    assert_diff(scope, by_pattern, test_save_folder(model), 0, "\nthe same model");
+                     test_parse_json(scope, "[\"sliding_attention\",\"sliding_attention\"]"));
+    assert_diff(scope, by_family, test_save_folder(model), 0, "\nthe same model");
 }
 
 TEST(loose_weights_are_compared_by_their_tensors_alone)

@@ -3,6 +3,7 @@
 #include "conformance/serve.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
+#include "reference/source/config.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

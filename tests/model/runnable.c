@@ -3,6 +3,7 @@
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "reference/model/names.h"
+#include "reference/source/config.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 
@@ -233,21 +234,31 @@ TEST(configs_that_we_cannot_follow)
         {"'model_type':'mamba'", MODEL_UNSUPPORTED, "mamba"},
         {"'rope_scaling':{'type':'dynamic','factor':2}", MODEL_UNSUPPORTED, "dynamic"},
         {"'rope_scaling':{'type':'yarn','factor':2,'truncate':false}", MODEL_UNSUPPORTED, "truncate"},
-        {"'rope_parameters':{'sliding_attention':{'rope_type':'yarn'}}", MODEL_UNSUPPORTED, "sliding layers"},
-        {"'model_type':'qwen2_moe','num_experts':4,'use_sliding_window':true", MODEL_UNSUPPORTED,
-         "use_sliding_window"},
+        {"'model_type':'gemma3_text','rope_parameters':{'sliding_attention':{'rope_type':'yarn'}}",
+         MODEL_UNSUPPORTED, "sliding layers"},
+        {"'model_type':'phi3','rope_scaling':{'type':'yarn','factor':2}", MODEL_UNSUPPORTED, "yarn"},
+        {"'model_type':'paligemma','text_config':{'model_type':'gemma'}", MODEL_UNSUPPORTED, "paligemma"},
+        {"'per_layer_config':{'0':{'rms_norm_eps':1}}", MODEL_UNSUPPORTED, "per_layer_config"},
+        {"'partial_rotary_factor':0.5,'rope_scaling':{'type':'linear','factor':2}", MODEL_UNSUPPORTED,
+         "partial_rotary_factor"},
+        {"'model_type':null", MODEL_SETTING, "no model_type"},
+        {"'model_type':'qwen2','use_sliding_window':'no'", MODEL_SETTING, "use_sliding_window"},
+        {"'model_type':'qwen2','max_window_layers':'1'", MODEL_SETTING, "max_window_layers"},
+        {"'model_type':'laguna','rope_parameters':{'rope_theta':5}", MODEL_SETTING, "rope_theta"},
+        {"'rope_scaling':{'type':'yarn','factor':2,'beta_fast':'8'}", MODEL_SETTING, "beta_fast"},
+        {"'rope_scaling':'linear'", MODEL_SETTING, "rope_scaling"},
         {"'hidden_act':'relu2'", MODEL_UNSUPPORTED, "relu2"},
         {"'mlp_bias':true", MODEL_UNSUPPORTED, "mlp_bias"},
         {"'rope_scaling':{'type':'linear'}", MODEL_SETTING, "factor"},
         {"'head_dim':4000000000", MODEL_SETTING, "head_dim"},
         {"'num_hidden_layers':4000000000", MODEL_SETTING, "num_hidden_layers"},
-        {"'text_config':[]", MODEL_SETTING, "not a JSON object"},
+        {"'model_type':'gemma3','text_config':[]", MODEL_SETTING, "not a JSON object"},
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        cJSON *const config = cf_json_put_literal(
-            scope, cf_json_new_object(scope),
-            "'hidden_size':8,'num_attention_heads':2,'vocab_size':4,'num_hidden_layers':1");
+        cJSON *const config = cf_json_put_literal(scope, cf_json_new_object(scope),
+                                                  "'model_type':'llama','hidden_size':8,'num_attention_heads'"
+                                                  ":2,'vocab_size':4,'num_hidden_layers':1");
         cf_report *const report = cf_report_new(scope, "config.json");
 
         cf_settings_from_config(scope, report, cf_json_put_literal(scope, config, rows[i].members));

@@ -161,6 +161,7 @@ TEST(names_the_key_that_it_cannot_honour)
         {"llama.attention.max_alibi_bias", NULL, 8, CF_UNSUPPORTED, "max_alibi_bias"},
         {"llama.attention.value_length", NULL, 8, CF_UNSUPPORTED, "value_length"},
         {"llama.attention.causal", NULL, 0, CF_UNSUPPORTED, "causal"},
+        {"prism.hadamard.version", NULL, 1, CF_UNSUPPORTED, "hadamard"},
         {"llama.logit_scale", NULL, 2, CF_UNSUPPORTED, "logit_scale"},
         {"llama.embedding_length", NULL, 0, CF_INVALID, "missing or 0"},
         {"llama.attention.head_count", NULL, 0, CF_INVALID, "missing or 0"},
@@ -262,11 +263,24 @@ TEST(knows_what_an_architecture_implies)
     assert_true(s.norm_style == CF_NORM_PLUS_ONE && s.activation == CF_GELU_TANH && s.embed_multiplier == 8);
     assert_true(s.score_cap == 50 && s.window == 4096 && s.window_pattern == 2 && s.query_scalar == 0);
     assert_true(settings_of(scope, renamed(scope, "gemma")).window == 0);
-    assert_true(settings_of(scope, renamed(scope, "gemma3")).rope.local_theta == 10000);
+    assert_true(s.logit_cap == 30 && s.rope.local_theta == 0);
 
-    gguf_file *const mistral = llama(scope);
+    gguf_file *const gemma3 = renamed(scope, "gemma3");
+    assert_int_equal(settings_of(scope, gemma3).window, 0);
+    gguf_add_u32(scope, gemma3, "gemma3.attention.sliding_window", 8);
+    s = settings_of(scope, gemma3);
+    assert_true(s.window == 8 && s.window_pattern == 6 && s.rope.local_theta == 10000);
+    gguf_add_value(
+        scope, gemma3,
+        (gguf_value){
+            "gemma3.attention.sliding_window_pattern", GGUF_BOOL, true, 2, {(const uint8_t[]){0, 1}, 2}});
+    s = settings_of(scope, gemma3);
+    assert_true(cf_layer_kind_of(&s, 0) == CF_FULL_ATTENTION &&
+                cf_layer_kind_of(&s, 1) == CF_SLIDING_ATTENTION);
+
+    gguf_file *const mistral = llama(scope); /* llama.cpp gives this architecture no window */
     gguf_add_u32(scope, mistral, "llama.attention.sliding_window", 8);
-    assert_int_equal(settings_of(scope, mistral).layer_kinds[1], CF_SLIDING_ATTENTION);
+    assert_int_equal(settings_of(scope, mistral).window, 0);
 
     gguf_add_u32(scope, moe, "qwen2moe.expert_count", 4);
     s = settings_of(scope, moe);

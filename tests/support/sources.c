@@ -76,12 +76,17 @@ void test_encode_as(cf_scope *scope, cf_tensor *tensor, const cf_dtype *dtype)
     tensor->dtype_id = dtype->id;
 }
 
-void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text)
+void test_put_bytes(cf_scope *scope, const char *folder, const char *name, cf_span bytes)
 {
     cf_output *const out = cf_output_file(scope, cf_sprintf(scope, "%s/%s", folder, name));
 
-    cf_output_append(out, cf_span_of(text));
+    cf_output_append(out, bytes);
     cf_output_commit_unsynced(out);
+}
+
+void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text)
+{
+    test_put_bytes(scope, folder, name, cf_span_of(text));
 }
 
 char *test_save_folder(const test_checkpoint *model)

@@ -22,6 +22,7 @@ void test_encode_as(cf_scope *scope, cf_tensor *tensor, const cf_dtype *dtype);
 
 /* A new folder with the weights, the config and a tokenizer. */
 char *test_save_folder(const test_checkpoint *model);
+void test_put_bytes(cf_scope *scope, const char *folder, const char *name, cf_span bytes);
 void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text);
 /* The model as llama.cpp's converter writes a Llama, with matrices in this dtype. */
 gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype);

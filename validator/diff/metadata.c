@@ -74,6 +74,14 @@ static float rope_scale_of(const cf_source *source, float others)
                                                                         : hparams_of(source).rope_scale;
 }
 
+/* GGUF counts a draft head's blocks among the layers, and a P64 writer may copy that count. */
+static uint32_t layers_of(const cf_source *source, uint32_t others)
+{
+    const uint32_t layers = hparams_of(source).n_layer;
+
+    return layers + source->settings.mtp.layers == others ? others : layers;
+}
+
 static void compare_hparams(cf_diff *diff)
 {
     const p64_hparams a = hparams_of(diff->a), b = hparams_of(diff->b);
@@ -81,7 +89,7 @@ static void compare_hparams(cf_diff *diff)
         const char *key;
         double a, b;
     } fields[] = {
-        {"n_layer", a.n_layer, b.n_layer},
+        {"n_layer", layers_of(diff->a, b.n_layer), layers_of(diff->b, a.n_layer)},
         {"n_embd", a.n_embd, b.n_embd},
         {"n_head", a.n_head, b.n_head},
         {"n_kv_head", a.n_kv_head ? a.n_kv_head : a.n_head, b.n_kv_head ? b.n_kv_head : b.n_head},
@@ -96,27 +104,44 @@ static void compare_hparams(cf_diff *diff)
     remark(diff, CF_SETTINGS, EXPLAINED, "P64 holds only the sizes and the RoPE base and scale");
 }
 
+/* A CMF header is read to its end, whatever it holds that we cannot run. */
+static bool is_read_in_full(const cf_source *source)
+{
+    return source->settings_fault.status == CF_OK || source->format == CF_CMF;
+}
+
 static void compare_all_settings(cf_diff *diff)
 {
-    const cf_settings *const a = &diff->a->settings, *const b = &diff->b->settings;
-    const cf_error *const faults[] = {&diff->a->settings_fault, &diff->b->settings_fault};
+    cf_settings a = diff->a->settings, b = diff->b->settings;
 
-    remark_on_pairs(diff, CF_SETTINGS, cf_settings_difference(diff->scope, a, b));
+    a.vocab = cf_vocab_in_common(diff->a, diff->b);
+    b.vocab = cf_vocab_in_common(diff->b, diff->a);
+    if (a.vocab != diff->a->settings.vocab || b.vocab != diff->b->settings.vocab)
+        remark(diff, CF_SETTINGS, EXPLAINED,
+               "the GGUF file leaves out the embedding's rows past its %" PRIu64 " tokens", a.vocab);
+    remark_on_pairs(diff, CF_SETTINGS, cf_settings_difference(diff->scope, &a, &b));
     /* With scaled RoPE, converters disagree on whether this is the length before the scaling or after. */
-    if (a->max_positions && b->max_positions && a->yarn.factor == 0 && a->rope.divisors.count == 0)
-        remark_on_numbers(diff, CF_SETTINGS, "max_position_embeddings", (double)a->max_positions,
-                          (double)b->max_positions);
+    if (a.max_positions && b.max_positions && a.yarn.factor == 0 && a.rope.divisors.count == 0)
+        remark_on_numbers(diff, CF_SETTINGS, "max_position_embeddings", (double)a.max_positions,
+                          (double)b.max_positions);
+}
+
+static void remark_on_faults(cf_diff *diff)
+{
+    const cf_source *const sides[] = {diff->a, diff->b};
+
     for (size_t side = 0; side < 2; side++)
-        if (faults[side]->status != CF_OK)
+        if (sides[side]->settings_fault.status != CF_OK)
             remark(diff, CF_SETTINGS, UNDECIDED, "%s has more than was compared: %s", diff->labels[side],
-                   faults[side]->message);
+                   sides[side]->settings_fault.message);
 }
 
 /* The settings as the source spells them, less those that say only how it was saved. */
 static const cJSON *stated_settings(cf_scope *scope, const cf_source *source)
 {
-    static const char *const incidental[] = {"_name_or_path", "transformers_version", "dtype", "torch_dtype",
-                                             "use_cache"};
+    static const char *const incidental[] = {
+        "_name_or_path", "transformers_version", "dtype",        "torch_dtype",
+        "use_cache",     "initializer_range",    "architectures"};
 
     if (source->gguf)
         return gguf_stated_settings(scope, source->gguf);
@@ -136,21 +161,56 @@ static bool are_foreign_alike(const cf_source *a, const cf_source *b)
            b->settings_fault.status != CF_OK;
 }
 
+/* A key that only one config or GGUF file states may be at a default that we do not know. */
+static void compare_stated_settings(cf_diff *diff)
+{
+    cf_setting_pairs pairs = {0};
+
+    cf_json_difference(diff->scope, &pairs, "", stated_settings(diff->scope, diff->a),
+                       stated_settings(diff->scope, diff->b));
+    remark_on_pairs(diff, CF_SETTINGS, pairs);
+    for (size_t i = 0; i < pairs.count && diff->a->format != CF_CMF; i++)
+        if (strcmp(pairs.items[i].a, "null") == 0 || strcmp(pairs.items[i].b, "null") == 0)
+            diff->remarks[diff->remark_count - pairs.count + i].bearing = UNDECIDED;
+}
+
+/* Of a config that we cannot read in full, the sizes and the RoPE base are only our guess. */
+static void compare_with_p64(cf_diff *diff)
+{
+    const cf_source *const other = diff->a->format == CF_P64 ? diff->b : diff->a;
+    const size_t first = diff->remark_count;
+
+    compare_hparams(diff);
+    for (size_t i = first; i < diff->remark_count && other->config && !is_read_in_full(other); i++)
+        if (diff->remarks[i].bearing == REAL)
+            diff->remarks[i].bearing = UNDECIDED;
+}
+
+/* Whether it states settings at all, be they readable or not. */
+static bool states_settings(const cf_source *source)
+{
+    return source->format == CF_P64 ? hparams_of(source).n_embd > 0
+                                    : source->format != CF_SAFETENSORS || source->config;
+}
+
 static void compare_settings(cf_diff *diff)
 {
     const bool a_has_none = diff->a->extent == CF_NO_SETTINGS && diff->a->format != CF_P64;
     const bool b_has_none = diff->b->extent == CF_NO_SETTINGS && diff->b->format != CF_P64;
 
-    if (are_foreign_alike(diff->a, diff->b))
-        remark_on_json(diff, CF_SETTINGS, "", stated_settings(diff->scope, diff->a),
-                       stated_settings(diff->scope, diff->b));
-    else if (a_has_none || b_has_none)
-        remark(diff, CF_SETTINGS, EXPLAINED, "not compared: %s states none that we can read",
-               diff->labels[!a_has_none]);
-    else if (diff->a->format == CF_P64 || diff->b->format == CF_P64)
-        compare_hparams(diff);
-    else
-        compare_all_settings(diff);
+    if (are_foreign_alike(diff->a, diff->b)) {
+        compare_stated_settings(diff);
+    } else if (a_has_none || b_has_none) {
+        remark(diff, CF_SETTINGS,
+               states_settings(diff->a) && states_settings(diff->b) ? UNDECIDED : EXPLAINED,
+               "not compared: %s states none that we can read", diff->labels[!a_has_none]);
+    } else if (diff->a->format == CF_P64 || diff->b->format == CF_P64) {
+        compare_with_p64(diff);
+    } else {
+        if (is_read_in_full(diff->a) && is_read_in_full(diff->b))
+            compare_all_settings(diff);
+        remark_on_faults(diff);
+    }
 }
 
 static void put_bits(cf_scope *scope, cJSON *record, const char *key, cmf_bits bits)

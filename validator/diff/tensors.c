@@ -119,6 +119,24 @@ static int compare_pairs(const void *a, const void *b)
     return strverscmp(((const cf_tensor_pair *)a)->name, ((const cf_tensor_pair *)b)->name);
 }
 
+/* A converter may rename, reorder or rescale a family's tensors. P64 keeps its source's as they are. */
+static bool has_unknown_conventions(const cf_source *source, const cf_source *other)
+{
+    return source->is_foreign && source->format != other->format &&
+           !(other->format == CF_P64 && cf_source_is_gguf_style(other) == cf_source_is_gguf_style(source));
+}
+
+static void withhold_differences(cf_diff *diff)
+{
+    for (cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++)
+        if (cf_is_difference(pair->verdict)) {
+            pair->verdict = CF_NOT_COMPARED;
+            pair->description = cf_sprintf(
+                diff->scope, "%s; we do not know this family's conventions, which may explain that",
+                pair->description);
+        }
+}
+
 void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
 {
     const cf_views views[] = {cf_source_views(diff->scope, diff->a, diff->b),
@@ -145,4 +163,6 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
     for (size_t i = 0; i < diff->tensor_count; i++)
         if (diff->tensors[i].verdict == CF_OTHER_VALUES || diff->tensors[i].verdict == CF_OTHER_SHAPE)
             cf_describe_pair(diff->scope, ops, diff->labels, &diff->tensors[i]);
+    if (has_unknown_conventions(diff->a, diff->b) || has_unknown_conventions(diff->b, diff->a))
+        withhold_differences(diff);
 }

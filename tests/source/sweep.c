@@ -1,0 +1,282 @@
+/* Holds the reading of sources to golden/sources/, which golden/make_sources.py makes and explains. */
+#include "base/file.h"
+#include "base/text.h"
+#include "producer/convert.h"
+#include "reference/model/infer.h"
+#include "reference/source/config.h"
+#include "reference/source/safetensors.h"
+#include "reference/source/settings_difference.h"
+#include "tests/support/sources.h"
+#include "validator/diff/diff.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* The answers have four decimals, and transformers sums in f32. */
+static const double tolerance = 3e-4;
+
+/* The edits that transformers runs and we refuse, with a word that the refusal must hold. */
+static const struct {
+    const char *models, *edit, *word; /* the first two are prefixes */
+} refusals[] = {
+    {"", "is_causal=false", "is_causal"},
+    {"gemma", "use_bidirectional_attention=true", "use_bidirectional_attention"},
+    {"llama", "mlp_bias=true", "mlp_bias"},
+    {"laguna", "moe_router_logit_softcapping", "moe_router_logit_softcapping"},
+    {"", "hidden_act=\"gelu\"", "activation gelu"},
+    {"gemma", "hidden_activation=\"gelu\"", "activation gelu"},
+    {"qwen3_", "hidden_act=\"gelu_", "in linear attention"},
+    {"", "rope_scaling dynamic", "dynamic"},
+    {"", "rope_scaling yarn untruncated", "truncate"},
+    {"", "scaled sliding layers", "layer"},
+    {"", "nested", "rope_parameters for each layer type"},
+    {"", "sliding_window=0", "sliding_window is 0"},
+    {"", "called", "no such tensor"},
+    {"", "inner gemma2", "this tensor"},
+    {"", "inner gemma2", "no such tensor"},
+    {"", "without q norms", "q_norm.weight"},
+    {"qwen2_moe", "qkv_bias=false", "qkv_bias"},
+    {"", "biases switched off", "attention_bias"},
+    {"", "as it is", "o_proj.bias, which is not zero"},
+    {"", "tied", "o_proj.bias, which is not zero"},
+    {"", "without q norms", "o_proj.bias, which is not zero"},
+};
+
+typedef struct {
+    cf_scope *scope;
+    const char *name, *folder;
+    const cJSON *record;
+    cf_tensors tensors;
+    uint32_t *tokens;
+    size_t token_count;
+} subject;
+
+static const cJSON *golden(cf_scope *scope, const char *name)
+{
+    return cf_json_read_file(scope, cf_sprintf(scope, "golden/sources/%s.json", name));
+}
+
+static void add_seeded(subject *s, const char *name, const cJSON *shape)
+{
+    cf_tensor *const tensor = CF_PUSH(s->scope, s->tensors.items, s->tensors.count);
+    cf_random random = {cf_fnv1a(cf_span_of(name))};
+    uint64_t count = 1;
+
+    *tensor = (cf_tensor){.name = name};
+    for (const cJSON *dim = shape->child; dim; dim = dim->next)
+        count *= tensor->dims[tensor->rank++] = (uint64_t)dim->valueint;
+
+    float *const values = CF_NEW(s->scope, float, count);
+    for (uint64_t i = 0; i < count; i++)
+        values[i] =
+            (float)(cf_random_next(&random) >> 58) / 64 + (cf_ends_with(name, "norm.weight") ? 0.5f : -0.5f);
+    tensor->payload = cf_payload_of_floats(values, 1, count);
+    tensor->payload.dtype = &p64_f32;
+}
+
+static subject subject_of(cf_scope *scope, const cJSON *index, const char *name)
+{
+    subject s = {scope, name, cf_folder_temporary(scope), .record = golden(scope, name)};
+    const cJSON *item;
+
+    cJSON_ArrayForEach (item, cf_json_get(index, "tokens"))
+        *CF_PUSH(scope, s.tokens, s.token_count) = (uint32_t)item->valueint;
+    cJSON_ArrayForEach (item, cf_json_get(s.record, "tensors")) {
+        const char *const mark = strchr(item->string, '#');
+
+        if (!mark)
+            add_seeded(&s, item->string, item->child);
+        for (const cJSON *layer = item->child->next; mark && layer; layer = layer->next)
+            add_seeded(&s,
+                       cf_sprintf(scope, "%.*s%d%s", (int)(mark - item->string), item->string,
+                                  layer->valueint, mark + 1),
+                       item->child);
+    }
+    return s;
+}
+
+/* As text, since an edit may repeat a key or hold NaN. */
+static const char *edited(cf_scope *scope, const cJSON *config, const cJSON *edit)
+{
+    const cJSON *const inner = cf_json_get(config, "text_config");
+    const cJSON *const own = !inner || cf_json_get(edit, "outer") ? edit : NULL;
+    const char *const added = cf_json_text(own, "add");
+    cJSON *const kept = cf_json_copy(scope, config);
+    const cJSON *key;
+
+    cJSON_DeleteItemFromObjectCaseSensitive(kept, "text_config");
+    cJSON_ArrayForEach (key, cf_json_get(own, "drop"))
+        cJSON_DeleteItemFromObjectCaseSensitive(kept, key->valuestring);
+
+    const char *const text = cf_json_print(scope, kept);
+    return cf_sprintf(scope, "%.*s%s%s%s%s}", (int)strlen(text) - 1, text, inner ? ",\"text_config\":" : "",
+                      inner ? edited(scope, inner, own ? NULL : edit) : "", added && *added ? "," : "",
+                      added ? added : "");
+}
+
+static bool is_named_by(const cf_tensor *tensor, const cJSON *edit, const char *key)
+{
+    return cf_json_text(edit, key) && cf_ends_with(tensor->name, cf_json_text(edit, key));
+}
+
+static void write_folder(cf_scope *scope, const subject *s, const cJSON *edit)
+{
+    cf_tensors kept = {0};
+
+    for (const cf_tensor *tensor = s->tensors.items; tensor < s->tensors.items + s->tensors.count; tensor++) {
+        if (is_named_by(tensor, edit, "omit"))
+            continue;
+        *CF_PUSH(scope, kept.items, kept.count) = *tensor;
+        if (is_named_by(tensor, edit, "zero"))
+            kept.items[kept.count - 1].payload.data = CF_NEW(scope, uint8_t, tensor->payload.size);
+    }
+    test_put_bytes(scope, s->folder, "model.safetensors", safetensors_write(scope, kept.items, kept.count));
+    test_put_file(scope, s->folder, "config.json", edited(scope, cf_json_get(s->record, "config"), edit));
+}
+
+typedef struct {
+    const subject *subject;
+    const char *source;
+    const cJSON *logits;
+    double gap;
+} conversion;
+
+static void require_the_same(cf_scope *scope, const cf_ops *ops, const char *a, const char *b)
+{
+    cf_diff diff = {.scope = scope, .labels = {a, b}};
+
+    diff.a = cf_source_open(scope, ops, a, CF_DEPTH_OPEN);
+    diff.b = cf_source_open(scope, ops, b, CF_DEPTH_OPEN);
+    cf_diff_metadata(&diff);
+    cf_diff_tensors(&diff, ops);
+    for (size_t i = 0; i < diff.remark_count; i++)
+        if (diff.remarks[i].bearing != CF_EXPLAINED)
+            test_fail("%s", diff.remarks[i].message);
+    for (size_t i = 0; i < diff.tensor_count; i++)
+        if (cf_bearing_of(diff.tensors[i].verdict) != CF_EXPLAINED)
+            test_fail("%s: %s: %s", b, diff.tensors[i].name, diff.tensors[i].description);
+}
+
+static void convert_and_run(cf_scope *scope, void *arg)
+{
+    conversion *const job = arg;
+    const cf_ops ops = cf_reference_ops();
+    const cf_math math = cf_reference_math();
+    const char *const path = cf_sprintf(scope, "%s/out.cmf", job->subject->folder);
+    const cf_inference inference = {.tokens = job->subject->tokens, .count = job->subject->token_count};
+
+    cf_convert_to_cmf(scope, &ops, cf_source_open(scope, &ops, job->source, CF_DEPTH_OPEN), path,
+                      &(cf_conversion){0});
+
+    const cf_model *const model =
+        cf_model_load(scope, cf_container_load(scope, &ops, path, CF_DEPTH_OPEN), &(cf_model_options){0});
+    const float *got = cf_infer(scope, &math, model, &inference).last_logits;
+    for (const cJSON *logit = job->logits->child; logit; logit = logit->next, got++)
+        job->gap = isnan(*got) ? INFINITY : fmax(job->gap, fabs(*got - logit->valuedouble));
+    if (job->gap <= tolerance)
+        require_the_same(scope, &ops, job->source, path);
+}
+
+static bool is_excused(const subject *s, const char *edit, const char *message)
+{
+    for (size_t i = 0; i < CF_COUNT(refusals); i++)
+        if (cf_after_prefix(s->name, refusals[i].models) && cf_after_prefix(edit, refusals[i].edit) &&
+            strstr(message, refusals[i].word))
+            return true;
+    return false;
+}
+
+/* Prints each fault, so that one run shows them all. */
+static bool is_read_rightly(const subject *s, const char *source, const char *title, const cJSON *logits)
+{
+    conversion job = {s, source, logits, 0};
+    cf_error error;
+
+    if (cf_try(&error, convert_and_run, &job) != CF_OK) {
+        if (is_excused(s, title, error.message))
+            return true;
+        print_error("%s, %s: refused: %s\n", s->name, title, error.message);
+        return false;
+    }
+    if (job.gap > tolerance)
+        print_error("%s, %s: misread: the logits are off by %g\n", s->name, title, job.gap);
+    return job.gap <= tolerance;
+}
+
+TEST(an_edited_folder_gives_the_logits_of_transformers_or_is_refused_by_name)
+{
+    const cJSON *const index = golden(scope, "index");
+    const cJSON *const edits = golden(scope, "edits");
+    const cJSON *name, *answer;
+    size_t tried = 0, wrong = 0;
+
+    cJSON_ArrayForEach (name, cf_json_get(index, "models")) {
+        const subject s = subject_of(scope, index, name->valuestring);
+
+        cJSON_ArrayForEach (answer, cf_json_get(s.record, "answers"))
+            for (const cJSON *title = answer->child->next; title; title = title->next, tried++) {
+                cf_scope *const turn = cf_scope_new(scope);
+
+                assert_non_null(cf_json_get(edits, title->valuestring));
+                write_folder(turn, &s, cf_json_get(edits, title->valuestring));
+                wrong += !is_read_rightly(&s, s.folder, title->valuestring, answer->child);
+                cf_scope_free(turn);
+            }
+    }
+    assert_int_equal(wrong, 0);
+    assert_true(tried > 1300);
+}
+
+TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cJSON *const index = golden(scope, "index");
+    const cJSON *name, *file;
+    size_t tried = 0;
+
+    cJSON_ArrayForEach (name, cf_json_get(index, "models")) {
+        const subject s = subject_of(scope, index, name->valuestring);
+
+        write_folder(scope, &s, NULL);
+        cJSON_ArrayForEach (file, cf_json_get(s.record, "ggufs")) {
+            const char *const path = cf_sprintf(scope, "golden/sources/%s", file->valuestring);
+
+            require_the_same(scope, &ops, s.folder, path);
+            assert_true(is_read_rightly(&s, path, path, cf_json_get(s.record, "answers")->child->child));
+            assert_status(
+                test_conform(scope, "check", test_convert(scope, path, "m.p64", NULL), "--source", path), 0);
+            tried++;
+        }
+    }
+    assert_true(tried > 15);
+}
+
+TEST(an_absent_key_has_the_default_of_transformers)
+{
+    const cJSON *name;
+    size_t tried = 0;
+
+    cJSON_ArrayForEach (name, cf_json_get(golden(scope, "index"), "models")) {
+        const cJSON *const defaults = cf_json_get(golden(scope, name->valuestring), "defaults");
+        cf_report *const report = cf_report_new(scope, name->valuestring);
+        cJSON *const bare = cf_json_new_object(scope);
+
+        if (!defaults)
+            continue;
+        cf_json_put_text(bare, "model_type", name->valuestring);
+
+        const cf_settings stated = cf_settings_from_config(scope, report, defaults);
+        const cf_settings implied = cf_settings_from_config(scope, report, bare);
+        const cf_setting_pairs pairs = cf_settings_difference(scope, &stated, &implied);
+        cf_require_runnable(report);
+        if (pairs.count > 0)
+            test_fail("%s: %s is %s, not %s", name->valuestring, pairs.items->key, pairs.items->b,
+                      pairs.items->a);
+        assert_int_equal(implied.max_positions, stated.max_positions);
+        assert_int_equal(implied.ties_embeddings, stated.ties_embeddings);
+        assert_int_equal(implied.intermediate, stated.intermediate);
+        assert_int_equal(implied.moe.shared_intermediate, stated.moe.shared_intermediate);
+        tried++;
+    }
+    assert_true(tried > 15);
+}
