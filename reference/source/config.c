@@ -159,11 +159,16 @@ static void read_layer_kinds(cf_config *config)
                     "a hidden_act other than silu is unsupported in linear attention");
 }
 
+/* And every other plain key but those of RoPE, which a block may override. */
 static bool read_sizes(cf_config *config)
 {
+    static const char *const rope_keys[] = {"rope_theta", "rope_local_base_freq", "partial_rotary_factor"};
+    cJSON *const keys = cf_json_copy(config->scope, config->keys);
     cf_settings *const s = &config->settings;
 
-    cf_fields_read(config->scope, config->report, s, config->keys, CF_CONFIG_KEYS);
+    for (size_t i = 0; i < CF_COUNT(rope_keys); i++)
+        cJSON_DeleteItemFromObjectCaseSensitive(keys, rope_keys[i]);
+    cf_fields_read(config->scope, config->report, s, keys, CF_CONFIG_KEYS);
     s->kv_heads = s->kv_heads ? s->kv_heads : s->heads;
     s->head_dim = s->head_dim || !s->heads ? s->head_dim : s->hidden / s->heads;
     s->intermediate = s->intermediate ? s->intermediate : s->moe.intermediate;
@@ -208,7 +213,7 @@ static void read_foreign_family(cf_config *config, const cJSON *json)
     config->keys = obeyed_keys(config->scope, text ? text : json, stated_sizes);
     read_sizes(config);
     config->settings.rope.theta = cf_json_number(cf_json_get(config->keys, "rope_parameters"), "rope_theta",
-                                                 config->settings.rope.theta);
+                                                 cf_json_number(config->keys, "rope_theta", 0));
     config->report = heard;
 }
 

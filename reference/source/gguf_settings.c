@@ -151,6 +151,8 @@ static void read_window(const metadata *m, const cf_gguf_family *kind, cf_settin
         return;
     if (!kind->local_theta && (s->rope.position_scale != 1 || s->yarn.factor))
         unsupported(m, "rope.freq_base_swa beside a RoPE scaling");
+    if (number(m, "rope.scaling.attn_factor", 1) != 1) /* it would scale the sliding layers too */
+        unsupported(m, key(m, "rope.scaling.attn_factor"));
     s->rope.local_theta = theta;
 }
 

@@ -80,6 +80,34 @@ TEST(a_pattern_of_windows_is_the_same_as_its_tags)
     assert_verdict(scope, test_save_gguf(scope, file), "golden/sources/gemma2.gguf", 1);
 }
 
+TEST(the_converter_adds_one_to_an_f16_norm_in_f16)
+{
+    const cf_ops ops = cf_reference_ops();
+    test_checkpoint *const plain = test_llama(scope);
+    test_checkpoint *const shifted = test_llama(scope);
+
+    plain->tensors.count = shifted->tensors.count = 0;
+    float *const weights = test_add_tensor(plain, "model.norm.weight", 64, 0);
+    float *const sums = test_add_tensor(shifted, "model.norm.weight", 64, 0);
+    for (int i = 0; i < 64; i++) {
+        weights[i] = (float)(i - 32) / 4096; /* exact in f16, where 1 + w has steps of 1/1024 */
+        sums[i] = 1 + weights[i];
+    }
+    test_encode_as(scope, plain->tensors.items, &p64_f16);
+    test_encode_as(scope, shifted->tensors.items, &p64_f16);
+    ops.decode(&ops, sums, &shifted->tensors.items->payload, 0, 64);
+
+    gguf_file *const file = golden_gguf(scope, "gemma");
+    cf_tensor norm = {.name = "output_norm.weight", .dtype_id = p64_f32.id, .rank = 1, .dims = {64}};
+    norm.payload = cf_payload_of_floats(sums, 1, 64);
+    file->tensors = (cf_tensors){.items = &norm, .count = 1};
+
+    const char *const loose = test_write_file(scope, "w", safetensors_write(scope, plain->tensors.items, 1));
+    assert_verdict(scope, loose, test_save_gguf(scope, file), 0);
+    sums[5] += 1.0f / 512;
+    assert_verdict(scope, loose, test_save_gguf(scope, file), 1);
+}
+
 /* The first `rows` rows of the embedding, and this many tokens. */
 static const char *gemma3_with(cf_scope *scope, uint64_t rows, size_t token_count)
 {

@@ -18,12 +18,13 @@ static const double tolerance = 3e-4;
 /* The edits that transformers runs and we refuse, with a word that the refusal must hold. */
 static const struct {
     const char *models, *edit, *word; /* the first two are prefixes */
+    const char *but;                  /* a model that must not be refused */
 } refusals[] = {
     {"", "is_causal=false", "is_causal"},
     {"gemma", "use_bidirectional_attention=true", "use_bidirectional_attention"},
     {"llama", "mlp_bias=true", "mlp_bias"},
     {"laguna", "moe_router_logit_softcapping", "moe_router_logit_softcapping"},
-    {"", "hidden_act=\"gelu\"", "activation gelu"},
+    {"", "hidden_act=\"gelu\"", "activation gelu", "gemma"},
     {"gemma", "hidden_activation=\"gelu\"", "activation gelu"},
     {"qwen3_", "hidden_act=\"gelu_", "in linear attention"},
     {"", "rope_scaling dynamic", "dynamic"},
@@ -181,7 +182,7 @@ static bool is_excused(const subject *s, const char *edit, const char *message)
 {
     for (size_t i = 0; i < CF_COUNT(refusals); i++)
         if (cf_after_prefix(s->name, refusals[i].models) && cf_after_prefix(edit, refusals[i].edit) &&
-            strstr(message, refusals[i].word))
+            strstr(message, refusals[i].word) && !(refusals[i].but && strcmp(s->name, refusals[i].but) == 0))
             return true;
     return false;
 }
