@@ -8,6 +8,7 @@ whose names end so. An edit that transformers refuses, or answers with random we
 """
 
 import json
+import logging
 import re
 import sys
 import tempfile
@@ -193,8 +194,8 @@ def main() -> None:
     for module in [module for module in sys.modules if module.split(".")[0] == "gguf"]:
         del sys.modules[module]
     warnings.simplefilter("ignore")
-    transformers.logging.set_verbosity(transformers.logging.CRITICAL)
-    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity(logging.CRITICAL)
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     torch.set_grad_enabled(False)
     names = [*plan.FAMILIES, *plan.WRAPPERS, *plan.OTHERS]
     edits = {title: edit for name in names for title, edit in edits_for(name).items()}

@@ -149,13 +149,14 @@ def rope_edits() -> dict[str, Json]:
         rope = SCALINGS[name] | {"rope_theta": 9.0}
         nested = {FULL: rope, SLIDING: {"rope_type": "default", "rope_theta": 4.0}}
         for shape, parameters in [("flat", rope), ("nested", nested)]:
-            for beside, members in {
+            besides: dict[str, Json] = {
                 "alone": {},
                 "beside empty rope_scaling": {"rope_scaling": {}},
                 "beside rope_scaling": {"rope_scaling": LINEAR_ROPE | {"factor": 2.0}},
                 "beside old keys": {"rope_theta": 30.0, "original_max_position_embeddings": 8},
                 "beside a fraction": {"partial_rotary_factor": 0.5},
-            }.items():
+            }
+            for beside, members in besides.items():
                 if name == "yarn" or beside == "alone":
                     edits[f"{shape} {name} {beside}"] = edit(
                         {"rope_parameters": parameters} | members, OLD_ROPE

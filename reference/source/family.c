@@ -39,7 +39,7 @@ const char cf_common_keys[] =
 
 static const cf_family families[] = {
     {"llama", SIZES(32000, 4096, 32, 32, null, 2048) FFN(11008) SILU BIASES ",'mlp_bias':false",
-     .traits = CF_GGUF_PERMUTES_HEADS, .gguf = {"llama"}, .p64_architecture = 1},
+     .traits = CF_GGUF_PERMUTES_HEADS, .gguf = {.architecture = "llama"}, .p64_architecture = 1},
 
     {"mistral", SIZES(32000, 4096, 32, 32, 8, 131072) FFN(14336) SILU ",'sliding_window':4096",
      .traits = CF_GGUF_PERMUTES_HEADS, .schedule = CF_ALL_SLIDING},
@@ -58,44 +58,51 @@ static const cf_family families[] = {
      .traits = CF_PARTIAL_ROPE | CF_UNSCALED_ROPE, .schedule = CF_ALL_SLIDING},
 
     {"qwen2", SIZES(151936, 4096, 32, 32, 32, 32768) FFN(22016) SILU QWEN_SCHEDULE, .traits = CF_QKV_BIASES,
-     .schedule = CF_SLIDING_FROM, .gguf = {"qwen2"}, .p64_architecture = 6},
+     .schedule = CF_SLIDING_FROM, .gguf = {.architecture = "qwen2"}, .p64_architecture = 6},
 
     {"qwen2_moe",
      SIZES(151936, 2048, 24, 16, 16, 32768) FFN(5632) EXPERTS(60, 4) EXPERT_FFN(1408) SHARED_FFN(5632)
          SILU QWEN_SCHEDULE ",'norm_topk_prob':false,'qkv_bias':true",
      .traits = GATED_SHARED_EXPERT, .schedule = CF_EVEN_SLIDING_TO,
-     .gguf = {"qwen2moe", .keeps_router_weights = true}, .p64_architecture = 6},
+     .gguf = {.architecture = "qwen2moe", .keeps_router_weights = true}, .p64_architecture = 6},
 
     {"qwen3", SIZES(151936, 4096, 32, 32, 32, 32768) FFN(22016) SILU BIASES QWEN_SCHEDULE ",'head_dim':128",
-     .traits = CF_HEAD_NORMS, .schedule = CF_SLIDING_FROM, .gguf = {"qwen3"}, .p64_architecture = 6},
+     .traits = CF_HEAD_NORMS, .schedule = CF_SLIDING_FROM, .gguf = {.architecture = "qwen3"},
+     .p64_architecture = 6},
 
     {"qwen3_moe",
      SIZES(151936, 2048, 24, 32, 4, 32768) FFN(6144) EXPERTS(128, 8) EXPERT_FFN(768) SILU BIASES QWEN_WINDOW
      ",'num_local_experts':null,'norm_topk_prob':false",
-     .traits = CF_HEAD_NORMS, .schedule = CF_ALL_SLIDING, .gguf = {"qwen3moe"}, .p64_architecture = 6},
+     .traits = CF_HEAD_NORMS, .schedule = CF_ALL_SLIDING, .gguf = {.architecture = "qwen3moe"},
+     .p64_architecture = 6},
 
     {"qwen3_next",
      SIZES(151936, 2048, 48, 16, 2, 32768) FFN(5632) EXPERTS(512, 10) EXPERT_FFN(512) SHARED_FFN(512) HYBRID
      ",'norm_topk_prob':true",
-     .traits = HYBRID_TRAITS | GATED_SHARED_EXPERT, .schedule = CF_LINEAR_BY_PERIOD, .gguf = {"qwen3next"}},
+     .traits = HYBRID_TRAITS | GATED_SHARED_EXPERT, .schedule = CF_LINEAR_BY_PERIOD,
+     .gguf = {.architecture = "qwen3next"}},
 
     {"qwen3_5_text", SIZES(248320, 4096, 32, 16, 4, 32768) FFN(12288) HYBRID,
      .traits = HYBRID_TRAITS | CF_GGUF_TILES_VALUE_HEADS, .schedule = CF_LINEAR_BY_PERIOD,
-     .gguf = {"qwen35"}},
+     .gguf = {.architecture = "qwen35"}},
 
     {"qwen3_5_moe_text",
      SIZES(248320, 2048, 40, 16, 2, 32768) EXPERTS(256, 8) EXPERT_FFN(512) SHARED_FFN(512) HYBRID,
      RENORMALISES, HYBRID_TRAITS | GATED_SHARED_EXPERT | CF_GGUF_TILES_VALUE_HEADS, CF_LINEAR_BY_PERIOD,
-     .gguf = {"qwen35moe"}, .p64_architecture = 10},
+     .gguf = {.architecture = "qwen35moe"}, .p64_architecture = 10},
 
     {"gemma", SIZES(256000, 3072, 28, 16, 16, 8192) FFN(24576) GEMMA ",'hidden_act':'gelu_pytorch_tanh'",
-     .traits = GEMMA_TRAITS | CF_GELU_MEANS_TANH, .gguf = {"gemma"}, .p64_architecture = 2},
+     .traits = GEMMA_TRAITS | CF_GELU_MEANS_TANH, .gguf = {.architecture = "gemma"}, .p64_architecture = 2},
 
     {"gemma2",
      SIZES(256000, 2304, 26, 8, 4, 8192) FFN(9216) GEMMA2
      ",'attn_logit_softcapping':50,'final_logit_softcapping':30",
      "'sliding_window_pattern':2", GEMMA_TRAITS | CF_OUTPUT_NORMS, CF_SLIDING_BY_PERIOD,
-     .gguf = {"gemma2", .window = 4096, .window_pattern = 2, .score_cap = 50, .logit_cap = 30,
+     .gguf = {.architecture = "gemma2",
+              .window = 4096,
+              .window_pattern = 2,
+              .score_cap = 50,
+              .logit_cap = 30,
               .odd_model_layers = 46},
      .p64_architecture = 3},
 
@@ -104,7 +111,7 @@ static const cf_family families[] = {
      ",'final_logit_softcapping':null,'sliding_window_pattern':6,'rope_theta':1e6,'rope_local_base_freq':1e4",
      .traits = GEMMA_TRAITS | CF_OUTPUT_NORMS | CF_HEAD_NORMS | CF_GGUF_TRIMS_EMBEDDING,
      .schedule = CF_SLIDING_BY_PERIOD, .rope = CF_MERGED_ROPE,
-     .gguf = {"gemma3", .window_pattern = 6, .local_theta = 1e4, .odd_model_layers = 62},
+     .gguf = {.architecture = "gemma3", .window_pattern = 6, .local_theta = 1e4, .odd_model_layers = 62},
      .p64_architecture = 4},
 
     {"laguna",
