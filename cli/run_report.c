@@ -59,7 +59,7 @@ void cli_write_documents(cf_scope *scope, const cli_args *args, cf_runs runs)
     }
 }
 
-int cli_report_run(cf_scope *scope, const cli_args *args, const cf_run *run, const cf_run *earlier)
+int cli_report_run(cf_scope *scope, const cli_args *args, cf_run *run, const cf_run *earlier)
 {
     const cf_comparison *const comparison = earlier ? cf_compare_runs(scope, earlier, run) : NULL;
     const char *const known_path = cli_value(args, "--write-known-failures");

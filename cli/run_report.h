@@ -13,9 +13,9 @@
 #define CLI_RUN_REPORT_OPTIONS                                                                               \
     CLI_JSON_OPTION,                                                                                         \
     CLI_DOCUMENT_OPTIONS,                                                                                    \
-    {"--compare", "FILE", "show what changed since this report of --json"},                                  \
+    {"--compare", "FILE", "fail if a case that passed in this report of --json does not"},                    \
     {"--write-known-failures", "FILE", "bring this list of known failures up to date, or make it"},          \
-    {"--verbose", NULL, "show every failure, and what was done with each unscored case"}
+    {"--verbose", NULL, "show every failure, profile and unscored case"}
 /* clang-format on */
 
 /* Fails before a long run would: if a file that is to be written cannot be, or is named twice. */
@@ -25,6 +25,6 @@ const cf_run *cli_earlier_run(cf_scope *scope, const cli_args *args, const cf_su
 
 void cli_write_documents(cf_scope *scope, const cli_args *args, cf_runs runs);
 /* Does all that CLI_RUN_REPORT_OPTIONS ask, and gives the exit status. */
-int cli_report_run(cf_scope *scope, const cli_args *args, const cf_run *run, const cf_run *earlier);
+int cli_report_run(cf_scope *scope, const cli_args *args, cf_run *run, const cf_run *earlier);
 
 #endif

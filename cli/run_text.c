@@ -3,11 +3,20 @@
 #include "base/escape.h"
 #include "cli/terminal.h"
 #include "conformance/report/documents.h"
+#include "conformance/run/causes.h"
 #include "conformance/wording.h"
 
 #include <stdio.h>
 
-enum { LISTED = 10, ALSO_LISTED = 3, FIRST_LINES = 3, LAST_LINES = 4, LINE_WIDTH = 100 };
+enum {
+    LISTED = 10,
+    ALSO_LISTED = 3,
+    FIRST_LINES = 3,
+    LAST_LINES = 4,
+    QUOTED_BYTES = 100,
+    FEW_PROFILES = 6,
+    CAUSES_IN_FULL = 8
+};
 
 static const char *styled(cf_scope *scope, cli_style style, const char *text)
 {
@@ -40,41 +49,98 @@ static void print_result(cf_scope *scope, const cf_result *result, bool is_verbo
         print_fact(scope, &facts[i], is_verbose);
 }
 
+/* "3 failures", or "9 failures, 5 of them under other clauses". */
+static const char *extent_of(cf_scope *scope, const cf_cause *cause)
+{
+    const char *const total = cf_counted(scope, cause->count, "failure");
+    size_t others = 0;
+
+    for (size_t i = 0; i < cause->count; i++)
+        others += cause->results[i]->test->clauses[0] != cause->results[0]->test->clauses[0];
+    return others ? cf_sprintf(scope, "%s, %zu of them under other clauses", total, others) : total;
+}
+
+static void print_cause(cf_scope *scope, const cf_cause *cause, bool is_verbose)
+{
+    const cf_clause *const clause = &cf_clauses[cause->results[0]->test->clauses[0]];
+    const size_t shown = is_verbose ? cause->count : 1;
+    const size_t named = cf_min(cause->count, shown + ALSO_LISTED);
+
+    if (cause->results[0]->is_stateful)
+        printf("%s: %s\n  An answer does not depend on earlier requests.\n",
+               styled(scope, CLI_BOLD, "State bug"), cf_counted(scope, cause->count, "failure"));
+    else
+        printf("%s (%s): %s\n  %s\n", styled(scope, CLI_BOLD, clause->id), cf_clause_source(scope, clause),
+               extent_of(scope, cause), clause->summary);
+    for (size_t i = 0; i < shown; i++)
+        print_result(scope, cause->results[i], is_verbose);
+    for (size_t i = shown; i < named; i++)
+        printf("%s%s", i == shown ? "  also " : ", ", cause->results[i]->test->id);
+    if (named < cause->count)
+        printf(" and %zu more (see --verbose)", cause->count - named);
+    printf(shown < named ? "\n\n" : "\n");
+}
+
 static void print_failures(cf_scope *scope, const cf_run *run, bool is_verbose)
 {
     size_t count;
-    const cf_clause_group *const groups =
-        cf_group_by_clause(scope, run, is_verbose ? cf_is_failure : cf_is_new_failure, &count);
+    const cf_cause *const causes = cf_group_by_cause(scope, run, is_verbose, &count);
+    const size_t in_full = is_verbose ? count : cf_min(count, CAUSES_IN_FULL);
 
-    for (const cf_clause_group *group = groups; group < groups + count; group++) {
-        const size_t shown = is_verbose ? group->count : 1, named = cf_min(group->count, shown + ALSO_LISTED);
+    for (size_t i = 0; i < in_full; i++)
+        print_cause(scope, &causes[i], is_verbose);
+    if (in_full < count)
+        printf("%s (see --verbose, or --only CASE)\n", styled(scope, CLI_BOLD, "Other failures"));
+    for (size_t i = in_full; i < count; i++) {
+        const cf_result *const first = causes[i].results[0];
 
-        printf("%s (%s): %s\n  %s\n", styled(scope, CLI_BOLD, group->clause->id),
-               cf_clause_source(scope, group->clause), cf_counted(scope, group->count, "failure"),
-               group->clause->summary);
-        for (size_t i = 0; i < shown; i++)
-            print_result(scope, group->results[i], is_verbose);
-        for (size_t i = shown; i < named; i++)
-            printf("%s%s", i == shown ? "  also " : ", ", group->results[i]->test->id);
-        if (named < group->count)
-            printf(" and %zu more (see --verbose)", group->count - named);
-        printf(shown < named ? "\n\n" : "\n");
+        printf("  %s: %s, such as %s%s%s\n",
+               first->is_stateful ? "State bug" : cf_clauses[first->test->clauses[0]].id,
+               cf_counted(scope, causes[i].count, "failure"), first->test->id, first->mistake ? ": " : "",
+               first->mistake ? cf_escape_terminal(scope, first->mistake) : "");
     }
+    if (in_full < count)
+        printf("\n");
 }
 
-static bool is_unscored(const cf_result *result)
+static bool is_unscored(const cf_run *run, const cf_result *result)
 {
+    (void)run;
     return result->outcome == CF_OUTCOME_UNSCORED;
 }
 
-static bool is_inconclusive(const cf_result *result)
+static bool is_inconclusive(const cf_run *run, const cf_result *result)
 {
-    return result->outcome == CF_OUTCOME_INCONCLUSIVE && !result->is_known;
+    return result->outcome == CF_OUTCOME_INCONCLUSIVE && !result->is_known && cf_falls_short(run, result);
 }
 
-static bool has_traceback(const cf_result *result)
+static bool is_unjudged(const cf_run *run, const cf_result *result)
 {
+    (void)run;
+    return result->is_unjudged;
+}
+
+static bool has_traceback(const cf_run *run, const cf_result *result)
+{
+    (void)run;
     return result->has_traceback;
+}
+
+static bool has_altered_input(const cf_run *run, const cf_result *result)
+{
+    (void)run;
+    return result->altered;
+}
+
+/* What happened, and the start of any reason that it gave for lacking something. */
+static const char *brief_account(cf_scope *scope, const cf_result *result)
+{
+    const char *const happened = result->happened ? result->happened : "";
+
+    if (result->outcome != CF_OUTCOME_UNSUPPORTED || !result->message)
+        return happened;
+    return cf_sprintf(scope, "%s: %.*s", happened,
+                      (int)cf_min(strcspn(result->message, "\r\n"), QUOTED_BYTES), result->message);
 }
 
 static void print_list(cf_scope *scope, const cf_run *run, const char *title, cf_result_filter *filter,
@@ -83,12 +149,11 @@ static void print_list(cf_scope *scope, const cf_run *run, const char *title, cf
     size_t count = 0;
 
     for (const cf_result *result = run->results; result < run->results + run->count; result++) {
-        if (!filter(result) || count++ >= most)
+        if (!filter(run, result) || count++ >= most)
             continue;
         if (count == 1)
             printf("%s\n", styled(scope, CLI_BOLD, title));
-        printf("  %s: %s\n", result->test->id,
-               cf_escape_terminal(scope, result->happened ? result->happened : ""));
+        printf("  %s: %s\n", result->test->id, cf_escape_terminal(scope, brief_account(scope, result)));
     }
     if (count > most)
         printf("  and %zu more (see --verbose)\n", count - most);
@@ -117,16 +182,6 @@ static void print_comparison(cf_scope *scope, const cf_comparison *comparison, s
     printf("\n");
 }
 
-/* Optional profiles that are met, or mostly unsupported, are many: those are only named. */
-static bool gets_own_row(const cf_run *run, const cf_profile *profile, const cf_tally *tally)
-{
-    const cf_profile_status status = cf_profile_status_of(run, profile, tally);
-
-    return cf_run_requires(run, profile) || status == CF_PROFILE_FAILED ||
-           (status == CF_PROFILE_NOT_MET &&
-            tally->outcomes[CF_OUTCOME_PASS] >= tally->outcomes[CF_OUTCOME_UNSUPPORTED]);
-}
-
 static const char *status_text(cf_scope *scope, cf_profile_status status)
 {
     static const cli_style styles[] = {CLI_GREEN, CLI_GREEN, CLI_RED, CLI_YELLOW, CLI_DIM};
@@ -134,29 +189,58 @@ static const char *status_text(cf_scope *scope, cf_profile_status status)
     return styled(scope, styles[status], cf_sprintf(scope, "%-10s", cf_profile_status_names[status]));
 }
 
-static void print_profiles(cf_scope *scope, const cf_run *run, cf_profile_status status, bool is_verbose)
-{
-    const char **const names = CF_NEW(scope, const char *, run->suite->profile_count);
-    size_t count = 0;
+typedef struct {
+    const cf_profile *profile;
+    cf_tally tally;
+    cf_profile_status status;
+} profile_row;
 
+static profile_row *profile_rows(cf_scope *scope, const cf_run *run, size_t *count)
+{
+    profile_row *const rows = CF_NEW(scope, profile_row, run->suite->profile_count);
+
+    *count = 0;
     for (size_t i = 0; i < run->suite->profile_count; i++) {
         const cf_profile *const profile = run->suite->profiles[i];
         const cf_tally tally = cf_tally_of(run, profile);
 
-        if (cf_profile_status_of(run, profile, &tally) != status)
-            continue;
-        if (is_verbose || gets_own_row(run, profile, &tally))
-            printf("  %s %s%s: %s\n", status_text(scope, status), profile->name,
-                   cf_run_requires(run, profile) ? " (required)" : "", cf_tally_text(scope, &tally));
+        if (tally.total > 0)
+            rows[(*count)++] = (profile_row){profile, tally, cf_profile_status_of(run, profile, &tally)};
+    }
+    return rows;
+}
+
+/* The container profiles get rows, and so do the first that count against the run, and those that were asked
+ * for if they are few. The rest are only counted. */
+static void print_profiles(cf_scope *scope, const cf_run *run, bool is_verbose)
+{
+    size_t count;
+    const profile_row *const rows = profile_rows(scope, run, &count);
+    size_t others[CF_PROFILE_NOT_RUN] = {0};
+    size_t named = 0;
+    size_t against = 0;
+    cf_buffer rest = {.scope = scope};
+
+    while (run->required[named])
+        named++;
+    printf("%s\n", styled(scope, CLI_BOLD, "Profiles"));
+    for (const profile_row *row = rows; row < rows + count; row++) {
+        const bool is_required = cf_run_requires(run, row->profile);
+
+        if (is_verbose || count <= FEW_PROFILES || row->profile->is_container ||
+            (is_required && named <= FEW_PROFILES) || (row->tally.against && against++ < LISTED))
+            printf("  %s %s%s: %s\n", status_text(scope, row->status), row->profile->name,
+                   is_required ? " (required)" : "", cf_tally_text(scope, &row->tally));
         else
-            names[count++] = profile->name;
+            others[row->status]++;
     }
-    for (size_t i = 0; i < count;) {
-        printf("  %s", i == 0 ? status_text(scope, status) : "          ");
-        for (size_t width = 0; i < count && (width == 0 || width + strlen(names[i]) < LINE_WIDTH - 14); i++)
-            width += (size_t)printf(" %s", names[i]);
-        printf("\n");
-    }
+    for (size_t status = 0; status < CF_COUNT(others); status++)
+        if (others[status])
+            cf_buffer_printf(&rest, "%s%zu %s", rest.size ? ", " : "", others[status],
+                             cf_profile_status_names[status]);
+    if (rest.size > 0)
+        printf("  Of the others: %s (see --verbose).\n", cf_buffer_text(&rest));
+    printf("\n");
 }
 
 static void print_verdict(cf_scope *scope, const cf_run *run)
@@ -171,7 +255,7 @@ static void print_verdict(cf_scope *scope, const cf_run *run)
     for (size_t i = 0; i < count; i++)
         printf("%s\n", cf_escape_terminal(scope, remarks[i]));
     for (size_t i = 0; i < run->count; i++)
-        refused += is_unscored(&run->results[i]) && run->results[i].is_refusal;
+        refused += is_unscored(run, &run->results[i]) && run->results[i].is_refusal;
     if (tally.outcomes[CF_OUTCOME_UNSCORED])
         printf("Where the specs leave the choice open (unscored), it accepted %zu and rejected %zu.\n",
                tally.outcomes[CF_OUTCOME_UNSCORED] - refused, refused);
@@ -189,12 +273,13 @@ void cli_print_run(cf_scope *scope, const cf_run *run, const cf_comparison *comp
         print_list(scope, run, "Unscored", is_unscored, most);
     print_list(scope, run, "Inconclusive", is_inconclusive, is_verbose ? most : ALSO_LISTED);
     print_list(scope, run, "Rejected with a traceback", has_traceback, is_verbose ? most : ALSO_LISTED);
+    print_list(scope, run, "Its input was changed or removed", has_altered_input,
+               is_verbose ? most : ALSO_LISTED);
+    print_list(scope, run, "Not judged", is_unjudged, most);
+    print_list(scope, run, "Required, but unsupported", cf_is_lacking, most);
     print_list(scope, run, "Listed as known failures, but no longer failing", cf_is_stale, SIZE_MAX);
     if (comparison)
         print_comparison(scope, comparison, most);
-    printf("%s\n", styled(scope, CLI_BOLD, "Profiles"));
-    for (cf_profile_status status = CF_PROFILE_MET; status < CF_PROFILE_NOT_RUN; status++)
-        print_profiles(scope, run, status, is_verbose);
-    printf("\n");
+    print_profiles(scope, run, is_verbose);
     print_verdict(scope, run);
 }

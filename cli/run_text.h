@@ -1,4 +1,4 @@
-/* A run, for the terminal: the failures by clause, then the profiles, then the verdict. */
+/* A run, for the terminal: the failures by cause, then the profiles, then the verdict. */
 #ifndef CF_CLI_RUN_TEXT_H
 #define CF_CLI_RUN_TEXT_H
 

@@ -30,7 +30,8 @@ typedef struct {
     /* The rest may be NULL. They see only cases that must be accepted, and only "ok" replies: the runner
      * scores refusals, crashes and twins. Nothing in reply->body or in `out` can be trusted.
      * judge gives whether the answer is right, and if not fills mismatch. Failing with CF_INVALID (as
-     * loading a bad `out` does) also means that it is wrong. */
+     * loading a bad `out` does) also means that it is wrong; any other failure leaves it unjudged.
+     * The files that the trial's request names are the judge's own: the implementation had copies. */
     bool (*judge)(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch);
     /* After a wrong answer: the usual mistake that gives it ("the nibbles are swapped"), or NULL. */
     const char *(*name_mistake)(cf_trial *trial, const cf_reply *reply);

@@ -9,6 +9,7 @@ enum { HASH_DIGITS = 16, MAX_PASSES = 8 /* over the file, for tensors that share
 
 typedef struct {
     const cf_ops *ops;
+    cf_hash_formula *hash;
     uint8_t *bytes;
     size_t size;
     uint64_t budget; /* of bytes to sum */
@@ -83,7 +84,7 @@ static void repair_tensor_hashes(patient *p)
         cf_span payload;
 
         if (take_payload(p, wrapped_offset, cf_load_u64(record + CMF_RECORD_NBYTES), &payload))
-            cf_store_u64(record + CMF_RECORD_HASH, cf_hash64(p->ops, payload));
+            cf_store_u64(record + CMF_RECORD_HASH, p->hash(p->ops, payload));
     }
 }
 
@@ -107,14 +108,14 @@ static void repair_section_hash(const patient *p, cmf_section section)
 
     if (contents.size == 0 || value.size <= HASH_DIGITS || value.data[HASH_DIGITS] != '"')
         return;
-    snprintf(digits, sizeof digits, "%016" PRIx64, cf_hash64(p->ops, contents));
+    snprintf(digits, sizeof digits, "%016" PRIx64, p->hash(p->ops, contents));
     memcpy(writable(p, value.data), digits, HASH_DIGITS);
 }
 
 static void repair_envelope_hash(const patient *p, cmf_section section, size_t field)
 {
     if (cf_load_u64(p->bytes + field) != 0 && section_offset(p, section) <= p->size)
-        cf_store_u64(p->bytes + field, cf_hash64(p->ops, section_bytes(p, section)));
+        cf_store_u64(p->bytes + field, p->hash(p->ops, section_bytes(p, section)));
 }
 
 static void repair_cmf(patient *p)
@@ -128,7 +129,13 @@ static void repair_cmf(patient *p)
 
 void cf_repair_checksums(const cf_ops *ops, cf_format format, uint8_t *bytes, size_t size)
 {
-    patient p = {ops, bytes, size, cf_mul(size, MAX_PASSES)};
+    cf_repair_checksums_by(ops, cf_hash64, format, bytes, size);
+}
+
+void cf_repair_checksums_by(const cf_ops *ops, cf_hash_formula *hash, cf_format format, uint8_t *bytes,
+                            size_t size)
+{
+    patient p = {ops, hash, bytes, size, cf_mul(size, MAX_PASSES)};
 
     if (format == CF_P64 && size >= P64_RECORD_SIZE)
         repair_p64(&p);

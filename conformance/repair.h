@@ -9,4 +9,10 @@
  * its checksum. A CMF envelope hash of zero means "absent", and stays. */
 void cf_repair_checksums(const cf_ops *ops, cf_format format, uint8_t *bytes, size_t size);
 
+typedef uint64_t cf_hash_formula(const cf_ops *ops, cf_span bytes);
+
+/* The same, with another formula in place of hash64. */
+void cf_repair_checksums_by(const cf_ops *ops, cf_hash_formula *hash, cf_format format, uint8_t *bytes,
+                            size_t size);
+
 #endif

@@ -14,7 +14,7 @@ $(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libki
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
 
-test/conformance/talk test/conformance/scoring test/conformance/reports: $(BUILD)/quirky
+$(addprefix test/conformance/,talk scoring reports isolation causes): $(BUILD)/quirky
 
 .PHONY: demo case-digests scoreboard test-html
 

@@ -1,10 +1,10 @@
-#include "base/escape.h"
 #include "base/text.h"
 #include "cli/implementation.h"
 #include "cli/run_report.h"
 #include "cli/terminal.h"
 #include "conformance/run/keep.h"
 #include "conformance/run/known.h"
+#include "conformance/wording.h"
 
 static void show_progress(size_t done, size_t total, size_t failures)
 {
@@ -13,28 +13,50 @@ static void show_progress(size_t done, size_t total, size_t failures)
 
 typedef struct {
     cf_scope *scope;
-    cf_run *run;
+    const cli_args *args;
     const cf_command *command;
-    const char *folder;
-} keeping;
+    cf_run *run;
+    cf_keeping keeping;
+} aftermath;
 
 static void keep(cf_scope *unused, void *arg)
 {
-    const keeping *const job = arg;
+    const aftermath *const job = arg;
 
     (void)unused;
-    cf_keep_failures(job->scope, job->run, job->command, job->folder);
+    cf_keep_failures(job->scope, job->run, &job->keeping);
 }
 
 /* A folder that cannot be written must not cost the verdict. */
-static void keep_failures(cf_scope *scope, const cli_args *args, cf_run *run, const cf_command *command)
+static void keep_failures(aftermath *job, cf_run *run)
 {
-    const char *const folder = cli_value(args, "--keep");
-    keeping job = {scope, run, command, folder && *folder ? folder : "conform-failures"};
+    const char *const folder = cli_value(job->args, "--keep");
     cf_error error;
 
-    if (!cli_flag(args, "--no-keep") && cf_try(&error, keep, &job) != CF_OK)
-        cli_complain(scope, "the failing files are not all kept: %s (see --keep)", error.message);
+    job->run = run;
+    job->keeping = (cf_keeping){.program = job->args->program,
+                                .options = cli_implementation_options_text(job->scope, job->args),
+                                .command = job->command,
+                                .folder = folder && *folder ? folder : "conform-failures"};
+    cf_add_replay_commands(job->scope, run, &job->keeping);
+    if (!cli_flag(job->args, "--no-keep") && cf_try(&error, keep, job) != CF_OK)
+        cli_complain(job->scope, "the failing files are not all kept: %s (see --keep)", error.message);
+}
+
+static void explain_refusal(void *arg, cf_run *run)
+{
+    aftermath *const job = arg;
+    cf_fact facts[CF_MAX_FACTS];
+
+    keep_failures(job, run);
+    for (const cf_result *result = run->results; result < run->results + run->count; result++) {
+        const size_t count = cf_result_facts(job->scope, result, facts);
+
+        cli_complain(job->scope, "it does not accept %s, a plain valid file", result->test->id);
+        for (size_t i = 0; i < count; i++)
+            cli_complain(job->scope, "  %-9s %s", facts[i].label,
+                         cf_replace(job->scope, facts[i].text, "\n", " "));
+    }
 }
 
 static int run(cf_scope *scope, const cli_args *args)
@@ -42,22 +64,27 @@ static int run(cf_scope *scope, const cli_args *args)
     const cf_suite *const suite = cf_suite_load(scope);
     const char *const known = cli_value(args, "--known-failures");
     const cf_run *const earlier = cli_earlier_run(scope, args, suite);
+    aftermath job = {.scope = scope, .args = args};
     cf_run_plan plan = {.command = cli_implementation(scope, args),
                         .selection = cli_selection(scope, args),
                         .required = cli_globs(scope, args, "--require"),
-                        .is_known = known ? cf_known_read(scope, suite, known) : NULL,
+                        .known = known ? cf_known_read(scope, suite, known) : NULL,
+                        .after = cli_globs(scope, args, "--after"),
                         .allows_flaky = cli_flag(args, "--allow-flaky"),
+                        .is_strict = cli_flag(args, "--strict"),
+                        .explain_refusal = explain_refusal,
+                        .arg = &job,
                         .progress = show_progress};
 
+    job.command = &plan.command;
+    if (plan.after.count > 0 && (!plan.command.is_adapter || plan.command.jobs > 1))
+        cf_fail(CF_USAGE, "--after is for one process: it needs --adapter, and one job");
     cli_shard(scope, args, &plan.selection.shard, &plan.selection.shard_count);
     cli_check_outputs(scope, args);
 
     cf_run *const result = cf_run_suite(scope, suite, &plan);
     cli_progress_end();
-    cf_add_replay_commands(scope, result,
-                           cf_sprintf(scope, "%s run%s", cf_escape_shell(scope, args->program),
-                                      cli_implementation_options_text(scope, args)));
-    keep_failures(scope, args, result, &plan.command);
+    keep_failures(&job, result);
     if (cli_value(args, "--name")) {
         result->name = cli_value(args, "--name");
         result->version = NULL;
@@ -72,7 +99,7 @@ const cli_command cli_command_run = {
     .details =
         "IMPL is started for each file, whose path replaces {file} or is appended. Exit status 0 accepts\n"
         "the file, 1 rejects it, and any other end is a crash. With --adapter, IMPL answers JSON lines,\n"
-        "and can be asked for values too. Failures are shown by clause, each with its smallest file.",
+        "and can be asked for values too. Failures are shown by cause, each with its smallest file.",
     .examples = "conform run -- cortiq verify\n"
                 "conform run --reject-exit 1,3 -- python3 reader.py --model {file}\n"
                 "conform run --adapter --require 'cmf.dtype.*' --html report.html -- ./my-adapter\n"
@@ -83,7 +110,9 @@ const cli_command cli_command_run = {
             CLI_SELECTION_OPTIONS,
             {"--require", "PROFILE", "fail unless this optional profile is met (a glob; may be repeated)"},
             {"--known-failures", "FILE", "cases that are known to fail; one that passes is an error"},
-            {"--allow-flaky", NULL, "forgive a failure that a fresh process does not repeat"},
+            {"--strict", NULL, "also require a refusal of each file in which check finds an error"},
+            {"--after", "CASE", "first send this case's requests to the same adapter (may be repeated)"},
+            {"--allow-flaky", NULL, "forgive a failure that does not repeat"},
             {"--keep", "DIR", "where failing files go (default conform-failures)"},
             {"--no-keep", NULL, "keep no files"},
             {"--name", "TEXT", "what reports call the implementation"},

@@ -7,6 +7,9 @@
 
 static const cf_recipe directory[] = {
     {CMF_DIRECTORY_IN_FILE, "count", REJECT, "plain; count += <1000|2^16|2^32|2^61|2^63>"},
+    /* Times the size of a record, each of these wraps to the zero bytes that there are. */
+    {CMF_DIRECTORY_IN_FILE, "no-records", REJECT, "plain; drop .; count = <2^29|2^32|2^61|2^63>",
+     "plain; drop ."},
     {CMF_DIRECTORY_IN_FILE, "all-ones", REJECT, "plain; count = 2^64-1"},
     {CMF_DIRECTORY_IN_FILE, "to-the-last-byte", ACCEPT, "plain; drop .; order directory"},
     {CMF_DIRECTORY_IN_FILE, "records-cut", REJECT,

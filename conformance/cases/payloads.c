@@ -56,6 +56,27 @@ static void wrap_shape(cf_scope *scope, cf_tensor *tensor, int64_t bits)
     tensor->rank = CF_COUNT(dims);
 }
 
+static void flatten(cf_scope *scope, cf_tensor *tensor, int64_t rank)
+{
+    (void)scope;
+    tensor->dims[0] = rank > 0 ? tensor->dims[0] * tensor->dims[1] : 0;
+    tensor->dims[1] = 0;
+    tensor->rank = (uint32_t)rank;
+}
+
+static void set_both_dimensions(cf_scope *scope, cf_tensor *tensor, int64_t length)
+{
+    (void)scope;
+    tensor->dims[0] = tensor->dims[1] = (uint64_t)length;
+}
+
+/* A square of 2^16 or 2^31 takes no bytes, in arithmetic that wraps. */
+static void set_both_without_bytes(cf_scope *scope, cf_tensor *tensor, int64_t length)
+{
+    set_both_dimensions(scope, tensor, length);
+    tensor->payload.size = 0;
+}
+
 static void set_dtype(cf_scope *scope, cf_tensor *tensor, int64_t id)
 {
     (void)scope;
@@ -186,6 +207,13 @@ static void zero_bytes(cf_scope *scope, cf_tensor *tensor, int64_t kept)
 {
     (void)scope;
     memset(cf_specimen_bytes(tensor), 0, tensor->payload.size - (uint64_t)kept);
+}
+
+static void clear_dimension(cf_scope *scope, cf_tensor *tensor, int64_t which)
+{
+    if (tensor->payload.dtype == &cmf_q1t) /* or its codes would be read as row pointers, a second fault */
+        zero_bytes(scope, tensor, 0);
+    tensor->dims[which] = 0;
 }
 
 typedef struct {
@@ -330,11 +358,38 @@ static void add_sizes(cf_suite *suite, const cf_dtype *dtype)
                       CHANGED(*dtype, cf_resize_specimen, 1)});
 }
 
+/* A reader that lets these in may index, divide or allocate by them when it decodes. */
+static void add_wild_shapes(cf_suite *suite, const cf_dtype *dtype)
+{
+    const cf_clause_id clause = dtype->family == CF_DTYPES_P64 ? P64_PAYLOAD_SIZE : CMF_PAYLOAD_SIZE;
+    const row wild[] = {
+        {"square-2p31", "the shape is [2^31, 2^31]", clause, EXACT,
+         CHANGED(*dtype, set_both_dimensions, INT64_C(1) << 31)},
+        {"square-2p31-empty", "the shape is [2^31, 2^31], with no bytes", clause, EXACT,
+         CHANGED(*dtype, set_both_without_bytes, INT64_C(1) << 31)},
+        {"square-2p16-empty", "the shape is [2^16, 2^16], with no bytes", clause, EXACT,
+         CHANGED(*dtype, set_both_without_bytes, 1 << 16)},
+        {"no-rows", "there are bytes, but no rows", clause, EXACT, CHANGED(*dtype, clear_dimension, 0)},
+        {"no-columns", "there are bytes, but no columns", clause, EXACT, CHANGED(*dtype, clear_dimension, 1)},
+        {"no-bytes", "the payload has no bytes", clause, EXACT, CHANGED(*dtype, set_size, 0)},
+    };
+
+    for (size_t i = 0; dtype->decode && i < CF_COUNT(wild); i++)
+        add(suite, &wild[i]);
+}
+
 static void add_shapes(cf_suite *suite, const cf_dtype *dtype)
 {
-    if (dtype->shape == CF_SHAPE_MATRIX || dtype->shape == CF_SHAPE_GROUPS)
-        add(suite, &(row){"three-dimensions", "there are three dimensions", CMF_PAYLOAD_MATRIX, EXACT,
-                          CHANGED(*dtype, add_dimension, 0)});
+    const row ranks[] = {
+        {"three-dimensions", "there are three dimensions", CMF_PAYLOAD_MATRIX, EXACT,
+         CHANGED(*dtype, add_dimension, 0)},
+        {"one-dimension", "there is one dimension", CMF_PAYLOAD_MATRIX, EXACT, CHANGED(*dtype, flatten, 1)},
+        {"no-dimensions", "there are no dimensions", CMF_PAYLOAD_MATRIX, EXACT, CHANGED(*dtype, flatten, 0)},
+    };
+
+    for (size_t i = 0;
+         (dtype->shape == CF_SHAPE_MATRIX || dtype->shape == CF_SHAPE_GROUPS) && i < CF_COUNT(ranks); i++)
+        add(suite, &ranks[i]);
     if (dtype->shape == CF_SHAPE_GROUPS)
         add(suite, &(row){"half-a-group", "each row ends in half a group", CMF_PAYLOAD_GROUPS, EXACT,
                           CHANGED(*dtype, halve_rows, 0)});
@@ -351,6 +406,7 @@ void cf_family_payloads(cf_suite *suite)
             continue;
         add_sizes(suite, dtype);
         add_shapes(suite, dtype);
+        add_wild_shapes(suite, dtype);
         if (dtype->halves)
             add(suite, &(row){"not-finite", "the last scale or value is not finite", FILE_VALUES_FINITE,
                               EXACT, CHANGED(*dtype, spoil_last_half, dtype->id % 2)});

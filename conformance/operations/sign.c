@@ -19,6 +19,7 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     uint8_t seed[CF_ED25519_KEY_SIZE], key[CF_ED25519_KEY_SIZE];
 
     (void)reply, (void)mismatch;
+    cf_require_written(trial->out);
     cf_secret_key_read(trial->scope, cf_request_text(trial->request, "key"), seed);
     cf_ed25519_public_key(trial->scope, seed, key);
     cmf_signature_check(trial->scope, report, answer->input, cf_file_map(trial->scope, trial->out), key);

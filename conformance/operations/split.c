@@ -1,4 +1,5 @@
 /* CMF §10: `count` shards, named after `out`. Where the cuts fall is the writer's choice. */
+#include "base/file.h"
 #include "base/text.h"
 #include "conformance/writer/output.h"
 #include "producer/edit/repack.h"
@@ -13,8 +14,9 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
 static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 {
     const uint64_t count = cf_json_uint(trial->request, "count", 1);
+    const char *const stem = cf_sprintf(trial->scope, "%s/out", cf_path_folder(trial->scope, trial->out));
     const cf_container *const written =
-        cf_written_file(trial, cmf_shard_path(trial->scope, cf_trial_path(trial, "out"), 1, count), NULL);
+        cf_written_file(trial, cmf_shard_path(trial->scope, stem, 1, count), NULL);
 
     (void)reply, (void)mismatch;
     if (written->cmf->shard_count != count)

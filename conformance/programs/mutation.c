@@ -3,7 +3,8 @@
  *   mutation OUT.json [CLAUSE_GLOB]
  *
  * Where readers are scored on a clause, a verdict must change; elsewhere its golden report must. Each mutant
- * runs in a process of its own, and a crash or a hang kills it too. Exits 1 if one survives. */
+ * runs in a process of its own, and a crash or a hang kills it too. Exits 1 if one survives, and 2 if an
+ * unmutated control fails, or the machine's trouble could be taken for a mutant's. */
 #include "conformance/programs/mutant.h"
 
 #include "base/file.h"
@@ -11,14 +12,17 @@
 #include "conformance/coverage/golden.h"
 
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum { SECONDS_PER_MUTANT = 10, BYTES_PER_MUTANT = 1 << 30 };
-enum { UNNOTICED, BY_CRASH, BY_REPORT, BY_VERDICT }; /* a mutant's exit status */
+enum { UNNOTICED, BY_CRASH, BY_REPORT, BY_VERDICT, TROUBLE };
+enum { EXIT_BASE = 40 }; /* a child exits with this plus one of those, so that no other exit looks like one */
 
 static const char *const change_names[CF_CHANGE_COUNT] = {"", "off", "loosened", "lowered", "tightened"};
 
@@ -84,23 +88,82 @@ static void compare(cf_scope *scope, void *arg)
     }
 }
 
+/* A mutant that runs out of memory is to blame only if it had plenty. */
+static bool has_room(void)
+{
+    const size_t size = BYTES_PER_MUTANT / 2;
+    void *const room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    return room != MAP_FAILED && munmap(room, size) == 0;
+}
+
+static void lower_limit(int resource, rlim_t most)
+{
+    struct rlimit limit;
+
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_cur > most)
+        setrlimit(resource, &(struct rlimit){most, limit.rlim_max});
+}
+
+/* The time is the processor's, so that a busy machine kills nothing. */
+static int live_as_mutant(examination *e, cf_mutant_site *site, cf_change change)
+{
+    cf_error error;
+
+    lower_limit(RLIMIT_DATA, BYTES_PER_MUTANT);
+    lower_limit(RLIMIT_CORE, 0);
+    lower_limit(RLIMIT_CPU, SECONDS_PER_MUTANT);
+    if (!has_room())
+        return TROUBLE;
+    site->change = change;
+    if (cf_try(&error, compare, e) == CF_OK)
+        return e->noticed;
+    return error.status == CF_IO ? TROUBLE : BY_CRASH;
+}
+
+/* A signal from outside, such as the kernel's when memory is short, is not the mutant's doing. */
+static int fate_of(int status)
+{
+    static const int own_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGXCPU};
+    const int fate = WIFEXITED(status) ? WEXITSTATUS(status) - EXIT_BASE : TROUBLE;
+
+    for (size_t i = 0; i < CF_COUNT(own_signals); i++)
+        if (WIFSIGNALED(status) && WTERMSIG(status) == own_signals[i])
+            return BY_CRASH;
+    return fate >= UNNOTICED && fate < TROUBLE ? fate : TROUBLE;
+}
+
 /* The child leaves by _exit, so that it removes none of its parent's folders. */
-static int try_mutant(examination *e, cf_mutant_site *site, cf_change change)
+static int run_child(examination *e, cf_mutant_site *site, cf_change change)
 {
     const pid_t child = fork();
-    cf_error error;
     int status;
 
-    if (child == 0) {
-        setrlimit(RLIMIT_DATA, &(struct rlimit){BYTES_PER_MUTANT, BYTES_PER_MUTANT});
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        alarm(SECONDS_PER_MUTANT);
-        site->change = change;
-        _exit(cf_try(&error, compare, e) == CF_OK ? e->noticed : BY_CRASH);
-    }
+    if (child == 0)
+        _exit(EXIT_BASE + live_as_mutant(e, site, change));
     if (child < 0 || waitpid(child, &status, 0) < 0)
         cf_fail_errno("run", "a mutant");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : BY_CRASH;
+    if (fate_of(status) == TROUBLE)
+        cf_fail(CF_IO, "no verdict on %s: a child lacked memory or files, or was ended from outside",
+                cf_clauses[e->clause].id);
+    return fate_of(status);
+}
+
+static void require_control(examination *e, cf_mutant_site *site)
+{
+    if (run_child(e, site, CF_UNCHANGED) != UNNOTICED)
+        cf_fail(CF_IO, "no verdict on %s: its cases fail even with no mutation", cf_clauses[e->clause].id);
+}
+
+/* A crash counts only if the control still passes, and the crash then comes again. */
+static int try_mutant(examination *e, cf_mutant_site *site, cf_change change)
+{
+    const int fate = run_child(e, site, change);
+
+    if (fate != BY_CRASH)
+        return fate;
+    require_control(e, site);
+    return run_child(e, site, change);
 }
 
 static bool applies(const cf_mutant_site *site, cf_change change)
@@ -155,6 +218,7 @@ static size_t examine(cf_scope *scope, const cf_suite *suite, cf_mutant_site *co
                 cf_trial_build(scope, &suite->cases[i], cf_sprintf(scope, "%s/%zu", folder, i));
             *CF_PUSH(scope, e.cases, e.count) = observe(trial, e.clause);
         }
+    require_control(&e, sites[0]);
     for (size_t i = 0; i < count; i++)
         for (cf_change change = CF_SWITCHED_OFF; change < CF_CHANGE_COUNT; change++)
             if (applies(sites[i], change))

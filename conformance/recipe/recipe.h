@@ -18,8 +18,9 @@ typedef struct {
     const char *name; /* the case's id is the clause's, this, and the labels of its choices */
     cf_expectation expect;
     const char *recipe;
-    const char *twin; /* the nearest valid file; if NULL, an invalid file's twin is its base */
-    const char *also; /* ids of further clauses that the change cannot help breaking, or that it shows */
+    const char *twin;  /* the nearest valid file; if NULL, an invalid file's twin is its base */
+    const char *also;  /* ids of further clauses that the change cannot help breaking, or that it shows */
+    const char *topic; /* stands for the clause in the id, which must stay when a case changes its clause */
 } cf_recipe;
 
 typedef struct {

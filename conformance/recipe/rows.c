@@ -97,7 +97,7 @@ static cf_buffer row_id(const expansion *e)
     const char *const topic = cf_after_prefix(clause, format) ? clause + strlen(format) + 1 : clause;
     cf_buffer id = {.scope = e->scratch};
 
-    cf_buffer_printf(&id, "%s/%s/%s", format, topic, e->row->name);
+    cf_buffer_printf(&id, "%s/%s/%s", format, e->row->topic ? e->row->topic : topic, e->row->name);
     return id;
 }
 

@@ -7,6 +7,8 @@ static cf_change_kind kind_of(const cf_result *before, const cf_result *after)
     const bool failed = before && cf_is_failure(before),
                passed = before && before->outcome == CF_OUTCOME_PASS;
 
+    if (after->is_unjudged)
+        return CF_OTHER_CHANGE;
     if (passed || (cf_is_failure(after) && !failed))
         return CF_REGRESSED;
     if (after->outcome == CF_OUTCOME_PASS || (failed && after->outcome == CF_OUTCOME_UNSCORED))
@@ -14,10 +16,41 @@ static cf_change_kind kind_of(const cf_result *before, const cf_result *after)
     return CF_OTHER_CHANGE;
 }
 
-cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, const cf_run *after)
+/* A format that is no longer read has no results. Of several shards, only one may have them added. */
+static void add_unread_cases(cf_scope *scope, const cf_run *before, cf_run *after)
+{
+    const cf_run old = *after;
+
+    if (after->shard != 1 && before->shard_count == 1)
+        return;
+    after->results = memcpy(CF_NEW(scope, cf_result, old.count + before->count), old.results,
+                            old.count * sizeof *old.results);
+    for (const cf_result *then = before->results; then < before->results + before->count; then++)
+        if (then->outcome == CF_OUTCOME_PASS && after->why_not_read[then->test->format] &&
+            !cf_run_names(after, then->test->profile) && !cf_run_find(&old, then->test))
+            after->results[after->count++] = (cf_result){.test = then->test,
+                                                         .op = then->op,
+                                                         .outcome = CF_OUTCOME_UNSUPPORTED,
+                                                         .happened = CF_NOT_READ};
+    cf_run_sort(after);
+}
+
+static void mark_lost_passes(const cf_run *before, cf_run *after)
+{
+    for (cf_result *now = after->results; now < after->results + after->count; now++) {
+        const cf_result *const then = cf_run_find(before, now->test);
+
+        now->is_lost = then && then->outcome == CF_OUTCOME_PASS && now->outcome != CF_OUTCOME_PASS &&
+                       !now->is_unjudged && !(now->is_flaky && after->allows_flaky);
+    }
+}
+
+cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, cf_run *after)
 {
     cf_comparison *const comparison = CF_NEW(scope, cf_comparison, 1);
 
+    add_unread_cases(scope, before, after);
+    mark_lost_passes(before, after);
     for (const cf_result *now = after->results; now < after->results + after->count; now++) {
         const cf_result *const then = cf_run_find(before, now->test);
 

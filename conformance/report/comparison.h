@@ -18,7 +18,8 @@ typedef struct {
     size_t counts[CF_CHANGE_KINDS];
 } cf_comparison;
 
-cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, const cf_run *after);
+/* Also marks each pass that `after` has lost, which then fails that run. */
+cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, cf_run *after);
 const char *cf_change_before(const cf_change *change);
 void cf_comparison_to_json(const cf_comparison *comparison, cJSON *object);
 

@@ -1,6 +1,36 @@
 #include "conformance/report/documents.h"
 
 #include "base/text.h"
+#include "conformance/wording.h"
+#include "spec/ruling.h"
+
+enum { EARLIER_CASES_NAMED = 4 };
+
+static const char *state_text(cf_scope *scope, const cf_result *result)
+{
+    size_t count;
+
+    if (!result->after)
+        return "it passes in a fresh process, and fails again after the same earlier requests";
+
+    char **const ids = cf_split(scope, result->after, ",", &count);
+    return cf_sprintf(
+        scope, "it passes in a fresh process, and fails after %s",
+        count <= EARLIER_CASES_NAMED
+            ? cf_sprintf(scope, "the requests of %s", cf_replace(scope, result->after, ",", ", then "))
+            : cf_sprintf(scope, "%zu cases, from %s to %s", count, ids[0], ids[count - 1]));
+}
+
+/* The ruling that its mistake cites, or else its clause's. */
+static const char *ruling_text(cf_scope *scope, const cf_result *result)
+{
+    static const char citation[] = "(ruling ";
+    const char *const cited = result->mistake ? strstr(result->mistake, citation) : NULL;
+    const char *const id = cited ? cited + strlen(citation) : cf_clauses[result->test->clauses[0]].ruling;
+    const cf_ruling *const ruling = cf_ruling_find(cf_sprintf(scope, "%.*s", (int)strcspn(id, ")"), id));
+
+    return ruling ? cf_sprintf(scope, "%s: %s\n%s", ruling->id, ruling->conflict, ruling->choice) : NULL;
+}
 
 size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[CF_MAX_FACTS])
 {
@@ -8,10 +38,18 @@ size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[C
         {"expected",
          result->expected ? cf_sprintf(scope, "%s: %s", result->op->name, result->expected) : NULL, false},
         {"happened", result->happened, false},
-        {"flaky", result->is_flaky ? "it passed when tried again in a fresh process" : NULL, false},
+        {"flaky", result->is_flaky ? "it did not repeat, alone or after the same requests" : NULL, false},
+        {"state bug", result->is_stateful ? state_text(scope, result) : NULL, false},
+        {"altered",
+         result->altered ? cf_sprintf(scope, "it changed or removed its input %s", result->altered) : NULL,
+         false},
         {"likely", result->mistake, false},
         {"it said", result->message, true},
+        {"ruling", result->is_stateful ? NULL : ruling_text(scope, result), false},
         {"file", result->file, true},
+        {"requests", result->requests, true},
+        {"answer", result->answer, true},
+        {"trace", result->trace, true},
         {"by hand", result->direct, true},
         {"replay", result->replay, true},
     };

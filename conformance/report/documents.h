@@ -20,7 +20,7 @@ typedef struct {
     bool is_verbatim; /* a path, a command, or a program's output */
 } cf_fact;
 
-enum { CF_MAX_FACTS = 8 };
+enum { CF_MAX_FACTS = 14 };
 
 size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[CF_MAX_FACTS]);
 /* "P64 §14.3, MUST". */

@@ -5,7 +5,6 @@
 #include "conformance/wording.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 typedef struct {
     const char *key;
@@ -16,14 +15,16 @@ static const member text_members[] = {
     {"expected", offsetof(cf_result, expected)}, {"happened", offsetof(cf_result, happened)},
     {"message", offsetof(cf_result, message)},   {"mistake", offsetof(cf_result, mistake)},
     {"file", offsetof(cf_result, file)},         {"replay", offsetof(cf_result, replay)},
-    {"direct", offsetof(cf_result, direct)},
+    {"direct", offsetof(cf_result, direct)},     {"requests", offsetof(cf_result, requests)},
+    {"answer", offsetof(cf_result, answer)},     {"trace", offsetof(cf_result, trace)},
+    {"after", offsetof(cf_result, after)},       {"altered", offsetof(cf_result, altered)},
 };
 
 static const member flag_members[] = {
-    {"refused", offsetof(cf_result, is_refusal)},
-    {"traceback", offsetof(cf_result, has_traceback)},
-    {"flaky", offsetof(cf_result, is_flaky)},
-    {"known", offsetof(cf_result, is_known)},
+    {"refused", offsetof(cf_result, is_refusal)},   {"traceback", offsetof(cf_result, has_traceback)},
+    {"flaky", offsetof(cf_result, is_flaky)},       {"known", offsetof(cf_result, is_known)},
+    {"stateful", offsetof(cf_result, is_stateful)}, {"strict", offsetof(cf_result, is_strict)},
+    {"unjudged", offsetof(cf_result, is_unjudged)}, {"lost", offsetof(cf_result, is_lost)},
 };
 
 static const char **text_in(cf_result *result, const member *field)
@@ -63,6 +64,9 @@ static void put_tally(cJSON *object, const cf_tally *tally)
         cf_json_put_uint(object, cf_outcome_names[i], tally->outcomes[i]);
     cf_json_put_uint(object, "tracebacks", tally->tracebacks);
     cf_json_put_uint(object, "flaky", tally->flaky);
+    cf_json_put_uint(object, "stateful", tally->stateful);
+    cf_json_put_uint(object, "unjudged", tally->unjudged);
+    cf_json_put_uint(object, "lost", tally->lost);
     cf_json_put_uint(object, "known", tally->known);
     cf_json_put_uint(object, "stale", tally->stale);
 }
@@ -111,6 +115,7 @@ void cf_run_to_json(const cf_run *run, cJSON *document)
     cf_json_put_uint(document, "shard", run->shard);
     cf_json_put_uint(document, "shards", run->shard_count);
     cf_json_put_bool(document, "allow_flaky", run->allows_flaky);
+    cf_json_put_bool(document, "strict", run->is_strict);
 
     cJSON *const required = cf_json_put_array(document, "require");
     for (const cf_profile *const *profile = run->required; *profile; profile++)
@@ -156,6 +161,9 @@ static cf_result read_result(const cJSON *entry, const cf_case *test, const char
         *text_in(&result, field) = cf_json_text(entry, field->key);
     for (const member *field = flag_members; field < flag_members + CF_COUNT(flag_members); field++)
         *flag_in(&result, field) = cJSON_IsTrue(cf_json_get(entry, field->key));
+    /* An earlier suite may have scored what this one leaves open. */
+    if (result.outcome == CF_OUTCOME_PASS && test->expect == CF_EXPECT_EITHER && !result.is_strict)
+        result.outcome = CF_OUTCOME_UNSCORED;
     return result;
 }
 
@@ -182,14 +190,9 @@ static const cf_profile **read_required(cf_scope *scope, const cf_suite *suite, 
     return required;
 }
 
-static int compare_results(const void *a, const void *b)
-{
-    return strcmp(((const cf_result *)a)->test->id, ((const cf_result *)b)->test->id);
-}
-
 static void sort_results(cf_run *run, const char *path)
 {
-    qsort(run->results, run->count, sizeof *run->results, compare_results);
+    cf_run_sort(run);
     for (size_t i = 1; i < run->count; i++)
         if (run->results[i].test == run->results[i - 1].test)
             cf_fail(CF_USAGE, "%s has the case %s a second time", path, run->results[i].test->id);
@@ -203,6 +206,7 @@ cf_run *cf_run_read(cf_scope *scope, const cf_suite *suite, const char *path, cf
     *run = (cf_run){.suite = suite,
                     .required = read_required(scope, suite, cf_json_get(document, "require")),
                     .allows_flaky = cJSON_IsTrue(cf_json_get(document, "allow_flaky")),
+                    .is_strict = cJSON_IsTrue(cf_json_get(document, "strict")),
                     .shard = cf_json_uint(document, "shard", 1),
                     .shard_count = cf_json_uint(document, "shards", 1),
                     .seconds = cf_json_number(document, "seconds", 0),
@@ -237,7 +241,7 @@ cf_run *cf_run_merge(cf_scope *scope, const cf_suite *suite, char *const *paths,
     for (size_t i = 0; i < count; i++) {
         const cf_run *const part = i ? cf_run_read(scope, suite, paths[i], CF_REFUSE_UNKNOWN_CASES) : whole;
 
-        if (part->shard_count != count || part->shard - 1 >= count ||
+        if (part->shard_count != count || part->shard - 1 >= count || part->is_strict != whole->is_strict ||
             strcmp(cf_run_title(scope, part), cf_run_title(scope, whole)) != 0)
             cf_fail(CF_USAGE, "%s and %s are not shards of one run", paths[0], paths[i]);
         if (is_present[part->shard - 1])

@@ -19,9 +19,12 @@ static void write_case(cf_buffer *out, cf_scope *scope, const cf_run *run, const
     const cf_clause *const clause = &cf_clauses[result->test->clauses[0]];
     const mark marked = mark_of(run, result);
     const char *const message =
-        cf_is_stale(result)
+        cf_is_stale(run, result)
             ? "listed as a known failure, but no longer fails"
-            : cf_sprintf(scope, "%s%s: %s", result->is_known ? "known " : "",
+            : cf_sprintf(scope, "%s%s: %s",
+                         result->is_lost    ? "passed earlier, now "
+                         : result->is_known ? "known "
+                                            : "",
                          cf_outcome_names[result->outcome], result->happened ? result->happened : "");
 
     cf_buffer_printf(out, "    <testcase classname=\"%s\" name=\"%s\" time=\"%.4f\"", clause->id,

@@ -109,6 +109,24 @@ static void write_failures(cf_buffer *out, cf_runs runs)
             cf_buffer_text(&rows));
 }
 
+static bool is_lost(const cf_run *run, const cf_result *result)
+{
+    (void)run;
+    return result->is_lost;
+}
+
+static void write_cases(cf_buffer *out, const cf_run *run, cf_result_filter *filter, const char *phrase)
+{
+    enum { LISTED = 20 };
+    size_t count = 0;
+
+    for (const cf_result *result = run->results; result < run->results + run->count; result++)
+        if (filter(run, result) && count++ < LISTED)
+            cf_buffer_printf(out, "  - `%s` %s.\n", result->test->id, phrase);
+    if (count > LISTED)
+        cf_buffer_printf(out, "  - The same goes for %zu more.\n", count - LISTED);
+}
+
 static void write_verdict(cf_buffer *out, cf_runs runs, size_t index)
 {
     const cf_run *const run = runs.items[index];
@@ -122,10 +140,9 @@ static void write_verdict(cf_buffer *out, cf_runs runs, size_t index)
                      cf_tally_text(scope, &tally));
     for (size_t i = 0; i < count; i++)
         cf_buffer_printf(out, "  - %s\n", plain(scope, remarks[i]));
-    for (const cf_result *result = run->results; result < run->results + run->count; result++)
-        if (cf_is_stale(result))
-            cf_buffer_printf(out, "  - `%s` is listed as a known failure, but no longer fails.\n",
-                             result->test->id);
+    write_cases(out, run, cf_is_stale, "is listed as a known failure, but no longer fails");
+    write_cases(out, run, cf_is_lacking, "is required, and unsupported");
+    write_cases(out, run, is_lost, "passed in the earlier run");
 }
 
 void cf_write_markdown(cf_buffer *out, cf_runs runs)

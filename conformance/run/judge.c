@@ -75,13 +75,22 @@ static void call_name_mistake(cf_scope *unused, void *arg)
     answer->mistake = answer->trial->test->op->name_mistake(answer->trial, answer->reply);
 }
 
-static void judge_answer(cf_trial *trial, const cf_reply *reply, cf_result *result)
+void cf_leave_unjudged(cf_scope *scope, cf_result *result, const char *trouble)
+{
+    result->outcome = CF_OUTCOME_INCONCLUSIVE;
+    result->is_unjudged = true;
+    result->happened = cf_sprintf(scope, "its answer could not be judged: %s", trouble);
+}
+
+static void judge_answer(cf_trial *trial, const cf_reply *reply, bool names_mistake, cf_result *result)
 {
     appraisal answer = {.trial = trial, .reply = reply};
     cf_error error;
 
-    if (cf_try(&error, call_judge, &answer) == CF_NO_MEMORY)
-        cf_rethrow(&error);
+    if (cf_try(&error, call_judge, &answer) > CF_INVALID) {
+        cf_leave_unjudged(trial->scope, result, error.message);
+        return;
+    }
     if (answer.is_right)
         return;
     result->outcome = answer.mismatch.cannot_tell     ? CF_OUTCOME_UNSCORED
@@ -93,7 +102,7 @@ static void judge_answer(cf_trial *trial, const cf_reply *reply, cf_result *resu
     }
     result->expected = answer.mismatch.expected;
     result->happened = answer.mismatch.happened;
-    if (trial->test->op->name_mistake && cf_try(&error, call_name_mistake, &answer) == CF_OK)
+    if (names_mistake && trial->test->op->name_mistake && cf_try(&error, call_name_mistake, &answer) == CF_OK)
         result->mistake = answer.mistake;
 }
 
@@ -115,7 +124,7 @@ static cf_outcome outcome_of(cf_scope *scope, const cf_case *test, cf_expectatio
                                                                              : CF_OUTCOME_FAIL;
 }
 
-cf_result cf_judge(cf_trial *trial, const cf_operation *op, const cf_reply *reply)
+static cf_result judge(cf_trial *trial, const cf_operation *op, const cf_reply *reply, bool names_mistake)
 {
     const cf_case *const test = trial->test;
     cf_result result = {
@@ -132,8 +141,18 @@ cf_result cf_judge(cf_trial *trial, const cf_operation *op, const cf_reply *repl
 
     result.has_traceback = result.is_refusal && reply->has_traceback;
     if (result.outcome == CF_OUTCOME_PASS && reply->status == CF_REPLY_OK && op->judge)
-        judge_answer(trial, reply, &result);
+        judge_answer(trial, reply, names_mistake, &result);
     return result;
+}
+
+cf_result cf_judge(cf_trial *trial, const cf_operation *op, const cf_reply *reply)
+{
+    return judge(trial, op, reply, true);
+}
+
+cf_result cf_judge_briefly(cf_trial *trial, const cf_operation *op, const cf_reply *reply)
+{
+    return judge(trial, op, reply, false);
 }
 
 cf_result cf_judge_reference(cf_trial *trial)
@@ -150,16 +169,17 @@ void cf_judge_by_twin(cf_scope *scope, cf_result *result, const cf_result *twin)
         return;
 
     const bool was_scored = result->outcome == CF_OUTCOME_PASS || result->outcome == CF_OUTCOME_FAIL;
-    const bool is_twin_accepted =
-        twin->outcome == CF_OUTCOME_PASS || (twin->outcome == CF_OUTCOME_FAIL && !twin->is_refusal);
-    if (result->test->expect == CF_EXPECT_REJECT && was_scored && !is_twin_accepted) {
+    const bool is_twin_accepted = twin->outcome == CF_OUTCOME_PASS || twin->is_unjudged ||
+                                  (twin->outcome == CF_OUTCOME_FAIL && !twin->is_refusal);
+    const bool must_reject = result->test->expect == CF_EXPECT_REJECT || result->is_strict;
+    if (must_reject && was_scored && !is_twin_accepted) {
         result->outcome = CF_OUTCOME_INCONCLUSIVE;
         result->happened = cf_sprintf(scope, "%s, but the valid twin %s was not accepted: %s",
                                       result->happened, twin->test->id, twin->happened);
     }
     /* Where the twin passes, "unsupported" is this file's refusal, and not a feature that is lacking. */
-    const bool is_refusal_right = result->test->may_refuse || (result->test->expect == CF_EXPECT_REJECT &&
-                                                               result->outcome == CF_OUTCOME_UNSUPPORTED);
+    const bool is_refusal_right =
+        result->test->may_refuse || (must_reject && result->outcome == CF_OUTCOME_UNSUPPORTED);
     if (is_refusal_right && twin->outcome == CF_OUTCOME_PASS)
         result->outcome = CF_OUTCOME_PASS;
     if (result->may_lack_feature && twin->outcome == CF_OUTCOME_PASS) {

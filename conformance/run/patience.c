@@ -12,7 +12,6 @@ enum {
     HANGS_IN_A_ROW = 40,
     WAITING_BUDGET_S = 120, /* of wall time; or this many time-outs, if that is longer */
     WAITING_BUDGET_TIMEOUTS = 12,
-    RETRY_BUDGET_S = 5,
 };
 
 typedef struct {
@@ -22,7 +21,8 @@ typedef struct {
 
 struct cf_patience {
     pthread_mutex_t lock;
-    double timeout, waiting_left, retrying_left;
+    double timeout, waiting_left;
+    double left[CF_ERRAND_COUNT];
     size_t hangs;
     history *by_operation;
 };
@@ -44,7 +44,7 @@ cf_patience *cf_patience_new(cf_scope *scope, const cf_command *command)
     *patience = (cf_patience){.lock = PTHREAD_MUTEX_INITIALIZER,
                               .timeout = command->timeout,
                               .waiting_left = budget * (double)command->jobs,
-                              .retrying_left = RETRY_BUDGET_S,
+                              .left = {[CF_RETRYING] = 5, [CF_SEARCHING] = 60, [CF_NAMING] = 15},
                               .by_operation = CF_NEW(scope, history, operation_index(NULL))};
     return patience;
 }
@@ -82,17 +82,17 @@ void cf_patience_note_answer(cf_patience *patience, const cf_case *test, const c
     pthread_mutex_unlock(&patience->lock);
 }
 
-bool cf_patience_allows_retry(cf_patience *patience)
+bool cf_patience_allows(cf_patience *patience, cf_errand errand)
 {
     pthread_mutex_lock(&patience->lock);
-    const bool allows = patience->retrying_left > 0;
+    const bool allows = patience->left[errand] > 0;
     pthread_mutex_unlock(&patience->lock);
     return allows;
 }
 
-void cf_patience_note_retry(cf_patience *patience, double seconds)
+void cf_patience_spend(cf_patience *patience, cf_errand errand, double seconds)
 {
     pthread_mutex_lock(&patience->lock);
-    patience->retrying_left -= seconds;
+    patience->left[errand] -= seconds;
     pthread_mutex_unlock(&patience->lock);
 }

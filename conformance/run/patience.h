@@ -13,8 +13,10 @@ double cf_patience_timeout(cf_patience *patience, const cf_case *test, const cf_
 void cf_patience_note_answer(cf_patience *patience, const cf_case *test, const cf_operation *op,
                              bool is_timeout, double seconds);
 
-/* Retries share a budget, since each may cost a slow start. */
-bool cf_patience_allows_retry(cf_patience *patience);
-void cf_patience_note_retry(cf_patience *patience, double seconds);
+/* What is done to explain failures. Each has a budget of time. */
+typedef enum { CF_RETRYING, CF_SEARCHING, CF_NAMING, CF_ERRAND_COUNT } cf_errand;
+
+bool cf_patience_allows(cf_patience *patience, cf_errand errand);
+void cf_patience_spend(cf_patience *patience, cf_errand errand, double seconds);
 
 #endif

@@ -2,28 +2,28 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "conformance/parallel.h"
+#include "conformance/run/hash_mistakes.h"
 #include "conformance/run/judge.h"
-#include "conformance/run/patience.h"
-#include "conformance/wording.h"
+#include "conformance/run/retry.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 typedef struct {
     cf_scope *scope; /* the run's: used under the lock */
     const cf_run_plan *plan;
-    const cf_run *run;
-    cf_implementation *implementation;
-    cf_patience *patience;
-    const cf_case **queue;
+    cf_run *run;
+    cf_examiner examiner;
+    cf_turn *queue; /* the first are those of --after */
     size_t queued, done, failures;
+    size_t next_turn;
     cf_result *results; /* for each case of the suite */
-    atomic_size_t folders;
     pthread_mutex_t lock, huge_lock;
+    pthread_cond_t turn_passed;
 } runner;
 
-static bool is_named(const cf_run *run, const cf_profile *profile)
+bool cf_run_names(const cf_run *run, const cf_profile *profile)
 {
     const cf_profile *const *named = run->required;
 
@@ -34,7 +34,7 @@ static bool is_named(const cf_run *run, const cf_profile *profile)
 
 bool cf_run_requires(const cf_run *run, const cf_profile *profile)
 {
-    return profile->is_container || is_named(run, profile);
+    return profile->is_container || cf_run_names(run, profile);
 }
 
 static int compare_with_result(const void *test, const void *result)
@@ -47,142 +47,20 @@ const cf_result *cf_run_find(const cf_run *run, const cf_case *test)
     return bsearch(test, run->results, run->count, sizeof *run->results, compare_with_result);
 }
 
-/* A container case goes to both open and verify, since a mistake may be in only one of them. */
-static size_t operations_for(const runner *r, const cf_case *test, const cf_operation *ops[2])
+static int compare_results(const void *a, const void *b)
 {
-    const cf_operation *const other =
-        test->op == &cf_operation_open ? &cf_operation_verify : &cf_operation_open;
-    const bool suits_command =
-        !r->run->is_adapter && test->op->suits_file_mode && is_named(r->run, test->profile);
-    size_t count = 0;
-
-    if (!r->implementation->reads[test->format])
-        return 0;
-    if (suits_command || cf_implementation_has(r->implementation, test->op))
-        ops[count++] = test->op;
-    if (cf_is_container_op(test->op) && cf_implementation_has(r->implementation, other))
-        ops[count++] = other;
-    return count;
+    return strcmp(((const cf_result *)a)->test->id, ((const cf_result *)b)->test->id);
 }
 
-static cf_result skipped(const cf_case *test, const cf_operation *op)
+void cf_run_sort(cf_run *run)
 {
-    return (cf_result){.test = test,
-                       .op = op,
-                       .outcome = CF_OUTCOME_SKIPPED,
-                       .happened = "not run, after too many time-outs"};
-}
-
-static cf_result ask(runner *r, cf_trial *trial, const cf_operation *op, bool needs_fresh_process)
-{
-    cf_question question = {.request = trial->request,
-                            .earlier = trial->earlier,
-                            .timeout = cf_patience_timeout(r->patience, trial->test, op),
-                            .needs_fresh_process = needs_fresh_process};
-
-    if (question.timeout == 0)
-        return skipped(trial->test, op);
-    cf_json_put_text(trial->request, "op", op->name);
-
-    const cf_reply reply = cf_implementation_ask(trial->scope, r->implementation, &question);
-    const bool is_timeout = reply.status == CF_REPLY_TIMEOUT;
-    cf_patience_note_answer(r->patience, trial->test, op, is_timeout,
-                            is_timeout ? question.timeout : question.seconds);
-
-    cf_result result = cf_judge(trial, op, &reply);
-    result.seconds = question.seconds;
-    if (is_timeout && question.timeout < r->plan->command.timeout)
-        result.happened =
-            cf_sprintf(trial->scope, "%s (the wait was cut after other time-outs)", result.happened);
-    return result;
-}
-
-/* A reader that lacks a dtype or a feature must reject the file, and a command has no other way to say so. */
-static bool may_lack_feature(runner *r, cf_trial *trial, const cf_result *result)
-{
-    const cf_case *const test = trial->test;
-
-    if (result->outcome != CF_OUTCOME_FAIL || !result->is_refusal || test->expect != CF_EXPECT_ACCEPT ||
-        test->profile->is_container)
-        return false;
-    if (test->needs_feature || cf_is_container_op(test->op) || !r->run->is_adapter)
-        return true;
-
-    const cf_operation *const opener = cf_implementation_has(r->implementation, &cf_operation_open)
-                                           ? &cf_operation_open
-                                           : &cf_operation_verify;
-    return cf_implementation_has(r->implementation, opener) &&
-           cf_ends_with(trial->file, cf_format_names[test->format]) /* and not a converter's source */ &&
-           ask(r, trial, opener, false).is_refusal;
-}
-
-/* How much a result says, where two operations answered one case. */
-static int weight(const cf_result *result)
-{
-    static const int weights[CF_OUTCOME_COUNT] = {
-        [CF_OUTCOME_UNSCORED] = 0, [CF_OUTCOME_SKIPPED] = 2, [CF_OUTCOME_UNSUPPORTED] = 2,
-        [CF_OUTCOME_PASS] = 1,     [CF_OUTCOME_FAIL] = 3,    [CF_OUTCOME_CRASH] = 3,
-        [CF_OUTCOME_TIMEOUT] = 3};
-    return weights[result->outcome];
-}
-
-static void remove_folder(void *folder)
-{
-    cf_folder_remove(folder);
-}
-
-static const char *without_folder(const cf_trial *trial, const char *text)
-{
-    return text ? cf_replace(trial->scope, text, cf_trial_path(trial, ""), "") : NULL;
-}
-
-/* The folder's number does not tell which case it holds. */
-static cf_result attempt(cf_scope *scope, runner *r, const cf_case *test, bool needs_fresh_process)
-{
-    char *const folder = cf_sprintf(scope, "%s/%04zu", r->implementation->folder, ++r->folders);
-    const cf_operation *ops[2];
-    const size_t op_count = operations_for(r, test, ops);
-    struct stat file = {0};
-
-    if (cf_patience_timeout(r->patience, test, ops[0]) == 0)
-        return skipped(test, ops[0]);
-    cf_defer(scope, remove_folder, folder);
-
-    cf_trial *const trial = cf_trial_build(scope, test, folder);
-    stat(trial->file, &file);
-
-    cf_result result = ask(r, trial, ops[0], needs_fresh_process);
-    if (op_count > 1 && !cf_is_failure(&result) && result.outcome != CF_OUTCOME_SKIPPED) {
-        const cf_result second = ask(r, trial, ops[1], false);
-
-        if (weight(&second) > weight(&result))
-            result = second;
-    }
-    if (may_lack_feature(r, trial, &result)) {
-        result.may_lack_feature = true;
-        result.outcome = CF_OUTCOME_UNSUPPORTED;
-    }
-    result.size = (uint64_t)file.st_size;
-    result.happened = without_folder(trial, result.happened);
-    result.message = without_folder(trial, result.message);
-    return result;
-}
-
-static bool passes_when_retried(cf_scope *scope, runner *r, const cf_case *test)
-{
-    const double started = cf_seconds();
-
-    if (!cf_patience_allows_retry(r->patience))
-        return false;
-
-    const cf_outcome outcome = attempt(scope, r, test, true).outcome;
-    cf_patience_note_retry(r->patience, cf_seconds() - started);
-    return outcome == CF_OUTCOME_PASS || outcome == CF_OUTCOME_UNSCORED;
+    qsort(run->results, run->count, sizeof *run->results, compare_results);
 }
 
 static void record(cf_scope *scope, runner *r, cf_result result)
 {
-    const char **const texts[] = {&result.expected, &result.happened, &result.message, &result.mistake};
+    const char **const texts[] = {&result.expected, &result.happened, &result.message,
+                                  &result.mistake,  &result.altered,  &result.sent};
     cf_scope *const holding = cf_scope_new(scope);
 
     cf_lock(holding, &r->lock);
@@ -195,46 +73,107 @@ static void record(cf_scope *scope, runner *r, cf_result result)
     cf_scope_free(holding);
 }
 
+/* Cases get their processes in the order of the queue, whichever is built first. */
+typedef struct {
+    runner *runner;
+    size_t position;
+} ticket;
+
+static void await_turn(const ticket *t)
+{
+    runner *const r = t->runner;
+
+    pthread_mutex_lock(&r->lock);
+    while (r->next_turn < t->position)
+        pthread_cond_wait(&r->turn_passed, &r->lock);
+    pthread_mutex_unlock(&r->lock);
+}
+
+/* A case that fails to build must pass its turn on too. */
+static void pass_turn(void *arg)
+{
+    const ticket *const t = arg;
+
+    await_turn(t);
+    pthread_mutex_lock(&t->runner->lock);
+    t->runner->next_turn++;
+    pthread_cond_broadcast(&t->runner->turn_passed);
+    pthread_mutex_unlock(&t->runner->lock);
+}
+
 static void run_case(cf_scope *scope, void *arg, size_t position)
 {
     runner *const r = arg;
-    const cf_case *const test = r->queue[position];
-    const bool is_known = r->plan->is_known && r->plan->is_known[test->index];
+    cf_turn *const turn = &r->queue[position];
+    ticket *const place = CF_NEW(scope, ticket, 1);
+    cf_scope *const waiting = cf_scope_new(scope);
 
-    if (test->is_huge)
-        cf_lock(scope, &r->huge_lock);
+    *place = (ticket){r, position};
+    cf_defer(waiting, pass_turn, place);
 
-    cf_result result = attempt(scope, r, test, false);
-    result.is_flaky = cf_is_failure(&result) && !is_known && passes_when_retried(scope, r, test);
+    cf_exam *const exam = cf_exam_prepare(scope, &r->examiner, turn->test);
+    cf_sitting sitting = {.turn = cf_scope_new(scope)};
+    await_turn(place);
+    if (turn->test->is_huge)
+        cf_lock(sitting.turn, &r->huge_lock);
+    sitting.slot = cf_slot_take(sitting.turn, r->examiner.implementation);
+    cf_scope_free(waiting);
+
+    const cf_result result = cf_exam_sit(exam, &sitting);
+    turn->process = sitting.process;
     record(scope, r, result);
 }
 
 static cf_result not_asked(const runner *r, const cf_case *test)
 {
-    const char *const why = !r->implementation->reads[test->format] ? "does not read the format"
-                            : r->run->is_adapter                    ? CF_NOT_LISTED
-                                                                    : "needs an adapter for this operation";
+    const char *const why = !r->examiner.implementation->reads[test->format] ? CF_NOT_READ
+                            : r->run->is_adapter                             ? CF_NOT_LISTED
+                                                 : "needs an adapter for this operation";
 
     return (cf_result){.test = test, .op = test->op, .outcome = CF_OUTCOME_UNSUPPORTED, .happened = why};
 }
 
-/* The selected cases and their twins; the valid ones first, so that they run before any patience is lost. */
+static void queue_earlier_cases(cf_scope *scope, runner *r, const bool *is_selected)
+{
+    for (size_t i = 0; i < r->plan->after.count; i++) {
+        const char *const id = r->plan->after.items[i];
+        const cf_case *const test = cf_suite_find(r->run->suite, id);
+
+        if (!test || !cf_can_examine(&r->examiner, test))
+            cf_fail(CF_USAGE, "--after names \"%.200s\", %s", id,
+                    test ? "which needs a format or an operation that it lacks"
+                         : "which is not the id of a case (see conform cases)");
+        if (is_selected[test->index])
+            cf_fail(CF_USAGE, "%s is both selected and named by --after", id);
+        CF_PUSH(scope, r->queue, r->queued)->test = test;
+    }
+}
+
+static void queue_cases(cf_scope *scope, runner *r, const bool *is_needed)
+{
+    const cf_suite *const suite = r->run->suite;
+
+    /* The valid ones first, so that they run before any patience is lost. */
+    for (cf_expectation expect = CF_EXPECT_ACCEPT; expect <= CF_EXPECT_EITHER; expect++)
+        for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
+            if (is_needed[test->index] && test->expect == expect && cf_can_examine(&r->examiner, test))
+                CF_PUSH(scope, r->queue, r->queued)->test = test;
+}
+
+/* Twins that were not selected go last, so that nothing comes between --after's cases and the selected. */
 static void fill_queue(cf_scope *scope, runner *r, const bool *is_selected)
 {
     const cf_suite *const suite = r->run->suite;
-    bool *const is_needed = CF_NEW(scope, bool, suite->count);
-    const cf_operation *ops[2];
+    bool *const is_only_twin = CF_NEW(scope, bool, suite->count);
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
-        is_needed[test->index] |= is_selected[test->index];
         if (is_selected[test->index] && test->twin)
-            is_needed[test->twin->index] = true;
+            is_only_twin[test->twin->index] = !is_selected[test->twin->index];
         r->results[test->index] = not_asked(r, test);
     }
-    for (cf_expectation expect = CF_EXPECT_ACCEPT; expect <= CF_EXPECT_EITHER; expect++)
-        for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
-            if (is_needed[test->index] && test->expect == expect && operations_for(r, test, ops) > 0)
-                *CF_PUSH(scope, r->queue, r->queued) = test;
+    queue_earlier_cases(scope, r, is_selected);
+    queue_cases(scope, r, is_selected);
+    queue_cases(scope, r, is_only_twin);
 }
 
 static void drop_unread_formats(const runner *r, bool *is_selected)
@@ -245,12 +184,14 @@ static void drop_unread_formats(const runner *r, bool *is_selected)
     for (size_t i = 0; i < suite->count; i++) {
         const cf_case *const test = &suite->cases[i];
 
-        is_selected[i] &= r->implementation->reads[test->format] || is_named(r->run, test->profile);
+        is_selected[i] &=
+            r->examiner.implementation->reads[test->format] || cf_run_names(r->run, test->profile);
         has_any |= is_selected[i];
     }
     if (!has_any)
         cf_fail(CF_USAGE, "the selected cases are all of a format that it does not read: %s",
-                r->implementation->why_not_read[r->implementation->reads[CF_P64] ? CF_CMF : CF_P64]);
+                r->examiner.implementation
+                    ->why_not_read[r->examiner.implementation->reads[CF_P64] ? CF_CMF : CF_P64]);
 }
 
 static void describe_implementation(cf_scope *scope, cf_run *run, const cf_implementation *implementation)
@@ -265,23 +206,69 @@ static void describe_implementation(cf_scope *scope, cf_run *run, const cf_imple
             run->why_not_read[format] = cf_sprintf(scope, "%s", implementation->why_not_read[format]);
 }
 
-static void collect_results(cf_scope *scope, cf_run *run, const runner *r, const bool *is_selected)
+/* A command that refuses a plain file is taken not to read that format. But one that reads none, or that is
+ * seen to hash it wrongly, was surely meant to: the run then ends with no verdict. */
+static void require_first_probe(cf_scope *scope, runner *r)
 {
-    const bool *const is_known = r->plan->is_known;
+    cf_implementation *const implementation = r->examiner.implementation;
+    cf_run refusals = *r->run;
+    const char *mistake = NULL;
 
-    run->results = CF_NEW(scope, cf_result, run->suite->count);
-    for (size_t i = 0; i < run->suite->count; i++) {
-        if (!is_selected[i])
+    for (cf_format format = 0; !refusals.is_adapter && format < CF_COUNT(refusals.why_not_read); format++) {
+        if (!refusals.why_not_read[format])
             continue;
 
-        cf_result *const result = &run->results[run->count++];
-        const cf_case *const twin = run->suite->cases[i].twin;
+        const cf_case *const plain = cf_plain_case(refusals.suite, format);
+        const cf_result refusal = {
+            .test = plain,
+            .op = implementation->command.op,
+            .outcome = CF_OUTCOME_FAIL,
+            .mistake = cf_name_hash_mistake(scope, implementation, plain, implementation->command.op)};
+        if (refusal.mistake || !cf_implementation_reads_any(implementation))
+            *CF_PUSH(scope, refusals.results, refusals.count) = refusal;
+        mistake = refusal.mistake ? refusal.mistake : mistake;
+    }
+    if (refusals.count > 0 && r->plan->explain_refusal)
+        r->plan->explain_refusal(r->plan->arg, &refusals);
+    if (mistake)
+        cf_fail(CF_UNSUPPORTED, "%s refuses a plain valid file, and accepts it with other hashes: %s",
+                implementation->command.argv[0], mistake);
+    cf_require_some_format(scope, implementation);
+}
+
+/* An adapter lists its formats, so a wrong hash64 shows only when it refuses valid files. */
+static void name_hash_mistakes(cf_scope *scope, const runner *r)
+{
+    const cf_suite *const suite = r->run->suite;
+
+    for (cf_format format = 0; format < CF_COUNT(r->run->why_not_read); format++) {
+        const cf_case *const plain = cf_plain_case(suite, format);
+        cf_result *const result = &r->results[plain->index];
+
+        if (result->outcome == CF_OUTCOME_FAIL && result->is_refusal)
+            result->mistake = cf_name_hash_mistake(scope, r->examiner.implementation, plain, result->op);
+    }
+}
+
+/* Each is judged by its twin's own result, before that is judged in turn. */
+static cf_result *settled_results(const runner *r, const bool *is_selected)
+{
+    const cf_suite *const suite = r->run->suite;
+    const bool *const is_known = r->plan->known ? r->plan->known->is_listed : NULL;
+    cf_result *const settled = CF_NEW(r->scope, cf_result, suite->count);
+
+    for (size_t i = 0; i < suite->count; i++) {
+        const cf_case *const twin = suite->cases[i].twin;
+        cf_result *const result = &settled[i];
+
         *result = r->results[i];
-        cf_judge_by_twin(scope, result, twin ? &r->results[twin->index] : NULL);
+        if (is_selected[i])
+            cf_judge_by_twin(r->scope, result, twin ? &r->results[twin->index] : NULL);
         result->is_known =
             is_known &&
             (is_known[i] || (twin && result->outcome == CF_OUTCOME_INCONCLUSIVE && is_known[twin->index]));
     }
+    return settled;
 }
 
 cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *plan)
@@ -291,29 +278,42 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
     cf_run *const run = CF_NEW(scope, cf_run, 1);
 
     *run = (cf_run){.suite = suite,
-                    .required = cf_select_required(scope, suite, plan->required, is_selected),
+                    .required =
+                        cf_select_required(scope, suite, plan->required,
+                                           plan->known ? plan->known->required : (cf_globs){0}, is_selected),
                     .allows_flaky = plan->allows_flaky,
+                    .is_strict = plan->is_strict,
                     .shard = plan->selection.shard,
                     .shard_count = plan->selection.shard_count};
 
     cf_scope *const running = cf_scope_new(scope);
+    cf_implementation *const implementation = cf_implementation_meet(running, suite, &plan->command);
     runner r = {.scope = scope,
                 .plan = plan,
                 .run = run,
-                .implementation = cf_implementation_start(running, suite, &plan->command),
-                .patience = cf_patience_new(running, &plan->command),
+                .examiner = {.run = run,
+                             .implementation = implementation,
+                             .patience = cf_patience_new(running, &plan->command),
+                             .own_folder = cf_folder_temporary(running)},
                 .results = CF_NEW(scope, cf_result, suite->count),
                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                .huge_lock = PTHREAD_MUTEX_INITIALIZER};
-    describe_implementation(scope, run, r.implementation);
+                .huge_lock = PTHREAD_MUTEX_INITIALIZER,
+                .turn_passed = PTHREAD_COND_INITIALIZER};
+    describe_implementation(scope, run, implementation);
+    require_first_probe(running, &r);
     drop_unread_formats(&r, is_selected);
     cf_select_shard(suite, &plan->selection, is_selected);
     fill_queue(running, &r, is_selected);
-    /* While one thread waits for an answer, another builds the next case. */
-    cf_parallel(running, plan->command.jobs + 1, r.queued, run_case, &r);
-    cf_scope_free(running);
+    /* While one thread waits for an answer, others build the next case and judge the last. */
+    cf_parallel(running, plan->command.jobs + 2, r.queued, run_case, &r);
+    name_hash_mistakes(running, &r);
 
-    collect_results(scope, run, &r, is_selected);
+    run->results = settled_results(&r, is_selected);
+    cf_retry_failures(scope, &r.examiner, r.queue, r.queued, is_selected, run->results);
+    cf_scope_free(running);
+    for (size_t i = 0; i < suite->count; i++)
+        if (is_selected[i])
+            run->results[run->count++] = run->results[i];
     run->seconds = cf_seconds() - started;
     return run;
 }

@@ -89,7 +89,7 @@ void cf_select_shard(const cf_suite *suite, const cf_selection *selection, bool 
             is_selected[i] = position++ % selection->shard_count + 1 == selection->shard;
 }
 
-const cf_profile **cf_select_required(cf_scope *scope, const cf_suite *suite, cf_globs globs,
+const cf_profile **cf_select_required(cf_scope *scope, const cf_suite *suite, cf_globs globs, cf_globs if_run,
                                       const bool *is_selected)
 {
     const cf_profile **const required = CF_NEW(scope, const cf_profile *, suite->profile_count + 1);
@@ -107,7 +107,8 @@ const cf_profile **cf_select_required(cf_scope *scope, const cf_suite *suite, cf
                     globs.items[g]);
     }
     for (size_t p = 0; p < suite->profile_count; p++)
-        if (cf_globs_match(globs, suite->profiles[p]->name))
+        if (cf_globs_match(globs, suite->profiles[p]->name) ||
+            cf_globs_match(if_run, suite->profiles[p]->name))
             required[count++] = suite->profiles[p];
     return required;
 }

@@ -24,8 +24,9 @@ bool cf_globs_match(cf_globs globs, const char *name);
 bool *cf_select(cf_scope *scope, const cf_suite *suite, const cf_selection *selection);
 /* Clears the flags of the other shards' cases. */
 void cf_select_shard(const cf_suite *suite, const cf_selection *selection, bool *is_selected);
-/* The profiles that the globs name, ending with NULL. Fails if a glob has no selected case. */
-const cf_profile **cf_select_required(cf_scope *scope, const cf_suite *suite, cf_globs globs,
+/* The profiles that the globs name, ending with NULL. Fails if a glob has no selected case; one of
+ * `if_run` need have none. */
+const cf_profile **cf_select_required(cf_scope *scope, const cf_suite *suite, cf_globs globs, cf_globs if_run,
                                       const bool *is_selected);
 
 #endif

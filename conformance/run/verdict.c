@@ -2,8 +2,6 @@
 
 #include "conformance/wording.h"
 
-#include <stdlib.h>
-
 const char *const cf_profile_status_names[] = {"met",     "partly run", "failed",
                                                "not met", "unscored",   "not run"};
 const char *const cf_conclusion_names[] = {"passed", "failed", "no verdict"};
@@ -15,23 +13,30 @@ bool cf_falls_short(const cf_run *run, const cf_result *result)
     case CF_OUTCOME_UNSCORED:
         return false;
     case CF_OUTCOME_INCONCLUSIVE:
-        return cf_run_requires(run, result->test->profile) &&
+        return !result->is_unjudged && cf_run_requires(run, result->test->profile) &&
                (!result->test->twin || cf_run_requires(run, result->test->twin->profile));
     case CF_OUTCOME_UNSUPPORTED:
-        return cf_run_requires(run, result->test->profile) && result->test->expect != CF_EXPECT_EITHER;
+        return cf_run_requires(run, result->test->profile) &&
+               (result->test->expect != CF_EXPECT_EITHER || result->is_strict);
     default:
         return !(result->is_flaky && run->allows_flaky);
     }
 }
 
-bool cf_is_stale(const cf_result *result)
+bool cf_is_stale(const cf_run *run, const cf_result *result)
 {
-    return result->is_known && (result->outcome == CF_OUTCOME_PASS || result->outcome == CF_OUTCOME_UNSCORED);
+    return result->is_known && !cf_falls_short(run, result) && !cf_is_failure(result) &&
+           result->outcome != CF_OUTCOME_INCONCLUSIVE;
 }
 
 bool cf_counts_against(const cf_run *run, const cf_result *result)
 {
-    return result->is_known ? cf_is_stale(result) : cf_falls_short(run, result);
+    return result->is_lost || (result->is_known ? cf_is_stale(run, result) : cf_falls_short(run, result));
+}
+
+bool cf_is_lacking(const cf_run *run, const cf_result *result)
+{
+    return result->outcome == CF_OUTCOME_UNSUPPORTED && !result->is_known && cf_falls_short(run, result);
 }
 
 bool cf_is_new_failure(const cf_result *result)
@@ -47,7 +52,12 @@ void cf_tally_add(cf_tally *tally, const cf_run *run, const cf_result *result)
     tally->tracebacks += result->has_traceback;
     tally->flaky += result->is_flaky;
     tally->known += result->is_known && cf_falls_short(run, result);
-    tally->stale += cf_is_stale(result);
+    tally->stateful += result->is_stateful;
+    tally->unjudged += result->is_unjudged;
+    tally->altered += result->altered != NULL;
+    tally->lost += result->is_lost;
+    tally->lacking += cf_is_lacking(run, result);
+    tally->stale += cf_is_stale(run, result);
     tally->against += cf_counts_against(run, result);
 }
 
@@ -97,7 +107,9 @@ cf_conclusion cf_run_verdict(const cf_run *run)
 {
     const cf_tally tally = cf_tally_of(run, NULL);
 
-    return tally.against ? CF_RUN_FAILED : tally.outcomes[CF_OUTCOME_PASS] ? CF_RUN_PASSED : CF_RUN_UNDECIDED;
+    if (tally.against)
+        return CF_RUN_FAILED;
+    return tally.outcomes[CF_OUTCOME_PASS] && !tally.unjudged ? CF_RUN_PASSED : CF_RUN_UNDECIDED;
 }
 
 static bool is_unlisted(const cf_result *result)
@@ -135,10 +147,15 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
         const char *noun, *rest;
     } counted[] = {
         {tally.tracebacks, "rejection", "came with a traceback, which may be a bug and not a check"},
-        {tally.flaky, "failure", "went away in a fresh process: flaky"},
+        {tally.flaky, "failure", "did not repeat, alone or after the same requests: flaky"},
+        {tally.stateful, "failure", "came only after earlier requests to the same process: a state bug"},
+        {tally.altered, "case", "had an input file changed or removed by the implementation"},
+        {tally.unjudged, "answer", "could not be judged"},
+        {tally.lost, "case", "passed in the earlier run, and did not in this one"},
+        {tally.lacking, "case", "of a required profile went unsupported"},
         {tally.known, "known failure", "did not count against the run"},
         {tally.stale, "known failure", "no longer failed, and must come off the list"},
-        {tally.outcomes[CF_OUTCOME_INCONCLUSIVE], "rejection",
+        {tally.outcomes[CF_OUTCOME_INCONCLUSIVE] - tally.unjudged, "rejection",
          "earned no pass, since the valid twin was not accepted"},
         {tally.outcomes[CF_OUTCOME_SKIPPED], "case", "did not run, after too many time-outs"},
     };
@@ -173,37 +190,4 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
 const char *cf_run_title(cf_scope *scope, const cf_run *run)
 {
     return run->version ? cf_sprintf(scope, "%s %s", run->name, run->version) : run->name;
-}
-
-static int compare_for_grouping(const void *a, const void *b)
-{
-    const cf_result *const first = *(const cf_result *const *)a, *const second = *(const cf_result *const *)b;
-
-    if (first->test->clauses[0] != second->test->clauses[0])
-        return first->test->clauses[0] < second->test->clauses[0] ? -1 : 1;
-    if (first->size != second->size)
-        return first->size < second->size ? -1 : 1;
-    return strcmp(first->test->id, second->test->id);
-}
-
-cf_clause_group *cf_group_by_clause(cf_scope *scope, const cf_run *run, cf_result_filter *filter,
-                                    size_t *count)
-{
-    const cf_result **const sorted = CF_NEW(scope, const cf_result *, run->count);
-    cf_clause_group *const groups = CF_NEW(scope, cf_clause_group, CF_CLAUSE_COUNT);
-    size_t chosen = 0;
-
-    for (size_t i = 0; i < run->count; i++)
-        if (filter(&run->results[i]))
-            sorted[chosen++] = &run->results[i];
-    qsort(sorted, chosen, sizeof *sorted, compare_for_grouping);
-    *count = 0;
-    for (size_t i = 0; i < chosen; i++) {
-        const cf_clause *const clause = &cf_clauses[sorted[i]->test->clauses[0]];
-
-        if (*count == 0 || groups[*count - 1].clause != clause)
-            groups[(*count)++] = (cf_clause_group){clause, &sorted[i], 0};
-        groups[*count - 1].count++;
-    }
-    return groups;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t total, outcomes[CF_OUTCOME_COUNT];
-    size_t failures, tracebacks, flaky;
+    size_t failures, tracebacks, flaky, stateful, unjudged, altered, lost, lacking;
     size_t known;   /* would count against the run, were they not listed */
     size_t stale;   /* listed as known, and no longer failing */
     size_t against; /* all that count against the run, stale ones too */
@@ -18,9 +18,15 @@ cf_tally cf_tally_of(const cf_run *run, const cf_profile *profile);
 /* "812 pass, 3 fail, 40 unscored". */
 char *cf_tally_text(cf_scope *scope, const cf_tally *tally);
 
+typedef bool cf_result_filter(const cf_run *run, const cf_result *result);
+
 /* A failure, a case that was skipped, or one of a required profile that did not get to pass. */
 bool cf_falls_short(const cf_run *run, const cf_result *result);
-bool cf_is_stale(const cf_result *result);
+/* Listed as known, and it does not fall short. */
+bool cf_is_stale(const cf_run *run, const cf_result *result);
+/* Unsupported, in a required profile, and not listed as known. */
+bool cf_is_lacking(const cf_run *run, const cf_result *result);
+bool cf_is_new_failure(const cf_result *result);
 bool cf_counts_against(const cf_run *run, const cf_result *result);
 
 typedef enum {
@@ -36,7 +42,7 @@ extern const char *const cf_profile_status_names[];
 
 cf_profile_status cf_profile_status_of(const cf_run *run, const cf_profile *profile, const cf_tally *tally);
 
-/* In the order of the exit statuses. Nothing having passed is no verdict. */
+/* In the order of the exit statuses. Nothing having passed is no verdict, and so is an unjudged answer. */
 typedef enum { CF_RUN_PASSED, CF_RUN_FAILED, CF_RUN_UNDECIDED } cf_conclusion;
 
 extern const char *const cf_conclusion_names[];
@@ -46,18 +52,5 @@ cf_conclusion cf_run_verdict(const cf_run *run);
 const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count);
 /* "NAME VERSION". */
 const char *cf_run_title(cf_scope *scope, const cf_run *run);
-
-typedef struct {
-    const cf_clause *clause;
-    const cf_result **results; /* the smallest file first */
-    size_t count;
-} cf_clause_group;
-
-typedef bool cf_result_filter(const cf_result *result);
-
-/* The results that pass the filter, by their first clause, in the order of the clause tables. */
-cf_clause_group *cf_group_by_clause(cf_scope *scope, const cf_run *run, cf_result_filter *filter,
-                                    size_t *count);
-bool cf_is_new_failure(const cf_result *result);
 
 #endif

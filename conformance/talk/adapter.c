@@ -154,18 +154,25 @@ static cf_reply exchange(cf_scope *scope, cf_adapter *adapter, uint64_t id, cons
     return reply;
 }
 
-cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout)
+cJSON *cf_hello_request(cf_scope *scope)
 {
     cJSON *const hello = cf_json_new_object(scope);
 
+    cf_json_put_text(hello, "op", "hello");
+    cf_json_put_uint(hello, "protocol", CF_PROTOCOL);
+    return hello;
+}
+
+cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout)
+{
     kill_process(adapter);
     adapter->life = cf_scope_new(adapter->scope);
     adapter->lines = (cf_buffer){.scope = adapter->life};
     adapter->process = cf_process_start(adapter->life, adapter->argv);
-    cf_json_put_text(hello, "op", "hello");
-    cf_json_put_uint(hello, "protocol", CF_PROTOCOL);
+    adapter->starts++;
 
-    const cf_reply reply = exchange(scope, adapter, 0, hello, fmax(timeout, least_time_to_start));
+    const cf_reply reply =
+        exchange(scope, adapter, 0, cf_hello_request(scope), fmax(timeout, least_time_to_start));
     if (reply.status != CF_REPLY_OK)
         kill_process(adapter);
     return reply;

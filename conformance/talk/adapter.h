@@ -15,8 +15,10 @@ typedef struct {
     cf_process *process;
     cf_buffer lines;
     uint64_t next_id;
+    uint64_t starts; /* how many processes it has had */
 } cf_adapter;
 
+cJSON *cf_hello_request(cf_scope *scope);
 /* Kills any process, starts a new one, and gives its answer to hello. */
 cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout);
 /* Needs a process, and leaves none if no reply came or a sanitizer spoke. */

@@ -7,6 +7,7 @@
 #include "conformance/wording.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -16,17 +17,16 @@ static const char placeholder[] = "{file}";
 static const double time_to_finish = 1;
 enum { QUOTED_OUTPUT = 380 }; /* the program's words for two formats must fit one cf_error */
 
-/* The right to run one process. In adapter mode, the process stays with it. */
-typedef struct {
+struct cf_slot {
     struct cf_pool *pool;
     cf_adapter adapter;
     bool is_taken;
-} slot;
+};
 
 struct cf_pool {
     pthread_mutex_t lock;
     pthread_cond_t freed;
-    slot *slots;
+    cf_slot *slots;
     size_t count;
 };
 
@@ -35,9 +35,9 @@ static struct cf_pool *new_pool(cf_scope *scope, const cf_command *command)
     struct cf_pool *const pool = CF_NEW(scope, struct cf_pool, 1);
 
     *pool = (struct cf_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                             CF_NEW(scope, slot, command->jobs), command->jobs};
+                             CF_NEW(scope, cf_slot, command->jobs), command->jobs};
     for (size_t i = 0; i < pool->count; i++)
-        pool->slots[i] = (slot){pool, {.scope = cf_scope_new(NULL), .argv = command->argv}, false};
+        pool->slots[i] = (cf_slot){pool, {.scope = cf_scope_new(NULL), .argv = command->argv}, false};
     return pool;
 }
 
@@ -54,7 +54,7 @@ static void close_pool(void *arg)
 
 static void give_back(void *arg)
 {
-    slot *const taken = arg;
+    cf_slot *const taken = arg;
 
     pthread_mutex_lock(&taken->pool->lock);
     taken->is_taken = false;
@@ -62,9 +62,9 @@ static void give_back(void *arg)
     pthread_mutex_unlock(&taken->pool->lock);
 }
 
-/* Until the scope ends. */
-static slot *take_slot(cf_scope *scope, struct cf_pool *pool)
+cf_slot *cf_slot_take(cf_scope *scope, cf_implementation *implementation)
 {
+    struct cf_pool *const pool = implementation->pool;
     size_t i = 0;
 
     pthread_mutex_lock(&pool->lock);
@@ -140,7 +140,7 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
     return reply;
 }
 
-static bool takes(const cf_implementation *implementation, const cJSON *request)
+bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request)
 {
     for (cf_format format = CF_P64; format <= CF_CMF; format++)
         if (strcmp(cf_request_text(request, "format"), cf_format_names[format]) == 0)
@@ -164,7 +164,7 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
         }
     }
     cJSON_ArrayForEach (request, question->earlier) {
-        if (!takes(implementation, request))
+        if (!cf_implementation_takes(implementation, request))
             continue;
 
         cf_reply reply = cf_adapter_ask(scope, adapter, request, question->timeout);
@@ -180,19 +180,30 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
     return reply;
 }
 
-cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question)
+cf_reply cf_slot_ask(cf_scope *scope, cf_implementation *implementation, cf_slot *slot, cf_question *question)
 {
-    cf_scope *const turn = cf_scope_new(scope);
-    slot *const taken = take_slot(turn, implementation->pool);
-
     cf_require_uninterrupted();
 
     cf_reply reply = implementation->command.is_adapter
-                         ? ask_adapter(scope, implementation, &taken->adapter, question)
+                         ? ask_adapter(scope, implementation, &slot->adapter, question)
                          : ask_command(scope, &implementation->command, question);
-    cf_scope_free(turn);
     cf_sweep_strays();
     reply.arithmetic = implementation->arithmetic;
+    return reply;
+}
+
+uint64_t cf_slot_process(const cf_slot *slot)
+{
+    return slot->adapter.starts ? slot->adapter.starts * CF_MAX_JOBS + (uint64_t)(slot - slot->pool->slots)
+                                : 0;
+}
+
+cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question)
+{
+    cf_scope *const turn = cf_scope_new(scope);
+    const cf_reply reply = cf_slot_ask(scope, implementation, cf_slot_take(turn, implementation), question);
+
+    cf_scope_free(turn);
     return reply;
 }
 
@@ -244,18 +255,24 @@ static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
     return formats;
 }
 
+const cf_case *cf_plain_case(const cf_suite *suite, cf_format format)
+{
+    char id[32];
+
+    snprintf(id, sizeof id, "%s/plain", cf_format_names[format]);
+
+    const cf_case *const plain = cf_suite_find(suite, id);
+    if (!plain)
+        cf_fail(CF_USAGE, "the suite lacks the case %s", id);
+    return plain;
+}
+
 /* Why the command does not read the format, or NULL. */
 static const char *probe(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
                          cf_format format)
 {
-    const char *const id = cf_sprintf(scope, "%s/plain", cf_format_names[format]);
-    const cf_case *const plain = cf_suite_find(suite, id);
-
-    if (!plain)
-        cf_fail(CF_USAGE, "the suite lacks the case %s", id);
-
-    const cf_trial *const trial =
-        cf_trial_build(scope, plain, cf_sprintf(scope, "%s/%d", implementation->folder, (int)format));
+    const cf_trial *const trial = cf_trial_build(
+        scope, cf_plain_case(suite, format), cf_sprintf(scope, "%s/%d", implementation->folder, (int)format));
     const cf_reply reply = cf_implementation_ask(
         scope, implementation,
         &(cf_question){.request = trial->request, .timeout = implementation->command.timeout});
@@ -265,10 +282,9 @@ static const char *probe(cf_scope *scope, const cf_suite *suite, cf_implementati
                       cf_trial_path(trial, ""), "");
 }
 
-cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command)
+cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite, const cf_command *command)
 {
     cf_implementation *const implementation = CF_NEW(scope, cf_implementation, 1);
-    cf_buffer reasons = {.scope = scope};
 
     /* Under RUST_BACKTRACE=1, a Rust program would spend most of the run on a trace for each rejection. */
     setenv("RUST_LIB_BACKTRACE", "0", false);
@@ -289,10 +305,37 @@ cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suit
                                         : "the adapter does not list it";
         implementation->reads[format] = !why_not;
         implementation->why_not_read[format] = why_not;
-        if (why_not)
-            cf_buffer_printf(&reasons, " [%s: %s]", cf_format_names[format], why_not);
     }
-    if (!implementation->reads[CF_P64] && !implementation->reads[CF_CMF])
-        cf_fail(CF_IO, "%s reads no format that was tried:%s", command->argv[0], cf_buffer_text(&reasons));
+    return implementation;
+}
+
+bool cf_implementation_reads_any(const cf_implementation *implementation)
+{
+    bool reads = false;
+
+    for (size_t format = 0; format < CF_COUNT(implementation->reads); format++)
+        reads |= implementation->reads[format];
+    return reads;
+}
+
+void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation)
+{
+    cf_buffer reasons = {.scope = scope};
+
+    if (cf_implementation_reads_any(implementation))
+        return;
+    for (size_t format = 0; format < CF_COUNT(implementation->why_not_read); format++)
+        if (implementation->why_not_read[format])
+            cf_buffer_printf(&reasons, " [%s: %s]", cf_format_names[format],
+                             implementation->why_not_read[format]);
+    cf_fail(CF_IO, "%s reads no format that was tried:%s", implementation->command.argv[0],
+            cf_buffer_text(&reasons));
+}
+
+cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command)
+{
+    cf_implementation *const implementation = cf_implementation_meet(scope, suite, command);
+
+    cf_require_some_format(scope, implementation);
     return implementation;
 }

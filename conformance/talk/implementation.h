@@ -31,10 +31,20 @@ typedef struct {
 
 extern const char *const cf_arithmetic_names[CF_ARITHMETIC_INT8 + 1];
 
-/* Greets an adapter, or tries a command on a plain file of each format. Fails, with the program's own
- * output, if it reads none. The scope's end leaves nothing behind: see cf_supervise. */
+/* The file that shows whether a format is read at all. */
+const cf_case *cf_plain_case(const cf_suite *suite, cf_format format);
+
+/* Greets an adapter, or tries a command on the plain file of each format. The scope's end leaves nothing
+ * behind: see cf_supervise. */
+cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite, const cf_command *command);
+bool cf_implementation_reads_any(const cf_implementation *implementation);
+/* Fails, with the program's own output, if it reads no format. */
+void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation);
+/* Meets it, and requires some format. */
 cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command);
 bool cf_implementation_has(const cf_implementation *implementation, const cf_operation *op);
+/* Whether an adapter lists the request's operation and its format. */
+bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request);
 
 typedef struct {
     const cJSON *request; /* "op", "format", "file" and the arguments, without "id" */
@@ -47,6 +57,17 @@ typedef struct {
 /* From any thread; it waits while `jobs` others are asking. An adapter is restarted after a crash or a
  * time-out. Fails only after Ctrl-C, or if the program can no longer be started. */
 cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question);
+
+/* The right to run one process, for questions that must reach the same one. An adapter stays with its slot.
+ */
+typedef struct cf_slot cf_slot;
+
+/* Waits for a free one, and holds it until the scope ends. */
+cf_slot *cf_slot_take(cf_scope *scope, cf_implementation *implementation);
+cf_reply cf_slot_ask(cf_scope *scope, cf_implementation *implementation, cf_slot *slot,
+                     cf_question *question);
+/* A number that only the adapter process which was last asked in this slot has; 0 in file mode. */
+uint64_t cf_slot_process(const cf_slot *slot);
 
 /* Quoted for a shell. With a file: the command as file mode would run it on that. */
 char *cf_command_text(cf_scope *scope, const cf_command *command, const char *file);

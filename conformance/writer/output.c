@@ -13,10 +13,17 @@ cf_edit *cf_request_edit(cf_scope *scope, const cf_ops *ops, const cJSON *reques
     return edit;
 }
 
+void cf_require_written(const char *path)
+{
+    struct stat info;
+
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        cf_fail(CF_INVALID, "it wrote no file named %s", cf_path_name(path));
+}
+
 const cf_container *cf_written_file(const cf_trial *trial, const char *path, const char *source)
 {
-    if (!cf_path_exists(path))
-        cf_fail(CF_INVALID, "it wrote no file named %s", cf_path_name(path));
+    cf_require_written(path);
 
     const cf_verdict verdict =
         cf_check_file(trial->scope, path, &(cf_check_options){.ops = trial->ops, .source = source});
@@ -25,6 +32,8 @@ const cf_container *cf_written_file(const cf_trial *trial, const char *path, con
                 cf_finding_text(trial->scope, cf_report_worst(verdict.report)));
     if (verdict.container->format != trial->test->format)
         cf_fail(CF_INVALID, "it wrote a %s file", cf_format_names[verdict.container->format]);
+    if (!verdict.has_passed)
+        cf_fail(CF_UNSUPPORTED, "it is not known whether what it wrote is the same model as the source");
     return verdict.container;
 }
 

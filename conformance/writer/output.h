@@ -15,6 +15,8 @@ typedef struct {
     cf_span input, model; /* the request's file, and a CMF file that holds what the output should */
 } cf_edit_answer;
 
+/* Fails with CF_INVALID unless there is a file at path. */
+void cf_require_written(const char *path);
 /* The file at path, with its shards. Fails with CF_INVALID and the first error that `check` finds in it,
  * against source too unless that is NULL. */
 const cf_container *cf_written_file(const cf_trial *trial, const char *path, const char *source);

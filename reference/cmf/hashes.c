@@ -50,10 +50,10 @@ static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section s
     const bool has_hash = cf_json_get(hashes, name);
     uint64_t stored = 0;
 
-    CF_CHECK(r, CMF_HASH_SECTION_UNPAIRED, at, has_hash == (range.size > 0),
-             has_hash ? "there is a hash for a %s section, but no such section"
-                      : "the %s section has no hash, so damage to it would go unseen",
-             name);
+    CF_CHECK(r, CMF_HASH_SECTION_UNPAIRED, at, has_hash || range.size == 0,
+             "the %s section has no hash, so damage to it would go unseen", name);
+    CF_CHECK(r, CMF_HASH_SECTION_STRAY, at, !has_hash || range.size > 0,
+             "there is a hash for a %s section, but no such section", name);
     if (!has_hash || !CF_CHECK(r, CMF_HASH_HEX, at, cmf_parse_hash(text, &stored),
                                "section_hashes.%s is not a hash64 in hexadecimal", name))
         return;

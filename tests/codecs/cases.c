@@ -24,8 +24,8 @@ static bool is_dtype_clause(cf_clause_id clause)
 /* What is said of a specimen whatever else is true of it. */
 static bool is_incidental(cf_clause_id clause)
 {
-    return clause == CMF_PAYLOAD_NEWER || clause == MODEL_TENSOR_UNUSED ||
-           cf_clauses[clause].severity == CF_NOTE;
+    return clause == CMF_PAYLOAD_NEWER || clause == CMF_TENSOR_SMALL_QUANTISED ||
+           clause == MODEL_TENSOR_UNUSED || cf_clauses[clause].severity == CF_NOTE;
 }
 
 static void assert_raises_only_its_clause(cf_scope *scope, const cf_case *test)

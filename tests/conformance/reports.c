@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "conformance/run/result.h"
 #include "conformance/wording.h"
 #include "tests/support/quirky.h"
 
@@ -172,4 +173,59 @@ TEST(an_export_spares_what_is_not_its_own)
 
     assert_status(test_conform(scope, "export", cf_path_folder(scope, manifest)), 2);
     assert_string_equal(cf_file_read_text(scope, manifest), "{}");
+}
+
+TEST(a_lost_ability_fails_under_compare_and_under_known_failures)
+{
+    const char *const id = "cmf/dequantize/q8_row/matrix";
+    const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain,cmf/plain", id);
+    const char *const list = in_new_folder(scope, "known.txt");
+    const char *const before =
+        saved(scope, quirky_run_with(scope, "none", "%s --write-known-failures %s", only, list));
+    static const char *const losses[] = {"refuses-to-decode", "lists-open", "p64-only"};
+
+    for (size_t i = 0; i < CF_COUNT(losses); i++) {
+        assert_status(quirky_run_with(scope, losses[i], "%s", only).ended, 0);
+        assert_status(quirky_run_with(scope, losses[i], "%s --compare %s", only, before).ended, 1);
+        assert_status(quirky_run_with(scope, losses[i], "%s --known-failures %s", only, list).ended, 1);
+    }
+    assert_status(
+        quirky_run_with(scope, "none", "%s --known-failures %s --compare %s", only, list, before).ended, 0);
+    assert_status(quirky_run_with(scope, "none",
+                                  "--adapter --only p64/plain --known-failures %s --compare %s", list, before)
+                      .ended,
+                  0);
+    quirky_run_with(scope, "lists-open", "%s --write-known-failures %s", only, list);
+    assert_status(quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list).ended, 0);
+}
+
+TEST(a_known_failure_that_became_unsupported_is_stale)
+{
+    const char *const list = test_write_file(scope, "known.txt", cf_span_of("p64/list/model\n"));
+    const quirky_run run = quirky_run_with(
+        scope, "lists-open", "--adapter --only p64/plain,p64/list/model --known-failures %s", list);
+
+    assert_status(run.ended, 1);
+    assert_int_equal(quirky_count(run.report, "stale"), 1);
+}
+
+TEST(a_failed_require_names_its_cases)
+{
+    const char *const report =
+        saved(scope, quirky_run_with(scope, "lists-open",
+                                     "--adapter --only p64/plain,p64/list/model --require p64.list"));
+
+    assert_contains(test_conform(scope, "merge", report).out, "p64/list/model: " CF_NOT_LISTED);
+    assert_contains(test_conform(scope, "report", report).out, "`p64/list/model` is required");
+}
+
+TEST(a_green_run_is_a_few_lines)
+{
+    const test_result ended = test_conform(scope, "run", "--adapter", "--only", "*/plain,*/matrix", "--",
+                                           test_conform_path(), "serve");
+    size_t lines;
+
+    assert_status(ended, 0);
+    cf_split(scope, ended.out, "\n", &lines);
+    assert_in_range(lines, 1, 8);
 }

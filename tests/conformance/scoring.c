@@ -6,8 +6,8 @@
 
 TEST(the_reference_passes_everything)
 {
-    const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--json", "--jobs", "2",
-                                           "--", test_conform_path(), "serve");
+    const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--json", "--strict",
+                                           "--jobs", "2", "--", test_conform_path(), "serve");
 
     const cJSON *entry;
 
@@ -87,6 +87,21 @@ TEST(only_verify_is_held_to_the_hashes)
     assert_status(opener.ended, 2); /* nothing passed */
     assert_outcome(quirky_run_with(scope, "lists-open", "--adapter --only %s", id), id, "unscored");
     assert_outcome(quirky_run_with(scope, "none", "--adapter --only %s", id), id, "pass");
+}
+
+TEST(strict_holds_a_reader_to_the_errors_of_check_and_to_no_warning)
+{
+    const char *const error = "cmf/payload/f16/not-finite";
+    const char *const warning = "cmf/name.plain/odd/nul";
+    const char *const only = cf_sprintf(scope, "--only %s,%s", error, warning);
+    const quirky_run lax = quirky_run_with(scope, "accepts", "--strict %s", only);
+
+    assert_outcome(quirky_run_with(scope, "accepts", "%s", only), error, "unscored");
+    assert_outcome(lax, error, "fail");
+    assert_outcome(lax, warning, "unscored");
+    assert_contains(cf_json_text(quirky_case(lax.report, error), "replay"), "--strict");
+    assert_outcome(quirky_run_with(scope, "none", "--strict %s", only), error, "pass");
+    assert_outcome(quirky_run_with(scope, "lists-open", "--adapter --strict %s", only), error, "unscored");
 }
 
 TEST(a_format_that_is_not_read_is_left_out_unless_required)

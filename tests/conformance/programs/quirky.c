@@ -3,6 +3,7 @@
  * It adds its process id, and that of any child it leaves behind, to LOG. */
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/repair.h"
 #include "conformance/serve.h"
 
 #include <signal.h>
@@ -103,6 +104,40 @@ static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
         cf_json_put_text(reply, "status", out ? "error" : "ok");
 }
 
+static bool asks(const cJSON *request, const char *op)
+{
+    return strcmp(cf_json_text(request, "op"), op) == 0;
+}
+
+static void fill_with_zeros(const char *path, off_t from)
+{
+    struct stat info;
+
+    if (stat(path, &info) != 0 || truncate(path, from) != 0 || truncate(path, info.st_size) != 0)
+        abort();
+}
+
+/* The end of a file holds weights. */
+static void damage_input(const cJSON *request)
+{
+    const char *const path = cf_json_text(request, "file");
+    struct stat info;
+
+    if (has("damages-input") && path && stat(path, &info) == 0)
+        fill_with_zeros(path, info.st_size - 512);
+}
+
+static void remember(const cJSON *request, cJSON *reply)
+{
+    static bool has_listed, has_tokenized;
+
+    if ((has("leaks-state") && has_listed) || (has("leaks-two-states") && has_listed && has_tokenized))
+        if (asks(request, "open") && strcmp(cf_json_text(reply, "status"), "reject") == 0)
+            cf_json_put_text(reply, "status", "ok");
+    has_listed |= asks(request, "list");
+    has_tokenized |= asks(request, "tokenize");
+}
+
 static void change_answer(const cJSON *request, cJSON *reply)
 {
     const bool is_invalid = strcmp(cf_json_text(reply, "status"), "reject") == 0;
@@ -133,6 +168,15 @@ static void change_answer(const cJSON *request, cJSON *reply)
     if (has("forgets-a-tensor") && cJSON_GetArraySize(cf_json_get(reply, "tensors")) > 3)
         cJSON_DeleteItemFromArray(cJSON_GetObjectItem(reply, "tensors"), 3);
     change_use(request, reply, is_invalid);
+    if (has("zeroes-input") && cf_json_get(request, "out")) {
+        fill_with_zeros(cf_json_text(request, "file"), 4096);
+        fill_with_zeros(cf_json_text(request, "out"), 0);
+    }
+    if (has("removes-input"))
+        remove(cf_json_text(request, "file"));
+    if (has("refuses-to-decode") && asks(request, "dequantize"))
+        cf_json_put_text(reply, "status", "reject");
+    remember(request, reply);
     if (has("stale-ids"))
         cf_json_put_uint(reply, "id", cf_json_uint(request, "id", 0) - 1);
     if (has("errs") && is_invalid)
@@ -141,15 +185,53 @@ static void change_answer(const cJSON *request, cJSON *reply)
         cf_json_put_text(reply, "class", has("no-class") ? NULL : "Whatever");
 }
 
-static void run_as_command(cf_scope *scope, void *file)
+static uint64_t salted_first(const cf_ops *ops, cf_span bytes)
+{
+    uint64_t fold = 0;
+
+    (void)ops;
+    for (size_t at = 0; at < bytes.size; at += 8) {
+        uint64_t word = 0;
+
+        memcpy(&word, bytes.data + at, cf_min(8, bytes.size - at));
+        fold ^= cf_fmix64(word ^ at / 8 * 0x9e3779b97f4a7c15);
+    }
+    return cf_fmix64(fold ^ bytes.size);
+}
+
+static bool has_hashes_salted_first(cf_scope *scope, const cf_ops *ops, const char *path)
+{
+    const cf_span file = cf_file_map(scope, path);
+    uint8_t *const bytes = memcpy(cf_alloc(scope, file.size, 1), file.data, file.size);
+
+    cf_repair_checksums_by(ops, salted_first, CF_CMF, bytes, file.size);
+    return cf_span_equal(file, (cf_span){bytes, file.size});
+}
+
+static cJSON *answer(cf_scope *scope, const cJSON *request)
 {
     const cf_ops ops = cf_reference_ops();
+    const char *const path = cf_json_text(request, "file");
+    cJSON *const changed = cf_json_copy(scope, request);
+
+    damage_input(request);
+    if (has("pairs-by-half"))
+        cf_json_put_text(cf_json_put_object(changed, "params"), "rope", "half");
+
+    cJSON *const reply = cf_serve_request(scope, &ops, changed);
+    if (has("salts-first") && asks(request, "verify") && cf_ends_with(path, ".cmf"))
+        cf_json_put_text(reply, "status", has_hashes_salted_first(scope, &ops, path) ? "ok" : "reject");
+    return reply;
+}
+
+static void run_as_command(cf_scope *scope, void *file)
+{
     cJSON *const request = cf_json_new_object(scope);
 
     cf_json_put_text(request, "op", has("skips-hashes") ? "open" : "verify");
     cf_json_put_text(request, "file", cf_after_prefix(file, "--in=") ? (char *)file + 5 : file);
 
-    cJSON *const reply = cf_serve_request(scope, &ops, request);
+    cJSON *const reply = answer(scope, request);
     change_answer(request, reply);
     if (strcmp(cf_json_text(reply, "status"), "ok") != 0)
         cf_fail(CF_INVALID, "refused");
@@ -157,14 +239,13 @@ static void run_as_command(cf_scope *scope, void *file)
 
 static void run_as_adapter(cf_scope *scope, void *unused)
 {
-    const cf_ops ops = cf_reference_ops();
     char *line = NULL;
     size_t capacity = 0;
 
     (void)unused;
     while (getline(&line, &capacity, stdin) > 0) {
         const cJSON *const request = cf_json_parse(scope, cf_span_of(line), &(cf_json_fault){0});
-        cJSON *const reply = cf_serve_request(scope, &ops, request);
+        cJSON *const reply = answer(scope, request);
 
         if (cf_json_uint(request, "id", 0) == 0)
             change_hello(reply);

@@ -1,0 +1,141 @@
+/* A failure is traced to its cause, and comes with the means to see it again. */
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/wording.h"
+#include "tests/support/quirky.h"
+
+static test_result shell(cf_scope *scope, const char *command)
+{
+    return test_run(scope, (const char *[]){"sh", "-c", command, NULL});
+}
+
+static const char *in_new_folder(cf_scope *scope, const char *name)
+{
+    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+}
+
+/* The entry of one case, whose files are kept. */
+static const cJSON *kept_entry(cf_scope *scope, const char *quirk, const char *only, const char *id)
+{
+    const test_result ended =
+        test_conform(scope, "run", "--adapter", "--json", "--keep", in_new_folder(scope, "kept here"),
+                     "--only", only, QUIRKY, quirk, in_new_folder(scope, "log"));
+
+    return quirky_case(test_parse_json(scope, ended.out), id);
+}
+
+static test_result replay(cf_scope *scope, const cJSON *entry)
+{
+    return shell(scope, cf_replace(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep "));
+}
+
+TEST(a_state_bug_is_shown_with_the_earlier_request_and_is_not_forgiven)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const only =
+        cf_sprintf(scope, "cmf/forward/plain,cmf/list/model,*/gpt2/words,*/plain,%s", id);
+    const cJSON *const entry = kept_entry(scope, "leaks-state", only, id);
+    const quirky_run lenient =
+        quirky_run_with(scope, "leaks-state", "--adapter --allow-flaky --only %s", only);
+    const test_result again = replay(scope, entry);
+
+    assert_string_equal(cf_json_text(entry, "after"), "cmf/list/model");
+    assert_contains(cf_file_read_text(scope, cf_json_text(entry, "requests")), "\"op\":\"list\"");
+    assert_contains(shell(scope, cf_json_text(entry, "direct")).out, "\"ok\"}\r\n{\"id\":3,");
+    assert_status(again, 1);
+    assert_contains(again.out, "fails after the requests of cmf/list/model");
+    assert_status(lenient.ended, 1);
+    assert_int_equal(quirky_count(lenient.report, "flaky"), 0);
+}
+
+TEST(a_state_bug_may_need_two_requests_that_lie_apart)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const only = cf_sprintf(
+        scope, "cmf/forward/plain,cmf/list/model,cmf/plain,p64/plain,p64/tokenize/gpt2/words,%s", id);
+
+    assert_string_equal(cf_json_text(kept_entry(scope, "leaks-two-states", only, id), "after"),
+                        "cmf/list/model,p64/tokenize/gpt2/words");
+}
+
+TEST(one_job_gets_the_same_requests_in_the_same_order)
+{
+    const char *const command = cf_sprintf(scope,
+                                           "%s run --adapter --only '*/plain,*/matrix' -- sh -c 'tee \"$1\" "
+                                           "| \"$0\" serve' %s \"$0\" >/dev/null && "
+                                           "sed 's,\"/[^\"]*/,\",g' \"$0\"",
+                                           test_conform_path(), test_conform_path());
+    const char *const argv[] = {"sh", "-c", command, in_new_folder(scope, "requests"), NULL};
+    const char *const first = test_run(scope, argv).out;
+
+    assert_contains(first, "\"id\":50,");
+    assert_string_equal(test_run(scope, argv).out, first);
+}
+
+TEST(one_bug_is_shown_once)
+{
+    static const struct {
+        const char *quirk, *only, *shown;
+    } rows[] = {
+        {"pairs-by-half", "p64/forward/plain,p64/forward/rope-*,p64/forward/tied-head",
+         "likely    RoPE pairs"},
+        {"writes-nothing", "cmf/forward/plain,cmf/masked/heads,cmf/moe/plain", "under other clauses"},
+        {"salts-first", "cmf/plain,cmf/full,cmf/moe", "under other clauses"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--only", rows[i].only,
+                                               QUIRKY, rows[i].quirk, in_new_folder(scope, "log"));
+
+        assert_contains(ended.out, rows[i].shown);
+        assert_contains(ended.out, "  also ");
+        assert_contains(ended.out, "/plain (");
+        assert_null(strstr(strstr(ended.out, "replay ") + 1, "replay "));
+    }
+}
+
+TEST(wrong_logits_come_with_the_request_the_answer_and_a_command_that_traces_them)
+{
+    static const char *const ids[] = {"p64/forward/plain", "cmf/forward/long", "cmf/masked/heads"};
+
+    for (size_t i = 0; i < CF_COUNT(ids); i++) {
+        const cJSON *const entry = kept_entry(scope, "writes-nothing", ids[i], ids[i]);
+        const char *const logits = in_new_folder(scope, "logits.f32");
+
+        assert_contains(cf_file_read_text(scope, cf_json_text(entry, "requests")), "\"tokens\":[");
+        assert_status(shell(scope, cf_sprintf(scope, "%s -o %s", cf_json_text(entry, "trace"), logits)), 0);
+        assert_true(
+            cf_span_equal(cf_file_map(scope, logits), cf_file_map(scope, cf_json_text(entry, "answer"))));
+    }
+}
+
+TEST(a_first_probe_that_fails_is_kept_and_its_hash_is_named)
+{
+    const char *const keep = in_new_folder(scope, "kept");
+    const test_result ended =
+        test_conform(scope, "run", "--keep", keep, QUIRKY, "salts-first", in_new_folder(scope, "log"));
+    const quirky_run refusing = quirky_run_with(scope, "rejects", "--format cmf");
+
+    assert_status(ended, 2);
+    assert_contains(ended.err, "before fmix64");
+    assert_contains(ended.err, "0x186f5e627dd41972");
+    assert_contains(ended.err, "--only cmf/plain");
+    assert_status(test_conform(scope, "check", cf_sprintf(scope, "%s/cmf/plain/model.cmf", keep)), 0);
+    assert_contains(refusing.ended.err, "--only cmf/plain");
+    assert_null(strstr(refusing.ended.err, "fmix64"));
+    assert_contains(cf_json_text(kept_entry(scope, "salts-first", "cmf/plain", "cmf/plain"), "mistake"),
+                    "before fmix64");
+}
+
+TEST(a_faulty_file_that_is_accepted_is_also_decoded)
+{
+    static const char *const ids[] = {"cmf/payload/q8_row/one-dimension", "cmf/payload/f32/square-2p31-empty",
+                                      "cmf/directory.in-file/no-records/2p61"};
+
+    for (size_t i = 0; i < 2; i++) {
+        assert_outcome(quirky_run_with(scope, "decodes-blindly", "--adapter --only %s", ids[i]), ids[i],
+                       "crash");
+        assert_outcome(quirky_run_with(scope, "accepts", "--adapter --only %s", ids[i]), ids[i], "unscored");
+    }
+    assert_outcome(quirky_run_with(scope, "accepts", "--adapter --only %s", ids[2]), ids[2], "fail");
+}

@@ -1,0 +1,99 @@
+/* Nothing that an implementation does to its files changes what it is judged by. */
+#include "base/file.h"
+#include "base/output.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "conformance/run/handout.h"
+#include "conformance/run/judge.h"
+#include "conformance/run/verdict.h"
+#include "tests/support/quirky.h"
+
+TEST(answers_that_fit_a_damaged_input_fail)
+{
+    static const char *const rows[][2] = {{"zeroes-input", "cmf/forward/plain"},
+                                          {"damages-input", "cmf/convert/llama"}};
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const quirky_run run = quirky_run_with(scope, rows[i][0], "--adapter --only %s", rows[i][1]);
+
+        assert_outcome(run, rows[i][1], "fail");
+        assert_non_null(cf_json_text(quirky_case(run.report, rows[i][1]), "altered"));
+    }
+}
+
+TEST(a_right_answer_passes_though_its_input_is_removed)
+{
+    static const char *const ids[] = {
+        "p64/plain",       "cmf/forward/plain", "cmf/apply/plain",       "cmf/sign/plain",
+        "cmf/split/plain", "p64/list/model",    "cmf/export-skill/plain"};
+
+    for (size_t i = 0; i < CF_COUNT(ids); i++) {
+        const quirky_run run = quirky_run_with(scope, "removes-input", "--adapter --only %s", ids[i]);
+
+        assert_outcome(run, ids[i], "pass");
+        assert_non_null(cf_json_text(quirky_case(run.report, ids[i]), "altered"));
+    }
+    assert_null(strstr(quirky_run_with(scope, "none", "--adapter --only p64/plain").ended.out, "altered"));
+}
+
+static bool judge_without_its_file(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
+{
+    (void)reply, (void)mismatch;
+    return cf_file_map(trial->scope, cf_trial_path(trial, "absent")).size > 0;
+}
+
+TEST(the_judges_own_trouble_is_no_verdict)
+{
+    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_operation troubled = {.name = "troubled", .judge = judge_without_its_file};
+    cf_case test = *cf_suite_find(suite, "p64/plain");
+
+    test.op = &troubled;
+
+    cf_result results[] = {{.test = &test, .op = &troubled, .outcome = CF_OUTCOME_PASS},
+                           cf_judge(cf_trial_build(scope, &test, cf_folder_temporary(scope)), &troubled,
+                                    &(cf_reply){.message = ""})};
+    const cf_run run = {
+        .suite = suite, .required = (const cf_profile *[]){NULL}, .results = results, .count = 2};
+    assert_true(results[1].is_unjudged);
+    assert_int_equal(cf_run_verdict(&run), CF_RUN_UNDECIDED);
+}
+
+static void write_islands(cf_scope *scope, const char *path, const uint64_t *offsets, size_t count,
+                          uint64_t size)
+{
+    cf_output *const out = cf_output_file(scope, path);
+
+    for (size_t i = 0; i < count; i++)
+        cf_output_write(out, offsets[i], cf_span_of("x"));
+    cf_output_pad(out, size);
+    cf_output_commit_unsynced(out);
+}
+
+TEST(one_changed_byte_of_a_sparse_file_is_noticed_and_undone)
+{
+    cf_random random = {1};
+
+    for (unsigned bits = 8; bits <= 33; bits++) {
+        const char *const original = cf_folder_temporary(scope);
+        const char *const copy = cf_folder_temporary(scope);
+        const uint64_t size = (UINT64_C(1) << bits) + bits;
+        const uint64_t offsets[] = {2 * cf_random_below(&random, size / 2),
+                                    2 * cf_random_below(&random, size / 2),
+                                    2 * cf_random_below(&random, size / 2) + 1};
+
+        write_islands(scope, cf_sprintf(scope, "%s/model", original), offsets, 2, size);
+
+        const cf_handout *const handout = cf_handout_of(scope, original);
+        write_islands(scope, cf_sprintf(scope, "%s/model", copy), offsets, 3, size);
+        assert_string_equal(cf_handout_altered(handout, copy), "model");
+        cf_handout_write(handout, copy);
+        assert_null(cf_handout_altered(handout, copy));
+
+        const cf_span restored = cf_file_map(scope, cf_sprintf(scope, "%s/model", copy));
+        assert_int_equal(restored.size, size);
+        assert_memory_equal(
+            ((uint8_t[]){restored.data[offsets[0]], restored.data[offsets[1]], restored.data[offsets[2]]}),
+            "xx", 3);
+    }
+}
