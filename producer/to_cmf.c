@@ -63,7 +63,6 @@ static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tens
     cf_json_put_text(header, "format", "cmf");
     cf_json_put_uint(header, "version", CMF_VERSION);
     cf_json_put_copy(header, "arch", cf_settings_to_arch(scope, &settings));
-    cf_put_chat_bundle(header, &source->chat);
 
     cJSON *const provenance = cf_json_put_object(header, "provenance");
     cf_json_put_text(provenance, "tool", "conform " CF_VERSION);
@@ -118,7 +117,7 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
                                            .tensors = tensors.items,
                                            .count = tensors.count,
                                            .masks = old ? old->contents[CMF_MASKS] : (cf_span){0},
-                                           .vocab = cf_tokenizer_for_cmf(scope, source, &converted),
+                                           .vocab = cf_tokenizer_for_cmf(scope, source, header, &converted),
                                            .shard_size = conversion->shard_size,
                                            .shard_count = conversion->shard_count,
                                            .progress = conversion->progress,

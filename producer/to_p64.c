@@ -165,7 +165,7 @@ static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *h
     if (source->settings_fault.status != CF_OK)
         cf_note_loss(scope, converted,
                      (cf_loss){.what = "other settings", .value = source->settings_fault.message});
-    if (source->chat.template)
+    if (source->chat_template)
         cf_note_loss(scope, converted, (cf_loss){.what = "chat template"});
 }
 

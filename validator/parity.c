@@ -4,6 +4,7 @@
 #include "reference/cmf/file.h"
 #include "reference/source/p64_origin.h"
 #include "validator/diff/diff.h"
+#include "validator/diff/text_parts.h"
 
 typedef enum { TENSORS, SHAPE, VALUES, SETTINGS, TOKENIZER, UNCHECKED } finding_kind;
 
@@ -190,7 +191,7 @@ bool cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
         cf_fail(CF_USAGE, "the source cannot be read: %s", error.message);
     cf_diff_metadata(&diff);
     report_remarks(report, &diff);
-    if (file->format == CF_CMF && diff.a->tokenizer_json.size > 0 && diff.b->tokenizer_json.size > 0)
+    if (file->format == CF_CMF && cf_has_whole_tokenizer_json(diff.a) && diff.b->tokenizer_json.size > 0)
         CF_CHECK(report, CMF_PARITY_VERBATIM, cf_at(file->cmf->sections[CMF_VOCAB].offset, "vocab"),
                  cf_span_equal(diff.a->tokenizer_json, diff.b->tokenizer_json),
                  "the section is not the source's tokenizer.json, byte for byte");

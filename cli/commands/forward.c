@@ -39,14 +39,12 @@ static void load_tokenizer(cf_scope *unused, void *arg)
 static void encode_prompt(session *s, const char *text, bool may_add_bos)
 {
     const uint32_t *const ids = cf_tokenizer_encode(s->scope, s->tokenizer, cf_span_of(text), &s->count);
+    const cf_frame frame = s->special.frame;
+    const bool omits_bos = frame.before > 0 && (!may_add_bos || (s->count > 0 && ids[0] == frame.ids[0]));
 
-    s->has_added_bos = may_add_bos && s->special.adds_bos && s->special.bos < CF_NO_TOKEN &&
-                       !(s->count && ids[0] == s->special.bos);
-    s->tokens = CF_NEW(s->scope, uint32_t, s->count + 1);
-    s->tokens[0] = (uint32_t)s->special.bos;
-    for (size_t i = 0; i < s->count; i++)
-        s->tokens[i + s->has_added_bos] = ids[i];
-    s->count += s->has_added_bos;
+    s->has_added_bos = frame.before > 0 && !omits_bos;
+    s->tokens = cf_frame_around(s->scope, frame, ids, &s->count) + omits_bos;
+    s->count -= omits_bos;
 }
 
 /* With --tokens the tokenizer only labels the output, so a file may do without. */

@@ -100,7 +100,8 @@ static void commit(cf_scope *scope, cf_vocabulary *vocabulary, mistake kind)
         cf_json_put_bool(cJSON_GetObjectItemCaseSensitive(settings, "pre_tokenizer"), "add_prefix_space",
                          false);
     if (kind == NO_SPLITS || kind == GPT2_SPLITS) {
-        const cJSON *const gpt2 = cf_json_get(cf_byte_level_settings(scope, "gpt-2"), "pre_tokenizer");
+        const cJSON *const gpt2 =
+            cf_json_get(cf_byte_level_settings(scope, "gpt-2", CF_AS_PUBLISHED), "pre_tokenizer");
 
         cf_json_put_bool(
             cf_json_put_copy(settings, "pre_tokenizer", cf_json_get(gpt2, "pretokenizers")->child),

@@ -6,10 +6,8 @@
 #include "reference/p64/write.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/safetensors.h"
-#include "reference/source/source.h"
+#include "reference/source/text_parts.h"
 #include "reference/tokenizer/translate.h"
-
-enum { GGUF_NORMAL = 1, GGUF_CONTROL = 3, GGUF_USER_DEFINED = 4, GGUF_UNUSED = 5 };
 
 static void store_as(cf_scope *scope, const cf_ops *ops, cf_tensor *tensor, const cf_dtype *dtype)
 {
@@ -135,8 +133,10 @@ void cf_subject_p64(cf_scope *scope, const cf_ops *ops, const cf_subject *subjec
     const cf_source *const source = cf_source_of_gguf(
         scope,
         gguf_read(scope, "", cf_subject_gguf(scope, ops, subject, &p64_f16, pre, GGUF_DEFAULT_ALIGNMENT)));
-    const q42t_tokenizer tokenizer = cf_vocabulary_q42t(scope, cf_source_vocabulary(scope, source), pre,
-                                                        source->chat.bos, source->chat.stops[0], true);
+    const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, source);
+    const cf_roles roles = cf_source_roles(scope, source, vocabulary);
+    const q42t_tokenizer tokenizer =
+        cf_vocabulary_q42t(scope, vocabulary, pre, roles.bos, roles.stops[0].id, true);
     p64_entry *const entries = CF_NEW(scope, p64_entry, source->tensors.count);
 
     for (size_t i = 0; i < source->tensors.count; i++)

@@ -18,7 +18,8 @@ static void run(cf_scope *scope, cf_span input)
     FUZZ_ASSERT(second && second->token_count == first->token_count &&
                 second->merge_count == first->merge_count);
     FUZZ_ASSERT(cf_span_equal(q42t_write(scope, second), written));
-    cf_tokenizer_encode(scope, cf_tokenizer_new(scope, cf_vocabulary_from_q42t(scope, first)),
+    cf_tokenizer_encode(scope,
+                        cf_tokenizer_new(scope, cf_vocabulary_from_q42t(scope, first, CF_AS_LLAMA_CPP)),
                         cf_span_of("ab the 12 é"), &count);
 }
 

@@ -15,11 +15,8 @@ static cf_source *new_source(cf_scope *scope, cf_format format, const char *path
 {
     cf_source *const source = CF_NEW(scope, cf_source, 1);
 
-    *source = (cf_source){.format = format,
-                          .path = path,
-                          .tensors = tensors,
-                          .settings = cf_settings_default(),
-                          .chat = {.bos = CF_NO_TOKEN, .pad = CF_NO_TOKEN}};
+    *source =
+        (cf_source){.format = format, .path = path, .tensors = tensors, .settings = cf_settings_default()};
     return source;
 }
 

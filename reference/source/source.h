@@ -2,20 +2,13 @@
 #ifndef CF_REFERENCE_SOURCE_SOURCE_H
 #define CF_REFERENCE_SOURCE_SOURCE_H
 
+#include "base/buffer.h"
 #include "reference/model/settings.h"
+#include "reference/p64/file.h"
 #include "reference/source/gguf.h"
 #include "reference/source/view.h"
-#include "reference/tokenizer/vocabulary.h"
 
 typedef enum { CF_NO_SETTINGS, CF_P64_SETTINGS, CF_ALL_SETTINGS } cf_settings_extent;
-
-typedef struct {
-    const char *template; /* or NULL */
-    uint32_t bos, pad;    /* or CF_NO_TOKEN */
-    uint32_t *stops;      /* the end-of-sequence token first */
-    size_t stop_count;
-    bool adds_bos;
-} cf_chat;
 
 typedef struct {
     cf_format format;
@@ -25,11 +18,12 @@ typedef struct {
     const gguf_file *gguf;
     cf_settings_extent extent;
     cf_settings settings;
-    cf_error settings_fault; /* unless its status is CF_OK: what the source says and settings cannot */
-    bool is_foreign;         /* a folder or GGUF of a family whose conventions we do not know */
-    const cJSON *config;     /* a folder's config.json; or NULL */
-    cf_span tokenizer_json;  /* from a folder or CMF; or empty */
-    cf_chat chat;
+    cf_error settings_fault;   /* unless its status is CF_OK: what the source says and settings cannot */
+    bool is_foreign;           /* a folder or GGUF of a family whose conventions we do not know */
+    const cJSON *config;       /* a folder's config.json; or NULL */
+    cf_span tokenizer_json;    /* from a folder or CMF; or empty */
+    const char *chat_template; /* or NULL */
+    const struct cf_folder_text *folder_text; /* the other files of a folder's tokenizer; or NULL */
 } cf_source;
 
 /* A file of any format, recognised by content, or a Hugging Face folder. A safetensors file comes with the
@@ -39,8 +33,6 @@ cf_source *cf_source_open(cf_scope *scope, const cf_ops *ops, const char *path, 
 cf_source *cf_source_of_container(cf_scope *scope, const cf_container *file);
 cf_source *cf_source_of_gguf(cf_scope *scope, const gguf_file *file);
 
-/* NULL if the source has no tokenizer. */
-cf_vocabulary *cf_source_vocabulary(cf_scope *scope, const cf_source *source);
 /* Whether its tensors follow GGUF's conventions: it is GGUF, or P64 made from GGUF. */
 bool cf_source_is_gguf_style(const cf_source *source);
 

@@ -90,8 +90,9 @@ static void index_rules(cf_bpe *bpe)
         const cf_merge merge = vocabulary->merges[i];
         const uint32_t joint = joint_of(last_character(merge.left), first_character(merge.right));
         const uint32_t *const ids = vocabulary->merge_ids[i];
+        const uint32_t rank = vocabulary->merge_ranks ? vocabulary->merge_ranks[i] : (uint32_t)i;
 
-        *rule_for(bpe, ids[0], ids[1]) = (rule){ids[0], ids[1], ids[2], (uint32_t)i + 1};
+        *rule_for(bpe, ids[0], ids[1]) = (rule){ids[0], ids[1], ids[2], rank + 1};
         bpe->joints[joint / 8] |= (uint8_t)(1 << joint % 8);
     }
 }

@@ -2,40 +2,68 @@
 
 #include "base/text.h"
 #include "reference/tokenizer/characters.h"
+#include "reference/tokenizer/essence.h"
 #include "reference/tokenizer/settings.h"
+#include "reference/tokenizer/words.h"
 
-#define CONTRACTION "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
-#define LEAD "[^\\r\\n\\p{L}\\p{N}]?"
-#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
-#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
-#define SYMBOLS " ?[^\\s\\p{L}\\p{N}]+"
-#define SPACES "\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
-#define PLAIN_WORDS(digits) CONTRACTION "|" LEAD "\\p{L}+|" digits "|" SYMBOLS "[\\r\\n]*|" SPACES
-#define CASED_WORDS(suffix, digits)                                                                          \
-    LEAD UPPER "*" LOWER "+" suffix "|" LEAD UPPER "+" LOWER "*" suffix "|" digits "|" SYMBOLS               \
-               "[\\r\\n/]*|" SPACES
+#define DIGIT "\\p{N}"
+#define TRIPLE "\\p{N}{1,3}"
+#define ASCII_TRIPLE "[0-9][0-9][0-9]"
+/* To llama.cpp, a letter beyond ASCII has both cases. */
+#define ASCII_CASED(suffix, digits)                                                                          \
+    CF_CASED_WORDS("(?:(?![a-z])[\\p{L}\\p{M}])", "(?:(?![A-Z])[\\p{L}\\p{M}])", suffix, digits)
+#define CLAUSES " ?[^(\\s|.,!?…。，、।۔،)]+"
+#define CODER_WORDS "[\r\n]", "\\s?\\p{L}+", "\\s?\\p{P}+"
+#define CODER_SCRIPTS "[一-龥ࠀ-一가-퟿]"
 
 typedef struct {
     const char *names; /* the first is the one that we write */
-    const char *patterns[3];
-    bool splits_digits, splits_as_gpt2, ignores_merges;
+    const char *patterns[5];
+    bool splits_as_gpt2; /* after the patterns */
+    bool ignores_merges, adds_bos;
 } family;
 
+/* As llama.cpp runs them. Its other names are refused. */
 static const family families[] = {
-    {"gpt-2 phi-2 mpt olmo jais roberta-bpe default", .splits_as_gpt2 = true},
-    {"smollm starcoder refact command-r codeshell exaone minerva-7b", .splits_digits = true,
+    {"gpt-2 phi-2 mpt olmo jais roberta-bpe jina-es jina-de jina-v1-en gigachat a.x-4.0 mellum exaone4 "
+     "trillion granite-docling",
      .splits_as_gpt2 = true},
-    {"llama-bpe llama3 llama-v3 falcon3 lfm2", {PLAIN_WORDS("\\p{N}{1,3}")}, .ignores_merges = true},
-    {"dbrx smaug-bpe chatglm-bpe", .patterns = {PLAIN_WORDS("\\p{N}{1,3}")}},
-    {"qwen2 deepseek-r1-qwen stablelm2 hunyuan", .patterns = {PLAIN_WORDS("\\p{N}")}},
-    {"qwen35", .patterns = {CONTRACTION
-                            "|" LEAD "[\\p{L}\\p{M}]+|\\p{N}| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|" SPACES}},
-    {"tekken", {CASED_WORDS("", "\\p{N}")}, .ignores_merges = true},
-    {"gpt-4o llama4", {CASED_WORDS(CONTRACTION "?", "\\p{N}{1,3}")}, .ignores_merges = true},
-    {"deepseek-v3", .patterns = {"\\p{N}{1,3}", "[一-龥぀-ゟ゠-ヿ]+",
-                                 "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|"
-                                 "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|"
-                                 "\\s*[\r\n]+|\\s+(?!\\S)|\\s+"}},
+    {"smollm starcoder refact command-r codeshell exaone minerva-7b mellum2",
+     {DIGIT},
+     .splits_as_gpt2 = true},
+    {"llama-bpe llama3 llama-v3 falcon3 falcon-h1 midm-2.0 jina-v5-nano lfm2",
+     {CF_PLAIN_WORDS(TRIPLE)},
+     .ignores_merges = true,
+     .adds_bos = true},
+    {"dbrx smaug-bpe chatglm-bpe", .patterns = {CF_PLAIN_WORDS(TRIPLE)}},
+    {"glm4 glm5", {CF_PLAIN_WORDS(TRIPLE)}, .ignores_merges = true},
+    {"qwen2 deepseek-r1-qwen stablelm2 hunyuan kormo f2llmv2 domyn-edge megrez solar-open grok-2 bailingmoe "
+     "bailingmoe2 llada-moe",
+     .patterns = {CF_PLAIN_WORDS(DIGIT)}},
+    {"qwen35", .patterns = {CF_MARKED_WORDS}},
+    {"laguna", .patterns = {"[^\\n]+|[\\n]+", CF_PLAIN_WORDS(DIGIT)}},
+    {"minicpm5", {TRIPLE, CF_PLAIN_WORDS("\\p{N}+")}, .ignores_merges = true},
+    {"seed-coder", .patterns = {CF_CONTRACTION "|" CF_WORD_LEAD
+                                               "\\p{L}+|\\p{N}| ?[^\\s\\p{L}\\p{N}\\r\\n]+|" CF_SPACE_RUN}},
+    {"tekken pixtral", {ASCII_CASED("", DIGIT)}, .ignores_merges = true, .adds_bos = true},
+    {"gpt-4o llama4 kanana2 talkie minimax-m2", .patterns = {ASCII_CASED(CF_CONTRACTION "?", TRIPLE)}},
+    {"deepseek-v3 hunyuan-dense joyai-llm hy_v4",
+     .patterns = {TRIPLE, "[一-龥぀-ゟ゠-ヿ]+",
+                  "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|"
+                  "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|"
+                  "\\s*[\r\n]+|\\s+(?!\\S)|\\s+"}},
+    {"deepseek-coder", .patterns = {CODER_WORDS, "(?:(?!\\s)" CODER_SCRIPTS ")+", DIGIT}},
+    {"falcon", .patterns = {"[\\p{P}$+<=>^~|`]+", CF_GPT2_WORDS, ASCII_TRIPLE}},
+    {"bloom poro-chat gpt3-finnish", .patterns = {CLAUSES}},
+    {"viking", .patterns = {CLAUSES, DIGIT}},
+    {"default", .patterns = {"[\\p{P}$+<=>^~|]+", CF_GPT2_WORDS, "\\p{N}+", ASCII_TRIPLE}},
+};
+
+/* What the makers' own tokenizer.json says, where that is something else. */
+static const family published[] = {
+    {"tekken", {CF_UNICODE_CASED("", DIGIT)}, .ignores_merges = true},
+    {"gpt-4o", {CF_UNICODE_CASED(CF_CONTRACTION "?", TRIPLE)}, .ignores_merges = true},
+    {"deepseek-coder", .patterns = {CODER_WORDS, CODER_SCRIPTS "+", DIGIT}},
 };
 
 static cJSON *put_step(cJSON *parent, const char *key, const char *type)
@@ -80,8 +108,6 @@ static cJSON *settings_of(cf_scope *scope, const family *f)
     cJSON *const settings = new_settings(scope, false, f->ignores_merges);
     cJSON *const steps = cf_json_put_array(put_step(settings, "pre_tokenizer", "Sequence"), "pretokenizers");
 
-    if (f->splits_digits)
-        cf_json_put_bool(put_step(steps, NULL, "Digits"), "individual_digits", true);
     for (size_t i = 0; i < CF_COUNT(f->patterns) && f->patterns[i]; i++) {
         cJSON *const split = put_step(steps, NULL, "Split");
 
@@ -94,14 +120,34 @@ static cJSON *settings_of(cf_scope *scope, const family *f)
     return settings;
 }
 
-cJSON *cf_byte_level_settings(cf_scope *scope, const char *pre)
+static const family *family_named(cf_scope *scope, const char *pre)
 {
     const char *const word = cf_sprintf(scope, " %s ", *pre ? pre : "default");
 
-    for (size_t i = 0; i < CF_COUNT(families); i++)
+    for (size_t i = 0; i < CF_COUNT(families) && !strchr(pre, ' '); i++)
         if (strstr(cf_sprintf(scope, " %s ", families[i].names), word))
-            return settings_of(scope, &families[i]);
+            return &families[i];
     return NULL;
+}
+
+static const family *as_read(cf_scope *scope, const family *f, cf_family_reading reading)
+{
+    for (size_t i = 0; i < CF_COUNT(published) && reading == CF_AS_PUBLISHED; i++)
+        if (family_named(scope, published[i].names) == f)
+            return &published[i];
+    return f;
+}
+
+cJSON *cf_byte_level_settings(cf_scope *scope, const char *pre, cf_family_reading reading)
+{
+    const family *const f = family_named(scope, pre);
+    return f ? settings_of(scope, as_read(scope, f, reading)) : NULL;
+}
+
+bool cf_family_adds_bos(cf_scope *scope, const char *pre)
+{
+    const family *const f = family_named(scope, pre);
+    return f && f->adds_bos;
 }
 
 cJSON *cf_byte_fallback_settings(cf_scope *scope, bool has_metaspace, bool adds_space_prefix)
@@ -129,36 +175,34 @@ cJSON *cf_byte_fallback_settings(cf_scope *scope, bool has_metaspace, bool adds_
     return settings;
 }
 
-/* Without what only moves offsets, and with the default that older files leave out. */
-static cJSON *essence_of(cf_scope *scope, const cJSON *step)
+static bool cuts_as(cf_scope *scope, const char *words, const family *f)
 {
-    cJSON *const copy = cf_json_copy(scope, step);
-
-    cf_json_put_bool(copy, "trim_offsets", false);
-    cf_json_put_bool(copy, "use_regex", cf_setting_flag(step, "use_regex", true));
-    return copy;
-}
-
-bool cf_same_pre_tokenizer(cf_scope *scope, const cJSON *a, const cJSON *b)
-{
-    size_t count, other_count;
-    const cJSON **const steps = cf_settings_steps(scope, a, CF_PRE_TOKENIZERS, &count);
-    const cJSON **const other_steps = cf_settings_steps(scope, b, CF_PRE_TOKENIZERS, &other_count);
-    bool is_same =
-        count == other_count && cf_setting_flag(cf_json_get(a, "model"), "ignore_merges", false) ==
-                                    cf_setting_flag(cf_json_get(b, "model"), "ignore_merges", false);
-
-    for (size_t i = 0; i < count && is_same; i++)
-        is_same = cJSON_Compare(essence_of(scope, steps[i]), essence_of(scope, other_steps[i]), true);
-    return is_same;
+    return strcmp(words, cf_essence_of(scope, settings_of(scope, f)).words) == 0 ||
+           strcmp(words,
+                  cf_essence_of(scope, settings_of(scope, as_read(scope, f, CF_AS_PUBLISHED))).words) == 0;
 }
 
 const char *cf_family_name(cf_scope *scope, const cJSON *settings)
 {
-    if (cf_setting_flag(cf_json_get(settings, "model"), "byte_fallback", false))
+    const cf_essence essence = cf_essence_of(scope, settings);
+    const family *best = NULL;
+
+    if (essence.falls_back)
         return "default";
+    for (const family *f = families; f < families + CF_COUNT(families); f++)
+        if (cuts_as(scope, essence.words, f) && (!best || (best->ignores_merges != essence.ignores_merges &&
+                                                           f->ignores_merges == essence.ignores_merges)))
+            best = f;
+    return best ? cf_split(scope, best->names, " ", &(size_t){0})[0] : NULL;
+}
+
+bool cf_same_family(cf_scope *scope, const cJSON *a, const cJSON *b)
+{
+    const char *const first = cf_essence_of(scope, a).words;
+    const char *const second = cf_essence_of(scope, b).words;
+
     for (size_t i = 0; i < CF_COUNT(families); i++)
-        if (cf_same_pre_tokenizer(scope, settings, settings_of(scope, &families[i])))
-            return cf_split(scope, families[i].names, " ", &(size_t){0})[0];
-    return NULL;
+        if (cuts_as(scope, first, &families[i]) && cuts_as(scope, second, &families[i]))
+            return true;
+    return false;
 }

@@ -4,14 +4,19 @@
 
 #include "base/json.h"
 
+/* For a few families, llama.cpp only comes close to the tokenizer.json that their makers published. */
+typedef enum { CF_AS_LLAMA_CPP, CF_AS_PUBLISHED } cf_family_reading;
+
 /* As a tokenizer.json with an empty model. NULL for a pre-tokenizer name that we do not know. */
-cJSON *cf_byte_level_settings(cf_scope *scope, const char *pre);
+cJSON *cf_byte_level_settings(cf_scope *scope, const char *pre, cf_family_reading reading);
 /* has_metaspace: whether the vocabulary spells a space as U+2581. */
 cJSON *cf_byte_fallback_settings(cf_scope *scope, bool has_metaspace, bool adds_space_prefix);
+/* Whether llama.cpp starts a text with BOS where the file does not say. */
+bool cf_family_adds_bos(cf_scope *scope, const char *pre);
 
-/* The pre-tokenizer name that stands for these settings, or NULL. */
+/* The pre-tokenizer name that comes closest to these settings, or NULL if none cuts text as they do. */
 const char *cf_family_name(cf_scope *scope, const cJSON *settings);
-/* Whether two tokenizers cut text into the same words, as far as their settings show. */
-bool cf_same_pre_tokenizer(cf_scope *scope, const cJSON *a, const cJSON *b);
+/* Whether one name stands for the way that each cuts text, in one reading or the other. */
+bool cf_same_family(cf_scope *scope, const cJSON *a, const cJSON *b);
 
 #endif

@@ -236,6 +236,20 @@ static void read_scored_tokens(const cursor *c, const cJSON *list)
     }
 }
 
+cf_added_token cf_added_token_of(const cJSON *entry, cf_token token, bool is_usually_special)
+{
+    const bool special = cf_setting_flag(entry, "special", is_usually_special);
+
+    return (cf_added_token){
+        .token = token,
+        .single_word = cf_setting_flag(entry, "single_word", false),
+        .lstrip = cf_setting_flag(entry, "lstrip", false),
+        .rstrip = cf_setting_flag(entry, "rstrip", false),
+        .normalized = cf_setting_flag(entry, "normalized", !special),
+        .special = special,
+    };
+}
+
 static void read_added_tokens(const cursor *c)
 {
     cf_vocabulary *const vocabulary = c->vocabulary;
@@ -243,18 +257,11 @@ static void read_added_tokens(const cursor *c)
 
     cJSON_ArrayForEach (entry, cf_json_get(vocabulary->settings, "added_tokens")) {
         const uint64_t id = cf_json_uint(entry, "id", CF_NO_TOKEN);
-        const bool special = cf_setting_flag(entry, "special", false);
 
         if (id >= CF_NO_TOKEN || !cf_json_text(entry, "content"))
             refuse(c, "an added token lacks its id or its content");
-        *CF_PUSH(c->scope, vocabulary->added, vocabulary->added_count) = (cf_added_token){
-            .token = {cf_setting_text(c->scope, entry, "content"), (uint32_t)id},
-            .single_word = cf_setting_flag(entry, "single_word", false),
-            .lstrip = cf_setting_flag(entry, "lstrip", false),
-            .rstrip = cf_setting_flag(entry, "rstrip", false),
-            .normalized = cf_setting_flag(entry, "normalized", !special),
-            .special = special,
-        };
+        *CF_PUSH(c->scope, vocabulary->added, vocabulary->added_count) = cf_added_token_of(
+            entry, (cf_token){cf_setting_text(c->scope, entry, "content"), (uint32_t)id}, false);
     }
 }
 

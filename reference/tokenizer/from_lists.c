@@ -10,13 +10,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { NORMAL = 1, UNKNOWN, CONTROL, USER_DEFINED }; /* GGUF's token types */
-enum { LONGEST_PIECE = 2048 };                       /* SentencePiece allows 512 characters */
+enum { LONGEST_PIECE = 2048 }; /* SentencePiece allows 512 characters */
 
-static cf_vocabulary *new_vocabulary(cf_scope *scope, const cf_span *tokens, size_t count)
+static cf_vocabulary *new_vocabulary(cf_scope *scope, cf_vocabulary_origin origin, const cf_span *tokens,
+                                     size_t count)
 {
     cf_vocabulary *const vocabulary = CF_NEW(scope, cf_vocabulary, 1);
 
+    vocabulary->origin = origin;
     vocabulary->tokens = CF_NEW(scope, cf_token, count);
     vocabulary->token_count = count;
     for (size_t i = 0; i < count; i++)
@@ -40,16 +41,22 @@ static void mark_added(cf_scope *scope, cf_vocabulary *vocabulary, size_t id, bo
 }
 
 typedef struct {
-    float score;
-    uint32_t id;
+    double score;
+    cf_token token;
 } piece;
 
+/* Of pieces that tie the leftmost is made first. Where only an order can be kept, putting the longer first
+ * comes closest, since a run of spaces then grows from its left end. */
 static int compare_pieces(const void *a, const void *b)
 {
-    const piece *const x = a, *const y = b;
-    const int order = (x->score < y->score) - (x->score > y->score);
+    const piece *const x = a;
+    const piece *const y = b;
 
-    return order ? order : (x->id > y->id) - (x->id < y->id);
+    if (x->score != y->score)
+        return x->score < y->score ? 1 : -1;
+    if (x->token.text.size != y->token.text.size)
+        return x->token.text.size < y->token.text.size ? 1 : -1;
+    return (x->token.id > y->token.id) - (x->token.id < y->token.id);
 }
 
 static void add_merges_into(cf_scope *scope, cf_vocabulary *vocabulary, cf_span text)
@@ -64,26 +71,48 @@ static void add_merges_into(cf_scope *scope, cf_vocabulary *vocabulary, cf_span 
     }
 }
 
-/* SentencePiece joins the two neighbours that make the token of highest score. Without scores, ids give the
- * order in which tokens were learned. */
-static void derive_merges(cf_scope *scope, cf_vocabulary *vocabulary, const float *scores,
-                          const int32_t *types)
+static bool holds(cf_span text, const char *part)
+{
+    return memmem(text.data, text.size, part, strlen(part)) != NULL;
+}
+
+/* An added token is found before any merge, unless the text has a space where the token has a marker. */
+static bool can_be_merged(const cf_vocabulary *vocabulary, cf_token token)
+{
+    return token.text.size <= LONGEST_PIECE &&
+           (!cf_vocabulary_added(vocabulary, token.id) || holds(token.text, CF_METASPACE));
+}
+
+/* SentencePiece joins the two neighbours that make the token of highest score. Q42T has lost the scores, but
+ * ids give the order in which tokens were learned. */
+static void derive_merges(cf_scope *scope, cf_vocabulary *vocabulary, const float *scores)
 {
     piece *const pieces = CF_NEW(scope, piece, vocabulary->token_count);
     size_t count = 0;
+    size_t ranked = 0;
 
-    for (uint32_t id = 0; id < vocabulary->token_count; id++)
-        if ((!types || types[id] == NORMAL) && vocabulary->tokens[id].text.size <= LONGEST_PIECE)
-            pieces[count++] = (piece){scores && !isnan(scores[id]) ? scores[id] : 0, id};
+    for (uint32_t id = 0; id < vocabulary->token_count; id++) {
+        const double score = vocabulary->origin == CF_FROM_Q42T ? -(double)id
+                             : scores && !isnan(scores[id])     ? scores[id]
+                                                                : 0;
+
+        if (can_be_merged(vocabulary, vocabulary->tokens[id]))
+            pieces[count++] = (piece){score, vocabulary->tokens[id]};
+    }
     qsort(pieces, count, sizeof *pieces, compare_pieces);
-    for (size_t i = 0; i < count; i++)
-        add_merges_into(scope, vocabulary, vocabulary->tokens[pieces[i].id].text);
+    for (uint32_t i = 0, rank = 0; i < count; i++) {
+        rank += i > 0 && pieces[i].score != pieces[i - 1].score;
+        add_merges_into(scope, vocabulary, pieces[i].token.text);
+        while (ranked < vocabulary->merge_count)
+            *CF_PUSH(scope, vocabulary->merge_ranks, ranked) = rank;
+    }
     vocabulary->has_derived_merges = true;
 }
 
-static cJSON *byte_level_settings(cf_scope *scope, cf_vocabulary *vocabulary, const char *pre)
+static cJSON *byte_level_settings(cf_scope *scope, cf_vocabulary *vocabulary, const char *pre,
+                                  cf_family_reading reading)
 {
-    cJSON *const settings = cf_byte_level_settings(scope, pre);
+    cJSON *const settings = cf_byte_level_settings(scope, pre, reading);
 
     if (settings)
         return settings;
@@ -96,35 +125,6 @@ static void put_unknown(cf_scope *scope, cJSON *settings, cf_span token)
     if (token.data)
         cf_json_put_text(cJSON_GetObjectItemCaseSensitive(settings, "model"), "unk_token",
                          cf_text_from_bytes(scope, token));
-}
-
-static void put_template_item(cJSON *items, const char *kind, const char *id, uint64_t type_id)
-{
-    cJSON *const item = cf_json_put_object(cf_json_put_object(items, NULL), kind);
-
-    cf_json_put_text(item, "id", id);
-    cf_json_put_uint(item, "type_id", type_id);
-}
-
-/* tokenizer.json's way of saying that texts start with BOS. */
-static void put_bos_template(cJSON *settings, const char *bos, uint32_t id)
-{
-    cJSON *const step = cf_json_put_object(settings, "post_processor");
-
-    cf_json_put_text(step, "type", "TemplateProcessing");
-    for (uint64_t texts = 1; texts <= 2; texts++) {
-        cJSON *const items = cf_json_put_array(step, texts == 1 ? "single" : "pair");
-
-        for (uint64_t i = 0; i < texts; i++) {
-            put_template_item(items, "SpecialToken", bos, i);
-            put_template_item(items, "Sequence", i == 0 ? "A" : "B", i);
-        }
-    }
-
-    cJSON *const token = cf_json_put_object(cf_json_put_object(step, "special_tokens"), bos);
-    cf_json_put_text(token, "id", bos);
-    cf_json_put_uint(cf_json_put_array(token, "ids"), NULL, id);
-    cf_json_put_text(cf_json_put_array(token, "tokens"), NULL, bos);
 }
 
 /* Such as <|im_end|>, </think> or [INST], but not <0x0A>, [PAD7] or <=>. */
@@ -141,10 +141,18 @@ static bool looks_like_markup(cf_span text)
     return has_letter && ((first == '<' && last == '>') || (first == '[' && last == ']'));
 }
 
-/* A token must have been added if no merge makes it, and it is markup or not spelled in bytes. */
+/* Spaces are marked before any merge, so a token that holds a real one is out of their reach. Gemma's runs of
+ * line feeds and tabs are added too. */
+static bool is_beyond_merges(cf_span text)
+{
+    return text.size > 1 && (holds(text, " ") || (text.data[0] < ' ' && cf_skip_space(text, 0) == text.size));
+}
+
+/* A token must have been added if no merge makes it, and it is markup or not spelled as the others are. */
 static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte_level)
 {
     bool *const is_merged = CF_NEW(scope, bool, vocabulary->token_count);
+    const bool has_metaspace = has_token(vocabulary, CF_METASPACE);
     cf_buffer scratch = {.scope = scope};
 
     for (size_t i = 0; i < vocabulary->merge_count; i++)
@@ -155,7 +163,8 @@ static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte
 
         scratch.size = 0;
         if (!is_merged[id] &&
-            (looks_like_markup(text) || (is_byte_level && !cf_append_unspelled(&scratch, text))))
+            (looks_like_markup(text) || (is_byte_level ? !cf_append_unspelled(&scratch, text)
+                                                       : has_metaspace && is_beyond_merges(text))))
             mark_added(scope, vocabulary, id, looks_like_markup(text));
     }
 }
@@ -165,36 +174,33 @@ static cJSON *read_gguf_model(cf_scope *scope, cf_vocabulary *vocabulary, const 
     const char *const model = gguf->model ? gguf->model : "without a name";
     cf_merge merge;
 
+    if (strcmp(model, "llama") == 0) {
+        cJSON *const settings = cf_byte_fallback_settings(scope, true, gguf->add_space_prefix);
+
+        put_unknown(scope, settings, cf_vocabulary_text(vocabulary, gguf->unknown));
+        derive_merges(scope, vocabulary, gguf->scores);
+        return settings;
+    }
     for (size_t i = 0; i < gguf->merge_count; i++)
         if (cf_merge_split(gguf->merges[i], &merge))
             *CF_PUSH(scope, vocabulary->merges, vocabulary->merge_count) = merge;
     if (strcmp(model, "gpt2") == 0)
-        return byte_level_settings(scope, vocabulary, gguf->pre ? gguf->pre : "");
-    if (strcmp(model, "llama") != 0) {
-        vocabulary->unsupported = cf_sprintf(scope, "the tokenizer model %s is not supported", model);
-        return cf_json_new_object(scope);
-    }
-
-    cJSON *const settings = cf_byte_fallback_settings(scope, true, gguf->add_space_prefix);
-    put_unknown(scope, settings, cf_vocabulary_text(vocabulary, gguf->unknown));
-    if (vocabulary->merge_count == 0)
-        derive_merges(scope, vocabulary, gguf->scores, gguf->types);
-    return settings;
+        return byte_level_settings(scope, vocabulary, gguf->pre ? gguf->pre : "", CF_AS_LLAMA_CPP);
+    vocabulary->unsupported = cf_sprintf(scope, "the tokenizer model %s is not supported", model);
+    return cf_json_new_object(scope);
 }
 
 cf_vocabulary *cf_vocabulary_from_gguf(cf_scope *scope, const cf_gguf_vocabulary *gguf)
 {
-    cf_vocabulary *const vocabulary = new_vocabulary(scope, gguf->tokens, gguf->token_count);
-    cJSON *const settings = read_gguf_model(scope, vocabulary, gguf);
+    cf_vocabulary *const vocabulary = new_vocabulary(scope, CF_FROM_GGUF, gguf->tokens, gguf->token_count);
 
-    cf_vocabulary_resolve(scope, vocabulary);
     for (size_t id = 0; gguf->types && id < gguf->token_count; id++)
-        if (gguf->types[id] >= UNKNOWN && gguf->types[id] <= USER_DEFINED)
-            mark_added(scope, vocabulary, id, gguf->types[id] != USER_DEFINED);
-    if (!gguf->types)
-        infer_added(scope, vocabulary, !vocabulary->has_derived_merges);
-    if (gguf->add_bos && gguf->bos < gguf->token_count)
-        put_bos_template(settings, cf_text_from_bytes(scope, vocabulary->tokens[gguf->bos].text), gguf->bos);
+        if (gguf->types[id] >= GGUF_UNKNOWN && gguf->types[id] <= GGUF_USER_DEFINED)
+            mark_added(scope, vocabulary, id, gguf->types[id] != GGUF_USER_DEFINED);
+
+    cJSON *const settings = read_gguf_model(scope, vocabulary, gguf);
+    cf_vocabulary_resolve(scope, vocabulary);
+    cf_frame_put(scope, settings, vocabulary, gguf->frame);
     vocabulary->settings = settings;
     return vocabulary;
 }
@@ -211,9 +217,11 @@ static cJSON *infer_byte_fallback(cf_scope *scope, const cf_vocabulary *vocabula
     return settings;
 }
 
-cf_vocabulary *cf_vocabulary_stored_in_q42t(cf_scope *scope, const q42t_tokenizer *section)
+cf_vocabulary *cf_vocabulary_stored_in_q42t(cf_scope *scope, const q42t_tokenizer *section,
+                                            cf_family_reading reading)
 {
-    cf_vocabulary *const vocabulary = new_vocabulary(scope, section->tokens, section->token_count);
+    cf_vocabulary *const vocabulary =
+        new_vocabulary(scope, CF_FROM_Q42T, section->tokens, section->token_count);
     const char *const pre = cf_text_from_bytes(scope, section->pre_tokenizer);
     const bool names_family = *pre && strcmp(pre, "default") != 0;
     const bool is_byte_level =
@@ -225,18 +233,19 @@ cf_vocabulary *cf_vocabulary_stored_in_q42t(cf_scope *scope, const q42t_tokenize
         vocabulary->merges[i] = (cf_merge){section->merges[2 * i], section->merges[2 * i + 1]};
     cf_vocabulary_resolve(scope, vocabulary);
     infer_added(scope, vocabulary, is_byte_level);
-    vocabulary->settings =
-        is_byte_level ? byte_level_settings(scope, vocabulary, pre) : infer_byte_fallback(scope, vocabulary);
+    vocabulary->settings = is_byte_level ? byte_level_settings(scope, vocabulary, pre, reading)
+                                         : infer_byte_fallback(scope, vocabulary);
     return vocabulary;
 }
 
-cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section)
+cf_vocabulary *cf_vocabulary_from_q42t(cf_scope *scope, const q42t_tokenizer *section,
+                                       cf_family_reading reading)
 {
-    cf_vocabulary *const vocabulary = cf_vocabulary_stored_in_q42t(scope, section);
+    cf_vocabulary *const vocabulary = cf_vocabulary_stored_in_q42t(scope, section, reading);
 
     if (vocabulary->merge_count == 0 &&
         cf_setting_flag(cf_json_get(vocabulary->settings, "model"), "byte_fallback", false)) {
-        derive_merges(scope, vocabulary, NULL, NULL);
+        derive_merges(scope, vocabulary, NULL);
         cf_vocabulary_resolve(scope, vocabulary);
     }
     return vocabulary;

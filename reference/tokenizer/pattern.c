@@ -2,19 +2,11 @@
 
 #include "base/text.h"
 #include "reference/tokenizer/characters.h"
+#include "reference/tokenizer/oniguruma.h"
 #include "reference/tokenizer/settings.h"
-
-#include <ctype.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-
-/* PCRE2's own \s takes in U+180E, and its \w leaves out marks. */
-#define SPACES "\\t-\\r\\x{85}\\p{Z}"
-#define WORD_CHARACTERS "\\p{L}\\p{M}\\p{Nd}\\p{Nl}\\p{Pc}\\x{24b6}-\\x{24e9}"
-
-/* Outside a class, Oniguruma's \w also takes Latin-1's superscripts and fractions. */
-#define LONE_WORD_CHARACTERS WORD_CHARACTERS "\\xb2\\xb3\\xb9\\xbc-\\xbe"
 
 struct cf_pattern {
     cf_span literal; /* used if there is no code */
@@ -22,91 +14,6 @@ struct cf_pattern {
     pcre2_match_data *match;
     pcre2_match_context *context;
 };
-
-typedef struct {
-    const char *regex, *at;
-    cf_buffer out;
-    int depth; /* of character classes, which Oniguruma nests */
-} translation;
-
-static _Noreturn void refuse(const translation *t, const char *construct)
-{
-    cf_fail(CF_UNSUPPORTED, "the tokenizer's pattern is not supported (%s): %s", construct, t->regex);
-}
-
-static void emit(translation *t, size_t consumed, const char *text)
-{
-    cf_buffer_append(&t->out, cf_span_of(text));
-    t->at += consumed;
-}
-
-static void copy(translation *t, size_t size)
-{
-    cf_buffer_append(&t->out, (cf_span){(const uint8_t *)t->at, size});
-    t->at += size;
-}
-
-static void translate_set(translation *t, const char *members)
-{
-    const bool is_negated = isupper((unsigned char)t->at[1]);
-
-    if (t->depth == 0)
-        emit(t, 2, cf_sprintf(t->out.scope, "[%s%s]", is_negated ? "^" : "", members));
-    else if (is_negated)
-        copy(t, 2);
-    else
-        emit(t, 2, members);
-}
-
-/* To PCRE2, a script's bare name means its extensions too. */
-static void translate_property(translation *t)
-{
-    copy(t, t->at[3] == '^' ? 4 : 3);
-    if (strcspn(t->at, "}") > 2)
-        emit(t, 0, "sc:");
-}
-
-static void translate_escape(translation *t)
-{
-    const int letter = tolower((unsigned char)t->at[1]);
-
-    if (letter == 's' || letter == 'w')
-        translate_set(t, letter == 's' ? SPACES : t->depth > 0 ? WORD_CHARACTERS : LONE_WORD_CHARACTERS);
-    else if (letter == 'p' && t->at[2] == '{')
-        translate_property(t);
-    else if (t->at[1] == 'v')
-        emit(t, 2, "\\x0b");
-    else if (t->at[1] == 'u' && strspn(t->at + 2, "0123456789abcdefABCDEF") >= 4)
-        emit(t, 6, cf_sprintf(t->out.scope, "\\x{%.4s}", t->at + 2));
-    else if (letter == 'h' || letter == 'q' || letter == 'k' || letter == '\0')
-        refuse(t, "an escape");
-    else
-        copy(t, 2);
-}
-
-/* A class inside a class only adds its members. */
-static void translate_in_class(translation *t)
-{
-    if (cf_after_prefix(t->at, "&&") || cf_after_prefix(t->at, "[^") || cf_after_prefix(t->at, "[:"))
-        refuse(t, "an operation on classes");
-    t->depth += (*t->at == '[') - (*t->at == ']');
-    if (t->depth > 0 && (*t->at == '[' || *t->at == ']'))
-        emit(t, 1, "");
-    else
-        copy(t, 1);
-}
-
-static void translate_outside_class(translation *t)
-{
-    const size_t bounds = *t->at == '{' ? strspn(t->at + 1, "0123456789,") : 0;
-
-    if (cf_after_prefix(t->at, "(?m") || cf_after_prefix(t->at, "(*"))
-        refuse(t, "a group's option");
-    if (bounds > 0 && (t->at[1] == ',' || cf_after_prefix(t->at + 1 + bounds, "}+")))
-        refuse(t, "a repeat");
-    t->depth += *t->at == '[';
-    copy(t, 1);
-}
 
 static void release(void *arg)
 {
@@ -120,22 +27,18 @@ static void release(void *arg)
 cf_pattern *cf_pattern_regex(cf_scope *scope, const char *regex)
 {
     cf_pattern *const pattern = CF_NEW(scope, cf_pattern, 1);
-    translation t = {regex, regex, {.scope = scope}, 0};
+    const cf_span translated = cf_oniguruma_to_pcre2(scope, regex);
     PCRE2_UCHAR reason[128];
     PCRE2_SIZE offset;
     int error;
 
-    while (*t.at)
-        (*t.at == '\\' ? translate_escape : t.depth > 0 ? translate_in_class : translate_outside_class)(&t);
-
-    const cf_span translated = cf_text_to_bytes(scope, cf_buffer_text(&t.out));
     cf_defer(scope, release, pattern);
     pattern->code = pcre2_compile(translated.data, translated.size,
                                   PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C, &error,
                                   &offset, NULL);
     if (!pattern->code) {
         pcre2_get_error_message(error, reason, sizeof reason);
-        refuse(&t, (const char *)reason);
+        cf_refuse_pattern(regex, (const char *)reason);
     }
     pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE); /* without it, PCRE2 interprets */
     pattern->match = pcre2_match_data_create(1, NULL);

@@ -4,8 +4,8 @@
 #include "reference/tokenizer/characters.h"
 #include "reference/tokenizer/pattern.h"
 #include "reference/tokenizer/settings.h"
+#include "reference/tokenizer/words.h"
 
-#define GPT2_WORDS "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+"
 #define PUNCTUATION_MARK "[\\p{P}!-/:-@\\[-`{-~]"
 #define JOINERS "\\x{200c}\\x{200d}"
 
@@ -59,8 +59,8 @@ static behavior read_behavior(const cJSON *json)
 static step read_byte_level(cf_scope *scope, const cJSON *json)
 {
     return (step){.marker = cf_span_of(cf_setting_flag(json, "add_prefix_space", true) ? " " : ""),
-                  .pattern =
-                      cf_setting_flag(json, "use_regex", true) ? cf_pattern_regex(scope, GPT2_WORDS) : NULL,
+                  .pattern = cf_setting_flag(json, "use_regex", true) ? cf_pattern_regex(scope, CF_GPT2_WORDS)
+                                                                      : NULL,
                   .spells_bytes = true};
 }
 

@@ -2,7 +2,7 @@
 #ifndef CF_REFERENCE_TOKENIZER_TOKENIZER_H
 #define CF_REFERENCE_TOKENIZER_TOKENIZER_H
 
-#include "reference/tokenizer/vocabulary.h"
+#include "reference/tokenizer/frame.h"
 
 typedef struct cf_tokenizer cf_tokenizer; /* for one thread at a time */
 
@@ -23,7 +23,7 @@ cf_span cf_tokenizer_piece(cf_scope *scope, const cf_tokenizer *tokenizer, uint3
 /* The ids that a CMF or P64 file names. */
 typedef struct {
     uint64_t bos, pad; /* or CF_NO_TOKEN */
-    bool adds_bos;     /* a prompt starts with bos */
+    cf_frame frame;
     uint64_t *stops;
     size_t stop_count;
 } cf_special_ids;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "reference/tokenizer/families.h"
-#include "reference/tokenizer/settings.h"
+#include "reference/tokenizer/names.h"
 
 static bool has_space(cf_span text)
 {
@@ -43,6 +43,16 @@ static void put_merges(cf_scope *scope, cJSON *list, const cf_vocabulary *vocabu
     }
 }
 
+static void put_tokens(cf_scope *scope, cJSON *object, const cf_vocabulary *vocabulary)
+{
+    for (size_t i = 0; i < vocabulary->token_count; i++) {
+        const cf_token token = vocabulary->tokens[i];
+
+        if (cf_vocabulary_find(vocabulary, token.text) == token.id) /* an object holds each text once */
+            cf_json_append(object, cf_text_from_bytes(scope, token.text), cJSON_CreateNumber(token.id));
+    }
+}
+
 cf_span cf_vocabulary_json(cf_scope *scope, const cf_vocabulary *vocabulary)
 {
     if (vocabulary->unsupported)
@@ -51,19 +61,14 @@ cf_span cf_vocabulary_json(cf_scope *scope, const cf_vocabulary *vocabulary)
     cf_scope *const scratch = cf_scope_new(scope);
     cJSON *const root = cf_json_copy(scratch, vocabulary->settings);
     cJSON *const model = cJSON_GetObjectItemCaseSensitive(root, "model");
-    cJSON *const added = cf_json_put_array(root, "added_tokens"), *const tokens =
-                                                                      cf_json_put_object(model, "vocab");
+    cJSON *const added = cf_json_put_array(root, "added_tokens");
 
     for (size_t i = 0; i < vocabulary->added_count; i++)
         put_added(scratch, added, &vocabulary->added[i]);
-    for (size_t i = 0; i < vocabulary->token_count; i++) {
-        const cf_token token = vocabulary->tokens[i];
-        const char *const text = cf_text_from_bytes(scratch, token.text);
-
-        if (cf_vocabulary_find(vocabulary, token.text) == token.id) /* an object holds each text once */
-            cf_json_append(tokens, text, cJSON_CreateNumber(token.id));
-    }
-    put_merges(scratch, cf_json_put_array(model, "merges"), vocabulary);
+    if (!cJSON_IsArray(cf_json_get(model, "vocab"))) /* Unigram's list stays among the settings */
+        put_tokens(scratch, cf_json_put_object(model, "vocab"), vocabulary);
+    if (vocabulary->origin != CF_FROM_JSON || cf_json_get(model, "merges"))
+        put_merges(scratch, cf_json_put_array(model, "merges"), vocabulary);
 
     const cf_span text = cf_span_of(cf_json_print(scope, root));
     cf_scope_free(scratch);
@@ -78,15 +83,11 @@ static cf_span padding_token(cf_scope *scope, uint64_t id)
 
 static void add_stops(q42t_tokenizer *section)
 {
-    static const char *const ends_of_turn[] = {"<|im_end|>", "<|eot_id|>",    "<|eom_id|>",
-                                               "<|end|>",    "<end_of_turn>", "<|endoftext|>"};
-
     section->stops[section->stop_count++] = section->eos;
     for (uint32_t id = 0; id < section->token_count; id++)
-        for (size_t i = 0; i < CF_COUNT(ends_of_turn); i++)
-            if (id != section->eos && section->stop_count < Q42T_MAX_STOPS &&
-                cf_span_equal(section->tokens[id], cf_span_of(ends_of_turn[i])))
-                section->stops[section->stop_count++] = id;
+        if (id != section->eos && section->stop_count < Q42T_MAX_STOPS &&
+            cf_use_of_name(section->tokens[id]) >= CF_ENDS_TEXT)
+            section->stops[section->stop_count++] = id;
 }
 
 q42t_tokenizer cf_vocabulary_q42t(cf_scope *scope, const cf_vocabulary *vocabulary, const char *pre,
@@ -121,75 +122,4 @@ q42t_tokenizer cf_vocabulary_q42t(cf_scope *scope, const cf_vocabulary *vocabula
     }
     add_stops(&section);
     return section;
-}
-
-static bool is_padding(cf_span text)
-{
-    return !text.data || cf_has_prefix(text, "[PAD", 4);
-}
-
-static const char *quoted(cf_scope *scope, cf_span text)
-{
-    return text.data ? cf_sprintf(scope, "\"%s\"", cf_text_from_bytes(scope, text)) : "nothing";
-}
-
-/* Compares the two at each id that `listed` has. */
-static const char *token_difference(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b,
-                                    const cf_vocabulary *listed)
-{
-    for (size_t i = 0; i < listed->token_count + listed->added_count; i++) {
-        const uint32_t id =
-            i < listed->token_count ? listed->tokens[i].id : listed->added[i - listed->token_count].token.id;
-        const cf_span x = cf_vocabulary_text(a, id), y = cf_vocabulary_text(b, id);
-
-        if (!cf_span_equal(x, y) && !(is_padding(x) && is_padding(y)))
-            return cf_sprintf(scope, "token %" PRIu32 " is %s against %s", id, quoted(scope, x),
-                              quoted(scope, y));
-    }
-    return NULL;
-}
-
-static const char *merge_difference(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
-{
-    if (a->merge_count != b->merge_count)
-        return cf_sprintf(scope, "%zu merges against %zu", a->merge_count, b->merge_count);
-    for (size_t i = 0; i < a->merge_count; i++) {
-        const cf_merge x = a->merges[i], y = b->merges[i];
-
-        if (!cf_span_equal(x.left, y.left) || !cf_span_equal(x.right, y.right))
-            return cf_sprintf(scope, "merge %zu joins %s and %s against %s and %s", i, quoted(scope, x.left),
-                              quoted(scope, x.right), quoted(scope, y.left), quoted(scope, y.right));
-    }
-    return NULL;
-}
-
-const char *cf_vocabulary_difference(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
-{
-    const char *difference = token_difference(scope, a, b, a);
-
-    if (!difference)
-        difference = token_difference(scope, a, b, b);
-    if (!difference && !a->has_derived_merges && !b->has_derived_merges)
-        difference = merge_difference(scope, a, b);
-    return difference;
-}
-
-static const char *normalizer_text(cf_scope *scope, const cf_vocabulary *vocabulary)
-{
-    size_t count;
-    const cJSON **const steps = cf_settings_steps(scope, vocabulary->settings, CF_NORMALIZERS, &count);
-    cf_buffer text = {.scope = scope};
-
-    for (size_t i = 0; i < count; i++)
-        cf_buffer_printf(&text, "%s%s", i ? ", " : "", cf_json_print(scope, steps[i]));
-    return count ? cf_buffer_text(&text) : "none";
-}
-
-const char *cf_vocabulary_settings_difference(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
-{
-    const char *const first = normalizer_text(scope, a), *const second = normalizer_text(scope, b);
-
-    if (!cf_same_pre_tokenizer(scope, a->settings, b->settings))
-        return "they cut text into words differently";
-    return strcmp(first, second) ? cf_sprintf(scope, "the normalizer is %s against %s", first, second) : NULL;
 }

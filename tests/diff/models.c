@@ -250,8 +250,8 @@ TEST(reports_settings_tokens_and_templates)
         {"max_position_embeddings", "64", "max_position_embeddings is 128 in A"},
         {"rope_scaling", "{\"rope_type\":\"linear\",\"factor\":2}", "rope_freq_factors is null in A"},
         {"bos_token_id", "2", "the BOS token is 0 in A and 2 in B"},
-        {"eos_token_id", "2", "the end-of-sequence token is 1 in A"},
-        {"eos_token_id", "[1,2]", "only some of the stop tokens"},
+        {"eos_token_id", "2", "only A has the stop token 1"},
+        {"eos_token_id", "[1,2]", "only B has the stop token 2"},
     };
     const char *const plain = test_save_folder(test_llama(scope)), *const other =
                                                                        test_save_folder(test_llama(scope));
@@ -271,7 +271,7 @@ TEST(reports_settings_tokens_and_templates)
                   "{\"model\":{\"type\":\"BPE\",\"vocab\":{\"x\":0},\"merges\":[]}}");
     assert_diff(scope, plain, other, 1, "differs  tokenizer");
     test_put_file(scope, other, "tokenizer.json", "[]");
-    assert_diff(scope, plain, other, 1, "one cannot be read");
+    assert_diff(scope, plain, other, 1, "that of B cannot be read");
 }
 
 TEST(reports_what_differs_between_gguf_files_and_their_p64)

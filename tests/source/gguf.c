@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "reference/source/text_parts.h"
 #include "tests/support/sources.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 #include "reference/source/safetensors.h"
+#include "reference/source/text_parts.h"
 
 #include "base/file.h"
 #include "base/output.h"
@@ -146,26 +147,29 @@ TEST(joins_the_files_of_an_index_and_stays_in_its_folder)
 TEST(finds_the_chat_settings_wherever_transformers_puts_them)
 {
     char *const folder = test_save_folder(test_llama(scope));
-    cf_chat chat = open_source(scope, cf_sprintf(scope, "%s/model.safetensors", folder))->chat;
+    const cf_source *source = open_source(scope, cf_sprintf(scope, "%s/model.safetensors", folder));
+    cf_roles roles = cf_source_roles(scope, source, NULL);
 
-    assert_true(!chat.template && chat.bos == 0 && chat.pad == CF_NO_TOKEN && chat.stop_count == 1 &&
-                chat.stops[0] == 1);
+    assert_true(!source->chat_template && roles.bos == 0 && roles.pad == CF_NO_TOKEN &&
+                roles.stop_count == 1 && roles.stops[0].id == 1);
     test_put_file(scope, folder, "generation_config.json",
                   "\xef\xbb\xbf{\"eos_token_id\": [4, 1],\r\n\"pad_token_id\": 3}");
     test_put_file(scope, folder, "chat_template.json", "{\"chat_template\":\"oldest\"}");
-    chat = open_source(scope, folder)->chat;
-    assert_true(chat.pad == 3 && chat.stop_count == 2 && chat.stops[0] == 4);
-    assert_string_equal(chat.template, "oldest");
+    source = open_source(scope, folder);
+    roles = cf_source_roles(scope, source, NULL);
+    assert_true(roles.pad == 3 && roles.stop_count == 2 && roles.stops[0].id == 4);
+    assert_string_equal(source->chat_template, "oldest");
 
     test_put_file(scope, folder, "chat_template.jinja", " \n");
     test_put_file(scope, folder, "tokenizer_config.json",
                   "{\"chat_template\":[{},{\"name\":\"tools\",\"template\":\"x\"},{\"name\":\"default\","
                   "\"template\":\"older\"}]}");
-    assert_string_equal(open_source(scope, folder)->chat.template, "older");
+    assert_string_equal(open_source(scope, folder)->chat_template, "older");
     test_put_file(scope, folder, "chat_template.jinja", "newest");
-    assert_string_equal(open_source(scope, folder)->chat.template, "newest");
+    assert_string_equal(open_source(scope, folder)->chat_template, "newest");
     test_put_file(scope, folder, "generation_config.json", "{\"eos_token_id\": [4, \"1\"]}");
-    assert_cannot_open(folder, "eos_token_id is not a number");
+    assert_contains(test_conform(scope, "convert", folder, "-o", test_fresh_path(scope, "m.cmf")).err,
+                    "eos_token_id is not a number");
 }
 
 TEST(takes_the_tokenizer_less_its_bom)

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "conformance/text/golden.h"
 #include "conformance/text/ids.h"
+#include "reference/tokenizer/compare.h"
 #include "reference/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 
@@ -31,13 +32,15 @@ TEST(a_tokenizer_survives_q42t_and_the_way_back)
         const cf_vocabulary *const source = golden_vocabulary(scope, cf_json_text(entry, "name"));
         const q42t_tokenizer section =
             cf_vocabulary_q42t(scope, source, NULL, CF_NO_TOKEN, source->added[2].token.id, true);
-        const cf_vocabulary *const back = through_json(scope, cf_vocabulary_from_q42t(scope, &section));
+        const cf_vocabulary *const back =
+            through_json(scope, cf_vocabulary_from_q42t(scope, &section, CF_AS_PUBLISHED));
 
         assert_true(cf_span_equal(section.pre_tokenizer, cf_span_of(cf_json_text(entry, "pre"))));
         assert_false(section.add_bos);
         assert_int_equal(section.stop_count, 2);
-        assert_null(cf_vocabulary_difference(scope, source, back));
-        assert_null(cf_vocabulary_settings_difference(scope, source, back));
+        /* Q42T takes <unk> for an added token, which it is not in this tokenizer.json. */
+        const char *const gap = cf_vocabulary_gap(scope, source, back).message;
+        assert_true(!gap || cf_after_prefix(gap, "\"<unk>\" is an added token"));
         cJSON_ArrayForEach (row, cf_json_get(entry, "cases"))
             assert_string_equal(ids_of(scope, back, cf_json_text(row, "text")),
                                 cf_json_print(scope, cf_json_get(row, "ids")));
@@ -46,7 +49,7 @@ TEST(a_tokenizer_survives_q42t_and_the_way_back)
 
 static cf_gguf_vocabulary lists_of(cf_scope *scope, const char *model, const char *tokens)
 {
-    cf_gguf_vocabulary gguf = {.model = model, .bos = 1, .eos = CF_NO_TOKEN};
+    cf_gguf_vocabulary gguf = {.model = model};
     char **const words = cf_split(scope, tokens, ",", &gguf.token_count);
     cf_span *const spans = CF_NEW(scope, cf_span, gguf.token_count);
 
@@ -63,7 +66,8 @@ TEST(sentencepiece_joins_the_pair_of_highest_score)
 
     gguf.scores = (const float[]){0, 0, 0, -9, -9, -9, -9, -3, -1, -2, -4, -5};
     gguf.types = (const int32_t[]){2, 3, 6, 1, 1, 1, 1, 1, 1, 1, 1, 4};
-    gguf.add_space_prefix = gguf.add_bos = true;
+    gguf.add_space_prefix = true;
+    gguf.frame = cf_frame_between(1, CF_NO_TOKEN);
     const cf_vocabulary *const vocabulary = cf_vocabulary_from_gguf(scope, &gguf);
     assert_string_equal(ids_of(scope, through_json(scope, vocabulary), "abcabc\n!!<s>abx y"),
                         "[10,4,8,2,0,1,9,5,11]");
@@ -71,23 +75,30 @@ TEST(sentencepiece_joins_the_pair_of_highest_score)
     const cf_container *const file = test_load(
         scope, test_subject_file(scope, (cf_subject){.tokenizer = cf_vocabulary_json(scope, vocabulary)}));
     const cf_special_ids special = cf_special_ids_of(scope, file, cf_vocabulary_of(scope, file));
-    assert_true(special.adds_bos);
+    assert_string_equal(cf_frame_text(scope, special.frame), "1, the text");
     assert_int_equal(special.bos, 1);
 
     /* Without scores, the lower id wins. */
     const q42t_tokenizer bare = {
         .tokens = (cf_span *)gguf.tokens, .token_count = gguf.token_count, .pre_tokenizer = cf_span_of("")};
-    assert_string_equal(ids_of(scope, cf_vocabulary_from_q42t(scope, &bare), "cabc<s>"), "[3,6,7,6,1]");
-    assert_null(cf_vocabulary_difference(scope, vocabulary, cf_vocabulary_from_q42t(scope, &bare)));
+    assert_string_equal(ids_of(scope, cf_vocabulary_from_q42t(scope, &bare, CF_AS_LLAMA_CPP), "cabc<s>"),
+                        "[3,6,7,6,1]");
+    assert_int_equal(
+        cf_vocabulary_gap(scope, vocabulary, cf_vocabulary_from_q42t(scope, &bare, CF_AS_LLAMA_CPP)).kind,
+        CF_GAP_OF_FORMAT);
 }
 
-TEST(added_tokens_are_inferred_where_types_are_missing)
+TEST(q42t_infers_its_added_tokens)
 {
-    cf_gguf_vocabulary gguf = lists_of(scope, "gpt2", "a,<|end|>,<,=,>,<=>,[INST],[PAD7],a a,aa,[");
+    const cf_gguf_vocabulary lists = lists_of(scope, "gpt2", "a,<|end|>,<,=,>,<=>,[INST],[PAD7],a a,aa,[");
+    const q42t_tokenizer section = {.pre_tokenizer = cf_span_of("gpt-2"),
+                                    .tokens = (cf_span *)lists.tokens,
+                                    .token_count = lists.token_count,
+                                    .merges = (cf_span[]){cf_span_of("a"), cf_span_of("a")},
+                                    .merge_count = 1};
 
-    gguf.merges = (const cf_span[]){cf_span_of("a a"), cf_span_of("spaceless")};
-    gguf.merge_count = 2;
-    assert_string_equal(ids_of(scope, cf_vocabulary_from_gguf(scope, &gguf), "aa<|end|><=>[INST]a a[PAD7]"),
+    assert_string_equal(ids_of(scope, cf_vocabulary_from_q42t(scope, &section, CF_AS_LLAMA_CPP),
+                               "aa<|end|><=>[INST]a a[PAD7]"),
                         "[9,1,2,3,4,6,8,10]");
 }
 
@@ -104,13 +115,13 @@ TEST(an_unknown_family_is_named_and_never_guessed)
     assert_int_equal(cf_try(&error, write_json, &gguf), CF_UNSUPPORTED);
     assert_contains(error.message, "bert");
     gguf.model = "gpt2";
-    gguf.pre = "poro-chat";
+    gguf.pre = "kimi-k2";
     assert_int_equal(cf_try(&error, write_json, &gguf), CF_UNSUPPORTED);
-    assert_contains(error.message, "poro-chat");
+    assert_contains(error.message, "kimi-k2");
 
     const q42t_tokenizer section =
         cf_vocabulary_q42t(scope, golden_vocabulary(scope, "punctuation"), NULL, 1, CF_NO_TOKEN, true);
-    assert_contains(cf_vocabulary_from_q42t(scope, &section)->unsupported, "unknown");
+    assert_contains(cf_vocabulary_from_q42t(scope, &section, CF_AS_PUBLISHED)->unsupported, "unknown");
 }
 
 TEST(differences_are_put_in_words)
@@ -118,15 +129,14 @@ TEST(differences_are_put_in_words)
     const cf_vocabulary *const base = golden_vocabulary(scope, "gpt2");
     cf_vocabulary *const other = golden_vocabulary(scope, "qwen2");
 
-    assert_null(cf_vocabulary_difference(scope, base, other));
-    assert_contains(cf_vocabulary_settings_difference(scope, base, other), "words");
-    assert_contains(cf_vocabulary_settings_difference(scope, golden_vocabulary(scope, "nfkc"),
-                                                      golden_vocabulary(scope, "strip")),
-                    "NFKC");
+    assert_contains(cf_vocabulary_gap(scope, base, other).message, "words");
+    assert_contains(
+        cf_vocabulary_gap(scope, golden_vocabulary(scope, "nfkc"), golden_vocabulary(scope, "strip")).message,
+        "NFKC");
     other->merges[5].right = other->merges[6].left = cf_span_of("a b");
-    assert_contains(cf_vocabulary_difference(scope, base, through_json(scope, other)), "merge 5 ");
+    assert_contains(cf_vocabulary_gap(scope, base, through_json(scope, other)).message, "merge 5 ");
     other->merge_count--;
-    assert_contains(cf_vocabulary_difference(scope, base, other), "merges against");
+    assert_contains(cf_vocabulary_gap(scope, base, other).message, "merges against");
     other->added_count--;
-    assert_contains(cf_vocabulary_difference(scope, other, base), "nothing against \"</think>\"");
+    assert_contains(cf_vocabulary_gap(scope, other, base).message, "nothing against \"</think>\"");
 }
