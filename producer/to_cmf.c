@@ -41,7 +41,7 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
             cf_fail(
                 CF_UNSUPPORTED,
                 "%s: attention_bias gives the model %s, which is not zero. CMF has biases only for q, k and "
-                "v, so its runtimes would run another model",
+                "v, so its runtimes would run another model: convert to P64",
                 source->path, views.items[i].name);
         else
             CF_PUSH(scope, tensors.items, tensors.count)->view = views.items[i];

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "producer/convert.h"
 #include "producer/text_parts.h"
-#include "reference/model/names.h"
 #include "reference/p64/write.h"
 #include "reference/source/family.h"
 #include "reference/source/p64_origin.h"
@@ -169,19 +168,18 @@ static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *h
         cf_note_loss(scope, converted, (cf_loss){.what = "chat template"});
 }
 
-/* P64 keeps the source's tensors as they are, and `forward` takes none apart. */
-static bool has_fused_tensors(cf_scope *scope, const cf_source *source)
+/* P64 keeps the source's tensors as they are, and `forward` neither takes one apart nor renames it. */
+static bool has_foreign_layout(cf_scope *scope, const cf_source *source)
 {
     cf_scope *const scratch = cf_scope_new(scope);
     const cf_views views = cf_source_views(scratch, source, NULL);
     bool found = false;
 
     for (const cf_view *view = views.items; view < views.items + views.count && !found; view++)
-        found =
-            view->rows != view->stored->payload.rows ||
-            (source->gguf && (strstr(view->name, ".linear_attn.") || strstr(view->name, ".experts."))) ||
-            (strcmp(view->name, CF_EMBEDDING_NAME) == 0 && strcmp(view->stored->name, CF_HEAD_NAME) == 0) ||
-            strstr(view->stored->name, ".block_sparse_moe.") || strstr(view->stored->name, "language_model.");
+        found = view->rows != view->stored->payload.rows ||
+                (source->gguf ? strstr(view->name, ".linear_attn.") || strstr(view->name, ".experts.")
+                              : strcmp(view->name, view->stored->name) != 0 &&
+                                    !cf_after_prefix(view->name, "model.mtp."));
     cf_scope_free(scratch);
     return found;
 }
@@ -219,7 +217,7 @@ cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_sour
 
     plan_tensors(scope, &plan, &job, place_tensors(scope, source, plan.hparams.n_layer), wanted);
     list_losses(scope, source, &plan.hparams, &converted);
-    if (has_fused_tensors(scope, source)) {
+    if (has_foreign_layout(scope, source)) {
         for (size_t i = 0; i < converted.loss_count; i++)
             converted.losses[i].remedy = NULL;
         cf_note_loss(scope, &converted,

@@ -111,5 +111,8 @@ float *cf_run_attention(cf_pass *pass, const cf_layer *layer, cf_memory *memory,
         silence_masked_heads(pass, attended, w->heads);
     if (gates || w->softplus_gate.tensor || pass->mask)
         cf_show(pass, CF_STEP_GATED, attended, width);
-    return cf_project_one(pass, &w->o, attended);
+
+    float *const out = cf_project_one(pass, &w->o, attended);
+    cf_add_bias(pass, out, &w->o_bias);
+    return out;
 }

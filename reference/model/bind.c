@@ -23,6 +23,8 @@ static cf_attention_weights bind_attention(cf_binder *b, uint64_t heads)
     w.k = cf_bind(b, "self_attn.k_proj.weight", kv_width, s->hidden);
     w.v = cf_bind(b, "self_attn.v_proj.weight", kv_width, s->hidden);
     w.o = cf_bind(b, "self_attn.o_proj.weight", s->hidden, width);
+    if (b->file->format == CF_P64) /* CMF has no place for it, and its runtimes would skip it */
+        w.o_bias = cf_bind_optional(b, "self_attn.o_proj.bias", 1, s->hidden);
     w.q_norm = cf_bind_optional(b, "self_attn.q_norm.weight", 1, s->head_dim);
     w.k_norm = cf_bind_optional(b, "self_attn.k_norm.weight", 1, s->head_dim);
     w.softplus_gate =
@@ -178,6 +180,8 @@ static void bind_mtp(cf_binder *b)
 {
     const cf_settings *const s = &b->model->settings;
 
+    if (b->file->format == CF_P64) /* a checkpoint's own names, which only conversion to CMF translates */
+        cf_binder_pass_over(b, "mtp.");
     cf_binder_enter(b, "model.mtp.");
     if (!s->mtp.layers ||
         !(cf_binder_peek(b, "eh_proj.weight") || cf_binder_peek(b, "layers.0.self_attn.q_proj.weight"))) {

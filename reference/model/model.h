@@ -30,6 +30,7 @@ typedef struct {
 
 typedef struct {
     cf_weight q, k, v, o, q_bias, k_bias, v_bias, q_norm, k_norm;
+    cf_weight o_bias;        /* in P64 only */
     cf_weight softplus_gate; /* a row for each head, or for each channel */
     bool has_sigmoid_gate;   /* q has twice the rows: each head's query, then its gate */
     uint64_t heads;

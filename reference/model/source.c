@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "reference/source/config.h"
+#include "reference/source/operators.h"
 
 enum { UNKNOWN_KEYS_SHOWN = 10 };
 
@@ -138,17 +138,34 @@ static const cJSON *with_family(cf_binder *b, const cJSON *config)
     return named;
 }
 
+static void require_operators(cf_binder *b, const cf_config *config)
+{
+    const cf_source source = {.format = CF_P64,
+                              .path = b->file->path,
+                              .tensors = b->file->tensors,
+                              .container = b->file,
+                              .settings = config->settings};
+    const cf_views views = cf_source_views(b->scope, &source, NULL);
+
+    cf_check_operators(config, &views);
+    cf_require_runnable(config->report);
+}
+
 /* On its way through GGUF, a llama has its q and k rows reordered, and every model the norms' one added. */
 static void read_p64_config(cf_binder *b, bool is_raw)
 {
     cf_report *const faults = cf_report_new(b->scope, "the configuration");
     cf_settings *const s = &b->model->settings;
+    const cJSON *const json = with_family(b, b->options->config);
+    const cf_config config = cf_config_read(b->scope, faults, json);
 
-    *s = cf_settings_from_config(b->scope, faults, with_family(b, b->options->config));
+    *s = config.settings;
     if (cf_obstacle_status(faults) == CF_INVALID) /* no fault of the model's file */
         cf_fail(CF_USAGE, "the configuration: %s", cf_obstacles_text(faults));
     cf_require_runnable(faults);
     check_config_agrees(b, &b->file->p64->hparams, s);
+    if (json == b->options->config) /* it names its family */
+        require_operators(b, &config);
     if (!is_raw && cf_family_has(s->name, CF_GGUF_PERMUTES_HEADS))
         s->rope.pairing = CF_ROPE_ADJACENT;
     if (!is_raw)

@@ -298,7 +298,7 @@ static bool is_idle_bias(const cf_view *view)
     float value = 0;
 
     if (!cf_ends_with(view->name, ".self_attn.o_proj.bias") || !stored->is_decodable ||
-        stored->dtype->is_quantised)
+        stored->dtype->is_quantised || stored->dtype->is_raw)
         return false;
     for (uint64_t i = 0; i < cf_view_elements(view) && value == 0; i++)
         stored->dtype->decode(&value, stored, i, 1);
@@ -337,7 +337,7 @@ static void name_tied_embedding(cf_views *views)
 uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner)
 {
     const gguf_value *const tokens = partner->gguf ? gguf_find(partner->gguf, "tokenizer.ggml.tokens") : NULL;
-    const bool is_trimmed = tokens && tokens->count == partner->settings.vocab &&
+    const bool is_trimmed = tokens && tokens->count > 0 && tokens->count == partner->settings.vocab &&
                             source->tokenizer_json.size > 0 &&
                             cf_family_has(partner->settings.name, CF_GGUF_TRIMS_EMBEDDING);
 

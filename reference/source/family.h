@@ -14,17 +14,18 @@ typedef enum {
     CF_GELU_MEANS_TANH = 1 << 5,
 
     /* Tensors beyond a Llama's. */
-    CF_QKV_BIASES = 1 << 6, /* whatever the config says */
-    CF_HEAD_NORMS = 1 << 7,
-    CF_OUTPUT_NORMS = 1 << 8,
-    CF_SOFTPLUS_GATE = 1 << 9,
-    CF_SHARED_EXPERT = 1 << 10,
-    CF_SHARED_EXPERT_GATE = 1 << 11,
+    CF_QKV_BIASES = 1 << 6, /* attention_bias brings these two as well */
+    CF_OUTPUT_BIAS = 1 << 7,
+    CF_HEAD_NORMS = 1 << 8,
+    CF_OUTPUT_NORMS = 1 << 9,
+    CF_SOFTPLUS_GATE = 1 << 10,
+    CF_SHARED_EXPERT = 1 << 11,
+    CF_SHARED_EXPERT_GATE = 1 << 12,
 
     /* What llama.cpp's converter does to its tensors. */
-    CF_GGUF_PERMUTES_HEADS = 1 << 12,    /* interleaves the halves of each query and key head */
-    CF_GGUF_TILES_VALUE_HEADS = 1 << 13, /* lists them by place in a key head's group, then by group */
-    CF_GGUF_TRIMS_EMBEDDING = 1 << 14,   /* drops the rows past the tokenizer's last */
+    CF_GGUF_PERMUTES_HEADS = 1 << 13,    /* interleaves the halves of each query and key head */
+    CF_GGUF_TILES_VALUE_HEADS = 1 << 14, /* lists them by place in a key head's group, then by group */
+    CF_GGUF_TRIMS_EMBEDDING = 1 << 15,   /* drops the rows past the tokenizer's last */
 } cf_family_trait;
 
 /* The kind of each layer, where layer_types does not say. */

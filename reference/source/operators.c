@@ -12,6 +12,7 @@ static const optional_tensor optional_tensors[] = {
     {".self_attn.q_proj.bias", CF_QKV_BIASES, NULL},
     {".self_attn.k_proj.bias", CF_QKV_BIASES, NULL},
     {".self_attn.v_proj.bias", CF_QKV_BIASES, NULL},
+    {".self_attn.o_proj.bias", CF_OUTPUT_BIAS, NULL},
     {".self_attn.q_norm.weight", CF_HEAD_NORMS, ".self_attn.o_proj.weight"},
     {".self_attn.k_norm.weight", CF_HEAD_NORMS, ".self_attn.o_proj.weight"},
     {".self_attn.g_proj.weight", CF_SOFTPLUS_GATE, ".self_attn.o_proj.weight"},
@@ -41,7 +42,8 @@ static void check_view(const cf_config *config, const cf_views *views, const cha
                 "by its config.json this %s has no such tensor, so transformers would ignore it: correct "
                 "%s, or remove the tensor",
                 family,
-                t->trait == CF_QKV_BIASES && bias_key(config) ? bias_key(config)->string : "model_type");
+                t->trait & (CF_QKV_BIASES | CF_OUTPUT_BIAS) && bias_key(config) ? bias_key(config)->string
+                                                                                : "model_type");
         if (!(traits & t->trait) || !t->companion || !cf_ends_with(name, t->companion))
             continue;
 
@@ -55,7 +57,8 @@ static void check_view(const cf_config *config, const cf_views *views, const cha
 
 void cf_check_operators(const cf_config *config, const cf_views *views)
 {
-    const unsigned traits = config->family->traits | (cJSON_IsTrue(bias_key(config)) ? CF_QKV_BIASES : 0);
+    const unsigned traits = config->family->traits | (cJSON_IsTrue(bias_key(config)) ? CF_QKV_BIASES : 0) |
+                            (cJSON_IsTrue(cf_json_get(config->keys, "attention_bias")) ? CF_OUTPUT_BIAS : 0);
 
     for (const cf_view *view = views->items; view < views->items + views->count; view++)
         if (cf_after_prefix(view->name, "model.layers."))

@@ -4,6 +4,7 @@
 #include "producer/convert.h"
 #include "reference/model/infer.h"
 #include "reference/source/config.h"
+#include "reference/source/folder.h"
 #include "reference/source/safetensors.h"
 #include "reference/source/settings_difference.h"
 #include "tests/support/sources.h"
@@ -38,9 +39,6 @@ static const struct {
     {"", "without q norms", .word = "q_norm.weight"},
     {"qwen2_moe", "qkv_bias=false", .word = "qkv_bias"},
     {"", "biases switched off", .word = "attention_bias"},
-    {"", "as it is", .word = "o_proj.bias, which is not zero"},
-    {"", "tied", .word = "o_proj.bias, which is not zero"},
-    {"", "without q norms", .word = "o_proj.bias, which is not zero"},
 };
 
 typedef struct {
@@ -139,6 +137,7 @@ typedef struct {
     const subject *subject;
     const char *source;
     const cJSON *logits;
+    cf_format format;
     double gap;
 } conversion;
 
@@ -163,14 +162,25 @@ static void convert_and_run(cf_scope *scope, void *arg)
     conversion *const job = arg;
     const cf_ops ops = cf_reference_ops();
     const cf_math math = cf_reference_math();
-    const char *const path = cf_sprintf(scope, "%s/out.cmf", job->subject->folder);
+    const char *const folder = job->subject->folder;
+    const char *const path = cf_sprintf(scope, "%s/out.%s", folder, cf_format_names[job->format]);
     const cf_inference inference = {.tokens = job->subject->tokens, .count = job->subject->token_count};
+    const cf_source *const source = cf_source_open(scope, &ops, job->source, CF_DEPTH_OPEN);
+    cf_model_options options = {0};
 
-    cf_convert_to_cmf(scope, &ops, cf_source_open(scope, &ops, job->source, CF_DEPTH_OPEN), path,
-                      &(cf_conversion){0});
+    if (job->format == CF_CMF)
+        cf_convert_to_cmf(scope, &ops, source, path, &(cf_conversion){0});
+    if (job->format == CF_P64) {
+        const cf_converted converted = cf_convert_to_p64(scope, &ops, source, path, &(cf_conversion){0});
+
+        options.config = cf_json_in(scope, folder, "config.json");
+        for (size_t i = 0; i < converted.loss_count; i++)
+            if (strstr(converted.losses[i].what, "a layout of tensors"))
+                return;
+    }
 
     const cf_model *const model =
-        cf_model_load(scope, cf_container_load(scope, &ops, path, CF_DEPTH_OPEN), &(cf_model_options){0});
+        cf_model_load(scope, cf_container_load(scope, &ops, path, CF_DEPTH_OPEN), &options);
     const float *got = cf_infer(scope, &math, model, &inference).last_logits;
     for (const cJSON *logit = job->logits->child; logit; logit = logit->next, got++)
         job->gap = isnan(*got) ? INFINITY : fmax(job->gap, fabs(*got - logit->valuedouble));
@@ -178,8 +188,11 @@ static void convert_and_run(cf_scope *scope, void *arg)
         require_the_same(scope, &ops, job->source, path);
 }
 
-static bool is_excused(const subject *s, const char *edit, const char *message)
+static bool is_excused(const subject *s, cf_format format, const char *edit, const char *message)
 {
+    if (format == CF_CMF && cf_ends_with(s->name, "-biases") && !strstr(edit, "output biases") &&
+        strstr(message, "o_proj.bias, which is not zero"))
+        return true;
     for (size_t i = 0; i < CF_COUNT(refusals); i++)
         if (cf_after_prefix(s->name, refusals[i].models) && cf_after_prefix(edit, refusals[i].edit) &&
             strstr(message, refusals[i].word) && !(refusals[i].but && strcmp(s->name, refusals[i].but) == 0))
@@ -188,20 +201,65 @@ static bool is_excused(const subject *s, const char *edit, const char *message)
 }
 
 /* Prints each fault, so that one run shows them all. */
-static bool is_read_rightly(const subject *s, const char *source, const char *title, const cJSON *logits)
+static bool is_read_rightly(const subject *s, const char *source, cf_format format, const char *title,
+                            const cJSON *logits)
 {
-    conversion job = {s, source, logits, 0};
+    conversion job = {s, source, logits, format, 0};
     cf_error error;
 
     if (cf_try(&error, convert_and_run, &job) != CF_OK) {
-        if (is_excused(s, title, error.message))
+        if (is_excused(s, format, title, error.message))
             return true;
-        print_error("%s, %s: refused: %s\n", s->name, title, error.message);
+        print_error("%s, %s, to %s: refused: %s\n", s->name, title, cf_format_names[format], error.message);
         return false;
     }
     if (job.gap > tolerance)
-        print_error("%s, %s: misread: the logits are off by %g\n", s->name, title, job.gap);
+        print_error("%s, %s, to %s: misread: the logits are off by %g\n", s->name, title,
+                    cf_format_names[format], job.gap);
     return job.gap <= tolerance;
+}
+
+/* All that the result of a conversion depends on; NULL if the settings are refused. */
+static const char *reading_of(cf_scope *scope, const subject *s, const cJSON *edit)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cf_source *const source = cf_source_open(scope, &ops, s->folder, CF_DEPTH_OPEN);
+    cJSON *const reading = cf_json_new_object(scope);
+
+    if (source->settings_fault.status != CF_OK)
+        return NULL;
+    cf_json_put_copy(reading, "arch", cf_settings_to_arch(scope, &source->settings));
+    cf_json_put_copy(reading, "omit", cf_json_get(edit, "omit"));
+    cf_json_put_copy(reading, "zero", cf_json_get(edit, "zero"));
+    return cf_json_print(scope, reading);
+}
+
+/* An answer is logits, then the edits that give them. Each conversion syncs a file, so an edit that is read
+ * just as the first was is not converted again. P64 runs by the same reading, so it gets only the edits that
+ * take something out or give the tensors another family. */
+static size_t count_wrong(const subject *s, const cJSON *edits, const cJSON *answer)
+{
+    const char *first = NULL;
+    size_t wrong = 0;
+
+    for (const cJSON *title = answer->child->next; title; title = title->next) {
+        const cJSON *const edit = cf_json_get(edits, title->valuestring);
+        cf_scope *const turn = cf_scope_new(s->scope);
+
+        assert_non_null(edit);
+        write_folder(turn, s, edit);
+
+        const char *const reading = reading_of(turn, s, edit);
+        if (!first || !reading || strcmp(reading, first) != 0)
+            wrong += !is_read_rightly(s, s->folder, CF_CMF, title->valuestring, answer->child);
+        if (reading ? !first && !*cf_json_text(edit, "add")
+                    : cf_after_prefix(title->valuestring, "called") != NULL)
+            wrong += !is_read_rightly(s, s->folder, CF_P64, title->valuestring, answer->child);
+        if (!first && reading)
+            first = cf_sprintf(s->scope, "%s", reading);
+        cf_scope_free(turn);
+    }
+    return wrong;
 }
 
 TEST(an_edited_folder_gives_the_logits_of_transformers_or_is_refused_by_name)
@@ -214,15 +272,10 @@ TEST(an_edited_folder_gives_the_logits_of_transformers_or_is_refused_by_name)
     cJSON_ArrayForEach (name, cf_json_get(index, "models")) {
         const subject s = subject_of(scope, index, name->valuestring);
 
-        cJSON_ArrayForEach (answer, cf_json_get(s.record, "answers"))
-            for (const cJSON *title = answer->child->next; title; title = title->next, tried++) {
-                cf_scope *const turn = cf_scope_new(scope);
-
-                assert_non_null(cf_json_get(edits, title->valuestring));
-                write_folder(turn, &s, cf_json_get(edits, title->valuestring));
-                wrong += !is_read_rightly(&s, s.folder, title->valuestring, answer->child);
-                cf_scope_free(turn);
-            }
+        cJSON_ArrayForEach (answer, cf_json_get(s.record, "answers")) {
+            wrong += count_wrong(&s, edits, answer);
+            tried += (size_t)cJSON_GetArraySize(answer) - 1;
+        }
     }
     assert_int_equal(wrong, 0);
     assert_true(tried > 1300);
@@ -241,9 +294,11 @@ TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
         write_folder(scope, &s, NULL);
         cJSON_ArrayForEach (file, cf_json_get(s.record, "ggufs")) {
             const char *const path = cf_sprintf(scope, "golden/sources/%s", file->valuestring);
+            const cJSON *const logits = cf_json_get(s.record, "answers")->child->child;
 
             require_the_same(scope, &ops, s.folder, path);
-            assert_true(is_read_rightly(&s, path, path, cf_json_get(s.record, "answers")->child->child));
+            assert_true(is_read_rightly(&s, path, CF_CMF, path, logits));
+            assert_true(is_read_rightly(&s, path, CF_P64, path, logits));
             assert_status(
                 test_conform(scope, "check", test_convert(scope, path, "m.p64", NULL), "--source", path), 0);
             tried++;
