@@ -41,7 +41,7 @@ LINES = 12
 
 def random_texts() -> list[str]:
     draw = random.Random(1).choice
-    return ["".join(draw(GLUE) + draw(WORDS) for _ in range(200)) for _ in range(LINES)]
+    return ["".join(draw(WORDS) + draw(GLUE) for _ in range(200)) for _ in range(LINES)]
 
 
 def stage_folder(source: Path, staged: Path) -> None:
@@ -75,7 +75,7 @@ def judge(conform: str, staged: Path, output: Path, answers: dict[str, list[int]
     ]
     wrong = 0
     for text, ids in answers.items():
-        argv = [conform, "forward", output, "--prompt", text, "--json"]
+        argv = [conform, "forward", str(output), "--prompt", text, "--json"]
         result = subprocess.run(argv, capture_output=True, check=False)
         wrong += result.returncode != 0 or json.loads(result.stdout)["tokens"] != ids
     status = subprocess.run(
