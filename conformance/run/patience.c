@@ -41,11 +41,12 @@ cf_patience *cf_patience_new(cf_scope *scope, const cf_command *command)
     cf_patience *const patience = CF_NEW(scope, cf_patience, 1);
     const double budget = fmax(WAITING_BUDGET_S, WAITING_BUDGET_TIMEOUTS * command->timeout);
 
-    *patience = (cf_patience){.lock = PTHREAD_MUTEX_INITIALIZER,
-                              .timeout = command->timeout,
-                              .waiting_left = budget * (double)command->jobs,
-                              .left = {[CF_RETRYING] = 5, [CF_SEARCHING] = 60, [CF_NAMING] = 15},
-                              .by_operation = CF_NEW(scope, history, operation_index(NULL))};
+    *patience =
+        (cf_patience){.lock = PTHREAD_MUTEX_INITIALIZER,
+                      .timeout = command->timeout,
+                      .waiting_left = budget * (double)command->jobs,
+                      .left = {[CF_RETRYING] = 5, [CF_CLEARING] = 60, [CF_SEARCHING] = 60, [CF_NAMING] = 15},
+                      .by_operation = CF_NEW(scope, history, operation_index(NULL))};
     return patience;
 }
 

@@ -14,7 +14,13 @@ void cf_patience_note_answer(cf_patience *patience, const cf_case *test, const c
                              bool is_timeout, double seconds);
 
 /* What is done to explain failures. Each has a budget of time. */
-typedef enum { CF_RETRYING, CF_SEARCHING, CF_NAMING, CF_ERRAND_COUNT } cf_errand;
+typedef enum {
+    CF_RETRYING,  /* retries that fail again in a fresh process */
+    CF_CLEARING,  /* retries that pass there */
+    CF_SEARCHING, /* for the earlier requests behind a state bug */
+    CF_NAMING,    /* the usual mistake behind a wrong answer */
+    CF_ERRAND_COUNT
+} cf_errand;
 
 bool cf_patience_allows(cf_patience *patience, cf_errand errand);
 void cf_patience_spend(cf_patience *patience, cf_errand errand, double seconds);

@@ -18,7 +18,6 @@ typedef struct {
     cf_scope *scope;
     cf_examiner *examiner;
     const cf_turn *turns;
-    size_t turn_count;
     cf_result *results;
     sequence *culprits; /* each has brought on a failure, and may be behind more */
     size_t culprit_count;
@@ -177,45 +176,49 @@ static void explain(inquiry *q, size_t turn)
         blame(q, result, *CF_PUSH(q->scope, q->culprits, q->culprit_count) = culprit);
 }
 
-/* Only a retry that fails again is time wasted. */
+/* A retry that fails again was time wasted. One that passes has a larger budget. */
 static bool passes_afresh(const inquiry *q, const cf_case *test)
 {
+    cf_patience *const patience = q->examiner->patience;
     const double started = cf_seconds();
 
-    if (!cf_patience_allows(q->examiner->patience, CF_RETRYING))
+    if (!cf_patience_allows(patience, CF_RETRYING) || !cf_patience_allows(patience, CF_CLEARING))
         return false;
-    if (!replay(q, (sequence){0}, test, NULL))
-        return true;
-    cf_patience_spend(q->examiner->patience, CF_RETRYING, cf_seconds() - started);
-    return false;
+
+    const bool passes = !replay(q, (sequence){0}, test, NULL);
+    cf_patience_spend(patience, passes ? CF_CLEARING : CF_RETRYING, cf_seconds() - started);
+    return passes;
 }
 
-/* Each clause's first failure goes first, so that one bug with many failures cannot use up the time. */
+/* Each clause's smallest failure goes first: it is the one that is shown, and one bug with many failures
+ * must not use up the time. */
 static bool *find_suspects(const inquiry *q, const bool *is_selected)
 {
-    bool *const is_suspect = CF_NEW(q->scope, bool, q->examiner->run->suite->count);
+    const size_t count = q->examiner->run->suite->count;
+    bool *const is_suspect = CF_NEW(q->scope, bool, count);
+    const cf_result *smallest[CF_CLAUSE_COUNT] = {NULL};
 
-    for (int round = 0; round < 2; round++) {
-        bool is_seen[CF_CLAUSE_COUNT] = {false};
+    for (const cf_result *result = q->results; result < q->results + count; result++) {
+        const cf_result **const least = &smallest[result->test->clauses[0]];
 
-        for (size_t i = 0; i < q->turn_count; i++) {
-            const cf_case *const test = q->turns[i].test;
-
-            if (!is_selected[test->index] || !cf_is_new_failure(&q->results[test->index]))
-                continue;
-            if (is_seen[test->clauses[0]] == (round > 0))
-                is_suspect[test->index] = passes_afresh(q, test);
-            is_seen[test->clauses[0]] = true;
-        }
+        if (is_selected[result->test->index] && cf_is_new_failure(result) &&
+            (!*least || result->size < (*least)->size))
+            *least = result;
     }
+    for (size_t clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+        if (smallest[clause])
+            is_suspect[smallest[clause]->test->index] = passes_afresh(q, smallest[clause]->test);
+    for (const cf_result *result = q->results; result < q->results + count; result++)
+        if (is_selected[result->test->index] && cf_is_new_failure(result) &&
+            result != smallest[result->test->clauses[0]])
+            is_suspect[result->test->index] = passes_afresh(q, result->test);
     return is_suspect;
 }
 
 void cf_retry_failures(cf_scope *scope, cf_examiner *examiner, const cf_turn *turns, size_t count,
                        const bool *is_selected, cf_result *results)
 {
-    inquiry q = {
-        .scope = scope, .examiner = examiner, .turns = turns, .turn_count = count, .results = results};
+    inquiry q = {.scope = scope, .examiner = examiner, .turns = turns, .results = results};
     const bool *const is_suspect = find_suspects(&q, is_selected);
     bool *const fails_again = CF_NEW(scope, bool, examiner->run->suite->count);
     bool *const is_replayed = CF_NEW(scope, bool, count);
