@@ -367,8 +367,6 @@ static void add_wild_shapes(cf_suite *suite, const cf_dtype *dtype)
          CHANGED(*dtype, set_both_dimensions, INT64_C(1) << 31)},
         {"square-2p31-empty", "the shape is [2^31, 2^31], with no bytes", clause, EXACT,
          CHANGED(*dtype, set_both_without_bytes, INT64_C(1) << 31)},
-        {"square-2p16-empty", "the shape is [2^16, 2^16], with no bytes", clause, EXACT,
-         CHANGED(*dtype, set_both_without_bytes, 1 << 16)},
         {"no-rows", "there are bytes, but no rows", clause, EXACT, CHANGED(*dtype, clear_dimension, 0)},
         {"no-columns", "there are bytes, but no columns", clause, EXACT, CHANGED(*dtype, clear_dimension, 1)},
         {"no-bytes", "the payload has no bytes", clause, EXACT, CHANGED(*dtype, set_size, 0)},
@@ -376,6 +374,10 @@ static void add_wild_shapes(cf_suite *suite, const cf_dtype *dtype)
 
     for (size_t i = 0; dtype->decode && i < CF_COUNT(wild); i++)
         add(suite, &wild[i]);
+    /* Only where the size is a plain product: a decoder that went ahead regardless would write 16 GiB. */
+    if (dtype->decode && !dtype->is_quantised)
+        add(suite, &(row){"square-2p16-empty", "the shape is [2^16, 2^16], with no bytes", clause, EXACT,
+                          CHANGED(*dtype, set_both_without_bytes, 1 << 16)});
 }
 
 static void add_shapes(cf_suite *suite, const cf_dtype *dtype)

@@ -116,9 +116,7 @@ static int live_as_mutant(examination *e, cf_mutant_site *site, cf_change change
     if (!has_room())
         return TROUBLE;
     site->change = change;
-    if (cf_try(&error, compare, e) == CF_OK)
-        return e->noticed;
-    return error.status == CF_IO ? TROUBLE : BY_CRASH;
+    return cf_try(&error, compare, e) == CF_OK ? e->noticed : BY_CRASH;
 }
 
 /* A signal from outside, such as the kernel's when memory is short, is not the mutant's doing. */
@@ -144,7 +142,7 @@ static int run_child(examination *e, cf_mutant_site *site, cf_change change)
     if (child < 0 || waitpid(child, &status, 0) < 0)
         cf_fail_errno("run", "a mutant");
     if (fate_of(status) == TROUBLE)
-        cf_fail(CF_IO, "no verdict on %s: a child lacked memory or files, or was ended from outside",
+        cf_fail(CF_IO, "no verdict on %s: a child lacked memory, or was ended from outside",
                 cf_clauses[e->clause].id);
     return fate_of(status);
 }

@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "base/version.h"
 #include "conformance/report/documents.h"
+#include "conformance/run/causes.h"
 #include "conformance/wording.h"
 
 /* One line of plain text, which may stand in a table's cell. */
@@ -62,27 +63,37 @@ static const char *what_happened(cf_scope *scope, const cf_result *result)
 {
     const char *const happened = result->happened ? result->happened : cf_outcome_names[result->outcome];
     const bool has_reason = result->is_refusal || result->outcome == CF_OUTCOME_CRASH;
-    const char *const why = result->mistake ? result->mistake : has_reason ? result->message : NULL;
+    const char *const why = result->is_stateful ? "only after earlier requests to the same process"
+                            : result->mistake   ? result->mistake
+                            : has_reason        ? result->message
+                                                : NULL;
 
     return plain(scope, why ? cf_sprintf(scope, "%s: %.160s", happened, why) : happened);
 }
 
-/* Writes nothing if no run fails the clause. */
-static void write_clause_row(cf_buffer *out, cf_runs runs, cf_clause_id clause)
+typedef struct {
+    const cf_cause *items;
+    size_t count;
+} causes;
+
+/* A failure counts under the clause of the case that shows its cause. Writes nothing if no run has one. */
+static void write_clause_row(cf_buffer *out, cf_runs runs, const causes *of_run, cf_clause_id clause)
 {
     cf_scope *const scope = out->scope;
     cf_buffer counts = {.scope = scope};
     const cf_result *smallest = NULL;
 
     for (size_t r = 0; r < runs.count; r++) {
-        const cf_run *const run = runs.items[r];
         size_t count = 0;
 
-        for (const cf_result *result = run->results; result < run->results + run->count; result++)
-            if (cf_is_failure(result) && result->test->clauses[0] == clause) {
-                count++;
-                smallest = !smallest || result->size < smallest->size ? result : smallest;
+        for (size_t i = 0; i < of_run[r].count; i++) {
+            const cf_result *const first = of_run[r].items[i].results[0];
+
+            if (first->test->clauses[0] == clause) {
+                count += of_run[r].items[i].count;
+                smallest = !smallest || first->size < smallest->size ? first : smallest;
             }
+        }
         if (count > 0)
             cf_buffer_printf(&counts, "%s%s%zu", counts.size ? ", " : "", run_letter(scope, runs, r), count);
     }
@@ -98,9 +109,12 @@ static void write_clause_row(cf_buffer *out, cf_runs runs, cf_clause_id clause)
 static void write_failures(cf_buffer *out, cf_runs runs)
 {
     cf_buffer rows = {.scope = out->scope};
+    causes *const of_run = CF_NEW(out->scope, causes, runs.count);
 
+    for (size_t r = 0; r < runs.count; r++)
+        of_run[r].items = cf_group_by_cause(out->scope, runs.items[r], true, &of_run[r].count);
     for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
-        write_clause_row(&rows, runs, clause);
+        write_clause_row(&rows, runs, of_run, clause);
     if (rows.size > 0)
         cf_buffer_printf(
             out,

@@ -84,12 +84,16 @@ TEST(one_bug_is_shown_once)
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--only", rows[i].only,
-                                               QUIRKY, rows[i].quirk, in_new_folder(scope, "log"));
+        const char *const summary = in_new_folder(scope, "summary.md");
+        const test_result ended =
+            test_conform(scope, "run", "--adapter", "--no-keep", "--markdown", summary, "--only",
+                         rows[i].only, QUIRKY, rows[i].quirk, in_new_folder(scope, "log"));
 
         assert_contains(ended.out, rows[i].shown);
         assert_contains(ended.out, "  also ");
         assert_contains(ended.out, "/plain (");
+        assert_null(
+            strstr(strstr(strstr(cf_file_read_text(scope, summary), "Smallest case"), "\n| `") + 1, "\n| `"));
         assert_null(strstr(strstr(ended.out, "replay ") + 1, "replay "));
     }
 }

@@ -54,6 +54,10 @@ fn find<'a>(model: &'a CmfModel, request: &Request) -> Result<&'a TensorEntry, R
 fn dequantize(request: &Request) -> Answer {
     let model = open_alone(request)?;
     let entry = find(&model, request)?;
+    // The buffer is this adapter's, so a shape that is too large for it must not count as cortiq's crash.
+    if entry.n_elems() > 1 << 28 {
+        return Err(reject("the adapter decodes at most 2^28 elements"));
+    }
     let mut values = vec![0.0; entry.n_elems()];
     dequant_tensor(entry, model.entry_bytes(entry), &mut values).map_err(reject)?;
     request.write_floats(&values)
