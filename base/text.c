@@ -80,6 +80,12 @@ char **cf_split(cf_scope *scope, const char *text, const char *separators, size_
     return pieces;
 }
 
+const char *cf_replaced(cf_scope *scope, const char *text, const char *from, const char *to)
+{
+    const char *const at = strstr(text, from);
+    return at ? cf_sprintf(scope, "%.*s%s%s", (int)(at - text), text, to, at + strlen(from)) : NULL;
+}
+
 bool cf_take_uint(const char *text, uint64_t *value, const char **rest)
 {
     errno = 0;

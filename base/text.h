@@ -14,6 +14,8 @@ cf_span cf_text_to_bytes(cf_scope *scope, const char *text);
 /* What follows prefix in text, or NULL. */
 const char *cf_after_prefix(const char *text, const char *prefix);
 bool cf_ends_with(const char *text, const char *suffix);
+/* text with the first `from` in it replaced; NULL if there is none. */
+const char *cf_replaced(cf_scope *scope, const char *text, const char *from, const char *to);
 /* Whether text starts with decimal digits. If so, rest is what follows them. */
 bool cf_take_uint(const char *text, uint64_t *value, const char **rest);
 /* Cuts text at any of the separators, trims white space, and drops empty pieces. */

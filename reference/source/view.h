@@ -43,6 +43,11 @@ static inline uint64_t cf_view_elements(const cf_view *view)
     return view->rows * view->cols;
 }
 
+static inline bool cf_view_has_values(const cf_view *view)
+{
+    return view->stored->payload.is_decodable && cf_tensor_elements(view->stored) > 0;
+}
+
 /* Where one of the view's elements lies among the stored tensor's. */
 static inline uint64_t cf_view_stored_index(const cf_view *view, uint64_t index)
 {
