@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "conformance/case.h"
 #include "validator/check.h"
+#include "validator/diff/rows.h"
 
 cf_edit *cf_request_edit(cf_scope *scope, const cf_ops *ops, const cJSON *request)
 {
@@ -21,6 +22,25 @@ void cf_require_written(const char *path)
         cf_fail(CF_INVALID, "it wrote no file named %s", cf_path_name(path));
 }
 
+/* A converter gets its very source and no samples here, so neither calibration nor an unseen step excuses a
+ * value that is beyond the bound of a fine dtype. */
+static void require_plain_rounding(const cf_trial *trial, const cf_container *written, const char *source)
+{
+    cf_diff diff = {.scope = trial->scope,
+                    .a = cf_source_open(trial->scope, trial->ops, source, CF_DEPTH_OPEN),
+                    .b = cf_source_of_container(trial->scope, written),
+                    .kinship = CF_B_FROM_A,
+                    .labels = {"the source", "the file"}};
+
+    cf_diff_tensors(&diff, trial->ops);
+    for (const cf_tensor_pair *pair = diff.tensors; pair < diff.tensors + diff.tensor_count; pair++)
+        if (pair->verdict == CF_IN_DOUBT && cf_row_rule_for(pair) == CF_FINE)
+            cf_fail(CF_INVALID,
+                    "what it wrote is at fault: %" PRIu64 " values of %s are beyond the bound of %s (%s)",
+                    pair->errors.beyond, pair->name, cf_view_dtype(pair->b)->name,
+                    cf_clauses[written->p64 ? P64_PARITY_VALUES : CMF_PARITY_VALUES].id);
+}
+
 const cf_container *cf_written_file(const cf_trial *trial, const char *path, const char *source)
 {
     cf_require_written(path);
@@ -32,8 +52,10 @@ const cf_container *cf_written_file(const cf_trial *trial, const char *path, con
                 cf_finding_text(trial->scope, cf_report_worst(verdict.report)));
     if (verdict.container->format != trial->test->format)
         cf_fail(CF_INVALID, "it wrote a %s file", cf_format_names[verdict.container->format]);
-    if (!verdict.has_passed)
+    if (!verdict.has_passed) {
+        require_plain_rounding(trial, verdict.container, source);
         cf_fail(CF_UNSUPPORTED, "it is not known whether what it wrote is the same model as the source");
+    }
     return verdict.container;
 }
 

@@ -115,11 +115,13 @@ CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_ban
 
     for (uint64_t i = 0; i < source->count; i += BLOCK) {
         const uint8_t *const block = encoded->data + (source->first + i) / BLOCK * dtype->block_bytes;
-        const float ceiling = cf_peak(source->values + i, BLOCK) / 3;
+        const float peak = cf_peak(source->values + i, BLOCK);
 
         for (unsigned k = 0; k < BLOCK; k += CF_GROUP) {
             const cf_levels levels = group_levels(dtype, block, k / CF_GROUP);
             float *const run = bounds + i + k;
+            /* A quiet group's scale is rounded on the block's grid, but that cannot wipe out a louder one. */
+            const float ceiling = fminf(peak / 3, peak / 24 + cf_peak(source->values + i + k, CF_GROUP) / 3);
 
             cf_bound_by_levels(run, source->values + i + k, CF_GROUP, levels, ceiling);
             for (int j = 0; is_soa && j < CF_GROUP; j++)

@@ -225,24 +225,27 @@ static void encode(const cf_encode_job *job, const cf_band *band)
 }
 
 /* The spec's MUST: each value takes the nearest level of the scale that a reader rebuilds. The rung is the
- * encoder's choice, but none that is worth choosing misses by as much as the row's peak. */
+ * encoder's choice, but none that is worth choosing misses by as much as the row's peak, or clips much of its
+ * group's. */
 CF_WIDE static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
 {
     const code_range l = range_of(encoded->dtype);
+    const float most_clipped = encoded->dtype == &cmf_q4tp ? 0.3f : 1;
     float scales[CF_RUNGS];
 
     for (uint64_t i = 0; i < source->count; i += encoded->cols) {
         const uint64_t row = (source->first + i) / encoded->cols;
         const uint8_t *const rungs = encoded->data + cf_rungs_at(encoded, row);
         const float *const values = source->values + i;
-        const float ceiling = cf_peak(values, encoded->cols) * (encoded->dtype == &cmf_q4tp ? 0.75f : 1);
+        const float peak = cf_peak(values, encoded->cols);
 
         cf_ladder(scales, encoded->dtype, encoded->data + cf_ladder_at(encoded, row));
         for (uint64_t col = 0; col < encoded->cols; col += CF_GROUP) {
             const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
+            const float clipped = CF_HALF_STEP * scale + cf_peak(values + col, CF_GROUP) * most_clipped;
 
             cf_bound_by_levels(bounds + i + col, values + col, CF_GROUP,
-                               (cf_levels){l.low * scale, l.high * scale, scale}, ceiling);
+                               (cf_levels){l.low * scale, l.high * scale, scale}, fminf(clipped, peak));
         }
     }
 }

@@ -132,6 +132,26 @@ TEST(quiet_and_loud_rows_are_no_fault_of_a_coarse_dtype)
     }
 }
 
+TEST(a_huge_weight_shows_between_two_files_with_outliers)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const honest = test_convert(scope, test_save_folder(model), "m.cmf", "q1s");
+
+    test_values(model, QUERIES)[100] = 60000;
+    assert_diff(scope, honest, test_convert(scope, test_save_folder(model), "m.cmf", "q1s"), 1,
+                " 1 different");
+}
+
+TEST(what_calibration_could_explain_gives_no_verdict)
+{
+    const char *const folder = test_save_folder(test_llama(scope));
+    const char *const twice =
+        test_convert(scope, test_convert(scope, folder, "m.cmf", "q4"), "m.cmf", "q4tp");
+
+    assert_diff(scope, folder, twice, 2, " in doubt, 0 different");
+    assert_status(test_conform(scope, "check", twice, "--source", folder), 2);
+}
+
 TEST(one_changed_value_shows)
 {
     test_checkpoint *const model = test_llama(scope);

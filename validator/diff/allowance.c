@@ -8,8 +8,8 @@
 
 /* Encoders disagree on what to do with a scale below the least normal f16. */
 static const float disputed_step = 0x1.1p-14f;
-/* Unrelated rows agree by about 0. Encoders that flip signs on purpose, to cancel errors, stay above this. */
-static const float least_agreement = 0.3f;
+/* A dtype's bound depends on the source's values. If neither tensor is the source, we have only estimates. */
+static const float unseen_source_margin = 1.25f;
 
 /* Under three bits a weight, values say little about the source's, and a bound on each says little too. */
 static bool is_coarse(const cf_view *view)
@@ -18,20 +18,34 @@ static bool is_coarse(const cf_view *view)
     return dtype->block_bytes > 0 && 8 * dtype->block_bytes < 3 * dtype->block_elements;
 }
 
-static bool counts_as_quantised(const cf_tensor_pair *pair, size_t side)
+bool cf_counts_as_quantised(const cf_tensor_pair *pair, size_t side)
 {
     return cf_view_dtype(side == 0 ? pair->a : pair->b)->is_quantised &&
            (pair->kinship == CF_ANY_KIN || pair->kinship == (side == 0 ? CF_A_FROM_B : CF_B_FROM_A));
 }
 
-static bool is_rough(const cf_tensor_pair *pair, size_t side)
+bool cf_is_rough(const cf_tensor_pair *pair, size_t side)
 {
-    return is_coarse(side == 0 ? pair->a : pair->b) && counts_as_quantised(pair, side);
+    return is_coarse(side == 0 ? pair->a : pair->b) && cf_counts_as_quantised(pair, side);
 }
 
-static bool has_ternary(const cf_tensor_pair *pair)
+bool cf_has_ternary(const cf_tensor_pair *pair)
 {
     return cf_view_dtype(pair->a) == &p64_ternary || cf_view_dtype(pair->b) == &p64_ternary;
+}
+
+static double bytes_per_value(const cf_view *view)
+{
+    return (double)view->stored->payload.size / (double)cf_tensor_elements(view->stored);
+}
+
+size_t cf_coarser_side(const cf_tensor_pair *pair)
+{
+    if (cf_counts_as_quantised(pair, 0) != cf_counts_as_quantised(pair, 1))
+        return cf_counts_as_quantised(pair, 1);
+    if (is_coarse(pair->a) != is_coarse(pair->b))
+        return is_coarse(pair->b);
+    return bytes_per_value(pair->b) <= bytes_per_value(pair->a);
 }
 
 /* A float's bound is a share of its magnitude, but no less than its finest step. */
@@ -46,15 +60,14 @@ static void allow_rounding(const cf_ops *ops, const cf_view *view, float *share,
     *least += bounds[1];
 }
 
-/* A dtype's bound depends on the source's values. If neither tensor is the source, we have only estimates. */
 static float margin_for_unseen_source(const cf_tensor_pair *pair)
 {
-    const bool are_both_quantised = counts_as_quantised(pair, 0) && counts_as_quantised(pair, 1);
+    const bool are_both_quantised = cf_counts_as_quantised(pair, 0) && cf_counts_as_quantised(pair, 1);
 
     /* P64 makes ternary weights from a GGUF that is, as a rule, quantised already. */
-    if (pair->kinship != CF_ANY_KIN || !(are_both_quantised || has_ternary(pair)))
+    if (pair->kinship != CF_ANY_KIN || !(are_both_quantised || cf_has_ternary(pair)))
         return 1;
-    return is_coarse(pair->a) || is_coarse(pair->b) ? 4 : 1.25f;
+    return is_coarse(pair->a) || is_coarse(pair->b) ? 4 : unseen_source_margin;
 }
 
 cf_bounds cf_pair_allowance(const cf_ops *ops, const cf_tensor_pair *pair)
@@ -86,8 +99,8 @@ static bool find_bounds(float *bounds, const cf_view *view, const float *source,
 {
     const uint64_t *const map = view->col_map;
     const uint64_t run = view->row_map || map ? view->cols : band->count;
-    float *const stored_source = band->spare + 2 * band->room, *const stored_bounds =
-                                                                   stored_source + band->room;
+    float *const stored_source = band->spare + 2 * band->room;
+    float *const stored_bounds = stored_source + band->room;
 
     for (uint64_t done = 0; done < band->count; done += run) {
         const uint64_t start = cf_view_stored_index(view, band->first + done) - (map ? map[0] : 0);
@@ -109,109 +122,57 @@ CF_WIDE static void add_bounds(float *restrict sums, const float *restrict terms
         sums[i] += terms[i];
 }
 
-/* The sum of a[i] * b[i] over the sum of their magnitudes: 1 if the signs agree wherever neither is 0, about
- * 0 for values that have nothing to do with each other, and NaN if every product is 0. */
-CF_WIDE static float sign_agreement(const float *a, const float *b, uint64_t count)
-{
-    enum { LANES = 32 }; /* sums that do not wait for each other */
-    float sums[LANES] = {0}, sizes[LANES] = {0}, sum = 0, size = 0;
-    uint64_t i = 0;
-
-    for (; i + LANES <= count; i += LANES)
-        for (size_t lane = 0; lane < LANES; lane++) {
-            sums[lane] += a[i + lane] * b[i + lane];
-            sizes[lane] += fabsf(a[i + lane] * b[i + lane]);
-        }
-    for (; i < count; i++) {
-        sum += a[i] * b[i];
-        size += fabsf(a[i] * b[i]);
-    }
-    for (size_t lane = 0; lane < LANES; lane++) {
-        sum += sums[lane];
-        size += sizes[lane];
-    }
-    return size > 0 ? sum / size : NAN;
-}
-
-/* A stretch whose signs are not the other's is allowed no more than zeros would be. So is one that is all
- * zero, unless it is ternary: under one scale for the whole tensor, a quiet row does become zeros. */
-static void narrow_where_signs_disagree(float *bounds, const cf_tensor_pair *pair, const cf_band_pair *band)
-{
-    const uint64_t stretch = is_rough(pair, 0) && is_rough(pair, 1) ? band->count : pair->a->cols;
-
-    for (uint64_t i = 0; stretch >= CF_GROUP && i + stretch <= band->count; i += stretch) {
-        const float agreement = sign_agreement(band->values[0] + i, band->values[1] + i, stretch);
-
-        if (isnan(agreement) ? !has_ternary(pair) : agreement < least_agreement)
-            for (uint64_t k = i; k < i + stretch; k++)
-                bounds[k] = fminf(bounds[k], 2 * disputed_step);
-    }
-}
-
-const float *cf_band_allowance(const cf_tensor_pair *pair, const cf_band_pair *band)
+const float *cf_band_allowance(const cf_tensor_pair *pair, cf_band_pair *band)
 {
     const cf_view *const views[] = {pair->a, pair->b};
-    float *const bounds = band->spare;
-    size_t terms = 0;
+    const size_t coarser = cf_coarser_side(pair);
 
     for (size_t side = 0; side < 2; side++) {
         /* The finer values are the better estimate of the source. */
-        const size_t source = is_rough(pair, !side) && !is_rough(pair, side) ? side : !side;
+        const size_t source = cf_is_rough(pair, !side) && !cf_is_rough(pair, side) ? side : !side;
+        float *const bounds = band->spare + side * band->room;
 
-        if (counts_as_quantised(pair, side))
-            terms += find_bounds(bounds + terms * band->room, views[side], band->values[source],
-                                 cf_view_dtype(views[!side]), band);
+        band->own_bounds[side] =
+            cf_counts_as_quantised(pair, side) &&
+                    find_bounds(bounds, views[side], band->values[source], cf_view_dtype(views[!side]), band)
+                ? bounds
+                : NULL;
     }
-    if (terms == 2)
-        add_bounds(bounds, bounds + band->room, band->count);
-    if (terms > 0 && (is_rough(pair, 0) || is_rough(pair, 1)))
-        narrow_where_signs_disagree(bounds, pair, band);
-    return terms > 0 ? bounds : NULL;
-}
+    if (!band->own_bounds[0] || !band->own_bounds[1])
+        return band->own_bounds[!band->own_bounds[0]];
 
-typedef struct {
-    double count, fine, rough, rough_squared, product; /* the magnitudes' sums, and so on */
-} moments;
-
-static moments sample_moments(const cf_ops *ops, const cf_view *fine, const cf_view *rough)
-{
-    enum { RUNS = 128, RUN = 8 * CF_GROUP };
-    const uint64_t elements = cf_view_elements(fine), stride = cf_round_up(cf_ceil_div(elements, RUNS), RUN);
-    moments sums = {0};
-
-    for (uint64_t first = 0; first < elements; first += stride) {
-        const uint64_t count = cf_min(RUN, elements - first);
-        float x[RUN], y[RUN];
-
-        cf_view_read(ops, x, fine, first, count);
-        cf_view_read(ops, y, rough, first, count);
-        sums.count += (double)count;
-        for (uint64_t i = 0; i < count; i++) {
-            sums.fine += fabsf(x[i]);
-            sums.rough += fabsf(y[i]);
-            sums.rough_squared += (double)y[i] * y[i];
-            sums.product += (double)x[i] * y[i];
-        }
-    }
+    float *const sums = band->spare + coarser * band->room;
+    add_bounds(sums, band->own_bounds[!coarser], band->count);
     return sums;
 }
 
-/* Encoders choose a coarse dtype's scale by least squares, which makes `fit` 1; or from the peak, which
- * leaves it above a half; or as the mean magnitude, which may raise it to any height. */
-bool cf_is_out_of_scale(const cf_ops *ops, const cf_tensor_pair *pair)
+/* out = factor * each + share * |values| + least, and zeros to the end of a group. */
+CF_WIDE static void spell(float *restrict out, const float *restrict values, cf_bounds bounds, uint64_t count)
 {
-    if (is_rough(pair, 0) == is_rough(pair, 1))
-        return false;
+    const float *const restrict each = bounds.each ? bounds.each : values;
+    const float factor = bounds.each ? bounds.factor : 0;
 
-    const moments sums =
-        is_rough(pair, 0) ? sample_moments(ops, pair->b, pair->a) : sample_moments(ops, pair->a, pair->b);
-    const double mean = sums.fine / sums.count;
+    for (uint64_t i = 0; i < count; i++)
+        out[i] = factor * each[i] + (bounds.share * fabsf(values[i]) + bounds.least);
+    for (uint64_t i = count; i % CF_GROUP != 0; i++)
+        out[i] = 0;
+}
 
-    if (mean < 2 * disputed_step)
-        return false;
-    if (sums.rough == 0)
-        return true;
+cf_spelt_bounds cf_spell_bounds(const cf_tensor_pair *pair, const cf_band_pair *band, const cf_bounds *bounds)
+{
+    const size_t finer = !cf_coarser_side(pair);
+    float *const slack = band->spare + 2 * band->room;
+    float *const whole = slack + band->room;
+    cf_bounds own = *bounds;
 
-    const double fit = sums.product / sums.rough_squared, scale = sums.rough_squared / sums.rough;
-    return fit < 0.55 || (fit > 1.7 && scale < 0.9 * mean);
+    own.each = band->own_bounds[finer];
+    own.factor = unseen_source_margin;
+    if (pair->kinship != CF_ANY_KIN) /* the finer is the very source */
+        own = (cf_bounds){.share = 0x1p-20f};
+    spell(slack, band->values[finer], own, band->count);
+    if (!cf_is_rough(pair, !finer))
+        spell(whole, band->values[0], *bounds, band->count);
+    for (uint64_t i = band->count; i % CF_GROUP != 0; i++)
+        band->values[0][i] = band->values[1][i] = 0;
+    return (cf_spelt_bounds){slack, whole};
 }

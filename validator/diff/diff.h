@@ -28,12 +28,20 @@ typedef enum {
     CF_ONE_ENCODER, /* so neither's does */
 } cf_kinship;
 
+/* Under three bits a weight: what keeps two tensors from being the same. */
+typedef struct {
+    bool is_of_size;      /* the size of the whole; or else: */
+    uint64_t rows, first; /* how many rows, and the element at which the worst begins to show it */
+} cf_misfit;
+
 typedef struct {
     const char *name;
     const cf_view *a, *b; /* NULL where a file lacks it */
     cf_kinship kinship;
+    bool is_weighted[2]; /* whether each file says that its encoder cared more for some columns */
     cf_tensor_verdict verdict;
     cf_errors errors;
+    cf_misfit misfit;
     const char *pattern;     /* "permuted-rows", "transposed", "offset", "swapped-bytes", "factor"; or NULL */
     const char *description; /* of any verdict from CF_NOT_COMPARED on */
 } cf_tensor_pair;

@@ -140,11 +140,16 @@ static void try_rope_order(trial *t, const cf_view *interleaved, const float *ot
     }
 }
 
+static uint64_t first_fault(const cf_tensor_pair *pair)
+{
+    return pair->misfit.rows > 0 ? pair->misfit.first : pair->errors.first_beyond;
+}
+
 /* Looks in B for the first row of A that differs. */
 static void try_moved_row(const trial *t)
 {
     const cf_view *const a = t->pair->a, *const b = t->pair->b;
-    const uint64_t row = t->pair->errors.first_beyond / a->cols, width = cf_min(a->cols, ROW_PREFIX);
+    const uint64_t row = first_fault(t->pair) / a->cols, width = cf_min(a->cols, ROW_PREFIX);
     float sought[ROW_PREFIX], found[ROW_PREFIX];
     double least = INFINITY, in_place = 0;
     uint64_t nearest = row;
@@ -180,10 +185,40 @@ static void take_sample(trial *t)
     t->to_beat = left_over * squared_distance(t->a, t->b, t->count);
 }
 
+static const char *where_they_part(const trial *t)
+{
+    const cf_tensor_pair *const pair = t->pair;
+    const uint64_t first = first_fault(pair), row = first / pair->a->cols, col = first % pair->a->cols;
+
+    if (pair->misfit.is_of_size)
+        return cf_sprintf(
+            t->scope, "scaled by more than the dtypes explain: %s is about %.2g times the size of %s",
+            t->labels[1], sqrt(squared_norm(t->b, t->count) / squared_norm(t->a, t->count)), t->labels[0]);
+    if (pair->misfit.rows > 0)
+        return cf_sprintf(t->scope,
+                          "%" PRIu64 " of %" PRIu64
+                          " rows differ by more than rounding explains, as at row %" PRIu64
+                          ", from column %" PRIu64,
+                          pair->misfit.rows, pair->a->rows, row, col);
+    return cf_sprintf(
+        t->scope,
+        "%" PRIu64 " of %" PRIu64 " values differ by more than the dtypes explain; the first, at row %" PRIu64
+        ", column %" PRIu64 ", is %.7g in %s and %.7g in %s",
+        pair->errors.beyond, cf_view_elements(pair->a), row, col, (double)value_at(t, pair->a, first),
+        t->labels[0], (double)value_at(t, pair->b, first), t->labels[1]);
+}
+
+static void describe_doubt(trial *t)
+{
+    take_sample(t);
+    t->pair->description =
+        cf_sprintf(t->scope, "%s. Calibration, or quantising twice, could do that, and so could a fault",
+                   where_they_part(t));
+}
+
 static void describe_values(trial *t)
 {
     cf_tensor_pair *const pair = t->pair;
-    const uint64_t first = pair->errors.first_beyond;
 
     take_sample(t);
     try_offset_and_factor(t);
@@ -194,15 +229,10 @@ static void describe_values(trial *t)
     try_rope_order(t, pair->a, t->b, t->labels[0]);
     if (!pair->pattern)
         try_moved_row(t);
-    if (!pair->pattern)
-        pair->description =
-            cf_sprintf(t->scope,
-                       "%" PRIu64 " of %" PRIu64
-                       " values differ by more than the dtypes explain; the first, at row %" PRIu64
-                       ", column %" PRIu64 ", is %.7g in %s and %.7g in %s",
-                       pair->errors.beyond, cf_view_elements(pair->a), first / pair->a->cols,
-                       first % pair->a->cols, (double)value_at(t, pair->a, first), t->labels[0],
-                       (double)value_at(t, pair->b, first), t->labels[1]);
+    if (pair->pattern)
+        return;
+    pair->pattern = pair->misfit.is_of_size ? "factor" : NULL;
+    pair->description = where_they_part(t);
 }
 
 static void describe_shapes(trial *t)
@@ -220,24 +250,14 @@ static void describe_shapes(trial *t)
                                    t->labels[0], cf_view_shape_text(t->scope, pair->b), t->labels[1], detail);
 }
 
-/* No single value is beyond its bound. */
-static void describe_scale(trial *t)
-{
-    take_sample(t);
-    t->pair->pattern = "factor";
-    t->pair->description = cf_sprintf(
-        t->scope, "scaled by more than the dtypes explain: %s is about %.2g times the size of %s",
-        t->labels[1], sqrt(squared_norm(t->b, t->count) / squared_norm(t->a, t->count)), t->labels[0]);
-}
-
 void cf_describe_pair(cf_scope *scope, const cf_ops *ops, const char *const labels[2], cf_tensor_pair *pair)
 {
     trial t = {.scope = scope, .ops = ops, .labels = labels, .pair = pair};
 
     if (pair->verdict == CF_OTHER_SHAPE)
         describe_shapes(&t);
-    else if (pair->errors.beyond > 0)
-        describe_values(&t);
+    else if (pair->verdict == CF_IN_DOUBT)
+        describe_doubt(&t);
     else
-        describe_scale(&t);
+        describe_values(&t);
 }

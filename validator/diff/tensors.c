@@ -35,12 +35,19 @@ static const cf_view *find(const cf_source *source, const cf_views *views, const
                : view;
 }
 
+/* llama.cpp records its importance matrix in these keys. */
+static bool is_weighted(const cf_source *source)
+{
+    return source->gguf && gguf_find(source->gguf, "quantize.imatrix.entries_count");
+}
+
 static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], const char *name)
 {
     cf_tensor_pair pair = {.name = name,
                            .a = find(diff->a, &views[0], name),
                            .b = find(diff->b, &views[1], name),
-                           .kinship = diff->kinship};
+                           .kinship = diff->kinship,
+                           .is_weighted = {is_weighted(diff->a), is_weighted(diff->b)}};
     const cf_source *const lacking = pair.a ? diff->b : diff->a;
 
     if (pair.a && pair.b) {
@@ -56,12 +63,12 @@ static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], cons
     return pair;
 }
 
-/* Whether both are quantised to this dtype, with the same share of bits and outliers. */
+/* Whether both are quantised to this dtype, with the same share of bits. */
 static bool are_twins(const cf_tensor_pair *pair, const cf_dtype *dtype)
 {
-    return pair->verdict <= CF_WITHIN_BOUND && cf_view_dtype(pair->a) == dtype &&
-           cf_view_dtype(pair->b) == dtype &&
-           (!dtype->has_inner_structure || pair->a->stored->payload.size == pair->b->stored->payload.size);
+    return (pair->verdict <= CF_WITHIN_BOUND || pair->verdict == CF_IN_DOUBT) &&
+           cf_view_dtype(pair->a) == dtype && cf_view_dtype(pair->b) == dtype &&
+           (dtype->block_bytes > 0 || pair->a->stored->payload.size == pair->b->stored->payload.size);
 }
 
 /* Two quantisations of one source may lie a step apart. But if most tensors of a dtype agree exactly, one
@@ -69,15 +76,17 @@ static bool are_twins(const cf_tensor_pair *pair, const cf_dtype *dtype)
 static void hold_twins_to_equality(cf_diff *diff, const cf_ops *ops, const cf_dtype *dtype)
 {
     cf_tensor_pair *const end = diff->tensors + diff->tensor_count;
-    size_t counts[CF_WITHIN_BOUND + 1] = {0};
+    size_t twins = 0, equal = 0;
 
     for (const cf_tensor_pair *pair = diff->tensors; pair < end; pair++)
-        if (are_twins(pair, dtype))
-            counts[pair->verdict]++;
-    if (counts[CF_WITHIN_BOUND] > counts[CF_SAME_VALUES])
+        if (are_twins(pair, dtype)) {
+            twins++;
+            equal += pair->verdict == CF_SAME_VALUES;
+        }
+    if (2 * equal < twins)
         return;
     for (cf_tensor_pair *pair = diff->tensors; pair < end; pair++)
-        if (pair->verdict == CF_WITHIN_BOUND && are_twins(pair, dtype)) {
+        if (pair->verdict != CF_SAME_VALUES && are_twins(pair, dtype)) {
             *pair =
                 (cf_tensor_pair){.name = pair->name, .a = pair->a, .b = pair->b, .kinship = CF_ONE_ENCODER};
             cf_measure_pairs(diff->scope, ops, pair, 1);
@@ -161,7 +170,8 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
         if (cf_dtype_at(i)->is_quantised)
             hold_twins_to_equality(diff, ops, cf_dtype_at(i));
     for (size_t i = 0; i < diff->tensor_count; i++)
-        if (diff->tensors[i].verdict == CF_OTHER_VALUES || diff->tensors[i].verdict == CF_OTHER_SHAPE)
+        if (diff->tensors[i].verdict == CF_IN_DOUBT || diff->tensors[i].verdict == CF_OTHER_VALUES ||
+            diff->tensors[i].verdict == CF_OTHER_SHAPE)
             cf_describe_pair(diff->scope, ops, diff->labels, &diff->tensors[i]);
     if (has_unknown_conventions(diff->a, diff->b) || has_unknown_conventions(diff->b, diff->a))
         withhold_differences(diff);

@@ -2,7 +2,9 @@
 #include "validator/diff/values.h"
 
 #include "base/text.h"
-#include "validator/diff/allowance.h"
+#include "validator/diff/survey.h"
+
+#include <math.h>
 
 enum { BAND_ELEMENTS = 2048, BANDS_IN_A_JOB = 128 };
 
@@ -10,7 +12,9 @@ typedef struct {
     cf_tensor_pair *pair;
     uint64_t first, count;
     bool has_other_bytes;
+    bool surveys;
     cf_errors errors;
+    cf_survey survey;
 } job;
 
 typedef struct {
@@ -51,6 +55,7 @@ static void compare_values(void *arg, size_t index, int thread)
     const uint64_t band = band_size(pair), end = j->first + j->count;
     cf_bounds bounds = cf_pair_allowance(m->ops, pair);
     cf_errors errors = {0};
+    cf_survey survey = {0};
     float *const arrays = m->arrays + (size_t)thread * (2 + CF_SPARE_ARRAYS) * m->array_size;
     cf_band_pair values = {.ops = m->ops,
                            .values = {arrays, arrays + m->array_size},
@@ -63,8 +68,11 @@ static void compare_values(void *arg, size_t index, int thread)
         cf_view_read(m->ops, values.values[1], pair->b, values.first, values.count);
         bounds.each = cf_band_allowance(pair, &values);
         m->ops->add_errors(&errors, values.values[0], values.values[1], &bounds, values.first, values.count);
+        if (j->surveys)
+            cf_survey_band(&survey, pair, &values, &bounds);
     }
     j->errors = errors;
+    j->survey = survey;
 }
 
 static bool lie_alike(const cf_view *a, const cf_view *b)
@@ -137,11 +145,48 @@ static void give_up_on(cf_scope *scope, cf_tensor_pair *pair)
             : cf_sprintf(scope, "the bytes differ, and we do not know dtype %" PRIu32, opaque->dtype_id);
 }
 
+static bool is_rough(const cf_tensor_pair *pair)
+{
+    return cf_row_rule_for(pair) != CF_FINE;
+}
+
+/* A pair's jobs follow one another. */
+static void measure(measuring *m, job_list jobs)
+{
+    m->jobs = jobs.items;
+    m->ops->for_each(m->ops, jobs.count, compare_values, m);
+    for (size_t i = 0; i < jobs.count;) {
+        cf_tensor_pair *const pair = jobs.items[i].pair;
+        const bool is_surveyed = jobs.items[i].surveys;
+        cf_survey survey = {0};
+
+        pair->errors = (cf_errors){0};
+        for (; i < jobs.count && jobs.items[i].pair == pair; i++) {
+            cf_errors_merge(&pair->errors, &jobs.items[i].errors);
+            cf_survey_merge(&survey, &jobs.items[i].survey);
+        }
+        pair->verdict = pair->errors.beyond          ? CF_OTHER_VALUES
+                        : pair->errors.max_error > 0 ? CF_WITHIN_BOUND
+                                                     : CF_SAME_VALUES;
+        if (is_surveyed && pair->errors.max_error > 0 && isfinite(pair->errors.max_error))
+            cf_survey_conclude(&survey, pair);
+    }
+}
+
+static void add_value_jobs(cf_scope *scope, job_list *jobs, cf_tensor_pair *pair, bool surveys)
+{
+    const size_t first = jobs->count;
+
+    add_jobs(scope, jobs, pair, cf_view_elements(pair->a), band_size(pair) * BANDS_IN_A_JOB);
+    for (size_t i = first; i < jobs->count; i++)
+        jobs->items[i].surveys = surveys;
+}
+
 void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs, size_t count)
 {
     cf_scope *const scratch = cf_scope_new(scope);
     measuring m = {.ops = ops};
-    job_list jobs = {0};
+    job_list jobs = {0}, second_looks = {0};
 
     find_copies(scratch, ops, pairs, count);
     for (cf_tensor_pair *pair = pairs; pair < pairs + count; pair++) {
@@ -153,22 +198,16 @@ void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs,
         }
         pair->verdict = CF_SAME_VALUES;
         m.array_size = cf_max(m.array_size, cf_round_up(band_size(pair), CF_GROUP) + CF_GROUP);
-        add_jobs(scratch, &jobs, pair, cf_view_elements(pair->a), band_size(pair) * BANDS_IN_A_JOB);
+        add_value_jobs(scratch, &jobs, pair, is_rough(pair));
     }
-    m.jobs = jobs.items;
     m.arrays =
         cf_alloc_aligned(scratch, (size_t)ops->threads * (2 + CF_SPARE_ARRAYS) * m.array_size, sizeof(float));
-    ops->for_each(ops, jobs.count, compare_values, &m);
-    for (size_t i = 0; i < jobs.count; i++) {
-        cf_tensor_pair *const pair = jobs.items[i].pair;
-
-        cf_errors_merge(&pair->errors, &jobs.items[i].errors);
-        pair->verdict = pair->errors.beyond          ? CF_OTHER_VALUES
-                        : pair->errors.max_error > 0 ? CF_WITHIN_BOUND
-                                                     : CF_SAME_VALUES;
-    }
+    measure(&m, jobs);
+    /* Fine dtypes nearly always keep to their bounds, so only those that do not are surveyed. */
     for (cf_tensor_pair *pair = pairs; pair < pairs + count; pair++)
-        if (pair->verdict == CF_WITHIN_BOUND && cf_is_out_of_scale(ops, pair))
-            pair->verdict = CF_OTHER_VALUES;
+        if (pair->verdict == CF_OTHER_VALUES && cf_counts_as_quantised(pair, cf_coarser_side(pair)) &&
+            !is_rough(pair))
+            add_value_jobs(scratch, &second_looks, pair, true);
+    measure(&m, second_looks);
     cf_scope_free(scratch);
 }
