@@ -28,6 +28,8 @@ static cf_span read_tokenizer_json(cf_scope *scope, const char *path)
 {
     const cf_span text = cf_file_map(scope, path);
 
+    if (text.size == 0)
+        cf_refuse(path, "the file is empty");
     cf_limit(text.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
     return cf_has_prefix(text, "\xef\xbb\xbf", 3) ? cf_slice(text, 3, text.size - 3) : text;
 }

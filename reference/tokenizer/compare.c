@@ -8,7 +8,7 @@
 
 static bool is_padding(cf_span text)
 {
-    return !text.data || cf_has_prefix(text, "[PAD", 4);
+    return !text.data || (cf_has_prefix(text, "[PAD", 4) && !cf_span_equal(text, cf_span_of("[PAD]")));
 }
 
 static const char *quoted(cf_scope *scope, cf_span text)
@@ -101,7 +101,8 @@ static cf_gap added_gap(cf_scope *scope, const cf_vocabulary *a, const cf_vocabu
         const bool is_of_format = is_mixed && (y || is_either(a, b, CF_FROM_Q42T) ||
                                                (a->origin == CF_FROM_GGUF && is_promoted(x->token.text)));
 
-        if ((!y || !has_flags_of(x, y, normalizes)) && !(is_of_format && gap.kind))
+        if (!is_padding(x->token.text) && (!y || !has_flags_of(x, y, normalizes)) &&
+            !(is_of_format && gap.kind))
             gap = suspicion(is_of_format, cf_sprintf(scope,
                                                      y ? "the added token %s has other flags"
                                                        : "%s is an added token in only one",

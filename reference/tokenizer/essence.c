@@ -150,7 +150,7 @@ static void put_normalizers(draft *d, const cJSON *settings)
 /* A model that falls back on bytes, or is given them, meets no unknown character. */
 static const char *model_text(cf_scope *scope, const cJSON *model, bool knows_all)
 {
-    static const char *const keys[] = {"continuing_subword_prefix", "end_of_word_suffix", "unk_token"};
+    static const char *const keys[] = {"continuing_subword_prefix", "end_of_word_suffix"};
     const char *const type = cf_json_text(model, "type");
     cf_buffer text = {.scope = scope};
 
@@ -159,11 +159,12 @@ static const char *model_text(cf_scope *scope, const cJSON *model, bool knows_al
         return cf_buffer_text(&text);
     }
     cf_buffer_printf(&text, "dropout=%g", cf_json_number(model, "dropout", 0));
-    for (size_t i = 0; i < CF_COUNT(keys) - knows_all; i++)
+    for (size_t i = 0; i < CF_COUNT(keys); i++)
         if (cf_json_text(model, keys[i]) && *cf_json_text(model, keys[i]))
             cf_buffer_printf(&text, " %s=%s", keys[i], cf_json_text(model, keys[i]));
-    if (!knows_all && cf_json_get(model, "unk_token") && cf_setting_flag(model, "fuse_unk", false))
-        cf_buffer_printf(&text, " fuse_unk");
+    if (!knows_all && cf_json_text(model, "unk_token"))
+        cf_buffer_printf(&text, " unk_token=%s fuse_unk=%d", cf_json_text(model, "unk_token"),
+                         cf_setting_flag(model, "fuse_unk", false));
     return cf_buffer_text(&text);
 }
 

@@ -4,7 +4,8 @@
 
 #include "base/json.h"
 
-/* For a few families, llama.cpp only comes close to the tokenizer.json that their makers published. */
+/* Whose reading of a name counts. For a few families, llama.cpp only comes close to the tokenizer.json that
+ * their makers published. */
 typedef enum { CF_AS_LLAMA_CPP, CF_AS_PUBLISHED } cf_family_reading;
 
 /* As a tokenizer.json with an empty model. NULL for a pre-tokenizer name that we do not know. */

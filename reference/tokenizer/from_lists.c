@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "reference/tokenizer/characters.h"
 #include "reference/tokenizer/families.h"
+#include "reference/tokenizer/names.h"
 #include "reference/tokenizer/settings.h"
 #include "reference/tokenizer/translate.h"
 
@@ -148,8 +149,10 @@ static bool is_beyond_merges(cf_span text)
     return text.size > 1 && (holds(text, " ") || (text.data[0] < ' ' && cf_skip_space(text, 0) == text.size));
 }
 
-/* A token must have been added if no merge makes it, and it is markup or not spelled as the others are. */
-static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte_level)
+/* A token must have been added if no merge makes it, and it is markup or not spelled as the others are.
+ * llama.cpp adds those that it knows by name in any case. */
+static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte_level,
+                        cf_family_reading reading)
 {
     bool *const is_merged = CF_NEW(scope, bool, vocabulary->token_count);
     const bool has_metaspace = has_token(vocabulary, CF_METASPACE);
@@ -162,9 +165,11 @@ static void infer_added(cf_scope *scope, cf_vocabulary *vocabulary, bool is_byte
         const cf_span text = vocabulary->tokens[id].text;
 
         scratch.size = 0;
-        if (!is_merged[id] &&
-            (looks_like_markup(text) || (is_byte_level ? !cf_append_unspelled(&scratch, text)
-                                                       : has_metaspace && is_beyond_merges(text))))
+        if (reading == CF_AS_LLAMA_CPP && cf_use_of_name(text) != CF_UNKNOWN_NAME)
+            mark_added(scope, vocabulary, id, true);
+        else if (!is_merged[id] &&
+                 (looks_like_markup(text) || (is_byte_level ? !cf_append_unspelled(&scratch, text)
+                                                            : has_metaspace && is_beyond_merges(text))))
             mark_added(scope, vocabulary, id, looks_like_markup(text));
     }
 }
@@ -232,7 +237,7 @@ cf_vocabulary *cf_vocabulary_stored_in_q42t(cf_scope *scope, const q42t_tokenize
     for (size_t i = 0; i < section->merge_count; i++)
         vocabulary->merges[i] = (cf_merge){section->merges[2 * i], section->merges[2 * i + 1]};
     cf_vocabulary_resolve(scope, vocabulary);
-    infer_added(scope, vocabulary, is_byte_level);
+    infer_added(scope, vocabulary, is_byte_level, reading);
     vocabulary->settings = is_byte_level ? byte_level_settings(scope, vocabulary, pre, reading)
                                          : infer_byte_fallback(scope, vocabulary);
     return vocabulary;

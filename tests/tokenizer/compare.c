@@ -78,6 +78,10 @@ TEST(pairs_of_tokenizers_get_one_of_three_verdicts)
          FOLDER("mistral", "'tokenizer_config':{'tokenizer_class':'LlamaTokenizer'}"), 1,
          "the leading space"},
 
+        {FOLDER("gpt2", ""), FOLDER("gpt2", "'tokenizer_config':{'tokenizer_class':'CohereTokenizer'}"), 2,
+         "tokenizer_class"},
+        {FOLDER("gpt2", ""), FOLDER("gpt2", "'tokenizer_config':{'split_special_tokens':true}"), 2,
+         "split_special_tokens"},
         {FOLDER("gpt2", ""), GGUF("'pre':'kimi-k2'"), 2, "kimi-k2"},
         {FOLDER("gpt2", ""), CUTS("gpt2", SPLIT("qqq") "," BYTES("")), 2,
          "they cut text into words differently"},
@@ -135,6 +139,24 @@ TEST(a_tokenizer_in_a_format_that_we_cannot_read_gives_no_verdict)
                             cf_sprintf(scope, "%s/tokenizer.model", folder)),
                      0);
     assert_verdict(scope, folder, file, 2, "tokenizer.model");
+}
+
+TEST(a_broken_tokenizer_file_is_refused_with_the_cause)
+{
+    static const char *const rows[][3] = {
+        {"tokenizer.json", "", "the file is empty"},
+        {"tokenizer_config.json", "[]", "tokenizer_config.json is not a JSON object"},
+        {"tokenizer_config.json", "{\"eos_token\":7}", "eos_token of its tokenizer's settings has no text"},
+        {"added_tokens.json", "{\"<x>\":\"7\"}", "\"<x>\" has no id"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const char *const folder = source_of(scope, FOLDER("gpt2", ""));
+
+        test_put_file(scope, folder, rows[i][0], rows[i][1]);
+        assert_contains(test_conform(scope, "convert", folder, "-o", test_fresh_path(scope, "m.cmf")).err,
+                        rows[i][2]);
+    }
 }
 
 TEST(forward_frames_the_prompt_as_the_source_does)

@@ -102,6 +102,22 @@ TEST(q42t_infers_its_added_tokens)
                         "[9,1,2,3,4,6,8,10]");
 }
 
+TEST(q42t_from_gguf_has_the_tokens_that_llama_cpp_knows_by_name)
+{
+    const cf_gguf_vocabulary lists = lists_of(scope, "gpt2", "<,/,s,>,</,s>,</s>");
+    const cf_span *const t = lists.tokens;
+    const q42t_tokenizer section = {.pre_tokenizer = cf_span_of("gpt-2"),
+                                    .tokens = (cf_span *)t,
+                                    .token_count = lists.token_count,
+                                    .merges = (cf_span[]){t[0], t[1], t[2], t[3], t[4], t[5]},
+                                    .merge_count = 3};
+
+    assert_string_equal(ids_of(scope, cf_vocabulary_from_q42t(scope, &section, CF_AS_LLAMA_CPP), "</s>"),
+                        "[6]");
+    assert_string_equal(ids_of(scope, cf_vocabulary_from_q42t(scope, &section, CF_AS_PUBLISHED), "</s>"),
+                        "[4,2,3]");
+}
+
 static void write_json(cf_scope *scope, void *gguf)
 {
     cf_vocabulary_json(scope, cf_vocabulary_from_gguf(scope, gguf));

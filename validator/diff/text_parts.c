@@ -95,6 +95,16 @@ typedef struct {
     cf_gap gap;
 } comparison;
 
+/* What transformers does to a folder's tokenizer that we do not follow; "" if nothing. */
+static const char *unfollowed(const side *s)
+{
+    const char *const class = cf_folder_class(s->scope, s->source, s->vocabulary);
+    const bool splits = cJSON_IsTrue(cf_json_get(s->source->folder_text->settings, "split_special_tokens"));
+
+    return cf_sprintf(s->scope, "%s%s", class && !cf_is_known_class(class) ? class : "",
+                      splits ? " split_special_tokens" : "");
+}
+
 /* A file is faithful to a folder if it follows either tokenizer.json or the class that transformers picks. */
 static void find_gap(cf_scope *unused, void *arg)
 {
@@ -106,6 +116,9 @@ static void find_gap(cf_scope *unused, void *arg)
     (void)unused;
     c->gap = are_folders ? cf_vocabulary_gap(c->a->scope, a, b)
                          : cf_vocabulary_gap(c->a->scope, c->a->vocabulary, c->b->vocabulary);
+    if (are_folders && c->gap.kind < CF_GAP_UNPROVEN && strcmp(unfollowed(c->a), unfollowed(c->b)) != 0)
+        c->gap = (cf_gap){CF_GAP_UNPROVEN,
+                          "they differ in a tokenizer_class or split_special_tokens that we cannot run"};
     if (!are_folders && c->gap.kind > CF_GAP_OF_FORMAT && (a != c->a->vocabulary || b != c->b->vocabulary)) {
         const cf_gap other = cf_vocabulary_gap(c->a->scope, a, b);
 
