@@ -178,7 +178,7 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
         undecoded ? cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded) : NULL,
         has_unhashed_section(v) ? "sections that have no hash" : NULL,
         c->cmf && c->cmf->shard_count > 1 && c->shard_count == 0 ? "the other shards" : NULL,
-        c->shard_count > 1 && !c->cmf->shard_set
+        c->cmf && c->shard_count > 1 && !c->cmf->shard_set
             ? "that the shards are of one build (a swap of the same shape cannot be seen)"
             : NULL,
         c->cmf && c->cmf->is_skill_file && !options->base ? "that it fits its base (--base)" : NULL,

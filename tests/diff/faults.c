@@ -129,6 +129,55 @@ TEST(two_encodings_of_one_source_never_differ)
     assert_string_equal(cf_buffer_text(&wrong), "");
 }
 
+static float odd_weight(size_t kind, size_t index, cf_random *random)
+{
+    const float value = spread * bell(random);
+
+    switch (kind) {
+    case 0: /* heavy tails */
+        return value / (0.02f + fabsf(cf_random_unit(random)));
+    case 1: /* pruned */
+        return cf_random_below(random, 10) == 0 ? value : 0;
+    case 2: /* trained as ternary */
+        return spread * (float)((value > spread / 2) - (value < -spread / 2));
+    case 3: /* trained as binary */
+        return copysignf(spread, value);
+    case 4: /* of one sign */
+        return 1 + value;
+    case 5: /* rows from loud to all but nothing */
+        return ldexpf(value, 8 - (int)(index / COLS));
+    case 6: /* groups likewise */
+        return ldexpf(value, -2 * (int)(index / CF_GROUP % 8));
+    default: /* one column that dwarfs the rest */
+        return index % COLS == 70 ? 300 * value : value;
+    }
+}
+
+TEST(odd_weights_are_no_fault_of_any_dtype)
+{
+    cf_buffer wrong = {.scope = scope};
+
+    for (size_t kind = 0; kind < 8; kind++) {
+        float *const values = CF_NEW(scope, float, COUNT);
+        cf_random random = {kind + 1};
+        cf_payload payloads[DTYPES];
+
+        for (size_t i = 0; i < COUNT; i++)
+            values[i] = odd_weight(kind, i, &random);
+        for (size_t a = 0; a < DTYPES; a++) {
+            payloads[a] = encoded(scope, values, dtype_at(a));
+            if (compare(scope, payloads[0], payloads[a], CF_B_FROM_A, false) != CF_EXPLAINED ||
+                compare(scope, payloads[0], payloads[a], CF_ANY_KIN, false) != CF_EXPLAINED)
+                cf_buffer_printf(&wrong, "%zu: %s\n", kind, dtype_at(a)->name);
+            for (size_t b = 0; b < a; b++)
+                if (compare(scope, payloads[b], payloads[a], CF_ANY_KIN, false) == CF_DIFFERENT)
+                    cf_buffer_printf(&wrong, "%zu: %s against %s\n", kind, dtype_at(b)->name,
+                                     dtype_at(a)->name);
+        }
+    }
+    assert_string_equal(cf_buffer_text(&wrong), "");
+}
+
 TEST(no_fault_passes_in_any_pair_of_dtypes)
 {
     cf_buffer wrong = {.scope = scope};

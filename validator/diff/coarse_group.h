@@ -75,7 +75,7 @@ CF_ALWAYS_INLINE bool cf_has_mean_as_top(const cf_coarse_group *g)
         least[k] = (cf_larger(size - g->values.slack[k], 0) - (g->top + leeway)) * counts;
         most[k] = (size + g->values.slack[k] - (g->top - leeway)) * counts;
     }
-    return (cf_group_sum(least) <= 0) & (cf_group_sum(most) >= 0);
+    return cf_group_sum(least) <= 0 && cf_group_sum(most) >= 0;
 }
 
 /* But for outliers: the factor that would bring y nearest to x. */
@@ -139,7 +139,7 @@ CF_ALWAYS_INLINE bool cf_follows_carry(const cf_coarse_group *g, cf_carry *carry
 
 #pragma GCC unroll 1
     for (int k = 0; k < CF_GROUP; k++) {
-        const float counts = fabsf(y[k]) == g->top;
+        const float counts = (float)(fabsf(y[k]) == g->top);
 
         errors[k] = (x[k] - y[k]) * counts;
         signs[k] = copysignf(counts, y[k]);

@@ -83,7 +83,12 @@ static void note_misfit(cf_row_pair *r, cf_likeness likeness, uint64_t offset)
     const bool is_wild =
         m.x_size - slack > wild_group * m.y_size || (y_peak > wild_row * peak_of(group.x, CF_GROUP) &&
                                                      y_peak > wild_row * peak_of(r->values.x, r->count));
-    note(r, is_wild ? CF_UNRELATED : likeness, offset);
+    /* Calibration moves a quiet group a long way, but not one that is as loud as its row. */
+    const bool is_loud = 2 * fmax(m.x_size, m.y_size) / CF_GROUP > r->sums.x_size / (double)r->count;
+    const double limit = r->rule == CF_FINE ? wild_row : wild_group;
+    const bool is_out_of_scale = m.x_size - slack > limit * m.y_size || m.y_size > limit * (m.x_size + slack);
+
+    note(r, is_wild || (is_loud && is_out_of_scale) ? CF_UNRELATED : likeness, offset);
 }
 
 CF_WIDE static bool is_beyond(cf_paired_values group, const float *bounds)

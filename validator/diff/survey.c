@@ -71,6 +71,13 @@ static bool has_searched_scales(const cf_tensor_pair *pair, size_t side)
             (dtype->family == CF_DTYPES_P64 && dtype != &p64_q8_0 && dtype != &p64_ternary));
 }
 
+/* q2tp has no level at zero. So of pruned weights it leaves values far larger than other coarse dtypes do,
+ * with whichever sign its encoder chose. */
+static bool has_q2tp(const cf_tensor_pair *pair)
+{
+    return cf_view_dtype(pair->a) == &cmf_q2tp || cf_view_dtype(pair->b) == &cmf_q2tp;
+}
+
 static cf_bearing either(bool is_usual, bool is_possible)
 {
     return is_usual ? CF_EXPLAINED : is_possible ? CF_UNDECIDED : CF_DIFFERENT;
@@ -99,13 +106,14 @@ static cf_bearing judge_size(const cf_survey *s, const cf_tensor_pair *pair)
         return either(is_rounded && has_exact_x
                           ? fit > 0.55
                           : fit > 0.78 && fit < 1.2 && slope<1.08, fit> 0.55 &&
-                                (!is_habit(s, CF_REFITTED) || (fit < 1.25 && slope < 1.08)));
+                                (!is_habit(s, CF_REFITTED) || (fit < 1.2 && slope < 1.08)));
     case CF_ONE_SCALE: /* the mean magnitude as the scale may raise fit to any height */
         return either(cf_is_within(top_to_mean, 1.1) ||
                           (pair->kinship != CF_ANY_KIN && cf_is_within(fit, 1.15)),
                       fit > 0.55 && (fit < 1.7 || top_to_mean > 0.9));
     default:
-        return either(cf_is_within(size, 1.12), cf_is_within(size, 2) || cf_has_ternary(pair));
+        return either(cf_is_within(size, 1.12),
+                      cf_is_within(size, has_q2tp(pair) ? 4 : 2) || cf_has_ternary(pair));
     }
 }
 
@@ -116,7 +124,9 @@ static bool has_modest_errors(const cf_survey *s, const cf_tensor_pair *pair)
 
     if (cf_row_rule_for(pair) == CF_FINE)
         return pair->errors.squared_error <= 3 * m->allowed;
-    return m->xy >= (cf_row_rule_for(pair) == CF_TWO_COARSE ? 0.15 : 0.4) * sqrt(m->xx * m->yy);
+    if (cf_row_rule_for(pair) == CF_TWO_COARSE)
+        return has_q2tp(pair) || m->xy >= 0.15 * sqrt(m->xx * m->yy);
+    return m->xy >= 0.4 * sqrt(m->xx * m->yy);
 }
 
 static cf_bearing judge_fine_rows(const cf_survey *s, const cf_tensor_pair *pair)
@@ -140,8 +150,7 @@ static cf_bearing judge_coarse_rows(const cf_survey *s, const cf_tensor_pair *pa
 
     /* The specs fix q1's scale, and the bounds hold ternary values to their nearest level. */
     if (pair->errors.beyond > 0 && cf_row_rule_for(pair) != CF_TWO_COARSE &&
-        (cf_row_rule_for(pair) == CF_ONE_SCALE ||
-         (cf_view_dtype(view_of(pair, side)) == &cmf_q1 && isinf(pair->errors.bound_used))))
+        (cf_row_rule_for(pair) == CF_ONE_SCALE || cf_view_dtype(view_of(pair, side)) == &cmf_q1))
         return CF_DIFFERENT;
     return either(rows_from(s, CF_REFITTED) == 0 && !has_few_flips,
                   s->rows[CF_SCATTERED] == 0 || is_habit(s, CF_REFITTED) ||
