@@ -56,13 +56,13 @@ static const char *extent_of(cf_scope *scope, const cf_cause *cause)
     size_t others = 0;
 
     for (size_t i = 0; i < cause->count; i++)
-        others += cause->results[i]->test->clauses[0] != cause->results[0]->test->clauses[0];
+        others += cf_result_clause(cause->results[i]) != cf_result_clause(cause->results[0]);
     return others ? cf_sprintf(scope, "%s, %zu of them under other clauses", total, others) : total;
 }
 
 static void print_cause(cf_scope *scope, const cf_cause *cause, bool is_verbose)
 {
-    const cf_clause *const clause = &cf_clauses[cause->results[0]->test->clauses[0]];
+    const cf_clause *const clause = &cf_clauses[cf_result_clause(cause->results[0])];
     const size_t shown = is_verbose ? cause->count : 1;
     const size_t named = cf_min(cause->count, shown + ALSO_LISTED);
 
@@ -95,7 +95,7 @@ static void print_failures(cf_scope *scope, const cf_run *run, bool is_verbose)
         const cf_result *const first = causes[i].results[0];
 
         printf("  %s: %s, such as %s%s%s\n",
-               first->is_stateful ? "State bug" : cf_clauses[first->test->clauses[0]].id,
+               first->is_stateful ? "State bug" : cf_clauses[cf_result_clause(first)].id,
                cf_counted(scope, causes[i].count, "failure"), first->test->id, first->mistake ? ": " : "",
                first->mistake ? cf_escape_terminal(scope, first->mistake) : "");
     }

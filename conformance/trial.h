@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/output.h"
 #include "reference/ops.h"
+#include "spec/clause.h"
 
 typedef struct cf_case cf_case;
 
@@ -19,7 +20,8 @@ typedef struct {
     cJSON *request;
     /* Whole requests that go to the same process just before that one, or NULL. Only a crash fails them. */
     cJSON *earlier;
-    void *expected; /* whatever build leaves for the operation's judge */
+    void *expected;          /* whatever build leaves for the operation's judge */
+    const cf_clause *broken; /* set by a judge that has found which clause the answer breaks */
 
     /* What cf_trial_open_file has begun. */
     cf_output **outputs;

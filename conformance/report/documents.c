@@ -26,7 +26,7 @@ static const char *ruling_text(cf_scope *scope, const cf_result *result)
 {
     static const char citation[] = "(ruling ";
     const char *const cited = result->mistake ? strstr(result->mistake, citation) : NULL;
-    const char *const id = cited ? cited + strlen(citation) : cf_clauses[result->test->clauses[0]].ruling;
+    const char *const id = cited ? cited + strlen(citation) : cf_clauses[cf_result_clause(result)].ruling;
     const cf_ruling *const ruling = cf_ruling_find(cf_sprintf(scope, "%.*s", (int)strcspn(id, ")"), id));
 
     return ruling ? cf_sprintf(scope, "%s: %s\n%s", ruling->id, ruling->conflict, ruling->choice) : NULL;

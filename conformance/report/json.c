@@ -55,6 +55,8 @@ static void put_result(cJSON *entry, cf_result result)
             cf_json_put_bool(entry, field->key, true);
     cf_json_put_uint(entry, "size", result.size);
     put_seconds(entry, result.seconds);
+    if (result.broken)
+        cf_json_put_text(entry, "broken", result.broken->id);
 }
 
 static void put_tally(cJSON *object, const cf_tally *tally)
@@ -161,6 +163,8 @@ static cf_result read_result(const cJSON *entry, const cf_case *test, const char
         *text_in(&result, field) = cf_json_text(entry, field->key);
     for (const member *field = flag_members; field < flag_members + CF_COUNT(flag_members); field++)
         *flag_in(&result, field) = cJSON_IsTrue(cf_json_get(entry, field->key));
+    if (cf_json_text(entry, "broken") && cf_clause_find(cf_json_text(entry, "broken")) < CF_CLAUSE_COUNT)
+        result.broken = &cf_clauses[cf_clause_find(cf_json_text(entry, "broken"))];
     /* An earlier suite may have scored what this one leaves open. */
     if (result.outcome == CF_OUTCOME_PASS && test->expect == CF_EXPECT_EITHER && !result.is_strict)
         result.outcome = CF_OUTCOME_UNSCORED;

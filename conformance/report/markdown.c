@@ -89,7 +89,7 @@ static void write_clause_row(cf_buffer *out, cf_runs runs, const causes *of_run,
         for (size_t i = 0; i < of_run[r].count; i++) {
             const cf_result *const first = of_run[r].items[i].results[0];
 
-            if (first->test->clauses[0] == clause) {
+            if (cf_result_clause(first) == clause) {
                 count += of_run[r].items[i].count;
                 smallest = !smallest || first->size < smallest->size ? first : smallest;
             }

@@ -26,7 +26,7 @@ static bool fails_alike(const cf_result *result, const cf_result *plainer)
 {
     return plainer && plainer != result && plainer->outcome == result->outcome &&
            plainer->is_refusal == result->is_refusal && plainer->is_known == result->is_known &&
-           !plainer->is_stateful && !plainer->is_flaky &&
+           plainer->broken == result->broken && !plainer->is_stateful && !plainer->is_flaky &&
            (!result->mistake || (plainer->mistake && strcmp(result->mistake, plainer->mistake) == 0));
 }
 
@@ -64,7 +64,7 @@ static failure trace_back(cf_scope *scope, const cf_run *run, const cf_result *r
     for (const cf_result *plainer; depth < DEEPEST_CHAIN && (plainer = plainer_failure(scope, run, root));
          depth++)
         root = plainer;
-    return (failure){result, root->mistake ? root->mistake : cf_clauses[root->test->clauses[0]].id, depth};
+    return (failure){result, root->mistake ? root->mistake : cf_clauses[cf_result_clause(root)].id, depth};
 }
 
 static int compare_failures(const void *left, const void *right)
@@ -84,10 +84,11 @@ static int compare_failures(const void *left, const void *right)
 
 static int compare_causes(const void *left, const void *right)
 {
-    const cf_case *const a = ((const cf_cause *)left)->results[0]->test;
-    const cf_case *const b = ((const cf_cause *)right)->results[0]->test;
+    const cf_result *const a = ((const cf_cause *)left)->results[0];
+    const cf_result *const b = ((const cf_cause *)right)->results[0];
+    const int by_clause = (int)cf_result_clause(a) - (int)cf_result_clause(b);
 
-    return a->clauses[0] != b->clauses[0] ? (int)a->clauses[0] - (int)b->clauses[0] : strcmp(a->id, b->id);
+    return by_clause ? by_clause : strcmp(a->test->id, b->test->id);
 }
 
 cf_cause *cf_group_by_cause(cf_scope *scope, const cf_run *run, bool has_known_failures, size_t *count)

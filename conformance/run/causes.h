@@ -10,7 +10,7 @@ typedef struct {
 } cf_cause;
 
 /* A failure belongs with the state bugs, or with those of its named mistake, or with a plainer case that
- * fails in the same way, or else with its first clause. In the order of the clause tables. */
+ * fails in the same way, or else with its clause. In the order of the clause tables. */
 cf_cause *cf_group_by_cause(cf_scope *scope, const cf_run *run, bool has_known_failures, size_t *count);
 
 #endif

@@ -87,6 +87,7 @@ static void judge_answer(cf_trial *trial, const cf_reply *reply, bool names_mist
     appraisal answer = {.trial = trial, .reply = reply};
     cf_error error;
 
+    trial->broken = NULL;
     if (cf_try(&error, call_judge, &answer) > CF_INVALID) {
         cf_leave_unjudged(trial->scope, result, error.message);
         return;
@@ -98,6 +99,7 @@ static void judge_answer(cf_trial *trial, const cf_reply *reply, bool names_mist
                                                       : CF_OUTCOME_FAIL;
     if (error.status != CF_OK) { /* what it left in the case's folder could not even be read */
         result->happened = cf_sprintf(trial->scope, "%s", error.message);
+        result->broken = trial->broken;
         return;
     }
     result->expected = answer.mismatch.expected;

@@ -27,6 +27,7 @@ typedef struct {
     const cf_case *test;
     const cf_operation *op; /* what was asked: open and verify stand in for each other */
     cf_outcome outcome;
+    const cf_clause *broken; /* if the judge found which clause its answer breaks */
     const char *expected, *happened;
     const char *message;      /* the implementation's own */
     const char *mistake;      /* the usual mistake that gives its answer */
@@ -50,6 +51,12 @@ typedef struct {
     bool is_lost;          /* it passed in the run of --compare, and does not now */
     bool is_known;         /* listed in --known-failures */
 } cf_result;
+
+/* The clause that a failure is shown under. */
+static inline cf_clause_id cf_result_clause(const cf_result *result)
+{
+    return result->broken ? (cf_clause_id)(result->broken - cf_clauses) : result->test->clauses[0];
+}
 
 static inline bool cf_is_failure(const cf_result *result)
 {

@@ -41,15 +41,18 @@ static void require_plain_rounding(const cf_trial *trial, const cf_container *wr
                     cf_clauses[written->p64 ? P64_PARITY_VALUES : CMF_PARITY_VALUES].id);
 }
 
-const cf_container *cf_written_file(const cf_trial *trial, const char *path, const char *source)
+const cf_container *cf_written_file(cf_trial *trial, const char *path, const char *source)
 {
     cf_require_written(path);
 
     const cf_verdict verdict =
         cf_check_file(trial->scope, path, &(cf_check_options){.ops = trial->ops, .source = source});
-    if (verdict.has_failed)
-        cf_fail(CF_INVALID, "what it wrote is at fault: %s",
-                cf_finding_text(trial->scope, cf_report_worst(verdict.report)));
+    if (verdict.has_failed) {
+        const cf_finding *const worst = cf_report_worst(verdict.report);
+
+        trial->broken = &cf_clauses[worst->clause];
+        cf_fail(CF_INVALID, "what it wrote is at fault: %s", cf_finding_text(trial->scope, worst));
+    }
     if (verdict.container->format != trial->test->format)
         cf_fail(CF_INVALID, "it wrote a %s file", cf_format_names[verdict.container->format]);
     if (!verdict.has_passed) {

@@ -19,7 +19,7 @@ typedef struct {
 void cf_require_written(const char *path);
 /* The file at path, with its shards. Fails with CF_INVALID and the first error that `check` finds in it,
  * against source too unless that is NULL. */
-const cf_container *cf_written_file(const cf_trial *trial, const char *path, const char *source);
+const cf_container *cf_written_file(cf_trial *trial, const char *path, const char *source);
 
 typedef enum { CF_SAME_WEIGHTS, CF_REQUANTISED_FFN } cf_weight_rule;
 

@@ -313,6 +313,8 @@ static void assert_fails(cf_trial *trial, const char *complaint)
     if (result.outcome != CF_OUTCOME_FAIL)
         test_fail("%s did not fail with \"%s\"", trial->test->id, complaint);
     assert_contains(result.happened, complaint);
+    if (strstr(complaint, ".parity"))
+        assert_contains(cf_clauses[cf_result_clause(&result)].id, complaint);
 }
 
 TEST(each_writer_mistake_fails_its_case)
