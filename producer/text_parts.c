@@ -5,6 +5,7 @@
 #include "reference/p64/write.h"
 #include "reference/source/folder_text.h"
 #include "reference/source/gguf_text.h"
+#include "reference/tokenizer/added.h"
 #include "reference/tokenizer/compare.h"
 #include "reference/tokenizer/translate.h"
 
@@ -46,6 +47,16 @@ static void list_folder_losses(const job *j)
          cf_rowless_token(j->scope, j->source, j->vocabulary));
 }
 
+static void list_gguf_losses(const job *j)
+{
+    const cf_span text = cf_added_overlap(j->scope, cf_added_set_new(j->scope, j->vocabulary, NULL));
+
+    if (text.data)
+        lose(j, "llama.cpp's choice of the longer of two added tokens that overlap",
+             cf_sprintf(j->scope, "in \"%s\", the leftmost will be taken",
+                        cf_text_from_bytes(j->scope, text)));
+}
+
 static job job_of(cf_scope *scope, const cf_source *source, cf_converted *converted)
 {
     job j = {scope, source, converted, cf_source_vocabulary(scope, source), {0}};
@@ -58,6 +69,8 @@ static job job_of(cf_scope *scope, const cf_source *source, cf_converted *conver
              source->folder_text ? "the source has no tokenizer.json" : "the source has none");
     else if (source->folder_text)
         list_folder_losses(&j);
+    else if (source->gguf)
+        list_gguf_losses(&j);
     return j;
 }
 

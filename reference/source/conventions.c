@@ -7,6 +7,7 @@
 #include "reference/source/gguf_names.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/source.h"
+#include "reference/source/text_parts.h"
 
 #include <stdlib.h>
 
@@ -194,14 +195,46 @@ static void name_tied_embedding(cf_views *views)
         head->name = CF_EMBEDDING_NAME;
 }
 
+static bool is_plain_p64(const cf_source *source)
+{
+    const uint32_t architecture = source->container->p64->hparams.architecture;
+
+    return architecture <= p64_architecture_of("llama") || architecture == p64_architecture_of("qwen2");
+}
+
+bool cf_can_undo_gguf(const cf_source *p64, const cf_source *partner)
+{
+    if (partner->format == CF_P64)
+        return is_plain_p64(p64) && is_plain_p64(partner);
+
+    const cf_family *const family = cf_family_named(partner->settings.name);
+    return is_plain_p64(p64) || !family || family->gguf.architecture ||
+           family->traits & CF_GGUF_PERMUTES_HEADS;
+}
+
+typedef struct {
+    const cf_source *source;
+    bool is_trimmed;
+} inquiry;
+
+/* Whether it came through GGUF, and has a row for each token and no more. */
+static void ask_if_trimmed(cf_scope *scope, void *arg)
+{
+    inquiry *const asked = arg;
+    const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, asked->source);
+
+    asked->is_trimmed = vocabulary && vocabulary->id_count == asked->source->settings.vocab &&
+                        (vocabulary->origin == CF_FROM_GGUF || cf_source_is_gguf_style(asked->source));
+}
+
 uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner)
 {
-    const gguf_value *const tokens = partner->gguf ? gguf_find(partner->gguf, "tokenizer.ggml.tokens") : NULL;
-    const bool is_trimmed = tokens && tokens->count > 0 && tokens->count == partner->settings.vocab &&
-                            source->tokenizer_json.size > 0 &&
-                            cf_family_has(partner->settings.name, CF_GGUF_TRIMS_EMBEDDING);
+    inquiry asked = {partner, false};
 
-    return is_trimmed ? cf_min(source->settings.vocab, partner->settings.vocab) : source->settings.vocab;
+    if (partner->settings.vocab < source->settings.vocab && source->tokenizer_json.size > 0 &&
+        cf_family_has(source->settings.name, CF_GGUF_TRIMS_EMBEDDING))
+        cf_try_input(&(cf_error){0}, ask_if_trimmed, &asked);
+    return asked.is_trimmed ? partner->settings.vocab : source->settings.vocab;
 }
 
 static cf_view trimmed(cf_view view, const cf_source *source, const cf_source *partner)

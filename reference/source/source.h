@@ -47,6 +47,8 @@ typedef struct {
 cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner);
 /* The source's vocabulary size, less the spare rows that llama.cpp's converter has dropped from partner. */
 uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner);
+/* Whether the two tell what llama.cpp's converter did to the tensors of a P64 file made from GGUF. */
+bool cf_can_undo_gguf(const cf_source *p64, const cf_source *partner);
 /* NULL if there is none. */
 const cf_view *cf_views_find(const cf_views *views, const char *name);
 /* Whether a tensor belongs to the image or sound encoder of a model that also takes those. */

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* These keep the search for overlaps linear. Published tokenizers stay within both. */
+enum { MOST_RIVALS = 64, LONGEST_RIVAL = 128 };
+
 struct cf_added_set {
     cf_added_token *tokens; /* in byte order, so that those with one prefix are neighbours */
     size_t count;
@@ -66,6 +69,45 @@ static const cf_added_token *longest_at(const cf_added_set *set, cf_span text, s
             longest = &set->tokens[low];
     }
     return longest;
+}
+
+/* Tries the tokens that begin with the first's bytes from `cut` on. */
+static cf_span overlap_at(const cf_added_set *set, cf_span first, size_t cut, cf_buffer *text)
+{
+    const size_t shared = first.size - cut;
+    size_t low = 0;
+    size_t high = set->count;
+
+    for (size_t depth = 0; depth < shared && low < high; depth++) {
+        low = first_from(set, low, high, depth, first.data[cut + depth]);
+        high = first_from(set, low, high, depth, first.data[cut + depth] + 1u);
+    }
+    for (size_t i = low; i < cf_min(high, low + MOST_RIVALS); i++) {
+        const cf_span later = set->tokens[i].token.text;
+
+        if (later.size <= first.size)
+            continue;
+        text->size = 0;
+        cf_buffer_append(text, cf_slice(first, 0, cut));
+        cf_buffer_append(text, later);
+        if (longest_at(set, cf_buffer_span(text), 0)->token.text.size < later.size)
+            return cf_buffer_span(text);
+    }
+    return (cf_span){0};
+}
+
+cf_span cf_added_overlap(cf_scope *scope, const cf_added_set *set)
+{
+    cf_buffer text = {.scope = scope};
+    cf_span found = {0};
+
+    for (size_t i = 0; i < set->count && !found.data; i++) {
+        const cf_span first = set->tokens[i].token.text;
+
+        for (size_t cut = 1; first.size <= LONGEST_RIVAL && cut < first.size && !found.data; cut++)
+            found = overlap_at(set, first, cut, &text);
+    }
+    return found;
 }
 
 static bool stands_alone(cf_span text, size_t begin, size_t end)

@@ -11,6 +11,10 @@ typedef struct cf_added_set cf_added_set;
 cf_added_set *cf_added_set_new(cf_scope *scope, const cf_vocabulary *vocabulary,
                                const cf_normalizer *normalizer);
 
+/* A text in which a token overlaps a longer one that starts later, or else no data. llama.cpp takes the
+ * longer there. */
+cf_span cf_added_overlap(cf_scope *scope, const cf_added_set *set);
+
 /* Start one as {.text = text}. */
 typedef struct {
     cf_span text;

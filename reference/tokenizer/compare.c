@@ -182,19 +182,56 @@ static bool follows_scores(cf_scope *scope, const cf_vocabulary *listed, const c
            (2 * distinct > results || !merge_difference(scope, listed, scored));
 }
 
-/* Many lists of merges stand for one list of scores, so only a text can tell them apart. The first's settings
- * serve for both, to leave the merges as the only cause. */
-static cf_gap scores_gap(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
+/* An added token that is spelled as the text has it is found before any merge. */
+static bool is_found_first(const cf_vocabulary *vocabulary, uint32_t id)
+{
+    const cf_added_token *const added = cf_vocabulary_added(vocabulary, id);
+
+    for (size_t i = 0; added && i < added->token.text.size; i++)
+        if (added->token.text.data[i] >= 0x80)
+            return false;
+    return added && !added->single_word;
+}
+
+/* Where only one has such a token, the added tokens differ, which is judged by itself. */
+static cf_vocabulary without_bypassed_merges(cf_scope *scope, const cf_vocabulary *own,
+                                             const cf_vocabulary *other)
+{
+    cf_vocabulary kept = *own;
+
+    kept.merges = CF_NEW(scope, cf_merge, own->merge_count);
+    kept.merge_ids = cf_alloc(scope, own->merge_count, sizeof *kept.merge_ids);
+    kept.merge_ranks = own->merge_ranks ? CF_NEW(scope, uint32_t, own->merge_count) : NULL;
+    kept.merge_count = 0;
+    for (size_t i = 0; i < own->merge_count; i++) {
+        if (is_found_first(own, own->merge_ids[i][2]) || is_found_first(other, own->merge_ids[i][2]))
+            continue;
+        if (kept.merge_ranks)
+            kept.merge_ranks[kept.merge_count] = own->merge_ranks[i];
+        memcpy(kept.merge_ids[kept.merge_count], own->merge_ids[i], sizeof *own->merge_ids);
+        kept.merges[kept.merge_count++] = own->merges[i];
+    }
+    return kept;
+}
+
+/* The first's settings serve for both, to leave the merges as the only cause. */
+static cf_witness witness_of_merges(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
 {
     cf_vocabulary hybrid = *b;
 
-    if (!merge_difference(scope, a, b) && has_same_ties(a, b))
-        return (cf_gap){0};
     hybrid.settings = a->settings;
     hybrid.added = a->added;
     hybrid.added_count = a->added_count;
+    return cf_find_witness(scope, a, &hybrid);
+}
 
-    const cf_witness witness = cf_find_witness(scope, a, &hybrid);
+/* Many lists of merges stand for one list of scores, so only a text can tell them apart. */
+static cf_gap scores_gap(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
+{
+    if (!merge_difference(scope, a, b) && has_same_ties(a, b))
+        return (cf_gap){0};
+
+    const cf_witness witness = witness_of_merges(scope, a, b);
     if (!witness.finding)
         return witness.has_searched ? (cf_gap){0} : suspicion(false, "their merges could not be compared");
 
@@ -208,17 +245,53 @@ static cf_gap scores_gap(cf_scope *scope, const cf_vocabulary *a, const cf_vocab
                     cf_sprintf(scope, "they merge in another order: %s", witness.finding)};
 }
 
+/* Moves past the next run of merges that make one token, and gives that token. */
+static uint32_t next_result(const cf_vocabulary *vocabulary, size_t *at)
+{
+    const uint32_t result = *at < vocabulary->merge_count ? vocabulary->merge_ids[*at][2] : CF_NO_TOKEN;
+    while (*at < vocabulary->merge_count && vocabulary->merge_ids[*at][2] == result)
+        ++*at;
+    return result;
+}
+
+static bool makes_tokens_in_one_order(const cf_vocabulary *a, const cf_vocabulary *b)
+{
+    for (size_t i = 0, k = 0; i < a->merge_count || k < b->merge_count;)
+        if (next_result(a, &i) != next_result(b, &k))
+            return false;
+    return true;
+}
+
+/* Each converter from SentencePiece lists a token's ways of being made in an order of its own. */
+static cf_gap merges_gap(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
+{
+    const char *const difference = merge_difference(scope, a, b);
+
+    if (!difference)
+        return (cf_gap){0};
+
+    const cf_witness witness = witness_of_merges(scope, a, b);
+    if (witness.finding)
+        return (cf_gap){CF_GAP_PROVEN, cf_sprintf(scope, "%s: %s", difference, witness.finding)};
+    if (!makes_tokens_in_one_order(a, b))
+        return (cf_gap){cf_essence_of(scope, a->settings).falls_back ? CF_GAP_UNPROVEN : CF_GAP_PROVEN,
+                        difference};
+    return witness.has_searched ? (cf_gap){0} : suspicion(false, difference);
+}
+
 static cf_gap lists_gap(cf_scope *scope, const cf_vocabulary *a, const cf_vocabulary *b)
 {
     const char *difference = token_difference(scope, a, b, a);
 
     if (!difference)
         difference = token_difference(scope, a, b, b);
-    if (!difference && (a->has_derived_merges || b->has_derived_merges))
-        return scores_gap(scope, a, b);
-    if (!difference)
-        difference = merge_difference(scope, a, b);
-    return (cf_gap){difference ? CF_GAP_PROVEN : CF_NO_GAP, difference};
+    if (difference)
+        return (cf_gap){CF_GAP_PROVEN, difference};
+
+    const cf_vocabulary x = without_bypassed_merges(scope, a, b);
+    const cf_vocabulary y = without_bypassed_merges(scope, b, a);
+    return x.has_derived_merges || y.has_derived_merges ? scores_gap(scope, &x, &y)
+                                                        : merges_gap(scope, &x, &y);
 }
 
 static cf_gap unsupported_gap(const cf_vocabulary *a, const cf_vocabulary *b)

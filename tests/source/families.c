@@ -131,8 +131,26 @@ TEST(gemma_3_loses_its_spare_rows_in_gguf)
 
     assert_contains(assert_verdict(scope, whole, gemma3_with(scope, 10, 10), 0).out,
                     "rows past its 10 tokens");
+    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 10, 10), "m.cmf", NULL), 0);
+    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 10, 10), "m.p64", NULL), 0);
+    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 9, 9), "m.p64", NULL), 1);
     assert_verdict(scope, whole, gemma3_with(scope, 9, 10), 1);
     assert_verdict(scope, whole, gemma3_with(scope, 9, 9), 1);
+}
+
+TEST(two_p64_files_that_hide_their_conventions_get_no_verdict)
+{
+    test_checkpoint *const model = test_llama(scope);
+    const char *const from_gguf =
+        test_convert(scope, test_save_gguf(scope, test_gguf_of(model, &p64_f32)), "m.p64", NULL);
+
+    cf_json_put_text(model->config, "model_type", "mistral");
+    cf_json_put_uint(model->config, "sliding_window", 4);
+
+    const test_result result =
+        test_conform(scope, "diff", from_gguf, test_convert(scope, test_save_folder(model), "m.p64", NULL));
+    assert_contains(result.out, "we do not know this family's conventions");
+    assert_contains(result.out, " 0 different");
 }
 
 TEST(a_file_with_a_nan_setting_is_the_same_as_itself)

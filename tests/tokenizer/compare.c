@@ -93,6 +93,44 @@ TEST(pairs_of_tokenizers_get_one_of_three_verdicts)
                        rows[i].words);
 }
 
+static const char *folder_without_first_merge(cf_scope *scope)
+{
+    const char *const folder = source_of(scope, FOLDER("llama2", UNKNOWN));
+    cJSON *const json =
+        cf_json_copy(scope, cf_json_read_file(scope, cf_sprintf(scope, "%s/tokenizer.json", folder)));
+
+    cJSON_DeleteItemFromArray(cJSON_GetObjectItem(cJSON_GetObjectItem(json, "model"), "merges"), 0);
+    test_put_file(scope, folder, "tokenizer.json", cf_json_print(scope, json));
+    return folder;
+}
+
+TEST(lists_of_merges_are_judged_by_the_ids_that_they_give)
+{
+    const char *const folder = source_of(scope, FOLDER("llama2", UNKNOWN));
+    const char *const gguf = source_of(scope, PIECES("", ""));
+
+    assert_verdict(scope, folder, test_convert(scope, gguf, "m.cmf", NULL), 0, "");
+    assert_verdict(scope, folder, test_convert(scope, gguf, "m.p64", NULL), 0, "");
+    assert_verdict(scope, folder, folder_without_first_merge(scope), 1, " gives ");
+}
+
+TEST(added_tokens_that_overlap_are_listed_as_a_loss)
+{
+    static const char *const rows[][2] = {
+        {"'xy':4,'yzw':4", "in \"xyzw\""}, {"'xyz':4,'zw':4", NULL}, {"'xx':4,'xxx':4,'xxxxx':4", NULL}};
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const char *const source = source_of(
+            scope, cf_sprintf(scope, "{'tokens':{%s},'keys':{'model':'gpt2','pre':'gpt-2'}}", rows[i][0]));
+        const test_result result =
+            test_conform(scope, "convert", source, "-o", test_fresh_path(scope, "m.cmf"));
+
+        assert_status(result, 0);
+        assert_int_equal(strstr(result.out, "overlap") != NULL, rows[i][1] != NULL);
+        assert_contains(result.out, rows[i][1] ? rows[i][1] : "");
+    }
+}
+
 static void assert_check(cf_scope *scope, const char *file, const char *source, int status, const char *words)
 {
     const test_result result = test_conform(scope, "check", file, "--source", source);

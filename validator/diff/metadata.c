@@ -82,9 +82,27 @@ static uint32_t layers_of(const cf_source *source, uint32_t others)
     return layers + source->settings.mtp.layers == others ? others : layers;
 }
 
+/* Cuts the two sizes of vocabulary down to the rows that both are meant to have. */
+static void explain_spare_rows(cf_diff *diff, uint64_t *a, uint64_t *b)
+{
+    const uint64_t x = cf_vocab_in_common(diff->a, diff->b);
+    const uint64_t y = cf_vocab_in_common(diff->b, diff->a);
+
+    if (x == diff->a->settings.vocab && y == diff->b->settings.vocab)
+        return;
+    *a = x;
+    *b = y;
+    remark(diff, CF_SETTINGS, EXPLAINED, "GGUF leaves out the embedding's rows past its %" PRIu64 " tokens",
+           x);
+}
+
 static void compare_hparams(cf_diff *diff)
 {
     const p64_hparams a = hparams_of(diff->a), b = hparams_of(diff->b);
+    uint64_t vocabs[] = {a.vocab_size, b.vocab_size};
+
+    explain_spare_rows(diff, &vocabs[0], &vocabs[1]);
+
     const struct {
         const char *key;
         double a, b;
@@ -93,7 +111,7 @@ static void compare_hparams(cf_diff *diff)
         {"n_embd", a.n_embd, b.n_embd},
         {"n_head", a.n_head, b.n_head},
         {"n_kv_head", a.n_kv_head ? a.n_kv_head : a.n_head, b.n_kv_head ? b.n_kv_head : b.n_head},
-        {"vocab_size", a.vocab_size, b.vocab_size},
+        {"vocab_size", (double)vocabs[0], (double)vocabs[1]},
         {"rope_freq_base", a.rope_freq_base, b.rope_freq_base},
         {"rope_scale", rope_scale_of(diff->a, b.rope_scale), rope_scale_of(diff->b, a.rope_scale)},
     };
@@ -114,11 +132,7 @@ static void compare_all_settings(cf_diff *diff)
 {
     cf_settings a = diff->a->settings, b = diff->b->settings;
 
-    a.vocab = cf_vocab_in_common(diff->a, diff->b);
-    b.vocab = cf_vocab_in_common(diff->b, diff->a);
-    if (a.vocab != diff->a->settings.vocab || b.vocab != diff->b->settings.vocab)
-        remark(diff, CF_SETTINGS, EXPLAINED,
-               "the GGUF file leaves out the embedding's rows past its %" PRIu64 " tokens", a.vocab);
+    explain_spare_rows(diff, &a.vocab, &b.vocab);
     remark_on_pairs(diff, CF_SETTINGS, cf_settings_difference(diff->scope, &a, &b));
     /* With scaled RoPE, converters disagree on whether this is the length before the scaling or after. */
     if (a.max_positions && b.max_positions && a.yarn.factor == 0 && a.rope.divisors.count == 0)

@@ -131,6 +131,9 @@ static int compare_pairs(const void *a, const void *b)
 /* A converter may rename, reorder or rescale a family's tensors. P64 keeps its source's as they are. */
 static bool has_unknown_conventions(const cf_source *source, const cf_source *other)
 {
+    if (source->format == CF_P64 && cf_source_is_gguf_style(source) && !cf_source_is_gguf_style(other) &&
+        !cf_can_undo_gguf(source, other))
+        return true;
     return source->is_foreign && source->format != other->format &&
            !(other->format == CF_P64 && cf_source_is_gguf_style(other) == cf_source_is_gguf_style(source));
 }
