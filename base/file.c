@@ -118,8 +118,13 @@ size_t cf_file_first_nonzero(cf_span bytes)
     enum { STEP = 64 << 10 };
     size_t at = 0;
 
-    while (bytes.size - at > STEP && cf_all_zero(cf_slice(bytes, at, STEP))) {
-        at += STEP;
+    while (bytes.size - at > STEP) {
+        /* Up to a page's edge: on tmpfs, a page that has been read is no longer a hole. */
+        const size_t step = STEP - (uintptr_t)(bytes.data + at) % STEP;
+
+        if (!cf_all_zero(cf_slice(bytes, at, step)))
+            break;
+        at += step;
         at += cf_file_hole(cf_slice(bytes, at, bytes.size - at));
     }
     return at + cf_first_nonzero(cf_slice(bytes, at, bytes.size - at));

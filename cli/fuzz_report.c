@@ -37,6 +37,7 @@ static void print_finding(cf_scope *scope, const cJSON *finding)
         print_row(scope, "note", "a fresh process did not repeat it");
     print_row(scope, "file", cf_json_text(finding, "file"));
     print_row(scope, "replay", cf_json_text(finding, "replay"));
+    print_row(scope, "trace", cf_json_text(finding, "trace"));
     putchar('\n');
 }
 

@@ -12,7 +12,7 @@
     {"--skip", "GLOB", "leave out cases with such an id"},                                                   \
     {"--clause", "GLOB", "only cases of such a clause"},                                                     \
     {"--profile", "GLOB", "only cases of such a profile"},                                                   \
-    {"--no-huge", NULL, "leave out the few sparse files of several GiB"}
+    {"--no-huge", NULL, "leave out sparse files of several GiB, and prompts of over 2,000 tokens"}
 /* clang-format on */
 
 cf_format cli_format(cf_scope *scope, const cli_args *args);

@@ -54,7 +54,10 @@ struct cf_case {
     /* With ACCEPT: the operation needs a dtype, a part of a model or a kind of tokenizer that one may lack.
      * Rejecting the request then means the same as refusing to open the file. */
     bool needs_feature;
-    bool is_huge; /* has a sparse file of gigabytes: gets more time, and runs alone */
+    bool is_huge; /* has a sparse file of gigabytes, or thousands of tokens: gets more time, and runs alone */
+    /* Its model is large or badly conditioned, so how far rounding moves its answer is measured. */
+    bool is_stress;
+    bool has_earlier; /* see cf_trial */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
     const void *data; /* for build and the operation: static, or from the suite's scope */

@@ -18,7 +18,7 @@ typedef struct {
     const char *out;  /* a fresh path, if the operation has an out_name */
     /* build adds the operation's own arguments; "op", "format", "file" and "out" are added after it. */
     cJSON *request;
-    /* Whole requests that go to the same process just before that one, or NULL. Only a crash fails them. */
+    /* Whole requests that go to the same process just before that one, or NULL. Any answer will do. */
     cJSON *earlier;
     void *expected;          /* whatever build leaves for the operation's judge */
     const cf_clause *broken; /* set by a judge that has found which clause the answer breaks */

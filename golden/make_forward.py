@@ -1,7 +1,7 @@
-"""Writes golden/forward.json: what transformers, and cortiq, answer to the cases that run a model.
+"""Writes golden/forward.json and golden/stress.json: what transformers, and cortiq, answer to the cases that run a model.
 
 Usage: make_forward.py CONFORM CORTIQ_ADAPTER
-Of conform, only the exported files and requests are used.
+Of conform, only the exported files and requests are used, and the values of quantised tensors.
 """
 
 import json
@@ -16,11 +16,13 @@ import transformers
 from model_files import Array, Json, Model, halves, read_cmf, read_p64
 from model_twins import build, config_of, draft_logits, layer_output, unrolled, with_skills
 
-PROFILES = ["*.forward*", "cmf.blending", "cmf.routing", "cmf.mtp", "cmf.generation"]
+PROFILES = ["*.forward*", "*.generation*", "cmf.blend*", "cmf.rout*", "cmf.mtp*"]
 OPS = ["forward", "blend", "mtp", "route", "generate"]
 WITHOUT_ANSWER = ["cmf/forward/head-absent"]
 # transformers has no loops, and torch.topk promises nothing about ties.
 ONLY_CORTIQ = ["cmf/loops/final-norm", "cmf/moe/ties"]
+# transformers' mask for a window takes memory in the square of the positions.
+MOST_TOKENS = 10000
 ALSO_CORTIQ = ["cmf/loops/plain", "cmf/loops/mask-by-visit", "cmf/blend/partial", "cmf/route/by-basis"]
 
 # A case's weights under another config.json, for what CMF's header spells differently or not at all.
@@ -47,10 +49,27 @@ VARIANTS: list[tuple[str, Json]] = [
 ]
 
 
-def two_rows(logits: Array) -> Json:
+def two_rows(logits: Array, digits: int = 6) -> Json:
     """The last row depends on every position before it."""
     positions = sorted({len(logits) // 2, len(logits) - 1})
-    return {"positions": positions, "logits": [[round(float(x), 6) for x in logits[p]] for p in positions]}
+    return {
+        "positions": positions,
+        "logits": [[round(float(x), digits) for x in logits[p].tolist()] for p in positions],
+    }
+
+
+def few_logits(answer: Json) -> Json:
+    """There are too many stress cases to keep whole rows of."""
+    if "logits" not in answer:
+        return {key: value for key, value in answer.items() if key in ("ids", "errors")}
+    row = answer["logits"][-1]
+    return {"last": [float(f"{row[i]:.6g}") for i in (0, len(row) // 2, len(row) - 1)]}
+
+
+def decode(path: Path, name: str) -> Array:
+    out = path.with_name("values.npy")
+    subprocess.run([sys.argv[1], "dump", path, name, "-o", out], check=True, capture_output=True)
+    return np.load(out)
 
 
 def routing_errors(model: Model, tokens: list[int]) -> dict[str, float]:
@@ -81,8 +100,13 @@ def is_spelt_by_config(stored: Model, case: Json, config: Json) -> bool:
     )
 
 
+def is_stress(case: Json) -> bool:
+    return bool(case["id"].endswith("/" + case["op"]) and case["id"].count("/") > 2)
+
+
 def ask_transformers(path: Path, case: Json, variant: Json | None = None) -> Json:
-    stored = read_cmf(path) if case["format"] == "cmf" else read_p64(path, case["params"])
+    params = case.get("params", {"rms_eps": 1e-5, "rope": "adjacent"})
+    stored = read_cmf(path, decode) if case["format"] == "cmf" else read_p64(path, params, decode)
     if case["op"] == "route":
         return {"source": "transformers llama", "errors": routing_errors(stored, case["tokens"])}
 
@@ -98,14 +122,18 @@ def ask_transformers(path: Path, case: Json, variant: Json | None = None) -> Jso
     answer: Json = {"source": f"transformers {config['model_type']}"}
     if case["op"] == "generate":
         ids = twin.generate(
-            tokens, max_new_tokens=case["max_tokens"], do_sample=False, eos_token_id=stored.stops or None
+            tokens,
+            attention_mask=torch.ones_like(tokens),
+            max_new_tokens=case["max_tokens"],
+            do_sample=False,
+            eos_token_id=stored.stops or None,
         )
         return answer | {"ids": ids[0, tokens.shape[1] :].tolist()}
     if case["op"] == "mtp":
         return answer | two_rows(draft_logits(model, twin, case["tokens"]))
     if variant or is_spelt_by_config(stored, case, config):
         answer |= {"config": config, "only_by_config": bool(variant)}
-    return answer | two_rows(twin(tokens).logits[0])
+    return answer | two_rows(twin(tokens).logits[0], 15 if is_stress(case) else 6)
 
 
 def ask_cortiq(adapter: str, path: Path, case: Json) -> Json:
@@ -122,22 +150,31 @@ def ask_cortiq(adapter: str, path: Path, case: Json) -> Json:
     return answer | two_rows(np.fromfile(out, "<f4").reshape(len(case["tokens"]), -1))
 
 
+def write(name: str, answers: list[Json]) -> None:
+    rows = ",\n".join(json.dumps(answer, separators=(",", ":")) for answer in answers)
+    text = f'{{"transformers":"{transformers.__version__}","answers":[\n{rows}\n]}}\n'
+    Path(__file__).with_name(name).write_text(text)
+
+
 def main(conform: str, adapter: str) -> None:
     torch.set_grad_enabled(False)
-    answers = []
+    answers, stress_answers = [], []
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([conform, "export", *(f"--profile={name}" for name in PROFILES), folder], check=True)
         for case in json.loads(Path(folder, "manifest.json").read_text())["cases"]:
             name, path = case["id"], Path(folder, case["file"])
             if case["op"] not in OPS or case["expect"] == "reject" or name in WITHOUT_ANSWER:
                 continue
+            if is_stress(case):
+                if len(case["tokens"]) <= MOST_TOKENS:
+                    stress_answers.append({"case": name} | few_logits(ask_transformers(path, case)))
+                continue
             found = [] if name in ONLY_CORTIQ else [ask_transformers(path, case)]
             found += [ask_transformers(path, case, variant) for base, variant in VARIANTS if base == name]
             found += [ask_cortiq(adapter, path, case)] if name in ONLY_CORTIQ + ALSO_CORTIQ else []
-            answers += [json.dumps({"case": name} | answer, separators=(",", ":")) for answer in found]
-    rows = ",\n".join(answers)
-    text = f'{{"transformers":"{transformers.__version__}","answers":[\n{rows}\n]}}\n'
-    Path(__file__).with_name("forward.json").write_text(text)
+            answers += [{"case": name} | answer for answer in found]
+    write("forward.json", answers)
+    write("stress.json", stress_answers)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,16 @@
-"""Reads the suite's tiny f32 and f16 models, from the specs and without conform's own code."""
+"""Reads the suite's tiny models, from the specs and without conform's own code.
+
+Only values in dtypes other than f32 and f16 come from a decoder that the caller gives.
+"""
 
 import base64
 import json
+import mmap
 import re
 import struct
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +20,7 @@ import numpy as np
 Json = dict[str, Any]
 Array = Any
 Tensors = dict[str, Array]
+Decoder = Callable[[Path, str], Array]
 
 
 @dataclass
@@ -25,8 +32,17 @@ class Model:
     stops: list[int] = field(default_factory=list)
 
 
-def values(data: bytes, offset: int, dtype: int, shape: tuple[int, ...]) -> Array:
-    stored = np.frombuffer(data, ["<f4", "<f2"][dtype], int(np.prod(shape)), offset)
+def mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def values(
+    data: mmap.mmap, offset: int, dtype: int, shape: tuple[int, ...], decoded: Callable[[], Array]
+) -> Array:
+    stored = (
+        np.frombuffer(data, ["<f4", "<f2"][dtype], int(np.prod(shape)), offset) if dtype < 2 else decoded()
+    )
     return stored.astype(np.float64).reshape(shape)
 
 
@@ -56,11 +72,15 @@ def read_masks(section: bytes, arch: Json) -> dict[str, dict[str, Array]]:
 def with_floats(arch: Json) -> Json:
     """JSON may drop the point of a whole number, and transformers is strict about types."""
     reals = ("softcapping", "eps", "theta", "factor", "multiplier", "base_freq")
-    return {key: float(value) if key.endswith(reals) else value for key, value in arch.items()}
+    return {
+        key: float(value) if key.endswith(reals) else value
+        for key, value in arch.items()
+        if value is not None
+    }
 
 
-def read_cmf(path: Path) -> Model:
-    data = path.read_bytes()
+def read_cmf(path: Path, decode: Decoder) -> Model:
+    data = mapped(path)
     header_at, header_size, directory, _, blob, _, masks_at, masks_size = struct.unpack_from("<8Q", data, 16)
     header = json.loads(data[header_at : header_at + header_size])
     count, pool = struct.unpack_from("<2Q", data, directory)
@@ -69,14 +89,19 @@ def read_cmf(path: Path) -> Model:
         name_at, length, dtype, rank, *dims, offset = struct.unpack_from(
             "<IHBB6IQ", data, directory + 16 + 56 * i
         )
-        name = data[directory + pool + name_at :][:length].decode()
-        model.tensors[name] = values(data, blob + offset, dtype, tuple(dims[:rank]))
+        name = data[directory + pool + name_at : directory + pool + name_at + length].decode()
+        if name.startswith(("model.", "lm_head.", "skill.")):
+            model.tensors[name] = values(
+                data, blob + offset, dtype, tuple(dims[:rank]), partial(decode, path, name)
+            )
     if masks_size:
         model.masks = read_masks(data[masks_at : masks_at + masks_size], model.arch)
-    model.stops = header.get("tokenizer_config", {}).get("eos_token_ids", [])
-    if header.get("shard", {}).get("no") == 1:
-        for sibling in sorted(path.parent.glob("*.cmf"))[1:]:
-            model.tensors |= read_cmf(sibling).tensors
+    model.stops = (header.get("tokenizer_config") or {}).get("eos_token_ids", [])
+    if (header.get("shard") or {}).get("no") == 1:
+        for sibling in sorted(
+            path.parent.glob(path.name[: -len("00001-of-00003.cmf")] + "?????-of-?????.cmf")
+        )[1:]:
+            model.tensors |= read_cmf(sibling, decode).tensors
     return model
 
 
@@ -98,20 +123,25 @@ def p64_names(layers: int) -> dict[str, str]:
     return names
 
 
-def read_p64(path: Path, params: Json) -> Model:
-    data = path.read_bytes()
-    flags, _, table, _, hparams, strings, _, _, count = struct.unpack_from("<H8I", data, 6)
+def read_p64(path: Path, params: Json, decode: Decoder) -> Model:
+    data = mapped(path)
+    flags, _, table, tokenizer, hparams, strings, _, _, count = struct.unpack_from("<H8I", data, 6)
     layers, hidden, heads, kv_heads, vocab, base, scale = struct.unpack_from("<5I2f", data, hparams)
+    head_dim = struct.unpack_from("<I", data, hparams + 28)[0] or hidden // heads
     names, tensors = p64_names(layers), {}
     for i in range(count):
         name_at, _, dtype, _, rank, *dims, offset = struct.unpack_from("<IHHII4II", data, table + 64 * i)
-        name = data[strings + name_at :].split(b"\0", 1)[0].decode()
+        name = data[strings + name_at : data.find(b"\0", strings + name_at)].decode()
         tensors[names[name]] = values(
-            data, offset, dtype, tuple(dims[:rank] if flags & 2 else dims[:rank][::-1])
+            data,
+            offset,
+            dtype,
+            tuple(dims[:rank] if flags & 2 else dims[:rank][::-1]),
+            partial(decode, path, name),
         )
     for name, weight in tensors.items():
         if params["rope"] == "adjacent" and name.endswith(("q_proj.weight", "k_proj.weight")):
-            pairs = weight.reshape(-1, hidden // heads // 2, 2, hidden)
+            pairs = weight.reshape(-1, head_dim // 2, 2, hidden)
             tensors[name] = pairs.swapaxes(1, 2).reshape(weight.shape)
     arch = {
         "hidden_size": hidden,
@@ -119,7 +149,7 @@ def read_p64(path: Path, params: Json) -> Model:
         "num_layers": layers,
         "num_attention_heads": heads,
         "num_kv_heads": kv_heads,
-        "head_dim": hidden // heads,
+        "head_dim": head_dim,
         "vocab_size": vocab,
         "layer_types": ["FullAttention"] * layers,
         "rms_norm_eps": float(params["rms_eps"]),
@@ -128,4 +158,5 @@ def read_p64(path: Path, params: Json) -> Model:
         "rope_scale": scale,
         "tie_word_embeddings": "lm_head.weight" not in tensors,
     }
-    return Model(arch, tensors)
+    stops = [] if flags & 2 else [struct.unpack_from("<I", data, tokenizer + 12)[0]]
+    return Model(arch, tensors, stops=stops)

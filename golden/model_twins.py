@@ -51,7 +51,8 @@ def rope_of(arch: Json) -> Json:
 
 
 def family_settings(model: Model, family: str) -> Json:
-    arch, moe = model.arch, model.arch.get("moe", {})
+    arch = model.arch
+    moe = {key: value for key, value in arch.get("moe", {}).items() if value is not None}
     kinds = [LAYER_TYPES[kind] for kind in arch["layer_types"]]
     dense = [i for i in range(len(kinds)) if f"model.layers.{i}.mlp.up_proj.weight" in model.tensors]
     experts = {

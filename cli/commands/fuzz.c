@@ -23,6 +23,7 @@ static cf_hunt_plan plan_of(cf_scope *scope, const cli_args *args)
         .count = cli_uint(args, "--count", INT64_MAX, 1, INT64_MAX),
         .seconds = cli_number(args, "--seconds", cli_value(args, "--count") ? INFINITY : 60, 0.001, 1e9),
         .folder = folder && *folder ? folder : "conform-findings",
+        .program = args->program,
         .replay_prefix = cf_sprintf(scope, "%s fuzz%s", cf_escape_shell(scope, args->program),
                                     cli_implementation_options_text(scope, args)),
         .progress = show_progress};
@@ -40,7 +41,8 @@ static int run(cf_scope *scope, const cli_args *args)
     cJSON *const report = cli_json_document(scope);
 
     if (cli_value(args, "--replay"))
-        cf_hunt_replay(scope, implementation, cli_value(args, "--replay"), cli_flag(args, "--valid"), report);
+        cf_hunt_replay(scope, suite, implementation, cli_value(args, "--replay"), cli_flag(args, "--valid"),
+                       report);
     else
         cf_hunt(scope, suite, implementation, &plan, report);
     return cli_print_fuzz_report(scope, args, report);
@@ -49,11 +51,12 @@ static int run(cf_scope *scope, const cli_args *args)
 const cli_command cli_command_fuzz = {
     .name = "fuzz",
     .operands = "[--] IMPL [ARG...]",
-    .summary = "put mutated files to an implementation and to the reference",
+    .summary = "put mutated files and random models to an implementation and to the reference",
     .details =
         "IMPL is talked to as by `conform run`. Crashes, hangs, accepted files that must be rejected,\n"
-        "refused valid files and differing values are grouped by cause, shrunk and saved. A point on\n"
-        "which the specs let readers differ is never reported.",
+        "refused valid files and differing values, logits and tokens are grouped by cause, shrunk and "
+        "saved.\n"
+        "A point on which the specs let readers differ is never reported.",
     .examples = "conform fuzz --seconds 600 -- cortiq verify\n"
                 "conform fuzz --adapter --seed 7 --count 5000 -o findings -- ./my-adapter",
     .options =
@@ -62,7 +65,7 @@ const cli_command cli_command_fuzz = {
             {"--count", "N", "stop after N files, among all shards"},
             {"--seed", "N", "the same seed gives the same files (default: the time; 0 for a shard)"},
             {"-o", "DIR", "where findings go (default conform-findings)"},
-            {"--replay", "FILE", "try only this saved file"},
+            {"--replay", "FILE", "try only this saved model file or requests.json"},
             {"--valid", NULL, "with --replay: the file must be accepted"},
             CLI_IMPLEMENTATION_OPTIONS,
             CLI_JSON_OPTION,

@@ -124,10 +124,11 @@ void cf_family_cmf_skills(cf_suite *suite)
     const cf_recipe_kind whole_set = {
         CF_CMF, &cf_operation_open_set,
         cf_suite_profile(suite, "cmf.shard-sets",
-                         "Opens a sharded model by its first shard, as §10 describes.")};
+                         "Opens a sharded model by its first shard, as §10 describes."),
+        NULL};
     const cf_recipe_kind signature = {
         CF_CMF, &cf_operation_verify_signature,
-        cf_suite_profile(suite, "cmf.signatures", "Checks the detached signature of §8.2.")};
+        cf_suite_profile(suite, "cmf.signatures", "Checks the detached signature of §8.2."), NULL};
 
     cf_recipes_add(suite, container, skills, CF_COUNT(skills));
     cf_recipes_add(suite, skill_file, skill_files, CF_COUNT(skill_files));

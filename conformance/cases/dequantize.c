@@ -40,14 +40,15 @@ typedef enum {
     SCORED,
     REFUSABLE, /* a refusal passes, and a wrong value fails */
     UNSCORED,
-    LARGE, /* a refusal is "unsupported", and a wrong value fails */
+    LARGE, /* as SCORED, in a profile of sizes */
 } scoring;
 
 static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *variant, const char *description,
                         scoring how)
 {
     const bool is_in_spec = cf_dtype_is_in_spec(dtype);
-    const bool has_twin = how == REFUSABLE || (how == SCORED && is_in_spec && strcmp(variant, "matrix") != 0);
+    const bool has_twin =
+        how == REFUSABLE || (how != UNSCORED && is_in_spec && strcmp(variant, "matrix") != 0);
 
     return (cf_case){.id = cf_dtype_case_id(suite, "dequantize", dtype, variant),
                      .description = description,

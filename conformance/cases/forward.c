@@ -5,22 +5,14 @@
 #define SIX_ON_TWO "'hidden_size':48,'num_attention_heads':6,'num_kv_heads':2"
 #define GEMMA_NORMS "'norm_style':'gemma'"
 #define GATED (TINY_OUTPUT_GATE | TINY_HEAD_NORMS)
-#define DELTA_NET                                                                                            \
-    GEMMA_NORMS ",'linear_conv_kernel_dim':4,'linear_num_key_heads':2,'linear_num_value_heads':4,"           \
-                "'linear_key_head_dim':8,'linear_value_head_dim':6,"                                         \
-                "'linear_core':{'kind':'gated_delta_net','num_heads':4,'value_head_dim':6}"
-#define SLIDING_FIRST "'layer_types':['SlidingAttention','FullAttention'],'sliding_window':3"
 #define EITHER .expect = CF_EXPECT_EITHER
 #define REFUSED .expect = CF_EXPECT_REJECT, .twin = "cmf/forward/plain"
 
 static const tiny_case cmf_dense[] = {
     {"cmf/forward/plain", "a llama of two layers", .clause = CMF_RUNTIME_FORWARD},
     {"cmf/forward/one-token", "the input is one token", CMF_RUNTIME_FORWARD, .request = "'tokens':[47]"},
-    {"cmf/forward/long", "the input is 70 tokens, more than the usual block of 64", CMF_RUNTIME_FORWARD,
-     .arch = "'num_layers':1",
-     .request =
-         "'tokens':[3,14,15,9,26,5,35,8,9,7,9,32,38,46,26,43,38,32,7,9,5,0,28,8,41,9,7,16,9,39,9,37,5,10,"
-         "5,8,20,9,7,4,9,44,5,9,23,0,7,8,16,40,6,28,6,20,8,9,9,8,6,28,0,34,8,25,34,21,17,0,6,7]"},
+    {"cmf/forward/long", "the input is 100 tokens, more than the usual block of 64", CMF_RUNTIME_FORWARD,
+     .arch = "'num_layers':1", .gains = "'q_proj':1.5", .prompt = 100},
     {"cmf/forward/grouped-heads", "six query heads share two KV heads", CMF_RUNTIME_FORWARD,
      .arch = SIX_ON_TWO},
     {"cmf/forward/one-kv-head", "all query heads share one KV head", CMF_RUNTIME_FORWARD,
@@ -34,13 +26,16 @@ static const tiny_case cmf_dense[] = {
      .arch = "'tie_word_embeddings':true"},
     {"cmf/forward/tied-with-head", "tie_word_embeddings is true, yet there is an lm_head",
      CMF_RUNTIME_DISPATCH, .arch = "'tie_word_embeddings':true", EITHER},
+    {"cmf/forward/misleading-name", "arch_name says qwen3, but there are no q and k norms",
+     CMF_RUNTIME_DISPATCH, .arch = "'arch_name':'qwen3'"},
+};
+
+static const tiny_case cmf_variants[] = {
     {"cmf/forward/norm-style", "norm_style is gemma", CMF_RUNTIME_NORM_STYLE, .arch = GEMMA_NORMS},
     {"cmf/forward/biases", "q, k and v have biases", CMF_RUNTIME_DISPATCH, TINY_BIASES, .arch = GROUPED},
     {"cmf/forward/head-norms", "q and k have norms", CMF_RUNTIME_DISPATCH, TINY_HEAD_NORMS, .arch = GROUPED},
     {"cmf/forward/output-gate", "q_proj has twice the rows, for an output gate", CMF_RUNTIME_DISPATCH, GATED,
      .arch = GROUPED "," GEMMA_NORMS},
-    {"cmf/forward/misleading-name", "arch_name says qwen3, but there are no q and k norms",
-     CMF_RUNTIME_DISPATCH, .arch = "'arch_name':'qwen3'"},
     {"cmf/forward/narrowed-ffn", "one layer has 27 neurons, and intermediate_size says 44",
      CMF_RUNTIME_FFN_WIDTH, .features = TINY_NARROWED},
 };
@@ -58,17 +53,17 @@ static const tiny_case cmf_refusals[] = {
 
 static const tiny_case cmf_linear[] = {
     {"cmf/linear/hybrid", "a GatedDeltaNet layer, then gated attention", CMF_RUNTIME_LINEAR_ATTENTION, GATED,
-     .arch = DELTA_NET ",'layer_types':['LinearAttention','FullAttention']"},
+     .arch = TINY_DELTA_NET ",'layer_types':['LinearAttention','FullAttention']"},
     {"cmf/linear/two-states", "two GatedDeltaNet layers, each with a state of its own",
      CMF_RUNTIME_LINEAR_ATTENTION, GATED,
-     .arch = DELTA_NET ",'num_layers':3,'layer_types':['LinearAttention','FullAttention','LinearAttention']"},
+     .arch = TINY_DELTA_NET
+     ",'num_layers':3,'layer_types':['LinearAttention','FullAttention','LinearAttention']"},
 };
 
 static const tiny_case cmf_linear_drafts[] = {
     {"cmf/linear/speculation", "a rejected draft must be taken back out of a GatedDeltaNet state",
      CMF_RUNTIME_SPECULATION, GATED,
-     .arch = DELTA_NET ",'layer_types':['LinearAttention','FullAttention'],'vocab_size':6,"
-                       "'mtp':{'num_layers':1,'share_lm_head':true,'share_embed':true}",
+     .arch = TINY_DELTA_NET ",'layer_types':['LinearAttention','FullAttention'],'vocab_size':6," TINY_MTP,
      .op = &cf_operation_generate, .request = "'tokens':[1,4,2],'max_tokens':24"},
 };
 
@@ -95,7 +90,7 @@ static const tiny_case cmf_rope[] = {
 
 static const tiny_case cmf_attention[] = {
     {"cmf/extended/sliding-layers", "one layer is tagged as seeing three positions", CMF_RUNTIME_EXTENSIONS,
-     TINY_BIASES, .arch = SLIDING_FIRST},
+     TINY_BIASES, .arch = TINY_WINDOW(3)},
     {"cmf/extended/gemma2", "a Gemma-2 block: four norms, GELU, soft caps, and a window by pattern",
      CMF_RUNTIME_EXTENSIONS, TINY_FOUR_NORMS | TINY_NO_HEAD,
      .arch = GEMMA_NORMS
@@ -109,8 +104,8 @@ static const tiny_case cmf_attention[] = {
                          "'sliding_window':5,'sliding_window_pattern':3,'rope_local_base_freq':10.0"},
     {"cmf/extended/head-gate", "g_proj gates each head, and the layers differ in heads and in RoPE",
      CMF_RUNTIME_EXTENSIONS, TINY_HEAD_GATE | TINY_HEAD_NORMS,
-     .arch = GROUPED "," SLIDING_FIRST ",'attention_heads_per_layer':[6,4],'partial_rotary_factor':0.5,"
-                     "'rope_local_base_freq':10.0,'local_partial_rotary_factor':1.0"},
+     .arch = GROUPED "," TINY_WINDOW(3) ",'attention_heads_per_layer':[6,4],'partial_rotary_factor':0.5,"
+                                        "'rope_local_base_freq':10.0,'local_partial_rotary_factor':1.0"},
     {"cmf/extended/channel-gate", "g_proj gates each channel", CMF_RUNTIME_EXTENSIONS,
      .features = TINY_CHANNEL_GATE | TINY_HEAD_NORMS},
     {"cmf/extended/multipliers", "the embedding and the logits are scaled", CMF_RUNTIME_EXTENSIONS,
@@ -148,7 +143,10 @@ static const tiny_case p64_raw[] = {
 void cf_family_forward(cf_suite *suite)
 {
     TINY_ADD_CASES(suite, cmf_dense, "cmf.forward",
-                   "Dense models. The spec fixes only part of the maths; the rest is transformers'.", false);
+                   "Plain llamas. The spec fixes only part of the maths; the rest is transformers'.", false);
+    TINY_ADD_CASES(suite, cmf_variants, "cmf.forward.variants",
+                   "Dense models with biases, q and k norms, an output gate, gemma norms or a narrowed FFN.",
+                   false);
     TINY_ADD_CASES(suite, cmf_refusals, "cmf.forward.refusals", "Refusing to run what is not a whole model.",
                    false);
     TINY_ADD_CASES(suite, cmf_linear, "cmf.forward.linear",

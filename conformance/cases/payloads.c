@@ -35,6 +35,22 @@ static void add_dimension(cf_scope *scope, cf_tensor *tensor, int64_t argument)
     tensor->dims[0] = 1;
 }
 
+/* Puts a dimension of 3 in this place, after ones as needed. The payload stays the size of one slice. */
+static void add_slices(cf_scope *scope, cf_tensor *tensor, int64_t place)
+{
+    if (place == 0)
+        add_dimension(scope, tensor, 0);
+    while (tensor->rank <= place)
+        tensor->dims[tensor->rank++] = 1;
+    tensor->dims[place] = 3;
+}
+
+static void lengthen_dimension(cf_scope *scope, cf_tensor *tensor, int64_t place)
+{
+    (void)scope;
+    tensor->dims[place] += 7;
+}
+
 static void halve_rows(cf_scope *scope, cf_tensor *tensor, int64_t argument)
 {
     (void)scope, (void)argument;
@@ -374,6 +390,15 @@ static void add_wild_shapes(cf_suite *suite, const cf_dtype *dtype)
 
     for (size_t i = 0; dtype->decode && i < CF_COUNT(wild); i++)
         add(suite, &wild[i]);
+    for (int64_t place = 0; dtype->decode && dtype->shape != CF_SHAPE_GROUPS && place < 2; place++)
+        add(suite, &(row){place ? "second-longer" : "first-longer",
+                          "a dimension is seven more than the payload holds", clause, EXACT,
+                          CHANGED(*dtype, lengthen_dimension, place)});
+    for (int64_t place = 0; dtype->decode && dtype->shape <= CF_SHAPE_ROWS && place < 4;
+         place += place ? 1 : 2)
+        add(suite, &(row){cf_sprintf(suite->scope, "one-slice-%" PRId64, place),
+                          "the payload holds one of a higher dimension's three slices", clause, EXACT,
+                          CHANGED(*dtype, add_slices, place)});
     /* Only where the size is a plain product: a decoder that went ahead regardless would write 16 GiB. */
     if (dtype->decode && !dtype->is_quantised)
         add(suite, &(row){"square-2p16-empty", "the shape is [2^16, 2^16], with no bytes", clause, EXACT,

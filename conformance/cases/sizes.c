@@ -101,16 +101,18 @@ void cf_family_sizes(cf_suite *suite)
         LISTED(CF_P64, p64_used),     LISTED(CF_P64, p64_listed),   DECODED(CF_P64, any_used),
         DECODED(CF_P64, p64_used),    DECODED(CF_P64, p64_decoded),
     };
+    static const char *const plain[] = {[CF_P64] = "p64/plain", [CF_CMF] = "cmf/plain"};
     const cf_profile *const profiles[] = {[CF_P64] = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_FILES),
                                           [CF_CMF] = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_FILES)};
 
     for (const table *t = uses; t < uses + CF_COUNT(uses); t++)
-        cf_recipes_add_uses(suite, (cf_recipe_kind){t->format, t->op, profiles[t->format]}, t->rows,
-                            t->count);
-    cf_recipes_add(suite, (cf_recipe_kind){CF_P64, NULL, profiles[CF_P64]}, p64_checked,
+        cf_recipes_add_uses(suite, (cf_recipe_kind){t->format, t->op, profiles[t->format], plain[t->format]},
+                            t->rows, t->count);
+    cf_recipes_add(suite, (cf_recipe_kind){CF_P64, NULL, profiles[CF_P64], plain[CF_P64]}, p64_checked,
                    CF_COUNT(p64_checked));
-    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, NULL, profiles[CF_CMF]}, cmf_checked,
+    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, NULL, profiles[CF_CMF], plain[CF_CMF]}, cmf_checked,
                    CF_COUNT(cmf_checked));
-    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, &cf_operation_open_set, profiles[CF_CMF]}, shard_sets,
-                   CF_COUNT(shard_sets));
+    cf_recipes_add(suite,
+                   (cf_recipe_kind){CF_CMF, &cf_operation_open_set, profiles[CF_CMF], "cmf/shard-set/whole"},
+                   shard_sets, CF_COUNT(shard_sets));
 }

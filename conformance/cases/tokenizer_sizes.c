@@ -238,12 +238,14 @@ void cf_family_tokenizer_sizes(cf_suite *suite)
     cf_case cmf = {.format = CF_CMF,
                    .profile = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_TOKENIZERS),
                    CF_CLAUSES(CMF_TOKENIZER_ENCODE),
+                   .twin_id = "cmf/tokenize/gpt2/added",
                    .needs_feature = true,
                    .build = build_cmf,
                    .data = golden};
     const cf_case p64 = {.format = CF_P64,
                          .profile = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_TOKENIZERS),
                          CF_CLAUSES(P64_TOKENIZER_ENCODE),
+                         .twin_id = "p64/tokenize/gpt2/digits",
                          .needs_feature = true,
                          .build = build_p64,
                          .data = golden};
@@ -252,6 +254,5 @@ void cf_family_tokenizer_sizes(cf_suite *suite)
     add(suite, cmf, "sizes", sizes, CF_COUNT(sizes));
     add(suite, cmf, "sizes", json_sizes, CF_COUNT(json_sizes));
     cmf.profile = cf_cmf_tokenizer_profile(suite, "byte-level");
-    cmf.twin_id = "cmf/tokenize/gpt2/added";
     add(suite, cmf, "spelling", spellings, CF_COUNT(spellings));
 }

@@ -73,10 +73,12 @@ static void add(cf_suite *suite, const cf_dtype *f32, const cf_recipe *rows, siz
 {
     const cf_format format = cf_dtype_format(f32);
 
-    cf_recipes_add_uses(suite, (cf_recipe_kind){format, &cf_operation_list, cf_list_profile(suite, format)},
+    cf_recipes_add_uses(suite,
+                        (cf_recipe_kind){format, &cf_operation_list, cf_list_profile(suite, format), NULL},
                         rows, count);
     cf_recipes_add_uses(
-        suite, (cf_recipe_kind){format, &cf_operation_dequantize, cf_dtype_profile(suite, f32)}, rows, count);
+        suite, (cf_recipe_kind){format, &cf_operation_dequantize, cf_dtype_profile(suite, f32), NULL}, rows,
+        count);
 }
 
 void cf_family_unusual(cf_suite *suite)

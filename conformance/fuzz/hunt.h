@@ -9,6 +9,7 @@ typedef struct {
     uint64_t shard, shard_count; /* or every shard_count-th of them, for a shard from 1 */
     double seconds;
     const char *folder;        /* for what is found */
+    const char *program;       /* how conform was called */
     const char *replay_prefix; /* "conform fuzz --adapter" */
     void (*progress)(uint64_t tried, size_t findings, double seconds);
 } cf_hunt_plan;
@@ -16,9 +17,9 @@ typedef struct {
 /* Fills in a report (see docs/fuzzing.md). Ctrl-C ends the hunt early, and the report stands. */
 void cf_hunt(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
              const cf_hunt_plan *plan, cJSON *report);
-/* The same for one file that an earlier hunt saved. */
-void cf_hunt_replay(cf_scope *scope, cf_implementation *implementation, const char *path, bool is_valid,
-                    cJSON *report);
+/* The same for one file, or one list of requests, that an earlier hunt saved. */
+void cf_hunt_replay(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
+                    const char *path, bool is_valid, cJSON *report);
 /* Joins reports: findings with one cause become one, with the smallest file. */
 void cf_hunt_merge(cf_scope *scope, char *const *paths, size_t count, cJSON *report);
 

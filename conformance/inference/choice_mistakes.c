@@ -199,6 +199,15 @@ static void overlay_ffn_only(cf_model_request *r)
         r->model->layers[i].ffn = overlaid->layers[i].ffn;
 }
 
+static void ignore_choices(cf_model_request *r)
+{
+    r->options.task = NULL;
+    ignore_skill(r);
+}
+
+const cf_model_mistake cf_ignoring_the_choices = {"the request's task or skill is ignored", ignore_choices,
+                                                  "cmf/feature/skill/generate"};
+
 #define MASK_BIT_ORDER "the mask bit order is wrong: bits count from the highest of each byte"
 
 const cf_model_mistake cf_choice_mistakes[] = {

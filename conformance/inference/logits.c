@@ -32,13 +32,10 @@ void cf_serve_draft_logits(cf_scope *scope, const cf_ops *ops, const cJSON *requ
 cf_logit_table cf_trial_logits(cf_trial *trial, const cf_model_mistake *mistake)
 {
     cf_model_request *const r = cf_model_request_read(trial->scope, trial->ops, trial->request);
-    const bool is_draft = trial->test->op == &cf_operation_mtp;
 
     if (mistake)
         mistake->make(r);
-    return (cf_logit_table){
-        (is_draft ? cf_draft_logits : cf_logits)(r->scope, &r->math, r->model, r->tokens, r->count),
-        r->count - is_draft, r->model->settings.vocab, &r->model->settings};
+    return cf_logit_table_of(r, trial->test->op == &cf_operation_mtp);
 }
 
 static size_t size_of(cf_logit_table table)
@@ -46,38 +43,45 @@ static size_t size_of(cf_logit_table table)
     return table.rows * table.vocab;
 }
 
-static double tolerance_of(cf_logit_table table, cf_arithmetic arithmetic)
-{
-    return cf_root_mean_square(table.values, size_of(table)) *
-           cf_relative_tolerance(table.settings, arithmetic);
-}
-
 static double distance(cf_logit_table table, const float *answer)
 {
     return cf_greatest_gap(table.values, answer, size_of(table));
 }
 
-bool cf_judge_logits(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
+static void describe(cf_scope *scope, cf_logit_table right, const float *answer, double tolerance,
+                     cf_mismatch *mismatch)
 {
-    const cf_logit_table right = cf_trial_logits(trial, NULL);
-    const float *const answer = cf_trial_read_floats(trial, size_of(right));
-    const double tolerance = tolerance_of(right, reply->arithmetic);
-    size_t first = 0, wrong = 0;
+    size_t first = 0;
+    size_t wrong = 0;
 
     for (size_t i = size_of(right); i-- > 0;)
         if (!(fabs((double)answer[i] - right.values[i]) <= tolerance)) {
             first = i;
             wrong++;
         }
-    if (wrong == 0)
-        return true;
-
-    mismatch->expected = cf_sprintf(trial->scope, "at position %zu, logit %zu is %.6g (within %.2g)",
+    mismatch->expected = cf_sprintf(scope, "at position %zu, logit %zu is %.6g (within %.2g)",
                                     first / right.vocab, first % right.vocab, right.values[first], tolerance);
-    mismatch->happened = cf_sprintf(trial->scope, "it is %.6g; %zu of %zu logits differ, by up to %.3g",
+    mismatch->happened = cf_sprintf(scope, "it is %.6g; %zu of %zu logits differ, by up to %.3g",
                                     answer[first], wrong, size_of(right), distance(right, answer));
+}
+
+bool cf_judge_logits(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
+{
+    const cf_logit_table right = cf_trial_logits(trial, NULL);
+    const float *const answer = cf_trial_read_floats(trial, size_of(right));
+    double *const errors = CF_NEW(trial->scope, double, right.rows);
+
+    for (size_t row = 0; row < right.rows; row++)
+        errors[row] =
+            cf_greatest_gap(right.values + row * right.vocab, answer + row * right.vocab, right.vocab);
+
+    const cf_logit_verdict verdict = cf_hold_to_logits(trial->test, &right, 0, errors, reply->arithmetic);
+    if (!verdict.is_wrong)
+        return true;
+    describe(trial->scope, right, answer, verdict.tolerance, mismatch);
+    mismatch->cannot_tell = verdict.cannot_tell;
     if (trial->test->may_refuse &&
-        distance(cf_trial_logits(trial, &cf_keeping_to_the_text), answer) <= tolerance) {
+        distance(cf_trial_logits(trial, &cf_keeping_to_the_text), answer) <= verdict.tolerance) {
         mismatch->happened =
             cf_sprintf(trial->scope, "%s, so the logits are wrong; it should refuse such a model",
                        cf_keeping_to_the_text.name);
@@ -86,11 +90,15 @@ bool cf_judge_logits(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismat
     return false;
 }
 
+/* A usual mistake shows on a small case too, where trying them all is quick. */
 const char *cf_name_logit_mistake(cf_trial *trial, const cf_reply *reply)
 {
+    if (trial->test->is_stress)
+        return NULL;
+
     const cf_logit_table right = cf_trial_logits(trial, NULL);
     const float *const answer = cf_trial_read_floats(trial, size_of(right));
-    double least = tolerance_of(right, reply->arithmetic);
+    double least = cf_usual_tolerance(&right, reply->arithmetic);
     const char *name = NULL;
 
     for (const cf_model_mistake *const *family = cf_model_mistakes; *family; family++)
@@ -108,7 +116,10 @@ const char *cf_name_logit_mistake(cf_trial *trial, const cf_reply *reply)
 void cf_export_logits(cf_trial *trial, cJSON *entry)
 {
     const cf_logit_table right = cf_trial_logits(trial, NULL);
+    double tolerances[CF_ARITHMETIC_COUNT];
 
+    for (size_t i = 0; i < CF_ARITHMETIC_COUNT; i++)
+        tolerances[i] = cf_case_tolerance(trial->test, &right, 0, (cf_arithmetic)i);
     cf_trial_export_floats(trial, entry, right.values, size_of(right));
-    cf_export_tolerances(entry, right.settings, cf_root_mean_square(right.values, size_of(right)));
+    cf_export_tolerances(entry, tolerances);
 }

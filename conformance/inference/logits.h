@@ -2,14 +2,8 @@
 #ifndef CF_CONFORMANCE_INFERENCE_LOGITS_H
 #define CF_CONFORMANCE_INFERENCE_LOGITS_H
 
+#include "conformance/inference/logit_table.h"
 #include "conformance/inference/mistakes.h"
-#include "conformance/operation.h"
-
-typedef struct {
-    const float *values;
-    size_t rows, vocab;
-    const cf_settings *settings;
-} cf_logit_table;
 
 /* What the reference answers to the trial's request or, given a mistake, what making it would give. */
 cf_logit_table cf_trial_logits(cf_trial *trial, const cf_model_mistake *mistake);

@@ -18,5 +18,7 @@ extern const cf_model_mistake *const cf_model_mistakes[];
 
 /* Not a breach, since §1.1 has readers ignore the header keys that they do not know. */
 extern const cf_model_mistake cf_keeping_to_the_text;
+/* The request's task and skill. */
+extern const cf_model_mistake cf_ignoring_the_choices;
 
 #endif

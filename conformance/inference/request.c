@@ -1,6 +1,7 @@
 #include "conformance/inference/request.h"
 
 #include "conformance/operation.h"
+#include "kernels/math.h"
 #include "reference/model/routing.h"
 
 #include <float.h>
@@ -84,9 +85,8 @@ cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, cons
     cf_model_request *const r = CF_NEW(scope, cf_model_request, 1);
     const double temperature = cf_json_number(request, "temperature", 0);
 
-    *r = (cf_model_request){.scope = scope,
-                            .math = cf_reference_math(),
-                            .file = cf_request_set(scope, ops, request, CF_DEPTH_OPEN)};
+    *r = (cf_model_request){
+        .scope = scope, .math = cf_exact_math(), .file = cf_request_set(scope, ops, request, CF_DEPTH_OPEN)};
     if (r->file->p64)
         read_params(r, cf_json_get(request, "params"));
     r->model = load_backbone(r);

@@ -6,7 +6,7 @@
 
 typedef struct {
     cf_scope *scope;
-    cf_math math; /* the reference's */
+    cf_math math; /* cf_exact_math's */
     const cf_container *file;
     cf_model_options options;
     cf_model *model;

@@ -1,5 +1,6 @@
 #include "conformance/inference/tolerance.h"
 
+#include <float.h>
 #include <math.h>
 
 /* The relative error, as a standard deviation, that one rounding leaves in a vector of activations. */
@@ -19,6 +20,11 @@ static const struct {
 enum { ROUNDINGS_PER_LAYER = 4 };
 /* The worst of some 500 results lies within 4 deviations, and softmax and gating can triple an error. */
 enum { DEVIATIONS = 4, GAIN = 3 };
+
+double cf_rounding_error(cf_arithmetic arithmetic)
+{
+    return arithmetics[arithmetic].error;
+}
 
 double cf_relative_tolerance(const cf_settings *s, cf_arithmetic arithmetic)
 {
@@ -40,18 +46,21 @@ double cf_greatest_gap(const float *a, const float *b, size_t count)
 {
     double worst = 0;
 
-    for (size_t i = 0; i < count; i++)
-        worst = isnan(a[i] - b[i]) ? INFINITY : fmax(worst, fabs((double)a[i] - b[i]));
+    for (size_t i = 0; i < count; i++) {
+        const double gap = fabs((double)a[i] - b[i]);
+
+        if (!(gap <= worst))
+            worst = isnan(gap) ? INFINITY : gap;
+    }
     return worst;
 }
 
-void cf_export_tolerances(cJSON *entry, const cf_settings *settings, double magnitude)
+void cf_export_tolerances(cJSON *entry, const double tolerances[CF_ARITHMETIC_COUNT])
 {
-    cf_json_put_number(entry, "tolerance", magnitude * cf_relative_tolerance(settings, CF_ARITHMETIC_F32));
+    cf_json_put_number(entry, "tolerance", tolerances[CF_ARITHMETIC_F32]);
     cf_json_put_text(entry, "tolerance_kind", "absolute");
 
     cJSON *const each = cf_json_put_object(entry, "tolerance_by_arithmetic");
     for (size_t i = 0; i < CF_ARITHMETIC_COUNT; i++)
-        cf_json_put_number(each, arithmetics[i].name,
-                           magnitude * cf_relative_tolerance(settings, (cf_arithmetic)i));
+        cf_json_put_number(each, arithmetics[i].name, fmin(tolerances[i], FLT_MAX));
 }

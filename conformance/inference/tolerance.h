@@ -8,13 +8,14 @@
 
 enum { CF_ARITHMETIC_COUNT = CF_ARITHMETIC_INT8 + 1 };
 
+/* The relative error of one rounding. */
+double cf_rounding_error(cf_arithmetic arithmetic);
 /* As a fraction of the results' root mean square. */
 double cf_relative_tolerance(const cf_settings *settings, cf_arithmetic arithmetic);
 double cf_root_mean_square(const float *values, size_t count);
 /* Infinite if there is a NaN. */
 double cf_greatest_gap(const float *a, const float *b, size_t count);
-/* The manifest's "tolerance": for f32, and under "tolerance_by_arithmetic" for each, of results this large.
- */
-void cf_export_tolerances(cJSON *entry, const cf_settings *settings, double magnitude);
+/* The manifest's "tolerance", which is for f32, and "tolerance_by_arithmetic". */
+void cf_export_tolerances(cJSON *entry, const double tolerances[CF_ARITHMETIC_COUNT]);
 
 #endif

@@ -2,37 +2,17 @@
 #include "conformance/operation.h"
 
 #include "base/text.h"
-#include "conformance/inference/request.h"
-#include "conformance/inference/tolerance.h"
-#include "reference/model/infer.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "conformance/inference/generation.h"
+#include "conformance/inference/logit_table.h"
+#include "conformance/inference/mistakes.h"
 
-enum { MAX_TOKENS = 1 << 20 };
-
-static cf_inference job_of(const cf_model_request *r, const cJSON *request)
-{
-    const cf_special_ids special = cf_special_ids_of(r->scope, r->file, NULL);
-    const uint64_t most = cf_json_uint(request, "max_tokens", UINT64_MAX);
-
-    if (most > MAX_TOKENS)
-        cf_fail(CF_USAGE, "the request needs \"max_tokens\", of at most %d", MAX_TOKENS);
-    return (cf_inference){.tokens = r->tokens,
-                          .count = r->count,
-                          .max_new = most,
-                          .stops = special.stops,
-                          .stop_count = special.stop_count,
-                          .speculates = r->model->mtp};
-}
+#include <math.h>
 
 static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply)
 {
     const cf_model_request *const r = cf_model_request_read(scope, ops, request);
-    const cf_inference job = job_of(r, request);
-    const cf_inferred result = cf_infer(scope, &r->math, r->model, &job);
-    cJSON *const ids = cf_json_put_array(reply, "ids");
 
-    for (size_t i = 0; i < result.added_count; i++)
-        cf_json_put_uint(ids, NULL, result.added[i]);
+    cf_put_generated_ids(reply, r, &r->math, request);
 }
 
 /* Puts the reply's ids after the prompt. */
@@ -50,46 +30,93 @@ static void append_answer(cf_model_request *r, const cJSON *ids, size_t most)
     }
 }
 
-static bool wrong(cf_mismatch *mismatch, const char *expected, const char *happened)
+/* How far the answer's token at this position falls short of the best. Past the answer's end, the token is
+ * the likeliest stop id, which may be left out. */
+static double shortfall(const cf_inference *job, const cf_logit_table *table, size_t at)
 {
-    *mismatch = (cf_mismatch){.expected = expected, .happened = happened};
+    const float *const row = table->values + (at - 1) * table->vocab;
+    double chosen = at < table->request->count ? row[table->request->tokens[at]] : -INFINITY;
+
+    for (size_t i = 0; at == table->request->count && i < job->stop_count; i++)
+        if (job->stops[i] < table->vocab)
+            chosen = fmax(chosen, row[job->stops[i]]);
+    return row[cf_argmax(row, table->vocab)] - chosen;
+}
+
+/* Rounding may tip a close call, and all that follows with it. So each id is held to the plain model's logits
+ * after the implementation's own earlier ids. */
+typedef struct {
+    cf_inference job;
+    cf_logit_table table;
+    double *errors; /* for each new token. Two logits must each be off by half their gap to change places */
+    size_t end;     /* the position at which the ids should end */
+} answer;
+
+static answer answer_of(const cf_trial *trial, const cf_reply *reply, const cf_model_mistake *mistake)
+{
+    cf_model_request *const r = cf_model_request_read(trial->scope, trial->ops, trial->request);
+    answer a = {.job = cf_generation_of(r, trial->request), .end = r->count};
+
+    if (mistake)
+        mistake->make(r);
+    append_answer(r, cf_json_get(reply->body, "ids"), a.job.max_new);
+    a.table = cf_logit_table_of(r, false);
+    a.errors = CF_NEW(r->scope, double, r->count + 1 - a.job.count);
+    for (bool has_stopped = false; !has_stopped && a.end < a.job.count + a.job.max_new; a.end++) {
+        a.errors[a.end - a.job.count] = shortfall(&a.job, &a.table, a.end) / 2;
+        has_stopped = a.end == r->count || cf_is_stop(&a.job, r->tokens[a.end]);
+    }
+    return a;
+}
+
+/* Whether the ids are those of a runtime that makes the mistake, within the tolerance or the usual one. */
+static bool fits(const cf_trial *trial, const cf_reply *reply, const cf_model_mistake *mistake,
+                 double tolerance)
+{
+    const answer a = answer_of(trial, reply, mistake);
+    const double allowed = fmax(tolerance, cf_usual_tolerance(&a.table, reply->arithmetic));
+
+    for (size_t i = 0; i < a.end - a.job.count; i++)
+        if (!(a.errors[i] <= allowed))
+            return false;
+    return true;
+}
+
+static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
+{
+    const answer a = answer_of(trial, reply, NULL);
+    const cf_model_request *const r = a.table.request;
+    const cf_logit_verdict verdict =
+        cf_hold_to_logits(trial->test, &a.table, a.job.count - 1, a.errors, reply->arithmetic);
+    const size_t at = verdict.row + 1;
+
+    if (a.end < r->count && (!verdict.is_wrong || verdict.cannot_tell)) {
+        mismatch->expected =
+            cf_sprintf(r->scope, "the ids end at the stop id %" PRIu32, r->tokens[a.end - 1]);
+        mismatch->happened = "they go on";
+        return false;
+    }
+    if (!verdict.is_wrong)
+        return true;
+    mismatch->expected = cf_sprintf(r->scope, "new token %zu, at position %zu, is %zu", at - a.job.count, at,
+                                    cf_argmax(a.table.values + verdict.row * a.table.vocab, a.table.vocab));
+    mismatch->happened = at == r->count
+                             ? "the ids end before it"
+                             : cf_sprintf(r->scope, "it is %" PRIu32 ", whose logit is lower by %.3g",
+                                          r->tokens[at], shortfall(&a.job, &a.table, at));
+    mismatch->cannot_tell = verdict.cannot_tell;
+    mismatch->lacks_feature =
+        trial->test->may_refuse && fits(trial, reply, &cf_keeping_to_the_text, verdict.tolerance);
     return false;
 }
 
-/* Rounding may tip a close call, and all that follows with it. So each id is held to the plain model's
- * logits after the implementation's own earlier ids. The stop id that ends the list may be left out. */
-static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
+/* Ids alone would fit too many of the usual mistakes. */
+static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 {
-    cf_model_request *const r = cf_model_request_read(trial->scope, trial->ops, trial->request);
-    const cf_inference job = job_of(r, trial->request);
-    const size_t vocab = r->model->settings.vocab;
+    const bool has_choice = cf_json_get(trial->request, "task") || cf_json_get(trial->request, "skill");
 
-    append_answer(r, cf_json_get(reply->body, "ids"), job.max_new);
-
-    const float *const logits = cf_logits(r->scope, &r->math, r->model, r->tokens, r->count);
-    const double slack = 2 * cf_root_mean_square(logits, r->count * vocab) *
-                         cf_relative_tolerance(&r->model->settings, reply->arithmetic);
-    for (size_t at = job.count; at < job.count + job.max_new; at++) {
-        const float *const row = logits + (at - 1) * vocab;
-        const size_t best = cf_argmax(row, vocab);
-        const char *const expected = cf_sprintf(r->scope, "new token %zu is %zu", at - job.count, best);
-
-        if (at == r->count) {
-            for (size_t i = 0; i < job.stop_count; i++)
-                if (row[job.stops[i]] >= row[best] - slack)
-                    return true;
-            return wrong(mismatch, expected, "the ids end before it");
-        }
-        if (row[r->tokens[at]] < row[best] - slack)
-            return wrong(mismatch, expected,
-                         cf_sprintf(r->scope, "it is %" PRIu32 ", whose logit is lower by %.3g",
-                                    r->tokens[at], row[best] - row[r->tokens[at]]));
-        if (cf_is_stop(&job, r->tokens[at]))
-            return at + 1 == r->count ||
-                   wrong(mismatch, cf_sprintf(r->scope, "the ids end at the stop id %" PRIu32, r->tokens[at]),
-                         "they go on");
-    }
-    return true;
+    return has_choice && fits(trial, reply, &cf_ignoring_the_choices, 0) ? cf_ignoring_the_choices.name
+                                                                         : NULL;
 }
 
 static void export(cf_trial *trial, cJSON *entry)
@@ -98,4 +125,4 @@ static void export(cf_trial *trial, cJSON *entry)
 }
 
 const cf_operation cf_operation_generate = {
-    .name = "generate", .serve = serve, .judge = judge, .export = export};
+    .name = "generate", .serve = serve, .judge = judge, .name_mistake = name_mistake, .export = export};

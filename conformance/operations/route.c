@@ -113,9 +113,12 @@ static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 static void export(cf_trial *trial, cJSON *entry)
 {
     const ranking right = rank(trial->scope, trial->ops, trial->request, NULL);
+    double tolerances[CF_ARITHMETIC_COUNT];
 
+    for (size_t i = 0; i < CF_ARITHMETIC_COUNT; i++)
+        tolerances[i] = magnitude(right) * cf_relative_tolerance(right.settings, (cf_arithmetic)i);
     put_ranking(cf_json_put_object(entry, "expected"), right);
-    cf_export_tolerances(entry, right.settings, magnitude(right));
+    cf_export_tolerances(entry, tolerances);
 }
 
 const cf_operation cf_operation_route = {

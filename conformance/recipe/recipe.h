@@ -28,6 +28,7 @@ typedef struct {
     const cf_operation
         *op; /* NULL for open or verify, as the clause has it; dequantize gets the picked tensor */
     const cf_profile *profile; /* NULL for the container's */
+    const char *usual_twin;    /* the id of the twin of each valid file that names none, or NULL */
 } cf_recipe_kind;
 
 void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);

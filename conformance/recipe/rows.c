@@ -108,6 +108,7 @@ static cf_case case_of(const expansion *e, cf_buffer *id, const char *recipe)
                      .format = e->kind.format,
                      .op = e->kind.op ? e->kind.op : &cf_operation_open,
                      .profile = e->kind.profile,
+                     .twin_id = e->kind.usual_twin,
                      .clauses = &e->row->clause,
                      .clause_count = 1};
 }

@@ -10,6 +10,8 @@ static const char *state_text(cf_scope *scope, const cf_result *result)
 {
     size_t count;
 
+    if (!result->after && result->test->has_earlier)
+        return "it passes in a fresh process, and fails after the case's own earlier requests";
     if (!result->after)
         return "it passes in a fresh process, and fails again after the same earlier requests";
 

@@ -60,7 +60,7 @@ static failure trace_back(cf_scope *scope, const cf_run *run, const cf_result *r
     size_t depth = 0;
 
     if (result->is_stateful)
-        return (failure){result, "state", !result->after};
+        return (failure){result, "state", !cf_is_explained(result)};
     for (const cf_result *plainer; depth < DEEPEST_CHAIN && (plainer = plainer_failure(scope, run, root));
          depth++)
         root = plainer;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "conformance/cases/shared/profiles.h"
 #include "conformance/coverage/golden.h"
 #include "conformance/run/handout.h"
 #include "conformance/run/judge.h"
@@ -155,7 +156,7 @@ static exchange send(cf_exam *exam, const cJSON *arguments, const cf_operation *
     if (question.timeout == 0)
         return (exchange){.was_asked = false};
     cf_json_put_text(request, "op", op->name);
-    if (exam->trial->earlier && op == exam->test->op)
+    if (exam->trial->earlier && op == exam->test->op && !exam->sitting->omits_earlier)
         question.earlier =
             cf_with_paths_moved(exam->scope, exam->trial->earlier, exam->trial->folder, exam->folder);
     cJSON_ArrayForEach (earlier, question.earlier)
@@ -301,7 +302,9 @@ static cf_result ask_all(cf_exam *exam)
             result = second;
     }
     if (may_lack_feature(exam, &result)) {
-        result.may_lack_feature = true;
+        /* A command has no other way to refuse a size, whatever it made of the twin. */
+        result.may_lack_feature =
+            exam->examiner->run->is_adapter || !cf_is_sizes_profile(exam->test->profile);
         result.outcome = CF_OUTCOME_UNSUPPORTED;
     }
     if (cf_is_container_op(exam->test->op) && exam->test->expect != CF_EXPECT_ACCEPT && exam->was_accepted)

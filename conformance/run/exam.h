@@ -27,6 +27,7 @@ typedef struct {
     cf_slot *slot;
     cf_scope *turn; /* or NULL. Freed after the last request, so that judging holds nobody up. */
     bool needs_fresh_process;
+    bool omits_earlier;
     bool is_repeat;   /* only the outcome is wanted */
     uint64_t process; /* set to the one that was asked: see cf_slot_process */
 } cf_sitting;

@@ -28,7 +28,7 @@ static const char *replay_command(cf_scope *scope, const cf_run *run, const cf_k
 void cf_add_replay_commands(cf_scope *scope, cf_run *run, const cf_keeping *keeping)
 {
     for (cf_result *result = run->results; result < run->results + run->count; result++)
-        if (cf_is_failure(result) && (result->after || !result->is_stateful))
+        if (cf_is_failure(result) && cf_is_explained(result))
             result->replay = replay_command(
                 scope, run, keeping, result->test,
                 result->after ? cf_sprintf(scope, " --after %s", cf_escape_shell(scope, result->after)) : "");
@@ -105,7 +105,7 @@ static const cJSON *keep_requests(const cf_run *run, const cf_keeping *keeping, 
         if (strcmp(cf_request_text(request, "op"), result->op->name) == 0)
             failed = request;
     result->requests = cf_trial_put_file(trial, "requests.jsonl", cf_buffer_span(&lines.text));
-    if (!result->is_stateful || lines.has_earlier_cases)
+    if (result->after ? lines.has_earlier_cases : cf_is_explained(result))
         result->direct = cf_sprintf(scope, "%s < %s", run->command, cf_escape_shell(scope, result->requests));
     return failed;
 }

@@ -63,4 +63,10 @@ static inline bool cf_is_failure(const cf_result *result)
     return result->outcome >= CF_OUTCOME_FAIL && result->outcome <= CF_OUTCOME_TIMEOUT;
 }
 
+/* Whether the requests that bring it on are known, so that it can be replayed. */
+static inline bool cf_is_explained(const cf_result *result)
+{
+    return !result->is_stateful || result->after || result->test->has_earlier;
+}
+
 #endif

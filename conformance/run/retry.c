@@ -24,10 +24,9 @@ typedef struct {
 } inquiry;
 
 /* Gives whether the case fails. */
-static bool sit(const inquiry *q, const cf_case *test, cf_slot *slot, bool needs_fresh_process)
+static bool sit(const inquiry *q, const cf_case *test, cf_sitting sitting)
 {
     cf_scope *const scope = cf_scope_new(q->scope);
-    cf_sitting sitting = {.slot = slot, .needs_fresh_process = needs_fresh_process, .is_repeat = true};
     cf_result result = cf_exam_sit(cf_exam_prepare(scope, q->examiner, test), &sitting);
 
     cf_judge_by_twin(scope, &result, test->twin ? &q->results[test->twin->index] : NULL);
@@ -46,7 +45,8 @@ static bool replay(const inquiry *q, sequence before, const cf_case *test, bool 
     for (size_t i = 0; i <= before.count; i++) {
         const cf_case *const next = i < before.count ? before.cases[i] : test;
 
-        has_failed = sit(q, next, slot, i == 0);
+        has_failed =
+            sit(q, next, (cf_sitting){.slot = slot, .needs_fresh_process = i == 0, .is_repeat = true});
         if (fails)
             fails[next->index] = has_failed;
     }
@@ -176,6 +176,19 @@ static void explain(inquiry *q, size_t turn)
         blame(q, result, *CF_PUSH(q->scope, q->culprits, q->culprit_count) = culprit);
 }
 
+static bool passes_without_earlier(const inquiry *q, const cf_case *test)
+{
+    cf_scope *const turn = cf_scope_new(q->scope);
+    const bool fails = sit(q, test,
+                           (cf_sitting){.slot = cf_slot_take(turn, q->examiner->implementation),
+                                        .needs_fresh_process = true,
+                                        .omits_earlier = true,
+                                        .is_repeat = true});
+
+    cf_scope_free(turn);
+    return !fails;
+}
+
 /* A retry that fails again was time wasted. One that passes has a larger budget. */
 static bool passes_afresh(const inquiry *q, const cf_case *test)
 {
@@ -186,7 +199,10 @@ static bool passes_afresh(const inquiry *q, const cf_case *test)
         return false;
 
     const bool passes = !replay(q, (sequence){0}, test, NULL);
-    cf_patience_spend(patience, passes ? CF_CLEARING : CF_RETRYING, cf_seconds() - started);
+    cf_result *const result = &q->results[test->index];
+    result->is_stateful = !passes && test->has_earlier && passes_without_earlier(q, test);
+    cf_patience_spend(patience, passes || result->is_stateful ? CF_CLEARING : CF_RETRYING,
+                      cf_seconds() - started);
     return passes;
 }
 

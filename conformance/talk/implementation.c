@@ -168,7 +168,8 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
             continue;
 
         cf_reply reply = cf_adapter_ask(scope, adapter, request, question->timeout);
-        if (reply.status == CF_REPLY_CRASH || reply.status == CF_REPLY_TIMEOUT) {
+        /* Such a request may be one to refuse, and "error" is then a fair answer. */
+        if (!reply.body && (reply.status == CF_REPLY_CRASH || reply.status == CF_REPLY_TIMEOUT)) {
             reply.summary = cf_sprintf(scope, "%s, on an earlier request of the case", reply.summary);
             return reply;
         }

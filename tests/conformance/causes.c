@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "conformance/wording.h"
 #include "tests/support/quirky.h"
+#include "tests/support/tiny.h"
 
 static test_result shell(cf_scope *scope, const char *command)
 {
@@ -46,6 +47,33 @@ TEST(a_state_bug_is_shown_with_the_earlier_request_and_is_not_forgiven)
     assert_contains(again.out, "fails after the requests of cmf/list/model");
     assert_status(lenient.ended, 1);
     assert_int_equal(quirky_count(lenient.report, "flaky"), 0);
+}
+
+TEST(a_sequence_that_fails_only_after_its_own_earlier_request_is_a_state_bug)
+{
+    static const char id[] = "cmf/sequence/task-then-none/after-forward/forward";
+    const cJSON *const entry = kept_entry(scope, "keeps-task", id, id);
+
+    assert_true(cJSON_IsTrue(cf_json_get(entry, "stateful")));
+    assert_contains(cf_file_read_text(scope, cf_json_text(entry, "requests")), "\"task\":\"chosen\"");
+    assert_contains(replay(scope, entry).out, "fails after the case's own earlier requests");
+}
+
+TEST(ignoring_the_task_of_a_generation_is_named)
+{
+    static const char id[] = "cmf/feature/mask/generate";
+
+    assert_contains(cf_json_text(kept_entry(scope, "generates-without-task", id, id), "mistake"),
+                    "task or skill");
+}
+
+TEST(a_size_may_be_unsupported_but_is_not_invalid)
+{
+    static const char id[] = "p64/model-size/prompt/129/forward";
+
+    assert_outcome(quirky_run_with(scope, "lacks-long-prompts", "--adapter --only %s", id), id,
+                   "unsupported");
+    assert_outcome(quirky_run_with(scope, "rejects-long-prompts", "--adapter --only %s", id), id, "fail");
 }
 
 TEST(a_state_bug_may_need_two_requests_that_lie_apart)
@@ -108,8 +136,13 @@ TEST(wrong_logits_come_with_the_request_the_answer_and_a_command_that_traces_the
 
         assert_contains(cf_file_read_text(scope, cf_json_text(entry, "requests")), "\"tokens\":[");
         assert_status(shell(scope, cf_sprintf(scope, "%s -o %s", cf_json_text(entry, "trace"), logits)), 0);
-        assert_true(
-            cf_span_equal(cf_file_map(scope, logits), cf_file_map(scope, cf_json_text(entry, "answer"))));
+
+        /* The trace is the scalar reference's, and the answer the kernels'. */
+        const cf_span traced = cf_file_map(scope, logits);
+        const cf_span answer = cf_file_map(scope, cf_json_text(entry, "answer"));
+        assert_int_equal(traced.size, answer.size);
+        assert_within((const float *)traced.data, (const float *)answer.data, answer.size / sizeof(float),
+                      1e-4, ids[i]);
     }
 }
 

@@ -124,3 +124,29 @@ TEST(a_signature_leaves_out_what_differs_between_files)
         cf_message_signature(scope, "thread 'main' panicked at /x/src/format.rs:71:9:\nindex 5\nnote: more"),
         "thread panicked at format.rs:71:9:");
 }
+
+TEST(a_random_model_is_shrunk_to_the_size_at_which_the_fault_begins)
+{
+    const cJSON *const findings =
+        findings_of(scope, fuzz(scope, "wraps-at-128", "--adapter --format p64 --count 40"), "differs");
+    const cJSON *finding = findings->child;
+
+    while (finding && strcmp(cf_json_print(scope, cf_json_get(finding, "mutations")),
+                             "[\"tokens in the prompt: 129\"]") != 0)
+        finding = finding->next;
+    assert_non_null(finding);
+
+    const test_result replayed =
+        test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(finding, "replay"), NULL});
+    assert_status(replayed, 1);
+    assert_contains(replayed.out, "at position 128");
+    assert_status(test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(finding, "trace"), NULL}),
+                  0);
+}
+
+TEST(a_random_model_may_be_unsupported_but_is_not_invalid)
+{
+    assert_status(fuzz(scope, "lacks-long-prompts", "--adapter --format p64 --count 100"), 0);
+    findings_of(scope, fuzz(scope, "rejects-long-prompts", "--adapter --format p64 --count 100"),
+                "refuses-valid");
+}

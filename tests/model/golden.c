@@ -1,5 +1,6 @@
 /* Both engines against what transformers and cortiq computed (golden/make_forward.py). */
 #include "base/text.h"
+#include "conformance/inference/logits.h"
 #include "conformance/serve.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
@@ -106,4 +107,57 @@ TEST(no_scored_answer_rests_on_the_reference_alone)
             test->op != &cf_operation_open_set)
             test_fail("golden/forward.json has no answer to %s", test->id);
     }
+}
+
+/* By case id. The survey's threads only read it. */
+static const cJSON *stress_answers;
+
+/* transformers' mask for a window takes memory in the square of the positions. */
+enum { MOST_TOKENS = 10000 };
+
+static void require_logits(cf_trial *trial, const cJSON *last)
+{
+    const cf_logit_table table = cf_trial_logits(trial, NULL);
+    const size_t ids[] = {0, table.vocab / 2, table.vocab - 1};
+    const float *const row = table.values + (table.rows - 1) * table.vocab;
+    double gap = 0;
+
+    for (size_t i = 0; i < CF_COUNT(ids); i++)
+        gap = fmax(gap, fabs(row[ids[i]] - cJSON_GetArrayItem(last, (int)i)->valuedouble));
+    if (!(gap <= cf_usual_tolerance(&table, CF_ARITHMETIC_F32) / 4) &&
+        !(gap <= cf_case_tolerance(trial->test, &table, 0, CF_ARITHMETIC_F32) / 4))
+        cf_fail(CF_INVALID, "a logit is %g from transformers'", gap);
+}
+
+static void require_outside_answer(cf_trial *trial)
+{
+    const cJSON *answer = stress_answers->child;
+
+    while (answer && strcmp(cf_json_text(answer, "case"), trial->test->id) != 0)
+        answer = answer->next;
+    if (!answer && cJSON_GetArraySize(cf_json_get(trial->request, "tokens")) > MOST_TOKENS)
+        return;
+    if (!answer)
+        cf_fail(CF_INVALID, "golden/stress.json has no answer to it");
+    if (cf_json_get(answer, "last")) {
+        require_logits(trial, cf_json_get(answer, "last"));
+        return;
+    }
+
+    cJSON *const reply = cf_json_copy(trial->scope, answer);
+    const cJSON *best = cf_json_get(answer, "errors") ? cf_json_get(answer, "errors")->child : NULL;
+    for (const cJSON *error = best; error; error = error->next)
+        best = error->valuedouble < best->valuedouble ? error : best;
+    if (best)
+        cf_json_put_text(reply, "skill", best->string);
+
+    const cf_result result = test_submit(trial, reply, CF_ARITHMETIC_F32);
+    if (result.outcome != CF_OUTCOME_PASS)
+        cf_fail(CF_INVALID, "transformers' answer is judged wrong: %s", result.happened);
+}
+
+TEST(each_stress_case_has_the_outside_answer)
+{
+    stress_answers = cf_json_get(cf_json_read_file(scope, "golden/stress.json"), "answers");
+    test_each_stress_case(scope, require_outside_answer);
 }

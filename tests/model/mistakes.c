@@ -1,33 +1,17 @@
-/* The judges: they pass honest rounding, and fail and name each of the usual mistakes. */
-#include "base/half.h"
+/* The judges: they fail and name each of the usual mistakes. */
 #include "base/json_literal.h"
 #include "conformance/inference/logits.h"
 #include "conformance/run/judge.h"
 #include "conformance/serve.h"
-#include "reference/model/infer.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 
 #include <math.h>
 
-static cf_result submit(cf_trial *trial, const cJSON *body, cf_arithmetic arithmetic)
-{
-    return cf_judge(
-        trial, trial->test->op,
-        &(cf_reply){
-            .status = CF_REPLY_OK, .summary = "ok", .message = "", .body = body, .arithmetic = arithmetic});
-}
-
-/* The judge maps the answer, so each needs a trial of its own. */
 static cf_result submit_logits(cf_scope *scope, const char *id, const float *logits, size_t count,
                                cf_arithmetic arithmetic)
 {
-    cf_trial *const trial = test_tiny_case(scope, id);
-    cf_output *const out = cf_output_file(scope, trial->out);
-
-    cf_output_append(out, (cf_span){(const uint8_t *)logits, count * sizeof(float)});
-    cf_output_commit_unsynced(out);
-    return submit(trial, cf_json_new_object(scope), arithmetic);
+    return test_submit_logits(test_tiny_case(scope, id), logits, count, arithmetic);
 }
 
 static cf_result submit_mistake(cf_scope *scope, const cf_model_mistake *mistake, cf_arithmetic arithmetic)
@@ -71,79 +55,10 @@ TEST(nonsense_fails_without_a_name)
                      CF_OUTCOME_FAIL);
 }
 
-typedef struct {
-    cf_math math;
-    cf_arithmetic arithmetic;
-} coarse_math;
-
-static void round_row(float *row, size_t width, cf_arithmetic arithmetic)
-{
-    float step = 0;
-
-    for (size_t i = 0; i < width; i++)
-        step = fmaxf(step, fabsf(row[i]) / 127);
-    for (size_t i = 0; i < width && step > 0; i++)
-        row[i] = arithmetic == CF_ARITHMETIC_INT8 ? step * roundf(row[i] / step)
-                                                  : cf_f16_to_f32(cf_f32_to_f16(row[i]));
-}
-
-/* Rounds every product's input as that arithmetic would, and its output, which a cache may hold, to f16. */
-static void multiply_coarsely(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
-{
-    const cf_math exact = cf_reference_math();
-
-    for (size_t p = 0; p < count; p++) {
-        cf_product product = products[p];
-        const size_t cols = product.weights->cols;
-        float *const x = memcpy(CF_NEW(scope, float, product.tokens *cols), product.x,
-                                product.tokens * cols * sizeof(float));
-
-        for (size_t t = 0; t < product.tokens; t++)
-            round_row(x + t * cols, cols, ((const coarse_math *)math)->arithmetic);
-        product.x = x;
-        exact.multiply(&exact, scope, &product, 1);
-        round_row(product.out, product.tokens * product.weights->rows, CF_ARITHMETIC_F16);
-    }
-}
-
-static double share_of_tolerance(cf_trial *trial, cf_arithmetic arithmetic)
-{
-    const cf_model_request *const r = test_tiny_request(trial);
-    const cf_logit_table right = cf_trial_logits(trial, NULL);
-    const size_t count = right.rows * right.vocab;
-    coarse_math coarse = {cf_reference_math(), arithmetic};
-
-    coarse.math.multiply = multiply_coarsely;
-    const float *const logits = (trial->test->op == &cf_operation_mtp ? cf_draft_logits : cf_logits)(
-        r->scope, &coarse.math, r->model, r->tokens, r->count);
-    return cf_greatest_gap(right.values, logits, count) / cf_root_mean_square(right.values, count) /
-           cf_relative_tolerance(right.settings, arithmetic);
-}
-
-TEST(honest_rounding_stays_well_inside_every_tolerance)
-{
-    const cf_suite *const suite = test_tiny_suite(scope);
-
-    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
-        if (test->expect != CF_EXPECT_ACCEPT || test->op->judge != cf_judge_logits)
-            continue;
-
-        cf_scope *const turn = cf_scope_new(scope);
-        cf_trial *const trial = test_tiny_case(turn, test->id);
-        for (cf_arithmetic arithmetic = CF_ARITHMETIC_F16; arithmetic <= CF_ARITHMETIC_INT8; arithmetic++) {
-            const double share = share_of_tolerance(trial, arithmetic);
-
-            if (!(share > 0 && share < 0.6))
-                test_fail("%s uses %.2f of the tolerance of arithmetic %d", test->id, share, arithmetic);
-        }
-        cf_scope_free(turn);
-    }
-}
-
 static cf_result submit_literal(cf_scope *scope, const char *id, const char *members)
 {
-    return submit(test_tiny_case(scope, id), cf_json_put_literal(scope, cf_json_new_object(scope), members),
-                  CF_ARITHMETIC_F32);
+    return test_submit(test_tiny_case(scope, id),
+                       cf_json_put_literal(scope, cf_json_new_object(scope), members), CF_ARITHMETIC_F32);
 }
 
 TEST(generation_is_held_to_the_greedy_ids_and_the_stop)
@@ -198,7 +113,7 @@ TEST(routing_mistakes_are_named)
             cf_json_put_literal(scope, cJSON_GetObjectItemCaseSensitive(skill, "selection"), rows[i].value);
         cf_json_put_text(request, "file", test_with_header(trial, header));
         assert_contains(
-            submit(trial, cf_serve_request(scope, trial->ops, request), CF_ARITHMETIC_F32).mistake,
+            test_submit(trial, cf_serve_request(scope, trial->ops, request), CF_ARITHMETIC_F32).mistake,
             rows[i].name);
     }
 }

@@ -18,8 +18,11 @@
 
 static cf_model_request *hybrid(cf_scope *scope)
 {
-    return test_tiny_request(test_tiny_row(
+    cf_model_request *const r = test_tiny_request(test_tiny_row(
         scope, (tiny_case){.id = "cmf/hybrid", .arch = HYBRID_WITH_MTP, .request = "'tokens':[0]"}));
+
+    r->math = cf_reference_math();
+    return r;
 }
 
 static uint32_t *random_tokens(cf_scope *scope, uint64_t seed, size_t count, uint64_t vocab)

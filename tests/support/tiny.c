@@ -2,8 +2,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/inference/generation.h"
+#include "conformance/parallel.h"
 #include "reference/cmf/write.h"
 #include "tests/support/test.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
 
 const cf_suite *test_tiny_suite(cf_scope *scope)
 {
@@ -19,9 +24,89 @@ const cf_suite *test_tiny_suite(cf_scope *scope)
     return suite;
 }
 
+typedef struct {
+    const cf_suite *suite;
+    test_case_check *check;
+    atomic_size_t faults;
+} survey;
+
+typedef struct {
+    test_case_check *check;
+    const cf_case *test;
+} visit;
+
 static cf_trial *build(cf_scope *scope, const cf_case *test)
 {
     return cf_trial_build(scope, test, cf_sprintf(scope, "%s/case", cf_folder_temporary(scope)));
+}
+
+static void check_case(cf_scope *scope, void *arg)
+{
+    const visit *const v = arg;
+
+    v->check(build(scope, v->test));
+}
+
+static void survey_case(cf_scope *scratch, void *arg, size_t index)
+{
+    survey *const s = arg;
+    visit v = {s->check, &s->suite->cases[index]};
+    cf_error error;
+
+    (void)scratch;
+    if (v.test->is_stress && cf_try(&error, check_case, &v) != CF_OK) {
+        print_error("%s: %s\n", v.test->id, error.message);
+        s->faults++;
+    }
+}
+
+void test_each_stress_case(cf_scope *scope, test_case_check *check)
+{
+    survey s = {cf_suite_load(scope), check, 0};
+
+    cf_parallel(scope, cf_core_count(), s.suite->count, survey_case, &s);
+    assert_int_equal(s.faults, 0);
+}
+
+static void write_logits(const cf_trial *trial, const float *logits, size_t count)
+{
+    unlink(trial->out);
+
+    cf_output *const out = cf_output_file(trial->scope, trial->out);
+    cf_output_append(out, (cf_span){(const uint8_t *)logits, count * sizeof *logits});
+    cf_output_commit_unsynced(out);
+}
+
+cf_result test_submit(cf_trial *trial, const cJSON *body, cf_arithmetic arithmetic)
+{
+    return cf_judge(
+        trial, trial->test->op,
+        &(cf_reply){
+            .status = CF_REPLY_OK, .summary = "ok", .message = "", .body = body, .arithmetic = arithmetic});
+}
+
+cf_result test_submit_logits(cf_trial *trial, const float *logits, size_t count, cf_arithmetic arithmetic)
+{
+    write_logits(trial, logits, count);
+    return test_submit(trial, cf_json_new_object(trial->scope), arithmetic);
+}
+
+cf_result test_submit_run(cf_trial *trial, const cf_model_request *r, const cf_math *math, size_t skipped,
+                          cf_arithmetic arithmetic)
+{
+    const bool is_draft = trial->test->op == &cf_operation_mtp;
+    const size_t vocab = r->model->settings.vocab;
+
+    if (trial->test->op != &cf_operation_generate)
+        return test_submit_logits(
+            trial,
+            (is_draft ? cf_draft_logits : cf_logits)(r->scope, math, r->model, r->tokens, r->count) +
+                skipped * vocab,
+            (r->count - is_draft - skipped) * vocab, arithmetic);
+
+    cJSON *const body = cf_json_new_object(r->scope);
+    cf_put_generated_ids(body, r, math, trial->request);
+    return test_submit(trial, body, arithmetic);
 }
 
 cf_trial *test_tiny_case(cf_scope *scope, const char *id)

@@ -5,8 +5,9 @@
 #include "conformance/cases/tiny/tiny.h"
 #include "conformance/inference/request.h"
 #include "conformance/inference/tolerance.h"
+#include "conformance/run/judge.h"
 
-/* Only the cases that are made of tiny models. */
+/* Only the cases that are made of tiny models, without the stress cases. */
 const cf_suite *test_tiny_suite(cf_scope *scope);
 /* One of them, built in a temporary folder. */
 cf_trial *test_tiny_case(cf_scope *scope, const char *id);
@@ -17,6 +18,17 @@ cf_model_request *test_tiny_request(const cf_trial *trial);
 /* The path of a copy of the trial's CMF file, with another header or another `arch`. */
 const char *test_with_header(const cf_trial *trial, const cJSON *header);
 const char *test_with_arch(const cf_trial *trial, const cJSON *arch);
+
+/* Builds each stress case, and checks it on some thread. A check objects with cf_fail. */
+typedef void test_case_check(cf_trial *trial);
+void test_each_stress_case(cf_scope *scope, test_case_check *check);
+
+/* What the judge makes of an "ok" reply, of these logits, or of what this arithmetic gives for the request.
+ * The logits of its first `skipped` tokens are no part of the answer. */
+cf_result test_submit(cf_trial *trial, const cJSON *body, cf_arithmetic arithmetic);
+cf_result test_submit_logits(cf_trial *trial, const float *logits, size_t count, cf_arithmetic arithmetic);
+cf_result test_submit_run(cf_trial *trial, const cf_model_request *request, const cf_math *math,
+                          size_t skipped, cf_arithmetic arithmetic);
 
 #define assert_within(a, b, count, tolerance, subject)                                                       \
     do {                                                                                                     \

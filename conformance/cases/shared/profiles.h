@@ -10,7 +10,7 @@ const cf_profile *cf_cmf_tokenizer_profile(cf_suite *suite, const char *kind);
 
 typedef enum { CF_SIZES_OF_FILES, CF_SIZES_OF_TENSORS, CF_SIZES_OF_TOKENIZERS } cf_sizes_topic;
 
-/* A valid case here has no twin, so that refusing its file is "unsupported". */
+/* An adapter may say "unsupported" to a valid case here, and a command may reject it. */
 const cf_profile *cf_sizes_profile(cf_suite *suite, cf_format format, cf_sizes_topic topic);
 bool cf_is_sizes_profile(const cf_profile *profile);
 

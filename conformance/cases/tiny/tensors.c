@@ -1,16 +1,15 @@
 /* The weights. Each keeps its activations near 1, and attention is sharp, so that a mistake shows. */
 #include "conformance/cases/tiny/parts.h"
 
-#include "base/half.h"
+#include "base/json_literal.h"
 #include "base/text.h"
-#include "reference/cmf/layout.h"
 
 #include <math.h>
 
-cf_random tiny_random(const char *name)
-{
-    return (cf_random){cf_fnv1a(cf_span_of(name))};
-}
+enum { WIDE = 48, NARROWING = 17, HEAVY_ROWS = 3, SPACED_EXPERTS = 24 };
+
+/* The value of the channel that `offsets` work through. */
+static const float steady_value = 2;
 
 /* Even over centre +- spread. The square root is exact in IEEE arithmetic, so the bytes never vary. */
 static float *add(tiny_model *m, const char *prefix, const char *stem, uint64_t rows, uint64_t cols,
@@ -18,23 +17,23 @@ static float *add(tiny_model *m, const char *prefix, const char *stem, uint64_t 
 {
     const char *const name = cf_sprintf(m->scope, "%s%s", prefix, stem);
     float *const values = CF_NEW(m->scope, float, rows *cols);
-    cf_random random = tiny_random(name);
+    cf_random random = tiny_random(m->row, name);
 
     for (size_t i = 0; i < rows * cols; i++)
         values[i] = centre + spread * cf_random_unit(&random);
-    *CF_PUSH(m->scope, m->tensors, m->count) =
-        (cf_tensor){.name = name,
-                    .dtype_id = CMF_F32,
-                    .rank = 2,
-                    .dims = {rows, cols},
-                    .payload = cf_payload_of_floats(values, rows, cols)};
+    *CF_PUSH(m->scope, m->tensors, m->count) = (cf_tensor){
+        .name = name, .rank = 2, .dims = {rows, cols}, .payload = cf_payload_of_floats(values, rows, cols)};
     return values;
 }
 
 static float *matrix(tiny_model *m, const char *prefix, const char *stem, uint64_t rows, uint64_t cols,
                      float gain)
 {
-    return add(m, prefix, stem, rows, cols, 0, gain * sqrtf(3 / (float)cols));
+    float *const values = add(m, prefix, stem, rows, cols, 0, gain * sqrtf(3 / (float)cols));
+
+    for (size_t row = 1; tiny_has(m, TINY_HEAVY_TAILS) && cols > WIDE && row <= rows; row++)
+        values[row * cols - 1] *= sqrtf((float)cols) / 2;
+    return values;
 }
 
 static float *vector(tiny_model *m, const char *prefix, const char *stem, uint64_t size, float centre,
@@ -56,19 +55,32 @@ static float neutral_norm(const tiny_model *m)
 
 /* Rounding must never change which experts are chosen. So the first channels of the stream, one for each
  * expert, are the router's alone: the embedding spaces them evenly, no layer writes to them, and the norms
- * scale them all alike. */
+ * scale them all alike. The next is kept steady in the same way, if the row has offsets. */
+static uint64_t reserved_channels(const tiny_model *m)
+{
+    return m->settings.moe.experts + (m->row->offsets != NULL);
+}
+
 static void norm(tiny_model *m, const char *prefix, const char *stem, uint64_t size)
 {
     float *const values = vector(m, prefix, stem, size, neutral_norm(m), 0.5f);
 
-    for (size_t i = 0; size == m->settings.hidden && i < m->settings.moe.experts; i++)
+    for (size_t i = 0; size == m->settings.hidden && i < reserved_channels(m); i++)
         values[i] = neutral_norm(m);
 }
 
 static void output_matrix(tiny_model *m, const char *prefix, const char *stem, uint64_t cols, float gain)
 {
     memset(matrix(m, prefix, stem, m->settings.hidden, cols, gain), 0,
-           m->settings.moe.experts * cols * sizeof(float));
+           reserved_channels(m) * cols * sizeof(float));
+}
+
+/* Of many experts, only those that can be chosen need be told apart. */
+static float level(uint64_t rank, uint64_t experts)
+{
+    if (experts <= SPACED_EXPERTS)
+        return 0.4f * ((float)rank - (float)(experts - 1) / 2);
+    return 0.4f * (float)(cf_max(rank + 1 + SPACED_EXPERTS, experts) - experts);
 }
 
 static void embedding(tiny_model *m)
@@ -76,15 +88,36 @@ static void embedding(tiny_model *m)
     const cf_settings *const s = &m->settings;
     float *const values =
         add(m, "model.", "embed_tokens.weight", s->vocab, s->hidden, 0, 1.7f / (float)s->embed_multiplier);
-    cf_random random = tiny_random("levels");
+    cf_random random = tiny_random(m->row, "levels");
 
-    for (float *row = values; row < values + s->vocab * s->hidden; row += s->hidden)
+    for (float *row = values; row < values + s->vocab * s->hidden; row += s->hidden) {
         for (size_t i = 0; i < s->moe.experts; i++) {
             const size_t place = cf_random_below(&random, i + 1);
 
             row[i] = row[place];
-            row[place] = 0.4f * ((float)i - (float)(s->moe.experts - 1) / 2);
+            row[place] = level(i, s->moe.experts);
         }
+        if (m->row->offsets)
+            row[s->moe.experts] = steady_value;
+    }
+    m->embedding = values;
+    if (tiny_has(m, TINY_ZEROS))
+        memset(values, 0, s->hidden * sizeof *values);
+    if (tiny_has(m, TINY_MASSIVE))
+        values[s->hidden - 1] = 8000;
+}
+
+static void head(tiny_model *m)
+{
+    const cf_settings *const s = &m->settings;
+    float *const values = matrix(m, "", "lm_head.weight", s->vocab, s->hidden, 2);
+    const uint64_t stops = m->row->stop_id ? TINY_OTHER_STOPS : 1;
+
+    for (size_t i = 1; tiny_has(m, TINY_LIKELY_LAST) && i <= cf_min(HEAVY_ROWS, s->vocab) * s->hidden; i++)
+        values[s->vocab * s->hidden - i] *= m->row->stop_id && i <= s->hidden ? 5 : 2.5f;
+    /* Generation would be cut short if one of these came up. */
+    if (m->row->is_stress && s->vocab >= TINY_USUAL_EOS + stops)
+        memset(values + TINY_USUAL_EOS * s->hidden, 0, stops * s->hidden * sizeof *values);
 }
 
 static void router(tiny_model *m, const char *prefix, uint64_t layer, uint64_t experts)
@@ -152,8 +185,11 @@ static const char *const ffn_stems[] = {"gate_proj.weight", "up_proj.weight", "d
 
 static void ffn_part(tiny_model *m, const char *prefix, size_t part, uint64_t width, float gain)
 {
+    const uint64_t dead = tiny_has(m, TINY_ZEROS) ? cf_min(CF_GROUP, width / 2) : 0;
+
     if (part < 2)
-        matrix(m, prefix, ffn_stems[part], width, m->settings.hidden, 1);
+        memset(matrix(m, prefix, ffn_stems[part], width, m->settings.hidden, 1), 0,
+               dead * m->settings.hidden * sizeof(float));
     else
         output_matrix(m, prefix, ffn_stems[part], width, gain);
 }
@@ -199,7 +235,7 @@ static void layer(tiny_model *m, const char *prefix, uint64_t index, cf_layer_ki
     if (s->moe.experts && !(index == 0 && tiny_has(m, TINY_DENSE_FIRST)))
         mixture(m, prefix, index);
     else
-        ffn(m, prefix, "mlp.", s->intermediate - (tiny_has(m, TINY_NARROWED) ? 17 * index : 0));
+        ffn(m, prefix, "mlp.", s->intermediate - (tiny_has(m, TINY_NARROWED) ? NARROWING * index : 0));
 }
 
 static void mtp(tiny_model *m)
@@ -225,49 +261,47 @@ static void skills(tiny_model *m)
     norm(m, "skill.wide.model.layers.1.", "input_layernorm.weight", s->hidden);
 }
 
-/* CMF keeps what has one dimension in f16. */
-static void narrow_vectors(tiny_model *m)
+static void apply_gains_and_offsets(tiny_model *m)
 {
+    const cJSON *const gains = cf_json_put_literal(m->scope, cf_json_new_object(m->scope), m->row->gains);
+    const cJSON *const offsets = cf_json_put_literal(m->scope, cf_json_new_object(m->scope), m->row->offsets);
+    const cJSON *item;
+
     for (cf_tensor *t = m->tensors; t < m->tensors + m->count; t++) {
-        uint16_t *const halves = t->rank == 1 ? CF_NEW(m->scope, uint16_t, t->dims[0]) : NULL;
+        float *const values = (float *)t->payload.data; /* our own */
 
-        for (size_t i = 0; halves && i < t->dims[0]; i++)
-            halves[i] = cf_f32_to_f16(cf_load_f32(t->payload.data + i * sizeof(float)));
-        if (halves) {
-            t->dtype_id = CMF_F16;
-            t->payload.data = (const uint8_t *)halves;
-            t->payload.size /= 2;
-        }
+        cJSON_ArrayForEach (item, gains)
+            for (size_t i = strstr(t->name, item->string) ? cf_tensor_elements(t) : 0; i-- > 0;)
+                values[i] *= (float)item->valuedouble;
+        cJSON_ArrayForEach (item, offsets)
+            for (size_t row = strstr(t->name, item->string) ? t->payload.rows : 0; row-- > 0;)
+                values[row * t->payload.cols + m->settings.moe.experts] =
+                    (float)item->valuedouble / steady_value;
     }
 }
 
-static void break_tensor(tiny_model *m, cf_tensor *t)
-{
-    const uint64_t rows = t->dims[0];
-
-    if (m->row->fault == TINY_DROP) {
-        memmove(t, t + 1, (size_t)(m->tensors + --m->count - t) * sizeof *t);
-    } else if (m->row->fault == TINY_TRANSPOSE) {
-        t->dims[0] = t->dims[1];
-        t->dims[1] = rows;
-    } else if (m->row->fault == TINY_SHORTEN) {
-        t->dims[0]--;
-        t->payload.size -= t->payload.size / rows;
-    } else if (m->row->fault == TINY_AS_BYTES) {
-        t->dtype_id = CMF_U8;
-        t->payload.size = cf_tensor_elements(t);
-    }
-}
-
-void tiny_make_tensors(tiny_model *m)
+/* Rows that are merged may contradict each other. */
+static void require_room(const tiny_model *m)
 {
     const cf_settings *const s = &m->settings;
 
+    if (!cf_settings_check(cf_report_new(m->scope, m->row->id), s) || reserved_channels(m) >= s->hidden ||
+        m->row->stop_id >= s->vocab || (tiny_has(m, TINY_SKILLS) && (s->layers < 2 || s->vocab < 48)) ||
+        (tiny_has(m, TINY_NARROWED) && s->intermediate <= NARROWING * s->layers))
+        cf_fail(CF_USAGE, "the sizes of %s leave no room for its features", m->row->id);
+}
+
+void tiny_make_weights(tiny_model *m)
+{
+    const cf_settings *const s = &m->settings;
+
+    if (m->row->is_stress)
+        require_room(m);
     embedding(m);
     vector(m, "model.", "norm.weight", s->hidden, neutral_norm(m),
            tiny_has(m, TINY_UNIT_FINAL_NORM) ? 0 : 0.5f);
     if (!tiny_has(m, TINY_NO_HEAD))
-        matrix(m, "", "lm_head.weight", s->vocab, s->hidden, 2);
+        head(m);
     for (uint64_t i = 0; i < s->layers; i++)
         layer(m, cf_sprintf(m->scope, "model.layers.%" PRIu64 ".", i), i, cf_layer_kind_of(s, i));
     if (s->mtp.layers)
@@ -276,8 +310,5 @@ void tiny_make_tensors(tiny_model *m)
         skills(m);
     if (m->row->fault == TINY_ADD)
         vector(m, "", m->row->tensor, s->hidden, 0, 1);
-    narrow_vectors(m);
-    for (size_t i = 0; m->row->tensor && i < m->count; i++)
-        if (strcmp(m->tensors[i].name, m->row->tensor) == 0)
-            break_tensor(m, &m->tensors[i]);
+    apply_gains_and_offsets(m);
 }

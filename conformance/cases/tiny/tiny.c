@@ -1,63 +1,119 @@
+/* From rows to cases. */
 #include "conformance/cases/tiny/parts.h"
 
-#include "base/json_literal.h"
 #include "base/text.h"
 
-static const char usual_arch[] =
-    "'arch_name':'tiny','hidden_size':32,'intermediate_size':44,'num_layers':2,'num_attention_heads':4,"
-    "'num_kv_heads':4,'head_dim':8,'vocab_size':48,'rms_norm_eps':1e-5,'norm_style':'qwen',"
-    "'rope_theta':10000.0,'tie_word_embeddings':false,'max_position_embeddings':512";
-static const char usual_tokens[] = "'tokens':[5,47,0,19,33,5,26,12,41,8]";
+/* Past this many tokens, a correct but plain runtime may need more than the usual time. */
+enum { LONG_PROMPT = 2000 };
 
-static const cJSON *make_arch(cf_scope *scope, const tiny_case *row)
+static const char *joined(cf_scope *scope, const char *first, const char *separator, const char *second)
 {
-    cJSON *const arch = cf_json_put_literal(scope, cf_json_new_object(scope), usual_arch);
+    return first && second ? cf_sprintf(scope, "%s%s%s", first, separator, second) : first ? first : second;
+}
 
-    if (!cf_json_get(cf_json_put_literal(scope, arch, row->arch), "layer_types")) {
-        cJSON *const kinds = cf_json_put_array(arch, "layer_types");
-
-        for (uint64_t i = cf_json_uint(arch, "num_layers", 0); i > 0; i--)
-            cf_json_put_text(kinds, NULL, "FullAttention");
-    }
-    return arch;
+tiny_case tiny_merge(cf_scope *scope, tiny_case first, const tiny_case *second)
+{
+#define REPLACE(field) first.field = second->field ? second->field : first.field
+#define APPEND(field, separator) first.field = joined(scope, first.field, separator, second->field)
+    REPLACE(id);
+    REPLACE(description);
+    REPLACE(clause);
+    REPLACE(op);
+    REPLACE(twin);
+    REPLACE(fault);
+    REPLACE(tensor);
+    REPLACE(sharding);
+    REPLACE(rope_scale);
+    REPLACE(name);
+    REPLACE(set_name);
+    REPLACE(decoys);
+    REPLACE(shards);
+    REPLACE(stop_id);
+    REPLACE(seed);
+    REPLACE(prompt);
+    REPLACE(earlier);
+    APPEND(arch, ",");
+    APPEND(request, ",");
+    APPEND(header, ",");
+    APPEND(dtypes, ",");
+    APPEND(gains, ",");
+    APPEND(offsets, ",");
+    APPEND(skill, " ");
+#undef REPLACE
+#undef APPEND
+    first.features |= second->features;
+    first.layout |= second->layout;
+    first.spellings |= second->spellings;
+    return first;
 }
 
 static void build(cf_trial *trial)
 {
-    const tiny_case *const row = trial->test->data;
-    tiny_model model = {.scope = trial->scope, .row = row, .arch = make_arch(trial->scope, row)};
+    tiny_model model = tiny_model_of(trial->scope, trial->test->data, trial->test->format);
 
-    model.settings = cf_settings_from_arch(trial->scope, cf_report_new(trial->scope, row->id), model.arch);
-    tiny_make_tensors(&model);
-    if (trial->test->format == CF_P64)
-        tiny_write_p64(trial, &model);
-    else
-        tiny_write_cmf(trial, &model);
+    trial->file = tiny_write(trial, &model);
+    tiny_make_requests(trial, &model);
+}
 
-    if (trial->test->op != &cf_operation_open && trial->test->op != &cf_operation_open_set)
-        cf_json_put_literal(trial->scope, trial->request, usual_tokens);
-    if (trial->test->format == CF_P64 && trial->test->op == &cf_operation_forward)
-        cf_json_put_literal(trial->scope, trial->request, "'params':{'rms_eps':1e-5,'rope':'adjacent'}");
-    cf_json_put_literal(trial->scope, trial->request, row->request);
+cf_case tiny_case_of(cf_scope *scope, const tiny_case *row)
+{
+    cf_clause_id *const clause = CF_NEW(scope, cf_clause_id, 1);
+
+    *clause = row->clause;
+    return (cf_case){
+        .id = row->id,
+        .description = row->description,
+        .format = cf_after_prefix(row->id, "p64/") ? CF_P64 : CF_CMF,
+        .op = row->op ? row->op : &cf_operation_forward,
+        .clauses = clause,
+        .clause_count = 1,
+        .expect = row->expect,
+        .twin_id = row->twin,
+        .needs_feature = row->is_stress || (row->features & TINY_OPTIONAL) != 0,
+        .is_huge = (row->layout & TINY_FAR) || row->prompt > LONG_PROMPT,
+        .is_stress = row->is_stress,
+        .has_earlier = row->earlier != NULL,
+        .build = build,
+        .data = row,
+    };
 }
 
 void tiny_add_cases(cf_suite *suite, tiny_profile profile, const tiny_case *rows, size_t count)
 {
-    for (const tiny_case *row = rows; row < rows + count; row++)
-        cf_suite_add(
-            suite,
-            &(cf_case){
-                .id = row->id,
-                .description = row->description,
-                .format = cf_after_prefix(row->id, "p64/") ? CF_P64 : CF_CMF,
-                .op = row->op ? row->op : &cf_operation_forward,
-                .profile = profile.name ? cf_suite_profile(suite, profile.name, profile.description) : NULL,
-                CF_CLAUSES(row->clause),
-                .expect = row->expect,
-                .twin_id = row->twin,
-                .may_refuse = profile.may_refuse && row->expect == CF_EXPECT_ACCEPT,
-                .needs_feature = (row->features & TINY_OPTIONAL) != 0,
-                .build = build,
-                .data = row,
-            });
+    for (const tiny_case *row = rows; row < rows + count; row++) {
+        cf_case test = tiny_case_of(suite->scope, row);
+
+        test.profile = profile.name ? cf_suite_profile(suite, profile.name, profile.description) : NULL;
+        test.may_refuse = profile.may_refuse && row->expect == CF_EXPECT_ACCEPT;
+        cf_suite_add(suite, &test);
+    }
+}
+
+static void add_run(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *row,
+                    const cf_operation *op)
+{
+    static const cf_clause_id usual_clauses[] = {
+        [CF_P64] = P64_RUNTIME_FORWARD, [CF_CMF] = CMF_RUNTIME_FORWARD};
+    const char *const prefix = cf_format_names[format];
+    tiny_case *const run = CF_NEW(suite->scope, tiny_case, 1);
+
+    *run = *row;
+    run->op = op;
+    run->is_stress = true;
+    run->clause = row->clause ? row->clause : usual_clauses[format];
+    run->id = cf_sprintf(suite->scope, "%s/%s/%s", prefix, row->id, op->name);
+    run->twin = row->twin ? cf_sprintf(suite->scope, "%s/%s/%s", prefix, row->twin, op->name) : NULL;
+    profile.name = cf_sprintf(suite->scope, "%s.%s.%s", prefix,
+                              op == &cf_operation_generate ? "generation" : op->name, profile.name);
+    tiny_add_cases(suite, profile, run, 1);
+}
+
+void tiny_add_runs(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *rows,
+                   size_t count)
+{
+    for (const tiny_case *row = rows; row < rows + count; row++) {
+        add_run(suite, format, profile, row, row->op ? row->op : &cf_operation_forward);
+        if (!row->op)
+            add_run(suite, format, profile, row, &cf_operation_generate);
+    }
 }

@@ -83,6 +83,8 @@ static void change_hello(cJSON *reply)
 
     if (only_op)
         cf_json_put_text(cf_json_put_array(reply, "ops"), NULL, only_op);
+    if (has("wraps-at-128"))
+        cf_json_put_text(cf_json_put_array(reply, "ops"), NULL, "forward");
     if (has("p64-only"))
         cf_json_put_text(cf_json_put_array(reply, "formats"), NULL, "p64");
     if (has("hostile-text"))
@@ -92,7 +94,7 @@ static void change_hello(cJSON *reply)
 /* What shows only in a large file, or once a faulty one is decoded. */
 static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
 {
-    const char *const out = cf_json_text(request, "out");
+    const char *const out = cf_json_get(request, "tensor") ? cf_json_text(request, "out") : NULL;
     struct stat info;
 
     if (has("decodes-64k") && out && stat(out, &info) == 0 && info.st_size > 4 << 16)
@@ -138,6 +140,21 @@ static void remember(const cJSON *request, cJSON *reply)
     has_tokenized |= asks(request, "tokenize");
 }
 
+/* Slips in a model's logits, made by changing the request. */
+static void misread(cJSON *request)
+{
+    static bool has_had_task;
+    cJSON *const tokens = cJSON_GetObjectItem(request, "tokens");
+
+    if (has("wraps-at-128") && cJSON_GetArraySize(tokens) > 128)
+        cJSON_SetNumberValue(cJSON_GetArrayItem(tokens, 128), cJSON_GetArrayItem(tokens, 128)->valueint == 0);
+    if (has("keeps-task") && has_had_task && !cf_json_get(request, "task"))
+        cf_json_put_text(request, "task", "chosen");
+    has_had_task = cf_json_get(request, "task");
+    if (has("generates-without-task") && asks(request, "generate"))
+        cJSON_DeleteItemFromObject(request, "task");
+}
+
 static void change_answer(const cJSON *request, cJSON *reply)
 {
     const bool is_invalid = strcmp(cf_json_text(reply, "status"), "reject") == 0;
@@ -167,6 +184,10 @@ static void change_answer(const cJSON *request, cJSON *reply)
         remove(cf_json_text(request, "out"));
     if (has("forgets-a-tensor") && cJSON_GetArraySize(cf_json_get(reply, "tensors")) > 3)
         cJSON_DeleteItemFromArray(cJSON_GetObjectItem(reply, "tensors"), 3);
+    if (has("rejects-long-prompts") && cJSON_GetArraySize(cf_json_get(request, "tokens")) > 128)
+        cf_json_put_text(reply, "status", "reject");
+    if (has("lacks-long-prompts") && cJSON_GetArraySize(cf_json_get(request, "tokens")) > 128)
+        cf_json_put_text(reply, "status", "unsupported");
     change_use(request, reply, is_invalid);
     if (has("zeroes-input") && cf_json_get(request, "out")) {
         fill_with_zeros(cf_json_text(request, "file"), 4096);
@@ -244,17 +265,21 @@ static void run_as_adapter(cf_scope *scope, void *unused)
 
     (void)unused;
     while (getline(&line, &capacity, stdin) > 0) {
-        const cJSON *const request = cf_json_parse(scope, cf_span_of(line), &(cf_json_fault){0});
-        cJSON *const reply = answer(scope, request);
+        cf_scope *const turn = cf_scope_new(scope);
+        cJSON *const request = cf_json_parse(turn, cf_span_of(line), &(cf_json_fault){0});
 
+        misread(request);
+
+        cJSON *const reply = answer(turn, request);
         if (cf_json_uint(request, "id", 0) == 0)
             change_hello(reply);
         else
             change_answer(request, reply);
         if (has("chatters"))
             printf("loading\n\n%s[1]\n{\"id\":999999,\"status\":\"error\"}\n{\xff\n50%%\r", line);
-        printf("%s\r\n", cf_json_print(scope, reply));
+        printf("%s\r\n", cf_json_print(turn, reply));
         fflush(stdout);
+        cf_scope_free(turn);
     }
     free(line);
 }

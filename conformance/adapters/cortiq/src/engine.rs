@@ -16,6 +16,8 @@ pub const OPERATIONS: [Operation; 6] = [
     ("chat", chat),
 ];
 
+const MOST_PREFIXES: usize = 320;
+
 fn open(request: &Request) -> Result<Arc<CmfModel>, Refusal> {
     Ok(Arc::new(CmfModel::open_sharded(request.text("file")?)?))
 }
@@ -56,6 +58,10 @@ fn mask<'a>(model: &'a CmfModel, request: &Request) -> Result<Option<&'a TaskMas
 /// Each prefix is run afresh, since release 0.5.63 gives only the last position's logits.
 fn write_logits(model: &CmfModel, mut pipeline: Pipeline, request: &Request) -> Answer {
     let (ids, mask) = (tokens(request)?, mask(model, request)?);
+    if ids.len() > MOST_PREFIXES {
+        let reason = "this adapter is too slow to give every position of so long a prompt";
+        return Err(Refusal::Unsupported(reason.into()));
+    }
     let logits: Vec<f32> = (1..=ids.len())
         .flat_map(|length| pipeline.prefill_next_logits(&ids[..length], mask))
         .collect();
