@@ -11,6 +11,7 @@
     .op = &cf_operation_blend, .request = "'skills':[{'id':'prose','weight':0.5},{'id':'code','weight':0.5}" \
                                           "]"
 
+#define MASKED .features = TINY_MASK_NEURONS | TINY_MASK_HEADS, .request = TINY_TASK
 #define ZEROS "'AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=='"
 #define ROUTED(layer, mean, basis)                                                                           \
     .op = &cf_operation_route,                                                                               \
@@ -58,6 +59,8 @@ static const tiny_case llama_settings[] = {
     {"no-heads", .stated = "'num_attention_heads':0"},
     {"more-kv-heads", .stated = "'num_kv_heads':8"},
     {"odd-kv-heads", .stated = "'num_kv_heads':3"},
+    {"indivisible-heads", .arch = "'num_kv_heads':3"},
+    {"surplus-kv-heads", .arch = "'num_kv_heads':8"},
     {"no-kv-heads", .stated = "'num_kv_heads':0"},
     {"odd-head-width", .arch = "'num_attention_heads':32,'num_kv_heads':32,'head_dim':1"},
     {"no-rope-base", .stated = "'rope_theta':0.0"},
@@ -80,6 +83,10 @@ static const tiny_case cmf_settings[] = {
     {"more-chosen-than-experts", .features = EXPERTS, .stated = TINY_MOE(6, 9, 12)},
     {"fewer-experts-stated", .features = EXPERTS, .stated = TINY_MOE(2, 2, 12)},
     {"wider-experts-stated", .features = EXPERTS, .stated = TINY_MOE(6, 2, 24)},
+    {"short-mask", MASKED, .stated = "'intermediate_size':4000"},
+    {"narrow-mask", MASKED, .stated = "'intermediate_size':8"},
+    {"short-expert-mask", .features = TINY_MASK_EXPERTS | EXPERTS, .stated = TINY_MOE(600, 2, 12),
+     .request = TINY_TASK},
     {"short-mean", ROUTED("1", "'AAA='", ZEROS)},
     {"short-basis", ROUTED("1", ZEROS, "'AAA='")},
     {"late-phi-layer", ROUTED("9", ZEROS, ZEROS)},

@@ -17,6 +17,8 @@ static const tiny_case llamas[] = {
 
 static const tiny_case p64_llamas[] = {
     {"feature/rope-scale", "rope_scale is 4", .rope_scale = 4, .twin = "feature/llama"},
+    {"feature/rope-scale-fraction", "rope_scale is 0.4", .rope_scale = 0.4f, .twin = "feature/llama"},
+    {"feature/widened-ffn", "the first layer has fewer neurons", .features = TINY_WIDENED},
     {"feature/params", "params asks for RoPE by halves and an epsilon of 0.5",
      .request = "'params':{'rms_eps':0.5,'rope':'half'}", .twin = "feature/llama"},
 };
@@ -38,6 +40,8 @@ static const tiny_case variants[] = {
      TINY_OUTPUT_GATE | TINY_HEAD_NORMS, .arch = "'num_kv_heads':2,'norm_style':'gemma'"},
     {"feature/narrowed-ffn", "the second layer has fewer neurons", CMF_RUNTIME_FFN_WIDTH,
      .features = TINY_NARROWED},
+    {"feature/widened-ffn", "the first layer has fewer neurons", CMF_RUNTIME_FFN_WIDTH,
+     .features = TINY_WIDENED, .twin = "feature/narrowed-ffn"},
     {"feature/wide-heads", "heads * head_dim is three times hidden_size",
      .arch = "'num_kv_heads':2,'head_dim':24"},
 };
@@ -82,6 +86,8 @@ static const tiny_case mixtures[] = {
      TINY_HEAD_NORMS | TINY_DENSE_FIRST, .arch = TINY_MOE(6, 2, 12), .twin = "feature/experts"},
     {"feature/defragged-experts", "of ten experts the layers keep eight and two", CMF_RUNTIME_EXPERT_COUNT,
      TINY_HEAD_NORMS | TINY_NARROWED, .arch = TINY_MOE(10, 3, 12), .twin = "feature/experts"},
+    {"feature/widened-experts", "of ten experts the layers keep two and all", CMF_RUNTIME_EXPERT_COUNT,
+     TINY_HEAD_NORMS | TINY_WIDENED, .arch = TINY_MOE(10, 3, 12), .twin = "feature/experts"},
     {"feature/mask-experts", "a mask leaves some of ten experts routable", CMF_RUNTIME_MASK_EXPERTS,
      TINY_HEAD_NORMS | TINY_MASK_EXPERTS, .arch = TINY_MOE(10, 3, 12), .request = TINY_TASK},
     {"feature/skill-experts", "a skill replaces experts", CMF_RUNTIME_SKILL_OVERLAY, TINY_HEAD_NORMS,
@@ -117,6 +123,8 @@ static const tiny_case extensions[] = {
      .arch = "'rope_theta':25.0,'rope_freq_factors':[1.0,2.5,8.0,8.0]"},
     {"feature/multipliers", "the embedding and the logits are scaled", CMF_RUNTIME_EXTENSIONS,
      .arch = "'embed_multiplier':12.0,'logit_multiplier':0.25"},
+    {"feature/multipliers-inverse", "the embedding is scaled down, and the logits up", CMF_RUNTIME_EXTENSIONS,
+     .arch = "'embed_multiplier':0.5,'logit_multiplier':4.0"},
     {"feature/head-gate", "g_proj gates each head, and the layers differ in heads", CMF_RUNTIME_EXTENSIONS,
      TINY_HEAD_GATE | TINY_HEAD_NORMS, .arch = "'num_kv_heads':2,'attention_heads_per_layer':[4,6]"},
     {"feature/sigmoid-router", "the router is a sigmoid with a bias and a scale", CMF_RUNTIME_EXTENSIONS,

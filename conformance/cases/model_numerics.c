@@ -99,10 +99,12 @@ static const tiny_case cmf_extensions[] = {
     {"numerics/window-scores-low", "in a window, every attention score is under -100", CMF_RUNTIME_EXTENSIONS,
      TINY_BIASES, .arch = TINY_WINDOW(5) ",'rope_theta':1e8",
      .offsets = "'q_proj.weight':12,'k_proj.weight':-12", .prompt = 70},
+    {"numerics/head-gates-wide", "the softplus gates reach several hundred, of either sign",
+     CMF_RUNTIME_EXTENSIONS, TINY_HEAD_GATE | TINY_HEAD_NORMS, .gains = "'g_proj':100,'o_proj':0.02"},
     {"numerics/linear-gates-wide", "GatedDeltaNet's gates reach several hundred, of either sign",
      CMF_RUNTIME_LINEAR_ATTENTION, TINY_OUTPUT_GATE | TINY_HEAD_NORMS,
      .arch = TINY_DELTA_NET ",'layer_types':['LinearAttention','FullAttention']",
-     .gains = "'in_proj_a':100,'in_proj_b':100,'in_proj_z':100,'out_proj':0.02", .prompt = 70},
+     .gains = "'A_log':4,'in_proj_a':100,'in_proj_b':100,'in_proj_z':100,'out_proj':0.02", .prompt = 70},
 };
 
 void cf_family_model_numerics(cf_suite *suite)

@@ -153,8 +153,8 @@ static bool stands_alone(cf_scope *scope, const cf_case *test)
     const tiny_case *const row = test->data;
     const cf_settings settings = tiny_settings_of(scope, row);
 
-    return test->may_refuse || row->features & (TINY_MASKS | TINY_NARROWED) || settings.moe.experts ||
-           settings.mtp.layers;
+    return test->may_refuse || row->features & (TINY_MASKS | TINY_NARROWED | TINY_WIDENED) ||
+           settings.moe.experts || settings.mtp.layers;
 }
 
 static cf_random_model draw(cf_scope *scope, const shelf *s, cf_random *random)

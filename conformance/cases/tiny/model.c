@@ -168,9 +168,7 @@ const char *tiny_write(cf_trial *trial, tiny_model *m)
         if (strcmp(m->tensors[i].name, m->row->tensor) == 0)
             break_tensor(m, &m->tensors[i]);
     reorder(m);
-    if (m->row->stated) {
+    if (m->row->stated)
         m->arch = cf_json_put_literal(m->scope, cf_json_copy(m->scope, m->arch), m->row->stated);
-        m->settings = cf_settings_from_arch(m->scope, cf_report_new(m->scope, m->row->id), m->arch);
-    }
     return writers[m->format](trial, m);
 }

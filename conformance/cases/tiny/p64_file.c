@@ -33,7 +33,8 @@ static cf_span make_tokenizer(const tiny_model *m)
 
 static p64_hparams make_hparams(const tiny_model *m)
 {
-    const cf_settings *const s = &m->settings;
+    const cf_settings stated = cf_settings_from_arch(m->scope, cf_report_new(m->scope, m->row->id), m->arch);
+    const cf_settings *const s = &stated;
 
     if (tiny_has(m, TINY_NO_HPARAMS))
         return (p64_hparams){.n_layer = (uint32_t)s->layers};

@@ -203,9 +203,11 @@ static void ffn(tiny_model *m, const char *prefix, const char *stem, uint64_t wi
 static void mixture(tiny_model *m, const char *prefix, uint64_t layer)
 {
     const cf_settings *const s = &m->settings;
-    const uint64_t experts = !tiny_has(m, TINY_NARROWED) ? s->moe.experts
-                             : layer == 0                ? s->moe.experts - 2
-                                                         : 2;
+    const uint64_t narrowed = layer == 0 ? s->moe.experts - 2 : 2;
+    const uint64_t widened = layer == 0 ? 2 : s->moe.experts;
+    const uint64_t experts = tiny_has(m, TINY_NARROWED)  ? narrowed
+                             : tiny_has(m, TINY_WIDENED) ? widened
+                                                         : s->moe.experts;
 
     router(m, prefix, layer, experts);
     for (size_t part = 0; part < CF_COUNT(ffn_stems); part++)
@@ -235,7 +237,9 @@ static void layer(tiny_model *m, const char *prefix, uint64_t index, cf_layer_ki
     if (s->moe.experts && !(index == 0 && tiny_has(m, TINY_DENSE_FIRST)))
         mixture(m, prefix, index);
     else
-        ffn(m, prefix, "mlp.", s->intermediate - (tiny_has(m, TINY_NARROWED) ? NARROWING * index : 0));
+        ffn(m, prefix, "mlp.",
+            s->intermediate -
+                NARROWING * (tiny_has(m, TINY_NARROWED) ? index : tiny_has(m, TINY_WIDENED) && index == 0));
 }
 
 static void mtp(tiny_model *m)
@@ -287,7 +291,7 @@ static void require_room(const tiny_model *m)
 
     if (!cf_settings_check(cf_report_new(m->scope, m->row->id), s) || reserved_channels(m) >= s->hidden ||
         m->row->stop_id >= s->vocab || (tiny_has(m, TINY_SKILLS) && (s->layers < 2 || s->vocab < 48)) ||
-        (tiny_has(m, TINY_NARROWED) && s->intermediate <= NARROWING * s->layers))
+        (tiny_has(m, TINY_NARROWED | TINY_WIDENED) && s->intermediate <= NARROWING * s->layers))
         cf_fail(CF_USAGE, "the sizes of %s leave no room for its features", m->row->id);
 }
 

@@ -44,6 +44,7 @@ enum {
     TINY_ZEROS = 1 << 24,        /* token 0's embedding is zero, and so are the first 32 neurons */
     TINY_MASSIVE = 1 << 25,      /* one channel of token 0 is thousands of times the rest */
     TINY_LIKELY_LAST = 1 << 26,  /* the last tokens of the vocabulary are often the likeliest */
+    TINY_WIDENED = 1 << 27,      /* the first layer has the fewest neurons, or the fewest experts */
 };
 
 /* Legal ways to store the same model. */
