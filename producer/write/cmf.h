@@ -1,10 +1,10 @@
 /* Writes CMF. The plan is obeyed, not judged. */
-#ifndef CF_REFERENCE_CMF_WRITE_H
-#define CF_REFERENCE_CMF_WRITE_H
+#ifndef CF_PRODUCER_WRITE_CMF_H
+#define CF_PRODUCER_WRITE_CMF_H
 
 #include "base/output.h"
+#include "producer/write/payload_source.h"
 #include "reference/cmf/file.h"
-#include "reference/payload_source.h"
 
 typedef struct {
     const cJSON *header;      /* its section_hashes are replaced with true ones */

@@ -1,10 +1,10 @@
 /* Writes P64 as upstream does, byte for byte. The plan is obeyed, not judged. */
-#ifndef CF_REFERENCE_P64_WRITE_H
-#define CF_REFERENCE_P64_WRITE_H
+#ifndef CF_PRODUCER_WRITE_P64_H
+#define CF_PRODUCER_WRITE_P64_H
 
 #include "base/output.h"
+#include "producer/write/payload_source.h"
 #include "reference/p64/file.h"
-#include "reference/payload_source.h"
 
 /* The parts that follow the header, in file order. */
 typedef enum {
