@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "producer/write/cmf.h"
 #include "reference/checksum.h"
-#include "reference/cmf/write.h"
 
 #include <stdlib.h>
 

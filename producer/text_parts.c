@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "reference/p64/write.h"
+#include "producer/write/p64.h"
 #include "reference/source/folder_text.h"
 #include "reference/source/gguf_text.h"
 #include "reference/tokenizer/added.h"

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "producer/convert.h"
 #include "producer/text_parts.h"
-#include "reference/p64/write.h"
+#include "producer/write/p64.h"
 #include "reference/source/family.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/settings_difference.h"

@@ -5,9 +5,9 @@
 #include "conformance/text/golden.h"
 #include "conformance/writer/subject.h"
 #include "producer/convert.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
+#include "producer/write/p64.h"
 #include "reference/model/names.h"
-#include "reference/p64/write.h"
 
 typedef enum {
     NO_SLIP,

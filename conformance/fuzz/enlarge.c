@@ -5,8 +5,8 @@
 #include "conformance/fuzz/mutator.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/text/spelling.h"
-#include "reference/cmf/write.h"
-#include "reference/p64/write.h"
+#include "producer/write/cmf.h"
+#include "producer/write/p64.h"
 
 enum { MOST_ELEMENTS = 2200000, MOST_NAME_BYTES = 1 << 18, LOOK_ALIKES = 4 };
 

@@ -1,7 +1,7 @@
 #include "conformance/fuzz/excerpt.h"
 
-#include "reference/cmf/write.h"
-#include "reference/p64/write.h"
+#include "producer/write/cmf.h"
+#include "producer/write/p64.h"
 
 cf_span cf_excerpt(cf_scope *scope, const cf_ops *ops, const cf_container *file, size_t first, size_t count,
                    bool keeps_extras)

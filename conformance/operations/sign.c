@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "conformance/writer/output.h"
 #include "producer/edit/signing.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "validator/key.h"
 
 static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply)

@@ -3,8 +3,8 @@
 #define CF_CONFORMANCE_RECIPE_DRAFT_H
 
 #include "conformance/recipe/recipe.h"
-#include "reference/cmf/write.h"
-#include "reference/p64/write.h"
+#include "producer/write/cmf.h"
+#include "producer/write/p64.h"
 
 /* Parts that steps edit as text. */
 typedef enum { CF_TEXT_HEADER, CF_TEXT_META, CF_TEXT_VOCAB, CF_TEXT_SIGNATURE, CF_TEXT_COUNT } cf_text_part;

@@ -1,7 +1,7 @@
 #include "conformance/writer/subject.h"
 
 #include "base/text.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "reference/codecs/encode.h"
 #include "reference/model/settings.h"
 #include "reference/source/config.h"

@@ -1,9 +1,9 @@
 /* The subject as transformers saves it, and as llama.cpp does. */
 #include "base/text.h"
 #include "conformance/writer/subject.h"
+#include "producer/write/p64.h"
 #include "reference/codecs/encode.h"
 #include "reference/model/names.h"
-#include "reference/p64/write.h"
 #include "reference/source/p64_origin.h"
 #include "reference/source/safetensors.h"
 #include "reference/source/text_parts.h"

@@ -1,7 +1,7 @@
 /* A CMF file's masks and sparse index: masks that are written out again read back the same. */
 #include "fuzz/properties.h"
 #include "kernels/ops.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 
 static bool same_bits(cmf_bits a, cmf_bits b)
 {

@@ -1,6 +1,6 @@
 /* P64's tokenizer section: what is read is written and read back the same, and then tokenizes. */
 #include "fuzz/properties.h"
-#include "reference/p64/write.h"
+#include "producer/write/p64.h"
 #include "reference/tokenizer/tokenizer.h"
 
 static void run(cf_scope *scope, cf_span input)

@@ -1,7 +1,7 @@
 #include "producer/edit/append.h"
 
 #include "base/file.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "producer/edit/mask_choice.h"
 #include "producer/edit/prune.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 
 cmf_mask cf_pruning_mask(const cf_edit *edit, const cf_container *model, const cf_pruning *pruning)
 {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "validator/key.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* The masks section (§5) and its sparse index (§7). */
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 
 enum { NEURONS_PER_GROUP = 32 };
 

@@ -1,4 +1,4 @@
-#include "reference/p64/write.h"
+#include "producer/write/p64.h"
 
 typedef struct {
     uint64_t start[P64_PART_COUNT];

@@ -1,4 +1,4 @@
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 
 #include "base/text.h"
 #include "tests/support/sources.h"

@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 #include "base/text.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "reference/source/safetensors.h"
 #include "tests/support/sources.h"
 

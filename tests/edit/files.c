@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/text/golden.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "tests/support/subject.h"
 
 static void add_unknown_keys(cf_scope *scope, cf_draft *draft)

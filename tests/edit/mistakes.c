@@ -6,7 +6,7 @@
 #include "conformance/run/judge.h"
 #include "conformance/serve.h"
 #include "conformance/text/ids.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "reference/source/safetensors.h"
 #include "tests/support/subject.h"
 

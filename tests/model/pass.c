@@ -1,9 +1,9 @@
 /* Properties of the forward pass that need no outside values, and upstream's pinned P64 logits. */
 #include "base/text.h"
 #include "kernels/math.h"
+#include "producer/write/p64.h"
 #include "reference/model/infer.h"
 #include "reference/model/routing.h"
-#include "reference/p64/write.h"
 #include "reference/source/p64_origin.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"

@@ -1,5 +1,5 @@
 /* The ten files whose digests upstream's own tests pin. */
-#include "reference/p64/write.h"
+#include "producer/write/p64.h"
 
 #include "base/crypto.h"
 #include "tests/support/test.h"

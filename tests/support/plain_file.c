@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "kernels/ops.h"
-#include "reference/cmf/write.h"
-#include "reference/p64/write.h"
+#include "producer/write/cmf.h"
+#include "producer/write/p64.h"
 #include "tests/support/test.h"
 
 static const char header[] = "{\"format\":\"cmf\",\"version\":2,\"quant_type\":\"F32\",\"arch\":{\"arch_"

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "conformance/inference/generation.h"
 #include "conformance/parallel.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "tests/support/test.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "base/buffer.h"
 
 #include "conformance/text/golden.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 #include "tests/support/subject.h"
 #include "validator/tokenizer_check.h"
 

@@ -4,7 +4,7 @@
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "conformance/text/spelling.h"
-#include "reference/cmf/write.h"
+#include "producer/write/cmf.h"
 
 enum { USUAL_SHARDS = 3 };
 

@@ -2,8 +2,8 @@
 #include "conformance/cases/tiny/parts.h"
 
 #include "base/text.h"
+#include "producer/write/p64.h"
 #include "reference/model/names.h"
-#include "reference/p64/write.h"
 #include "reference/source/p64_origin.h"
 
 #include <stdlib.h>
