@@ -27,7 +27,7 @@ LINK_LIBRARIES = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm $(LDLIBS)
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' -not -path '*/adapters/*' -not -path '*/programs/*'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-LIBRARY_SOURCES := $(call sources,base spec reference kernels validator api)
+LIBRARY_SOURCES := $(call sources,base spec reference kernels sources validator api)
 KIT_SOURCES := $(call sources,producer conformance)
 CLI_SOURCES := $(call sources,cli)
 TEST_SOURCES := $(call sources,tests)

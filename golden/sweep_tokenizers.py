@@ -201,7 +201,7 @@ def file(name: str, model: str = "gpt2", may_lose: list[str] | None = None, **pa
 
 def files_of_families() -> Iterator[Json]:
     table = (
-        (HERE.parent / "reference/tokenizer/families.c").read_text().split("families[] = {")[1].split("};")[0]
+        (HERE.parent / "sources/tokenizer/families.c").read_text().split("families[] = {")[1].split("};")[0]
     )
     for names in re.findall(r'^    \{((?:\s*"[^"]*")+)', table, re.MULTILINE):
         for name in names.replace('"', " ").split():

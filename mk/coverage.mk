@@ -1,6 +1,6 @@
 # make golden-reports   regenerate golden/reports/       make mutation   test the suite against changed checks
 # make line-coverage    lcov, held to its thresholds     make coverage   all that, as build/coverage/index.html
-MEASURED_SOURCES := $(call sources,reference validator)
+MEASURED_SOURCES := $(call sources,reference sources validator)
 CHECKING_SOURCES := $(shell grep -lE 'CF_(REQUIRE|CHECK|RAISE)\b' $(MEASURED_SOURCES))
 RESULTS := $(BUILD)/coverage
 

@@ -3,7 +3,7 @@
 #define CF_PRODUCER_CONVERT_H
 
 #include "producer/rewrite.h"
-#include "reference/source/source.h"
+#include "sources/source.h"
 
 typedef struct {
     const char *dtype;                /* as a person typed it; NULL loses no precision */

@@ -1,7 +1,7 @@
 #include "producer/dump.h"
 
 #include "base/npy.h"
-#include "reference/source/source.h"
+#include "sources/source.h"
 
 enum { CHUNK = 1 << 16 }; /* elements: they are still in cache when they are written */
 

@@ -3,7 +3,7 @@
 #define CF_PRODUCER_RECODE_H
 
 #include "reference/codecs/encode.h"
-#include "reference/source/view.h"
+#include "sources/view.h"
 
 typedef struct {
     cf_view view;

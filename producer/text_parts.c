@@ -3,11 +3,11 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "producer/write/p64.h"
-#include "reference/source/folder_text.h"
-#include "reference/source/gguf_text.h"
-#include "reference/tokenizer/added.h"
-#include "reference/tokenizer/compare.h"
-#include "reference/tokenizer/translate.h"
+#include "sources/gguf/text.h"
+#include "sources/hf/folder_text.h"
+#include "sources/tokenizer/added.h"
+#include "sources/tokenizer/compare.h"
+#include "sources/tokenizer/translate.h"
 
 typedef struct {
     cf_scope *scope;

@@ -3,9 +3,9 @@
 #include "producer/convert.h"
 #include "producer/text_parts.h"
 #include "producer/write/p64.h"
-#include "reference/source/family.h"
-#include "reference/source/p64_origin.h"
-#include "reference/source/settings_difference.h"
+#include "sources/family.h"
+#include "sources/p64/origin.h"
+#include "sources/settings_difference.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "reference/cmf/file.h"
 #include "reference/p64/file.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/tokenizer.h"
 #include "validator/outline.h"
 #include "validator/runnable.h"
 

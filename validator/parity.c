@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "reference/cmf/file.h"
-#include "reference/source/p64_origin.h"
+#include "sources/p64/origin.h"
 #include "validator/diff/diff.h"
 #include "validator/diff/text_parts.h"
 

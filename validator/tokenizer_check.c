@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "reference/cmf/file.h"
-#include "reference/tokenizer/settings.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/settings.h"
+#include "sources/tokenizer/tokenizer.h"
 
 /* Past the 256 bytes and a model's special tokens, there are tokens that only merges can reach. */
 enum { MOST_TOKENS_WITHOUT_MERGES = 512 };

@@ -1,7 +1,7 @@
 #ifndef CF_VALIDATOR_TOKENIZER_CHECK_H
 #define CF_VALIDATOR_TOKENIZER_CHECK_H
 
-#include "reference/tokenizer/vocabulary.h"
+#include "sources/tokenizer/vocabulary.h"
 
 /* A tokenizer that is built while other threads sum the file's tensors. */
 typedef struct {

@@ -4,8 +4,8 @@
 #include "cli/terminal.h"
 #include "kernels/math.h"
 #include "reference/model/record.h"
-#include "reference/tokenizer/id_list.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/id_list.h"
+#include "sources/tokenizer/tokenizer.h"
 
 #include <math.h>
 #include <stdio.h>

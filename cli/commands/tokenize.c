@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "reference/tokenizer/id_list.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/id_list.h"
+#include "sources/tokenizer/tokenizer.h"
 
 #include <stdio.h>
 

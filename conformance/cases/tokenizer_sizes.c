@@ -6,7 +6,7 @@
 #include "conformance/text/golden.h"
 #include "conformance/text/ids.h"
 #include "conformance/text/spelling.h"
-#include "reference/tokenizer/translate.h"
+#include "sources/tokenizer/translate.h"
 
 typedef struct {
     const char *name, *description;

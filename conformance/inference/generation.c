@@ -1,6 +1,6 @@
 #include "conformance/inference/generation.h"
 
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/tokenizer.h"
 
 enum { MAX_TOKENS = 1 << 20 };
 

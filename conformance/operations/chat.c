@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "conformance/operation.h"
 #include "conformance/text/ids.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/tokenizer.h"
 
 static const char *expected_text(const cf_trial *trial)
 {

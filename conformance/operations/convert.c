@@ -6,7 +6,7 @@
 #include "conformance/case.h"
 #include "conformance/writer/output.h"
 #include "reference/codecs/rounding.h"
-#include "reference/source/safetensors.h"
+#include "sources/hf/safetensors.h"
 #include "validator/parity.h"
 
 #include <math.h>

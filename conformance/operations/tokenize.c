@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "conformance/operation.h"
 #include "conformance/text/ids.h"
-#include "reference/tokenizer/families.h"
+#include "sources/tokenizer/families.h"
 
 enum { TOKENS_SHOWN = 4 };
 

@@ -1,7 +1,7 @@
 #include "conformance/text/ids.h"
 
 #include "base/text.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/tokenizer.h"
 
 cJSON *cf_ids_of_text(cf_scope *scope, const cf_vocabulary *vocabulary, const char *text)
 {

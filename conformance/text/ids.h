@@ -1,7 +1,7 @@
 #ifndef CF_CONFORMANCE_TEXT_IDS_H
 #define CF_CONFORMANCE_TEXT_IDS_H
 
-#include "reference/tokenizer/vocabulary.h"
+#include "sources/tokenizer/vocabulary.h"
 
 /* What a tokenize or chat case leaves in trial->expected. */
 typedef struct {

@@ -4,8 +4,8 @@
 #include "producer/write/cmf.h"
 #include "reference/codecs/encode.h"
 #include "reference/model/settings.h"
-#include "reference/source/config.h"
-#include "reference/tokenizer/vocabulary.h"
+#include "sources/hf/config.h"
+#include "sources/tokenizer/vocabulary.h"
 
 enum { HIDDEN = 32, NEURONS = 96, HEADS = 4, KV_HEADS = 2, VOCAB = 448, EXPERT_NEURONS = 32 };
 

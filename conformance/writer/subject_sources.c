@@ -4,10 +4,10 @@
 #include "producer/write/p64.h"
 #include "reference/codecs/encode.h"
 #include "reference/model/names.h"
-#include "reference/source/p64_origin.h"
-#include "reference/source/safetensors.h"
-#include "reference/source/text_parts.h"
-#include "reference/tokenizer/translate.h"
+#include "sources/hf/safetensors.h"
+#include "sources/p64/origin.h"
+#include "sources/text_parts.h"
+#include "sources/tokenizer/translate.h"
 
 static void store_as(cf_scope *scope, const cf_ops *ops, cf_tensor *tensor, const cf_dtype *dtype)
 {

@@ -1,7 +1,7 @@
 /* The GGUF reader, and the settings, tensor names and tokenizer that are drawn from what it read. */
 #include "fuzz/properties.h"
-#include "reference/source/source.h"
-#include "reference/source/text_parts.h"
+#include "sources/source.h"
+#include "sources/text_parts.h"
 
 static void run(cf_scope *scope, cf_span input)
 {

@@ -1,7 +1,7 @@
 /* P64's tokenizer section: what is read is written and read back the same, and then tokenizes. */
 #include "fuzz/properties.h"
 #include "producer/write/p64.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/tokenizer.h"
 
 static void run(cf_scope *scope, cf_span input)
 {

@@ -1,5 +1,5 @@
 /* The safetensors reader. */
-#include "reference/source/safetensors.h"
+#include "sources/hf/safetensors.h"
 #include "fuzz/properties.h"
 
 enum { HEADER = 8 };

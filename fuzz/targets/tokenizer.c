@@ -1,8 +1,8 @@
 /* tokenizer.json: text encodes to ids of the vocabulary, which decode to UTF-8. */
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/tokenizer.h"
 #include "base/text.h"
 #include "fuzz/properties.h"
-#include "reference/tokenizer/translate.h"
+#include "sources/tokenizer/translate.h"
 
 static void run(cf_scope *scope, cf_span input)
 {

@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "reference/model/settings.h"
-#include "reference/source/config.h"
-#include "reference/source/safetensors.h"
-#include "reference/tokenizer/vocabulary.h"
+#include "sources/hf/config.h"
+#include "sources/hf/safetensors.h"
+#include "sources/tokenizer/vocabulary.h"
 
 #define DENOISER_CLASS "Lumina2Transformer2DModel"
 

@@ -5,8 +5,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "reference/model/infer.h"
-#include "reference/tokenizer/id_list.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/id_list.h"
+#include "sources/tokenizer/tokenizer.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "producer/edit/append.h"
-#include "reference/source/source.h"
+#include "sources/source.h"
 
 enum { LONGEST_ID = 255 };
 

@@ -1,7 +1,7 @@
 #include "reference/model/names.h"
 
 #include "base/text.h"
-#include "reference/source/p64_origin.h"
+#include "sources/p64/origin.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "reference/source/operators.h"
+#include "sources/operators.h"
 
 enum { UNKNOWN_KEYS_SHOWN = 10 };
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "conformance/dtypes/answer.h"
 #include "reference/codecs/codec.h"
-#include "reference/source/source.h"
+#include "sources/source.h"
 #include "tests/support/test.h"
 
 #include <math.h>

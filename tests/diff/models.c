@@ -1,7 +1,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "producer/write/cmf.h"
-#include "reference/source/safetensors.h"
+#include "sources/hf/safetensors.h"
 #include "tests/support/sources.h"
 
 #include <math.h>

@@ -7,7 +7,7 @@
 #include "conformance/serve.h"
 #include "conformance/text/ids.h"
 #include "producer/write/cmf.h"
-#include "reference/source/safetensors.h"
+#include "sources/hf/safetensors.h"
 #include "tests/support/subject.h"
 
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "conformance/serve.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
-#include "reference/source/config.h"
+#include "sources/hf/config.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

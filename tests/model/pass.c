@@ -4,7 +4,7 @@
 #include "producer/write/p64.h"
 #include "reference/model/infer.h"
 #include "reference/model/routing.h"
-#include "reference/source/p64_origin.h"
+#include "sources/p64/origin.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

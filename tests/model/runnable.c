@@ -3,7 +3,7 @@
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "reference/source/config.h"
+#include "sources/hf/config.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

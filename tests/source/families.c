@@ -1,7 +1,7 @@
 /* Sources that the sweep cannot make: older layouts, and what we cannot run. */
 #include "base/file.h"
 #include "base/text.h"
-#include "reference/source/safetensors.h"
+#include "sources/hf/safetensors.h"
 #include "tests/support/sources.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "reference/source/text_parts.h"
+#include "sources/text_parts.h"
 #include "tests/support/sources.h"
 
 #include <math.h>

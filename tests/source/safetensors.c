@@ -1,5 +1,5 @@
-#include "reference/source/safetensors.h"
-#include "reference/source/text_parts.h"
+#include "sources/hf/safetensors.h"
+#include "sources/text_parts.h"
 
 #include "base/file.h"
 #include "base/output.h"

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "reference/codecs/encode.h"
 #include "reference/model/names.h"
-#include "reference/source/safetensors.h"
+#include "sources/hf/safetensors.h"
 
 enum { HIDDEN = 64, HEAD = 16, KV = 32, FFN = 96, VOCAB = 40, LAYERS = 2 };
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "conformance/text/golden.h"
-#include "reference/tokenizer/translate.h"
+#include "sources/tokenizer/translate.h"
 
 enum { ROWS = 448, BYTE_TYPE = 6 };
 

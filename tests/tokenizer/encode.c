@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "conformance/text/golden.h"
 #include "conformance/text/ids.h"
-#include "reference/tokenizer/characters.h"
-#include "reference/tokenizer/pattern.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/characters.h"
+#include "sources/tokenizer/pattern.h"
+#include "sources/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 
 static const cf_vocabulary *golden_vocabulary(cf_scope *scope, const char *name)

@@ -1,7 +1,7 @@
 /* Holds `convert` to the answers that golden/sweep_tokenizers.py recorded. */
 #include "base/text.h"
-#include "reference/tokenizer/pattern.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/pattern.h"
+#include "sources/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 #include "tests/support/text_sources.h"
 

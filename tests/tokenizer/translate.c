@@ -1,9 +1,9 @@
-#include "reference/tokenizer/translate.h"
+#include "sources/tokenizer/translate.h"
 #include "base/text.h"
 #include "conformance/text/golden.h"
 #include "conformance/text/ids.h"
-#include "reference/tokenizer/compare.h"
-#include "reference/tokenizer/tokenizer.h"
+#include "sources/tokenizer/compare.h"
+#include "sources/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 
 static cf_vocabulary *golden_vocabulary(cf_scope *scope, const char *name)

@@ -3,7 +3,7 @@
 #define CF_VALIDATOR_DIFF_DIFF_H
 
 #include "reference/errors.h"
-#include "reference/source/source.h"
+#include "sources/source.h"
 
 typedef enum {
     CF_SAME_VALUES,

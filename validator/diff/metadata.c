@@ -2,9 +2,9 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "reference/cmf/file.h"
-#include "reference/source/gguf_settings.h"
-#include "reference/source/p64_origin.h"
-#include "reference/source/settings_difference.h"
+#include "sources/gguf/settings.h"
+#include "sources/p64/origin.h"
+#include "sources/settings_difference.h"
 #include "validator/diff/diff.h"
 #include "validator/diff/text_parts.h"
 

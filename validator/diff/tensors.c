@@ -1,6 +1,6 @@
 /* Pairs the tensors of two models by name. */
 #include "base/text.h"
-#include "reference/source/p64_origin.h"
+#include "sources/p64/origin.h"
 #include "validator/diff/values.h"
 
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "reference/source/folder_text.h"
-#include "reference/tokenizer/compare.h"
-#include "reference/tokenizer/names.h"
+#include "sources/hf/folder_text.h"
+#include "sources/tokenizer/compare.h"
+#include "sources/tokenizer/names.h"
 
 typedef struct {
     cf_scope *scope;

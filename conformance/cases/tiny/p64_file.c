@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "producer/write/p64.h"
 #include "reference/model/names.h"
-#include "reference/source/p64_origin.h"
+#include "sources/p64/origin.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,309 @@
+#include "sources/hf/safetensors.h"
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "sources/extents.h"
+#include "sources/hf/folder.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { LENGTH_SIZE = 8 };
+
+/* Those that GGML has too are P64's rows. The rest are here so that their sizes can be checked. */
+static const struct {
+    cf_dtype dtype;
+    uint64_t bits;
+} types[] = {
+    {{.name = "F32"}, 32},    {{.name = "F16"}, 16},    {{.name = "BF16"}, 16},   {{.name = "F64"}, 64},
+    {{.name = "I64"}, 64},    {{.name = "U64"}, 64},    {{.name = "C64"}, 64},    {{.name = "I32"}, 32},
+    {{.name = "U32"}, 32},    {{.name = "I16"}, 16},    {{.name = "U16"}, 16},    {{.name = "I8"}, 8},
+    {{.name = "U8"}, 8},      {{.name = "BOOL"}, 8},    {{.name = "F8_E4M3"}, 8}, {{.name = "F8_E5M2"}, 8},
+    {{.name = "F8_E8M0"}, 8}, {{.name = "F6_E2M3"}, 6}, {{.name = "F6_E3M2"}, 6}, {{.name = "F4"}, 4},
+};
+
+/* Sets the tensor's dtype, and gives an element's size in bits. */
+static uint64_t read_dtype(const char *path, const cJSON *entry, cf_tensor *tensor)
+{
+    const char *const name = cf_json_text(entry, "dtype");
+
+    if (!name)
+        cf_refuse(path, "%s has no dtype", tensor->name);
+    for (size_t i = 0; i < CF_COUNT(types); i++)
+        if (strcmp(name, types[i].dtype.name) == 0) {
+            const cf_dtype *const shared = cf_dtype_by_name(CF_DTYPES_P64, name);
+
+            tensor->payload.dtype = shared ? shared : &types[i].dtype;
+            tensor->dtype_id = shared ? shared->id : UINT32_MAX;
+            return types[i].bits;
+        }
+    cf_fail(CF_UNSUPPORTED, "%s: %s has the dtype %s, which we do not know", path, tensor->name, name);
+}
+
+static uint32_t read_counts(const char *path, const cJSON *entry, const char *key,
+                            uint64_t counts[CF_MAX_RANK])
+{
+    const cJSON *const array = cf_json_get(entry, key), *item;
+    uint32_t length = 0;
+
+    if (!cJSON_IsArray(array))
+        cf_refuse(path, "%s has no %s", entry->string, key);
+    cJSON_ArrayForEach (item, array) {
+        if (length == CF_MAX_RANK)
+            cf_fail(CF_UNSUPPORTED, "%s: the %s of %s has more than six items", path, key, entry->string);
+        if (!cf_json_as_uint(item, &counts[length++]))
+            cf_refuse(path, "the %s of %s holds something that is no count", key, entry->string);
+    }
+    return length;
+}
+
+static cf_tensor read_entry(const char *path, const cJSON *entry)
+{
+    cf_tensor tensor = {.name = entry->string, .record = LENGTH_SIZE};
+    const uint64_t bits = read_dtype(path, entry, &tensor);
+    uint64_t extent[CF_MAX_RANK];
+
+    tensor.rank = read_counts(path, entry, "shape", tensor.dims);
+    cf_tensor_set_matrix(&tensor, CF_LAST_DIM_FASTEST);
+    if (read_counts(path, entry, "data_offsets", extent) != 2 || extent[0] > extent[1])
+        cf_refuse(path, "the data_offsets of %s are not a start and an end", tensor.name);
+    tensor.offset = extent[0];
+    tensor.payload.size = extent[1] - extent[0];
+    if (cf_mul(tensor.payload.size, 8) != cf_mul(cf_tensor_elements(&tensor), bits))
+        cf_refuse(path, "the %" PRIu64 " bytes of %s do not fit its shape and dtype", tensor.payload.size,
+                  tensor.name);
+    return tensor;
+}
+
+static const cJSON *read_header(cf_scope *scope, const char *path, cf_span bytes, cf_span *data)
+{
+    cf_json_fault fault;
+
+    if (bytes.size < LENGTH_SIZE || cf_load_u64(bytes.data) > bytes.size - LENGTH_SIZE)
+        cf_refuse(path, "the file is too short to hold its safetensors header");
+
+    const cf_span text = cf_slice(bytes, LENGTH_SIZE, cf_load_u64(bytes.data));
+    cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of JSON header");
+    *data = cf_slice(bytes, LENGTH_SIZE + text.size, bytes.size - LENGTH_SIZE - text.size);
+
+    const cJSON *const header = cf_json_parse(scope, text, &fault);
+    if (!header)
+        cf_refuse(path, "the header is not JSON at byte %zu: %s", LENGTH_SIZE + fault.offset, fault.reason);
+    if (!cJSON_IsObject(header))
+        cf_refuse(path, "the header is not a JSON object");
+
+    const char *const repeated = cf_json_repeated_key(scope, header);
+    if (repeated)
+        cf_refuse(path, "the header holds the key %s twice", repeated);
+    return header;
+}
+
+cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
+{
+    cf_scope *const scratch = cf_scope_new(scope);
+    cf_report *const report = cf_report_new(scope, path);
+    cf_span data;
+    const cJSON *const header = read_header(scratch, path, bytes, &data), *entry;
+    cf_tensors listed = {0};
+
+    cJSON_ArrayForEach (entry, header)
+        if (strcmp(entry->string, "__metadata__") != 0) {
+            cf_tensor *const tensor = CF_PUSH(scratch, listed.items, listed.count);
+
+            *tensor = read_entry(path, entry);
+            tensor->name = cf_sprintf(scope, "%s", tensor->name);
+            cf_attach_payload(path, tensor, data, report);
+        }
+
+    cf_tensors tensors = {CF_NEW(scope, cf_tensor, listed.count), 0, NULL};
+    cf_tensor **const by_offset = cf_tensors_by_offset(scratch, &listed, &tensors.count);
+    uint64_t used = 0;
+    cf_refuse_overlaps(path, by_offset, tensors.count);
+    for (size_t i = 0; i < tensors.count; i++) {
+        tensors.items[i] = *by_offset[i];
+        used += by_offset[i]->payload.size;
+    }
+    if (used != data.size) /* the format allows no gaps */
+        cf_refuse(path, "%" PRIu64 " bytes of its data belong to no tensor", data.size - used);
+    for (size_t i = 0; i < listed.count; i++)
+        if (listed.items[i].payload.size == 0)
+            tensors.items[tensors.count++] = listed.items[i];
+    cf_scope_free(scratch);
+    cf_tensors_index(scope, &tensors);
+    return tensors;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* The files that an index names, sorted, some more than once. */
+static const char **files_of_index(cf_scope *scope, const char *path, const cJSON *map, size_t *count)
+{
+    const char **files = NULL;
+    const cJSON *entry;
+
+    *count = 0;
+    if (!cJSON_IsObject(map) || !map->child)
+        cf_refuse(path, "the index has no weight_map");
+    cJSON_ArrayForEach (entry, map) {
+        const char *const file = cJSON_GetStringValue(entry);
+
+        if (!file || strchr(file, '/') || !cf_ends_with(file, ".safetensors"))
+            cf_refuse(path, "%s must be mapped to a .safetensors file in the same folder", entry->string);
+        *CF_PUSH(scope, files, *count) = file;
+    }
+    qsort(files, *count, sizeof *files, compare_texts);
+    return files;
+}
+
+/* The paths are sorted, and some may come more than once. */
+static cf_tensors join_files(cf_scope *scope, const char *source, const char *const *paths, size_t count)
+{
+    cf_tensors all = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && strcmp(paths[i - 1], paths[i]) == 0)
+            continue;
+
+        const cf_tensors part = safetensors_read(scope, paths[i], cf_file_map(scope, paths[i]));
+        cf_limit(all.count + part.count, CF_MAX_TENSORS, "tensors");
+        for (size_t t = 0; t < part.count; t++)
+            *CF_PUSH(scope, all.items, all.count) = part.items[t];
+    }
+    cf_index_distinct(scope, source, &all);
+    return all;
+}
+
+/* The folder's safetensors files, if they are STEM-00001-of-0000N and all that follow it; else NULL. */
+static const char **numbered_set(cf_scope *scope, const char *folder, size_t *count)
+{
+    size_t entry_count;
+    char **const entries = cf_folder_list(scope, folder, &entry_count);
+    const char **paths = NULL;
+
+    *count = 0;
+    for (size_t i = 0; i < entry_count; i++)
+        if (cf_ends_with(entries[i], ".safetensors"))
+            *CF_PUSH(scope, paths, *count) = entries[i];
+    for (size_t i = 0; i < *count; i++) {
+        const char *const ending = cf_sprintf(scope, "-%05zu-of-%05zu.safetensors", i + 1, *count);
+
+        if (!cf_ends_with(paths[i], ending) || strlen(paths[i]) != strlen(paths[0]) ||
+            strncmp(paths[i], paths[0], strlen(paths[i]) - strlen(ending)) != 0)
+            return NULL;
+    }
+    return paths;
+}
+
+static cf_tensors open_index(cf_scope *scope, const char *path)
+{
+    const cJSON *const map = cf_json_get(cf_json_read_as_python(scope, path), "weight_map");
+    const char *const folder = cf_path_folder(scope, path);
+    const char *absent = NULL;
+    const cJSON *entry;
+    size_t count, present = 0;
+    const char **const paths = files_of_index(scope, path, map, &count);
+
+    for (size_t i = 0; i < count; i++) {
+        const char *const name = paths[i];
+
+        paths[i] = cf_path_in(scope, folder, name);
+        present += paths[i] != NULL;
+        absent = absent || paths[i] ? absent : name;
+    }
+
+    /* An index left over from an earlier build names none of the files, but the same tensors. */
+    const char **const files = present == 0 ? numbered_set(scope, folder, &count) : paths;
+    if (!files || (absent && present > 0))
+        cf_fail(CF_USAGE, "%s: the index names %s, which is not beside it: %s", path, absent,
+                present > 0 ? "the download is incomplete, or the index is another build's"
+                            : "if the index is another build's, remove it");
+
+    const cf_tensors all = join_files(scope, path, files, count);
+    cJSON_ArrayForEach (entry, map)
+        if (!cf_tensors_find(&all, entry->string))
+            cf_refuse(path,
+                      absent ? "the index is another build's: neither %s nor its %s is here"
+                             : "%s does not hold %s, as the index says",
+                      entry->valuestring, entry->string);
+    return all;
+}
+
+/* transformers' own names first, in its order of preference; else the only candidate. NULL for a numbered
+ * set that has no index. */
+static const char *weights_in(cf_scope *scope, const char *folder)
+{
+    static const char *const endings[] = {"/model.safetensors", "/model.safetensors.index.json",
+                                          ".safetensors.index.json", ".safetensors"};
+    size_t count;
+    char **const paths = cf_folder_list(scope, folder, &count);
+
+    for (size_t e = 0; e < CF_COUNT(endings); e++) {
+        const char *found = NULL;
+
+        if (e == CF_COUNT(endings) - 1 && numbered_set(scope, folder, &(size_t){0}))
+            return NULL;
+        for (size_t i = 0; i < count; i++) {
+            if (found && cf_ends_with(paths[i], endings[e]))
+                cf_fail(CF_USAGE, "%s holds both %s and %s, and no index joins them: name one", folder,
+                        cf_path_name(found), cf_path_name(paths[i]));
+            if (cf_ends_with(paths[i], endings[e]))
+                found = paths[i];
+        }
+        if (found)
+            return found;
+    }
+    cf_fail(CF_USAGE, "%s holds no .safetensors file", folder);
+}
+
+cf_tensors safetensors_open(cf_scope *scope, const char *path)
+{
+    const char *const file = cf_path_is_folder(path) ? weights_in(scope, path) : path;
+
+    if (!file) {
+        size_t count;
+        const char **const set = numbered_set(scope, path, &count);
+
+        return join_files(scope, path, set, count);
+    }
+    return cf_ends_with(file, ".index.json") ? open_index(scope, file)
+                                             : safetensors_read(scope, file, cf_file_map(scope, file));
+}
+
+cf_span safetensors_write(cf_scope *scope, const cf_tensor *tensors, size_t count)
+{
+    cJSON *const header = cf_json_new_object(scope);
+    cf_buffer out = {.scope = scope};
+    uint64_t offset = 0;
+
+    cf_json_put_text(cf_json_put_object(header, "__metadata__"), "format", "pt");
+    for (size_t i = 0; i < count; i++) {
+        cJSON *const entry = cf_json_append(header, tensors[i].name, cJSON_CreateObject());
+        char *const dtype = cf_sprintf(scope, "%s", tensors[i].payload.dtype->name);
+
+        for (char *letter = dtype; *letter; letter++)
+            *letter = (char)toupper((unsigned char)*letter);
+        cf_json_put_text(entry, "dtype", dtype);
+
+        cJSON *const shape = cf_json_put_array(entry, "shape");
+        cJSON *const extent = cf_json_put_array(entry, "data_offsets");
+        for (uint32_t d = 0; d < tensors[i].rank; d++)
+            cf_json_put_uint(shape, NULL, tensors[i].dims[d]);
+        cf_json_put_uint(extent, NULL, offset);
+        offset += tensors[i].payload.size;
+        cf_json_put_uint(extent, NULL, offset);
+    }
+
+    const char *const text = cf_json_print(scope, header);
+    const uint64_t length = cf_round_up(strlen(text), LENGTH_SIZE);
+    cf_buffer_append_uint(&out, length, LENGTH_SIZE);
+    cf_buffer_printf(&out, "%-*s", (int)length, text);
+    for (size_t i = 0; i < count; i++)
+        cf_buffer_append(&out, cf_tensor_bytes(&tensors[i]));
+    return cf_buffer_span(&out);
+}

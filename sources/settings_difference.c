@@ -1,0 +1,154 @@
+#include "sources/settings_difference.h"
+
+#include "base/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { LONGEST_VALUE = 60 };
+
+static const char *value_text(cf_scope *scope, const cJSON *value)
+{
+    const char *const text = !value                  ? "null"
+                             : cJSON_IsNumber(value) ? cf_sprintf(scope, "%.9g", value->valuedouble)
+                                                     : cf_json_print(scope, value);
+
+    if (strlen(text) <= LONGEST_VALUE)
+        return text;
+    return cf_sprintf(scope, "%.*s...", (int)cf_utf8_prefix((cf_span){(const uint8_t *)text, LONGEST_VALUE}),
+                      text);
+}
+
+/* Whole numbers are counts. The rest may have been worked out in f32, over a few steps. */
+static bool are_one_number(double a, double b)
+{
+    if (isnan(a) || isnan(b))
+        return isnan(a) && isnan(b);
+    if (isinf(a) || isinf(b) || (a == floor(a) && b == floor(b)))
+        return a == b;
+    return fabs(a - b) <= 8 * FLT_EPSILON * fabs(a);
+}
+
+static int compare_members(const void *a, const void *b)
+{
+    return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
+}
+
+/* Sorted by key, and then NULL. */
+static const cJSON **members_of(cf_scope *scope, const cJSON *object)
+{
+    const size_t count = (size_t)cJSON_GetArraySize(object);
+    const cJSON **const members = CF_NEW(scope, const cJSON *, count + 1), *member;
+    size_t i = 0;
+
+    cJSON_ArrayForEach (member, object)
+        members[i++] = member;
+    qsort(members, count, sizeof *members, compare_members);
+    return members;
+}
+
+static void compare_objects(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                            const cJSON *b)
+{
+    const cJSON **left = members_of(scope, a), **right = members_of(scope, b);
+
+    while (*left || *right) {
+        const int order = !*left ? 1 : !*right ? -1 : compare_members(left, right);
+        const char *const member = (order <= 0 ? *left : *right)->string;
+
+        cf_json_difference(scope, pairs, cf_sprintf(scope, "%s%s%s", key, *key ? "." : "", member),
+                           order <= 0 ? *left : NULL, order >= 0 ? *right : NULL);
+        left += order <= 0;
+        right += order >= 0;
+    }
+}
+
+static bool are_one_value(cf_scope *scope, const cJSON *a, const cJSON *b)
+{
+    return a && b && cJSON_IsNumber(a) && cJSON_IsNumber(b) ? are_one_number(a->valuedouble, b->valuedouble)
+                                                            : cf_json_equal(scope, a, b);
+}
+
+/* As far as the first item that differs. */
+static void compare_arrays(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                           const cJSON *b)
+{
+    const size_t before = pairs->count;
+    size_t index = 0;
+
+    for (a = a->child, b = b->child; a && b && pairs->count == before; a = a->next, b = b->next)
+        cf_json_difference(scope, pairs, cf_sprintf(scope, "%s[%zu]", key, index++), a, b);
+}
+
+void cf_json_difference(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
+                        const cJSON *b)
+{
+    a = cJSON_IsNull(a) ? NULL : a;
+    b = cJSON_IsNull(b) ? NULL : b;
+    if (cJSON_IsObject(a) && cJSON_IsObject(b)) {
+        compare_objects(scope, pairs, key, a, b);
+    } else if (a && b && cJSON_IsArray(a) && cJSON_IsArray(b) &&
+               cJSON_GetArraySize(a) == cJSON_GetArraySize(b)) {
+        compare_arrays(scope, pairs, key, a, b);
+    } else if (!are_one_value(scope, a, b)) {
+        const cf_setting_pair pair = {key, value_text(scope, a), value_text(scope, b)};
+        *CF_PUSH(scope, pairs->items, pairs->count) = pair;
+    }
+}
+
+/* Tags each windowed layer, and forgets the window and its RoPE if there is none. */
+static void spell_out_windows(cf_scope *scope, cf_settings *s)
+{
+    cf_layer_kind *const kinds = CF_NEW(scope, cf_layer_kind, s->layers);
+    bool has_window = false;
+
+    for (uint64_t i = 0; i < s->layers; i++) {
+        kinds[i] = cf_layer_kind_of(s, i);
+        has_window |= kinds[i] == CF_SLIDING_ATTENTION;
+    }
+    s->layer_kinds = kinds;
+    s->window_pattern = 0;
+    if (!has_window)
+        s->window = 0;
+    if (!has_window || s->rope.local_theta == s->rope.theta)
+        s->rope.local_theta = 0;
+    if (!has_window || s->rope.local_fraction == s->rope.fraction)
+        s->rope.local_fraction = 0;
+}
+
+static bool has_usual_heads(const cf_settings *s)
+{
+    for (size_t i = 0; i < s->heads_by_layer.count; i++)
+        if (s->heads_by_layer.items[i] != (double)s->heads)
+            return false;
+    return true;
+}
+
+static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixture)
+{
+    spell_out_windows(scope, &s);
+    s.name = "";
+    s.ties_embeddings = false;
+    s.max_positions = s.mtp.layers = s.moe.shared_intermediate = 0;
+    s.rope.pairing = CF_ROPE_HALF;
+    if (is_mixture) /* where it is only nominal */
+        s.intermediate = 0;
+    if (has_usual_heads(&s))
+        s.heads_by_layer = (cf_numbers){0};
+    if (s.loops <= 1)
+        s.norms_between_loops = false;
+    if (s.query_scalar == (double)s.head_dim)
+        s.query_scalar = 0;
+    return cf_settings_to_arch(scope, &s);
+}
+
+cf_setting_pairs cf_settings_difference(cf_scope *scope, const cf_settings *a, const cf_settings *b)
+{
+    const bool is_mixture = a->moe.experts > 0 || b->moe.experts > 0;
+    cf_setting_pairs pairs = {0};
+
+    cf_json_difference(scope, &pairs, "", plainest_arch(scope, *a, is_mixture),
+                       plainest_arch(scope, *b, is_mixture));
+    return pairs;
+}
