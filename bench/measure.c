@@ -122,7 +122,7 @@ typedef struct {
     double end_of_prompt, prompt_rate, token_rate; /* the rates are the best so far */
 } generating;
 
-static void note_end_of_prompt(void *time, const cf_step *step)
+static void note_end_of_prompt(void *time, const cf_step_rows *step)
 {
     if (step->kind == CF_STEP_LOGITS)
         *(double *)time = cf_seconds();

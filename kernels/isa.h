@@ -6,9 +6,9 @@
 
 /* What simd/kernels.h makes of one instruction set's vector layer. */
 typedef struct {
-    /* Puts its twins in the place of the reference's entries. */
+    /* Puts its kernels in the place of the reference's entries. */
     void (*install)(cf_math *math);
-    bool (*has_twin)(const cf_dtype *dtype);
+    bool (*has_kernel)(const cf_dtype *dtype);
 } cf_kernels;
 
 extern const cf_kernels cf_avx512_kernels, cf_avx2_kernels, cf_neon_kernels;

@@ -1,4 +1,4 @@
-/* The arithmetic of the forward pass, as a table: the reference's own, or its twins from kernels/.
+/* The arithmetic of the forward pass, as a table: the reference's own, or its kernels from kernels/.
  * Activations are row-major f32, one row for each token. A scope is for scratch, which is freed on return. */
 #ifndef CF_REFERENCE_MATH_H
 #define CF_REFERENCE_MATH_H
@@ -14,7 +14,7 @@ typedef struct {
     const float *x;            /* [tokens][cols] */
     float *out;                /* [tokens][rows]; overlaps no x of the same call */
     size_t tokens;
-    size_t delicate_tokens; /* so many of the first must be multiplied as exactly as floats allow */
+    size_t precise_tokens; /* so many of the first must be multiplied as exactly as floats allow */
 } cf_product;
 
 typedef enum { CF_SILU, CF_GELU_TANH, CF_SIGMOID } cf_activation;

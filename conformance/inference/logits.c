@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "conformance/case.h"
 #include "conformance/inference/tolerance.h"
-#include "reference/model/record.h"
+#include "producer/forward/record.h"
 
 #include <math.h>
 

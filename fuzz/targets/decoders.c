@@ -33,7 +33,7 @@ static cf_payload checked_payload(cf_scope *scope, cf_report *report, cf_span in
 
 /* A token gets the same bits alone as in a small batch, whatever the scales. */
 static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *weights, const float *row,
-                     size_t delicate)
+                     size_t precise)
 {
     enum { BATCH = CF_SMALL_BATCH + 1 };
     float *const x = CF_NEW(scope, float, BATCH * weights->cols);
@@ -43,7 +43,7 @@ static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *wei
     memcpy(x, row, weights->cols * sizeof *x);
     for (size_t i = 0; i < CF_COUNT(products); i++) {
         products[i].out = CF_NEW(scope, float, products[i].tokens * weights->rows);
-        products[i].delicate_tokens = delicate;
+        products[i].precise_tokens = precise;
     }
     math->multiply(math, scope, products, CF_COUNT(products));
     assert_same(products[0].out, products[1].out, weights->rows);

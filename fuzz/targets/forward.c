@@ -8,7 +8,7 @@
 /* Past this, or where experts tie, rounding alone can take the two engines far apart. */
 static const float tame_limit = 64, tolerance = 0.1f;
 
-static void watch(void *is_tame, const cf_step *step)
+static void watch(void *is_tame, const cf_step_rows *step)
 {
     for (size_t i = 0; i < step->rows * step->width; i++)
         if (!(fabsf(step->values[i]) < tame_limit) || step->kind == CF_STEP_EXPERT_SHARES)

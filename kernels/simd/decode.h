@@ -2,7 +2,7 @@
 #ifndef CF_KERNELS_SIMD_DECODE_H
 #define CF_KERNELS_SIMD_DECODE_H
 
-#include "kernels/simd/twins.h"
+#include "kernels/simd/dtypes.h"
 
 /* Elements [at, end) of one line of `length`: a row, or the whole of a tensor whose groups run across rows.
  */
@@ -29,7 +29,8 @@ static void decode_line(const quantised_loops *loops, float *out, const cf_paylo
     }
 }
 
-static void decode_with(const twin *row, float *out, const cf_payload *payload, size_t first, size_t count)
+static void decode_with(const dtype_kernel *row, float *out, const cf_payload *payload, size_t first,
+                        size_t count)
 {
     if (row->plain) {
         row->plain->decode(out, payload, first, count);
@@ -55,7 +56,7 @@ static void decode_with(const twin *row, float *out, const cf_payload *payload, 
 enum { DECODE_TURN = 1 << 17 }; /* elements */
 
 typedef struct {
-    twin twin;
+    dtype_kernel kernel;
     float *out;
     const cf_payload *payload;
     size_t first, count;
@@ -67,14 +68,14 @@ static void decode_turn(void *arg, size_t index, int thread)
     const size_t done = index * DECODE_TURN;
 
     (void)thread;
-    decode_with(&job->twin, job->out + done, job->payload, job->first + done,
+    decode_with(&job->kernel, job->out + done, job->payload, job->first + done,
                 cf_min(DECODE_TURN, job->count - done));
 }
 
 static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     ops->for_each(ops, cf_ceil_div(count, DECODE_TURN), decode_turn,
-                  &(decoding){twin_of(payload->dtype), out, payload, first, count});
+                  &(decoding){kernel_of(payload->dtype), out, payload, first, count});
 }
 
 #endif

@@ -39,6 +39,6 @@ static void install(cf_math *math)
     math->delta_rule = delta_rule;
 }
 
-const cf_kernels KERNELS = {install, has_twin};
+const cf_kernels KERNELS = {install, has_kernel};
 
 #endif

@@ -1,5 +1,5 @@
 /* A quantised dtype, as the kernels see it: rows of groups of 32 small integers, with a scale and perhaps an
- * offset for each group. Its one layout serves decoding and both kinds of product (see twins.h). */
+ * offset for each group. Its one layout serves decoding and both kinds of product (see dtypes.h). */
 #ifndef CF_KERNELS_SIMD_LAYOUT_H
 #define CF_KERNELS_SIMD_LAYOUT_H
 

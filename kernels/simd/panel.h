@@ -48,10 +48,10 @@ static void fill_panel(panel *out, const turn *part, size_t first_column, size_t
             const size_t row = cf_min(part->first_row + vector * LANES + lane, part->end_row - 1);
 
             if (job->form.is_integer)
-                job->twin.quantised->unpack(&slabs[lane], weights, row, first_group / OCTET,
-                                            first_group + groups);
+                job->kernel.quantised->unpack(&slabs[lane], weights, row, first_group / OCTET,
+                                              first_group + groups);
             else
-                decode_with(&job->twin, slabs[lane].items, weights, row * weights->cols + first_column,
+                decode_with(&job->kernel, slabs[lane].items, weights, row * weights->cols + first_column,
                             columns);
         }
         turn_into_lanes(out->items, vector, slabs->items,
@@ -63,12 +63,12 @@ static void fill_panel(panel *out, const turn *part, size_t first_column, size_t
     }
 }
 
-/* Delicate tokens have every group refined, and come first, so they make tiles. */
+/* Precise tokens have every group refined, and come first, so they make tiles. */
 static void add_residual_tiles(panel_row *sums, integer_tiling tiling, const group_set *refined,
-                               size_t delicate, size_t tokens)
+                               size_t precise, size_t tokens)
 {
-    add_integer_tiles(sums, delicate, tiling);
-    for (size_t t = delicate; t < tokens; t++) {
+    add_integer_tiles(sums, precise, tiling);
+    for (size_t t = precise; t < tokens; t++) {
         for (unsigned left = refined[t]; left != 0; left &= left - 1) {
             const size_t group = (size_t)__builtin_ctz(left);
 
@@ -87,8 +87,8 @@ static void add_piece(panel_row *sums, const panel *weights, const turn *part, s
     const size_t at = i * job->product.tokens + part->first_token,
                  tokens = part->end_token - part->first_token;
     const size_t slot = i % SLAB_PIECES, groups = cf_ceil_div(columns, CF_GROUP);
-    const size_t end_delicate =
-        cf_min(cf_max(job->product.delicate_tokens, part->first_token), part->end_token);
+    const size_t end_precise =
+        cf_min(cf_max(job->product.precise_tokens, part->first_token), part->end_token);
     const panel_row *const items = weights->items + slot * PIECE_ITEMS, *const scales =
                                                                             weights->scales + slot * OCTET;
     const piece *const x = job->x.rounded.pieces + at;
@@ -104,7 +104,7 @@ static void add_piece(panel_row *sums, const panel *weights, const turn *part, s
                                        groups, next});
     add_residual_tiles(sums,
                        (integer_tiling){job->x.residuals.pieces + at, items, scales, NULL, 0, groups, next},
-                       job->x.refined + at, end_delicate - part->first_token, tokens);
+                       job->x.refined + at, end_precise - part->first_token, tokens);
 }
 
 /* The next panel's codes, which as a rule are this thread's next. None, if rows differ in length. */

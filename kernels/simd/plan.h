@@ -7,7 +7,7 @@
 
 typedef struct {
     cf_product product;
-    twin twin;
+    dtype_kernel kernel;
     input_form form;
     prepared_input x; /* no pieces where x is read as it is, and no residuals unless the form is integer */
 } plan;
@@ -23,7 +23,7 @@ static size_t piece_count(const plan *job)
 }
 
 /* Whether each row is just its groups' codes times their scales, and those groups can be read whole. */
-static bool suits_integers(const twin *row, const cf_payload *weights)
+static bool suits_integers(const dtype_kernel *row, const cf_payload *weights)
 {
     if (!row->quantised || weights->size < SMALLEST_PAYLOAD)
         return false;
@@ -35,7 +35,7 @@ static bool suits_integers(const twin *row, const cf_payload *weights)
     return weights->dtype->shape == CF_SHAPE_MATRIX && 2 * weights->rows >= CF_GROUP;
 }
 
-static input_form form_for(const twin *row, const cf_product *product)
+static input_form form_for(const dtype_kernel *row, const cf_product *product)
 {
     const cf_payload *const weights = product->weights;
 
@@ -60,7 +60,7 @@ static input_form form_for(const twin *row, const cf_product *product)
 static bool can_share_pieces(const plan *a, const plan *b)
 {
     return a->product.x == b->product.x && a->product.tokens == b->product.tokens &&
-           a->product.delicate_tokens == b->product.delicate_tokens &&
+           a->product.precise_tokens == b->product.precise_tokens &&
            a->product.weights->cols == b->product.weights->cols && a->x.rounded.pieces &&
            is_same_form(&a->form, &b->form);
 }
@@ -70,7 +70,7 @@ static void arrange(const plan *job, quantised_input x, size_t token)
     const size_t octets = cf_ceil_div(job->product.weights->cols, CF_GROUP) / OCTET;
 
     for (size_t i = 0, at = token; x.arranged && i < octets; i++, at += job->product.tokens)
-        job->twin.quantised->arrange(&x.arranged[at], &x.pieces[at]);
+        job->kernel.quantised->arrange(&x.arranged[at], &x.pieces[at]);
 }
 
 static void prepare_token(const plan *job, size_t token)
@@ -85,14 +85,14 @@ static void prepare_token(const plan *job, size_t token)
     if (!job->form.is_integer)
         return;
 
-    const bool is_delicate = token < job->product.delicate_tokens;
+    const bool is_precise = token < job->product.precise_tokens;
     const float limit =
-        is_delicate ? 0 : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
+        is_precise ? 0 : outstanding_scale(pieces + token, tokens, cf_ceil_div(cols, CF_GROUP));
     for (size_t first = 0, at = token; first < cols; first += width, at += tokens)
         job->x.refined[at] = refine_piece(&job->x.residuals.pieces[at], &pieces[at], row, first,
                                           cf_min(width, cols - first), limit, &job->form);
     arrange(job, job->x.rounded, token);
-    if (is_delicate)
+    if (is_precise)
         arrange(job, job->x.residuals, token);
 }
 
@@ -116,7 +116,7 @@ static void prepare_input(const cf_math *math, cf_scope *scope, plan *job)
     }
     if (job->form.bytes)
         job->x.rounded.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
-    if (job->form.bytes && job->product.delicate_tokens > 0)
+    if (job->form.bytes && job->product.precise_tokens > 0)
         job->x.residuals.arranged = cf_alloc_unset(scope, count, sizeof(arranged_piece));
     share_ranges(math, job->product.tokens, job->product.weights->cols, prepare_tokens, job);
 }
@@ -129,10 +129,10 @@ static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *
         const cf_product *const product = &products[i];
         plan *const job = &plans[i];
 
-        *job = (plan){*product, .twin = twin_of(product->weights->dtype)};
-        job->form = form_for(&job->twin, product);
-        if (job->form.is_integer && job->twin.quantised->layout->is_coarse) /* see residuals.h */
-            job->product.delicate_tokens = product->tokens;
+        *job = (plan){*product, .kernel = kernel_of(product->weights->dtype)};
+        job->form = form_for(&job->kernel, product);
+        if (job->form.is_integer && job->kernel.quantised->layout->is_coarse) /* see residuals.h */
+            job->product.precise_tokens = product->tokens;
         if (i > 0 && can_share_pieces(job - 1, job))
             job->x = job[-1].x;
         else if (job->form.is_integer || is_batch(product))

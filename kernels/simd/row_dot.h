@@ -189,13 +189,13 @@ INLINE void dot_rows(const layout *form, const row_range *rows_to_do)
         for (size_t i = 0; i < rows_abreast(form); i++)
             rows[i] = open_row(form, &weights, cf_min(r + i, range.end - 1), ladders[i], false);
         for (size_t t = 0; t < product.tokens; t++) {
-            const bool is_delicate = t < product.delicate_tokens;
+            const bool is_precise = t < product.precise_tokens;
             row_sum sums[MOST_ABREAST] = {0};
 
-            for (int pass = 0; pass <= is_delicate; pass++)
+            for (int pass = 0; pass <= is_precise; pass++)
                 sum_rows(form, sums, rows, groups, pass ? range.x.residuals : range.x.rounded, t,
                          product.tokens);
-            if (!is_delicate)
+            if (!is_precise)
                 add_residuals(form, sums, rows, groups, &range.x, t, product.tokens);
             UNROLLED
             for (size_t i = 0; i < rows_abreast(form); i++) {

@@ -20,7 +20,7 @@ static void stream_decoded(const plan *job, size_t first_row, size_t end_row)
             if (at + count > first + held) {
                 first = at;
                 held = cf_min(CF_COUNT(values), end - at);
-                decode_with(&job->twin, values, product->weights, first, held);
+                decode_with(&job->kernel, values, product->weights, first, held);
             }
             for (size_t t = 0; t < product->tokens; t++) {
                 float *const out = product->out + t * product->weights->rows + r;
@@ -37,14 +37,14 @@ static void stream_rows(const plan *job, size_t first, size_t end)
     const cf_payload *const weights = product->weights;
 
     if (job->form.is_integer)
-        job->twin.quantised->dot(&(row_range){product, job->x, first, end});
-    else if (!job->twin.plain)
+        job->kernel.quantised->dot(&(row_range){product, job->x, first, end});
+    else if (!job->kernel.plain)
         stream_decoded(job, first, end);
     else
         for (size_t r = first; r < end; r++)
             for (size_t t = 0; t < product->tokens; t++)
                 product->out[t * weights->rows + r] =
-                    job->twin.plain->dot(weights, r, product->x + t * weights->cols);
+                    job->kernel.plain->dot(weights, r, product->x + t * weights->cols);
 }
 
 /* The rows of all the products, end to end. A row's length is its share of the work. */

@@ -66,7 +66,7 @@ static void run_samples(const cf_edit *edit, const cf_model *model, const cf_sam
     }
 }
 
-static void see_logits(void *arg, const cf_step *step)
+static void see_logits(void *arg, const cf_step_rows *step)
 {
     tally *const t = arg;
 
@@ -99,7 +99,7 @@ double cf_perplexity(const cf_edit *edit, const cf_model *model, const cf_sample
     return perplexity;
 }
 
-static void see_experts(void *arg, const cf_step *step)
+static void see_experts(void *arg, const cf_step_rows *step)
 {
     const tally *const t = arg;
 

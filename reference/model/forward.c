@@ -139,8 +139,8 @@ const float *cf_read_out(cf_pass *pass, cf_step_kind kind, size_t first, size_t 
 
     if (observer.see && !is_draft)
         observer.see(observer.arg,
-                     &(cf_step){CF_STEP_FINAL_NORM, 0, pass->position + first, count, s->hidden, x});
+                     &(cf_step_rows){CF_STEP_FINAL_NORM, 0, pass->position + first, count, s->hidden, x});
     if (observer.see)
-        observer.see(observer.arg, &(cf_step){kind, 0, pass->position + first, count, s->vocab, logits});
+        observer.see(observer.arg, &(cf_step_rows){kind, 0, pass->position + first, count, s->vocab, logits});
     return logits;
 }

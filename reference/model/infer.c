@@ -184,7 +184,7 @@ typedef struct {
     float *rows;
 } collector;
 
-static void collect(void *arg, const cf_step *step)
+static void collect(void *arg, const cf_step_rows *step)
 {
     const collector *const c = arg;
 
@@ -217,7 +217,7 @@ float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *mod
                           (cf_inference){.tokens = tokens, .count = count, .wants_drafts = true});
 }
 
-static void sum_outputs(void *sums, const cf_step *step)
+static void sum_outputs(void *sums, const cf_step_rows *step)
 {
     for (size_t t = 0; step->kind == CF_STEP_LAYER_OUTPUT && t < step->rows; t++)
         for (size_t i = 0; i < step->width; i++)

@@ -37,15 +37,15 @@ typedef struct {
     size_t visit; /* pass * layers + layer */
     size_t position, rows, width;
     const float *values;
-} cf_step;
+} cf_step_rows;
 
-static inline cf_span cf_step_bytes(const cf_step *step)
+static inline cf_span cf_step_bytes(const cf_step_rows *step)
 {
     return (cf_span){(const uint8_t *)step->values, step->rows * step->width * sizeof(float)};
 }
 
 typedef struct {
-    void (*see)(void *arg, const cf_step *step); /* or NULL */
+    void (*see)(void *arg, const cf_step_rows *step); /* or NULL */
     void *arg;
 } cf_observer;
 

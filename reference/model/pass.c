@@ -88,5 +88,5 @@ void cf_show(const cf_pass *pass, cf_step_kind kind, const float *values, size_t
 {
     if (pass->observer.see)
         pass->observer.see(pass->observer.arg,
-                           &(cf_step){kind, pass->visit, pass->position, pass->tokens, width, values});
+                           &(cf_step_rows){kind, pass->visit, pass->position, pass->tokens, width, values});
 }

@@ -2,8 +2,8 @@
 #ifndef CF_REFERENCE_MODEL_PASS_H
 #define CF_REFERENCE_MODEL_PASS_H
 
+#include "kernels/opening.h"
 #include "reference/model/infer.h"
-#include "reference/model/opening.h"
 
 /* What one visit to a layer remembers of earlier positions. */
 typedef struct {

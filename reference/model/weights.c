@@ -3,9 +3,9 @@
 
 static cf_product product_of(const cf_pass *pass, const cf_projection *p, const cf_tensor *tensor, float *out)
 {
-    const size_t delicate = pass->opening.length - cf_min(pass->position, pass->opening.length);
+    const size_t precise = pass->opening.length - cf_min(pass->position, pass->opening.length);
 
-    return (cf_product){&tensor->payload, p->x, out, p->tokens, p->is_selection ? 0 : delicate};
+    return (cf_product){&tensor->payload, p->x, out, p->tokens, p->is_selection ? 0 : precise};
 }
 
 static void project_blend(cf_pass *pass, const cf_projection *p)

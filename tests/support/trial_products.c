@@ -46,9 +46,9 @@ static void check_product(trial *t, const cf_product *product)
 }
 
 static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *weights, const float *x,
-                             size_t tokens, size_t delicate)
+                             size_t tokens, size_t precise)
 {
-    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, delicate};
+    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, precise};
 
     math->multiply(math, t->scope, &product, 1);
     return product;
@@ -56,17 +56,17 @@ static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *we
 
 static void try_product(trial *t, const cf_payload *weights, size_t tokens)
 {
-    const size_t delicate = cf_random_below(&t->random, tokens + 1);
+    const size_t precise = cf_random_below(&t->random, tokens + 1);
     float *const x = trial_floats(t, tokens * weights->cols, 3);
-    const cf_product product = multiplied(t, &t->fast, weights, x, tokens, delicate);
+    const cf_product product = multiplied(t, &t->fast, weights, x, tokens, precise);
     const float *const last = product.out + (tokens - 1) * weights->rows;
     float *const last_x = x + (tokens - 1) * weights->cols;
 
     check_product(t, &product);
-    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens, delicate).out,
+    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens, precise).out,
                       tokens * weights->rows);
     if (tokens <= CF_SMALL_BATCH)
-        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1, delicate == tokens).out,
+        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1, precise == tokens).out,
                           weights->rows);
 
     last_x[weights->cols / 2] = NAN;
@@ -165,7 +165,7 @@ static void try_refining(trial *t, const cf_dtype *dtype)
                               is_coarse ? 0 : tokens};
 
         trial_expect_near(t, tokens, 0, relative_error(t, &product), 3e-6);
-        product.delicate_tokens = 0;
+        product.precise_tokens = 0;
         last[40] = last[300] = last[weights.cols - 1] = 3000;
         trial_expect_near(t, tokens, 0, relative_error(t, &product), 3e-6);
     }

@@ -101,8 +101,8 @@ void trial_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *))
     for (size_t i = 0; cf_dtype_at(i); i++) {
         if (!cf_dtype_at(i)->decode)
             continue;
-        if (!t->isa.kernels->has_twin(cf_dtype_at(i)))
-            cf_fail(CF_INVALID, "%s has no twin in kernels/simd/twins.h", cf_dtype_at(i)->name);
+        if (!t->isa.kernels->has_kernel(cf_dtype_at(i)))
+            cf_fail(CF_INVALID, "%s has no kernel in kernels/simd/dtypes.h", cf_dtype_at(i)->name);
 
         trial own = *t;
         own.scope = cf_scope_new(t->scope);

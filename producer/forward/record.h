@@ -1,6 +1,6 @@
 /* Inference whose results go to files as they come, so that memory does not grow with the prompt. */
-#ifndef CF_REFERENCE_MODEL_RECORD_H
-#define CF_REFERENCE_MODEL_RECORD_H
+#ifndef CF_PRODUCER_FORWARD_RECORD_H
+#define CF_PRODUCER_FORWARD_RECORD_H
 
 #include "reference/model/infer.h"
 

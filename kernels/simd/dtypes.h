@@ -1,6 +1,6 @@
 /* One row for each dtype. The loops of rows.h and row_dot.h are compiled anew around each layout. */
-#ifndef CF_KERNELS_SIMD_TWINS_H
-#define CF_KERNELS_SIMD_TWINS_H
+#ifndef CF_KERNELS_SIMD_DTYPES_H
+#define CF_KERNELS_SIMD_DTYPES_H
 
 #include "kernels/simd/cmf_layouts.h"
 #include "kernels/simd/p64_layouts.h"
@@ -105,9 +105,9 @@ typedef struct {
     const plain_loops *plain;
     const quantised_loops *quantised;
     cf_decoder *overlay; /* replaces a few of the decoded values */
-} twin;
+} dtype_kernel;
 
-static const twin twins[] = {
+static const dtype_kernel dtype_kernels[] = {
     {&cmf_f32, .plain = &f32_loops},
     {&cmf_f16, .plain = &f16_loops},
     {&cmf_bf16, .plain = &bf16_loops},
@@ -139,17 +139,17 @@ static const twin twins[] = {
 };
 
 /* A row with no loops if the dtype has none. */
-static twin twin_of(const cf_dtype *dtype)
+static dtype_kernel kernel_of(const cf_dtype *dtype)
 {
-    for (size_t i = 0; i < CF_COUNT(twins); i++)
-        if (twins[i].dtype == dtype)
-            return twins[i];
-    return (twin){.dtype = dtype};
+    for (size_t i = 0; i < CF_COUNT(dtype_kernels); i++)
+        if (dtype_kernels[i].dtype == dtype)
+            return dtype_kernels[i];
+    return (dtype_kernel){.dtype = dtype};
 }
 
-static bool has_twin(const cf_dtype *dtype)
+static bool has_kernel(const cf_dtype *dtype)
 {
-    const twin row = twin_of(dtype);
+    const dtype_kernel row = kernel_of(dtype);
 
     return row.plain || row.quantised;
 }

@@ -1,14 +1,14 @@
-#include "reference/model/record.h"
+#include "producer/forward/record.h"
 
 #include "base/npy.h"
-#include "reference/model/trace.h"
+#include "producer/forward/trace.h"
 
 typedef struct {
     cf_output *logits, *drafts;
     cf_trace *trace;
 } recorder;
 
-static void record(void *arg, const cf_step *step)
+static void record(void *arg, const cf_step_rows *step)
 {
     const recorder *const r = arg;
 

@@ -1,4 +1,4 @@
-#include "reference/model/opening.h"
+#include "kernels/opening.h"
 
 /* False if the token is one too many. */
 static bool admit(cf_opening *opening, uint32_t token)

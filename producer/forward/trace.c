@@ -1,4 +1,4 @@
-#include "reference/model/trace.h"
+#include "producer/forward/trace.h"
 
 #include "base/file.h"
 #include "base/npy.h"
@@ -87,7 +87,7 @@ cf_trace *cf_trace_new(cf_scope *scope, const char *folder, const cf_model *mode
     return trace;
 }
 
-void cf_trace_record(cf_trace *trace, const cf_step *step)
+void cf_trace_record(cf_trace *trace, const cf_step_rows *step)
 {
     if (step->kind > CF_STEP_LOGITS)
         return;

@@ -1,9 +1,9 @@
 /* A model makes one of its first tokens a sink for attention, by activations that are a thousand times the
  * rest. In a token that is on the verge of that, rounding grows up to a hundred times as much as elsewhere.
  * While a text only repeats itself, any token may pass for the first. So the opening, whose products are
- * delicate, is the longest start of the text that has few distinct tokens. */
-#ifndef CF_REFERENCE_MODEL_OPENING_H
-#define CF_REFERENCE_MODEL_OPENING_H
+ * precise, is the longest start of the text that has few distinct tokens. */
+#ifndef CF_KERNELS_OPENING_H
+#define CF_KERNELS_OPENING_H
 
 #include "base/bytes.h"
 

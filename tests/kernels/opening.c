@@ -1,4 +1,4 @@
-#include "reference/model/opening.h"
+#include "kernels/opening.h"
 
 #include "base/random.h"
 #include "tests/support/test.h"
