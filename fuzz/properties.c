@@ -112,7 +112,7 @@ cf_container *fuzz_read_container(cf_scope *scope, cf_format format, cf_span byt
 
     ops.crc32c = watched_crc32c;
     cf_container *const file =
-        cf_container_read(scope, report, format, bytes, &(cf_reading){&ops, CF_DEPTH_VERIFY, NULL});
+        cf_container_read(scope, report, format, bytes, &(cf_reading){.ops = &ops, .depth = CF_DEPTH_VERIFY});
     fuzz_check_container(file, report);
     return file;
 }

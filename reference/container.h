@@ -1,27 +1,8 @@
-/* The way into a P64 or CMF file. */
+/* The way into a file of any tested format. */
 #ifndef CF_REFERENCE_CONTAINER_H
 #define CF_REFERENCE_CONTAINER_H
 
-#include "reference/checksum.h"
-
-typedef enum { CF_P64, CF_CMF, CF_GGUF, CF_SAFETENSORS, CF_NO_FORMAT } cf_format;
-
-extern const char *const cf_format_names[]; /* "p64", "cmf", "gguf", "safetensors", "unknown" */
-
-/* By content. */
-cf_format cf_format_of(cf_span bytes);
-
-typedef enum {
-    CF_DEPTH_LAYOUT, /* no tensor's checksum, so a P64 file is never accepted */
-    CF_DEPTH_OPEN,   /* what a reader must check before it exposes a tensor: for CMF, no hash */
-    CF_DEPTH_VERIFY, /* every checksum too */
-} cf_depth;
-
-typedef struct {
-    const cf_ops *ops;
-    cf_depth depth;
-    const cf_tensor_visitor *visitor; /* or NULL */
-} cf_reading;
+#include "reference/format.h"
 
 typedef struct {
     const char *name;
@@ -33,6 +14,7 @@ enum { CF_MAX_SECTIONS = 10 };
 
 struct cf_container {
     cf_format format;
+    const cf_edition *edition; /* that it was read by; NULL unless the format is tested */
     const char *path;
     cf_span bytes;
     bool is_accepted; /* if not, the rest is as much as could be learned, and no tensor has data */

@@ -5,6 +5,12 @@
 /* `show` may print each byte of a name as ten, so names have less to share than other bytes. */
 enum { USUAL_NAME_BYTES = 256, SHARED_NAME_BYTES = CF_MAX_SHARED_BYTES / 16 };
 
+const cf_dtype *cf_parser_dtype(const cf_parser *p, uint32_t id)
+{
+    return id <= p->edition->last_dtype ? cf_dtype_by_id(cf_format_row_of(p->container->format)->dtypes, id)
+                                        : NULL;
+}
+
 void cf_parser_add_section(cf_parser *p, const char *name, cf_range range)
 {
     if (range.size > 0)

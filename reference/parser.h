@@ -1,26 +1,26 @@
-/* What the two formats' parsers share. Callers use container.h. */
+/* What the formats' parsers share. Callers use container.h. */
 #ifndef CF_REFERENCE_PARSER_H
 #define CF_REFERENCE_PARSER_H
 
 #include "reference/container.h"
 
-typedef struct {
+struct cf_parser {
     cf_scope *scope;
     cf_report *report;
     const cf_reading *reading;
     cf_container *container;
     cf_span bytes;
+    const cf_edition *edition;
     uint64_t earlier_errors; /* in the report, from other files */
-} cf_parser;
-
-void p64_parse(cf_parser *p);
-void cmf_parse(cf_parser *p);
+};
 
 static inline bool cf_parser_is_clean(const cf_parser *p)
 {
     return p->report->totals[CF_ERROR] == p->earlier_errors;
 }
 
+/* NULL unless the edition knows it. */
+const cf_dtype *cf_parser_dtype(const cf_parser *p, uint32_t id);
 void cf_parser_add_section(cf_parser *p, const char *name, cf_range range);
 void cf_parser_mark_damaged(cf_parser *p, cf_range range);
 /* Makes room for count tensors, which the caller has found the file to hold. */

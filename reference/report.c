@@ -20,6 +20,9 @@ static const char *keep(cf_report *report, const char *text)
 /* Counts the breach, and gives a finding to word unless the clause has had its share. */
 static cf_finding *record(cf_report *report, cf_clause_id clause, cf_place place)
 {
+    for (size_t i = 0; i < report->waived.count; i++)
+        if (report->waived.ids[i] == clause)
+            return NULL;
     report->totals[cf_clauses[clause].severity]++;
     if (++report->raised[clause] > CF_FINDINGS_PER_CLAUSE)
         return NULL;

@@ -36,7 +36,8 @@ typedef struct {
 
 typedef struct {
     cf_scope *scope;
-    const char *path; /* the file being read */
+    const char *path;     /* the file being read */
+    cf_clause_set waived; /* by that file's edition: a breach of one is no finding */
     cf_finding *findings;
     size_t finding_count;
     uint64_t raised[CF_CLAUSE_COUNT];

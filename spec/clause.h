@@ -7,6 +7,8 @@
 #ifndef CF_SPEC_CLAUSE_H
 #define CF_SPEC_CLAUSE_H
 
+#include <stddef.h>
+
 typedef enum { CF_MUST, CF_SHOULD, CF_MAY } cf_level;
 typedef enum { CF_BINDS_READER, CF_BINDS_WRITER, CF_BINDS_RUNTIME } cf_binds;
 typedef enum { CF_BASIS_SPEC, CF_BASIS_RULING, CF_BASIS_UPSTREAM, CF_BASIS_SANITY } cf_basis;
@@ -38,6 +40,16 @@ typedef struct {
     cf_readers readers;
     const char *error_class, *ruling, *summary;
 } cf_clause;
+
+typedef struct {
+    const cf_clause_id *ids;
+    size_t count;
+} cf_clause_set;
+
+#define CF_CLAUSE_SET(...)                                                                                   \
+    {                                                                                                        \
+        (const cf_clause_id[]){__VA_ARGS__}, sizeof(cf_clause_id[]){__VA_ARGS__} / sizeof(cf_clause_id)      \
+    }
 
 extern const cf_clause cf_clauses[CF_CLAUSE_COUNT];
 

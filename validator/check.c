@@ -198,8 +198,9 @@ static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
     cf_verdict v = {.path = path, .report = cf_report_new(scope, path), .is_strict = options->is_strict};
     watched_scan values = {cf_value_scan(scope, v.report, options->ops), v.report, CF_SILENT,
                            .tokenizer.scope = cf_scope_new(scope)};
-    const cf_reading reading = {options->ops, CF_DEPTH_VERIFY,
-                                &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
+    const cf_reading reading = {.ops = options->ops,
+                                .depth = CF_DEPTH_VERIFY,
+                                .visitor = &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
 
     if (bytes || options->is_alone)
         v.container = cf_container_read(scope, v.report, CF_NO_FORMAT,

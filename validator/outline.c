@@ -74,8 +74,9 @@ cf_outline cf_outline_read(cf_scope *scope, const cf_ops *ops, const char *path,
     cf_report *const report = cf_report_new(scope, path);
     range_finder finder = {.scope = scope, .ops = ops};
     const cf_tensor_visitor visitor = {begin_ranges, visit_ranges, end_ranges, &finder};
-    const cf_reading reading = {ops, depth == CF_OUTLINE_LAYOUT ? CF_DEPTH_LAYOUT : CF_DEPTH_VERIFY,
-                                depth == CF_OUTLINE_VALUES ? &visitor : NULL};
+    const cf_reading reading = {.ops = ops,
+                                .depth = depth == CF_OUTLINE_LAYOUT ? CF_DEPTH_LAYOUT : CF_DEPTH_VERIFY,
+                                .visitor = depth == CF_OUTLINE_VALUES ? &visitor : NULL};
     const cf_container *const file =
         cf_container_read(scope, report, CF_NO_FORMAT, cf_file_map(scope, path), &reading);
 

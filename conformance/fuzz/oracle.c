@@ -21,7 +21,7 @@ static void read_file(cf_scope *unused, void *arg)
 
     (void)unused;
     r->file = cf_container_read(r->scope, r->report, r->format, r->bytes,
-                                &(cf_reading){r->ops, CF_DEPTH_VERIFY, &scan});
+                                &(cf_reading){.ops = r->ops, .depth = CF_DEPTH_VERIFY, .visitor = &scan});
 }
 
 /* After an error that readers may take either way, they may also see the rest of the file another way. */

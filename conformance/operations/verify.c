@@ -8,7 +8,8 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
     cf_report *const report = cf_report_new(scope, file->path);
     const cf_tensor_visitor scan = cf_value_scan(scope, report, ops);
 
-    cf_container_read(scope, report, file->format, file->bytes, &(cf_reading){ops, CF_DEPTH_VERIFY, &scan});
+    cf_container_read(scope, report, file->format, file->bytes,
+                      &(cf_reading){.ops = ops, .depth = CF_DEPTH_VERIFY, .visitor = &scan});
     cf_report_require_clean(report);
 }
 

@@ -109,7 +109,7 @@ static void draw_seeds(cf_scope *scope, void *job, const cf_case *test, const ch
         return;
     if (format == CF_P64 || format == CF_CMF)
         sample.container = cf_container_read(scope, cf_report_new(scope, path), format, sample.bytes,
-                                             &(cf_reading){&ops, CF_DEPTH_OPEN, NULL});
+                                             &(cf_reading){.ops = &ops, .depth = CF_DEPTH_OPEN});
     for (const fuzz_target *const *target = fuzz_targets; *target; target++) {
         seed_folder to = {{write_seed},
                           scope,

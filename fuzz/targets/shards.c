@@ -38,7 +38,7 @@ static void run(cf_scope *scope, cf_span input)
     cf_report *const report =
         cf_report_new(scope, cmf_shard_path(scope, base, cf_min(input.size % MOST_SHARDS + 1, count), count));
     const cf_container *const set =
-        cf_container_read_set(scope, report, &(cf_reading){&ops, CF_DEPTH_VERIFY, NULL});
+        cf_container_read_set(scope, report, &(cf_reading){.ops = &ops, .depth = CF_DEPTH_VERIFY});
     size_t tensors = 0;
 
     fuzz_check_container(set, report);

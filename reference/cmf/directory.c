@@ -91,7 +91,7 @@ static void read_record(directory *d, cf_tensor *tensor)
     tensor->offset = cf_add(data.offset, within.offset);
     tensor->payload.size = within.size;
     if (read_shape(d, tensor, record)) {
-        tensor->payload.dtype = cf_dtype_by_id(CF_DTYPES_CMF, tensor->dtype_id);
+        tensor->payload.dtype = cf_parser_dtype(d->p, tensor->dtype_id);
         check_dtype(d, tensor);
     }
     CF_REQUIRE(r, CMF_TENSOR_ALIGNED, cf_tensor_field(tensor, CMF_RECORD_OFFSET, "off"), within.offset,

@@ -22,7 +22,7 @@ static void check_features(const cf_parser *p, const cmf_file *file)
 {
     cf_report *const r = p->report;
     const cf_place at = cmf_features_field();
-    const uint32_t unknown = file->features & ~(uint32_t)(CMF_KNOWN_FEATURES | CMF_RESERVED_FEATURES);
+    const uint32_t unknown = file->features & ~(p->edition->features | CMF_RESERVED_FEATURES);
     const uint32_t reserved = file->features & CMF_RESERVED_FEATURES;
     const bool has_masks = file->sections[CMF_MASKS].size > 0;
 

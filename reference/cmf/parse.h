@@ -6,6 +6,8 @@
 #include "reference/cmf/file.h"
 #include "reference/parser.h"
 
+void cmf_parse(cf_parser *p);
+
 /* false if nothing further can be read. */
 bool cmf_read_envelope(cf_parser *p, cmf_file *file);
 void cmf_read_header(cf_parser *p, cmf_file *file);
@@ -24,8 +26,8 @@ void cmf_check_skill_tensors(cf_scope *scope, cf_report *report, const cf_contai
 void cmf_check_defrag(cf_scope *scope, cf_report *report, const cf_container *model);
 void cmf_check_pipeline(cf_scope *scope, cf_report *report, const cf_container *model);
 
-cf_container *cmf_read_siblings(cf_scope *scope, cf_report *report, cf_container *given,
-                                const cf_reading *reading);
+cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *given,
+                           const cf_reading *reading);
 
 /* JSON values are placed at the start of their section. */
 static inline cf_place cmf_in(const cmf_file *file, cmf_section section, const char *field)

@@ -178,10 +178,13 @@ static cf_container *read_under_another_name(cf_scope *scope, cf_report *report,
     return given;
 }
 
-cf_container *cmf_read_siblings(cf_scope *scope, cf_report *report, cf_container *given,
-                                const cf_reading *reading)
+cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *given, const cf_reading *reading)
 {
     const cmf_file *const file = given->cmf;
+
+    if (file->shard_count <= 1)
+        return given;
+
     const char *const base = base_of(scope, given);
     shard_set set = {.scope = scope, .report = report, .given = given, .is_sound = given->is_accepted};
 

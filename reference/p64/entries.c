@@ -115,7 +115,7 @@ static bool is_alternate_view(const p64_parser *s, cf_span reserved)
 {
     const uint64_t mask = cf_load_u16(reserved.data + 2), offset = cf_load_u32(reserved.data + 4);
 
-    return cf_dtype_by_id(CF_DTYPES_P64, cf_load_u16(reserved.data)) && mask > 0 && mask < 0x80 &&
+    return cf_parser_dtype(s->p, cf_load_u16(reserved.data)) && mask > 0 && mask < 0x80 &&
            offset >= p64_checksums_end(s) && offset < s->p->bytes.size;
 }
 
@@ -199,7 +199,7 @@ static void read_entry(entry_reader *e, cf_tensor *tensor, size_t index)
     tensor->dtype_id = cf_load_u16(record + P64_ENTRY_DTYPE);
     tensor->offset = cf_load_u32(record + P64_ENTRY_BLOB_OFFSET);
     tensor->checksum = cf_load_u32(s->p->bytes.data + s->checksums + 4 * (index + 1));
-    tensor->payload.dtype = cf_dtype_by_id(CF_DTYPES_P64, tensor->dtype_id);
+    tensor->payload.dtype = cf_parser_dtype(s->p, tensor->dtype_id);
     tensor->payload.size = cf_load_u32(record + P64_ENTRY_BLOB_SIZE);
 
     read_name(e, tensor, entry, cf_load_u32(record + P64_ENTRY_NAME));

@@ -33,7 +33,7 @@ static void check_flags_and_page(p64_parser *s)
 
     CF_CHECK(r, P64_HEADER_LITTLE_ENDIAN, flags_at, flags & P64_FLAG_LITTLE_ENDIAN,
              "flags is 0x%04x, but bit 0 (little-endian) must be set", flags);
-    CF_CHECK(r, P64_HEADER_RESERVED_FLAGS, flags_at, (flags & ~P64_KNOWN_FLAGS) == 0,
+    CF_CHECK(r, P64_HEADER_RESERVED_FLAGS, flags_at, (flags & ~s->p->edition->features) == 0,
              "flags is 0x%04x, but bits 7 to 15 must be clear", flags);
     s->has_page_size = CF_CHECK(r, P64_HEADER_PAGE_SIZE_CLAUSE, page_at, (page & (page - 1)) == 0,
                                 "page_size is %" PRIu32 ", but must be a power of two", page) &&

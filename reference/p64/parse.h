@@ -16,6 +16,8 @@ typedef struct {
     bool has_alternate_views;
 } p64_parser;
 
+void p64_parse(cf_parser *p);
+
 bool p64_read_header(p64_parser *s);
 bool p64_read_hparams(p64_parser *s);
 bool p64_check_sections(p64_parser *s);

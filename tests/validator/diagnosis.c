@@ -77,7 +77,7 @@ static const struct {
 
 TEST(splices_are_named)
 {
-    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+    CF_EACH_TESTED_FORMAT (format) {
         cf_buffer sound = test_plain_file(scope, format, TENSORS, ROWS);
 
         assert_int_equal(sound.size, SIZE);
@@ -99,7 +99,7 @@ TEST(a_header_inside_a_sound_tensor_is_no_sign_of_a_join)
 {
     const cf_ops ops = cf_fast_ops(1);
 
-    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+    CF_EACH_TESTED_FORMAT (format) {
         cf_buffer file = test_plain_file(scope, format, TENSORS, ROWS);
 
         memcpy(file.data + START + TENSOR + 64, file.data, 8);
@@ -136,7 +136,7 @@ static cf_span as_latin1_in_utf8(cf_scope *scope, cf_span bytes)
 
 TEST(text_mode_damage_is_named)
 {
-    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+    CF_EACH_TESTED_FORMAT (format) {
         cf_buffer file = test_plain_file(scope, format, TENSORS, ROWS);
         const cf_span sound = cf_buffer_span(&file);
 

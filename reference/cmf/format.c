@@ -1,0 +1,18 @@
+/* CMF's row, and its editions. */
+#include "reference/cmf/parse.h"
+
+static const cf_edition editions[] = {
+    {"0.5.63", .features = CMF_KNOWN_FEATURES, .last_dtype = CMF_Q2TP},
+};
+
+const cf_format_row cmf_format = {
+    .title = "CMF",
+    .magic = CMF_MAGIC,
+    .dtypes = CF_DTYPES_CMF,
+    .checksum = CF_HASH64,
+    .least_depth = CF_DEPTH_LAYOUT, /* opening checks no hash */
+    .editions = editions,
+    .edition_count = CF_COUNT(editions),
+    .parse = cmf_parse,
+    .read_set = cmf_read_set,
+};

@@ -1,0 +1,30 @@
+#include "reference/format.h"
+
+const char *const cf_format_names[] = {[CF_P64] = "p64",
+                                       [CF_CMF] = "cmf",
+                                       [CF_GGUF] = "gguf",
+                                       [CF_SAFETENSORS] = "safetensors",
+                                       [CF_NO_FORMAT] = "unknown"};
+
+static const cf_format_row *const rows[] = {[CF_P64] = &p64_format, [CF_CMF] = &cmf_format};
+CF_ASSERT_ROW_FOR_EACH_FORMAT(rows);
+
+const cf_format_row *cf_format_row_of(cf_format format)
+{
+    if (!cf_format_is_tested(format))
+        cf_fail(CF_UNSUPPORTED, "the format %s is unsupported here", cf_format_names[format]);
+    return rows[format];
+}
+
+cf_format cf_format_of(cf_span bytes)
+{
+    CF_EACH_TESTED_FORMAT (format)
+        if (cf_has_prefix(bytes, rows[format]->magic, CF_MAGIC_SIZE))
+            return format;
+    if (cf_has_prefix(bytes, "GGUF", CF_MAGIC_SIZE))
+        return CF_GGUF;
+    /* safetensors has no magic: a 64-bit length, far below 4 GiB, then a JSON object. */
+    if (bytes.size > 8 && cf_load_u64(bytes.data) - 2 < UINT32_MAX && bytes.data[8] == '{')
+        return CF_SAFETENSORS;
+    return CF_NO_FORMAT;
+}
