@@ -1,8 +1,8 @@
 #include "cli/implementation.h"
 
 #include "base/escape.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "conformance/parallel.h"
 
 static void read_reject_statuses(cf_scope *scope, const cli_args *args, cf_command *command)
 {

@@ -3,7 +3,7 @@
 #define CF_CLI_IMPLEMENTATION_H
 
 #include "cli/selection.h"
-#include "conformance/talk/implementation.h"
+#include "conformance/runner/driver/implementation.h"
 
 /* clang-format off */
 #define CLI_IMPLEMENTATION_OPTIONS                                                                           \

@@ -4,7 +4,7 @@
 #include "cli/run_text.h"
 #include "cli/terminal.h"
 #include "conformance/report/json.h"
-#include "conformance/run/known.h"
+#include "conformance/runner/known.h"
 
 #include <sys/stat.h>
 
@@ -61,7 +61,7 @@ void cli_write_documents(cf_scope *scope, const cli_args *args, cf_runs runs)
 
 int cli_report_run(cf_scope *scope, const cli_args *args, cf_run *run, const cf_run *earlier)
 {
-    const cf_comparison *const comparison = earlier ? cf_compare_runs(scope, earlier, run) : NULL;
+    const cf_run_comparison *const comparison = earlier ? cf_compare_runs(scope, earlier, run) : NULL;
     const char *const known_path = cli_value(args, "--write-known-failures");
 
     if (cli_flag(args, "--json")) {

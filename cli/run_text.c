@@ -1,10 +1,10 @@
 #include "cli/run_text.h"
 
 #include "base/escape.h"
+#include "base/wording.h"
 #include "cli/terminal.h"
 #include "conformance/report/documents.h"
-#include "conformance/run/causes.h"
-#include "conformance/wording.h"
+#include "conformance/runner/causes.h"
 
 #include <stdio.h>
 
@@ -161,7 +161,7 @@ static void print_list(cf_scope *scope, const cf_run *run, const char *title, cf
         printf("\n");
 }
 
-static void print_comparison(cf_scope *scope, const cf_comparison *comparison, size_t most)
+static void print_comparison(cf_scope *scope, const cf_run_comparison *comparison, size_t most)
 {
     static const cli_style styles[CF_CHANGE_KINDS] = {CLI_RED, CLI_GREEN, CLI_YELLOW};
 
@@ -170,7 +170,7 @@ static void print_comparison(cf_scope *scope, const cf_comparison *comparison, s
            comparison->counts[CF_FIXED], comparison->counts[CF_OTHER_CHANGE]);
     for (size_t kind = 0; kind < CF_CHANGE_KINDS; kind++) {
         for (size_t i = 0; i < cf_min(most, comparison->counts[kind]); i++) {
-            const cf_change *const change = &comparison->changes[kind][i];
+            const cf_result_change *const change = &comparison->changes[kind][i];
 
             printf("  %s %s: %s, now %s\n", styled(scope, styles[kind], cf_change_names[kind]),
                    change->after->test->id, cf_change_before(change),
@@ -264,7 +264,7 @@ static void print_verdict(cf_scope *scope, const cf_run *run)
            run->count ? cf_tally_text(scope, &tally) : "no case", run->seconds);
 }
 
-void cli_print_run(cf_scope *scope, const cf_run *run, const cf_comparison *comparison, bool is_verbose)
+void cli_print_run(cf_scope *scope, const cf_run *run, const cf_run_comparison *comparison, bool is_verbose)
 {
     const size_t most = is_verbose ? SIZE_MAX : LISTED;
 

@@ -5,6 +5,6 @@
 #include "conformance/report/comparison.h"
 
 /* comparison may be NULL. */
-void cli_print_run(cf_scope *scope, const cf_run *run, const cf_comparison *comparison, bool is_verbose);
+void cli_print_run(cf_scope *scope, const cf_run *run, const cf_run_comparison *comparison, bool is_verbose);
 
 #endif

@@ -3,7 +3,7 @@
 #define CF_CLI_SELECTION_H
 
 #include "cli/command.h"
-#include "conformance/run/selection.h"
+#include "conformance/runner/selection.h"
 
 /* clang-format off */
 #define CLI_FORMAT_OPTION {"--format", "p64|cmf", "this format only"}

@@ -1,4 +1,4 @@
-#include "conformance/repair.h"
+#include "conformance/formats/repair.h"
 #include "fuzz/harness.h"
 #include "kernels/ops.h"
 

@@ -1,6 +1,6 @@
 # A family of cases, and an operation of the adapter protocol, is one file each.
-$(eval $(call table,families,CF_ITEM(%s),$(call stems,conformance/cases/*.c)))
-$(eval $(call table,operations,CF_ITEM(%s),$(call stems,conformance/operations/*.c)))
+$(eval $(call table,families,CF_ITEM(%s),$(call stems,conformance/suite/*/cases/*.c)))
+$(eval $(call table,operations,CF_ITEM(%s),$(call stems,conformance/suite/*/operations/*.c)))
 
 # Style sheets, scripts and expected texts become C strings: #include "conformance/report/page.css.inc".
 EMBEDDED := $(patsubst %,$(BUILD)/gen/%.inc,$(shell find conformance cli -name '*.css' -o -name '*.js' -o -name '*.bash') \
@@ -14,14 +14,14 @@ $(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libki
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
 
-$(addprefix test/conformance/,talk scoring reports isolation causes): $(BUILD)/quirky
+$(addprefix test/conformance/,driver scoring reports isolation causes): $(BUILD)/quirky
 
 .PHONY: demo case-digests scoreboard test-html
 
 demo:
 	@ci/install-packages build demo
 	@$(MAKE) all
-	@conformance/demo $(BUILD)
+	@docs/demo $(BUILD)
 
 # After a deliberate change to the cases.
 case-digests: all

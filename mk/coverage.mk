@@ -23,14 +23,14 @@ golden-reports: $(BUILD)/conform
 	@rm -rf golden/reports && mv $(RESULTS)/golden golden/reports
 
 # These objects come before the libraries, so the linker takes only the rest from the usual build.
-MUTANT_OBJECTS := $(patsubst %.c,$(BUILD)/mutant/obj/%.o,$(CHECKING_SOURCES) conformance/programs/mutant.c)
+MUTANT_OBJECTS := $(patsubst %.c,$(BUILD)/mutant/obj/%.o,$(CHECKING_SOURCES) conformance/coverage/programs/mutant.c)
 
 $(BUILD)/mutant/obj/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	@$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -O0 -g0 -include conformance/programs/mutant.h -MMD -MP -c $< -o $@
+	@$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) -O0 -g0 -include conformance/coverage/programs/mutant.h -MMD -MP -c $< -o $@
 
 $(BUILD)/mutant/conform: $(call objects,$(CLI_SOURCES))
-$(BUILD)/mutant/mutation: $(BUILD)/obj/conformance/programs/mutation.o
+$(BUILD)/mutant/mutation: $(BUILD)/obj/conformance/coverage/programs/mutation.o
 $(BUILD)/mutant/conform $(BUILD)/mutant/mutation: $(MUTANT_OBJECTS) $(BUILD)/libkit.a $(BUILD)/libconform.a
 	@echo "  LD  $@"
 	@$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LINK_LIBRARIES) -o $@
@@ -46,7 +46,7 @@ ifdef COUNT_LINES
 $(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += --coverage
 LDFLAGS += --coverage
 # The first starves the counters of memory too, and the others spend their time outside the measured folders.
-TEST_GROUPS := $(filter-out cli/memory base/% gate/% conformance/talk conformance/reports \
+TEST_GROUPS := $(filter-out cli/memory base/% gate/% conformance/driver conformance/reports \
 	conformance/example_reader,$(TEST_GROUPS))
 endif
 

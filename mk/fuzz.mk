@@ -31,7 +31,7 @@ $(BUILD)/fuzzer $(BUILD)/mutant/fuzzer: $(BUILD)/obj/fuzz/programs/engine.o $(FU
 # AFL++ uses LLVM's own instrumentation, since that of version 4.04 crashes on vectorised loops.
 ENGINE_BUILD = SANITIZE=1 OPENMP=0 WERROR= CFLAGS='-O1 -gline-tables-only -Wno-pass-failed'
 LIBFUZZER_BUILD = $(ENGINE_BUILD) CC=clang FEEDBACK=-fsanitize=fuzzer-no-link BUILD=$(BUILD)/libfuzzer
-$(BUILD)/obj/%.o: FILE_FLAGS += $(if $(filter fuzz/% conformance/fuzz/% conformance/repair.c,$<),,$(FEEDBACK))
+$(BUILD)/obj/%.o: FILE_FLAGS += $(if $(filter fuzz/% conformance/fuzz/% conformance/formats/%,$<),,$(FEEDBACK))
 
 fuzzers: fuzzers-libfuzzer fuzzers-afl
 fuzzers-libfuzzer: $(BUILD)/replay
@@ -48,4 +48,4 @@ fuzz-proof: fuzzers-libfuzzer
 	@$(MAKE) $(LIBFUZZER_BUILD) $(BUILD)/libfuzzer/mutant/fuzzer
 	@BUILD=$(BUILD) fuzz/prove
 
-test/fuzz/hunt: $(BUILD)/quirky
+test/fuzz/campaign: $(BUILD)/quirky

@@ -1,7 +1,7 @@
 #include "base/escape.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
-#include "conformance/digest.h"
+#include "conformance/runner/digest.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
+#include "base/wording.h"
 #include "cli/help.h"
-#include "conformance/wording.h"
 
 #include <stdio.h>
 
@@ -15,7 +15,7 @@ static int run(cf_scope *scope, const cli_args *args)
         printf("    ['%s']='--help", (*command)->name);
         for (const cli_option *option = (*command)->options; option && option->name; option++)
             printf(" %s%s%s", option->name, option->value ? "=" : "",
-                   option->value ? cf_replace(scope, option->value, " ", "_") : "");
+                   option->value ? cf_replace_all(scope, option->value, " ", "_") : "");
         printf("'\n");
     }
     printf(")\n\n%s", functions);

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "conformance/case_clauses.h"
-#include "conformance/rulings_page.h"
+#include "conformance/report/rulings_page.h"
+#include "conformance/suite/case.h"
 #include "spec/clause_json.h"
 #include "spec/ruling.h"
 

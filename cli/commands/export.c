@@ -1,8 +1,8 @@
-#include "conformance/export.h"
+#include "conformance/runner/export.h"
 #include "base/escape.h"
+#include "base/wording.h"
 #include "cli/selection.h"
 #include "cli/terminal.h"
-#include "conformance/wording.h"
 
 #include <stdio.h>
 

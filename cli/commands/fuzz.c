@@ -3,7 +3,7 @@
 #include "cli/fuzz_report.h"
 #include "cli/implementation.h"
 #include "cli/terminal.h"
-#include "conformance/fuzz/hunt.h"
+#include "conformance/fuzz/campaign.h"
 
 #include <math.h>
 #include <time.h>
@@ -14,10 +14,10 @@ static void show_progress(uint64_t tried, size_t findings, double seconds)
                  (double)tried / seconds, findings);
 }
 
-static cf_hunt_plan plan_of(cf_scope *scope, const cli_args *args)
+static cf_campaign_plan plan_of(cf_scope *scope, const cli_args *args)
 {
     const char *const folder = cli_value(args, "-o");
-    cf_hunt_plan plan = {
+    cf_campaign_plan plan = {
         .seed =
             cli_uint(args, "--seed", cli_value(args, "--shard") ? 0 : (uint64_t)time(NULL), 0, UINT64_MAX),
         .count = cli_uint(args, "--count", INT64_MAX, 1, INT64_MAX),
@@ -36,15 +36,15 @@ static int run(cf_scope *scope, const cli_args *args)
 {
     const cf_suite *const suite = cf_suite_load(scope);
     const cf_command command = cli_implementation(scope, args);
-    const cf_hunt_plan plan = plan_of(scope, args);
+    const cf_campaign_plan plan = plan_of(scope, args);
     cf_implementation *const implementation = cf_implementation_start(scope, suite, &command);
     cJSON *const report = cli_json_document(scope);
 
     if (cli_value(args, "--replay"))
-        cf_hunt_replay(scope, suite, implementation, cli_value(args, "--replay"), cli_flag(args, "--valid"),
-                       report);
+        cf_campaign_replay(scope, suite, implementation, cli_value(args, "--replay"),
+                           cli_flag(args, "--valid"), report);
     else
-        cf_hunt(scope, suite, implementation, &plan, report);
+        cf_campaign(scope, suite, implementation, &plan, report);
     return cli_print_fuzz_report(scope, args, report);
 }
 

@@ -1,12 +1,12 @@
 #include "cli/fuzz_report.h"
 #include "cli/terminal.h"
-#include "conformance/fuzz/hunt.h"
+#include "conformance/fuzz/campaign.h"
 
 static int run(cf_scope *scope, const cli_args *args)
 {
     cJSON *const report = cli_json_document(scope);
 
-    cf_hunt_merge(scope, args->operands, args->operand_count, report);
+    cf_campaign_merge(scope, args->operands, args->operand_count, report);
     return cli_print_fuzz_report(scope, args, report);
 }
 

@@ -1,6 +1,6 @@
 #include "base/version.h"
+#include "base/wording.h"
 #include "cli/help.h"
-#include "conformance/wording.h"
 
 #include <stdio.h>
 
@@ -25,7 +25,7 @@ static const char *roff(cf_scope *scope, const char *text)
                                              {"\"", "\\(dq"}, {"§", "\\(sc"}, {"\n", "\n\\&"}};
 
     for (size_t i = 0; i < CF_COUNT(escapes); i++)
-        text = cf_replace(scope, text, escapes[i][0], escapes[i][1]);
+        text = cf_replace_all(scope, text, escapes[i][0], escapes[i][1]);
     return cf_sprintf(scope, "\\&%s", text);
 }
 

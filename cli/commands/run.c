@@ -1,10 +1,10 @@
 #include "base/text.h"
+#include "base/wording.h"
 #include "cli/implementation.h"
 #include "cli/run_report.h"
 #include "cli/terminal.h"
-#include "conformance/run/keep.h"
-#include "conformance/run/known.h"
-#include "conformance/wording.h"
+#include "conformance/runner/keep.h"
+#include "conformance/runner/known.h"
 
 static void show_progress(size_t done, size_t total, size_t failures)
 {
@@ -55,7 +55,7 @@ static void explain_refusal(void *arg, cf_run *run)
         cli_complain(job->scope, "it does not accept %s, a plain valid file", result->test->id);
         for (size_t i = 0; i < count; i++)
             cli_complain(job->scope, "  %-9s %s", facts[i].label,
-                         cf_replace(job->scope, facts[i].text, "\n", " "));
+                         cf_replace_all(job->scope, facts[i].text, "\n", " "));
     }
 }
 

@@ -1,4 +1,4 @@
-#include "conformance/serve.h"
+#include "conformance/runner/serve.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"

@@ -1,9 +1,9 @@
 #include "conformance/coverage/coverage.h"
 
 #include "base/file.h"
+#include "base/wording.h"
 #include "conformance/coverage/golden.h"
 #include "conformance/coverage/sites.h"
-#include "conformance/wording.h"
 #include "spec/clause_json.h"
 
 #include <fnmatch.h>
@@ -141,8 +141,8 @@ static sources read_sources(cf_scope *scope, const cf_suite *suite, const cf_cov
             cf_fail(CF_USAGE, "%s is not what `make mutation` writes: it has no mutants", evidence->mutants);
     }
     if (evidence->lcov) {
-        s.lcov = cf_replace(scope, cf_replace(scope, cf_file_read_text(scope, evidence->lcov), "\r", ""),
-                            "SF:", "SF:/");
+        s.lcov = cf_replace_all(
+            scope, cf_replace_all(scope, cf_file_read_text(scope, evidence->lcov), "\r", ""), "SF:", "SF:/");
         if (!strstr(s.lcov, "SF:"))
             cf_fail(CF_USAGE, "%s is not an lcov tracefile: it names no source", evidence->lcov);
     }

@@ -2,7 +2,7 @@
 #ifndef CF_CONFORMANCE_COVERAGE_COVERAGE_H
 #define CF_CONFORMANCE_COVERAGE_COVERAGE_H
 
-#include "conformance/case.h"
+#include "conformance/suite/case.h"
 
 /* Paths of what a CI run has measured. Each may be NULL, and its column is then left out. */
 typedef struct {

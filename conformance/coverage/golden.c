@@ -2,10 +2,10 @@
 
 #include "base/escape.h"
 #include "base/file.h"
-#include "conformance/case_clauses.h"
-#include "conformance/parallel.h"
-#include "conformance/run/judge.h"
-#include "conformance/wording.h"
+#include "base/parallel.h"
+#include "base/wording.h"
+#include "conformance/runner/judge.h"
+#include "conformance/suite/case.h"
 #include "validator/check.h"
 #include "validator/key.h"
 
@@ -65,7 +65,7 @@ const char *cf_golden_entry(const cf_trial *trial, const cf_report *findings, cf
         first++;
 
     const char *const text =
-        cf_replace(trial->scope, cf_finding_text(trial->scope, first), cf_trial_path(trial, ""), "");
+        cf_replace_all(trial->scope, cf_finding_text(trial->scope, first), cf_trial_path(trial, ""), "");
     return cf_sprintf(trial->scope, "%s\n    %s: %s%s\n", trial->test->id,
                       cf_severity_names[cf_clauses[clause].severity], cf_escape_terminal(trial->scope, text),
                       count > 1 ? cf_sprintf(trial->scope, " and %" PRIu64 " more", count - 1) : "");

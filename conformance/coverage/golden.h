@@ -3,7 +3,7 @@
 #ifndef CF_CONFORMANCE_COVERAGE_GOLDEN_H
 #define CF_CONFORMANCE_COVERAGE_GOLDEN_H
 
-#include "conformance/case.h"
+#include "conformance/suite/case.h"
 
 /* For each case of the suite: whether it lists the clause, or is the twin of one that does. */
 bool *cf_clause_cases(cf_scope *scope, const cf_suite *suite, cf_clause_id clause);

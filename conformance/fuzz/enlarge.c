@@ -1,10 +1,10 @@
 #include "conformance/fuzz/enlarge.h"
 
 #include "base/text.h"
-#include "conformance/dtypes/specimen.h"
 #include "conformance/fuzz/mutator.h"
 #include "conformance/fuzz/oracle.h"
-#include "conformance/text/spelling.h"
+#include "conformance/suite/dtypes/probe.h"
+#include "conformance/suite/text/spelling.h"
 #include "producer/write/cmf.h"
 #include "producer/write/p64.h"
 
@@ -51,16 +51,16 @@ static const cf_dtype *any_dtype(enlargement *e)
     return chosen;
 }
 
-static void add(enlargement *e, const char *name, cf_specimen specimen)
+static void add(enlargement *e, const char *name, cf_probe probe)
 {
-    *CF_PUSH(e->scope, e->tensors, e->count) = cf_specimen_tensor(e->scope, &specimen, name);
+    *CF_PUSH(e->scope, e->tensors, e->count) = cf_probe_tensor(e->scope, &probe, name);
 }
 
 static void add_floats(enlargement *e, const char *name)
 {
     static const cf_dtype *const f32[] = {[CF_P64] = &p64_f32, [CF_CMF] = &cmf_f32};
 
-    add(e, name, (cf_specimen){.dtype = f32[e->file->format], .dims = {1, CF_GROUP}});
+    add(e, name, (cf_probe){.dtype = f32[e->file->format], .dims = {1, CF_GROUP}});
 }
 
 /* Unlike any name so far. It also seeds the tensor's values. */
@@ -85,7 +85,7 @@ static const char *add_large_tensor(enlargement *e)
 
     if (dtype == &cmf_q1t)
         cols = cf_min(cols, UINT16_MAX / CF_GROUP * CF_GROUP);
-    add(e, new_name(e, 0), (cf_specimen){.dtype = dtype, .dims = {rows, cols}});
+    add(e, new_name(e, 0), (cf_probe){.dtype = dtype, .dims = {rows, cols}});
     return cf_sprintf(e->scope, "a tensor of %s is added, with %" PRIu64 " rows of %" PRIu64, dtype->name,
                       rows, cols);
 }

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/dtypes/answer.h"
+#include "base/wording.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/fuzz/signature.h"
-#include "conformance/wording.h"
+#include "conformance/suite/dtypes/answer.h"
 #include "kernels/ops.h"
 
 #include <float.h>
@@ -23,7 +23,7 @@ const char *const cf_symptom_names[] = {"none",          "crash",  "hang", "acce
 typedef struct {
     cf_trial trial;
     cf_implementation *implementation;
-    cf_suspect suspect;
+    cf_fuzz_input input;
     cf_oracle oracle;
     cf_reply reply; /* the last */
     size_t decoded; /* tensors so far */
@@ -43,7 +43,7 @@ static void note(examination *e, cf_symptom_kind kind, const char *signature, co
         .clause = reason ? cf_clauses[reason->clause].id : NULL,
         .expected = reason ? cf_finding_text(scope, reason) : NULL,
         .happened = happened,
-        .message = cf_replace(scope, e->reply.message, cf_trial_path(&e->trial, ""), ""),
+        .message = cf_replace_all(scope, e->reply.message, cf_trial_path(&e->trial, ""), ""),
     };
 }
 
@@ -52,7 +52,7 @@ static bool ask(examination *e, const cf_operation *op)
 {
     cf_question question = {.request = e->trial.request,
                             .timeout = e->implementation->command.timeout,
-                            .needs_fresh_process = e->suspect.needs_fresh_process};
+                            .needs_fresh_process = e->input.needs_fresh_process};
 
     cf_json_put_text(e->trial.request, "op", op->name);
     e->reply = cf_implementation_ask(e->trial.scope, e->implementation, &question);
@@ -72,7 +72,7 @@ static bool examine_verdict(examination *e, const cf_operation *op)
     if (is_accepted && (readers == CF_READERS_REJECT ||
                         (readers == CF_READERS_REJECT_ON_VERIFY && op == &cf_operation_verify)))
         note(e, CF_SYMPTOM_ACCEPTS, cf_clauses[e->oracle.reason->clause].id, e->reply.summary);
-    if (!is_accepted && !e->symptom.kind && readers == CF_READERS_ACCEPT && e->suspect.is_surely_valid)
+    if (!is_accepted && !e->symptom.kind && readers == CF_READERS_ACCEPT && e->input.is_surely_valid)
         note(e, CF_SYMPTOM_REFUSES, cf_message_signature(e->trial.scope, e->reply.message), e->reply.summary);
     return is_accepted;
 }
@@ -189,23 +189,22 @@ static void remove_folder(void *path)
     cf_folder_remove(path);
 }
 
-cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_suspect suspect)
+cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuzz_input input)
 {
     static atomic_size_t serial;
     const cf_ops ops = cf_fast_ops(1);
     char *const folder = cf_sprintf(scope, "%s/fuzz-%zu", implementation->folder, serial++);
     examination e = {.trial = {.scope = scope, .folder = folder, .request = cf_json_new_object(scope)},
                      .implementation = implementation,
-                     .suspect = suspect,
-                     .oracle = cf_consult_oracle(scope, &ops, suspect.format, suspect.bytes)};
+                     .input = input,
+                     .oracle = cf_consult_oracle(scope, &ops, input.format, input.bytes)};
 
     if (!e.oracle.file)
         return e.symptom;
     cf_folder_make(scope, folder);
     cf_defer(scope, remove_folder, folder);
-    cf_trial_put_file(&e.trial, cf_sprintf(scope, "model.%s", cf_format_names[suspect.format]),
-                      suspect.bytes);
-    cf_json_put_text(e.trial.request, "format", cf_format_names[suspect.format]);
+    cf_trial_put_file(&e.trial, cf_sprintf(scope, "model.%s", cf_format_names[input.format]), input.bytes);
+    cf_json_put_text(e.trial.request, "format", cf_format_names[input.format]);
     cf_json_put_text(e.trial.request, "file", e.trial.file);
     examine(&e);
     return e.symptom;

@@ -2,7 +2,7 @@
 #ifndef CF_CONFORMANCE_FUZZ_EXAMINE_H
 #define CF_CONFORMANCE_FUZZ_EXAMINE_H
 
-#include "conformance/talk/implementation.h"
+#include "conformance/runner/driver/implementation.h"
 
 typedef enum {
     CF_SYMPTOM_NONE,
@@ -30,9 +30,9 @@ typedef struct {
     cf_span bytes;
     bool is_surely_valid; /* and not merely in our own parser's eyes: only then does a refusal count */
     bool needs_fresh_process;
-} cf_suspect;
+} cf_fuzz_input;
 
 /* From any thread. */
-cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_suspect suspect);
+cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuzz_input suspect);
 
 #endif

@@ -4,26 +4,26 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/fuzz/signature.h"
-#include "conformance/run/handout.h"
+#include "conformance/runner/snapshot.h"
 
-cf_examiner *cf_model_examiner(cf_scope *scope, cf_implementation *implementation)
+cf_executor *cf_model_executor(cf_scope *scope, cf_implementation *implementation)
 {
-    cf_examiner *const examiner = CF_NEW(scope, cf_examiner, 1);
+    cf_executor *const executor = CF_NEW(scope, cf_executor, 1);
     cf_run *const run = CF_NEW(scope, cf_run, 1);
 
     run->is_adapter = true;
-    examiner->run = run;
-    examiner->implementation = implementation;
-    examiner->patience = cf_patience_new(scope, &implementation->command);
-    examiner->own_folder = cf_folder_temporary(scope);
-    return examiner;
+    executor->run = run;
+    executor->implementation = implementation;
+    executor->budget = cf_budget_new(scope, &implementation->command);
+    executor->own_folder = cf_folder_temporary(scope);
+    return executor;
 }
 
 typedef struct {
     cf_scope *scope;
-    cf_examiner *examiner;
+    cf_executor *executor;
     const cf_case *test;
-    cf_exam *exam;
+    cf_prepared_case *prepared;
 } preparation;
 
 static void prepare(cf_scope *unused, void *arg)
@@ -31,7 +31,7 @@ static void prepare(cf_scope *unused, void *arg)
     preparation *const p = arg;
 
     (void)unused;
-    p->exam = cf_exam_prepare(p->scope, p->examiner, p->test);
+    p->prepared = cf_case_prepare(p->scope, p->executor, p->test);
 }
 
 static const char *copy_of(cf_scope *scope, const char *text)
@@ -57,19 +57,19 @@ static cf_symptom symptom_of(cf_scope *scope, const cf_result *result)
 }
 
 /* The symptom's op is NULL if the case cannot be built. */
-static cf_symptom examine(cf_scope *scope, cf_examiner *examiner, const cf_case *test,
+static cf_symptom examine(cf_scope *scope, cf_executor *executor, const cf_case *test,
                           bool needs_fresh_process)
 {
-    preparation p = {cf_scope_new(scope), examiner, test, NULL};
+    preparation p = {cf_scope_new(scope), executor, test, NULL};
     cf_symptom symptom = {0};
     cf_error error;
 
     if (cf_try(&error, prepare, &p) == CF_OK) {
-        cf_sitting sitting = {.turn = cf_scope_new(p.scope), .needs_fresh_process = needs_fresh_process};
+        cf_execution execution = {.turn = cf_scope_new(p.scope), .needs_fresh_process = needs_fresh_process};
 
-        sitting.slot = cf_slot_take(sitting.turn, examiner->implementation);
+        execution.worker = cf_worker_take(execution.turn, executor->implementation);
 
-        const cf_result result = cf_exam_sit(p.exam, &sitting);
+        const cf_result result = cf_case_execute(p.prepared, &execution);
         cf_require_uninterrupted();
         symptom = symptom_of(scope, &result);
     } else if (error.status == CF_IO || error.status == CF_NO_MEMORY) {
@@ -89,15 +89,15 @@ static cf_random_model twin_of(cf_random_model model)
     return model;
 }
 
-cf_model_attempt cf_model_try(cf_scope *scope, cf_examiner *examiner, cf_random_model model,
+cf_model_attempt cf_model_try(cf_scope *scope, cf_executor *executor, cf_random_model model,
                               bool needs_fresh_process)
 {
     const cf_random_model twin = twin_of(model);
-    cf_symptom symptom = examine(scope, examiner, cf_random_model_case(scope, &model), needs_fresh_process);
+    cf_symptom symptom = examine(scope, executor, cf_random_model_case(scope, &model), needs_fresh_process);
 
     /* At other sizes, an added dtype may suit other tensors, so no twin shows that it is known. */
     if (symptom.kind == CF_SYMPTOM_REFUSES &&
-        (model.dtype || !examine(scope, examiner, cf_random_model_case(scope, &twin), false).is_accepted))
+        (model.dtype || !examine(scope, executor, cf_random_model_case(scope, &twin), false).is_accepted))
         symptom.kind = CF_SYMPTOM_NONE;
     symptom.signature = symptom.kind == CF_SYMPTOM_CRASH ? cf_message_signature(scope, symptom.message) : "";
     if (!*symptom.signature)
@@ -107,7 +107,7 @@ cf_model_attempt cf_model_try(cf_scope *scope, cf_examiner *examiner, cf_random_
 
 typedef struct {
     cf_scope *scope;
-    cf_examiner *examiner;
+    cf_executor *executor;
     double deadline;
     cf_model_attempt best;
 } shrinker;
@@ -117,7 +117,7 @@ static bool improves(shrinker *s, cf_random_model model)
     if (cf_seconds() > s->deadline)
         return false;
 
-    const cf_model_attempt attempt = cf_model_try(s->scope, s->examiner, model, true);
+    const cf_model_attempt attempt = cf_model_try(s->scope, s->executor, model, true);
     if (attempt.symptom.kind != s->best.symptom.kind)
         return false;
     s->best = attempt;
@@ -155,10 +155,10 @@ static void drop_parts(shrinker *s)
     }
 }
 
-cf_model_attempt cf_model_shrink(cf_scope *scope, cf_examiner *examiner, cf_model_attempt attempt,
+cf_model_attempt cf_model_shrink(cf_scope *scope, cf_executor *executor, cf_model_attempt attempt,
                                  double deadline)
 {
-    shrinker s = {scope, examiner, deadline, attempt};
+    shrinker s = {scope, executor, deadline, attempt};
 
     /* One part may have been needed only to make room for another. */
     drop_parts(&s);
@@ -210,7 +210,7 @@ cf_trial *cf_model_save(cf_scope *scope, const cf_random_model *model, const cha
 
 typedef struct {
     const cJSON *requests;
-    const cf_handout *files;
+    const cf_snapshot *files;
 } saved_model;
 
 static void build_saved(cf_trial *trial)
@@ -218,13 +218,13 @@ static void build_saved(cf_trial *trial)
     const saved_model *const saved = trial->test->data;
     cJSON *const requests = cf_with_paths_moved(trial->scope, saved->requests, CF_CASE_FOLDER, trial->folder);
 
-    cf_handout_write(saved->files, trial->folder);
+    cf_snapshot_write(saved->files, trial->folder);
     trial->request = cJSON_GetObjectItemCaseSensitive(requests, "request");
     trial->earlier = cJSON_GetObjectItemCaseSensitive(requests, "earlier");
     trial->file = cf_sprintf(trial->scope, "%s", cf_request_text(trial->request, "file"));
 }
 
-cf_symptom cf_model_replay(cf_scope *scope, cf_examiner *examiner, const cf_suite *suite, const char *path,
+cf_symptom cf_model_replay(cf_scope *scope, cf_executor *executor, const cf_suite *suite, const char *path,
                            cf_format *format)
 {
     const cJSON *const requests = cf_json_read_file(scope, path);
@@ -233,17 +233,17 @@ cf_symptom cf_model_replay(cf_scope *scope, cf_examiner *examiner, const cf_suit
         cf_suite_find(suite, cf_sprintf(scope, "%s/feature/llama/%s", cf_request_text(request, "format"),
                                         cf_request_text(request, "op")));
 
-    if (!base || !cf_can_examine(examiner, base))
+    if (!base || !cf_can_execute(executor, base))
         cf_fail(CF_USAGE, "%s asks for what the implementation does not do", path);
 
-    const saved_model saved = {requests, cf_handout_of(scope, cf_path_folder(scope, path))};
+    const saved_model saved = {requests, cf_snapshot_of(scope, cf_path_folder(scope, path))};
     cf_case test = *base;
     test.may_refuse = cJSON_IsTrue(cf_json_get(requests, "may_refuse"));
     test.build = build_saved;
     test.data = &saved;
     *format = test.format;
 
-    cf_symptom symptom = examine(scope, examiner, &test, false);
+    cf_symptom symptom = examine(scope, executor, &test, false);
     if (!symptom.op)
         cf_fail(CF_USAGE, "%s names no file", path);
     symptom.signature = symptom.op;

@@ -1,7 +1,7 @@
 #include "conformance/fuzz/mutator.h"
 
 #include "base/text.h"
-#include "conformance/repair.h"
+#include "conformance/formats/repair.h"
 
 enum { ONE_IN_FOR_DAMAGE = 24, ONE_IN_FOR_CUT = 24, LONGEST_RUN = 64 };
 

@@ -2,9 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "conformance/cases/tiny/tiny.h"
 #include "conformance/fuzz/mutator.h"
-#include "conformance/inference/request.h"
+#include "conformance/suite/forward/request.h"
+#include "conformance/suite/forward/tiny/tiny.h"
 #include "reference/checksum.h"
 
 /* A model that a plain runtime runs in some tens of milliseconds. */
@@ -40,14 +40,14 @@ typedef struct {
     size_t counts[CF_MODEL_TOPICS];
     const cf_dtype **dtypes;
     size_t dtype_count;
-} shelf;
+} category;
 
 struct cf_model_pool {
-    shelf *shelves;
+    category *categories;
     size_t count;
 };
 
-static void fill(cf_scope *scope, const cf_suite *suite, shelf *s)
+static void fill(cf_scope *scope, const cf_suite *suite, category *s)
 {
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
         for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++)
@@ -69,7 +69,7 @@ const cf_model_pool *cf_model_pool_of(cf_scope *scope, const cf_suite *suite,
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
         if (cf_after_prefix(strchr(test->id, '/'), "/feature/llama/") &&
             implementation->reads[test->format] && cf_implementation_has(implementation, test->op)) {
-            shelf *const s = CF_PUSH(scope, pool->shelves, pool->count);
+            category *const s = CF_PUSH(scope, pool->categories, pool->count);
 
             s->base = test;
             fill(scope, suite, s);
@@ -157,18 +157,18 @@ static bool stands_alone(cf_scope *scope, const cf_case *test)
            settings.moe.experts || settings.mtp.layers;
 }
 
-static cf_random_model draw(cf_scope *scope, const shelf *s, cf_random *random)
+static cf_random_model draw(cf_scope *scope, const category *s, cf_random *random)
 {
     cf_random_model model = {.base = s->base, .seed = (uint32_t)cf_random_below(random, 1u << 20)};
-    bool has_loner = false;
+    bool has_exclusive = false;
 
     for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++) {
         const cf_case *const test = s->cases[topic][cf_random_below(random, s->counts[topic])];
-        const bool is_loner = stands_alone(scope, test);
+        const bool is_exclusive = stands_alone(scope, test);
 
-        if (cf_random_below(random, 5) < 2 && !(is_loner && has_loner)) {
+        if (cf_random_below(random, 5) < 2 && !(is_exclusive && has_exclusive)) {
             model.ingredients[topic] = test;
-            has_loner |= is_loner;
+            has_exclusive |= is_exclusive;
         }
     }
     for (size_t size = 0; size < CF_SIZE_COUNT; size++)
@@ -200,7 +200,7 @@ cf_random_model cf_random_model_draw(cf_scope *scope, const cf_model_pool *pool,
                                      uint64_t index)
 {
     cf_random random = {cf_fmix64(cf_fmix64(seed) + index)};
-    const shelf *const s = &pool->shelves[cf_random_below(&random, pool->count)];
+    const category *const s = &pool->categories[cf_random_below(&random, pool->count)];
     cf_random_model model;
 
     do

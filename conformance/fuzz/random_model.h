@@ -3,7 +3,7 @@
 #ifndef CF_CONFORMANCE_FUZZ_RANDOM_MODEL_H
 #define CF_CONFORMANCE_FUZZ_RANDOM_MODEL_H
 
-#include "conformance/talk/implementation.h"
+#include "conformance/runner/driver/implementation.h"
 
 /* Features, sizes, dtypes, numerics, layouts and sequences. */
 enum { CF_MODEL_TOPICS = 6 };

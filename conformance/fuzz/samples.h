@@ -2,7 +2,7 @@
 #ifndef CF_CONFORMANCE_FUZZ_SAMPLES_H
 #define CF_CONFORMANCE_FUZZ_SAMPLES_H
 
-#include "conformance/case.h"
+#include "conformance/suite/case.h"
 
 typedef bool cf_case_filter(const void *arg, const cf_case *test);
 typedef void cf_file_visitor(cf_scope *scratch, void *arg, const cf_case *test, const char *path);

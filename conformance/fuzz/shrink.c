@@ -11,7 +11,7 @@ typedef struct {
     cf_scope *scope;
     cf_implementation *implementation;
     double deadline;
-    cf_attempt best;
+    cf_file_attempt best;
 } shrinker;
 
 static bool improves(shrinker *s, cf_variant variant)
@@ -19,7 +19,7 @@ static bool improves(shrinker *s, cf_variant variant)
     if (cf_seconds() > s->deadline)
         return false;
 
-    const cf_attempt attempt = cf_variant_try(s->scope, s->implementation, variant, true);
+    const cf_file_attempt attempt = cf_variant_try(s->scope, s->implementation, variant, true);
     if (attempt.symptom.kind != s->best.symptom.kind ||
         strcmp(attempt.symptom.signature, s->best.symptom.signature) != 0)
         return false;
@@ -69,8 +69,8 @@ static void try_excerpts(shrinker *s)
                                                                            keeps_extras)});
 }
 
-cf_attempt cf_shrink(cf_scope *scope, cf_implementation *implementation, const cf_base_files *bases,
-                     cf_attempt attempt, double deadline)
+cf_file_attempt cf_shrink(cf_scope *scope, cf_implementation *implementation, const cf_base_files *bases,
+                          cf_file_attempt attempt, double deadline)
 {
     shrinker s = {scope, implementation, deadline, attempt};
 

@@ -1,11 +1,11 @@
 #include "conformance/fuzz/variant.h"
 
 #include "base/file.h"
-#include "conformance/cases/shared/profiles.h"
 #include "conformance/fuzz/enlarge.h"
 #include "conformance/fuzz/mutator.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/fuzz/samples.h"
+#include "conformance/suite/profiles.h"
 #include "kernels/ops.h"
 
 #include <stdlib.h>
@@ -80,13 +80,14 @@ cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t i
     return variant;
 }
 
-cf_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
-                          bool needs_fresh_process)
+cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
+                               bool needs_fresh_process)
 {
     const cf_ops ops = cf_fast_ops(1);
     const cf_case *const test = variant.base.test;
-    cf_suspect suspect = {test->format, .is_surely_valid = true, .needs_fresh_process = needs_fresh_process};
-    cf_attempt attempt = {.variant = variant};
+    cf_fuzz_input suspect = {test->format, .is_surely_valid = true,
+                             .needs_fresh_process = needs_fresh_process};
+    cf_file_attempt attempt = {.variant = variant};
     cf_buffer file = {.scope = scope};
 
     cf_buffer_append(&file, variant.base.bytes);

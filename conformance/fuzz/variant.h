@@ -28,7 +28,7 @@ typedef struct {
     cf_span bytes;
     const char *steps[CF_MOST_MUTATIONS];
     cf_symptom symptom;
-} cf_attempt;
+} cf_file_attempt;
 
 /* Of the formats that the implementation reads. */
 cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
@@ -36,7 +36,7 @@ cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
 /* Depends on nothing but the arguments. */
 cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t index);
 /* Makes the file and examines it. From any thread. */
-cf_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
-                          bool needs_fresh_process);
+cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
+                               bool needs_fresh_process);
 
 #endif

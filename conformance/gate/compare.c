@@ -13,7 +13,7 @@ typedef struct {
     cf_scope *scope;
     const cf_spec_lock *lock;
     const cf_spec_text *text;
-    cf_comparison result;
+    cf_lock_comparison result;
 } comparer;
 
 /* Locked units [low, high) are missing, and words [first, end) stand in their place. */
@@ -145,7 +145,7 @@ static void join_moves(comparer *c)
     c->result.count = kept;
 }
 
-cf_comparison cf_compare_with_lock(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
+cf_lock_comparison cf_compare_with_lock(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
     comparer c = {scope, lock, text, {0}};
     cf_passage *const places = cf_locate_units(scope, lock, text);

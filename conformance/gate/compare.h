@@ -16,8 +16,8 @@ typedef struct {
 typedef struct {
     cf_unit_match *matches; /* in the text's order, and covering all of it */
     size_t count;
-} cf_comparison;
+} cf_lock_comparison;
 
-cf_comparison cf_compare_with_lock(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text);
+cf_lock_comparison cf_compare_with_lock(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text);
 
 #endif

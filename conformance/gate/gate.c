@@ -102,7 +102,7 @@ static void add_remarks(cf_scope *scope, cf_spec_finding *finding, const cf_unit
 static cf_gate_report judge(cf_scope *scope, const char *spec_path, const cf_spec_lock *lock,
                             const cf_spec_text *text, const cf_spec_text *base)
 {
-    const cf_comparison comparison = cf_compare_with_lock(scope, lock, text);
+    const cf_lock_comparison comparison = cf_compare_with_lock(scope, lock, text);
     const cf_passage *const old_places = base ? cf_locate_units(scope, lock, base) : NULL;
     cf_gate_report report = {.spec_path = spec_path, .lock = lock};
 
@@ -143,7 +143,7 @@ cf_gate_report cf_gate_check(cf_scope *scope, const char *spec_path, const char 
 static cf_spec_lock *relock(cf_scope *scope, const cf_spec_lock *old, const cf_spec_text *text,
                             const char *meaning)
 {
-    const cf_comparison comparison = cf_compare_with_lock(scope, old, text);
+    const cf_lock_comparison comparison = cf_compare_with_lock(scope, old, text);
     cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
 
     for (size_t i = 0; i < comparison.count; i++) {

@@ -1,8 +1,8 @@
 #include "conformance/gate/impact.h"
 
 #include "base/text.h"
-#include "conformance/case.h"
 #include "conformance/coverage/sites.h"
+#include "conformance/suite/case.h"
 
 const cf_impact *cf_clause_impacts(cf_scope *scope)
 {

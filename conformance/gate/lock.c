@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
 
 #include <inttypes.h>
 
@@ -46,7 +46,7 @@ static bool parse_unit(cf_scope *scope, char *line, cf_locked_unit *unit)
 cf_spec_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text)
 {
     cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
-    char *rest = cf_replace(scope, text, "\r\n", "\n");
+    char *rest = cf_replace_all(scope, text, "\r\n", "\n");
 
     *lock = (cf_spec_lock){.edition = edition, .path = path};
     for (size_t number = 1; rest; number++) {

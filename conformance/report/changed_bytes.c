@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
 
 enum { ROW = 16, ROWS_PER_SECTION = 4, MOST_ROWS = 16 };
 

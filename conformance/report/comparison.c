@@ -45,9 +45,9 @@ static void mark_lost_passes(const cf_run *before, cf_run *after)
     }
 }
 
-cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, cf_run *after)
+cf_run_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, cf_run *after)
 {
-    cf_comparison *const comparison = CF_NEW(scope, cf_comparison, 1);
+    cf_run_comparison *const comparison = CF_NEW(scope, cf_run_comparison, 1);
 
     add_unread_cases(scope, before, after);
     mark_lost_passes(before, after);
@@ -56,24 +56,25 @@ cf_comparison *cf_compare_runs(cf_scope *scope, const cf_run *before, cf_run *af
 
         if (then ? then->outcome != now->outcome : cf_is_failure(now)) {
             const cf_change_kind kind = kind_of(then, now);
-            *CF_PUSH(scope, comparison->changes[kind], comparison->counts[kind]) = (cf_change){then, now};
+            *CF_PUSH(scope, comparison->changes[kind], comparison->counts[kind]) =
+                (cf_result_change){then, now};
         }
     }
     return comparison;
 }
 
-const char *cf_change_before(const cf_change *change)
+const char *cf_change_before(const cf_result_change *change)
 {
     return change->before ? cf_outcome_names[change->before->outcome] : "not run";
 }
 
-void cf_comparison_to_json(const cf_comparison *comparison, cJSON *object)
+void cf_comparison_to_json(const cf_run_comparison *comparison, cJSON *object)
 {
     for (size_t kind = 0; kind < CF_CHANGE_KINDS; kind++) {
         cJSON *const list = cf_json_put_array(object, cf_change_names[kind]);
 
         for (size_t i = 0; i < comparison->counts[kind]; i++) {
-            const cf_change *const change = &comparison->changes[kind][i];
+            const cf_result_change *const change = &comparison->changes[kind][i];
             cJSON *const entry = cf_json_put_object(list, NULL);
 
             cf_json_put_text(entry, "id", change->after->test->id);

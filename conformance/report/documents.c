@@ -1,7 +1,7 @@
 #include "conformance/report/documents.h"
 
 #include "base/text.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
 #include "spec/ruling.h"
 
 enum { EARLIER_CASES_NAMED = 4 };
@@ -19,7 +19,7 @@ static const char *state_text(cf_scope *scope, const cf_result *result)
     return cf_sprintf(
         scope, "it passes in a fresh process, and fails after %s",
         count <= EARLIER_CASES_NAMED
-            ? cf_sprintf(scope, "the requests of %s", cf_replace(scope, result->after, ",", ", then "))
+            ? cf_sprintf(scope, "the requests of %s", cf_replace_all(scope, result->after, ",", ", then "))
             : cf_sprintf(scope, "%zu cases, from %s to %s", count, ids[0], ids[count - 1]));
 }
 

@@ -2,7 +2,7 @@
 #ifndef CF_CONFORMANCE_REPORT_DOCUMENTS_H
 #define CF_CONFORMANCE_REPORT_DOCUMENTS_H
 
-#include "conformance/run/verdict.h"
+#include "conformance/runner/verdict.h"
 
 /* One run, or several side by side. All are of one suite. */
 typedef struct {

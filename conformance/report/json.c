@@ -1,8 +1,8 @@
 #include "conformance/report/json.h"
 
 #include "base/version.h"
-#include "conformance/run/verdict.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
+#include "conformance/runner/verdict.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #ifndef CF_CONFORMANCE_REPORT_JSON_H
 #define CF_CONFORMANCE_REPORT_JSON_H
 
-#include "conformance/run/run.h"
+#include "conformance/runner/run.h"
 
 void cf_run_to_json(const cf_run *run, cJSON *document);
 

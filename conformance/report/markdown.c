@@ -1,16 +1,16 @@
 /* A summary for a pull request or a job's page: profiles, then the smallest failing case of each clause. */
 #include "base/escape.h"
 #include "base/version.h"
+#include "base/wording.h"
 #include "conformance/report/documents.h"
-#include "conformance/run/causes.h"
-#include "conformance/wording.h"
+#include "conformance/runner/causes.h"
 
 /* One line of plain text, which may stand in a table's cell. */
 static const char *plain(cf_scope *scope, const char *text)
 {
     cf_buffer escaped = {.scope = scope};
 
-    for (const char *at = cf_escape_terminal(scope, cf_replace(scope, text, "\n", " ")); *at; at++)
+    for (const char *at = cf_escape_terminal(scope, cf_replace_all(scope, text, "\n", " ")); *at; at++)
         cf_buffer_printf(&escaped, "%s%c", strchr("\\`*_[]<>|&~#!$@", *at) ? "\\" : "", *at);
     return cf_buffer_text(&escaped);
 }

@@ -1,5 +1,5 @@
 /* For the mutant fuzzer: $FUZZ_SITE switches off the check at FILE:LINE, or is "list". */
-#include "conformance/programs/mutant.h"
+#include "conformance/coverage/programs/mutant.h"
 
 #include <stdio.h>
 #include <stdlib.h>

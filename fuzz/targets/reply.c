@@ -1,7 +1,7 @@
 /* An adapter's output: whatever it says, what we pass on of it is text. */
 #include "base/escape.h"
 #include "base/text.h"
-#include "conformance/talk/adapter.h"
+#include "conformance/runner/driver/adapter.h"
 #include "fuzz/target.h"
 
 static void assert_plain(cf_scope *scope, const char *text)

@@ -9,9 +9,9 @@ static const cf_spec_text *text_of(cf_scope *scope, cf_span bytes)
                              cf_sprintf(scope, "%.*s", (int)cf_utf8_prefix(bytes), (const char *)bytes.data));
 }
 
-static cf_comparison compare(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
+static cf_lock_comparison compare(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
-    const cf_comparison comparison = cf_compare_with_lock(scope, lock, text);
+    const cf_lock_comparison comparison = cf_compare_with_lock(scope, lock, text);
     size_t next = 0;
 
     for (size_t i = 0; i < comparison.count; i++) {
@@ -25,7 +25,7 @@ static cf_comparison compare(cf_scope *scope, const cf_spec_lock *lock, const cf
 
 static const cf_spec_lock *lock_of(cf_scope *scope, const cf_spec_text *text)
 {
-    const cf_comparison units = compare(scope, &(cf_spec_lock){0}, text);
+    const cf_lock_comparison units = compare(scope, &(cf_spec_lock){0}, text);
     cf_spec_lock lock = {0};
 
     for (size_t i = 0; i < units.count; i++)
@@ -39,7 +39,7 @@ static void run(cf_scope *scope, cf_span input)
 {
     const cf_spec_text *const text = text_of(scope, cf_slice(input, 0, input.size / 2));
     const cf_spec_lock *const lock = lock_of(scope, text);
-    const cf_comparison same = compare(scope, lock, text);
+    const cf_lock_comparison same = compare(scope, lock, text);
 
     for (size_t i = 0; i < same.count; i++)
         FUZZ_ASSERT(same.matches[i].fate == CF_UNIT_SAME);

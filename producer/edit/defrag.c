@@ -155,7 +155,7 @@ static void describe_neurons(cJSON *header, const cut *neurons, const cmf_sizes 
 }
 
 /* One file bakes one task, and the other masks' bits would now mean other neurons and experts. */
-static void remove_masks(cf_edit *edit, cf_draft *draft, size_t others)
+static void remove_masks(cf_edit *edit, cf_new_file *draft, size_t others)
 {
     const cJSON *const skills = cf_json_get(draft->header, "skills");
     cJSON *skill;
@@ -174,7 +174,7 @@ void cf_edit_defrag(cf_edit *edit, const char *path, const char *task, const cf_
     const cmf_sizes *const sizes = &model->cmf->sizes;
     const cmf_mask mask =
         task ? *cmf_require_mask(scope, model, task) : cf_pruning_mask(edit, model, pruning);
-    cf_draft draft = cf_draft_of(scope, model);
+    cf_new_file draft = cf_new_file_of(scope, model);
     uint64_t layer;
 
     require_whole_layers(model, &mask);

@@ -37,20 +37,20 @@ const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path)
     return file;
 }
 
-cf_draft cf_draft_of(cf_scope *scope, const cf_container *model)
+cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model)
 {
-    cf_draft draft = {.header = cf_json_copy(scope, model->cmf->header),
-                      .tensors = CF_NEW(scope, cf_new_tensor, model->tensors.count),
-                      .count = model->tensors.count,
-                      .masks = model->cmf->contents[CMF_MASKS],
-                      .vocab = model->cmf->contents[CMF_VOCAB]};
+    cf_new_file draft = {.header = cf_json_copy(scope, model->cmf->header),
+                         .tensors = CF_NEW(scope, cf_new_tensor, model->tensors.count),
+                         .count = model->tensors.count,
+                         .masks = model->cmf->contents[CMF_MASKS],
+                         .vocab = model->cmf->contents[CMF_VOCAB]};
 
     for (size_t i = 0; i < draft.count; i++)
         draft.tensors[i] = cf_copy_of(&model->tensors.items[i]);
     return draft;
 }
 
-void cf_edit_write(cf_edit *edit, const cf_draft *draft)
+void cf_edit_write(cf_edit *edit, const cf_new_file *draft)
 {
     const cf_rewrite rewrite = {.header = draft->header,
                                 .tensors = draft->tensors,

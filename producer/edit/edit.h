@@ -32,11 +32,11 @@ typedef struct {
     size_t count;
     cf_span masks, vocab;
     uint64_t shard_size, shard_count; /* see cf_rewrite */
-} cf_draft;
+} cf_new_file;
 
 /* All that the model holds, but for the deprecated sparse index. */
-cf_draft cf_draft_of(cf_scope *scope, const cf_container *model);
-void cf_edit_write(cf_edit *edit, const cf_draft *draft);
+cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model);
+void cf_edit_write(cf_edit *edit, const cf_new_file *draft);
 /* Remarks on a signature that was made of what this path held before. */
 void cf_edit_note_signature(cf_edit *edit, const char *path);
 

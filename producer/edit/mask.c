@@ -80,7 +80,7 @@ void cf_edit_add_mask(cf_edit *edit, const char *path, const cf_pruning *pruning
     const cmf_mask *const old = cmf_find_mask(file, wanted->name);
     cmf_mask *const masks = CF_NEW(edit->scope, cmf_mask, file->mask_count + 1);
     cmf_mask *const mask = &masks[old ? (size_t)(old - file->masks) : file->mask_count];
-    cf_draft draft = cf_draft_of(edit->scope, model);
+    cf_new_file draft = cf_new_file_of(edit->scope, model);
 
     if (!*wanted->name)
         cf_fail(CF_USAGE, "a mask needs a name");

@@ -53,7 +53,7 @@ static const char *config_path(cf_scope *scope, const char *root, const componen
     return cf_sprintf(scope, "%s/%s/config.json", root, part->folder);
 }
 
-static void add_config(cf_scope *scope, cf_draft *draft, const char *root, const component *part)
+static void add_config(cf_scope *scope, cf_new_file *draft, const char *root, const component *part)
 {
     const cf_span text = cf_span_of(cf_file_read_text(scope, config_path(scope, root, part)));
     cf_tensor *const tensor = CF_NEW(scope, cf_tensor, 1);
@@ -68,7 +68,7 @@ static void add_config(cf_scope *scope, cf_draft *draft, const char *root, const
     *CF_PUSH(scope, draft->tensors, draft->count) = cf_copy_of(tensor);
 }
 
-static void add_weights(cf_edit *edit, cf_draft *draft, const char *root, const component *part,
+static void add_weights(cf_edit *edit, cf_new_file *draft, const char *root, const component *part,
                         const cf_dtype *dtype)
 {
     const cf_tensors stored =
@@ -130,8 +130,9 @@ void cf_edit_pack_pipeline(cf_edit *edit, const char *folder, const cf_dtype *dt
     cf_scope *const scope = edit->scope;
 
     require_lumina(scope, folder);
-    cf_draft draft = {.header = new_header(scope, folder),
-                      .vocab = cf_file_map(scope, cf_sprintf(scope, "%s/tokenizer/tokenizer.json", folder))};
+    cf_new_file draft = {.header = new_header(scope, folder),
+                         .vocab =
+                             cf_file_map(scope, cf_sprintf(scope, "%s/tokenizer/tokenizer.json", folder))};
     cf_vocabulary_from_json(scope, draft.vocab); /* refuses what is no tokenizer */
     for (size_t i = 0; i < CF_COUNT(components); i++) {
         add_config(scope, &draft, folder, &components[i]);

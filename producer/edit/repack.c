@@ -5,7 +5,7 @@
 void cf_edit_compact(cf_edit *edit, const char *path)
 {
     const cf_container *const model = cf_edit_open(edit, path);
-    const cf_draft draft = cf_draft_of(edit->scope, model);
+    const cf_new_file draft = cf_new_file_of(edit->scope, model);
 
     cf_edit_write(edit, &draft);
     if (model->shard_count > 0)
@@ -16,7 +16,7 @@ void cf_edit_compact(cf_edit *edit, const char *path)
 
 void cf_edit_split(cf_edit *edit, const char *path, uint64_t shard_size, uint64_t shard_count)
 {
-    cf_draft draft = cf_draft_of(edit->scope, cf_edit_open_model(edit, path));
+    cf_new_file draft = cf_new_file_of(edit->scope, cf_edit_open_model(edit, path));
 
     draft.shard_size = shard_size;
     draft.shard_count = shard_count;
@@ -25,7 +25,7 @@ void cf_edit_split(cf_edit *edit, const char *path, uint64_t shard_size, uint64_
 
 void cf_edit_requantize(cf_edit *edit, const char *path, const cf_dtype *dtype, cf_tensor_choice choice)
 {
-    const cf_draft draft = cf_draft_of(edit->scope, cf_edit_open(edit, path));
+    const cf_new_file draft = cf_new_file_of(edit->scope, cf_edit_open(edit, path));
     size_t chosen = 0, changed = 0, twice = 0;
 
     for (size_t i = 0; i < draft.count; i++) {

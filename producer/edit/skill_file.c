@@ -51,7 +51,7 @@ void cf_edit_export_skill(cf_edit *edit, const char *specialist_path, const char
 {
     const cf_container *const specialist = cf_edit_open_model(edit, specialist_path);
     const cf_container *const base = cf_edit_open_model(edit, base_path);
-    cf_draft draft = cf_draft_of(edit->scope, specialist);
+    cf_new_file draft = cf_new_file_of(edit->scope, specialist);
 
     require_kin(edit->scope, specialist, base);
     cf_register_skill(cf_json_copy(edit->scope, base->cmf->header), id, name); /* as applying it will */
@@ -133,7 +133,7 @@ void cf_edit_apply_skill(cf_edit *edit, const char *base_path, const char *skill
     const cf_container *const base = cf_edit_open_model(edit, base_path);
     const cf_container *const skill_file = cf_edit_open(edit, skill_path);
     const cmf_skill *const skill = cf_skill_file_record(skill_file);
-    cf_draft draft = cf_draft_of(edit->scope, base);
+    cf_new_file draft = cf_new_file_of(edit->scope, base);
 
     if (admit_base(edit, base, skill_file, is_forced))
         overlay_header(draft.header, skill_file->cmf->header);

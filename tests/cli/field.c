@@ -14,7 +14,7 @@
 /* The plan of a small model, with room for one more tensor. */
 static cmf_plan small_model(cf_scope *scope, const char *header_members)
 {
-    const cf_container *const file = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    const cf_container *const file = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
     cf_tensor *const tensors = CF_NEW(scope, cf_tensor, file->tensors.count + 1);
 
     return (cmf_plan){.header =

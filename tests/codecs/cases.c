@@ -1,11 +1,11 @@
 /* The dtype cases: that each shows what it says, and that together they catch every known mistake. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/dtypes/answer.h"
-#include "conformance/dtypes/mistakes.h"
-#include "conformance/dtypes/specimen.h"
-#include "conformance/run/judge.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
+#include "conformance/runner/judge.h"
+#include "conformance/suite/dtypes/answer.h"
+#include "conformance/suite/dtypes/mistakes.h"
+#include "conformance/suite/dtypes/probe.h"
 #include "kernels/ops.h"
 #include "tests/support/test.h"
 #include "validator/check.h"
@@ -21,7 +21,7 @@ static bool is_dtype_clause(cf_clause_id clause)
     return clause >= P64_PAYLOAD_SIZE && clause <= FILE_VALUES_UNSCANNED;
 }
 
-/* What is said of a specimen whatever else is true of it. */
+/* What is said of a probe whatever else is true of it. */
 static bool is_incidental(cf_clause_id clause)
 {
     return clause == CMF_PAYLOAD_NEWER || clause == CMF_TENSOR_SMALL_QUANTISED ||
@@ -83,7 +83,7 @@ static bool is_caught(cf_scope *scope, const cf_suite *suite, const cf_mistake *
         if (!test || test->expect != CF_EXPECT_ACCEPT)
             continue;
 
-        const cf_payload payload = cf_specimen_tensor(scope, test->data, CF_SPECIMEN_NAME).payload;
+        const cf_payload payload = cf_probe_tensor(scope, test->data, CF_PROBE_NAME).payload;
         const float *const wrong = cf_decode_mistakenly(scope, mistake, &payload);
         if (cf_count_wrong(&payload, cf_decode_all(scope, &payload), wrong, &first) > 0 &&
             cf_find_mistake(scope, &payload, wrong) == mistake)
@@ -150,8 +150,8 @@ static cf_result judge_list(cf_trial *trial, const char *right, const char *give
 
     cf_operation_list.export(trial, entry);
 
-    const char *const text =
-        cf_replace(trial->scope, cf_json_print(trial->scope, cf_json_get(entry, "expected")), right, given);
+    const char *const text = cf_replace_all(
+        trial->scope, cf_json_print(trial->scope, cf_json_get(entry, "expected")), right, given);
     return cf_judge(trial, &cf_operation_list,
                     &(cf_reply){.status = CF_REPLY_OK, .body = test_parse_json(trial->scope, text)});
 }

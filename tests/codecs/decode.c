@@ -1,7 +1,7 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/dtypes/answer.h"
+#include "conformance/suite/dtypes/answer.h"
 #include "reference/codecs/codec.h"
 #include "sources/source.h"
 #include "tests/support/test.h"

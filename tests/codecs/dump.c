@@ -1,8 +1,8 @@
 #include "base/file.h"
 #include "base/npy.h"
 #include "base/text.h"
-#include "conformance/dtypes/answer.h"
-#include "conformance/dtypes/specimen.h"
+#include "conformance/suite/dtypes/answer.h"
+#include "conformance/suite/dtypes/probe.h"
 #include "tests/support/test.h"
 
 static cf_trial *build(cf_scope *scope, const char *id)
@@ -20,7 +20,7 @@ TEST(both_formats_and_engines_give_the_matrix_as_out_by_in)
         const char *const out = cf_trial_path(trial, "w.npy");
 
         assert_status(
-            test_conform(scope, "dump", trial->file, CF_SPECIMEN_NAME, "-o", out, "--engine", runs[i][1]), 0);
+            test_conform(scope, "dump", trial->file, CF_PROBE_NAME, "-o", out, "--engine", runs[i][1]), 0);
 
         const cf_npy array = cf_npy_parse(scope, out, cf_file_map(scope, out));
         assert_true(array.rank == 2 && array.shape[0] == 211 && array.shape[1] == 512);
@@ -48,12 +48,12 @@ TEST(nothing_is_written_for_a_tensor_that_cannot_be_trusted)
     cf_buffer damaged = {.scope = scope};
 
     cf_buffer_append(&damaged, file->bytes);
-    damaged.data[cf_tensors_find(&file->tensors, CF_SPECIMEN_NAME)->offset] ^= 1;
-    assert_refused(scope, test_write_file(scope, "m.cmf", cf_buffer_span(&damaged)), CF_SPECIMEN_NAME, 1,
+    damaged.data[cf_tensors_find(&file->tensors, CF_PROBE_NAME)->offset] ^= 1;
+    assert_refused(scope, test_write_file(scope, "m.cmf", cf_buffer_span(&damaged)), CF_PROBE_NAME, 1,
                    "is damaged");
     assert_refused(scope, sound, "probe.wieght", 2, "did you mean probe.weight");
-    assert_refused(scope, build(scope, "p64/payload/q4_0/short")->file, CF_SPECIMEN_NAME, 1,
+    assert_refused(scope, build(scope, "p64/payload/q4_0/short")->file, CF_PROBE_NAME, 1,
                    "do not fit its shape");
-    assert_refused(scope, build(scope, "p64/payload/q2_k/exact")->file, CF_SPECIMEN_NAME, 2,
+    assert_refused(scope, build(scope, "p64/payload/q2_k/exact")->file, CF_PROBE_NAME, 2,
                    "no decoder for Q2_K");
 }

@@ -1,6 +1,6 @@
 #include "reference/codecs/encode.h"
 #include "base/crypto.h"
-#include "conformance/dtypes/answer.h"
+#include "conformance/suite/dtypes/answer.h"
 #include "kernels/ops.h"
 #include "reference/codecs/codec.h"
 #include "tests/support/test.h"

@@ -1,11 +1,11 @@
 /* Holds every container case to our own parsers and clause tables, which were written apart from the cases.
  */
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "conformance/case_clauses.h"
-#include "conformance/parallel.h"
-#include "conformance/repair.h"
-#include "conformance/run/judge.h"
+#include "conformance/formats/repair.h"
+#include "conformance/runner/judge.h"
+#include "conformance/suite/case.h"
 #include "kernels/ops.h"
 #include "tests/support/test.h"
 

@@ -1,7 +1,7 @@
 /* A failure is traced to its cause, and comes with the means to see it again. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
 #include "tests/support/quirky.h"
 #include "tests/support/tiny.h"
 
@@ -27,7 +27,7 @@ static const cJSON *kept_entry(cf_scope *scope, const char *quirk, const char *o
 
 static test_result replay(cf_scope *scope, const cJSON *entry)
 {
-    return shell(scope, cf_replace(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep "));
+    return shell(scope, cf_replace_all(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep "));
 }
 
 TEST(a_state_bug_is_shown_with_the_earlier_request_and_is_not_forgiven)

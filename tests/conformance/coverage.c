@@ -1,8 +1,8 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/coverage/sites.h"
-#include "conformance/wording.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>

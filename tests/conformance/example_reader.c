@@ -1,7 +1,7 @@
 /* The example reader is our second opinion on P64, and shows that the suite notices each missing check. */
 #include "base/file.h"
-#include "conformance/case.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
+#include "conformance/suite/case.h"
 #include "tests/support/test.h"
 
 #define FOLDER "conformance/adapters/python"
@@ -22,8 +22,8 @@ TEST(it_works_in_file_mode)
 static const char *reader_without(cf_scope *scope, size_t item)
 {
     const char *const whole = cf_file_read_text(scope, READER);
-    const char *const lacking =
-        cf_replace(scope, whole, "if not holds:", cf_sprintf(scope, "if not holds and item != %zu:", item));
+    const char *const lacking = cf_replace_all(
+        scope, whole, "if not holds:", cf_sprintf(scope, "if not holds and item != %zu:", item));
 
     assert_string_not_equal(whole, lacking);
     return test_write_file(scope, "p64_reader.py", cf_span_of(lacking));

@@ -3,9 +3,9 @@
 #include "base/output.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "conformance/run/handout.h"
-#include "conformance/run/judge.h"
-#include "conformance/run/verdict.h"
+#include "conformance/runner/judge.h"
+#include "conformance/runner/snapshot.h"
+#include "conformance/runner/verdict.h"
 #include "tests/support/quirky.h"
 
 TEST(answers_that_fit_a_damaged_input_fail)
@@ -84,11 +84,11 @@ TEST(one_changed_byte_of_a_sparse_file_is_noticed_and_undone)
 
         write_islands(scope, cf_sprintf(scope, "%s/model", original), offsets, 2, size);
 
-        const cf_handout *const handout = cf_handout_of(scope, original);
+        const cf_snapshot *const snapshot = cf_snapshot_of(scope, original);
         write_islands(scope, cf_sprintf(scope, "%s/model", copy), offsets, 3, size);
-        assert_string_equal(cf_handout_altered(handout, copy), "model");
-        cf_handout_write(handout, copy);
-        assert_null(cf_handout_altered(handout, copy));
+        assert_string_equal(cf_snapshot_altered(snapshot, copy), "model");
+        cf_snapshot_write(snapshot, copy);
+        assert_null(cf_snapshot_altered(snapshot, copy));
 
         const cf_span restored = cf_file_map(scope, cf_sprintf(scope, "%s/model", copy));
         assert_int_equal(restored.size, size);

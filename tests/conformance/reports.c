@@ -1,6 +1,6 @@
 #include "base/file.h"
-#include "conformance/run/result.h"
-#include "conformance/wording.h"
+#include "base/wording.h"
+#include "conformance/runner/result.h"
 #include "tests/support/quirky.h"
 
 static const char *in_new_folder(cf_scope *scope, const char *name)
@@ -22,7 +22,8 @@ TEST(a_failure_comes_with_a_kept_file_and_commands_that_replay_it)
     const test_result json =
         test_conform(scope, "run", "--json", "--keep", keep, "--only", test->id, QUIRKY, "exits-3", log);
     const cJSON *const entry = quirky_case(test_parse_json(scope, json.out), test->id);
-    const char *const replay = cf_replace(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep ");
+    const char *const replay =
+        cf_replace_all(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep ");
 
     assert_contains(text.out, cf_clauses[test->clauses[0]].summary);
     assert_contains(text.out, cf_json_text(entry, "file"));

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/run/judge.h"
-#include "conformance/serve.h"
+#include "conformance/runner/judge.h"
+#include "conformance/runner/serve.h"
 #include "tests/support/quirky.h"
 
 TEST(the_reference_passes_everything)

@@ -2,11 +2,11 @@
  * its offsets from the specs' tables, and makes one mistake when told to. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/dtypes/answer.h"
-#include "conformance/dtypes/specimen.h"
-#include "conformance/run/judge.h"
-#include "conformance/text/ids.h"
-#include "conformance/text/spelling.h"
+#include "conformance/runner/judge.h"
+#include "conformance/suite/dtypes/answer.h"
+#include "conformance/suite/dtypes/probe.h"
+#include "conformance/suite/text/ids.h"
+#include "conformance/suite/text/spelling.h"
 #include "reference/cmf/file.h"
 #include "tests/support/test.h"
 
@@ -257,7 +257,7 @@ typedef struct {
 /* Neither what a wrapped index finds, nor the zeros that a dropped remainder leaves, may pass. */
 static void assert_needs_every_index(cf_scope *scope, const cf_case *test, bound b)
 {
-    const cf_payload payload = cf_specimen_tensor(scope, test->data, CF_SPECIMEN_NAME).payload;
+    const cf_payload payload = cf_probe_tensor(scope, test->data, CF_PROBE_NAME).payload;
     const uint64_t count = cf_payload_elements(&payload);
     const float *const right = cf_decode_all(scope, &payload);
     float *const wrapped = CF_NEW(scope, float, count);
@@ -317,7 +317,7 @@ TEST(overlays_hold_over_65535_outliers)
 
     for (size_t i = 0; i < CF_COUNT(overlays); i++) {
         const cf_payload p =
-            cf_specimen_tensor(scope, cf_suite_find(suite, overlays[i].id)->data, CF_SPECIMEN_NAME).payload;
+            cf_probe_tensor(scope, cf_suite_find(suite, overlays[i].id)->data, CF_PROBE_NAME).payload;
 
         assert_true((p.size - cf_dtype_size(p.dtype, p.rows, p.cols)) / overlays[i].entry_size > 65536);
     }

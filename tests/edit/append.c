@@ -27,9 +27,9 @@ static void assert_only_grew(cf_span before, cf_span after)
 
 TEST(a_skill_moves_no_earlier_byte_and_runs_as_its_donor)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){.has_masks = true});
-    const char *const donors[] = {test_subject_file(scope, (cf_subject){.tuning = CF_TUNED}),
-                                  test_subject_file(scope, (cf_subject){.tuning = CF_ROWS_SWAPPED})};
+    const char *const model = test_subject_file(scope, (cf_fixture){.has_masks = true});
+    const char *const donors[] = {test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED}),
+                                  test_subject_file(scope, (cf_fixture){.tuning = CF_ROWS_SWAPPED})};
     const char *const ids[] = {"first", "second"};
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
@@ -53,8 +53,8 @@ TEST(prompts_route_to_the_skill_that_was_fitted_to_them)
 {
     static const char *const prompts[] = {"1,2,3,4\r\n\r\n 2, 3, 4, 5 \r\n1,3,5,2\r\n",
                                           "300,301,302\n303,301,300\n302,302,304\n"};
-    const char *const model = test_subject_file(scope, (cf_subject){0}), *const ids[] = {"low", "high"};
-    const char *const donor = test_subject_file(scope, (cf_subject){.tuning = CF_TUNED});
+    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const ids[] = {"low", "high"};
+    const char *const donor = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED});
     const cf_math math = cf_reference_math();
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
@@ -90,8 +90,8 @@ static test_result add_with_fault(cf_scope *scope, const char *model, const char
 
 TEST(a_full_disk_or_a_kill_at_any_call_leaves_a_whole_model)
 {
-    const char *const donor = test_subject_file(scope, (cf_subject){.tuning = CF_TUNED});
-    const cf_span original = contents(scope, test_subject_file(scope, (cf_subject){.has_masks = true}));
+    const char *const donor = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED});
+    const cf_span original = contents(scope, test_subject_file(scope, (cf_fixture){.has_masks = true}));
 
     assert_string_equal(
         add_with_fault(scope, test_write_file(scope, "m.cmf", original), donor, "full 99").err, CALLS);
@@ -114,17 +114,17 @@ TEST(a_full_disk_or_a_kill_at_any_call_leaves_a_whole_model)
 
 TEST(a_refusal_changes_nothing)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){.tuning = CF_TUNED, .holds_skill = true});
-    const char *const tuned = test_subject_file(scope, (cf_subject){.tuning = CF_TUNED});
-    const char *const untuned = test_subject_file(scope, (cf_subject){0});
+    const char *const model = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED, .holds_skill = true});
+    const char *const tuned = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED});
+    const char *const untuned = test_subject_file(scope, (cf_fixture){0});
     const cf_span before = contents(scope, model);
     const char *const rows[][5] = {
-        {"already has a skill", CF_SUBJECT_SKILL, tuned},
+        {"already has a skill", CF_FIXTURE_SKILL, tuned},
         {"without a dot", "a.b", tuned},
         {"no chosen tensor", "x", untuned},
         {"no chosen tensor", "x", tuned, "--tensors", "lm_head.*"},
-        {"the backbone has no", "x", test_subject_file(scope, (cf_subject){.is_qwen = true})},
-        {"but the backbone's is", "x", test_subject_file(scope, (cf_subject){.is_pruned = true})},
+        {"the backbone has no", "x", test_subject_file(scope, (cf_fixture){.is_qwen = true})},
+        {"but the backbone's is", "x", test_subject_file(scope, (cf_fixture){.is_pruned = true})},
         {"no mask named", "x", tuned, "--task", "code"},
         {"holds no sample", "x", tuned, "--prompts", test_write_file(scope, "blank", cf_span_of(" \n\n"))},
     };

@@ -1,10 +1,10 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/text/golden.h"
+#include "conformance/suite/text/golden.h"
 #include "producer/write/cmf.h"
 #include "tests/support/subject.h"
 
-static void add_unknown_keys(cf_scope *scope, cf_draft *draft)
+static void add_unknown_keys(cf_scope *scope, cf_new_file *draft)
 {
     cf_json_put_copy(draft->header, "from_the_future",
                      test_parse_json(scope, "{\"a\":[0.1,\"\\u0000\",null]}"));
@@ -18,7 +18,7 @@ static void assert_unknown_keys(cf_scope *scope, const char *path)
         "{\"a\":[0.1,\"\\u0000\",null]}");
 }
 
-static const char *model_with_unknown_keys(cf_scope *scope, cf_subject subject)
+static const char *model_with_unknown_keys(cf_scope *scope, cf_fixture subject)
 {
     return test_redraft(scope, test_subject_file(scope, subject), add_unknown_keys);
 }
@@ -26,11 +26,11 @@ static const char *model_with_unknown_keys(cf_scope *scope, cf_subject subject)
 TEST(sharded_equals_unsharded)
 {
     const char *const model =
-        model_with_unknown_keys(scope, (cf_subject){.dtype = &cmf_q8_2f, .has_masks = true});
+        model_with_unknown_keys(scope, (cf_fixture){.dtype = &cmf_q8_2f, .has_masks = true});
     const char *const stem = test_fresh_path(scope, "part"), *const second =
                                                                  cmf_shard_path(scope, stem, 2, 3);
     const char *const merged = test_fresh_path(scope, "merged.cmf");
-    const char *const donor = test_subject_file(scope, (cf_subject){.dtype = &cmf_q8_2f, .tuning = CF_TUNED});
+    const char *const donor = test_subject_file(scope, (cf_fixture){.dtype = &cmf_q8_2f, .tuning = CF_TUNED});
 
     assert_status(test_conform(scope, "edit", "split", model, "--shards", "3", "-o", stem), 0);
     assert_unknown_keys(scope, second);
@@ -48,8 +48,8 @@ TEST(every_rewrite_keeps_unknown_keys)
     static const char *const rows[][5] = {{"compact"},
                                           {"requantize", "--dtype", "q4tp"},
                                           {"mask", "--name", "x", "--rule", "drop head 0"},
-                                          {"defrag", "--task", CF_SUBJECT_TASK}};
-    const char *const model = model_with_unknown_keys(scope, (cf_subject){.has_masks = true});
+                                          {"defrag", "--task", CF_FIXTURE_TASK}};
+    const char *const model = model_with_unknown_keys(scope, (cf_fixture){.has_masks = true});
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         const char *const out = test_fresh_path(scope, "out.cmf");
@@ -64,7 +64,7 @@ TEST(every_rewrite_keeps_unknown_keys)
 TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
 {
     const cf_ops ops = cf_reference_ops();
-    const cf_container *const plain = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    const cf_container *const plain = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
     const char *const out = test_fresh_path(scope, "out.cmf");
     cJSON *const header = cf_json_copy(scope, plain->cmf->header);
     cf_buffer bytes = {.scope = scope};
@@ -88,7 +88,7 @@ TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
 TEST(layers_without_tensors_are_no_model)
 {
     const cf_ops ops = cf_reference_ops();
-    const cf_container *const model = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    const cf_container *const model = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
     cf_buffer bytes = {.scope = scope};
 
     cmf_write(scope, &ops, cf_output_memory(&bytes), &(cmf_plan){.header = model->cmf->header});
@@ -101,7 +101,7 @@ TEST(layers_without_tensors_are_no_model)
 
 TEST(requantizing_changes_only_what_was_chosen)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){0}), *const out = test_fresh_path(
+    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const out = test_fresh_path(
                                                                              scope, "out.cmf");
 
     assert_contains(
@@ -116,7 +116,7 @@ TEST(requantizing_changes_only_what_was_chosen)
 
 TEST(damage_is_never_given_a_fresh_hash)
 {
-    const cf_container *const sound = test_load(scope, test_subject_file(scope, (cf_subject){0}));
+    const cf_container *const sound = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
     const char *const out = test_fresh_path(scope, "out.cmf");
     cf_buffer damaged = {.scope = scope};
 
@@ -142,9 +142,9 @@ static const char *exported(cf_scope *scope, const char *specialist, const char 
 
 TEST(apply_after_export_is_the_specialist)
 {
-    static const cf_subject specialists[] = {
+    static const cf_fixture specialists[] = {
         {.tuning = CF_ROWS_SWAPPED, .has_masks = true}, {.is_pruned = true}, {.has_masks = true}};
-    const char *const base = model_with_unknown_keys(scope, (cf_subject){0});
+    const char *const base = model_with_unknown_keys(scope, (cf_fixture){0});
 
     for (size_t i = 0; i < CF_COUNT(specialists); i++) {
         const cf_container *const specialist = test_load(scope, test_subject_file(scope, specialists[i]));
@@ -162,7 +162,7 @@ TEST(apply_after_export_is_the_specialist)
     }
 }
 
-static void rename_family(cf_scope *scope, cf_draft *draft)
+static void rename_family(cf_scope *scope, cf_new_file *draft)
 {
     (void)scope;
     cf_json_put_text(cf_object_member(draft->header, "arch"), "arch_name", "other");
@@ -170,13 +170,13 @@ static void rename_family(cf_scope *scope, cf_draft *draft)
 
 TEST(a_wrong_base_is_refused_unless_forced)
 {
-    const char *const base = test_subject_file(scope, (cf_subject){0}), *const out =
+    const char *const base = test_subject_file(scope, (cf_fixture){0}), *const out =
                                                                             test_fresh_path(scope, "out.cmf");
-    const char *const specialist = test_subject_file(scope, (cf_subject){.tuning = CF_TUNED});
+    const char *const specialist = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED});
     const char *const skill = exported(scope, specialist, base), *const renamed =
                                                                      test_redraft(scope, base, rename_family);
-    const char *const other = test_subject_file(scope, (cf_subject){.tuning = CF_ONE_WEIGHT});
-    const char *const experts = test_subject_file(scope, (cf_subject){.has_experts = true});
+    const char *const other = test_subject_file(scope, (cf_fixture){.tuning = CF_ONE_WEIGHT});
+    const char *const experts = test_subject_file(scope, (cf_fixture){.has_experts = true});
 
     assert_status(test_conform(scope, "edit", "apply", other, skill, "-o", out), 1);
     assert_contains(test_conform(scope, "edit", "apply", experts, skill, "--force", "-o", out).err,
@@ -200,7 +200,7 @@ TEST(a_wrong_base_is_refused_unless_forced)
 
 TEST(a_key_is_private_and_its_signature_can_be_pinned)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){0}), *const key =
+    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const key =
                                                                              test_fresh_path(scope, "key");
     const char *const made = test_conform(scope, "edit", "keygen", key).out, *const seed = cf_file_read_text(
                                                                                  scope, key);
@@ -229,7 +229,7 @@ TEST(a_key_is_private_and_its_signature_can_be_pinned)
     assert_contains(test_conform(scope, "check", "--key", junk, model).err, "no public key");
     assert_contains(test_conform(scope, "edit", "sign", model, "--key", junk).err, "no signing key");
     assert_contains(test_conform(scope, "edit", "skill", model, "--id", "x", "--from",
-                                 test_subject_file(scope, (cf_subject){.tuning = CF_TUNED}))
+                                 test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED}))
                         .out,
                     "stale");
 }
@@ -244,15 +244,15 @@ TEST(a_pipeline_packs_into_three_namespaces)
 {
     static const char *const folders[] = {"text_encoder", "transformer", "vae"};
     const cf_ops ops = cf_reference_ops();
-    const cf_subject subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gemma")};
+    const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gemma")};
     const char *const root = cf_folder_temporary(scope), *const out = test_fresh_path(scope, "out.cmf");
 
     put_file(scope, root, "tokenizer", "tokenizer.json", subject.tokenizer);
     for (size_t i = 0; i < CF_COUNT(folders); i++) {
         put_file(scope, root, folders[i], "config.json",
-                 cf_span_of(cf_json_print(scope, cf_subject_config(scope, &subject))));
+                 cf_span_of(cf_json_print(scope, cf_fixture_config(scope, &subject))));
         put_file(scope, root, folders[i], "diffusion_pytorch_model.safetensors",
-                 cf_subject_safetensors(scope, &ops, &subject, &p64_bf16));
+                 cf_fixture_safetensors(scope, &ops, &subject, &p64_bf16));
     }
     assert_contains(test_conform(scope, "edit", "pack", root, "--dtype", "q4_tiled", "-o", out).out,
                     "left out 1 tensors");

@@ -2,10 +2,10 @@
  * which must then fail, and say why. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/repair.h"
-#include "conformance/run/judge.h"
-#include "conformance/serve.h"
-#include "conformance/text/ids.h"
+#include "conformance/formats/repair.h"
+#include "conformance/runner/judge.h"
+#include "conformance/runner/serve.h"
+#include "conformance/suite/text/ids.h"
 #include "producer/write/cmf.h"
 #include "sources/hf/safetensors.h"
 #include "tests/support/subject.h"
@@ -18,7 +18,7 @@ typedef struct {
     cf_scope *scope;
     cf_trial *trial;
     const cf_container *output; /* the reference's */
-    cf_draft draft;             /* of a CMF output: rewritten, unless the mistake sets bytes */
+    cf_new_file draft;          /* of a CMF output: rewritten, unless the mistake sets bytes */
     cf_buffer bytes;
 } bench;
 
@@ -155,7 +155,7 @@ static void trust_hashes(bench *b)
 
 static void export_everything(bench *b)
 {
-    const cf_draft whole = cf_draft_of(b->scope, given(b, "file"));
+    const cf_new_file whole = cf_new_file_of(b->scope, given(b, "file"));
 
     b->draft.tensors = whole.tensors;
     b->draft.count = whole.count;
@@ -328,7 +328,7 @@ TEST(each_writer_mistake_fails_its_case)
 
         b.output = test_load(scratch, b.trial->out);
         if (b.output->cmf)
-            b.draft = cf_draft_of(scratch, b.output);
+            b.draft = cf_new_file_of(scratch, b.output);
         catalogue[i].commit(&b);
         cf_repair_checksums(edit.ops, b.output->format, b.bytes.data, b.bytes.size);
         if (b.bytes.size > 0)

@@ -24,8 +24,8 @@ static void assert_script(cf_scope *scope, const char *script)
     assert_status(
         test_run(scope,
                  (const char *const[]){"sh", "-c", cf_sprintf(scope, "%s%s", prelude, script), "sh", program,
-                                       cf_folder_temporary(scope), test_subject_file(scope, (cf_subject){0}),
-                                       test_subject_file(scope, (cf_subject){.tuning = CF_TUNED}),
+                                       cf_folder_temporary(scope), test_subject_file(scope, (cf_fixture){0}),
+                                       test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED}),
                                        test_save_folder(test_llama(scope)), NULL}),
         0);
 }
@@ -128,7 +128,7 @@ TEST(a_second_export_removes_only_the_files_of_the_first)
 
 TEST(shards_of_two_builds_are_no_set)
 {
-    static const cf_subject others[] = {{.tuning = CF_TUNED}, {.tuning = CF_ROWS_SWAPPED}};
+    static const cf_fixture others[] = {{.tuning = CF_TUNED}, {.tuning = CF_ROWS_SWAPPED}};
 
     for (size_t i = 0; i < CF_COUNT(others); i++)
         assert_script(

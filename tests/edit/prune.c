@@ -38,7 +38,7 @@ TEST(rules_are_read_as_people_type_them)
         "1 # why\r\n"
         "drop head 0 2 in layer 1..1\rkeep layers 1",
     };
-    const char *const model = test_subject_file(scope, (cf_subject){.has_masks = true});
+    const char *const model = test_subject_file(scope, (cf_fixture){.has_masks = true});
 
     for (size_t i = 0; i < CF_COUNT(spellings); i++) {
         const cmf_file *const file = test_load(scope, with_mask(scope, model, spellings[i]))->cmf;
@@ -70,7 +70,7 @@ TEST(a_bad_rule_is_named_with_its_line)
         {"drop experts 1", "has experts"},
         {"drop heads all in layer 1", "leaves layer 1 with no head"},
     };
-    const char *const model = test_subject_file(scope, (cf_subject){0}), *const out = test_fresh_path(
+    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const out = test_fresh_path(
                                                                              scope, "out.cmf");
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
@@ -82,7 +82,7 @@ TEST(a_bad_rule_is_named_with_its_line)
 
 TEST(quality_is_the_ratio_of_measured_perplexities)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){0}), *const out = test_fresh_path(
+    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const out = test_fresh_path(
                                                                              scope, "out.cmf");
     const char *const logits = test_fresh_path(scope, "logits");
 
@@ -105,7 +105,7 @@ TEST(quality_is_the_ratio_of_measured_perplexities)
 TEST(masked_equals_defragged)
 {
     static const struct {
-        cf_subject subject;
+        cf_fixture subject;
         float tolerance; /* rounding; or, of logits near 1, what eight bits lose */
     } rows[] = {
         {{.has_masks = true}, 1e-5f},
@@ -117,9 +117,9 @@ TEST(masked_equals_defragged)
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         const char *const model = test_subject_file(scope, rows[i].subject);
-        const char *const cut = defragged(scope, model, "--task", CF_SUBJECT_TASK);
+        const char *const cut = defragged(scope, model, "--task", CF_FIXTURE_TASK);
 
-        assert_true(test_logit_gap(scope, model, "--task", CF_SUBJECT_TASK, cut) <= rows[i].tolerance);
+        assert_true(test_logit_gap(scope, model, "--task", CF_FIXTURE_TASK, cut) <= rows[i].tolerance);
         assert_true(test_logit_gap(scope, model, NULL, NULL, cut) > 0.5f);
     }
 }
@@ -130,9 +130,9 @@ TEST(a_narrowed_down_proj_falls_back_to_q8_2f)
 
     for (size_t i = 0; i < CF_COUNT(dtypes); i++) {
         const char *const model =
-            test_subject_file(scope, (cf_subject){.has_masks = true, .dtype = dtypes[i]});
+            test_subject_file(scope, (cf_fixture){.has_masks = true, .dtype = dtypes[i]});
         const cf_tensors *const cut =
-            &test_load(scope, defragged(scope, model, "--task", CF_SUBJECT_TASK))->tensors;
+            &test_load(scope, defragged(scope, model, "--task", CF_FIXTURE_TASK))->tensors;
 
         assert_ptr_equal(cf_tensors_find(cut, "model.layers.0.mlp.down_proj.weight")->payload.dtype,
                          dtypes[i]);
@@ -143,7 +143,7 @@ TEST(a_narrowed_down_proj_falls_back_to_q8_2f)
 
 TEST(experts_that_a_text_never_uses_can_go_without_a_change)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){.has_experts = true});
+    const char *const model = test_subject_file(scope, (cf_fixture){.has_experts = true});
     const char *const out = test_fresh_path(scope, "out.cmf"), *const paths[] = {model, out};
     cf_span logits[2];
 
@@ -172,7 +172,7 @@ TEST(bad_counts_are_refused)
         {"[[0,0,0,0,0,0],[]]", "counts nothing"},
         {"{\n\"0\": 1 2 3}", ":2: not JSON"},
     };
-    const char *const model = test_subject_file(scope, (cf_subject){.has_experts = true});
+    const char *const model = test_subject_file(scope, (cf_fixture){.has_experts = true});
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
         assert_contains(test_conform(scope, "edit", "defrag", model, "--counts",
@@ -182,7 +182,7 @@ TEST(bad_counts_are_refused)
                         rows[i][1]);
 }
 
-static void loop_twice(cf_scope *scope, cf_draft *draft)
+static void loop_twice(cf_scope *scope, cf_new_file *draft)
 {
     (void)scope;
     cf_json_put_uint(cf_object_member(draft->header, "arch"), "num_loops", 2);
@@ -190,7 +190,7 @@ static void loop_twice(cf_scope *scope, cf_draft *draft)
 
 TEST(what_shapes_cannot_express_is_refused)
 {
-    const char *const looped = test_redraft(scope, test_subject_file(scope, (cf_subject){0}), loop_twice);
+    const char *const looped = test_redraft(scope, test_subject_file(scope, (cf_fixture){0}), loop_twice);
     const char *const out = test_fresh_path(scope, "out.cmf");
     static const char *const rows[][2] = {{"drop neurons 3 in pass 1", "between the passes"},
                                           {"drop head 1 in layer 0", "some of its heads"},

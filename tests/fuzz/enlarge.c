@@ -1,8 +1,8 @@
 #include "conformance/fuzz/enlarge.h"
 
 #include "base/file.h"
-#include "conformance/case.h"
 #include "conformance/fuzz/oracle.h"
+#include "conformance/suite/case.h"
 #include "kernels/ops.h"
 #include "tests/support/test.h"
 

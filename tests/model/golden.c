@@ -1,7 +1,7 @@
 /* Both engines against what transformers and cortiq computed (golden/make_forward.py). */
 #include "base/text.h"
-#include "conformance/inference/logits.h"
-#include "conformance/serve.h"
+#include "conformance/runner/serve.h"
+#include "conformance/suite/forward/logits.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
 #include "sources/hf/config.h"

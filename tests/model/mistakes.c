@@ -1,8 +1,8 @@
 /* The judges: they fail and name each of the usual mistakes. */
 #include "base/json_literal.h"
-#include "conformance/inference/logits.h"
-#include "conformance/run/judge.h"
-#include "conformance/serve.h"
+#include "conformance/runner/judge.h"
+#include "conformance/runner/serve.h"
+#include "conformance/suite/forward/logits.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

@@ -1,7 +1,7 @@
 /* The judges pass honest rounding, with room to spare. */
 #include "base/file.h"
 #include "base/half.h"
-#include "conformance/inference/logits.h"
+#include "conformance/suite/forward/logits.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
 #include "tests/support/test.h"

@@ -2,8 +2,8 @@
  * that generates must catch it there. */
 #include "base/half.h"
 #include "base/text.h"
-#include "conformance/inference/mistakes.h"
-#include "conformance/inference/reweigh.h"
+#include "conformance/suite/forward/mistakes.h"
+#include "conformance/suite/forward/reweigh.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

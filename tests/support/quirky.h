@@ -2,7 +2,7 @@
 #ifndef CF_TESTS_SUPPORT_QUIRKY_H
 #define CF_TESTS_SUPPORT_QUIRKY_H
 
-#include "conformance/case.h"
+#include "conformance/suite/case.h"
 #include "tests/support/test.h"
 
 #define QUIRKY (CF_BUILD_DIR "/quirky")

@@ -1,7 +1,7 @@
 #include "tests/support/subject.h"
 
 #include "base/file.h"
-#include "conformance/text/golden.h"
+#include "conformance/suite/text/golden.h"
 #include "kernels/ops.h"
 
 #include <math.h>
@@ -14,11 +14,11 @@ static const cf_ops *one_thread(cf_scope *scope)
     return ops;
 }
 
-const char *test_subject_file(cf_scope *scope, cf_subject subject)
+const char *test_subject_file(cf_scope *scope, cf_fixture subject)
 {
     if (!subject.tokenizer.data)
         subject.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "qwen2");
-    return test_write_file(scope, "model.cmf", cf_subject_cmf(scope, one_thread(scope), &subject));
+    return test_write_file(scope, "model.cmf", cf_fixture_cmf(scope, one_thread(scope), &subject));
 }
 
 const cf_container *test_load(cf_scope *scope, const char *path)
@@ -26,10 +26,10 @@ const cf_container *test_load(cf_scope *scope, const char *path)
     return cf_container_load(scope, one_thread(scope), path, CF_DEPTH_VERIFY);
 }
 
-const char *test_redraft(cf_scope *scope, const char *path, void (*change)(cf_scope *, cf_draft *))
+const char *test_redraft(cf_scope *scope, const char *path, void (*change)(cf_scope *, cf_new_file *))
 {
     cf_edit edit = {.scope = scope, .ops = one_thread(scope), .out = test_fresh_path(scope, "changed.cmf")};
-    cf_draft draft = cf_draft_of(scope, test_load(scope, path));
+    cf_new_file draft = cf_new_file_of(scope, test_load(scope, path));
 
     change(scope, &draft);
     cf_edit_write(&edit, &draft);

@@ -1,7 +1,7 @@
 #include "tests/support/text_sources.h"
 
 #include "base/text.h"
-#include "conformance/text/golden.h"
+#include "conformance/suite/text/golden.h"
 #include "sources/tokenizer/translate.h"
 
 enum { ROWS = 448, BYTE_TYPE = 6 };

@@ -1,9 +1,9 @@
 #include "tests/support/tiny.h"
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/text.h"
-#include "conformance/inference/generation.h"
-#include "conformance/parallel.h"
+#include "conformance/suite/forward/generation.h"
 #include "producer/write/cmf.h"
 #include "tests/support/test.h"
 

@@ -2,10 +2,10 @@
 #ifndef CF_TESTS_SUPPORT_TINY_H
 #define CF_TESTS_SUPPORT_TINY_H
 
-#include "conformance/cases/tiny/tiny.h"
-#include "conformance/inference/request.h"
-#include "conformance/inference/tolerance.h"
-#include "conformance/run/judge.h"
+#include "conformance/runner/judge.h"
+#include "conformance/suite/forward/request.h"
+#include "conformance/suite/forward/tiny/tiny.h"
+#include "conformance/suite/forward/tolerance.h"
 
 /* Only the cases that are made of tiny models, without the stress cases. */
 const cf_suite *test_tiny_suite(cf_scope *scope);

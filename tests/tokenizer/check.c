@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 
-#include "conformance/text/golden.h"
+#include "conformance/suite/text/golden.h"
 #include "producer/write/cmf.h"
 #include "tests/support/subject.h"
 #include "validator/tokenizer_check.h"
@@ -9,7 +9,7 @@ static const cf_container *file_with(cf_scope *scope, const char *tokenizer, con
 {
     const cf_ops ops = cf_reference_ops();
     cJSON *const header =
-        cf_json_copy(scope, test_load(scope, test_subject_file(scope, (cf_subject){0}))->cmf->header);
+        cf_json_copy(scope, test_load(scope, test_subject_file(scope, (cf_fixture){0}))->cmf->header);
     cf_buffer bytes = {.scope = scope};
 
     cf_json_put_copy(header, "tokenizer_config", test_parse_json(scope, bundle));
@@ -126,11 +126,11 @@ TEST(lost_merges_are_noticed)
 TEST(a_p64_file_is_held_to_the_same)
 {
     const cf_ops ops = cf_reference_ops();
-    const cf_subject subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2")};
+    const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2")};
     cf_report *const report = cf_report_new(scope, "model.p64");
     cf_buffer bytes = {.scope = scope};
 
-    cf_subject_p64(scope, &ops, &subject, "gpt-2", cf_output_memory(&bytes));
+    cf_fixture_p64(scope, &ops, &subject, "gpt-2", cf_output_memory(&bytes));
     const cf_container *const file =
         cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
     cf_check_tokenizer(scope, report, file, 448, NULL);

@@ -1,7 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/text/golden.h"
-#include "conformance/text/ids.h"
+#include "conformance/suite/text/golden.h"
+#include "conformance/suite/text/ids.h"
 #include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/pattern.h"
 #include "sources/tokenizer/tokenizer.h"
@@ -202,7 +202,7 @@ TEST(refusals_name_their_cause)
 
 TEST(the_command_prints_ids_pieces_and_text)
 {
-    const char *const model = test_subject_file(scope, (cf_subject){0}), *const text =
+    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const text =
                                                                              "the\r\n<|im_end|>\033";
     const char *const ids =
         cf_json_print(scope, cf_ids_of_text(scope, golden_vocabulary(scope, "qwen2"), text));

@@ -1,7 +1,7 @@
 #include "sources/tokenizer/translate.h"
 #include "base/text.h"
-#include "conformance/text/golden.h"
-#include "conformance/text/ids.h"
+#include "conformance/suite/text/golden.h"
+#include "conformance/suite/text/ids.h"
 #include "sources/tokenizer/compare.h"
 #include "sources/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
@@ -73,7 +73,7 @@ TEST(sentencepiece_joins_the_pair_of_highest_score)
                         "[10,4,8,2,0,1,9,5,11]");
 
     const cf_container *const file = test_load(
-        scope, test_subject_file(scope, (cf_subject){.tokenizer = cf_vocabulary_json(scope, vocabulary)}));
+        scope, test_subject_file(scope, (cf_fixture){.tokenizer = cf_vocabulary_json(scope, vocabulary)}));
     const cf_special_ids special = cf_special_ids_of(scope, file, cf_vocabulary_of(scope, file));
     assert_string_equal(cf_frame_text(scope, special.frame), "1, the text");
     assert_int_equal(special.bos, 1);

@@ -1,6 +1,6 @@
 /* What happens to files in the field, done to files of both formats. */
 #include "base/text.h"
-#include "conformance/repair.h"
+#include "conformance/formats/repair.h"
 #include "kernels/ops.h"
 #include "tests/support/plain_file.h"
 #include "tests/support/test.h"

@@ -1,7 +1,7 @@
 /* Every truncation and every single-byte change of a small file of each kind ends in a verdict.
  * `make test` tries a sample of the offsets; `make every-byte` tries them all, under sanitizers. */
 #include "base/file.h"
-#include "conformance/case.h"
+#include "conformance/suite/case.h"
 #include "kernels/ops.h"
 #include "tests/support/test.h"
 #include "validator/check.h"

@@ -33,13 +33,13 @@ static const char *common_verdict(cf_scope *scope, const char *path)
     return expected;
 }
 
-static void merge_unknown_tokens(cf_scope *scope, cf_draft *draft)
+static void merge_unknown_tokens(cf_scope *scope, cf_new_file *draft)
 {
     (void)scope;
     draft->vocab = cf_span_of("{\"model\":{\"vocab\":{\"a\":0},\"merges\":[\"a a\"]}}");
 }
 
-static void add_token_without_a_row(cf_scope *scope, cf_draft *draft)
+static void add_token_without_a_row(cf_scope *scope, cf_new_file *draft)
 {
     (void)scope;
     draft->vocab = cf_span_of("{\"model\":{\"vocab\":{\"a\":0,\"b\":99999},\"merges\":[]}}");
@@ -47,7 +47,7 @@ static void add_token_without_a_row(cf_scope *scope, cf_draft *draft)
 
 TEST(the_verdict_is_that_of_one_thread)
 {
-    const char *const sound = test_subject_file(scope, (cf_subject){0});
+    const char *const sound = test_subject_file(scope, (cf_fixture){0});
     const char *const too_many = test_redraft(scope, sound, add_token_without_a_row);
     const char *const base = test_fresh_path(scope, "set");
 

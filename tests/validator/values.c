@@ -1,12 +1,12 @@
 #include "validator/values.h"
 #include "base/half.h"
-#include "conformance/dtypes/changes.h"
+#include "conformance/suite/dtypes/changes.h"
 #include "kernels/ops.h"
 #include "tests/support/test.h"
 
 static cf_tensor sample(cf_scope *scope, const cf_dtype *dtype, uint64_t rows, uint64_t cols)
 {
-    return cf_specimen_tensor(scope, &(cf_specimen){.dtype = dtype, .dims = {rows, cols}}, "w");
+    return cf_probe_tensor(scope, &(cf_probe){.dtype = dtype, .dims = {rows, cols}}, "w");
 }
 
 /* Scans a tensor as if it were a whole file. */
@@ -46,7 +46,7 @@ TEST(every_stored_float_of_every_dtype_is_seen)
         assert_int_equal(scan(scope, tensor)->finding_count, 0);
         for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {
             for (uint64_t i = 0; i < run->count * run->width; i++) {
-                uint8_t *const at = cf_specimen_bytes(&tensor) + cf_half_at(run, i);
+                uint8_t *const at = cf_probe_bytes(&tensor) + cf_half_at(run, i);
                 const uint16_t before = cf_load_u16(at);
 
                 cf_store_u16(at, 0xffff);
@@ -62,8 +62,8 @@ TEST(faults_in_several_parts_give_one_count_and_the_first_place)
 {
     const cf_tensor tensor = sample(scope, &cmf_q4_tiled, 1000, 1024);
 
-    cf_store_u16(cf_specimen_bytes(&tensor) + 31999 * 18, 0x7c00);
-    cf_store_u16(cf_specimen_bytes(&tensor) + 16001 * 18, 0x7e00);
+    cf_store_u16(cf_probe_bytes(&tensor) + 31999 * 18, 0x7c00);
+    cf_store_u16(cf_probe_bytes(&tensor) + 16001 * 18, 0x7e00);
 
     const cf_finding *const finding = only_finding(scope, tensor, FILE_VALUES_FINITE);
     assert_int_equal(finding->place.offset, 16001 * 18);
@@ -75,14 +75,14 @@ TEST(faults_in_several_parts_give_one_count_and_the_first_place)
 TEST(a_ladder_is_at_fault_only_if_a_rung_in_use_overflows)
 {
     cf_tensor tensor = sample(scope, &cmf_q4tp, 2, 32);
-    uint8_t *const rungs = cf_specimen_bytes(&tensor) + cf_rungs_at(&tensor.payload, 0);
+    uint8_t *const rungs = cf_probe_bytes(&tensor) + cf_rungs_at(&tensor.payload, 0);
 
     cf_set_ladders(scope, &tensor, CF_LADDER_BITS(0, cf_f32_to_f16(10)));
     rungs[0] = rungs[1] = 12;
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
     rungs[1] = 13;
     assert_contains(only_finding(scope, tensor, FILE_VALUES_FINITE)->message, "overflows");
-    cf_store_u16(cf_specimen_bytes(&tensor) + cf_ladder_at(&tensor.payload, 1), 0xfc00); /* log2 of 0 */
+    cf_store_u16(cf_probe_bytes(&tensor) + cf_ladder_at(&tensor.payload, 1), 0xfc00); /* log2 of 0 */
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
 }
 
@@ -91,16 +91,16 @@ TEST(only_weight_matrices_must_not_be_zero)
     cf_tensor tensor = sample(scope, &cmf_q4_tiled, 40, 64), vector = sample(scope, &cmf_f16, 1, 64);
 
     for (uint64_t tile = 0; tile < 80; tile++)
-        memset(cf_specimen_bytes(&tensor) + 18 * tile + 2, 0x88, 16);
+        memset(cf_probe_bytes(&tensor) + 18 * tile + 2, 0x88, 16);
     only_finding(scope, tensor, FILE_VALUES_DEAD);
     tensor.name = "q_norm.weight";
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
     tensor.name = "experts.bias";
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
     tensor.name = "w";
-    cf_specimen_bytes(&tensor)[tensor.payload.size - 1] = 0x98;
+    cf_probe_bytes(&tensor)[tensor.payload.size - 1] = 0x98;
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
-    memset(cf_specimen_bytes(&vector), 0, vector.payload.size);
+    memset(cf_probe_bytes(&vector), 0, vector.payload.size);
     assert_int_equal(scan(scope, vector)->finding_count, 0);
 }
 
@@ -108,7 +108,7 @@ TEST(a_damaged_tensor_is_left_to_its_checksum)
 {
     cf_tensor tensor = sample(scope, &p64_f16, 2, 2);
 
-    cf_store_u16(cf_specimen_bytes(&tensor), 0x7c00);
+    cf_store_u16(cf_probe_bytes(&tensor), 0x7c00);
     tensor.is_damaged = true;
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
 }
@@ -116,7 +116,7 @@ TEST(a_damaged_tensor_is_left_to_its_checksum)
 TEST(each_value_of_each_q1t_code_byte_is_judged)
 {
     const cf_tensor tensor = sample(scope, &cmf_q1t, 1, 32);
-    uint8_t *const codes = cf_specimen_bytes(&tensor) + 2;
+    uint8_t *const codes = cf_probe_bytes(&tensor) + 2;
 
     for (int k = 0; k < 7; k++) {
         for (int value = 255; value >= 0; value--) {
@@ -130,6 +130,6 @@ TEST(stray_ternary_bytes_are_counted_once_across_parts)
 {
     const cf_tensor tensor = sample(scope, &p64_ternary, 1500, 1001);
 
-    memset(cf_specimen_bytes(&tensor) + 10, 243, tensor.payload.size - 10);
+    memset(cf_probe_bytes(&tensor) + 10, 243, tensor.payload.size - 10);
     assert_contains(only_finding(scope, tensor, P64_TERNARY_BYTE)->message, "(300294 in all)");
 }

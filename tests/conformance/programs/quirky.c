@@ -3,8 +3,8 @@
  * It adds its process id, and that of any child it leaves behind, to LOG. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/repair.h"
-#include "conformance/serve.h"
+#include "conformance/formats/repair.h"
+#include "conformance/runner/serve.h"
 
 #include <signal.h>
 #include <stdio.h>

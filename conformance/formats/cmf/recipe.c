@@ -1,0 +1,302 @@
+/* CMF in recipes: its small model, its own steps, and the names of its fields. */
+#include "base/text.h"
+#include "conformance/suite/container/draft.h"
+
+enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
+#define UNSET_HASH "'0000000000000000'"
+
+static void add_weight(cf_draft *draft, const char *prefix, const char *name, const char *dims)
+{
+    cf_draft_add(draft, cf_sprintf(draft->scope, "%s%s.weight", prefix, name), "f16", dims);
+}
+
+/* "ffn PREFIX WIDTH" */
+static void step_ffn(cf_draft *draft, char *const *arguments)
+{
+    const char *const up = cf_sprintf(draft->scope, "%s,32", arguments[1]);
+
+    add_weight(draft, arguments[0], "gate_proj", up);
+    add_weight(draft, arguments[0], "up_proj", up);
+    add_weight(draft, arguments[0], "down_proj", cf_sprintf(draft->scope, "32,%s", arguments[1]));
+}
+
+/* A transformer block under this prefix. */
+static void step_block(cf_draft *draft, char *const *arguments)
+{
+    static const char *const weights[][2] = {
+        {"input_layernorm", "32"},     {"self_attn.q_proj", "32,32"}, {"self_attn.k_proj", "16,32"},
+        {"self_attn.v_proj", "16,32"}, {"self_attn.o_proj", "32,32"}, {"post_attention_layernorm", "32"}};
+
+    for (size_t i = 0; i < CF_COUNT(weights); i++)
+        add_weight(draft, arguments[0], weights[i][0], weights[i][1]);
+    cf_draft_follow(draft, cf_sprintf(draft->scope, "ffn %smlp. 36", arguments[0]));
+}
+
+/* Each row has every bit set but the one at `hole`, if it has such a bit. */
+static cmf_bits bits_but(cf_draft *draft, uint64_t rows, uint64_t width, uint64_t hole)
+{
+    const uint64_t stride = cf_ceil_div(width, 8);
+    uint8_t *const data = CF_NEW(draft->scope, uint8_t, rows * stride);
+
+    for (uint64_t row = 0; row < rows; row++)
+        for (uint64_t i = 0; i < width; i++)
+            data[row * stride + i / 8] |= (uint8_t)((i != hole) << i % 8);
+    return (cmf_bits){data, rows, width};
+}
+
+static void split_masks(cf_draft *draft, cf_span section)
+{
+    const uint64_t meta_size = cf_load_u32(section.data + CMF_MASKS_META_LENGTH);
+    const uint64_t first_blob = cf_round_up(CMF_MASKS_META + meta_size, CMF_MASK_ALIGNMENT);
+
+    cf_draft_set_text(draft, CF_TEXT_META, cf_slice(section, CMF_MASKS_META, meta_size));
+    draft->mask_blobs = cf_slice(section, first_blob, section.size - first_blob);
+
+    cJSON *const meta = cf_draft_json(draft, CF_TEXT_META), *record;
+    const cJSON *const records = cf_json_get(meta, "masks");
+    cJSON_ArrayForEach (record, records)
+        cf_json_put_uint(record, "blob_off", cf_json_uint(record, "blob_off", 0) - first_blob + FIRST_BLOB);
+    cf_draft_set_text(draft, CF_TEXT_META, cf_span_of(cf_json_print(draft->scope, meta)));
+}
+
+/* Three masks that suit the header. The argument may name extras: index, experts, visits. */
+static void step_masks(cf_draft *draft, char *const *arguments)
+{
+    static const char *const tasks[] = {"general", "code", "prose"};
+    const cJSON *const arch = cf_json_get(cf_draft_json(draft, CF_TEXT_HEADER), "arch");
+    const uint64_t layers = cf_json_uint(arch, "num_layers", 0);
+    const uint64_t visits =
+        layers * (strstr(arguments[0], "visits") ? cf_json_uint(arch, "num_loops", 1) : 1);
+    cmf_mask masks[CF_COUNT(tasks)];
+
+    for (size_t i = 0; i < CF_COUNT(masks); i++)
+        masks[i] =
+            (cmf_mask){.name = tasks[i],
+                       .task_id = i,
+                       .neurons = bits_but(draft, visits, cf_json_uint(arch, "intermediate_size", 0), i - 1),
+                       .heads = bits_but(draft, layers, cf_json_uint(arch, "num_attention_heads", 0), i - 1),
+                       .gates = bits_but(draft, 1, layers, layers),
+                       .experts = bits_but(draft, strstr(arguments[0], "experts") ? layers : 0,
+                                           cf_json_uint(cf_json_get(arch, "moe"), "num_experts", 0), i - 1)};
+    split_masks(draft, cmf_write_masks(draft->scope, NULL, masks, CF_COUNT(masks)));
+    cf_draft_follow(draft, "json header/section_hashes/masks " UNSET_HASH);
+    if (strstr(arguments[0], "index")) {
+        draft->cmf.index = cmf_write_index(draft->scope, masks, CF_COUNT(masks));
+        cf_draft_follow(draft, "json header/section_hashes/index " UNSET_HASH);
+    }
+}
+
+static cf_span join_masks(cf_draft *draft)
+{
+    cf_buffer section = {.scope = draft->scope};
+
+    if (!draft->mask_blobs.data)
+        return (cf_span){0};
+    cf_buffer_append_uint(&section, 3, 4);
+    cf_buffer_append_uint(&section, draft->texts[CF_TEXT_META].size, 4);
+    cf_buffer_append(&section, cf_buffer_span(&draft->texts[CF_TEXT_META]));
+    if (section.size > FIRST_BLOB)
+        cf_draft_fail(draft, "leaves no room for", "the mask metadata");
+    cf_buffer_extend(&section, FIRST_BLOB - section.size);
+    cf_buffer_append(&section, draft->mask_blobs);
+    return cf_buffer_span(&section);
+}
+
+static cmf_section section_named(const cf_draft *draft, const char *name)
+{
+    return (cmf_section)cf_draft_choice(draft, name, cmf_section_names, CMF_SECTION_COUNT);
+}
+
+/* The listed sections come last, in that order, after the others in the order of §1. */
+static void step_order(cf_draft *draft, char *const *arguments)
+{
+    cmf_section *const order = CF_NEW(draft->scope, cmf_section, CMF_SECTION_COUNT);
+    size_t count, placed = 0;
+    char **const last = cf_split(draft->scope, arguments[0], ",", &count);
+
+    for (cmf_section section = 0; section < CMF_SECTION_COUNT; section++)
+        if (!strstr(arguments[0], cmf_section_names[section]))
+            order[placed++] = section;
+    for (size_t i = 0; i < count && placed < CMF_SECTION_COUNT; i++)
+        order[placed++] = section_named(draft, last[i]);
+    draft->cmf.order = order;
+}
+
+static void step_gap(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t size = cf_draft_value(draft, arguments[1]);
+
+    if (strcmp(arguments[0], "payload") == 0)
+        cf_draft_picked(draft)->gap = size;
+    else
+        draft->cmf.gap_before[section_named(draft, arguments[0])] = size;
+}
+
+/* "shard NO COUNT": this file's share of the tensors, with its name and its header. */
+static void step_shard(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t no = cf_draft_value(draft, arguments[0]), count = cf_draft_value(draft, arguments[1]);
+    const size_t first = draft->count * (no - 1) / count, end = draft->count * no / count;
+
+    memmove(draft->tensors, draft->tensors + first, (end - first) * sizeof *draft->tensors);
+    draft->count = end - first;
+    draft->file_name = cmf_shard_path(draft->scope, "model", no, count);
+    cf_draft_follow(draft, cf_sprintf(draft->scope,
+                                      "json header/shard {'no':%" PRIu64 ",'count':%" PRIu64 "}", no, count));
+    if (no > 1)
+        cf_draft_follow(draft,
+                        "text vocab; json header/section_hashes/vocab; json header/tokenizer_config null");
+}
+
+/* "shards COUNT [ABSENT]": the whole set but for that number. Neighbours differ in their section order, and
+ * in where their directory, data and first payload start. */
+static void step_shards(cf_draft *draft, char *const *arguments)
+{
+    static const char *const orders[] = {"index", "directory,header", "data,directory"};
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+    const uint64_t absent = *arguments[1] ? cf_draft_value(draft, arguments[1]) : 0;
+
+    for (uint64_t no = 1; no <= count; no++) {
+        cf_draft shard = *draft;
+
+        if (no == absent)
+            continue;
+        shard.tensors = memcpy(CF_NEW(draft->scope, cf_draft_tensor, draft->count), draft->tensors,
+                               draft->count * sizeof *draft->tensors);
+        cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64 "; order %s", no, count,
+                                           orders[no % CF_COUNT(orders)]));
+        shard.cmf.gap_before[CMF_DIRECTORY] = no % 7;
+        shard.cmf.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
+        shard.tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
+        cf_draft_save(&shard);
+    }
+    draft->is_saved = true;
+}
+
+/* Sealing finds section hashes only in their usual spelling, so this comes before `respell header`. */
+static void step_hashes(cf_draft *draft, char *const *arguments)
+{
+    const cf_span contents[CMF_SECTION_COUNT] = {[CMF_MASKS] = join_masks(draft),
+                                                 [CMF_VOCAB] = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]),
+                                                 [CMF_INDEX] = draft->cmf.index};
+
+    (void)arguments;
+    cf_draft_set_text(
+        draft, CF_TEXT_HEADER,
+        cmf_write_header(draft->scope, draft->trial->ops, cf_draft_json(draft, CF_TEXT_HEADER), contents));
+}
+
+/* Of the records alone: names and payloads stay where they are. The same tensor stays picked. */
+static void step_shuffle(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t start = cf_draft_value(draft, "directory") + CMF_DIRECTORY_RECORDS;
+    uint8_t *const records = cf_draft_bytes(draft, start, draft->count * CMF_RECORD_SIZE);
+
+    (void)arguments;
+    for (size_t i = 1; i < draft->count; i++) {
+        const size_t other = cf_random_below(&draft->random, i);
+        const cf_draft_tensor tensor = draft->tensors[i];
+        uint8_t record[CMF_RECORD_SIZE];
+
+        memcpy(record, records + i * sizeof record, sizeof record);
+        memcpy(records + i * sizeof record, records + other * sizeof record, sizeof record);
+        memcpy(records + other * sizeof record, record, sizeof record);
+        draft->tensors[i] = draft->tensors[other];
+        draft->tensors[other] = tensor;
+        draft->picked = draft->picked == i ? other : draft->picked == other ? i : draft->picked;
+    }
+}
+
+/* With the key whose seed is 32 bytes of this value. */
+static void step_sign(cf_draft *draft, char *const *arguments)
+{
+    uint8_t seed[CF_ED25519_KEY_SIZE];
+
+    memset(seed, (int)cf_draft_value(draft, arguments[0]), sizeof seed);
+    cf_draft_seal(draft);
+    cf_draft_set_text(draft, CF_TEXT_SIGNATURE,
+                      cf_span_of(cmf_write_signature(draft->scope, cf_buffer_span(&draft->bytes), seed)));
+}
+
+/* Tells `check` whose signature to expect, by the same kind of seed. */
+static void step_pin(cf_draft *draft, char *const *arguments)
+{
+    uint8_t seed[CF_ED25519_KEY_SIZE], key[CF_ED25519_KEY_SIZE];
+
+    memset(seed, (int)cf_draft_value(draft, arguments[0]), sizeof seed);
+    cf_ed25519_public_key(draft->scope, seed, key);
+    cf_json_put_text(draft->trial->request, "key", cf_hex(draft->scope, (cf_span){key, sizeof key}));
+}
+
+static void write_cmf(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
+{
+    uint64_t *const gaps = CF_NEW(draft->scope, uint64_t, draft->count);
+    cf_buffer *const header = &draft->texts[CF_TEXT_HEADER];
+    cmf_plan plan = draft->cmf;
+    cf_json_fault fault;
+
+    for (size_t i = 0; i < draft->count; i++)
+        gaps[i] = draft->tensors[i].gap;
+    plan.header = cf_json_parse(draft->scope, cf_buffer_span(header), &fault);
+    /* A sparse file is never sealed, so its section hashes are left to the writer. */
+    if (!draft->is_saved)
+        plan.header_text = (cf_span){(const uint8_t *)cf_buffer_text(header), header->size};
+    plan.tensors = tensors;
+    plan.count = draft->count;
+    plan.gap_before_tensor = gaps;
+    plan.masks = join_masks(draft);
+    plan.vocab = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]);
+    cmf_write(draft->scope, draft->trial->ops, out, &plan);
+}
+
+static const cf_recipe_step steps[] = {
+    {"block", 1, step_block, true},   {"ffn", 2, step_ffn, true},          {"masks", 1, step_masks, true},
+    {"order", 1, step_order, true},   {"gap", 2, step_gap, true},          {"shard", 2, step_shard, true},
+    {"sign", 1, step_sign, false},    {"pin", 1, step_pin, false},         {"shards", 2, step_shards, true},
+    {"hashes", 0, step_hashes, true}, {"shuffle", 0, step_shuffle, false}, {0}};
+
+/* Taken from the spec's tables and not from layout.h, so that a slip in either shows. */
+static const cf_name names[] = {
+    {"version", "u32@0x04"},
+    {"flags", "u32@0x08"},
+    {"features", "u32@0x0c"},
+    {"header", "u64@0x10"},
+    {"header.size", "u64@0x18"},
+    {"directory", "u64@0x20"},
+    {"directory.size", "u64@0x28"},
+    {"data", "u64@0x30"},
+    {"data.size", "u64@0x38"},
+    {"masks", "u64@0x40"},
+    {"masks.size", "u64@0x48"},
+    {"vocab", "u64@0x50"},
+    {"vocab.size", "u64@0x58"},
+    {"index", "u64@0x60"},
+    {"index.size", "u64@0x68"},
+    {"header_hash", "u64@0x70"},
+    {"directory_hash", "u64@0x78"},
+    {"count", "u64@directory"},
+    {"pool", "directory+u64@(directory+8)"},
+    {"pool.size", "directory.end-pool"},
+    {"n_masks", "u32@masks"},
+    {"meta_len", "u32@(masks+4)"},
+    {"mask", "masks+1024+16*picked"},
+    {"n_entries", "u32@index"},
+
+    /* Of the picked tensor. */
+    {"record", "directory+16+56*picked"},
+    {"name_off", "u32@record"},
+    {"name", "pool+name_off"},
+    {"name.size", "u16@(record+4)"},
+    {"dtype", "u8@(record+6)"},
+    {"ndim", "u8@(record+7)"},
+    {"dim0", "u32@(record+8)"},
+    {"dim1", "u32@(record+12)"},
+    {"off", "u64@(record+32)"},
+    {"payload", "data+off"},
+    {"payload.size", "u64@(record+40)"},
+    {"hash", "u64@(record+48)"},
+    {0},
+};
+
+const cf_dialect cmf_dialect = {CF_CMF,           CF_DTYPES_CMF,     steps, names, cmf_bases, write_cmf,
+                                CMF_PAYLOAD_LIST, CMF_PAYLOAD_DECODE};

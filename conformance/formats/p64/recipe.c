@@ -1,0 +1,199 @@
+/* P64 in recipes: its small model, its own steps, and the names of its fields. */
+#include "base/text.h"
+#include "conformance/suite/container/draft.h"
+
+static void add_weight(cf_draft *draft, uint16_t role, uint32_t layer, const char *dims)
+{
+    const char *const stem = p64_role_stem(role);
+    const char *const name = role < P64_ROLE_TOKEN_EMBD
+                                 ? cf_sprintf(draft->scope, "blk.%" PRIu32 ".%s.weight", layer, stem)
+                                 : cf_sprintf(draft->scope, "%s.weight", stem);
+    p64_entry *const entry = &cf_draft_add(draft, name, strchr(dims, ',') ? "f16" : "f32", dims)->entry;
+
+    entry->role = role;
+    entry->layer = layer;
+}
+
+/* A llama of this many layers, in the order of §7.3. */
+static void step_model(cf_draft *draft, char *const *arguments)
+{
+    static const struct {
+        uint16_t role;
+        const char *dims;
+    } per_layer[] = {
+        {P64_ROLE_ATTN_NORM, "16"},   {P64_ROLE_ATTN_Q, "16,16"},      {P64_ROLE_ATTN_K, "16,8"},
+        {P64_ROLE_ATTN_V, "16,8"},    {P64_ROLE_ATTN_OUTPUT, "16,16"}, {P64_ROLE_FFN_NORM, "16"},
+        {P64_ROLE_FFN_GATE, "16,11"}, {P64_ROLE_FFN_UP, "16,11"},      {P64_ROLE_FFN_DOWN, "11,16"}};
+    const uint32_t layers = (uint32_t)cf_draft_value(draft, arguments[0]);
+
+    draft->p64.hparams = (p64_hparams){.n_layer = layers,
+                                       .n_embd = 16,
+                                       .n_head = 2,
+                                       .n_kv_head = 1,
+                                       .vocab_size = 8,
+                                       .rope_freq_base = 10000,
+                                       .rope_scale = 1};
+    for (uint32_t layer = 0; layer < layers; layer++)
+        for (size_t i = 0; i < CF_COUNT(per_layer); i++)
+            add_weight(draft, per_layer[i].role, layer, per_layer[i].dims);
+    add_weight(draft, P64_ROLE_TOKEN_EMBD, layers, "16,8");
+    add_weight(draft, P64_ROLE_OUTPUT, layers, "16,8");
+    add_weight(draft, P64_ROLE_OUTPUT_NORM, layers, "16");
+}
+
+/* Of this version, or none. */
+static void step_tokenizer(cf_draft *draft, char *const *arguments)
+{
+    static const char *const words[] = {"<s>", "</s>", "a", "b", "c", "d", "ab", "cd"};
+    cf_span tokens[CF_COUNT(words)];
+    const q42t_tokenizer tokenizer = {.version = (uint16_t)cf_draft_value(draft, arguments[0]),
+                                      .eos = 1,
+                                      .add_bos = true,
+                                      .pre_tokenizer = cf_span_of("llama-bpe"),
+                                      .tokens = tokens,
+                                      .token_count = CF_COUNT(tokens),
+                                      .merges = &tokens[2],
+                                      .merge_count = 2,
+                                      .stops = {1},
+                                      .stop_count = 1};
+
+    for (size_t i = 0; i < CF_COUNT(words); i++)
+        tokens[i] = cf_span_of(words[i]);
+    draft->p64.tokenizer = tokenizer.version ? q42t_write(draft->scope, &tokenizer) : (cf_span){0};
+}
+
+/* What §13.3's producer would have made of the same tensors. */
+static void step_transcode(cf_draft *draft, char *const *arguments)
+{
+    (void)arguments;
+    draft->p64.flags = P64_FLAG_LITTLE_ENDIAN | P64_FLAG_RAW;
+    draft->p64.hparams = (p64_hparams){.n_layer = draft->p64.hparams.n_layer};
+    draft->p64.tokenizer = (cf_span){0};
+    for (size_t i = 0; i < draft->count; i++) {
+        uint64_t *const dims = draft->tensors[i].tensor.dims, columns = dims[0];
+
+        draft->tensors[i].entry.name_hash &= P64_SHORT_HASH_MASK;
+        if (dims[1] > 0) {
+            dims[0] = dims[1];
+            dims[1] = columns;
+        }
+    }
+}
+
+static void step_page(cf_draft *draft, char *const *arguments)
+{
+    draft->p64.page_size = (uint32_t)cf_draft_value(draft, arguments[0]);
+}
+
+static void step_flags(cf_draft *draft, char *const *arguments)
+{
+    draft->p64.flags = (uint16_t)cf_draft_value(draft, arguments[0]);
+}
+
+static void step_layer(cf_draft *draft, char *const *arguments)
+{
+    cf_draft_picked(draft)->entry.layer = (uint32_t)cf_draft_value(draft, arguments[0]);
+}
+
+static void step_gap(cf_draft *draft, char *const *arguments)
+{
+    static const char *const parts[P64_PART_COUNT] = {"hparams",  "schedule",  "tensors",   "strings",
+                                                      "manifold", "tokenizer", "checksums", "blobs"};
+
+    draft->p64.gap_before[cf_draft_choice(draft, arguments[0], parts, P64_PART_COUNT)] =
+        (uint32_t)cf_draft_value(draft, arguments[1]);
+}
+
+static void step_with(cf_draft *draft, char *const *arguments)
+{
+    static const char *const names[] = {"paged-blobs", "blank-schedule", "blank-manifold", "no-leading-nul"};
+    bool *const quirks[] = {&draft->p64.every_blob_on_a_page, &draft->p64.zero_schedule,
+                            &draft->p64.zero_manifold, &draft->p64.no_leading_nul};
+
+    *quirks[cf_draft_choice(draft, arguments[0], names, CF_COUNT(names))] = true;
+}
+
+/* Upstream's later record of model settings, all zero, in the last bytes of the tokenizer section. */
+static void step_extension(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t size = cf_draft_value(draft, arguments[1]);
+    uint8_t *const record = cf_draft_bytes(draft, cf_draft_value(draft, "checksums") - size, size);
+
+    memcpy(record, arguments[0], strlen(arguments[0]) + 1);
+    cf_store_u32(record + size - 4, cf_crc32c(draft->trial->ops, (cf_span){record, size - 4}));
+    cf_draft_follow(draft, cf_sprintf(draft->scope,
+                                      "put 44 ETLMDTA; u32@52 = tokenizer.size-%s; u32@56 = %s; u16@60 = 1",
+                                      arguments[1], arguments[1]));
+}
+
+static void write_p64(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
+{
+    p64_entry *const entries = CF_NEW(draft->scope, p64_entry, draft->count);
+    p64_plan plan = draft->p64;
+
+    for (size_t i = 0; i < draft->count; i++)
+        entries[i] = draft->tensors[i].entry;
+    plan.tensors = tensors;
+    plan.entries = entries;
+    plan.count = draft->count;
+    p64_write(draft->scope, draft->trial->ops, out, &plan);
+}
+
+static const cf_recipe_step steps[] = {{"model", 1, step_model, true},
+                                       {"tokenizer", 1, step_tokenizer, true},
+                                       {"transcode", 0, step_transcode, true},
+                                       {"page", 1, step_page, true},
+                                       {"flags", 1, step_flags, true},
+                                       {"layer", 1, step_layer, true},
+                                       {"gap", 2, step_gap, true},
+                                       {"with", 1, step_with, true},
+                                       {"extension", 2, step_extension, false},
+                                       {0}};
+
+/* Taken from the spec's tables and not from layout.h, so that a slip in either shows. */
+static const cf_name names[] = {
+    {"version", "u16@4"},
+    {"flags", "u16@6"},
+    {"schedule", "u32@8"},
+    {"schedule.size", "64*n_layer"},
+    {"tensors", "u32@12"},
+    {"tensors.size", "64*tensor_count"},
+    {"tokenizer", "u32@16"},
+    {"tokenizer.size", "checksums-tokenizer"},
+    {"hparams", "u32@20"},
+    {"hparams.size", "64"},
+    {"strings", "u32@24"},
+    {"strings.size", "manifold-strings"},
+    {"checksums", "u32@28"},
+    {"checksums.size", "4*(tensor_count+1)"},
+    {"manifold", "u32@32"},
+    {"manifold.size", "64*(n_layer+1)"},
+    {"tensor_count", "u32@36"},
+    {"page_size", "u32@40"},
+    {"n_layer", "u32@hparams"},
+    {"metadata_crc", "u32@checksums"},
+    {"token_count", "u32@(tokenizer+24+u32@(tokenizer+20))"},
+
+    /* Of the picked tensor. */
+    {"entry", "tensors+64*picked"},
+    {"name_offset", "u32@entry"},
+    {"name", "strings+name_offset"},
+    {"name.size", "name.length"},
+    {"role", "u16@(entry+4)"},
+    {"dtype", "u16@(entry+6)"},
+    {"manifold_idx", "u32@(entry+8)"},
+    {"rank", "u32@(entry+12)"},
+    {"dim0", "u32@(entry+16)"},
+    {"dim1", "u32@(entry+20)"},
+    {"dim2", "u32@(entry+24)"},
+    {"dim3", "u32@(entry+28)"},
+    {"blob", "u32@(entry+32)"},
+    {"blob.size", "u32@(entry+36)"},
+    {"source_offset", "u64@(entry+40)"},
+    {"name_hash", "u64@(entry+48)"},
+    {"crc", "u32@(checksums+4*(picked+1))"},
+    {0},
+};
+
+const cf_dialect p64_dialect = {CF_P64,           CF_DTYPES_P64,     steps, names, p64_bases, write_p64,
+                                P64_PAYLOAD_LIST, P64_PAYLOAD_DECODE};

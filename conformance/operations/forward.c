@@ -1,4 +1,0 @@
-/* The logits at every position, with any mask or skill that the request names. */
-#include "conformance/inference/logits.h"
-
-const cf_operation cf_operation_forward = {.name = "forward", .serve = cf_serve_logits, CF_LOGIT_HOOKS};

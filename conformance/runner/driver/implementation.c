@@ -1,0 +1,345 @@
+#include "conformance/runner/driver/implementation.h"
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/wording.h"
+#include "conformance/runner/driver/adapter.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+const char *const cf_arithmetic_names[] = {"f32", "f16", "int8"};
+
+static const char placeholder[] = "{file}";
+static const double time_to_finish = 1;
+enum { QUOTED_OUTPUT = 380 }; /* the program's words for two formats must fit one cf_error */
+
+struct cf_worker {
+    struct cf_pool *pool;
+    cf_adapter adapter;
+    bool is_taken;
+};
+
+struct cf_pool {
+    pthread_mutex_t lock;
+    pthread_cond_t freed;
+    cf_worker *workers;
+    size_t count;
+};
+
+static struct cf_pool *new_pool(cf_scope *scope, const cf_command *command)
+{
+    struct cf_pool *const pool = CF_NEW(scope, struct cf_pool, 1);
+
+    *pool = (struct cf_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                             CF_NEW(scope, cf_worker, command->jobs), command->jobs};
+    for (size_t i = 0; i < pool->count; i++)
+        pool->workers[i] = (cf_worker){pool, {.scope = cf_scope_new(NULL), .argv = command->argv}, false};
+    return pool;
+}
+
+static void close_pool(void *arg)
+{
+    const struct cf_pool *const pool = arg;
+    const double deadline = cf_seconds() + time_to_finish;
+
+    for (size_t i = 0; i < pool->count; i++) {
+        cf_adapter_dismiss(&pool->workers[i].adapter, deadline);
+        cf_scope_free(pool->workers[i].adapter.scope);
+    }
+}
+
+static void give_back(void *arg)
+{
+    cf_worker *const taken = arg;
+
+    pthread_mutex_lock(&taken->pool->lock);
+    taken->is_taken = false;
+    pthread_cond_signal(&taken->pool->freed);
+    pthread_mutex_unlock(&taken->pool->lock);
+}
+
+cf_worker *cf_worker_take(cf_scope *scope, cf_implementation *implementation)
+{
+    struct cf_pool *const pool = implementation->pool;
+    size_t i = 0;
+
+    pthread_mutex_lock(&pool->lock);
+    while (pool->workers[i].is_taken)
+        if (++i == pool->count) {
+            pthread_cond_wait(&pool->freed, &pool->lock);
+            i = 0;
+        }
+    pool->workers[i].is_taken = true;
+    pthread_mutex_unlock(&pool->lock);
+    cf_defer(scope, give_back, &pool->workers[i]);
+    return &pool->workers[i];
+}
+
+static char **arguments_for(cf_scope *scope, char *const *argv, const char *file)
+{
+    char **words = NULL;
+    size_t count = 0;
+    bool has_place = false;
+
+    for (; *argv; argv++) {
+        has_place |= strstr(*argv, placeholder) != NULL;
+        *CF_PUSH(scope, words, count) = cf_replace_all(scope, *argv, placeholder, file);
+    }
+    if (!has_place)
+        *CF_PUSH(scope, words, count) = cf_sprintf(scope, "%s", file);
+    return cf_grow(scope, words, count, 1, sizeof *words);
+}
+
+char *cf_command_text(cf_scope *scope, const cf_command *command, const char *file)
+{
+    cf_buffer text = {.scope = scope};
+
+    for (char *const *word = file ? arguments_for(scope, command->argv, file) : command->argv; *word; word++)
+        cf_buffer_printf(&text, "%s%s", text.size ? " " : "", cf_escape_shell(scope, *word));
+    return cf_buffer_text(&text);
+}
+
+/* "cortiq verify", without the folders. */
+static char *name_from_command(cf_scope *scope, const cf_command *command)
+{
+    cf_buffer name = {.scope = scope};
+
+    for (char *const *word = command->argv; *word; word++)
+        cf_buffer_printf(&name, "%s%s", name.size ? " " : "", cf_path_name(*word));
+    return cf_buffer_text(&name);
+}
+
+static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_question *question)
+{
+    cf_scope *const life = cf_scope_new(scope);
+    const double started = cf_seconds();
+    cf_process *const process = cf_process_start(
+        life, arguments_for(life, command->argv, cf_request_text(question->request, "file")));
+    cf_span output;
+
+    cf_process_close_input(process);
+    while (cf_process_wait(process, started + question->timeout, &output) == CF_PROCESS_WROTE)
+        cf_transcript_add(&process->chatter, output);
+    question->seconds = cf_seconds() - started;
+
+    cf_reply reply = cf_process_failure(scope, process, question->timeout);
+    const int code = !process->pid && WIFEXITED(process->status) ? WEXITSTATUS(process->status) : -1;
+    if (code == 0)
+        reply = (cf_reply){.status = CF_REPLY_OK, .summary = "accepted (exit status 0)"};
+    else if (code > 0 && command->rejects_with[code])
+        reply = (cf_reply){.status = CF_REPLY_REJECT,
+                           .summary = cf_sprintf(scope, "rejected (exit status %d)", code)};
+    else if (code > 0)
+        reply.summary = cf_sprintf(scope, "%s, which is no rejection (see --reject-exit)", reply.summary);
+    cf_process_annotate(scope, process, &reply);
+    cf_scope_free(life);
+    return reply;
+}
+
+bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request)
+{
+    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+        if (strcmp(cf_request_text(request, "format"), cf_format_names[format]) == 0)
+            return implementation->reads[format] &&
+                   cf_json_lists(implementation->ops, cf_request_text(request, "op"));
+    return false;
+}
+
+static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementation, cf_adapter *adapter,
+                            cf_question *question)
+{
+    const cJSON *request;
+
+    if (!adapter->process || question->needs_fresh_process) {
+        cf_reply hello = cf_adapter_restart(scope, adapter, question->timeout);
+
+        if (hello.status != CF_REPLY_OK) {
+            hello.status = hello.status == CF_REPLY_TIMEOUT ? CF_REPLY_TIMEOUT : CF_REPLY_CRASH;
+            hello.summary = cf_sprintf(scope, "did not start again: %s", hello.summary);
+            return hello;
+        }
+    }
+    cJSON_ArrayForEach (request, question->earlier) {
+        if (!cf_implementation_takes(implementation, request))
+            continue;
+
+        cf_reply reply = cf_adapter_ask(scope, adapter, request, question->timeout);
+        /* Such a request may be one to refuse, and "error" is then a fair answer. */
+        if (!reply.body && (reply.status == CF_REPLY_CRASH || reply.status == CF_REPLY_TIMEOUT)) {
+            reply.summary = cf_sprintf(scope, "%s, on an earlier request of the case", reply.summary);
+            return reply;
+        }
+    }
+
+    const double started = cf_seconds();
+    const cf_reply reply = cf_adapter_ask(scope, adapter, question->request, question->timeout);
+    question->seconds = cf_seconds() - started;
+    return reply;
+}
+
+cf_reply cf_worker_ask(cf_scope *scope, cf_implementation *implementation, cf_worker *worker,
+                       cf_question *question)
+{
+    cf_require_uninterrupted();
+
+    cf_reply reply = implementation->command.is_adapter
+                         ? ask_adapter(scope, implementation, &worker->adapter, question)
+                         : ask_command(scope, &implementation->command, question);
+    cf_sweep_strays();
+    reply.arithmetic = implementation->arithmetic;
+    return reply;
+}
+
+uint64_t cf_worker_process(const cf_worker *worker)
+{
+    return worker->adapter.starts
+               ? worker->adapter.starts * CF_MAX_JOBS + (uint64_t)(worker - worker->pool->workers)
+               : 0;
+}
+
+cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question)
+{
+    cf_scope *const turn = cf_scope_new(scope);
+    const cf_reply reply =
+        cf_worker_ask(scope, implementation, cf_worker_take(turn, implementation), question);
+
+    cf_scope_free(turn);
+    return reply;
+}
+
+bool cf_implementation_has(const cf_implementation *implementation, const cf_operation *op)
+{
+    return implementation->command.is_adapter ? cf_json_lists(implementation->ops, op->name)
+                                              : op == implementation->command.op;
+}
+
+/* A usage message says most at its start, and a traceback at its end. */
+static const char *reply_text(cf_scope *scope, const cf_reply *reply)
+{
+    const char *said = cf_replace_all(scope, reply->message, "\n", " | ");
+    const size_t size = strlen(said);
+
+    if (size > QUOTED_OUTPUT)
+        said = cf_sprintf(scope, "%.*s ... %s", QUOTED_OUTPUT / 2, said, said + size - QUOTED_OUTPUT / 2);
+    return cf_sprintf(scope, "%s%s%s", reply->summary, size ? ": " : "", said);
+}
+
+static cf_arithmetic stated_arithmetic(const cJSON *hello)
+{
+    const char *const name = cf_json_text(hello, "arithmetic");
+
+    for (size_t i = 0; i < CF_COUNT(cf_arithmetic_names); i++)
+        if (!name || strcmp(name, cf_arithmetic_names[i]) == 0)
+            return (cf_arithmetic)i;
+    cf_fail(CF_USAGE, "the adapter's \"arithmetic\" is \"%s\", and must be f32, f16 or int8", name);
+}
+
+/* Gives the formats that it lists. */
+static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
+{
+    const cf_reply hello =
+        cf_adapter_restart(scope, &implementation->pool->workers[0].adapter, implementation->command.timeout);
+    const cJSON *const formats = cf_json_get(hello.body, "formats");
+    const char *const name = cf_json_text(hello.body, "name");
+
+    if (hello.status != CF_REPLY_OK)
+        cf_fail(CF_IO, "the adapter did not answer hello with \"ok\": %s%s", reply_text(scope, &hello),
+                hello.status == CF_REPLY_TIMEOUT ? " (does it flush each line, and echo \"id\"?)" : "");
+    implementation->ops = cf_json_get(hello.body, "ops");
+    if (!cJSON_IsArray(formats) || !cJSON_IsArray(implementation->ops))
+        cf_fail(CF_USAGE, "the adapter's answer to hello needs the arrays \"formats\" and \"ops\"");
+    if (name && *name)
+        implementation->name = name;
+    implementation->version = cf_json_text(hello.body, "version");
+    implementation->arithmetic = stated_arithmetic(hello.body);
+    return formats;
+}
+
+const cf_case *cf_plain_case(const cf_suite *suite, cf_format format)
+{
+    char id[32];
+
+    snprintf(id, sizeof id, "%s/plain", cf_format_names[format]);
+
+    const cf_case *const plain = cf_suite_find(suite, id);
+    if (!plain)
+        cf_fail(CF_USAGE, "the suite lacks the case %s", id);
+    return plain;
+}
+
+/* Why the command does not read the format, or NULL. */
+static const char *probe(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
+                         cf_format format)
+{
+    const cf_trial *const trial = cf_trial_build(
+        scope, cf_plain_case(suite, format), cf_sprintf(scope, "%s/%d", implementation->folder, (int)format));
+    const cf_reply reply = cf_implementation_ask(
+        scope, implementation,
+        &(cf_question){.request = trial->request, .timeout = implementation->command.timeout});
+    if (reply.status == CF_REPLY_OK)
+        return NULL;
+    return cf_replace_all(scope, cf_sprintf(scope, "given a plain valid file, %s", reply_text(scope, &reply)),
+                          cf_trial_path(trial, ""), "");
+}
+
+cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite, const cf_command *command)
+{
+    cf_implementation *const implementation = CF_NEW(scope, cf_implementation, 1);
+
+    /* Under RUST_BACKTRACE=1, a Rust program would spend most of the run on a trace for each rejection. */
+    setenv("RUST_LIB_BACKTRACE", "0", false);
+    implementation->command = *command;
+    implementation->name = name_from_command(scope, command);
+    implementation->folder = cf_supervise(scope);
+    implementation->pool = new_pool(scope, command);
+    cf_defer(scope, close_pool, implementation->pool);
+
+    const cJSON *const listed = command->is_adapter ? greet(scope, implementation) : NULL;
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+        if (command->format != CF_NO_FORMAT && command->format != format)
+            continue;
+
+        const char *const why_not = !listed ? probe(scope, suite, implementation, format)
+                                    : cf_json_lists(listed, cf_format_names[format])
+                                        ? NULL
+                                        : "the adapter does not list it";
+        implementation->reads[format] = !why_not;
+        implementation->why_not_read[format] = why_not;
+    }
+    return implementation;
+}
+
+bool cf_implementation_reads_any(const cf_implementation *implementation)
+{
+    bool reads = false;
+
+    for (size_t format = 0; format < CF_COUNT(implementation->reads); format++)
+        reads |= implementation->reads[format];
+    return reads;
+}
+
+void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation)
+{
+    cf_buffer reasons = {.scope = scope};
+
+    if (cf_implementation_reads_any(implementation))
+        return;
+    for (size_t format = 0; format < CF_COUNT(implementation->why_not_read); format++)
+        if (implementation->why_not_read[format])
+            cf_buffer_printf(&reasons, " [%s: %s]", cf_format_names[format],
+                             implementation->why_not_read[format]);
+    cf_fail(CF_IO, "%s reads no format that was tried:%s", implementation->command.argv[0],
+            cf_buffer_text(&reasons));
+}
+
+cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command)
+{
+    cf_implementation *const implementation = cf_implementation_meet(scope, suite, command);
+
+    cf_require_some_format(scope, implementation);
+    return implementation;
+}

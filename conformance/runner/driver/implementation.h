@@ -1,0 +1,75 @@
+/* Talks to an implementation, in file mode or adapter mode, and outlives whatever it does. */
+#ifndef CF_CONFORMANCE_RUNNER_DRIVER_IMPLEMENTATION_H
+#define CF_CONFORMANCE_RUNNER_DRIVER_IMPLEMENTATION_H
+
+#include "conformance/runner/driver/supervisor.h"
+#include "conformance/suite/case.h"
+
+enum { CF_EXIT_STATUSES = 256 };
+
+typedef struct {
+    char *const *argv; /* ends with NULL */
+    bool is_adapter;
+    cf_format format; /* the only one to try, or CF_NO_FORMAT */
+    double timeout;   /* in seconds */
+    size_t jobs;      /* how many of its processes may run at once */
+    /* File mode only. */
+    const cf_operation *op; /* open or verify: what the command does */
+    bool rejects_with[CF_EXIT_STATUSES];
+} cf_command;
+
+typedef struct {
+    cf_command command;
+    const char *folder; /* temporary: make each request's own folder in it */
+    const char *name, *version;
+    cf_arithmetic arithmetic;
+    bool reads[CF_CMF + 1];
+    const char *why_not_read[CF_CMF + 1]; /* NULL if it is read, or was not to be tried */
+    const cJSON *ops;                     /* an adapter's own list */
+    struct cf_pool *pool;
+} cf_implementation;
+
+extern const char *const cf_arithmetic_names[CF_ARITHMETIC_INT8 + 1];
+
+/* The file that shows whether a format is read at all. */
+const cf_case *cf_plain_case(const cf_suite *suite, cf_format format);
+
+/* Greets an adapter, or tries a command on the plain file of each format. The scope's end leaves nothing
+ * behind: see cf_supervise. */
+cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite, const cf_command *command);
+bool cf_implementation_reads_any(const cf_implementation *implementation);
+/* Fails, with the program's own output, if it reads no format. */
+void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation);
+/* Meets it, and requires some format. */
+cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command);
+bool cf_implementation_has(const cf_implementation *implementation, const cf_operation *op);
+/* Whether an adapter lists the request's operation and its format. */
+bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request);
+
+typedef struct {
+    const cJSON *request; /* "op", "format", "file" and the arguments, without "id" */
+    double timeout;
+    bool needs_fresh_process;
+    double seconds;       /* set to how long the answer took, without the wait for a process */
+    const cJSON *earlier; /* see cf_trial; any whose operation or format the adapter lacks is left out */
+} cf_question;
+
+/* From any thread; it waits while `jobs` others are asking. An adapter is restarted after a crash or a
+ * time-out. Fails only after Ctrl-C, or if the program can no longer be started. */
+cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question);
+
+/* The right to run one process, for questions that must reach the same one. An adapter stays with its worker.
+ */
+typedef struct cf_worker cf_worker;
+
+/* Waits for a free one, and holds it until the scope ends. */
+cf_worker *cf_worker_take(cf_scope *scope, cf_implementation *implementation);
+cf_reply cf_worker_ask(cf_scope *scope, cf_implementation *implementation, cf_worker *worker,
+                       cf_question *question);
+/* A number that only the adapter process which was last asked in this worker has; 0 in file mode. */
+uint64_t cf_worker_process(const cf_worker *worker);
+
+/* Quoted for a shell. With a file: the command as file mode would run it on that. */
+char *cf_command_text(cf_scope *scope, const cf_command *command, const char *file);
+
+#endif

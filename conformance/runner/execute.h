@@ -1,0 +1,38 @@
+/* Puts one case to an implementation: its files, each request that it calls for, and the score. */
+#ifndef CF_CONFORMANCE_RUNNER_EXECUTE_H
+#define CF_CONFORMANCE_RUNNER_EXECUTE_H
+
+#include "conformance/runner/budget.h"
+#include "conformance/runner/run.h"
+
+#include <stdatomic.h>
+
+/* What the cases of one run share, on any thread. */
+typedef struct {
+    const cf_run *run;
+    cf_implementation *implementation;
+    cf_budget *budget;
+    const char *own_folder; /* for the judge's files: the implementation is never told of it */
+    atomic_size_t folders;
+} cf_executor;
+
+typedef struct cf_prepared_case cf_prepared_case;
+
+/* Whether the implementation has what it takes to be asked this case. */
+bool cf_can_execute(const cf_executor *executor, const cf_case *test);
+/* Builds the case. Its files go when the scope ends. */
+cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test);
+
+typedef struct {
+    cf_worker *worker;
+    cf_scope *turn; /* or NULL. Freed after the last request, so that judging holds nobody up. */
+    bool needs_fresh_process;
+    bool omits_earlier;
+    bool is_repeat;   /* only the outcome is wanted */
+    uint64_t process; /* set to the one that was asked: see cf_worker_process */
+} cf_execution;
+
+/* Scored as if the case's twin had passed. The result's strings last as long as the prepared. */
+cf_result cf_case_execute(cf_prepared_case *prepared, cf_execution *execution);
+
+#endif

@@ -1,0 +1,319 @@
+#include "conformance/runner/run.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "conformance/formats/cmf/hash_mistakes.h"
+#include "conformance/runner/judge.h"
+#include "conformance/runner/retry.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    cf_scope *scope; /* the run's: used under the lock */
+    const cf_run_plan *plan;
+    cf_run *run;
+    cf_executor executor;
+    cf_turn *queue; /* the first are those of --after */
+    size_t queued, done, failures;
+    size_t next_turn;
+    cf_result *results; /* for each case of the suite */
+    pthread_mutex_t lock, huge_lock;
+    pthread_cond_t turn_passed;
+} runner;
+
+bool cf_run_names(const cf_run *run, const cf_profile *profile)
+{
+    const cf_profile *const *named = run->required;
+
+    while (*named && *named != profile)
+        named++;
+    return *named != NULL;
+}
+
+bool cf_run_requires(const cf_run *run, const cf_profile *profile)
+{
+    return profile->is_container || cf_run_names(run, profile);
+}
+
+static int compare_with_result(const void *test, const void *result)
+{
+    return strcmp(((const cf_case *)test)->id, ((const cf_result *)result)->test->id);
+}
+
+const cf_result *cf_run_find(const cf_run *run, const cf_case *test)
+{
+    return bsearch(test, run->results, run->count, sizeof *run->results, compare_with_result);
+}
+
+static int compare_results(const void *a, const void *b)
+{
+    return strcmp(((const cf_result *)a)->test->id, ((const cf_result *)b)->test->id);
+}
+
+void cf_run_sort(cf_run *run)
+{
+    qsort(run->results, run->count, sizeof *run->results, compare_results);
+}
+
+static void record(cf_scope *scope, runner *r, cf_result result)
+{
+    const char **const texts[] = {&result.expected, &result.happened, &result.message,
+                                  &result.mistake,  &result.altered,  &result.sent};
+    cf_scope *const holding = cf_scope_new(scope);
+
+    cf_lock(holding, &r->lock);
+    for (size_t i = 0; i < CF_COUNT(texts); i++)
+        *texts[i] = *texts[i] && **texts[i] ? cf_sprintf(r->scope, "%s", *texts[i]) : NULL;
+    r->results[result.test->index] = result;
+    r->failures += cf_is_failure(&result);
+    if (r->plan->progress)
+        r->plan->progress(++r->done, r->queued, r->failures);
+    cf_scope_free(holding);
+}
+
+/* Cases get their processes in the order of the queue, whichever is built first. */
+typedef struct {
+    runner *runner;
+    size_t position;
+} ticket;
+
+static void await_turn(const ticket *t)
+{
+    runner *const r = t->runner;
+
+    pthread_mutex_lock(&r->lock);
+    while (r->next_turn < t->position)
+        pthread_cond_wait(&r->turn_passed, &r->lock);
+    pthread_mutex_unlock(&r->lock);
+}
+
+/* A case that fails to build must pass its turn on too. */
+static void pass_turn(void *arg)
+{
+    const ticket *const t = arg;
+
+    await_turn(t);
+    pthread_mutex_lock(&t->runner->lock);
+    t->runner->next_turn++;
+    pthread_cond_broadcast(&t->runner->turn_passed);
+    pthread_mutex_unlock(&t->runner->lock);
+}
+
+static void run_case(cf_scope *scope, void *arg, size_t position)
+{
+    runner *const r = arg;
+    cf_turn *const turn = &r->queue[position];
+    ticket *const place = CF_NEW(scope, ticket, 1);
+    cf_scope *const waiting = cf_scope_new(scope);
+
+    *place = (ticket){r, position};
+    cf_defer(waiting, pass_turn, place);
+
+    cf_prepared_case *const prepared = cf_case_prepare(scope, &r->executor, turn->test);
+    cf_execution execution = {.turn = cf_scope_new(scope)};
+    await_turn(place);
+    if (turn->test->is_huge)
+        cf_lock(execution.turn, &r->huge_lock);
+    execution.worker = cf_worker_take(execution.turn, r->executor.implementation);
+    cf_scope_free(waiting);
+
+    const cf_result result = cf_case_execute(prepared, &execution);
+    turn->process = execution.process;
+    record(scope, r, result);
+}
+
+static cf_result not_asked(const runner *r, const cf_case *test)
+{
+    const char *const why = !r->executor.implementation->reads[test->format] ? CF_NOT_READ
+                            : r->run->is_adapter                             ? CF_NOT_LISTED
+                                                 : "needs an adapter for this operation";
+
+    return (cf_result){.test = test, .op = test->op, .outcome = CF_OUTCOME_UNSUPPORTED, .happened = why};
+}
+
+static void queue_earlier_cases(cf_scope *scope, runner *r, const bool *is_selected)
+{
+    for (size_t i = 0; i < r->plan->after.count; i++) {
+        const char *const id = r->plan->after.items[i];
+        const cf_case *const test = cf_suite_find(r->run->suite, id);
+
+        if (!test || !cf_can_execute(&r->executor, test))
+            cf_fail(CF_USAGE, "--after names \"%.200s\", %s", id,
+                    test ? "which needs a format or an operation that it lacks"
+                         : "which is not the id of a case (see conform cases)");
+        if (is_selected[test->index])
+            cf_fail(CF_USAGE, "%s is both selected and named by --after", id);
+        CF_PUSH(scope, r->queue, r->queued)->test = test;
+    }
+}
+
+static void queue_cases(cf_scope *scope, runner *r, const bool *is_needed)
+{
+    const cf_suite *const suite = r->run->suite;
+
+    /* The valid ones first, so that they run before any budget is lost. */
+    for (cf_expectation expect = CF_EXPECT_ACCEPT; expect <= CF_EXPECT_EITHER; expect++)
+        for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
+            if (is_needed[test->index] && test->expect == expect && cf_can_execute(&r->executor, test))
+                CF_PUSH(scope, r->queue, r->queued)->test = test;
+}
+
+/* Twins that were not selected go last, so that nothing comes between --after's cases and the selected. */
+static void fill_queue(cf_scope *scope, runner *r, const bool *is_selected)
+{
+    const cf_suite *const suite = r->run->suite;
+    bool *const is_only_twin = CF_NEW(scope, bool, suite->count);
+
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
+        if (is_selected[test->index] && test->twin)
+            is_only_twin[test->twin->index] = !is_selected[test->twin->index];
+        r->results[test->index] = not_asked(r, test);
+    }
+    queue_earlier_cases(scope, r, is_selected);
+    queue_cases(scope, r, is_selected);
+    queue_cases(scope, r, is_only_twin);
+}
+
+static void drop_unread_formats(const runner *r, bool *is_selected)
+{
+    const cf_suite *const suite = r->run->suite;
+    bool has_any = false;
+
+    for (size_t i = 0; i < suite->count; i++) {
+        const cf_case *const test = &suite->cases[i];
+
+        is_selected[i] &=
+            r->executor.implementation->reads[test->format] || cf_run_names(r->run, test->profile);
+        has_any |= is_selected[i];
+    }
+    if (!has_any)
+        cf_fail(CF_USAGE, "the selected cases are all of a format that it does not read: %s",
+                r->executor.implementation
+                    ->why_not_read[r->executor.implementation->reads[CF_P64] ? CF_CMF : CF_P64]);
+}
+
+static void describe_implementation(cf_scope *scope, cf_run *run, const cf_implementation *implementation)
+{
+    run->name = cf_sprintf(scope, "%s", implementation->name);
+    run->version = implementation->version ? cf_sprintf(scope, "%s", implementation->version) : NULL;
+    run->command = cf_command_text(scope, &implementation->command, NULL);
+    run->is_adapter = implementation->command.is_adapter;
+    run->arithmetic = implementation->arithmetic;
+    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+        if (implementation->why_not_read[format])
+            run->why_not_read[format] = cf_sprintf(scope, "%s", implementation->why_not_read[format]);
+}
+
+/* A command that refuses a plain file is taken not to read that format. But one that reads none, or that is
+ * seen to hash it wrongly, was surely meant to: the run then ends with no verdict. */
+static void require_first_probe(cf_scope *scope, runner *r)
+{
+    cf_implementation *const implementation = r->executor.implementation;
+    cf_run refusals = *r->run;
+    const char *mistake = NULL;
+
+    for (cf_format format = 0; !refusals.is_adapter && format < CF_COUNT(refusals.why_not_read); format++) {
+        if (!refusals.why_not_read[format])
+            continue;
+
+        const cf_case *const plain = cf_plain_case(refusals.suite, format);
+        const cf_result refusal = {
+            .test = plain,
+            .op = implementation->command.op,
+            .outcome = CF_OUTCOME_FAIL,
+            .mistake = cf_name_hash_mistake(scope, implementation, plain, implementation->command.op)};
+        if (refusal.mistake || !cf_implementation_reads_any(implementation))
+            *CF_PUSH(scope, refusals.results, refusals.count) = refusal;
+        mistake = refusal.mistake ? refusal.mistake : mistake;
+    }
+    if (refusals.count > 0 && r->plan->explain_refusal)
+        r->plan->explain_refusal(r->plan->arg, &refusals);
+    if (mistake)
+        cf_fail(CF_UNSUPPORTED, "%s refuses a plain valid file, and accepts it with other hashes: %s",
+                implementation->command.argv[0], mistake);
+    cf_require_some_format(scope, implementation);
+}
+
+/* An adapter lists its formats, so a wrong hash64 shows only when it refuses valid files. */
+static void name_hash_mistakes(cf_scope *scope, const runner *r)
+{
+    const cf_suite *const suite = r->run->suite;
+
+    for (cf_format format = 0; format < CF_COUNT(r->run->why_not_read); format++) {
+        const cf_case *const plain = cf_plain_case(suite, format);
+        cf_result *const result = &r->results[plain->index];
+
+        if (result->outcome == CF_OUTCOME_FAIL && result->is_refusal)
+            result->mistake = cf_name_hash_mistake(scope, r->executor.implementation, plain, result->op);
+    }
+}
+
+/* Each is judged by its twin's own result, before that is judged in turn. */
+static cf_result *settled_results(const runner *r, const bool *is_selected)
+{
+    const cf_suite *const suite = r->run->suite;
+    const bool *const is_known = r->plan->known ? r->plan->known->is_listed : NULL;
+    cf_result *const settled = CF_NEW(r->scope, cf_result, suite->count);
+
+    for (size_t i = 0; i < suite->count; i++) {
+        const cf_case *const twin = suite->cases[i].twin;
+        cf_result *const result = &settled[i];
+
+        *result = r->results[i];
+        if (is_selected[i])
+            cf_judge_by_twin(r->scope, result, twin ? &r->results[twin->index] : NULL);
+        result->is_known =
+            is_known &&
+            (is_known[i] || (twin && result->outcome == CF_OUTCOME_INCONCLUSIVE && is_known[twin->index]));
+    }
+    return settled;
+}
+
+cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *plan)
+{
+    const double started = cf_seconds();
+    bool *const is_selected = cf_select(scope, suite, &plan->selection);
+    cf_run *const run = CF_NEW(scope, cf_run, 1);
+
+    *run = (cf_run){.suite = suite,
+                    .required =
+                        cf_select_required(scope, suite, plan->required,
+                                           plan->known ? plan->known->required : (cf_globs){0}, is_selected),
+                    .allows_flaky = plan->allows_flaky,
+                    .is_strict = plan->is_strict,
+                    .shard = plan->selection.shard,
+                    .shard_count = plan->selection.shard_count};
+
+    cf_scope *const running = cf_scope_new(scope);
+    cf_implementation *const implementation = cf_implementation_meet(running, suite, &plan->command);
+    runner r = {.scope = scope,
+                .plan = plan,
+                .run = run,
+                .executor = {.run = run,
+                             .implementation = implementation,
+                             .budget = cf_budget_new(running, &plan->command),
+                             .own_folder = cf_folder_temporary(running)},
+                .results = CF_NEW(scope, cf_result, suite->count),
+                .lock = PTHREAD_MUTEX_INITIALIZER,
+                .huge_lock = PTHREAD_MUTEX_INITIALIZER,
+                .turn_passed = PTHREAD_COND_INITIALIZER};
+    describe_implementation(scope, run, implementation);
+    require_first_probe(running, &r);
+    drop_unread_formats(&r, is_selected);
+    cf_select_shard(suite, &plan->selection, is_selected);
+    fill_queue(running, &r, is_selected);
+    /* While one thread waits for an answer, others build the next case and judge the last. */
+    cf_parallel(running, plan->command.jobs + 2, r.queued, run_case, &r);
+    name_hash_mistakes(running, &r);
+
+    run->results = settled_results(&r, is_selected);
+    cf_retry_failures(scope, &r.executor, r.queue, r.queued, is_selected, run->results);
+    cf_scope_free(running);
+    for (size_t i = 0; i < suite->count; i++)
+        if (is_selected[i])
+            run->results[run->count++] = run->results[i];
+    run->seconds = cf_seconds() - started;
+    return run;
+}

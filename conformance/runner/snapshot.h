@@ -1,0 +1,19 @@
+/* A case's files, as an implementation gets them. What it does to them is noticed, and can be undone. */
+#ifndef CF_CONFORMANCE_RUNNER_SNAPSHOT_H
+#define CF_CONFORMANCE_RUNNER_SNAPSHOT_H
+
+#include "base/json.h"
+
+typedef struct cf_snapshot cf_snapshot;
+
+/* Takes the contents of every file under the folder into memory. Holes cost nothing. */
+cf_snapshot *cf_snapshot_of(cf_scope *scope, const char *folder);
+/* Writes those files under a folder, in place of any that are there. */
+void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder);
+/* The name of a file that is gone from the folder, or differs there; NULL if there is none. */
+const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder);
+
+/* A copy of a tree, in which each path under one folder is under the other. */
+cJSON *cf_with_paths_moved(cf_scope *scope, const cJSON *tree, const char *from, const char *to);
+
+#endif

@@ -1,0 +1,120 @@
+#include "conformance/suite/case.h"
+
+#include <stdlib.h>
+
+const char *const cf_expectation_names[] = {"accept", "reject", "either"};
+
+static const cf_profile container_profiles[] = {
+    [CF_P64] = {"p64.container", "Accepts every legal P64 file, and rejects what the spec tells readers to.",
+                true},
+    [CF_CMF] = {"cmf.container", "Accepts every legal CMF file, and rejects what the spec tells readers to.",
+                true},
+};
+
+void cf_suite_add(cf_suite *suite, const cf_case *test)
+{
+    cf_clause_id *const clauses = CF_NEW(suite->scope, cf_clause_id, test->clause_count);
+    cf_case *const added = CF_PUSH(suite->scope, suite->cases, suite->count);
+
+    if (test->clause_count == 0)
+        cf_fail(CF_USAGE, "the case %s names no clause", test->id);
+    *added = *test;
+    added->clauses = memcpy(clauses, test->clauses, test->clause_count * sizeof *clauses);
+    if (!added->profile)
+        added->profile = &container_profiles[test->format];
+}
+
+const cf_profile *cf_suite_profile(cf_suite *suite, const char *name, const char *description)
+{
+    for (size_t i = 0; i < suite->profile_count; i++)
+        if (strcmp(suite->profiles[i]->name, name) == 0)
+            return suite->profiles[i];
+
+    cf_profile *const profile = CF_NEW(suite->scope, cf_profile, 1);
+    *profile = (cf_profile){.name = name, .description = description};
+    *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) = profile;
+    return profile;
+}
+
+static int compare_cases(const void *a, const void *b)
+{
+    return strcmp(((const cf_case *)a)->id, ((const cf_case *)b)->id);
+}
+
+static int compare_profiles(const void *a, const void *b)
+{
+    const cf_profile *const first = *(const cf_profile *const *)a, *const second =
+                                                                       *(const cf_profile *const *)b;
+
+    if (first->is_container != second->is_container)
+        return second->is_container - first->is_container;
+    return strcmp(first->name, second->name);
+}
+
+static void link_case(const cf_suite *suite, size_t index)
+{
+    cf_case *const test = &suite->cases[index];
+
+    test->index = index;
+    if (index > 0 && compare_cases(test - 1, test) == 0)
+        cf_fail(CF_USAGE, "two cases have the id %s", test->id);
+    if (!test->twin_id && test->expect != CF_EXPECT_REJECT)
+        return;
+    test->twin = test->twin_id ? cf_suite_find(suite, test->twin_id) : NULL;
+    if (!test->twin || test->twin->expect != CF_EXPECT_ACCEPT)
+        cf_fail(CF_USAGE, "the case %s lacks a valid twin (%s)", test->id,
+                test->twin_id ? test->twin_id : "none is named");
+}
+
+const cf_suite *cf_suite_load(cf_scope *scope)
+{
+    cf_suite *const suite = CF_NEW(scope, cf_suite, 1);
+
+    *suite = (cf_suite){.scope = scope, .cases = CF_NEW(scope, cf_case, 0)};
+    for (size_t i = 0; i < CF_COUNT(container_profiles); i++)
+        *CF_PUSH(scope, suite->profiles, suite->profile_count) = &container_profiles[i];
+#define CF_ITEM(name) cf_family_##name(suite);
+#include "families.inc"
+#undef CF_ITEM
+    qsort(suite->cases, suite->count, sizeof *suite->cases, compare_cases);
+    qsort(suite->profiles, suite->profile_count, sizeof *suite->profiles, compare_profiles);
+    for (size_t i = 0; i < suite->count; i++)
+        link_case(suite, i);
+    return suite;
+}
+
+const cf_case *cf_suite_find(const cf_suite *suite, const char *id)
+{
+    return bsearch(&(cf_case){.id = id}, suite->cases, suite->count, sizeof *suite->cases, compare_cases);
+}
+
+bool cf_case_tests(const cf_case *test, cf_clause_id clause)
+{
+    for (size_t i = 0; i < test->clause_count; i++)
+        if (test->clauses[i] == clause)
+            return true;
+    return false;
+}
+
+const char *cf_case_expects(const cf_case *test)
+{
+    return cf_expectation_names[test->may_refuse ? CF_EXPECT_EITHER : test->expect];
+}
+
+void cf_case_describe(const cf_case *test, cJSON *entry)
+{
+    cf_json_put_text(entry, "id", test->id);
+    cf_json_put_text(entry, "format", cf_format_names[test->format]);
+    cf_json_put_text(entry, "op", test->op->name);
+    cf_json_put_text(entry, "profile", test->profile->name);
+
+    cJSON *const clauses = cf_json_put_array(entry, "clauses");
+    for (size_t i = 0; i < test->clause_count; i++)
+        cf_json_put_text(clauses, NULL, cf_clauses[test->clauses[i]].id);
+    cf_json_put_text(entry, "expect", cf_case_expects(test));
+    cf_json_put_text(entry, "description", test->description);
+    if (test->error_classes)
+        cf_json_put_text(entry, "classes", test->error_classes);
+    if (test->twin)
+        cf_json_put_text(entry, "twin", test->twin->id);
+}

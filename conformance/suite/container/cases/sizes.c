@@ -1,0 +1,118 @@
+/* Counts, offsets and lengths past what narrow integers, fixed buffers and chunks hold. One is large at a
+ * time, and what lies past the bound is then listed, decoded or damaged. */
+#include "conformance/suite/container/recipe.h"
+#include "conformance/suite/profiles.h"
+
+#define PROBE "add probe f32 3,37"
+#define AFTER_COPIES(name, count) "add " name " f16 4; copies " count "; " PROBE
+
+/* Rows named `used` are both listed and decoded. These first two tables serve both formats. */
+static const cf_recipe any_used[] = {
+    {.name = "tensors", .recipe = "tight; " AFTER_COPIES("extra", "<300|1100>")},
+    {.name = "names-past-64k", .recipe = "tight; " AFTER_COPIES("(n*250)", "270")},
+    {.name = "dimension", .recipe = "tight; add probe f32 <first=65573,2|second=2,65573|fourth=1,1,1,65573>"},
+};
+
+static const cf_recipe any_listed[] = {
+    {.name = "dimension-past-31-bits", .recipe = "tight; add extra.empty f16 0,2^32-5"},
+};
+
+static const cf_recipe cmf_used[] = {
+    {.name = "header-past-1m", .recipe = "plain; replace header { {'later':'(x*1100000)',; " PROBE},
+    {.name = "sections-past-4-gib", .recipe = "plain; " PROBE "; gap header 2^32; sparse"},
+};
+
+static const cf_recipe cmf_listed[] = {
+    {.name = "name-length", .recipe = "plain; add (n*<32769|65535>) f16 4; " PROBE},
+};
+
+static const cf_recipe cmf_decoded[] = {
+    {.name = "tensors/65600", .recipe = "plain; " AFTER_COPIES("x", "65600")},
+    {.name = "payload-past",
+     .recipe = "plain; " PROBE "; gap payload <16-mib=2^24|2-gib=2^31|4-gib=2^32>; sparse"},
+};
+
+static const cf_recipe p64_used[] = {
+    {.name = "layers",
+     .recipe = "page 1024; flags 0x71; model 258; tokenizer 1; pick blk.257.ffn_norm.weight"},
+};
+
+static const cf_recipe p64_listed[] = {
+    {.name = "name-length", .recipe = "small; add (n*65600) f16 4; " PROBE},
+};
+
+static const cf_recipe p64_decoded[] = {
+    {.name = "tensors/65600", .recipe = "small; add x f16 0; copies 65600; " PROBE},
+    {.name = "payload-past",
+     .recipe = "small; " PROBE "; gap blobs <16-mib=2^24|2-gib=2^31|almost-4-gib=2^32-2^15>; sparse"},
+};
+
+/* The damage is in the tail that chunks of any power of two leave. */
+#define LONG_HEADER "plain; append header ( *1100001)"
+#define LONG_VOCAB "plain; append vocab ( *1100001)"
+#define LONG_DIRECTORY "plain; " AFTER_COPIES("(n*60000)", "18")
+#define LONG_TENSOR "add extra.bulk f32 2^20+1027"
+#define LAYER_256 "page 1024; flags 0x21; model 257; tokenizer 1; pick blk.256.attn_norm.weight; place 9"
+#define LONG_METADATA "small; gap tokenizer 2^20+64"
+
+static const cf_recipe cmf_checked[] = {
+    {CMF_HASH_HEADER, "past-1m", REJECT, LONG_HEADER "; seal; u8@(header.end-1) = 10", LONG_HEADER},
+    {CMF_HASH_SECTION, "past-1m", REJECT, LONG_VOCAB "; seal; u8@(vocab.end-1) = 10", LONG_VOCAB},
+    {CMF_HASH_DIRECTORY, "past-1m", REJECT, LONG_DIRECTORY "; seal; u8@(name.end-1) ^= 1", LONG_DIRECTORY},
+    {CMF_HASH_TENSOR, "past-4m", REJECT, "plain; " LONG_TENSOR "; seal; u8@(payload.end-4) ^= 1",
+     "plain; " LONG_TENSOR},
+};
+
+static const cf_recipe p64_checked[] = {
+    {P64_CHECKSUM_METADATA, "past-1m", REJECT, LONG_METADATA "; seal; u8@(tokenizer+16) ^= 1", LONG_METADATA},
+    {P64_CHECKSUM_TENSOR, "past-4m", REJECT, "small; " LONG_TENSOR "; seal; u8@(blob.end-4) ^= 1",
+     "small; " LONG_TENSOR},
+    /* Layers 0 and 256 are the same to a byte. */
+    {P64_BLOB_ALIGNED, "starts-layer-256", REJECT, LAYER_256 "; with paged-blobs; move blob to blob+256",
+     LAYER_256},
+};
+
+static const cf_recipe shard_sets[] = {
+    {CMF_SHARD_MISSING, "none-of-259", ACCEPT, "plain; add extra f16 4; copies 400; shards 259"},
+};
+
+typedef struct {
+    cf_format format;
+    const cf_operation *op;
+    const cf_recipe *rows;
+    size_t count;
+} table;
+
+#define LISTED(format, rows)                                                                                 \
+    {                                                                                                        \
+        format, &cf_operation_list, rows, CF_COUNT(rows)                                                     \
+    }
+#define DECODED(format, rows)                                                                                \
+    {                                                                                                        \
+        format, &cf_operation_dequantize, rows, CF_COUNT(rows)                                               \
+    }
+
+void cf_family_sizes(cf_suite *suite)
+{
+    static const table uses[] = {
+        LISTED(CF_CMF, any_used),     LISTED(CF_CMF, any_listed),   LISTED(CF_CMF, cmf_used),
+        LISTED(CF_CMF, cmf_listed),   DECODED(CF_CMF, any_used),    DECODED(CF_CMF, cmf_used),
+        DECODED(CF_CMF, cmf_decoded), LISTED(CF_P64, any_used),     LISTED(CF_P64, any_listed),
+        LISTED(CF_P64, p64_used),     LISTED(CF_P64, p64_listed),   DECODED(CF_P64, any_used),
+        DECODED(CF_P64, p64_used),    DECODED(CF_P64, p64_decoded),
+    };
+    static const char *const plain[] = {[CF_P64] = "p64/plain", [CF_CMF] = "cmf/plain"};
+    const cf_profile *const profiles[] = {[CF_P64] = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_FILES),
+                                          [CF_CMF] = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_FILES)};
+
+    for (const table *t = uses; t < uses + CF_COUNT(uses); t++)
+        cf_recipes_add_uses(suite, (cf_recipe_kind){t->format, t->op, profiles[t->format], plain[t->format]},
+                            t->rows, t->count);
+    cf_recipes_add(suite, (cf_recipe_kind){CF_P64, NULL, profiles[CF_P64], plain[CF_P64]}, p64_checked,
+                   CF_COUNT(p64_checked));
+    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, NULL, profiles[CF_CMF], plain[CF_CMF]}, cmf_checked,
+                   CF_COUNT(cmf_checked));
+    cf_recipes_add(suite,
+                   (cf_recipe_kind){CF_CMF, &cf_operation_open_set, profiles[CF_CMF], "cmf/shard-set/whole"},
+                   shard_sets, CF_COUNT(shard_sets));
+}

@@ -1,0 +1,212 @@
+/* Following a recipe, from its first step to the files in the case's folder. */
+#include "conformance/suite/container/draft.h"
+
+#include "base/text.h"
+#include "conformance/formats/repair.h"
+
+enum { MAX_ARGUMENTS = 4, MAX_DENSE_SIZE = 16 << 20 };
+
+void cf_draft_fail(const cf_draft *draft, const char *problem, const char *subject)
+{
+    cf_fail(CF_USAGE, "the recipe of %s %s: %s", draft->trial->test->id, problem, subject);
+}
+
+size_t cf_draft_choice(const cf_draft *draft, const char *word, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(names[i], word) == 0)
+            return i;
+    cf_draft_fail(draft, "does not know the word", word);
+}
+
+static void begin(cf_draft *draft, cf_trial *trial, const cf_dialect *dialect)
+{
+    cf_scope *const scope = trial->scope;
+
+    *draft = (cf_draft){.scope = scope,
+                        .trial = trial,
+                        .dialect = dialect,
+                        .file_name = cf_sprintf(scope, "model.%s", cf_format_names[dialect->format]),
+                        .bytes = {.scope = scope}};
+    for (size_t i = 0; i < CF_TEXT_COUNT; i++)
+        draft->texts[i].scope = scope;
+}
+
+const cf_dialect *cf_dialect_of(cf_format format)
+{
+    static const cf_dialect *const dialects[] = {[CF_P64] = &p64_dialect, [CF_CMF] = &cmf_dialect};
+
+    return dialects[format];
+}
+
+cf_draft *cf_draft_new(cf_trial *trial, cf_format format)
+{
+    cf_draft *const draft = CF_NEW(trial->scope, cf_draft, 1);
+
+    begin(draft, trial, cf_dialect_of(format));
+    return draft;
+}
+
+cf_tensor *cf_draft_tensors(const cf_draft *draft)
+{
+    cf_tensor *const tensors = CF_NEW(draft->scope, cf_tensor, draft->count);
+
+    for (size_t i = 0; i < draft->count; i++)
+        tensors[i] = draft->tensors[i].tensor;
+    return tensors;
+}
+
+void cf_draft_write(cf_draft *draft, cf_output *out)
+{
+    draft->is_written = true;
+    draft->dialect->write(draft, out, cf_draft_tensors(draft));
+}
+
+uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size)
+{
+    const uint64_t end = cf_add(offset, size);
+
+    if (!draft->is_written)
+        cf_draft_write(draft, cf_output_memory(&draft->bytes));
+    if (end > MAX_DENSE_SIZE)
+        cf_draft_fail(draft, "reaches too far into", draft->file_name);
+    if (end > draft->bytes.size)
+        cf_buffer_extend(&draft->bytes, end - draft->bytes.size);
+    return draft->bytes.data + offset;
+}
+
+void cf_draft_seal(cf_draft *draft)
+{
+    uint8_t *const bytes = cf_draft_bytes(draft, 0, 0);
+
+    if (!draft->is_sealed)
+        cf_repair_checksums(draft->trial->ops, draft->dialect->format, bytes, draft->bytes.size);
+    draft->is_sealed = true;
+}
+
+void cf_draft_save(cf_draft *draft)
+{
+    cf_buffer *const signature = &draft->texts[CF_TEXT_SIGNATURE];
+
+    if (draft->is_saved)
+        return;
+    cf_draft_seal(draft);
+    cf_trial_put_file(draft->trial, draft->file_name, cf_buffer_span(&draft->bytes));
+    if (signature->size > 0)
+        cf_trial_put_file(draft->trial, cf_sprintf(draft->scope, "%s.sig", draft->file_name),
+                          cf_buffer_span(signature));
+}
+
+static void step_then(cf_draft *draft, char *const *arguments)
+{
+    (void)arguments;
+    cf_draft_save(draft);
+    begin(draft, draft->trial, draft->dialect);
+}
+
+static void step_call(cf_draft *draft, char *const *arguments)
+{
+    draft->file_name = arguments[0];
+}
+
+/* The plan goes straight to disk, so that its gaps stay holes. */
+static void step_sparse(cf_draft *draft, char *const *arguments)
+{
+    cf_output *const out = cf_trial_open_file(draft->trial, draft->file_name);
+
+    draft->is_saved = true;
+    cf_draft_write(draft, out);
+    if (*arguments[0])
+        cf_output_pad(out, cf_draft_value(draft, arguments[0]));
+}
+
+static const cf_recipe_step file_steps[] = {
+    {"then", 0, step_then, false}, {"call", 1, step_call, false}, {"sparse", 1, step_sparse, true}, {0}};
+
+static const cf_recipe_step *find_step(const cf_draft *draft, const char *name)
+{
+    const cf_recipe_step *const lists[] = {file_steps, cf_tensor_steps, cf_text_steps, cf_byte_steps,
+                                           draft->dialect->steps};
+
+    for (size_t i = 0; i < CF_COUNT(lists); i++)
+        for (const cf_recipe_step *step = lists[i]; step->name; step++)
+            if (strcmp(step->name, name) == 0)
+                return step;
+    return NULL;
+}
+
+/* Cuts the first word off the text. */
+static char *take_word(char **text)
+{
+    char *const word = *text;
+
+    *text += strcspn(word, " ");
+    if (**text)
+        *(*text)++ = '\0';
+    return word;
+}
+
+static bool try_assignment(cf_draft *draft, const char *target, const char *rest)
+{
+    const size_t length = rest[0] && strchr("+-^", rest[0]) ? 1 : 0;
+
+    if (strncmp(rest + length, "= ", 2) != 0)
+        return false;
+
+    const uint64_t old = cf_draft_value(draft, target), operand = cf_draft_value(draft, rest + length + 2);
+    cf_draft_assign(draft, target,
+                    rest[0] == '+'   ? old + operand
+                    : rest[0] == '-' ? old - operand
+                    : rest[0] == '^' ? old ^ operand
+                                     : operand);
+    return true;
+}
+
+static bool try_base(cf_draft *draft, const char *name)
+{
+    for (const cf_base *base = draft->dialect->bases; base->name; base++)
+        if (strcmp(base->name, name) == 0) {
+            cf_draft_follow(draft, base->recipe);
+            return true;
+        }
+    return false;
+}
+
+static void take_step(cf_draft *draft, char *text)
+{
+    const char *const name = take_word(&text);
+    char *arguments[MAX_ARGUMENTS];
+
+    if (try_assignment(draft, name, text) || try_base(draft, name))
+        return;
+
+    const cf_recipe_step *const step = find_step(draft, name);
+    if (!step)
+        cf_draft_fail(draft, "has an unknown step", name);
+    if (step->edits_plan && draft->is_written)
+        cf_draft_fail(draft, "edits the plan after its bytes", name);
+    for (size_t i = 0; i < step->argument_count; i++)
+        arguments[i] = i + 1 < step->argument_count ? take_word(&text) : text;
+    step->run(draft, arguments);
+}
+
+void cf_draft_follow(cf_draft *draft, const char *recipe)
+{
+    size_t count;
+    char **const steps = cf_split(draft->scope, recipe, ";", &count);
+
+    for (size_t i = 0; i < count; i++)
+        take_step(draft, steps[i]);
+}
+
+cf_span cf_recipe_build_with(cf_trial *trial, cf_format format, const char *recipe, const cf_tensor *extra,
+                             size_t count)
+{
+    cf_draft *const draft = cf_draft_new(trial, format);
+
+    cf_draft_follow(draft, recipe);
+    for (size_t i = 0; i < count; i++)
+        cf_draft_add(draft, extra[i].name, "f16", "1")->tensor = extra[i];
+    cf_draft_save(draft);
+    return cf_buffer_span(&draft->bytes);
+}

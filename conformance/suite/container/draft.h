@@ -1,0 +1,103 @@
+/* A file in the making. It is a plan for a writer until some step asks for its bytes. */
+#ifndef CF_CONFORMANCE_SUITE_CONTAINER_DRAFT_H
+#define CF_CONFORMANCE_SUITE_CONTAINER_DRAFT_H
+
+#include "conformance/suite/container/recipe.h"
+#include "producer/write/cmf.h"
+#include "producer/write/p64.h"
+
+/* Parts that steps edit as text. */
+typedef enum { CF_TEXT_HEADER, CF_TEXT_META, CF_TEXT_VOCAB, CF_TEXT_SIGNATURE, CF_TEXT_COUNT } cf_text_part;
+
+typedef struct {
+    cf_tensor tensor;
+    p64_entry entry; /* P64 */
+    uint64_t gap;    /* CMF: before its payload */
+} cf_draft_tensor;
+
+typedef struct cf_dialect cf_dialect;
+
+typedef struct {
+    cf_scope *scope;
+    cf_trial *trial;
+    const cf_dialect *dialect;
+    const char *file_name;
+    cf_random random;
+    cf_draft_tensor *tensors;
+    size_t count;
+    uint64_t picked, found; /* by the steps `pick` and `find` */
+    cf_buffer texts[CF_TEXT_COUNT];
+    p64_plan p64;
+    cmf_plan cmf;
+    cf_span mask_blobs;
+    cf_buffer bytes;
+    bool is_written, is_sealed, is_saved;
+} cf_draft;
+
+/* The last argument takes the rest of the step, and those that are left out are "". */
+typedef struct {
+    const char *name;
+    size_t argument_count;
+    void (*run)(cf_draft *draft, char *const *arguments);
+    bool edits_plan;
+} cf_recipe_step;
+
+typedef struct {
+    const char *name, *meaning; /* an expression */
+} cf_name;
+
+typedef struct {
+    const char *name;
+    cf_clause_id clause; /* what a reader that refuses it is shown */
+    const char *description, *recipe;
+} cf_base;
+
+/* What differs between the formats. Each list ends with {0}. */
+struct cf_dialect {
+    cf_format format;
+    cf_dtype_family dtypes;
+    const cf_recipe_step *steps;
+    const cf_name *names;
+    const cf_base *bases;
+    void (*write)(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
+    cf_clause_id listing_clause, decoding_clause;
+};
+
+extern const cf_dialect p64_dialect, cmf_dialect;
+extern const cf_base p64_bases[], cmf_bases[];
+extern const cf_recipe_step cf_tensor_steps[], cf_text_steps[], cf_byte_steps[];
+
+const cf_dialect *cf_dialect_of(cf_format format);
+
+cf_draft *cf_draft_new(cf_trial *trial, cf_format format);
+/* Puts the file in the trial, unless a step has. */
+void cf_draft_save(cf_draft *draft);
+/* The plan's tensors, in order. */
+cf_tensor *cf_draft_tensors(const cf_draft *draft);
+void cf_draft_follow(cf_draft *draft, const char *recipe);
+/* A mistake in a recipe. */
+_Noreturn void cf_draft_fail(const cf_draft *draft, const char *problem, const char *subject);
+/* The word's index among the names. */
+size_t cf_draft_choice(const cf_draft *draft, const char *word, const char *const *names, size_t count);
+
+void cf_draft_write(cf_draft *draft, cf_output *out);
+/* These bytes of the file, which grows to hold them. */
+uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size);
+void cf_draft_seal(cf_draft *draft);
+
+/* Adds a tensor of seeded values at the end, and picks it. dims is "4,3", in the format's own order. */
+cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dtype, const char *dims);
+cf_draft_tensor *cf_draft_picked(cf_draft *draft);
+
+/* Text in a recipe: ' stands for ", %XX for a byte, and (c*N) for N copies of c. */
+cf_span cf_draft_unescape(const cf_draft *draft, const char *text);
+cJSON *cf_draft_json(const cf_draft *draft, cf_text_part part);
+void cf_draft_set_text(cf_draft *draft, cf_text_part part, cf_span text);
+
+/* Numbers, names, u32@ADDRESS and the like, + - * / ^ and brackets, modulo 2^64. */
+uint64_t cf_draft_value(cf_draft *draft, const char *expression);
+/* Changes the last field of the expression's sum so that the whole has this value. */
+void cf_draft_assign(cf_draft *draft, const char *expression, uint64_t number);
+cf_range cf_draft_region(cf_draft *draft, const char *name);
+
+#endif

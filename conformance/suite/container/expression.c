@@ -1,0 +1,159 @@
+#include "base/text.h"
+#include "conformance/suite/container/draft.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    uint64_t number;
+    cf_range field; /* where an assignment goes; empty if nowhere */
+} value;
+
+static value sum(cf_draft *draft, const char **text);
+
+static value evaluate(cf_draft *draft, const char *expression)
+{
+    const char *rest = expression;
+    const value result = sum(draft, &rest);
+
+    if (*rest)
+        cf_draft_fail(draft, "cannot read the expression", expression);
+    return result;
+}
+
+static value load(cf_draft *draft, cf_range field)
+{
+    value result = {0, field};
+
+    memcpy(&result.number, cf_draft_bytes(draft, field.offset, field.size), field.size);
+    return result;
+}
+
+static value of_neighbour(cf_draft *draft, const char *name, int step)
+{
+    draft->picked += (uint64_t)step;
+    const value result = evaluate(draft, name);
+    draft->picked -= (uint64_t)step;
+    return result;
+}
+
+/* REGION.end, and REGION.hash for its hash64. */
+static value of_region(cf_draft *draft, const char *name)
+{
+    const char *const dot = strrchr(name, '.');
+    const char *const region = cf_sprintf(draft->scope, "%.*s", dot ? (int)(dot - name) : 0, name);
+
+    if (cf_ends_with(name, ".end"))
+        return evaluate(draft, cf_sprintf(draft->scope, "%s+%s.size", region, region));
+    if (!cf_ends_with(name, ".hash"))
+        cf_draft_fail(draft, "does not know the name", name);
+
+    const cf_range range = cf_draft_region(draft, region);
+    const cf_span bytes = {cf_draft_bytes(draft, range.offset, range.size), range.size};
+    return (value){.number = cf_hash64(draft->trial->ops, bytes)};
+}
+
+static value of_name(cf_draft *draft, const char *name)
+{
+    const char *rest;
+
+    for (const cf_name *known = draft->dialect->names; known->name; known++)
+        if (strcmp(known->name, name) == 0)
+            return evaluate(draft, known->meaning);
+    if ((rest = cf_after_prefix(name, "previous.")))
+        return of_neighbour(draft, rest, -1);
+    if ((rest = cf_after_prefix(name, "next.")))
+        return of_neighbour(draft, rest, +1);
+    if (strcmp(name, "picked") == 0)
+        return (value){.number = draft->picked};
+    if (strcmp(name, "found") == 0)
+        return (value){.number = draft->found};
+    if (strcmp(name, "name.length") == 0)
+        return (value){.number = strlen(cf_draft_picked(draft)->tensor.name)};
+    if (strcmp(name, "file.size") != 0)
+        return of_region(draft, name);
+    cf_draft_bytes(draft, 0, 0);
+    return (value){.number = draft->bytes.size};
+}
+
+static value atom(cf_draft *draft, const char **text)
+{
+    const char *const start = *text;
+
+    if (*start == '(') {
+        ++*text;
+        const value inner = sum(draft, text);
+        *text += **text == ')';
+        return inner;
+    }
+    *text += strspn(start, "abcdefghijklmnopqrstuvwxyz0123456789_.");
+    if (**text == '@') {
+        ++*text;
+        return load(draft, (cf_range){atom(draft, text).number, strtoull(start + 1, NULL, 10) / 8});
+    }
+    if (*start >= '0' && *start <= '9')
+        return (value){.number = strtoull(start, NULL, 0)};
+    return of_name(draft, cf_sprintf(draft->scope, "%.*s", (int)(*text - start), start));
+}
+
+static value power(cf_draft *draft, const char **text)
+{
+    const value base = atom(draft, text);
+    value result = {.number = 1};
+
+    if (**text != '^')
+        return base;
+    ++*text;
+    for (uint64_t left = atom(draft, text).number; left > 0; left--)
+        result.number *= base.number;
+    return result;
+}
+
+static value product(cf_draft *draft, const char **text)
+{
+    value result = power(draft, text);
+
+    while (**text == '*' || **text == '/') {
+        const bool divides = *(*text)++ == '/';
+        const uint64_t operand = power(draft, text).number;
+
+        result = (value){.number = divides ? result.number / cf_max(operand, 1) : result.number * operand};
+    }
+    return result;
+}
+
+static value sum(cf_draft *draft, const char **text)
+{
+    value result = product(draft, text);
+
+    while (**text == '+' || **text == '-') {
+        const bool adds = *(*text)++ == '+';
+        const value term = product(draft, text);
+
+        result.number += adds ? term.number : -term.number;
+        if (adds && term.field.size > 0)
+            result.field = term.field;
+    }
+    return result;
+}
+
+uint64_t cf_draft_value(cf_draft *draft, const char *expression)
+{
+    return evaluate(draft, expression).number;
+}
+
+void cf_draft_assign(cf_draft *draft, const char *expression, uint64_t number)
+{
+    const value old = evaluate(draft, expression);
+
+    if (old.field.size == 0)
+        cf_draft_fail(draft, "cannot assign to", expression);
+
+    const uint64_t stored = load(draft, old.field).number + (number - old.number);
+    memcpy(cf_draft_bytes(draft, old.field.offset, old.field.size), &stored, old.field.size);
+}
+
+cf_range cf_draft_region(cf_draft *draft, const char *name)
+{
+    const uint64_t offset = cf_draft_value(draft, name);
+    return (cf_range){offset, cf_draft_value(draft, cf_sprintf(draft->scope, "%s.size", name))};
+}

@@ -1,0 +1,220 @@
+/* From rows to cases: one for each combination of a row's choices, with its twin. */
+#include "base/text.h"
+#include "conformance/suite/container/draft.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { MAX_GROUPS = 4, MAX_CLAUSES = 6 };
+
+typedef struct {
+    const char *label, *text;
+} choice;
+
+typedef struct {
+    cf_suite *suite;
+    cf_scope *scratch;
+    cf_recipe_kind kind;
+    const cf_recipe *row;
+    size_t first_case;
+    choice chosen[MAX_GROUPS];
+} expansion;
+
+/* What `list` and `dequantize` must answer is taken from the plan, and so owes nothing to our parsers. */
+static void build(cf_trial *trial)
+{
+    cf_draft *const draft = cf_draft_new(trial, trial->test->format);
+
+    cf_draft_follow(draft, trial->test->data);
+    cf_draft_save(draft);
+    if (trial->test->op == &cf_operation_list) {
+        cf_tensors *const tensors = trial->expected = CF_NEW(trial->scope, cf_tensors, 1);
+
+        *tensors = (cf_tensors){.items = cf_draft_tensors(draft), .count = draft->count};
+        cf_tensors_index(trial->scope, tensors);
+    } else if (trial->test->op == &cf_operation_dequantize) {
+        const cf_tensor *const tensor = trial->expected = &cf_draft_picked(draft)->tensor;
+
+        cf_json_put_text(trial->request, "tensor", tensor->name);
+    }
+}
+
+static void add_case(cf_suite *suite, cf_case test, const char *recipe)
+{
+    test.is_huge = strstr(recipe, "sparse") != NULL;
+    test.build = build;
+    test.data = recipe;
+    cf_suite_add(suite, &test);
+}
+
+void cf_recipes_add_bases(cf_suite *suite, cf_format format)
+{
+    for (const cf_base *base = format == CF_P64 ? p64_bases : cmf_bases; base->name; base++)
+        add_case(suite,
+                 (cf_case){.id = cf_sprintf(suite->scope, "%s/%s", cf_format_names[format], base->name),
+                           .description = base->description,
+                           .format = format,
+                           .op = &cf_operation_open,
+                           CF_CLAUSES(base->clause)},
+                 base->recipe);
+}
+
+/* "2^31" gives "2p31", and "a,b" gives "a-b". */
+static choice read_choice(cf_scope *scope, const char *text)
+{
+    const size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    char *const label = cf_sprintf(scope, "%s", text);
+
+    if (text[length] == '=') {
+        label[length] = '\0';
+        return (choice){label, text + length + 1};
+    }
+    for (char *c = label; *c; c++)
+        *c = (char)(*c == '^' ? 'p' : *c == '*' ? 'x' : isalnum(*c) || strchr("._+", *c) ? tolower(*c) : '-');
+    return (choice){label, text};
+}
+
+/* The text with each $N filled in. The labels of those choices are added to id, unless that is NULL. */
+static const char *fill_in(const expansion *e, const char *text, cf_buffer *id)
+{
+    cf_buffer filled = {.scope = e->scratch};
+    bool is_used[MAX_GROUPS] = {false};
+
+    for (const char *mark; (mark = strchr(text, '$')); text = mark + 2) {
+        cf_buffer_printf(&filled, "%.*s%s", (int)(mark - text), text, e->chosen[mark[1] - '1'].text);
+        is_used[mark[1] - '1'] = true;
+    }
+    for (size_t i = 0; id && i < MAX_GROUPS; i++)
+        if (is_used[i])
+            cf_buffer_printf(id, "/%s", e->chosen[i].label);
+    return cf_sprintf(e->suite->scope, "%s%s", cf_buffer_text(&filled), text);
+}
+
+/* "p64.tensor.rank" and "range" give "p64/tensor.rank/range". */
+static cf_buffer row_id(const expansion *e)
+{
+    const char *const format = cf_format_names[e->kind.format], *const clause = cf_clauses[e->row->clause].id;
+    const char *const topic = cf_after_prefix(clause, format) ? clause + strlen(format) + 1 : clause;
+    cf_buffer id = {.scope = e->scratch};
+
+    cf_buffer_printf(&id, "%s/%s/%s", format, e->row->topic ? e->row->topic : topic, e->row->name);
+    return id;
+}
+
+static cf_case case_of(const expansion *e, cf_buffer *id, const char *recipe)
+{
+    return (cf_case){.id = cf_sprintf(e->suite->scope, "%s", cf_buffer_text(id)),
+                     .description = cf_sprintf(e->suite->scope, "made by the recipe: %s", recipe),
+                     .format = e->kind.format,
+                     .op = e->kind.op ? e->kind.op : &cf_operation_open,
+                     .profile = e->kind.profile,
+                     .twin_id = e->kind.usual_twin,
+                     .clauses = &e->row->clause,
+                     .clause_count = 1};
+}
+
+/* Gives the twin's id. A twin that is just a base is listed already. */
+static const char *add_twin(const expansion *e, const char *recipe)
+{
+    const char *const own = e->row->twin ? e->row->twin : recipe;
+    cf_buffer id = row_id(e);
+
+    if (!e->row->twin || !strpbrk(own, ";$"))
+        return cf_sprintf(e->suite->scope, "%s/%.*s", cf_format_names[e->kind.format], (int)strcspn(own, ";"),
+                          own);
+    cf_buffer_printf(&id, "/twin");
+
+    const char *const twin_recipe = fill_in(e, own, &id);
+    const cf_case twin = case_of(e, &id, twin_recipe);
+    for (size_t i = e->first_case; i < e->suite->count; i++)
+        if (strcmp(e->suite->cases[i].id, twin.id) == 0)
+            return twin.id;
+    add_case(e->suite, twin, twin_recipe);
+    return twin.id;
+}
+
+static size_t list_clauses(const expansion *e, cf_clause_id *clauses)
+{
+    size_t count;
+    char **const also = cf_split(e->scratch, e->row->also ? e->row->also : "", " ", &count);
+
+    clauses[0] = e->row->clause;
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == MAX_CLAUSES || (clauses[i + 1] = cf_clause_find(also[i])) == CF_CLAUSE_COUNT)
+            cf_fail(CF_USAGE, "the row %s cannot also have the clause %s", e->row->name, also[i]);
+    return count + 1;
+}
+
+static void add_combination(const expansion *e, const char *text, size_t group_count)
+{
+    const cf_clause *const clause = &cf_clauses[e->row->clause];
+    const char *const recipe = fill_in(e, text, NULL);
+    cf_clause_id clauses[MAX_CLAUSES];
+    cf_buffer id = row_id(e);
+
+    for (size_t i = 0; i < group_count; i++)
+        cf_buffer_printf(&id, "/%s", e->chosen[i].label);
+
+    cf_case test = case_of(e, &id, recipe);
+    test.expect = e->row->expect;
+    test.clauses = clauses;
+    test.clause_count = list_clauses(e, clauses);
+    if (!e->kind.op && test.expect == CF_EXPECT_REJECT && clause->readers == CF_READERS_REJECT_ON_VERIFY)
+        test.op = &cf_operation_verify;
+    /* Ruling C19: only a file with a single fault has one right class. */
+    if (test.expect == CF_EXPECT_REJECT && *clause->error_class && !e->row->also)
+        test.error_classes = clause->error_class;
+    if (test.expect != CF_EXPECT_ACCEPT || e->row->twin)
+        test.twin_id = add_twin(e, recipe);
+    add_case(e->suite, test, recipe);
+}
+
+static void expand(expansion *e, const char *text, size_t group)
+{
+    const char *const open = strchr(text, '<'), *const close = open ? strchr(open, '>') : NULL;
+    size_t count;
+
+    if (!close || group == MAX_GROUPS) {
+        add_combination(e, text, group);
+        return;
+    }
+
+    const char *const rest =
+        cf_sprintf(e->scratch, "%.*s$%zu%s", (int)(open - text), text, group + 1, close + 1);
+    char **const options =
+        cf_split(e->scratch, cf_sprintf(e->scratch, "%.*s", (int)(close - open - 1), open + 1), "|", &count);
+
+    for (size_t i = 0; i < count; i++) {
+        char *dots;
+        const long low = strtol(options[i], &dots, 10);
+        const bool is_range = cf_after_prefix(dots, "..");
+
+        for (long n = 0; n <= (is_range ? strtol(dots + 2, NULL, 10) - low : 0); n++) {
+            e->chosen[group] =
+                read_choice(e->scratch, is_range ? cf_sprintf(e->scratch, "%ld", low + n) : options[i]);
+            expand(e, rest, group + 1);
+        }
+    }
+}
+
+void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        expansion e = {suite, cf_scope_new(suite->scope), kind, &rows[i], suite->count, {{0}}};
+
+        expand(&e, rows[i].recipe, 0);
+        cf_scope_free(e.scratch);
+    }
+}
+
+void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count)
+{
+    const cf_dialect *const dialect = cf_dialect_of(kind.format);
+
+    for (size_t i = 0; i < count; i++) {
+        cf_recipe row = rows[i];
+
+        row.clause = kind.op == &cf_operation_list ? dialect->listing_clause : dialect->decoding_clause;
+        cf_recipes_add(suite, kind, &row, 1);
+    }
+}

@@ -1,0 +1,172 @@
+/* Steps that change which tensors the plan has. */
+#include "base/text.h"
+#include "conformance/suite/container/draft.h"
+
+cf_draft_tensor *cf_draft_picked(cf_draft *draft)
+{
+    if (draft->picked >= draft->count)
+        cf_draft_fail(draft, "has picked no tensor of", draft->file_name);
+    return &draft->tensors[draft->picked];
+}
+
+/* A trained norm's weights are near 1. Of f32, f16 and bf16 alike, the top 16 bits decide that. */
+static void raise_to_one(cf_draft *draft, cf_payload *payload)
+{
+    const uint64_t width = payload->size / (payload->rows * payload->cols);
+    const uint16_t one = strcasecmp(payload->dtype->name, "f16") == 0 ? 0x3c00 : 0x3f80;
+    uint8_t *const bytes = memcpy(cf_alloc(draft->scope, payload->size, 1), payload->data, payload->size);
+
+    for (uint64_t end = width; end <= payload->size; end += width)
+        cf_store_u16(bytes + end - 2, (uint16_t)(one - 16 + cf_random_below(&draft->random, 32)));
+    payload->data = bytes;
+}
+
+/* A dtype that is given as a number gets one zero byte for each element. */
+static void fill(cf_draft *draft, cf_tensor *tensor, const char *dtype_name, const char *dims)
+{
+    const cf_dtype *const dtype = cf_dtype_by_name(draft->dialect->dtypes, dtype_name);
+    size_t rank;
+    char **const sizes = cf_split(draft->scope, dims, ",", &rank);
+
+    *tensor = (cf_tensor){.name = tensor->name, .rank = (uint32_t)rank};
+    for (size_t i = 0; i < rank; i++)
+        tensor->dims[i] = cf_draft_value(draft, sizes[i]);
+    cf_tensor_set_matrix(tensor, draft->dialect->format == CF_P64 && !(draft->p64.flags & P64_FLAG_RAW)
+                                     ? CF_FIRST_DIM_FASTEST
+                                     : CF_LAST_DIM_FASTEST);
+    tensor->dtype_id = dtype ? dtype->id : (uint32_t)cf_draft_value(draft, dtype_name);
+
+    const uint64_t elements = cf_tensor_elements(tensor);
+    tensor->payload = dtype && elements > 0
+                          ? cf_payload_sample(draft->scope, dtype, tensor->payload.rows, tensor->payload.cols,
+                                              &draft->random)
+                          : (cf_payload){.data = CF_NEW(draft->scope, uint8_t, elements), .size = elements};
+    if (tensor->payload.dtype && !tensor->payload.dtype->is_quantised && strstr(tensor->name, "norm"))
+        raise_to_one(draft, &tensor->payload);
+}
+
+static void set_name(cf_draft *draft, cf_draft_tensor *own, const char *name)
+{
+    const cf_span bytes = cf_draft_unescape(draft, name);
+
+    own->tensor.name = cf_text_from_bytes(draft->scope, bytes);
+    own->entry.name_hash = cf_fnv1a(bytes);
+}
+
+cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dtype, const char *dims)
+{
+    const cf_draft_tensor *const last = draft->count ? &draft->tensors[draft->count - 1] : NULL;
+    const uint64_t source_offset =
+        last ? cf_round_up(last->entry.source_offset + last->tensor.payload.size, 32) : 0;
+
+    draft->picked = draft->count;
+    cf_draft_tensor *const own = CF_PUSH(draft->scope, draft->tensors, draft->count);
+    own->entry = (p64_entry){P64_ROLE_UNKNOWN, draft->p64.hparams.n_layer, source_offset, 0};
+    set_name(draft, own, name);
+    fill(draft, &own->tensor, dtype, dims);
+    return own;
+}
+
+/* first, middle, last, previous, a number, or the end of a name. */
+static size_t position(const cf_draft *draft, const char *word)
+{
+    uint64_t number;
+
+    if (strcmp(word, "first") == 0)
+        return 0;
+    if (strcmp(word, "middle") == 0)
+        return draft->count / 2;
+    if (strcmp(word, "last") == 0)
+        return draft->count - 1;
+    if (strcmp(word, "previous") == 0)
+        return draft->picked - 1;
+    if (cf_parse_uint(word, &number))
+        return number;
+    for (size_t i = 0; i < draft->count; i++)
+        if (cf_ends_with(draft->tensors[i].tensor.name, word))
+            return i;
+    cf_draft_fail(draft, "does not find the tensor", word);
+}
+
+static void step_pick(cf_draft *draft, char *const *arguments)
+{
+    draft->picked = position(draft, arguments[0]);
+}
+
+static void step_add(cf_draft *draft, char *const *arguments)
+{
+    cf_draft_add(draft, arguments[0], arguments[1], arguments[2]);
+}
+
+static void step_many(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+
+    for (uint64_t i = 0; i < count; i++)
+        cf_draft_add(draft, cf_sprintf(draft->scope, "extra.%" PRIu64, i), "f16", "4");
+}
+
+/* Of the picked tensor, at the end, each with a number after its name. */
+static void step_copies(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+    const cf_draft_tensor original = *cf_draft_picked(draft);
+
+    for (uint64_t i = 0; i < count; i++) {
+        cf_draft_tensor *const copy = CF_PUSH(draft->scope, draft->tensors, draft->count);
+
+        *copy = original;
+        copy->tensor.name = cf_sprintf(draft->scope, "%s.%" PRIu64, original.tensor.name, i);
+        copy->entry.name_hash = cf_fnv1a(cf_span_of(copy->tensor.name));
+    }
+}
+
+static void step_remake(cf_draft *draft, char *const *arguments)
+{
+    fill(draft, &cf_draft_picked(draft)->tensor, arguments[0], arguments[1]);
+}
+
+static void step_hold(cf_draft *draft, char *const *arguments)
+{
+    cf_tensor *const tensor = &cf_draft_picked(draft)->tensor;
+    const cf_span bytes = cf_draft_unescape(draft, arguments[0]);
+
+    tensor->payload.data = bytes.data;
+    tensor->payload.size = bytes.size;
+}
+
+static void step_rename(cf_draft *draft, char *const *arguments)
+{
+    set_name(draft, cf_draft_picked(draft), arguments[0]);
+}
+
+static void step_place(cf_draft *draft, char *const *arguments)
+{
+    const cf_draft_tensor moved = *cf_draft_picked(draft);
+    const size_t target = position(draft, arguments[0]);
+
+    while (draft->picked != target) {
+        const size_t neighbour = target < draft->picked ? draft->picked - 1 : draft->picked + 1;
+
+        draft->tensors[draft->picked] = draft->tensors[neighbour];
+        draft->picked = neighbour;
+    }
+    draft->tensors[target] = moved;
+}
+
+/* Every tensor whose name holds the text. */
+static void step_drop(cf_draft *draft, char *const *arguments)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < draft->count; i++)
+        if (!strstr(draft->tensors[i].tensor.name, arguments[0]))
+            draft->tensors[kept++] = draft->tensors[i];
+    draft->count = kept;
+}
+
+const cf_recipe_step cf_tensor_steps[] = {{"pick", 1, step_pick, false},    {"add", 3, step_add, true},
+                                          {"many", 1, step_many, true},     {"remake", 2, step_remake, true},
+                                          {"hold", 1, step_hold, true},     {"rename", 1, step_rename, true},
+                                          {"place", 1, step_place, true},   {"drop", 1, step_drop, true},
+                                          {"copies", 1, step_copies, true}, {0}};

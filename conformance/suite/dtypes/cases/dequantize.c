@@ -1,0 +1,253 @@
+/* Every dtype's values. */
+#include "conformance/suite/dtypes/changes.h"
+#include "conformance/suite/profiles.h"
+
+static void build(cf_trial *trial)
+{
+    cf_tensor *const tensor = trial->expected = CF_NEW(trial->scope, cf_tensor, 1);
+
+    *tensor = cf_probe_tensor(trial->scope, trial->test->data, CF_PROBE_NAME);
+    cf_put_probes(trial, tensor, 1);
+    cf_json_put_text(trial->request, "tensor", tensor->name);
+}
+
+/* The probe's argument is the change in size. The bytes that are cut or added are zeros, so a reader that
+ * does not notice still has just one right answer. */
+static void build_misfit(cf_trial *trial)
+{
+    const cf_probe *const probe = trial->test->data;
+    cf_tensor *const whole = trial->expected = CF_NEW(trial->scope, cf_tensor, 1);
+
+    *whole = cf_probe_tensor(trial->scope, probe, CF_PROBE_NAME);
+    cf_probe_bytes(whole)[whole->payload.size - 1] = 0;
+
+    cf_tensor stored = *whole;
+    cf_resize_probe(trial->scope, &stored, probe->argument);
+    cf_put_probes(trial, &stored, 1);
+    cf_json_put_text(trial->request, "tensor", stored.name);
+}
+
+static cf_clause_id decoding_clause(const cf_dtype *dtype)
+{
+    if (dtype->family == CF_DTYPES_CMF)
+        return CMF_PAYLOAD_DECODE;
+    return dtype == &p64_ternary    ? P64_TERNARY_DECODE
+           : dtype == &p64_q4_k_soa ? P64_SOA_DECODE
+                                    : P64_PAYLOAD_DECODE;
+}
+
+typedef enum {
+    SCORED,
+    REFUSABLE, /* a refusal passes, and a wrong value fails */
+    UNSCORED,
+    LARGE, /* as SCORED, in a profile of sizes */
+} scoring;
+
+static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *variant, const char *description,
+                        scoring how)
+{
+    const bool is_in_spec = cf_dtype_is_in_spec(dtype);
+    const bool has_twin =
+        how == REFUSABLE || (how != UNSCORED && is_in_spec && strcmp(variant, "matrix") != 0);
+
+    return (cf_case){.id = cf_dtype_case_id(suite, "dequantize", dtype, variant),
+                     .description = description,
+                     .op = &cf_operation_dequantize,
+                     .profile = how == LARGE
+                                    ? cf_sizes_profile(suite, cf_dtype_format(dtype), CF_SIZES_OF_TENSORS)
+                                    : cf_dtype_profile(suite, dtype),
+                     .clause_count = 1,
+                     .expect = how == UNSCORED ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
+                     .may_refuse = how == REFUSABLE || (how == SCORED && !is_in_spec),
+                     .needs_feature = dtype->decode != cmf_f32.decode,
+                     .twin_id = has_twin ? cf_dtype_case_id(suite, "dequantize", dtype, "matrix") : NULL,
+                     .build = build};
+}
+
+static void add_as(cf_suite *suite, scoring how, const char *variant, const char *description, cf_probe probe)
+{
+    const cf_clause_id clause = decoding_clause(probe.dtype);
+    cf_case test = case_for(suite, probe.dtype, variant, description, how);
+
+    test.clauses = &clause;
+    cf_add_probe_case(suite, test, &probe);
+}
+
+static void add(cf_suite *suite, const char *variant, const char *description, cf_probe probe)
+{
+    add_as(suite, SCORED, variant, description, probe);
+}
+
+static cf_probe changed(const cf_dtype *dtype, cf_probe_change *change, int64_t argument)
+{
+    cf_probe probe = cf_usual_probe(dtype);
+
+    probe.change = change;
+    probe.argument = argument;
+    return probe;
+}
+
+static void add_shapes(cf_suite *suite, const cf_dtype *dtype)
+{
+    const uint64_t unit = cf_max(dtype->block_elements, CF_GROUP);
+    const bool is_matrix = dtype->shape == CF_SHAPE_MATRIX || dtype->shape == CF_SHAPE_GROUPS;
+
+    add(suite, "matrix", "a matrix that is not square, with every scale different", cf_usual_probe(dtype));
+    add(suite, "one-block", "a single row of one block", (cf_probe){.dtype = dtype, .dims = {1, unit}});
+    add(suite, "tall", "rows of one block, and more rows than columns",
+        (cf_probe){.dtype = dtype, .dims = {unit + 9, unit}});
+    if (dtype->is_quantised)
+        add(suite, "large", "indices and offsets that need more than 16 bits",
+            (cf_probe){.dtype = dtype, .dims = {211, 512}});
+    if (!is_matrix)
+        add(suite, "three-dimensions", "a tensor of three dimensions",
+            (cf_probe){.dtype = dtype, .dims = {2, 3, 2 * unit}});
+    if (!is_matrix && (dtype->family == CF_DTYPES_P64 || !dtype->is_quantised))
+        add(suite, "vector", "a tensor of one dimension", (cf_probe){.dtype = dtype, .dims = {3 * unit}});
+    if (dtype->shape == CF_SHAPE_ROWS)
+        add_as(suite, UNSCORED, "ragged-rows", "rows that end inside a block, which GGML never writes",
+               (cf_probe){.dtype = dtype, .dims = {3, unit + 7}});
+}
+
+/* One dimension is large at a time, and leaves a remainder after any tile or split that is a power of two. */
+static void add_long_shapes(cf_suite *suite, const cf_dtype *dtype)
+{
+    const bool has_whole_blocks = dtype->shape == CF_SHAPE_ROWS || dtype->shape == CF_SHAPE_GROUPS;
+    const uint64_t unit = has_whole_blocks && dtype->is_quantised ? dtype->block_elements : 5;
+
+    add(suite, "many-rows", "more rows than a tile or a thread's share usually has",
+        (cf_probe){.dtype = dtype,
+                   .dims = {unit > CF_GROUP    ? 263
+                            : unit == CF_GROUP ? 1031
+                                               : 4099,
+                            unit}});
+    add(suite, "long-rows", "rows of over 8192 elements",
+        (cf_probe){.dtype = dtype, .dims = {3, (8192 / unit + 5) * unit}});
+    if (!cf_dtype_is_in_spec(dtype))
+        return;
+    /* q1t's columns must fit 16 bits. */
+    if (dtype != &cmf_q1t)
+        add_as(suite, LARGE, "columns-past-16-bits", "rows of over 65535 elements",
+               (cf_probe){.dtype = dtype, .dims = {2, (65536 / unit + 5) * unit}});
+    /* So many rows of whole blocks take two million elements, which is worth it only where a row or a group
+     * has an entry in some table. */
+    if (has_whole_blocks && dtype->is_quantised && !dtype->extra_size)
+        add_as(suite, LARGE, "elements-past-18-bits", "over 2^18 elements",
+               (cf_probe){.dtype = dtype, .dims = {347, 768}});
+    else
+        add_as(suite, LARGE, "rows-past-16-bits", "over 65535 rows, and as many of whatever each row has",
+               (cf_probe){.dtype = dtype, .dims = {65536 + 37, dtype == &cmf_q4_block ? CF_GROUP : unit}});
+}
+
+static void add_patterns(cf_suite *suite, const cf_dtype *dtype)
+{
+    const bool is_f16 = dtype->decode == cmf_f16.decode, is_f32 = dtype->decode == cmf_f32.decode;
+
+    add(suite, "finite", is_f32 ? "values with every exponent, and subnormals" : "every finite bit pattern",
+        (cf_probe){dtype, {is_f16 ? 248 : 255, 256}, cf_list_patterns, 0});
+    add_as(suite, REFUSABLE, "non-finite", "infinities and NaNs, which a reader may refuse but not change",
+           (cf_probe){dtype, {is_f16 ? 16 : 2, 128}, cf_list_patterns, 1});
+}
+
+static void add_codes_and_scales(cf_suite *suite, const cf_dtype *dtype)
+{
+    const uint64_t cols = dtype->block_elements == 256 ? 4096 : 640;
+
+    add(suite, "every-code", "every value of every byte of codes",
+        (cf_probe){dtype, {16, cols}, cf_count_through_codes, 0});
+    if (dtype == &p64_ternary || dtype == &cmf_q4tp || dtype == &cmf_q2tp)
+        return;
+    add(suite, "subnormal-scales", "scales that are subnormal in f16",
+        changed(dtype, cf_make_scales_subnormal, 0));
+    add(suite, "extreme-scales",
+        "scales of zero and of the largest f16, and negative ones where writers make them",
+        changed(dtype, cf_make_scales_extreme, dtype->family == CF_DTYPES_P64));
+}
+
+/* P64 only advises readers to test a blob's size, and CMF tells them to trust that of q1s and q1t. */
+static void add_misfits(cf_suite *suite, const cf_dtype *dtype)
+{
+    const bool is_p64 = dtype->family == CF_DTYPES_P64;
+    const bool is_size_trusted = is_p64 || dtype == &cmf_q1s || dtype == &cmf_q1t;
+    const cf_clause_id clauses[] = {is_p64 ? P64_PAYLOAD_NO_GUESS : CMF_PAYLOAD_NO_GUESS};
+
+    for (int more = -1; more <= 1; more += 2) {
+        const cf_probe probe = changed(dtype, NULL, more);
+        cf_case test = case_for(suite, dtype, more < 0 ? "one-byte-short" : "one-byte-long",
+                                "a payload of the wrong size", is_size_trusted ? UNSCORED : REFUSABLE);
+
+        test.clauses = clauses;
+        test.build = build_misfit;
+        cf_add_probe_case(suite, test, &probe);
+    }
+}
+
+static void add_ladders(cf_suite *suite, const cf_dtype *dtype)
+{
+    add(suite, "whole-octaves", "a ladder from 2^-20 in steps of 1, so that every scale is exact",
+        changed(dtype, cf_set_ladders, CF_LADDER_BITS(0xcd00, 0x3c00)));
+    add(suite, "flat-ladder", "a ladder with a positive base and a step of zero",
+        changed(dtype, cf_set_ladders, CF_LADDER_BITS(0x4100, 0)));
+    add(suite, "subnormal-step", "a ladder whose step is subnormal in f16",
+        changed(dtype, cf_set_ladders, CF_LADDER_BITS(0xc5a0, 0x03ff)));
+    add(suite, "full-rung-bytes", "rows of eight groups, whose rungs fill five bytes",
+        (cf_probe){.dtype = dtype, .dims = {5, 256}});
+}
+
+static void add_tails(cf_suite *suite)
+{
+    static const char *const names[] = {"tail-0", "tail-1", "tail-2", "tail-3", "tail-4"};
+
+    for (uint64_t tail = 0; tail < CF_COUNT(names); tail++)
+        add(suite, names[tail], "digits that run on across rows, and so many of them in the last byte",
+            (cf_probe){.dtype = &p64_ternary, .dims = {6, 10 + tail}});
+    add(suite, "tail-1", "groups that straddle rows, the last with one element",
+        (cf_probe){.dtype = &cmf_q4_block, .dims = {5, 13}});
+    add(suite, "tail-31", "groups that straddle rows, the last one element short",
+        (cf_probe){.dtype = &cmf_q4_block, .dims = {5, 19}});
+}
+
+static void set_dtype_id(cf_scope *scope, cf_tensor *tensor, int64_t id)
+{
+    (void)scope;
+    tensor->dtype_id = (uint32_t)id;
+    tensor->payload.dtype = &p64_fp8; /* any row without a decoder */
+}
+
+static void add_undecodable(cf_suite *suite)
+{
+    const cf_probe unknown = changed(&p64_f32, set_dtype_id, 999);
+    cf_case test = case_for(suite, &p64_f32, "unknown-dtype",
+                            "a dtype that nobody defines, on a blob that has the size of F32", REFUSABLE);
+
+    test.clauses = (const cf_clause_id[]){P64_PAYLOAD_NO_GUESS};
+    test.expect = CF_EXPECT_REJECT;
+    test.may_refuse = false;
+    cf_add_probe_case(suite, test, &unknown);
+}
+
+void cf_family_dequantize(cf_suite *suite)
+{
+    const cf_dtype *dtype;
+
+    for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
+        if (!dtype->decode)
+            continue;
+        add_shapes(suite, dtype);
+        add_long_shapes(suite, dtype);
+        if (dtype->is_quantised)
+            add_codes_and_scales(suite, dtype);
+        else if (!dtype->is_raw)
+            add_patterns(suite, dtype);
+        if (cf_dtype_is_in_spec(dtype))
+            add_misfits(suite, dtype);
+    }
+    add_ladders(suite, &cmf_q4tp);
+    add_ladders(suite, &cmf_q2tp);
+    add_tails(suite);
+    add(suite, "no-outliers", "an overlay with no entries", changed(&cmf_q1s, cf_drop_outliers, 0));
+    add(suite, "no-outliers", "an overlay with no entries", changed(&cmf_q1t, cf_drop_outliers, 0));
+    add(suite, "widest", "rows of 65504, whose outliers' columns need all 16 bits",
+        (cf_probe){.dtype = &cmf_q1t, .dims = {2, 65504}});
+    add_undecodable(suite);
+}

@@ -1,0 +1,288 @@
+/* Mistakes in the arithmetic of a layer. */
+#include "conformance/suite/forward/mistakes.h"
+
+#include "conformance/suite/forward/reweigh.h"
+
+#include <math.h>
+
+static const cf_weight absent;
+
+static void swap(cf_weight *a, cf_weight *b)
+{
+    const cf_weight first = *a;
+
+    *a = *b;
+    *b = first;
+}
+
+static void pair_the_other_way(cf_model_request *r)
+{
+    cf_rope_pairing *const pairing = &r->model->settings.rope.pairing;
+
+    *pairing = *pairing == CF_ROPE_HALF ? CF_ROPE_ADJACENT : CF_ROPE_HALF;
+}
+
+static void skip_rope(cf_model_request *r)
+{
+    r->model->settings.rope.position_scale = INFINITY;
+}
+
+static void turn_backwards(cf_model_request *r)
+{
+    r->model->settings.rope.position_scale *= -1;
+}
+
+static void fix_rope_base(cf_model_request *r)
+{
+    r->model->settings.rope.theta = 10000;
+}
+
+static void ignore_rope_scale(cf_model_request *r)
+{
+    r->model->settings.rope.position_scale = 1;
+}
+
+static void invert_rope_scale(cf_model_request *r)
+{
+    r->model->settings.rope.position_scale = 1 / r->model->settings.rope.position_scale;
+}
+
+static void ignore_yarn_amplitude(cf_model_request *r)
+{
+    r->model->settings.yarn.amplitude = 1;
+}
+
+/* Moves each head to a place where the right mapping gives it the KV head that the wrong one does. */
+static void cycle_kv_heads(cf_model_request *r)
+{
+    const cf_settings *const s = &r->model->settings;
+
+    CF_EACH_LAYER(layer, r)
+    {
+        cf_attention_weights *const w = &layer->attention;
+        const size_t *const order = cf_transposed_order(r->scope, w->heads / s->kv_heads, s->kv_heads);
+        const cf_reordering queries = {0, s->head_dim << w->has_sigmoid_gate, w->heads, order};
+
+        cf_weight_reorder_rows(r->scope, &w->q, queries);
+        cf_weight_reorder_columns(r->scope, &w->q_bias, queries);
+        cf_weight_reorder_columns(r->scope, &w->o, (cf_reordering){0, s->head_dim, w->heads, order});
+    }
+}
+
+static void skip_score_scale(cf_model_request *r)
+{
+    r->model->settings.query_scalar = 1;
+}
+
+static void derive_score_scale(cf_model_request *r)
+{
+    cf_settings *const s = &r->model->settings;
+
+    s->query_scalar = (double)s->hidden / (double)s->heads;
+}
+
+static void widen_window(cf_model_request *r)
+{
+    r->model->settings.window++;
+}
+
+static void swap_keys_and_values(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    swap(&layer->attention.k, &layer->attention.v);
+}
+
+static void ignore_biases(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    layer->attention.q_bias = layer->attention.k_bias = layer->attention.v_bias = absent;
+}
+
+static void ignore_head_norms(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    layer->attention.q_norm = layer->attention.k_norm = absent;
+}
+
+static void split_gate_in_halves(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    {
+        cf_attention_weights *const w = &layer->attention;
+
+        if (w->has_sigmoid_gate)
+            cf_weight_reorder_rows(r->scope, &w->q,
+                                   (cf_reordering){0, r->model->settings.head_dim, 2 * w->heads,
+                                                   cf_transposed_order(r->scope, 2, w->heads)});
+    }
+}
+
+static void swap_norm_style(cf_model_request *r)
+{
+    cf_norm_style *const style = &r->model->settings.norm_style;
+
+    *style = *style == CF_NORM_PLAIN ? CF_NORM_PLUS_ONE : CF_NORM_PLAIN;
+}
+
+static void style_no_head_norms(cf_model_request *r)
+{
+    const float offset = r->model->settings.norm_style == CF_NORM_PLUS_ONE ? -1 : 0;
+
+    CF_EACH_LAYER(layer, r)
+    {
+        cf_weight_shift(r->scope, &layer->attention.q_norm, offset);
+        cf_weight_shift(r->scope, &layer->attention.k_norm, offset);
+    }
+}
+
+static void style_delta_net_norm(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    cf_weight_shift(r->scope, &layer->delta_net.norm,
+                    r->model->settings.norm_style == CF_NORM_PLUS_ONE ? 1 : 0);
+}
+
+static void fix_epsilon(cf_model_request *r)
+{
+    r->model->settings.rms_eps = 3e-6; /* between the two usual ones, which no case tells apart */
+}
+
+static void swap_gate_and_up(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    swap(&layer->ffn.gate, &layer->ffn.up);
+}
+
+static void swap_activation(cf_model_request *r)
+{
+    cf_activation *const activation = &r->model->settings.activation;
+
+    *activation = *activation == CF_SILU ? CF_GELU_TANH : CF_SILU;
+}
+
+static void always_tie(cf_model_request *r)
+{
+    r->model->head = r->model->embedding;
+}
+
+static void reverse_taps(cf_model_request *r)
+{
+    const size_t taps = r->model->settings.linear.conv_width;
+
+    CF_EACH_LAYER(layer, r)
+    if (layer->kind == CF_LINEAR_ATTENTION)
+        cf_weight_reorder_columns(r->scope, &layer->delta_net.conv,
+                                  (cf_reordering){0, 1, taps, cf_reversed_order(r->scope, taps)});
+}
+
+static void cycle_delta_net_heads(cf_model_request *r, cf_delta_net_weights *w)
+{
+    const size_t heads = r->model->settings.linear.value_heads,
+                 key_heads = r->model->settings.linear.key_heads;
+    const size_t *const order = cf_transposed_order(r->scope, heads / key_heads, key_heads);
+    const cf_reordering scalars = {0, 1, heads, order},
+                        vectors = {0, r->model->settings.linear.value_dim, heads, order};
+    const cf_reordering values = {cf_weight_rows(&w->qkv) - cf_weight_rows(&w->z), vectors.size, heads,
+                                  order};
+
+    cf_weight_reorder_rows(r->scope, &w->qkv, values);
+    cf_weight_reorder_rows(r->scope, &w->conv, values);
+    cf_weight_reorder_rows(r->scope, &w->z, vectors);
+    cf_weight_reorder_rows(r->scope, &w->a, scalars);
+    cf_weight_reorder_rows(r->scope, &w->b, scalars);
+    cf_weight_reorder_columns(r->scope, &w->a_log, scalars);
+    cf_weight_reorder_columns(r->scope, &w->dt_bias, scalars);
+    cf_weight_reorder_columns(r->scope, &w->out, vectors);
+}
+
+static void cycle_key_heads(cf_model_request *r)
+{
+    CF_EACH_LAYER(layer, r)
+    if (layer->kind == CF_LINEAR_ATTENTION)
+        cycle_delta_net_heads(r, &layer->delta_net);
+}
+
+static void skip_norm_between_loops(cf_model_request *r)
+{
+    r->model->settings.norms_between_loops = false;
+}
+
+static void join_hidden_first(cf_model_request *r)
+{
+    if (r->model->mtp)
+        cf_weight_reorder_columns(
+            r->scope, &r->model->mtp->projection,
+            (cf_reordering){0, r->model->settings.hidden, 2, cf_reversed_order(r->scope, 2)});
+}
+
+static void draft_with_main_norm(cf_model_request *r)
+{
+    if (r->model->mtp)
+        r->model->mtp->norm = r->model->norm;
+}
+
+const cf_model_mistake cf_layer_mistakes[] = {
+    {"RoPE pairs the wrong elements: neighbours in place of halves, or the reverse", pair_the_other_way,
+     "cmf/forward/plain"},
+    {"RoPE is not applied, or every token has the same position", skip_rope, "cmf/forward/plain"},
+    {"RoPE turns the wrong way: the sign of the sine is flipped", turn_backwards, "cmf/forward/plain"},
+    {"the RoPE base is fixed at 10000", fix_rope_base, "cmf/forward/rope-base"},
+    {"rope_scale is ignored", ignore_rope_scale, "p64/forward/rope-scale"},
+    {"rope_scale multiplies positions, and should divide them", invert_rope_scale, "p64/forward/rope-scale"},
+    {"YaRN's attention_factor is ignored", ignore_yarn_amplitude, "cmf/extended/yarn"},
+    {"the GQA mapping is wrong: query head h reads KV head h % kv_heads, not h / (heads / kv_heads)",
+     cycle_kv_heads, "cmf/forward/grouped-heads"},
+    {"attention scores are not divided by the root of head_dim", skip_score_scale, "cmf/forward/plain"},
+    {"attention scores are scaled as if head_dim were hidden_size / heads", derive_score_scale,
+     "cmf/forward/wide-heads"},
+    {"the sliding window is one position too wide", widen_window, "cmf/extended/sliding-layers"},
+    {"the key and value matrices are swapped", swap_keys_and_values, "p64/forward/plain"},
+    {"the q, k and v biases are ignored", ignore_biases, "cmf/forward/biases"},
+    {"the q and k norms are ignored", ignore_head_norms, "cmf/forward/head-norms"},
+    {"q_proj is cut into all queries and then all gates, not head by head", split_gate_in_halves,
+     "cmf/forward/output-gate"},
+    {"the norm style is wrong: 1 + w in place of w, or the reverse", swap_norm_style,
+     "cmf/forward/norm-style"},
+    {"the norm style is not applied to the q and k norms", style_no_head_norms, "cmf/forward/output-gate"},
+    {"the norm style is applied to GatedDeltaNet's own norm too", style_delta_net_norm, "cmf/linear/hybrid"},
+    {"the norms' epsilon is a constant, not the model's", fix_epsilon, "cmf/forward/epsilon"},
+    {"the FFN's gate and up matrices are swapped", swap_gate_and_up, "cmf/forward/plain"},
+    {"the activation is wrong: GELU in place of SiLU, or the reverse", swap_activation, "cmf/forward/plain"},
+    {"the embedding is used as the head, though the model has one of its own", always_tie,
+     "cmf/forward/plain"},
+    {"the convolution's taps are in reverse order", reverse_taps, "cmf/linear/hybrid"},
+    {"GatedDeltaNet's value head h reads key head h % key_heads", cycle_key_heads, "cmf/linear/hybrid"},
+    {"loop_final_norm is ignored", skip_norm_between_loops, "cmf/loops/final-norm"},
+    {"the MTP order is wrong: the hidden state is joined first, and the embedding second", join_hidden_first,
+     "cmf/mtp/draft"},
+    {"the MTP head ends with the model's norm, not its own", draft_with_main_norm, "cmf/mtp/draft"},
+    {0},
+};
+
+const cf_model_mistake *const cf_model_mistakes[] = {cf_layer_mistakes, cf_choice_mistakes, NULL};
+
+static void keep_to_the_text(cf_model_request *r)
+{
+    cf_settings *const s = &r->model->settings;
+    const cf_settings all = *s, plain = cf_settings_default();
+
+    s->activation = plain.activation;
+    s->embed_multiplier = s->logit_multiplier = s->moe.scale = 1;
+    s->logit_cap = s->score_cap = s->query_scalar = 0;
+    s->window = 0;
+    s->loops = 1;
+    s->moe.uses_sigmoid = false;
+    s->yarn = plain.yarn;
+    s->rope = plain.rope;
+    s->rope.theta = all.rope.theta;
+    CF_EACH_LAYER(layer, r)
+    {
+        if (layer->mixer_output_norm.tensor)
+            layer->ffn_norm = layer->mixer_output_norm;
+        layer->mixer_output_norm = layer->ffn_output_norm = layer->attention.softplus_gate = absent;
+        layer->moe.selection_bias = absent;
+    }
+}
+
+const cf_model_mistake cf_keeping_to_the_text = {
+    "it ignores the keys and tensors that the normative text lacks", keep_to_the_text, "cmf/extended/gemma2"};

@@ -1,0 +1,66 @@
+#include "conformance/suite/forward/tolerance.h"
+
+#include <float.h>
+#include <math.h>
+
+/* The relative error, as a standard deviation, that one rounding leaves in a vector of activations. */
+static const struct {
+    const char *name;
+    double error;
+} arithmetics[CF_ARITHMETIC_COUNT] = {
+    /* A sum of 256 terms in any order, or an exp that is good to 16 bits. */
+    [CF_ARITHMETIC_F32] = {"f32", 0x1p-16},
+    /* Half a unit in the last of 11 places. */
+    [CF_ARITHMETIC_F16] = {"f16", 0x1p-11},
+    /* Steps of absmax / 127, with absmax at 3 times the RMS; an even spread has step / sqrt(12). */
+    [CF_ARITHMETIC_INT8] = {"int8", 3.0 / 127 / 3.4641},
+};
+
+/* Each layer rounds the inputs of four products. Their errors are independent, and so add in squares. */
+enum { ROUNDINGS_PER_LAYER = 4 };
+/* The worst of some 500 results lies within 4 deviations, and softmax and gating can triple an error. */
+enum { DEVIATIONS = 4, GAIN = 3 };
+
+double cf_rounding_error(cf_arithmetic arithmetic)
+{
+    return arithmetics[arithmetic].error;
+}
+
+double cf_relative_tolerance(const cf_settings *s, cf_arithmetic arithmetic)
+{
+    const double roundings = (double)(ROUNDINGS_PER_LAYER * (s->layers * s->loops + s->mtp.layers) + 1);
+
+    return DEVIATIONS * GAIN * sqrt(roundings) * arithmetics[arithmetic].error;
+}
+
+double cf_root_mean_square(const float *values, size_t count)
+{
+    double squares = 0;
+
+    for (size_t i = 0; i < count; i++)
+        squares += (double)values[i] * values[i];
+    return sqrt(squares / (double)count);
+}
+
+double cf_greatest_gap(const float *a, const float *b, size_t count)
+{
+    double worst = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const double gap = fabs((double)a[i] - b[i]);
+
+        if (!(gap <= worst))
+            worst = isnan(gap) ? INFINITY : gap;
+    }
+    return worst;
+}
+
+void cf_export_tolerances(cJSON *entry, const double tolerances[CF_ARITHMETIC_COUNT])
+{
+    cf_json_put_number(entry, "tolerance", tolerances[CF_ARITHMETIC_F32]);
+    cf_json_put_text(entry, "tolerance_kind", "absolute");
+
+    cJSON *const each = cf_json_put_object(entry, "tolerance_by_arithmetic");
+    for (size_t i = 0; i < CF_ARITHMETIC_COUNT; i++)
+        cf_json_put_number(each, arithmetics[i].name, fmin(tolerances[i], FLT_MAX));
+}

@@ -1,0 +1,121 @@
+/* Tokenizing and chat rendering, with the answers of `tokenizers` and jinja2. */
+#include "base/text.h"
+#include "conformance/suite/profiles.h"
+#include "conformance/suite/text/golden.h"
+#include "conformance/suite/text/ids.h"
+#include "conformance/suite/writers/fixture.h"
+
+typedef struct {
+    const cJSON *tokenizers; /* the whole golden */
+    const char *tokenizer, *pre;
+    const cJSON *row, *messages;
+    const cJSON *first_row; /* of the same tokenizer: whoever takes that text must take this one */
+} text_case;
+
+static cf_fixture begin(cf_trial *trial)
+{
+    const text_case *const c = trial->test->data;
+    cf_text_answer *const answer = CF_NEW(trial->scope, cf_text_answer, 1);
+
+    *answer = (cf_text_answer){c->row, cf_golden_tokenizer(trial->scope, c->tokenizers, c->tokenizer)};
+    trial->expected = answer;
+    if (c->messages) {
+        cf_json_put_copy(trial->request, "messages", c->messages);
+        cf_json_put_copy(trial->request, "add_generation_prompt",
+                         cf_json_get(c->row, "add_generation_prompt"));
+    } else {
+        cf_json_put_text(trial->request, "text", cf_json_text(c->row, "text"));
+    }
+    return (cf_fixture){.tokenizer = answer->tokenizer,
+                        .chat_template = cf_json_text(c->row, "template"),
+                        .is_qwen = trial->test->format == CF_CMF};
+}
+
+static void build_cmf(cf_trial *trial)
+{
+    const cf_fixture fixture = begin(trial);
+
+    cf_trial_put_file(trial, "model.cmf", cf_fixture_cmf(trial->scope, trial->ops, &fixture));
+}
+
+static void build_p64(cf_trial *trial)
+{
+    const cf_fixture fixture = begin(trial);
+    const char *const pre = ((const text_case *)trial->test->data)->pre;
+
+    cf_fixture_p64(trial->scope, trial->ops, &fixture, pre, cf_trial_open_file(trial, "model.p64"));
+}
+
+static const char *id_of(cf_suite *suite, cf_format format, const char *topic, const cJSON *row)
+{
+    return cf_sprintf(suite->scope, "%s/%s/%s", cf_format_names[format], topic, cf_json_text(row, "name"));
+}
+
+static void add_case(cf_suite *suite, cf_case test, const char *topic, text_case data)
+{
+    text_case *const copy = CF_NEW(suite->scope, text_case, 1);
+
+    *copy = data;
+    test.id = id_of(suite, test.format, topic, data.row);
+    if (data.first_row && data.first_row != data.row)
+        test.twin_id = id_of(suite, test.format, topic, data.first_row);
+    test.build = test.format == CF_P64 ? build_p64 : build_cmf;
+    test.data = copy;
+    cf_suite_add(suite, &test);
+}
+
+/* Q42T says neither which tokens are added nor whether a whole word skips the merges, and has no scores. */
+static bool suits_q42t(const cJSON *tokenizer, const cJSON *row)
+{
+    const char *const name = cf_json_text(row, "name");
+
+    return cf_json_text(tokenizer, "pre") && strcmp(cf_json_text(tokenizer, "profile"), "byte-level") == 0 &&
+           strcmp(name, "added") != 0 && strcmp(name, "whole-word") != 0;
+}
+
+static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tokenizer)
+{
+    const char *const name = cf_json_text(tokenizer, "name");
+    const char *const topic = cf_sprintf(suite->scope, "tokenize/%s", name);
+    const cJSON *const rows = cf_json_get(tokenizer, "cases"), *row;
+
+    cJSON_ArrayForEach (row, rows) {
+        const text_case data = {golden, name, cf_json_text(tokenizer, "pre"), row, NULL, rows->child};
+        cf_case test = {.description =
+                            cf_sprintf(suite->scope, "%s; the text \"%s\"",
+                                       cf_json_text(tokenizer, "description"), cf_json_text(row, "name")),
+                        .format = CF_CMF,
+                        .op = &cf_operation_tokenize,
+                        .profile = cf_cmf_tokenizer_profile(suite, cf_json_text(tokenizer, "profile")),
+                        .needs_feature = strcmp(name, "gpt2") != 0,
+                        CF_CLAUSES(CMF_TOKENIZER_ENCODE)};
+
+        add_case(suite, test, topic, data);
+        if (!suits_q42t(tokenizer, row))
+            continue;
+        test.format = CF_P64;
+        test.clauses = (const cf_clause_id[]){P64_TOKENIZER_ENCODE};
+        test.profile = cf_suite_profile(
+            suite, "p64.tokenize",
+            "byte-level BPE from Q42T; the spec gives no algorithm, so GGUF's conventions apply");
+        add_case(suite, test, topic, data);
+    }
+}
+
+void cf_family_text(cf_suite *suite)
+{
+    const cJSON *const tokenizers = cf_tokenize_golden(suite->scope),
+                       *const chats = cf_chat_golden(suite->scope), *row;
+
+    cJSON_ArrayForEach (row, cf_json_get(tokenizers, "tokenizers"))
+        add_tokenizer(suite, tokenizers, row);
+    cJSON_ArrayForEach (row, cf_json_get(chats, "cases"))
+        add_case(
+            suite,
+            (cf_case){.description = cf_json_text(row, "description"),
+                      .format = CF_CMF,
+                      .op = &cf_operation_chat,
+                      .profile = cf_suite_profile(suite, "cmf.chat", "rendering the file's chat template"),
+                      CF_CLAUSES(cf_json_text(row, "template") ? CMF_CHAT_RENDER : CMF_CHAT_FALLBACK)},
+            "chat", (text_case){tokenizers, "gpt2", NULL, row, cf_json_get(chats, "messages"), NULL});
+}

@@ -1,0 +1,101 @@
+#include "conformance/suite/trial.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/suite/case.h"
+#include "kernels/ops.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)
+{
+    cf_trial *const trial = CF_NEW(scope, cf_trial, 1);
+    cf_ops *const ops = CF_NEW(scope, cf_ops, 1);
+
+    *ops = cf_fast_ops(1);
+    *trial = (cf_trial){
+        .scope = scope, .test = test, .ops = ops, .folder = folder, .request = cf_json_new_object(scope)};
+    if (test->op->out_name)
+        trial->out = cf_trial_path(trial, test->op->out_name);
+    cf_folder_make(scope, folder);
+    test->build(trial);
+    cf_trial_commit_files(trial);
+
+    cf_json_put_text(trial->request, "op", test->op->name);
+    cf_json_put_text(trial->request, "format", cf_format_names[test->format]);
+    cf_json_put_text(trial->request, "file", trial->file);
+    if (trial->out)
+        cf_json_put_text(trial->request, "out", trial->out);
+    return trial;
+}
+
+const char *cf_trial_path(const cf_trial *trial, const char *name)
+{
+    return cf_sprintf(trial->scope, "%s/%s", trial->folder, name);
+}
+
+static const char *new_file_path(cf_trial *trial, const char *name)
+{
+    const char *const path = cf_trial_path(trial, name);
+
+    if (strchr(name, '/'))
+        cf_folder_make(trial->scope, cf_path_folder(trial->scope, path));
+    if (!trial->file)
+        trial->file = path;
+    return path;
+}
+
+const char *cf_trial_put_file(cf_trial *trial, const char *name, cf_span bytes)
+{
+    const char *const path = new_file_path(trial, name);
+    cf_output *const out = cf_output_file(trial->scope, path);
+
+    cf_output_append(out, bytes);
+    cf_output_commit_unsynced(out);
+    return path;
+}
+
+cf_output *cf_trial_open_file(cf_trial *trial, const char *name)
+{
+    cf_output *const out = cf_output_file(trial->scope, new_file_path(trial, name));
+
+    *CF_PUSH(trial->scope, trial->outputs, trial->output_count) = out;
+    return out;
+}
+
+void cf_trial_commit_files(cf_trial *trial)
+{
+    for (size_t i = 0; i < trial->output_count; i++)
+        cf_output_commit_unsynced(trial->outputs[i]);
+    trial->output_count = 0;
+}
+
+/* Read, not mapped: the implementation is still running, and may yet cut the file short. */
+const float *cf_trial_read_floats(const cf_trial *trial, size_t count)
+{
+    float *const values = CF_NEW(trial->scope, float, count);
+    const size_t size = count * sizeof *values;
+    struct stat info;
+
+    if (stat(trial->out, &info) != 0 || !S_ISREG(info.st_mode))
+        cf_fail(CF_INVALID, "it wrote no file at `out`");
+    if ((uint64_t)info.st_size != size)
+        cf_fail(CF_INVALID, "it wrote %jd bytes to `out`, and %zu f32 values take %zu",
+                (intmax_t)info.st_size, count, size);
+
+    const int fd = open(trial->out, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    const bool is_whole = fd >= 0 && read(fd, values, size) == (ssize_t)size;
+    if (fd >= 0)
+        close(fd);
+    if (!is_whole)
+        cf_fail(CF_INVALID, "what it wrote to `out` cannot be read");
+    return values;
+}
+
+void cf_trial_export_floats(cf_trial *trial, cJSON *entry, const float *values, size_t count)
+{
+    const cf_span bytes = {(const uint8_t *)values, count * sizeof *values};
+
+    cf_json_put_text(entry, "expected", cf_trial_put_file(trial, "expected.f32", bytes));
+}

@@ -1,0 +1,59 @@
+/* The tiny model that writers are given, and what they should make of it. Each weight is a function of its
+ * name and place, so an edit's expected result is built directly, and not by our own editor. */
+#ifndef CF_CONFORMANCE_SUITE_WRITERS_FIXTURE_H
+#define CF_CONFORMANCE_SUITE_WRITERS_FIXTURE_H
+
+#include "base/json.h"
+#include "base/output.h"
+#include "reference/ops.h"
+#include "reference/tensor.h"
+
+#define CF_FIXTURE_SKILL "extra"
+#define CF_FIXTURE_TASK "narrow"
+
+enum { CF_FIXTURE_LAYERS = 2, CF_FIXTURE_HEAD_DIM = 8, CF_FIXTURE_EXPERTS = 6 };
+
+/* How two tensors of layer 1, up_proj and o_proj, differ from the base's. */
+typedef enum {
+    CF_UNTUNED,
+    CF_TUNED,
+    CF_TUNED_AS_F16,
+    CF_ROWS_SWAPPED, /* in up_proj, which keeps its hash64; o_proj is tuned */
+    CF_ONE_WEIGHT,   /* of up_proj alone */
+} cf_tuning;
+
+/* Zero is a Llama of f32 weights, which are exact in f16 and bf16 too. */
+typedef struct {
+    cf_span tokenizer; /* its tokenizer.json */
+    const char *chat_template;
+    bool is_qwen; /* with biases, and its head tied to the embedding */
+    bool has_experts;
+    const cf_dtype *dtype; /* of the matrices, but for the router; or NULL */
+    cf_tuning tuning;
+    bool has_masks;       /* CF_FIXTURE_TASK, and another */
+    bool holds_skill;     /* the tuned tensors are CF_FIXTURE_SKILL's, beside the base's */
+    bool is_pruned;       /* to the neurons or experts that CF_FIXTURE_TASK keeps */
+    bool is_reversed;     /* in the order of its tensors */
+    uint64_t dead_bytes;  /* before its last tensor */
+    const char *base_key; /* makes it a skill file, of the tuned tensors alone */
+} cf_fixture;
+
+/* Under transformers' names. Vectors are f16, and the rest f32 unless the fixture has a dtype. */
+cf_tensors cf_fixture_tensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture);
+/* As config.json. */
+cJSON *cf_fixture_config(cf_scope *scope, const cf_fixture *fixture);
+cf_span cf_fixture_cmf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture);
+/* Routing counts of which CF_FIXTURE_TASK's experts, and no fewer, make up CF_FIXTURE_COVER. */
+#define CF_FIXTURE_COVER 0.8
+cf_span cf_fixture_counts(void);
+
+/* As other tools store it, with matrices of a P64 dtype. pre is GGUF's name for the pre-tokenizer. */
+cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture,
+                               const cf_dtype *dtype);
+cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype,
+                        const char *pre, uint32_t alignment);
+/* Its tokenizer asks for a BOS token, as upstream's do by default. */
+void cf_fixture_p64(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const char *pre,
+                    cf_output *out);
+
+#endif

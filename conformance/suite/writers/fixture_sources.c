@@ -1,0 +1,152 @@
+/* The fixture as transformers saves it, and as llama.cpp does. */
+#include "base/text.h"
+#include "conformance/suite/writers/fixture.h"
+#include "producer/write/p64.h"
+#include "reference/codecs/encode.h"
+#include "reference/model/names.h"
+#include "sources/hf/safetensors.h"
+#include "sources/p64/origin.h"
+#include "sources/text_parts.h"
+#include "sources/tokenizer/translate.h"
+
+static void store_as(cf_scope *scope, const cf_ops *ops, cf_tensor *tensor, const cf_dtype *dtype)
+{
+    tensor->payload = cf_encode(scope, ops, dtype, &tensor->payload, NULL);
+    tensor->dtype_id = dtype->id;
+}
+
+cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture,
+                               const cf_dtype *dtype)
+{
+    const cf_tensors tensors = cf_fixture_tensors(scope, ops, fixture);
+
+    for (size_t i = 0; i < tensors.count; i++)
+        store_as(scope, ops, &tensors.items[i], dtype);
+    return safetensors_write(scope, tensors.items, tensors.count);
+}
+
+/* For Llama, llama.cpp interleaves the two halves of each head, so that RoPE turns neighbours. */
+static void interleave_halves(cf_scope *scope, cf_payload *matrix)
+{
+    const size_t size = matrix->size / matrix->rows;
+    uint8_t *const bytes = CF_NEW(scope, uint8_t, matrix->size);
+
+    for (size_t row = 0; row < matrix->rows; row++) {
+        const size_t in_head = row % CF_FIXTURE_HEAD_DIM;
+        const size_t from = row - in_head + in_head / 2 + in_head % 2 * CF_FIXTURE_HEAD_DIM / 2;
+
+        memcpy(bytes + row * size, matrix->data + from * size, size);
+    }
+    matrix->data = bytes;
+}
+
+static void add_settings(cf_scope *scope, gguf_file *file, const cJSON *config)
+{
+    static const char *const keys[][2] = {
+        {"embedding_length", "hidden_size"},
+        {"feed_forward_length", "intermediate_size"},
+        {"block_count", "num_hidden_layers"},
+        {"attention.head_count", "num_attention_heads"},
+        {"attention.head_count_kv", "num_key_value_heads"},
+        {"rope.dimension_count", "head_dim"},
+        {"vocab_size", "vocab_size"},
+        {"context_length", "max_position_embeddings"},
+    };
+    const char *const family = cf_json_text(config, "model_type");
+
+    gguf_add_text(scope, file, "general.architecture", family);
+    for (size_t i = 0; i < CF_COUNT(keys); i++)
+        gguf_add_u32(scope, file, cf_sprintf(scope, "%s.%s", family, keys[i][0]),
+                     (uint32_t)cf_json_uint(config, keys[i][1], 0));
+    gguf_add_f32(scope, file, cf_sprintf(scope, "%s.attention.layer_norm_rms_epsilon", family),
+                 (float)cf_json_number(config, "rms_norm_eps", 0));
+    gguf_add_f32(scope, file, cf_sprintf(scope, "%s.rope.freq_base", family),
+                 (float)cf_json_number(config, "rope_theta", 0));
+}
+
+static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, const char *pre,
+                          const cJSON *config)
+{
+    cf_vocabulary *const vocabulary = cf_vocabulary_from_json(scope, fixture->tokenizer);
+    const uint32_t eos = (uint32_t)cf_json_uint(config, "eos_token_id", 0);
+
+    vocabulary->id_count = cf_json_uint(config, "vocab_size", 0); /* GGUF has a token for every row */
+    const q42t_tokenizer lists =
+        cf_vocabulary_q42t(scope, vocabulary, pre, vocabulary->added[0].token.id, eos, false);
+    cf_span *const merges = CF_NEW(scope, cf_span, lists.merge_count);
+    int32_t *const types = CF_NEW(scope, int32_t, lists.token_count);
+
+    for (size_t i = 0; i < lists.merge_count; i++)
+        merges[i] = cf_span_of(cf_sprintf(scope, "%s %s", cf_text_from_bytes(scope, lists.merges[2 * i]),
+                                          cf_text_from_bytes(scope, lists.merges[2 * i + 1])));
+    for (size_t i = 0; i < lists.token_count; i++)
+        types[i] = i < vocabulary->token_count ? GGUF_NORMAL : GGUF_UNUSED;
+    for (size_t i = 0; i < vocabulary->added_count; i++)
+        types[vocabulary->added[i].token.id] =
+            vocabulary->added[i].special ? GGUF_CONTROL : GGUF_USER_DEFINED;
+    gguf_add_text(scope, file, "tokenizer.ggml.model", "gpt2");
+    gguf_add_text(scope, file, "tokenizer.ggml.pre", pre);
+    gguf_add_texts(scope, file, "tokenizer.ggml.tokens", lists.tokens, lists.token_count);
+    gguf_add_texts(scope, file, "tokenizer.ggml.merges", merges, lists.merge_count);
+    gguf_add_value(scope, file,
+                   (gguf_value){"tokenizer.ggml.token_type",
+                                GGUF_I32,
+                                true,
+                                lists.token_count,
+                                {(const uint8_t *)types, lists.token_count * sizeof *types}});
+    gguf_add_u32(scope, file, "tokenizer.ggml.bos_token_id", lists.bos);
+    gguf_add_u32(scope, file, "tokenizer.ggml.eos_token_id", lists.eos);
+    gguf_add_value(
+        scope, file,
+        (gguf_value){"tokenizer.ggml.add_bos_token", GGUF_BOOL, false, 1, {(const uint8_t *)"", 1}});
+    if (fixture->chat_template)
+        gguf_add_text(scope, file, "tokenizer.chat_template", fixture->chat_template);
+}
+
+cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype,
+                        const char *pre, uint32_t alignment)
+{
+    const cJSON *const config = cf_fixture_config(scope, fixture);
+    gguf_file file = {.version = 3, .tensors = cf_fixture_tensors(scope, ops, fixture)};
+
+    add_settings(scope, &file, config);
+    add_tokenizer(scope, &file, fixture, pre, config);
+    for (size_t i = 0; i < file.tensors.count; i++) {
+        cf_tensor *const tensor = &file.tensors.items[i];
+
+        if (!fixture->is_qwen &&
+            (cf_ends_with(tensor->name, "q_proj.weight") || cf_ends_with(tensor->name, "k_proj.weight")))
+            interleave_halves(scope, &tensor->payload);
+        store_as(scope, ops, tensor, tensor->rank == 1 ? &p64_f32 : dtype);
+        tensor->name = cf_gguf_name(scope, tensor->name, CF_TWO_NORMS);
+        if (tensor->rank == 2) {
+            tensor->dims[0] = tensor->payload.cols;
+            tensor->dims[1] = tensor->payload.rows;
+        }
+    }
+    return gguf_write(scope, &file, alignment);
+}
+
+void cf_fixture_p64(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const char *pre,
+                    cf_output *out)
+{
+    const cf_source *const source = cf_source_of_gguf(
+        scope,
+        gguf_read(scope, "", cf_fixture_gguf(scope, ops, fixture, &p64_f16, pre, GGUF_DEFAULT_ALIGNMENT)));
+    const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, source);
+    const cf_roles roles = cf_source_roles(scope, source, vocabulary);
+    const q42t_tokenizer tokenizer =
+        cf_vocabulary_q42t(scope, vocabulary, pre, roles.bos, roles.stops[0].id, true);
+    p64_entry *const entries = CF_NEW(scope, p64_entry, source->tensors.count);
+
+    for (size_t i = 0; i < source->tensors.count; i++)
+        entries[i] = p64_entry_for(scope, &source->tensors.items[i], false, CF_FIXTURE_LAYERS);
+    p64_write(scope, ops, out,
+              &(p64_plan){.flags = P64_FLAG_LITTLE_ENDIAN,
+                          .page_size = P64_MIN_PAGE,
+                          .hparams = p64_hparams_for(&source->settings),
+                          .tensors = source->tensors.items,
+                          .entries = entries,
+                          .count = source->tensors.count,
+                          .tokenizer = q42t_write(scope, &tokenizer)});
+}

@@ -1,0 +1,178 @@
+/* The runner outlives whatever it runs. */
+#include "base/file.h"
+#include "base/wording.h"
+#include "conformance/runner/driver/adapter.h"
+#include "tests/support/quirky.h"
+
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char *const modes[] = {"--format cmf", "--adapter"};
+
+TEST(each_way_of_ending_gets_its_outcome_in_both_modes)
+{
+    static const struct {
+        const char *quirk, *outcome, *happened;
+    } rows[] = {
+        {"none", "pass", "rejected"},
+        {"floods", "pass", "rejected"},
+        {"forks", "pass", "rejected"},
+        {"chatters", "pass", "rejected"},
+        {"says-runtime-error", "pass", "rejected"},
+        {"crashes", "crash", "signal 9"},
+        {"exits-3", "crash", "exit status 3"},
+        {"asan", "crash", "sanitizer"},
+        {"ubsan", "crash", "sanitizer"},
+    };
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+
+    for (size_t m = 0; m < CF_COUNT(modes); m++)
+        for (size_t i = 0; i < CF_COUNT(rows); i++) {
+            const quirky_run run = quirky_run_with(scope, rows[i].quirk, "%s --only %s", modes[m], id);
+
+            assert_status(run.ended, strcmp(rows[i].outcome, "pass") == 0 ? 0 : 1);
+            assert_outcome(run, id, rows[i].outcome);
+            assert_contains(cf_json_text(quirky_case(run.report, id), "happened"), rows[i].happened);
+        }
+}
+
+TEST(a_hang_is_a_timeout_even_with_endless_output)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const quirky_run run = quirky_run_with(scope, "floods-forever", "--adapter --timeout 0.2 --only %s", id);
+
+    assert_outcome(run, id, "timeout");
+    assert_contains(cf_json_text(quirky_case(run.report, id), "message"), "bytes left out");
+    assert_outcome(quirky_run_with(scope, "hangs", "--format cmf --timeout 1.5 --only %s", id), id,
+                   "timeout");
+}
+
+TEST(an_adapter_that_always_hangs_is_given_up)
+{
+    const quirky_run run =
+        quirky_run_with(scope, "hangs-always", "--adapter --timeout 0.01 --profile p64.container --no-huge");
+
+    assert_status(run.ended, 1);
+    assert_in_range(quirky_count(run.report, "timeout"), 1, 10);
+    assert_int_equal(quirky_count(run.report, "timeout") + quirky_count(run.report, "skipped"),
+                     quirky_count(run.report, "total"));
+}
+
+TEST(a_sound_adapter_is_started_once)
+{
+    const quirky_run run = quirky_run_with(scope, "none", "--adapter --only */plain");
+
+    assert_status(run.ended, 0);
+    assert_int_equal(run.process_count, 1);
+}
+
+TEST(a_failure_that_does_not_repeat_is_flaky)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const quirky_run run = quirky_run_with(scope, "crashes-once", "--adapter --only %s,cmf/plain", id);
+
+    assert_status(run.ended, 1);
+    assert_outcome(run, id, "crash");
+    assert_int_equal(quirky_count(run.report, "flaky"), 1);
+    assert_status(
+        quirky_run_with(scope, "crashes-once", "--adapter --allow-flaky --only %s,cmf/plain", id).ended, 0);
+    assert_status(quirky_run_with(scope, "crashes", "--adapter --allow-flaky --only %s,cmf/plain", id).ended,
+                  1);
+}
+
+TEST(tracebacks_are_counted_apart)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+
+    assert_int_equal(quirky_count(quirky_run_with(scope, "traceback", "--only %s", id).report, "tracebacks"),
+                     1);
+    assert_int_equal(quirky_count(quirky_run_with(scope, "none", "--only %s", id).report, "tracebacks"), 0);
+}
+
+TEST(reject_exit_names_the_statuses_that_reject)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+
+    assert_outcome(quirky_run_with(scope, "exits-3", "--reject-exit 2,3 --only %s", id), id, "pass");
+    assert_outcome(quirky_run_with(scope, "none", "--reject-exit 3 --only %s", id), id, "crash");
+    assert_status(quirky_run_with(scope, "none", "--reject-exit 0").ended, 2);
+}
+
+TEST(the_path_replaces_the_placeholder_and_no_shell_sees_it)
+{
+    const char *const log = cf_sprintf(scope, "%s/$(log); 'x'", cf_folder_temporary(scope));
+
+    assert_status(
+        test_conform(scope, "run", "--only", "p64/plain", QUIRKY, "none", log, "--in={file}", "more"), 0);
+    assert_true(cf_path_exists(log));
+}
+
+TEST(an_implementation_that_never_starts_is_no_verdict)
+{
+    const quirky_run refusing = quirky_run_with(scope, "rejects", "--jobs 1");
+    const test_result missing = test_conform(scope, "run", "--", "no such program");
+    const test_result silent = test_conform(scope, "run", "--adapter", "--", "true");
+
+    assert_status(refusing.ended, 2);
+    assert_contains(refusing.ended.err, "refused");
+    assert_status(missing, 2);
+    assert_contains(missing.err, "no shell is used");
+    assert_status(silent, 2);
+    assert_contains(silent.err, "hello");
+}
+
+TEST(ctrl_c_leaves_nothing_behind)
+{
+    const char *const temporary = cf_folder_temporary(scope);
+    char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    char *const argv[] = {"conform", "run", "--adapter", QUIRKY, "hangs-always", log, NULL};
+    char *const environment[] = {cf_sprintf(scope, "TMPDIR=%s", temporary), NULL};
+    pid_t runner;
+    size_t left;
+    int status;
+
+    assert_int_equal(posix_spawn(&runner, test_conform_path(), NULL, NULL, argv, environment), 0);
+    for (int naps = 0; naps < 10000 && !(cf_path_exists(log) && *cf_file_read_text(scope, log)); naps++)
+        usleep(1000);
+    kill(runner, SIGINT);
+    waitpid(runner, &status, 0);
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
+    assert_true(quirky_require_all_ended(scope, log) > 0);
+    cf_folder_list(scope, temporary, &left);
+    assert_int_equal(left, 0);
+}
+
+TEST(a_sign_is_seen_however_the_output_is_cut)
+{
+    const cf_span report = cf_span_of("a.c:1:2: runtime error: x");
+
+    for (size_t cut = 0; cut <= report.size; cut++) {
+        cf_transcript transcript = {0};
+
+        cf_transcript_add(&transcript, cf_slice(report, 0, cut));
+        cf_transcript_add(&transcript, cf_slice(report, cut, report.size - cut));
+        assert_true(transcript.has_sanitizer_report);
+        assert_string_equal(cf_transcript_text(scope, &transcript), (const char *)report.data);
+    }
+}
+
+TEST(only_a_line_with_the_id_and_a_status_is_the_reply)
+{
+    static const char *const strays[] = {"",
+                                         "{",
+                                         "{\"id\":7}",
+                                         "{\"id\":\"7\",\"status\":\"ok\"}",
+                                         "{\"ID\":7,\"status\":\"ok\"}",
+                                         "{\"id\":7.5,\"status\":\"ok\"}"};
+    cf_reply reply;
+
+    for (size_t i = 0; i < CF_COUNT(strays); i++)
+        assert_false(cf_reply_parse(scope, cf_span_of(strays[i]), 7, &reply));
+    assert_true(cf_reply_parse(
+        scope, cf_span_of("{\"status\":\"reject\",\"id\":7,\"message\":\"\xff\xc0\x80\t\"}"), 7, &reply));
+    assert_int_equal(reply.status, CF_REPLY_REJECT);
+    assert_true(cf_reply_parse(scope, cf_span_of("{\"id\":7,\"status\":\"fine\"}"), 7, &reply));
+    assert_int_equal(reply.status, CF_REPLY_CRASH);
+}
