@@ -10,6 +10,7 @@
 #include "bench/limits.h"
 #include "kernels/math.h"
 #include "kernels/ops.h"
+#include "producer/sample_payload.h"
 #include "reference/codecs/layout.h"
 #include "reference/model/infer.h"
 

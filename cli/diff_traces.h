@@ -2,7 +2,7 @@
 #define CF_CLI_DIFF_TRACES_H
 
 #include "cli/command.h"
-#include "reference/errors.h"
+#include "validator/diff/errors.h"
 
 /* `diff` on two trace folders. */
 int cli_diff_traces(cf_scope *scope, const cli_args *args);

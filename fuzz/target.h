@@ -40,6 +40,7 @@ typedef struct {
 } fuzz_target;
 
 #define CF_ITEM(name) extern const fuzz_target fuzz_target_##name;
+#include "base/random.h"
 #include "targets.inc"
 #undef CF_ITEM
 

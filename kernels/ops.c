@@ -1,5 +1,6 @@
 #include "kernels/ops.h"
 
+#include "kernels/checksum.h"
 #include "kernels/isa.h"
 #include "kernels/prefetch.h"
 
@@ -25,5 +26,7 @@ cf_ops cf_fast_ops(int threads)
     cf_ops ops = cf_isa_math(cf_isa_chosen(), threads).ops;
 
     ops.crc32c = crc32c;
+    ops.hash64 = cf_fast_hash64;
+    ops.tensor_checksums = cf_fast_tensor_checksums;
     return ops;
 }

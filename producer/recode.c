@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/half.h"
 #include "base/text.h"
+#include "producer/encode/encode.h"
 
 #include <strings.h>
 
@@ -117,7 +118,7 @@ const cf_dtype *cf_dtype_named(cf_scope *scope, cf_dtype_family family, const ch
         if (aliases[i].dtype->family == family && strcasecmp(name, aliases[i].name) == 0)
             return aliases[i].dtype;
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
-        if (dtype->family != family || !dtype->encoder || dtype->is_raw)
+        if (dtype->family != family || !cf_has_encoder(dtype) || dtype->is_raw)
             continue;
         if (strcasecmp(name, dtype->name) == 0)
             return dtype;

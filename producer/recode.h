@@ -2,7 +2,7 @@
 #ifndef CF_PRODUCER_RECODE_H
 #define CF_PRODUCER_RECODE_H
 
-#include "reference/codecs/encode.h"
+#include "producer/encode/encode.h"
 #include "sources/view.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "producer/write/cmf.h"
-#include "reference/checksum.h"
+#include "reference/ops.h"
 
 #include <stdlib.h>
 

@@ -1,35 +1,26 @@
-/* The formats' checksums. */
+/* The formats' checksums, as their specs define them. */
 #ifndef CF_REFERENCE_CHECKSUM_H
 #define CF_REFERENCE_CHECKSUM_H
 
-#include "reference/ops.h"
-#include "reference/tensor.h"
+#include "base/bytes.h"
 
-typedef enum { CF_CRC32C, CF_HASH64 } cf_checksum_kind;
+#define CF_CRC32C_POLYNOMIAL 0x82f63b78 /* Castagnoli's, with bit 31 as x^0 */
+#define CF_HASH64_SALT 0x9e3779b97f4a7c15
+#define CF_FMIX_FIRST 0xff51afd7ed558ccd
+#define CF_FMIX_SECOND 0xc4ceb9fe1a85ec53
 
-uint32_t cf_crc32c(const cf_ops *ops, cf_span bytes);
-uint64_t cf_hash64(const cf_ops *ops, cf_span bytes);
+/* MurmurHash3's finaliser, which hash64 is built from. */
+static inline uint64_t cf_fmix64(uint64_t x)
+{
+    x = (x ^ x >> 33) * CF_FMIX_FIRST;
+    x = (x ^ x >> 33) * CF_FMIX_SECOND;
+    return x ^ x >> 33;
+}
+
+/* Continues a CRC-32C: start from 0. */
+uint32_t cf_reference_crc32c(uint32_t crc, const uint8_t *data, size_t size);
+uint64_t cf_reference_hash64(cf_span bytes);
 /* FNV-1a, which P64 uses for source names. */
 uint64_t cf_fnv1a(cf_span bytes);
-
-typedef struct cf_container cf_container;
-
-/* Rides along with the checksums, so that a file is read once. */
-typedef struct {
-    /* Once for each file that is sound so far, before any visit. All but its tensors' bytes has been read. */
-    void (*begin)(void *arg, const cf_container *file);
-    /* Elements [first, first + count) of a decodable tensor that is no alias, just after their bytes were
-     * summed. first is a multiple of 256. Called from any thread, for several parts of one tensor at once.
-     * Floats that lie in a hole of the file, and so are zero, are skipped. */
-    void (*visit)(void *arg, size_t tensor, uint64_t first, uint64_t count, int thread);
-    /* Once for each file, when is_damaged is known and the report's path names the file. */
-    void (*end)(void *arg, const cf_tensors *tensors);
-    void *arg;
-} cf_tensor_visitor;
-
-/* The checksum of each tensor that is_in_file, on all the table's threads. Of the visitor, only visit is
- * called. Aliases, which only CMF has, must start on a multiple of 8. */
-uint64_t *cf_tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksum_kind kind, cf_span file,
-                              const cf_tensors *tensors, const cf_tensor_visitor *visitor);
 
 #endif

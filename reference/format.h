@@ -3,7 +3,7 @@
 #ifndef CF_REFERENCE_FORMAT_H
 #define CF_REFERENCE_FORMAT_H
 
-#include "reference/checksum.h"
+#include "reference/ops.h"
 
 /* The tested formats come first: the kit parses and judges those. The others are only read as sources. */
 typedef enum { CF_P64, CF_CMF, CF_GGUF, CF_SAFETENSORS, CF_NO_FORMAT } cf_format;

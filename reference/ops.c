@@ -1,6 +1,6 @@
 #include "reference/ops.h"
 
-#include "reference/codecs/rounding.h"
+#include "base/limits.h"
 
 static void for_each(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg)
 {
@@ -9,34 +9,34 @@ static void for_each(const cf_ops *ops, size_t count, cf_loop_body *body, void *
         body(arg, i, 0);
 }
 
-static uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
+static uint64_t hash64(const cf_ops *ops, cf_span bytes)
 {
-    crc = ~crc;
-    for (size_t i = 0; i < size; i++) {
-        crc ^= data[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+    (void)ops;
+    return cf_reference_hash64(bytes);
+}
+
+static uint64_t *tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksum_kind kind, cf_span file,
+                                  const cf_tensors *tensors, const cf_tensor_visitor *visitor)
+{
+    uint64_t *const sums = CF_NEW(scope, uint64_t, tensors->count);
+    uint64_t reread = 0;
+
+    for (size_t i = 0; i < tensors->count; i++) {
+        const cf_tensor *const tensor = &tensors->items[i];
+
+        if (!tensor->is_in_file)
+            continue;
+        /* Each alias is read afresh, so a small file could ask for any amount of work. */
+        reread += tensor->is_alias ? tensor->payload.size : 0;
+        cf_limit(reread, 16 * file.size + CF_MAX_SHARED_BYTES,
+                 "bytes that tensors share, in the reference engine");
+
+        const cf_span bytes = cf_slice(file, tensor->offset, tensor->payload.size);
+        sums[i] = kind == CF_HASH64 ? cf_hash64(ops, bytes) : cf_crc32c(ops, bytes);
+        if (visitor && tensor->payload.is_decodable && !tensor->is_alias && cf_tensor_elements(tensor) > 0)
+            visitor->visit(visitor->arg, i, 0, cf_tensor_elements(tensor), 0);
     }
-    return ~crc;
-}
-
-static uint64_t fold64(const uint8_t *data, size_t words)
-{
-    uint64_t fold = 0;
-
-    for (size_t i = 0; i < words; i++)
-        fold ^= cf_fmix64(cf_load_u64(data + 8 * i));
-    return fold;
-}
-
-static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t width)
-{
-    uint64_t peak = 0;
-
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < width; j++)
-            peak = cf_max(peak, cf_load_u16(data + i * stride + 2 * j) & 0x7fff);
-    return (uint16_t)peak;
+    return sums;
 }
 
 static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count)
@@ -45,27 +45,14 @@ static void decode(const cf_ops *ops, float *out, const cf_payload *payload, uin
     payload->dtype->decode(out, payload, first, count);
 }
 
-static void spread_peaks(float *out, const float *values, size_t count, size_t run, float factor, float least)
-{
-    for (size_t first = 0; first < count; first += run) {
-        const size_t length = cf_min(run, count - first);
-        const float bound = cf_larger(cf_peak(values + first, length) * factor, least);
-
-        for (size_t i = first; i < first + length; i++)
-            out[i] = bound;
-    }
-}
-
 cf_ops cf_reference_ops(void)
 {
     return (cf_ops){
         .threads = 1,
         .for_each = for_each,
-        .crc32c = crc32c,
-        .fold64 = fold64,
-        .peak16 = peak16,
+        .crc32c = cf_reference_crc32c,
+        .hash64 = hash64,
+        .tensor_checksums = tensor_checksums,
         .decode = decode,
-        .add_errors = cf_errors_add,
-        .spread_peaks = spread_peaks,
     };
 }

@@ -1,9 +1,27 @@
-/* The hot loops over bytes, as a table: the reference's own, or their twins from kernels/. */
+/* The loops over a file's bytes, as a table: the reference's own, or the kernels that are diffed against
+ * them. */
 #ifndef CF_REFERENCE_OPS_H
 #define CF_REFERENCE_OPS_H
 
-#include "reference/codecs/dtype.h"
-#include "reference/errors.h"
+#include "reference/checksum.h"
+#include "reference/tensor.h"
+
+typedef enum { CF_CRC32C, CF_HASH64 } cf_checksum_kind;
+
+typedef struct cf_container cf_container;
+
+/* Sees the tensors' values while their checksums are taken. */
+typedef struct {
+    /* Once for each file that is sound so far, before any visit. All but its tensors' bytes has been read. */
+    void (*begin)(void *arg, const cf_container *file);
+    /* Elements [first, first + count) of a decodable tensor that is no alias. first is a multiple of 256. A
+     * kernel calls it from any thread, for several parts of one tensor at once, and may skip floats that lie
+     * in a hole of the file, and so are zero. */
+    void (*visit)(void *arg, size_t tensor, uint64_t first, uint64_t count, int thread);
+    /* Once for each file, when is_damaged is known and the report's path names the file. */
+    void (*end)(void *arg, const cf_tensors *tensors);
+    void *arg;
+} cf_tensor_visitor;
 
 /* Runs on any thread, so it must not fail or allocate but in a cf_try of its own. thread is below the table's
  * `threads`. */
@@ -14,33 +32,29 @@ struct cf_ops {
     int threads;
     /* Calls body for each index below count, in any order. */
     void (*for_each)(const cf_ops *ops, size_t count, cf_loop_body *body, void *arg);
-    /* Continues a CRC-32C: start from 0. */
+    /* These two are as in checksum.h. */
     uint32_t (*crc32c)(uint32_t crc, const uint8_t *data, size_t size);
-    /* The XOR of cf_fmix64 over whole little-endian words: the part of hash64 that reads the data. */
-    uint64_t (*fold64)(const uint8_t *data, size_t words);
-    /* The greatest magnitude (u16 & 0x7fff) in count records, stride bytes apart, of `width` u16 each. */
-    uint16_t (*peak16)(const uint8_t *data, size_t count, size_t stride, size_t width);
+    uint64_t (*hash64)(const cf_ops *ops, cf_span bytes);
+    /* The checksum of each tensor that is_in_file. Of the visitor, which may be NULL, only visit is called.
+     * Aliases, which only CMF has, must start on a multiple of 8. */
+    uint64_t *(*tensor_checksums)(cf_scope *scope, const cf_ops *ops, cf_checksum_kind kind, cf_span file,
+                                  const cf_tensors *tensors, const cf_tensor_visitor *visitor);
     void (*decode)(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count);
-    /* As cf_errors_add. A twin's sums are of f32, and its bound_used may be a few millionths short. */
-    void (*add_errors)(cf_errors *errors, const float *a, const float *b, const cf_bounds *bounds,
-                       uint64_t first, uint64_t count);
-    /* Gives each value the greatest magnitude in its run, times factor; or `least`, if that is not above it.
-     */
-    void (*spread_peaks)(float *out, const float *values, size_t count, size_t run, float factor,
-                         float least);
+    const struct cf_scans
+        *scans; /* for the layers above: see kernels/scans.h. NULL in the reference's table. */
 };
 
 /* Scalar, on one thread. */
 cf_ops cf_reference_ops(void);
 
-#define CF_FMIX_FIRST 0xff51afd7ed558ccd
-#define CF_FMIX_SECOND 0xc4ceb9fe1a85ec53
-
-static inline uint64_t cf_fmix64(uint64_t x)
+static inline uint32_t cf_crc32c(const cf_ops *ops, cf_span bytes)
 {
-    x = (x ^ x >> 33) * CF_FMIX_FIRST;
-    x = (x ^ x >> 33) * CF_FMIX_SECOND;
-    return x ^ x >> 33;
+    return ops->crc32c(0, bytes.data, bytes.size);
+}
+
+static inline uint64_t cf_hash64(const cf_ops *ops, cf_span bytes)
+{
+    return ops->hash64(ops, bytes);
 }
 
 #endif

@@ -53,7 +53,7 @@ const uint64_t *cf_parser_sum_tensors(cf_parser *p, cf_checksum_kind kind)
         visitor->begin(visitor->arg, p->container);
 
     const uint64_t *const sums =
-        cf_tensor_checksums(p->scope, p->reading->ops, kind, p->bytes, tensors, visitor);
+        p->reading->ops->tensor_checksums(p->scope, p->reading->ops, kind, p->bytes, tensors, visitor);
     for (size_t i = 0; i < tensors->count; i++)
         tensors->items[i].is_damaged = tensors->items[i].is_in_file && sums[i] != tensors->items[i].checksum;
     return sums;

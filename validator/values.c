@@ -2,6 +2,7 @@
 
 #include "base/half.h"
 #include "base/text.h"
+#include "kernels/scans.h"
 #include "reference/codecs/layout.h"
 #include "validator/stray_codes.h"
 
@@ -93,8 +94,8 @@ static void screen(const cf_ops *ops, tensor_tallies *tallies, const cf_payload 
     bool is_suspect = false;
 
     for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {
-        if (run->count == 0 || ops->peak16(payload->data + run->offset, run->count, run->stride, run->width) <
-                                   limits[run->kind].suspect)
+        if (run->count == 0 || cf_scans_of(ops)->peak16(payload->data + run->offset, run->count, run->stride,
+                                                        run->width) < limits[run->kind].suspect)
             continue;
         is_suspect = true;
         add(&tallies->halves, find_infinite_halves(payload, run));

@@ -2,6 +2,7 @@
 #ifndef CF_CONFORMANCE_FUZZ_MODEL_ATTEMPT_H
 #define CF_CONFORMANCE_FUZZ_MODEL_ATTEMPT_H
 
+#include "base/random.h"
 #include "conformance/fuzz/examine.h"
 #include "conformance/fuzz/random_model.h"
 #include "conformance/runner/execute.h"

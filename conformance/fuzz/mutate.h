@@ -3,6 +3,7 @@
 #define CF_CONFORMANCE_FUZZ_MUTATE_H
 
 #include "base/buffer.h"
+#include "base/random.h"
 #include "reference/cmf/file.h"
 
 typedef struct {

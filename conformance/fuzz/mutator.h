@@ -2,6 +2,7 @@
 #ifndef CF_CONFORMANCE_FUZZ_MUTATOR_H
 #define CF_CONFORMANCE_FUZZ_MUTATOR_H
 
+#include "base/random.h"
 #include "conformance/fuzz/mutate.h"
 
 typedef struct {

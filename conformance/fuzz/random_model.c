@@ -5,7 +5,7 @@
 #include "conformance/fuzz/mutator.h"
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/forward/tiny/tiny.h"
-#include "reference/checksum.h"
+#include "reference/ops.h"
 
 /* A model that a plain runtime runs in some tens of milliseconds. */
 enum { MOST_WEIGHTS = 1500000, MOST_OPERATIONS = 40000000 };

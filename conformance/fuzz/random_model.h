@@ -3,6 +3,7 @@
 #ifndef CF_CONFORMANCE_FUZZ_RANDOM_MODEL_H
 #define CF_CONFORMANCE_FUZZ_RANDOM_MODEL_H
 
+#include "base/random.h"
 #include "conformance/runner/driver/implementation.h"
 
 /* Features, sizes, dtypes, numerics, layouts and sequences. */

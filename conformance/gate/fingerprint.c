@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "reference/checksum.h"
+#include "reference/ops.h"
 
 #include <ctype.h>
 

@@ -3,6 +3,7 @@
  * dtype table, a shape, and a payload. */
 #include "fuzz/properties.h"
 #include "kernels/math.h"
+#include "producer/sample_payload.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 #ifndef CF_KERNELS_SIMD_ERRORS_H
 #define CF_KERNELS_SIMD_ERRORS_H
 
+#include "kernels/scans.h"
 #include "kernels/simd/floats.h"
 
 enum { ERROR_CHAINS = LANES == 16 ? 4 : 2, ERROR_STEP = ERROR_CHAINS * LANES };
@@ -69,19 +70,19 @@ INLINE cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, si
 
 /* Few arrays set a record for bound_used, so each is first held against the record so far. One that beats it
  * by under a millionth is let pass, since ties are common, but never one that is near its bound. */
-static void add_errors(cf_errors *errors, const float *a, const float *b, const cf_bounds *given,
-                       uint64_t first, uint64_t count)
+static bool try_errors(cf_errors *out, const cf_errors *earlier, const float *a, const float *b,
+                       const cf_bounds *given, uint64_t count)
 {
     /* Without bounds of their own, any finite values will do, times 0. */
     const cf_bounds bounds = given->each ? *given : (cf_bounds){a, 0, given->share, given->least};
-    const float near_one = 1 - 0x1p-12f, raised = errors->bound_used * (1 + 0x1p-20f);
+    const float near_one = 1 - 0x1p-12f, raised = earlier->bound_used * (1 + 0x1p-20f);
     const float record = raised < near_one ? raised : near_one;
     cf_errors part = {.bound_used = INFINITY};
 
-    if (errors->beyond == 0)
+    if (earlier->beyond == 0)
         part = sum_errors(a, b, (cf_bounds){bounds.each, record * bounds.factor, record * bounds.share, 0},
                           count, false);
-    if (errors->beyond == 0 && part.bound_used <= record * bounds.least)
+    if (earlier->beyond == 0 && part.bound_used <= record * bounds.least)
         part.bound_used = 0;
     else
         part = sum_errors(a, b, bounds, count, true);
@@ -89,11 +90,8 @@ static void add_errors(cf_errors *errors, const float *a, const float *b, const 
     const bool is_out_of_range = !isfinite(part.squared_error + part.squared_values) ||
                                  isnan(part.bound_used) || (part.max_error > 0 && part.max_error < 0x1p-50f);
 
-    /* The reference sums in double, and finds the first value that is beyond its bound. */
-    if (is_out_of_range || (part.beyond > 0 && errors->beyond == 0))
-        cf_errors_add(errors, a, b, given, first, count);
-    else
-        cf_errors_merge(errors, &part);
+    *out = part;
+    return !is_out_of_range && (part.beyond == 0 || earlier->beyond > 0);
 }
 
 INLINE vf32 scaled_peaks(vf32 peaks, float factor, float least)

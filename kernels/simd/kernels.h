@@ -23,11 +23,10 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
 
 static void install(cf_math *math)
 {
-    math->ops.fold64 = fold64;
-    math->ops.peak16 = peak16;
+    static const cf_scans scans = {fold64, peak16, spread_peaks, try_errors};
+
+    math->ops.scans = &scans;
     math->ops.decode = decode;
-    math->ops.add_errors = add_errors;
-    math->ops.spread_peaks = spread_peaks;
     math->multiply = multiply;
     math->gate = gate;
     math->add = add;

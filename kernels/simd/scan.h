@@ -2,6 +2,7 @@
 #ifndef CF_KERNELS_SIMD_SCAN_H
 #define CF_KERNELS_SIMD_SCAN_H
 
+#include "kernels/scans.h"
 #include "kernels/simd/layer.h"
 
 static uint64_t fold64(const uint8_t *data, size_t words)
@@ -17,14 +18,14 @@ static uint64_t fold64(const uint8_t *data, size_t words)
     for (int i = 0; i < VECTOR_BYTES / 8; i++)
         fold ^= lanes[i];
     /* cf_fmix64's last step commutes with XOR, so it is taken once. */
-    return fold ^ fold >> 33 ^ cf_reference_ops().fold64(data + 8 * whole, words - whole);
+    return fold ^ fold >> 33 ^ cf_scalar_scans.fold64(data + 8 * whole, words - whole);
 }
 
 /* Each load covers as many whole records as fit, and the lanes between them are masked out. */
 static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t width)
 {
     if (count < CODE_LANES || width > CODE_LANES)
-        return cf_reference_ops().peak16(data, count, stride, width);
+        return cf_scalar_scans.peak16(data, count, stride, width);
     if (stride % 2)
         return (uint16_t)cf_max(peak16(data, count - count / 2, 2 * stride, width),
                                 peak16(data + stride, count / 2, 2 * stride, width));
@@ -53,8 +54,7 @@ static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t 
         peaks = greater_u16(peaks, load_u16(data + done * stride) & mask);
 
     const uint32_t peak = greatest_lane(greater_u32(widen(peaks, 0), widen(peaks, 1)));
-    return (uint16_t)cf_max(peak,
-                            cf_reference_ops().peak16(data + done * stride, count - done, stride, width));
+    return (uint16_t)cf_max(peak, cf_scalar_scans.peak16(data + done * stride, count - done, stride, width));
 }
 
 #endif

@@ -65,12 +65,6 @@ static inline int cf_trit(const uint8_t *digits, uint64_t k)
     return digits[k / 5] / cf_trit_values(k % 5) % 3;
 }
 
-/* A copy of a sample's bytes with room for `more` after them, which becomes the payload. */
-uint8_t *cf_sample_extend(cf_scope *scope, cf_payload *payload, uint64_t more);
-
-/* Where a sample's outlier lies in one of its groups: at the very start of the first, and end of the last. */
-unsigned cf_sample_outlier(uint64_t group, uint64_t groups, cf_random *random);
-
 /* Rows of which only the size is known, and those that have no layout at all. */
 extern const cf_dtype p64_opaque_dtypes[], p64_fp8, p64_wide_q8_1, cmf_mix8_4, cmf_q4_col;
 extern const size_t p64_opaque_dtype_count;

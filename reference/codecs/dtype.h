@@ -2,7 +2,6 @@
 #ifndef CF_REFERENCE_CODECS_DTYPE_H
 #define CF_REFERENCE_CODECS_DTYPE_H
 
-#include "base/random.h"
 #include "reference/report.h"
 
 /* P64 numbers its dtypes as GGML does, with additions; CMF has numbers of its own. */
@@ -61,10 +60,7 @@ typedef struct {
     cf_half_run runs[2]; /* a count of 0 where there are fewer */
 } cf_halves;
 
-/* For the rows themselves: see codec.h and encoder.h. */
-typedef struct cf_inspection cf_inspection;
-typedef struct cf_encoder cf_encoder;
-typedef struct cf_band cf_band;
+typedef struct cf_inspection cf_inspection; /* see codec.h */
 
 struct cf_dtype {
     const char *name; /* as the format's spec spells it */
@@ -84,11 +80,6 @@ struct cf_dtype {
     cf_decoder *decode; /* NULL if we know no more than its size */
     /* The floats that elements [first, first + count) depend on; count is not 0. */
     cf_halves (*halves)(const cf_payload *payload, uint64_t first, uint64_t count);
-    /* Makes random bytes of the least size into a sound payload, but for its halves. May be NULL. */
-    void (*shape_sample)(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random);
-    /* See cf_error_bounds. NULL where there is no decoder. */
-    void (*bound)(float *bounds, const cf_payload *encoded, const cf_band *source);
-    const cf_encoder *encoder; /* NULL if we do not write it */
 };
 
 /* The rows that can be decoded. Their layouts are in layout.h and beside each decoder. */
@@ -119,9 +110,5 @@ void cf_payload_require_decodable(const cf_payload *payload, const char *tensor_
 
 /* Floats in memory, as a decodable payload of rank 2. */
 cf_payload cf_payload_of_floats(const float *values, uint64_t rows, uint64_t cols);
-
-/* A seeded, decodable payload of finite values that raises no finding. */
-cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t rows, uint64_t cols,
-                             cf_random *random);
 
 #endif

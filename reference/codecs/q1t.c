@@ -1,8 +1,6 @@
 /* CMF §3.2: tiles of {f16 scale, 32 base-3 digits in 7 bytes}, where 0, 1, 2 stand for 0, +scale, -scale.
  * Then u32 row_ptr[rows + 1], and entries of {u16 column, f16 value} that replace elements of their row. */
-#include "reference/codecs/encoder.h"
-
-enum { TILE = 9, VALUE_AT = 2, MAX_COLS = UINT16_MAX };
+#include "reference/codecs/codec.h"
 
 static float tile_weight(const uint8_t *tile, unsigned k)
 {
@@ -74,9 +72,9 @@ static bool inspect(const cf_inspection *in)
     const uint64_t cols = in->payload->cols;
     const overlay o = overlay_of(in->payload);
 
-    if (!CF_REQUIRE(in->report, CMF_Q1T_WIDTH, shape, cols, CF_AT_MOST, MAX_COLS + 1))
+    if (!CF_REQUIRE(in->report, CMF_Q1T_WIDTH, shape, cols, CF_AT_MOST, CF_Q1T_MAX_COLS + 1))
         return false;
-    CF_REQUIRE(in->report, CMF_Q1T_WIDTH_FITS, shape, cols, CF_AT_MOST, MAX_COLS);
+    CF_REQUIRE(in->report, CMF_Q1T_WIDTH_FITS, shape, cols, CF_AT_MOST, CF_Q1T_MAX_COLS);
     return inspect_pointers(in, o) && cf_inspect_size(in, row_at(o, in->payload->rows)) &&
            inspect_columns(in, o);
 }
@@ -92,7 +90,7 @@ void cf_q1t_overlay(float *out, const cf_payload *payload, uint64_t first, uint6
             const uint64_t index = row * payload->cols + cf_load_u16(o.data + at);
 
             if (index >= first && index < first + count)
-                out[index - first] = cf_load_f16(o.data + at + VALUE_AT);
+                out[index - first] = cf_load_f16(o.data + at + CF_Q1T_VALUE_AT);
         }
     }
 }
@@ -109,71 +107,17 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
     const uint64_t begin = first / payload->cols, end = cf_ceil_div(first + count, payload->cols);
     cf_halves found = cf_block_halves(payload, first, count);
 
-    found.runs[1] = (cf_half_run){CF_HALF_WEIGHT, row_at(o, begin) + VALUE_AT,
+    found.runs[1] = (cf_half_run){CF_HALF_WEIGHT, row_at(o, begin) + CF_Q1T_VALUE_AT,
                                   row_pointer(o, end) - row_pointer(o, begin), CF_Q1T_ENTRY, 1};
     return found;
 }
 
-/* One outlier in each group, but none in the second row of three or more. Each has digit 0 beneath it, as
- * upstream writes them: its kernels add an outlier where its decoder replaces, and only then do both agree.
- */
-static void shape_sample(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
-{
-    const uint64_t per_row = payload->cols / CF_GROUP, groups = payload->rows * per_row;
-    const overlay o = overlay_of(payload);
-    uint32_t kept = 0;
-
-    bytes = cf_sample_extend(scope, payload, groups * CF_Q1T_ENTRY);
-    memset(bytes + o.pointers, 0, o.entries - o.pointers);
-    for (uint64_t group = 0; group < groups; group++) {
-        const uint64_t row = group / per_row;
-        uint8_t digits[CF_GROUP];
-
-        for (int k = 0; k < CF_GROUP; k++)
-            digits[k] = (uint8_t)cf_random_below(random, 3);
-        if (row != 1 || payload->rows < 3) {
-            const unsigned k = cf_sample_outlier(group, groups, random);
-
-            digits[k] = 0;
-            cf_store_u16(bytes + o.entries + kept++ * CF_Q1T_ENTRY,
-                         (uint16_t)(group % per_row * CF_GROUP + k));
-        }
-        cf_pack_trits(bytes + group * TILE + 2, digits, CF_GROUP);
-        cf_store_u32(bytes + o.pointers + 4 * (row + 1), kept);
-    }
-    payload->size = o.entries + kept * CF_Q1T_ENTRY;
-}
-
-/* The overlay is left empty, as upstream's converter leaves it: choosing outliers well needs activations. */
-CF_WIDE static void encode_tile(uint8_t *tile, const float *group)
-{
-    const float half_step = cf_store_scale(tile, cf_fit_two_levels(group, 0)) / 2;
-    uint8_t digits[CF_GROUP];
-
-    for (int k = 0; k < CF_GROUP; k++)
-        digits[k] = (uint8_t)((group[k] > half_step) + 2 * (group[k] < -half_step));
-    cf_pack_trits(tile + 2, digits, CF_GROUP);
-}
-
-/* The spec leaves the scale and the threshold open. No choice of them is worse than zero for the peak. */
-static void bound(float *bounds, const cf_payload *encoded, const cf_band *source)
-{
-    (void)encoded;
-    cf_bound_by_peak(bounds, source, CF_GROUP, 1, 1.001f);
-}
-
-static const cf_encoder encoder = {
-    .limit = CF_F16_MAX, .max_cols = MAX_COLS, .encode = cf_encode_tiles, .encode_tile = encode_tile};
-
 const cf_dtype cmf_q1t = {
-    CF_CMF_GROUPS("q1t", 14, TILE),
+    CF_CMF_GROUPS("q1t", 14, CF_Q1T_TILE),
     .has_inner_structure = true,
     .scale_count = 1,
     .extra_size = extra_size,
     .inspect = inspect,
     .decode = decode,
     .halves = halves,
-    .shape_sample = shape_sample,
-    .bound = bound,
-    .encoder = &encoder,
 };

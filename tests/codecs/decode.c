@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/suite/dtypes/answer.h"
+#include "producer/sample_payload.h"
 #include "reference/codecs/codec.h"
 #include "sources/source.h"
 #include "tests/support/test.h"

@@ -1,9 +1,11 @@
-#include "reference/codecs/encode.h"
+#include "producer/encode/encode.h"
 #include "base/crypto.h"
 #include "conformance/suite/dtypes/answer.h"
 #include "kernels/ops.h"
+#include "producer/sample_payload.h"
 #include "reference/codecs/codec.h"
 #include "tests/support/test.h"
+#include "validator/diff/bounds.h"
 
 #include <math.h>
 
@@ -296,7 +298,7 @@ TEST(values_that_a_dtype_cannot_hold_are_refused)
     assert_int_equal(status_of(&(attempt){.dtype = &cmf_f16, .value = 65519}), CF_OK);
     assert_int_equal(status_of(&(attempt){.dtype = &p64_q6_k}), CF_UNSUPPORTED);
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
-        if (!dtype->encoder || dtype == &p64_q4_k_soa)
+        if (!cf_has_encoder(dtype) || dtype == &p64_q4_k_soa)
             continue;
         assert_int_equal(status_of(&(attempt){.dtype = dtype, .value = NAN}),
                          dtype->is_quantised ? CF_INVALID : CF_OK);

@@ -2,6 +2,7 @@
  */
 #include "base/file.h"
 #include "base/parallel.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "conformance/formats/repair.h"
 #include "conformance/runner/judge.h"

@@ -1,5 +1,7 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "producer/encode/encode.h"
+#include "producer/sample_payload.h"
 #include "reference/cmf/file.h"
 #include "tests/support/sources.h"
 
@@ -41,7 +43,7 @@ TEST(writes_cmf_in_every_dtype)
     const cf_dtype *dtype;
 
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
-        if (dtype->family != CF_DTYPES_CMF || !dtype->encoder || dtype->is_raw)
+        if (dtype->family != CF_DTYPES_CMF || !cf_has_encoder(dtype) || dtype->is_raw)
             continue;
 
         const char *const path = test_convert(scope, folder, "m.cmf", dtype->name);

@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 #include "base/text.h"
+#include "producer/encode/encode.h"
 #include "producer/write/cmf.h"
 #include "sources/hf/safetensors.h"
 #include "tests/support/sources.h"
@@ -63,7 +64,7 @@ TEST(two_swapped_rows_show_through_every_dtype)
     const char *const swapped = test_save_folder(model);
     assert_diff(scope, honest, swapped, 1, "row 3 of A is row 40 of B");
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++)
-        if (dtype->family == CF_DTYPES_CMF && dtype->encoder && !dtype->is_raw) {
+        if (dtype->family == CF_DTYPES_CMF && cf_has_encoder(dtype) && !dtype->is_raw) {
             const char *const path = test_convert(scope, honest, "m.cmf", dtype->name);
 
             assert_diff(scope, honest, path, 0, " 0 different");

@@ -1,5 +1,6 @@
 #include "tests/support/test.h"
 
+#include "base/random.h"
 #include "kernels/isa.h"
 #include "kernels/ops.h"
 

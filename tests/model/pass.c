@@ -1,4 +1,5 @@
 /* Properties of the forward pass that need no outside values, and upstream's pinned P64 logits. */
+#include "base/random.h"
 #include "base/text.h"
 #include "kernels/math.h"
 #include "producer/write/p64.h"

@@ -1,23 +1,10 @@
-#include "reference/checksum.h"
 #include "base/file.h"
 #include "base/output.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "kernels/ops.h"
+#include "reference/ops.h"
 #include "tests/support/test.h"
-
-/* §8, word for word. */
-static uint64_t plain_hash64(cf_span bytes)
-{
-    uint64_t fold = 0;
-
-    for (size_t at = 0; at < bytes.size; at += 8) {
-        uint64_t word = 0;
-
-        memcpy(&word, bytes.data + at, cf_min(8, bytes.size - at));
-        fold ^= cf_fmix64(word) ^ at / 8 * 0x9e3779b97f4a7c15;
-    }
-    return cf_fmix64(fold ^ bytes.size);
-}
 
 TEST(known_answers)
 {
@@ -36,13 +23,49 @@ TEST(known_answers)
 
 static void assert_sums(cf_scope *scope, cf_span file, const cf_tensors *tensors, cf_checksum_kind kind)
 {
-    const cf_ops ops = cf_fast_ops(2);
-    const uint64_t *const sums = cf_tensor_checksums(scope, &ops, kind, file, tensors, NULL);
+    const cf_ops reference = cf_reference_ops();
+    const cf_ops fast = cf_fast_ops(2);
 
-    for (size_t i = 0; i < tensors->count; i++) {
-        const cf_span bytes = cf_slice(file, tensors->items[i].offset, tensors->items[i].payload.size);
-        assert_int_equal(sums[i], kind == CF_HASH64 ? plain_hash64(bytes) : cf_crc32c(&ops, bytes));
+    assert_memory_equal(fast.tensor_checksums(scope, &fast, kind, file, tensors, NULL),
+                        reference.tensor_checksums(scope, &reference, kind, file, tensors, NULL),
+                        tensors->count * sizeof(uint64_t));
+}
+
+/* From 8192 words on, the kernel counts the salts in closed form. */
+TEST(the_hash64_kernel_matches_the_reference)
+{
+    enum { SIZE = 1 << 20 };
+    const cf_ops fast = cf_fast_ops(1);
+    uint8_t *const bytes = CF_NEW(scope, uint8_t, SIZE + 8);
+
+    cf_random_fill(&(cf_random){2}, bytes, SIZE + 8);
+    for (size_t size = 0; size < SIZE; size += 1 + size / 8) {
+        const cf_span span = {bytes + size % 7, size};
+
+        assert_int_equal(cf_hash64(&fast, span), cf_reference_hash64(span));
     }
+}
+
+static void sum_many_aliases(cf_scope *scope, void *arg)
+{
+    enum { SIZE = 1 << 20, COUNT = 64 };
+    const cf_ops *const ops = arg;
+    cf_tensor items[COUNT];
+
+    for (size_t i = 0; i < COUNT; i++)
+        items[i] = (cf_tensor){.payload.size = SIZE, .is_in_file = true, .is_alias = i > 0};
+    ops->tensor_checksums(scope, ops, CF_HASH64, (cf_span){CF_NEW(scope, uint8_t, SIZE), SIZE},
+                          &(cf_tensors){items, COUNT, NULL}, NULL);
+}
+
+TEST(only_the_reference_gives_up_on_many_aliases)
+{
+    cf_ops reference = cf_reference_ops();
+    cf_ops fast = cf_fast_ops(1);
+    cf_error error;
+
+    sum_many_aliases(scope, &fast);
+    assert_int_equal(cf_try(&error, sum_many_aliases, &reference), CF_LIMIT);
 }
 
 TEST(pieces_and_aliases_sum_to_the_whole)

@@ -1,5 +1,6 @@
 #include "tests/support/plain_file.h"
 
+#include "base/random.h"
 #include "base/text.h"
 #include "kernels/ops.h"
 #include "producer/write/cmf.h"

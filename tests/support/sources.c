@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "reference/codecs/encode.h"
+#include "producer/encode/encode.h"
 #include "reference/model/names.h"
 #include "sources/hf/safetensors.h"
 

@@ -2,6 +2,7 @@
 #ifndef CF_TESTS_SUPPORT_SOURCES_H
 #define CF_TESTS_SUPPORT_SOURCES_H
 
+#include "base/random.h"
 #include "sources/source.h"
 #include "tests/support/test.h"
 

@@ -3,6 +3,7 @@
 #ifndef CF_TESTS_SUPPORT_TRIAL_H
 #define CF_TESTS_SUPPORT_TRIAL_H
 
+#include "base/random.h"
 #include "kernels/isa.h"
 
 typedef struct {

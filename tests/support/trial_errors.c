@@ -2,6 +2,8 @@
 #include "tests/support/trial.h"
 
 #include "base/text.h"
+#include "kernels/scans.h"
+#include "validator/diff/errors.h"
 
 #include <math.h>
 
@@ -14,8 +16,8 @@ static void try_peaks(trial *t, size_t count, size_t run)
 
     t->subject = cf_sprintf(t->scope, "peaks of %zu values in runs of %zu", count, run);
     for (size_t i = 0; i <= CF_COUNT(oddities); i++) {
-        t->reference.ops.spread_peaks(expected, values, count, run, 0.3f, 0.28f);
-        t->fast.ops.spread_peaks(got, values, count, run, 0.3f, 0.28f);
+        cf_scans_of(&t->reference.ops)->spread_peaks(expected, values, count, run, 0.3f, 0.28f);
+        cf_scans_of(&t->fast.ops)->spread_peaks(got, values, count, run, 0.3f, 0.28f);
         trial_expect_same(t, expected, got, count);
         values[cf_random_below(&t->random, count)] = oddities[i % CF_COUNT(oddities)];
     }
@@ -61,8 +63,8 @@ static void try_errors(trial *t, size_t count, cf_bounds bounds, const float *od
             a[odd] = b[odd] = *oddity;
         if (oddity && turn == 8)
             b[odd] = -*oddity;
-        t->reference.ops.add_errors(&expected, a, b, &bounds, turn * count, count);
-        t->fast.ops.add_errors(&got, a, b, &bounds, turn * count, count);
+        cf_errors_add(&t->reference.ops, &expected, a, b, &bounds, turn * count, count);
+        cf_errors_add(&t->fast.ops, &got, a, b, &bounds, turn * count, count);
         expect_alike(t, &expected, &got, count);
     }
 }
@@ -74,8 +76,8 @@ static void try_tiny_errors(trial *t, size_t count)
     cf_errors expected = {0}, got = {0};
 
     t->subject = "tiny errors";
-    t->reference.ops.add_errors(&expected, a, b, &(cf_bounds){.least = 1}, 0, count);
-    t->fast.ops.add_errors(&got, a, b, &(cf_bounds){.least = 1}, 0, count);
+    cf_errors_add(&t->reference.ops, &expected, a, b, &(cf_bounds){.least = 1}, 0, count);
+    cf_errors_add(&t->fast.ops, &got, a, b, &(cf_bounds){.least = 1}, 0, count);
     expect_alike(t, &expected, &got, count);
 }
 

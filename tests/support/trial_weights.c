@@ -2,6 +2,8 @@
 #include "tests/support/trial.h"
 
 #include "base/text.h"
+#include "kernels/scans.h"
+#include "producer/sample_payload.h"
 #include "reference/codecs/layout.h"
 
 #include <math.h>
@@ -10,7 +12,7 @@ static void try_fold(trial *t, const uint8_t *end, size_t words)
 {
     const uint8_t *const data = end - 8 * words;
 
-    if (t->fast.ops.fold64(data, words) != t->reference.ops.fold64(data, words))
+    if (cf_scans_of(&t->fast.ops)->fold64(data, words) != cf_scans_of(&t->reference.ops)->fold64(data, words))
         cf_fail(CF_INVALID, "%s: fold64 is wrong for %zu words", t->isa.name, words);
 }
 
@@ -26,7 +28,7 @@ static void try_peak(trial *t, uint8_t *end, size_t count, size_t stride, size_t
         const uint16_t peak = (uint16_t)(0x4000 + i);
 
         cf_store_u16(data + i * stride + i % width * 2, (uint16_t)(peak | i % 2 << 15));
-        if (t->fast.ops.peak16(data, count, stride, width) != peak)
+        if (cf_scans_of(&t->fast.ops)->peak16(data, count, stride, width) != peak)
             cf_fail(CF_INVALID, "%s: peak16 misses record %zu of %zu, stride %zu", t->isa.name, i, count,
                     stride);
     }

@@ -19,7 +19,7 @@ static const cf_report *scan(cf_scope *scope, cf_tensor tensor)
 
     tensor.is_in_file = true;
     visitor.begin(visitor.arg, &file);
-    cf_tensor_checksums(scope, &ops, CF_HASH64, cf_tensor_bytes(&tensor), &file.tensors, &visitor);
+    ops.tensor_checksums(scope, &ops, CF_HASH64, cf_tensor_bytes(&tensor), &file.tensors, &visitor);
     visitor.end(visitor.arg, &file.tensors);
     return report;
 }

@@ -1,7 +1,7 @@
 #include "validator/diff/allowance.h"
 
 #include "base/wide.h"
-#include "reference/codecs/encode.h"
+#include "validator/diff/bounds.h"
 #include "validator/diff/values.h"
 
 #include <math.h>

@@ -4,7 +4,8 @@
 #ifndef CF_VALIDATOR_DIFF_COARSE_GROUP_H
 #define CF_VALIDATOR_DIFF_COARSE_GROUP_H
 
-#include "reference/codecs/rounding.h"
+#include "base/wide.h"
+#include "kernels/magnitudes.h"
 #include "validator/diff/groups.h"
 
 #define CF_ALWAYS_INLINE static inline __attribute__((always_inline))

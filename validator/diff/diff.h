@@ -2,8 +2,8 @@
 #ifndef CF_VALIDATOR_DIFF_DIFF_H
 #define CF_VALIDATOR_DIFF_DIFF_H
 
-#include "reference/errors.h"
 #include "sources/source.h"
+#include "validator/diff/errors.h"
 
 typedef enum {
     CF_SAME_VALUES,

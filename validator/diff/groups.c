@@ -1,6 +1,7 @@
 #include "validator/diff/groups.h"
 
-#include "reference/codecs/rounding.h"
+#include "base/wide.h"
+#include "kernels/magnitudes.h"
 
 /* Sums that do not wait for each other. Written as an array, they are vectorised the wrong way round. */
 typedef float lanes __attribute__((vector_size(32)));

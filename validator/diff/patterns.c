@@ -1,4 +1,5 @@
 /* Names the usual mistakes of converters. Each is tried on a sample of the values, and the best fit wins. */
+#include "base/random.h"
 #include "base/text.h"
 #include "validator/diff/values.h"
 

@@ -70,8 +70,8 @@ static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step
         load(ops, y, &b, first, width);
 
         const float typical = root_mean_square(x, width);
-        ops->add_errors(&step->errors, x, y, &(cf_bounds){.share = tolerance, .least = tolerance * typical},
-                        first, width);
+        cf_errors_add(ops, &step->errors, x, y,
+                      &(cf_bounds){.share = tolerance, .least = tolerance * typical}, first, width);
     }
 }
 

@@ -3,6 +3,7 @@
 #define CF_VALIDATOR_DIFF_TRACES_H
 
 #include "reference/ops.h"
+#include "validator/diff/errors.h"
 
 typedef struct {
     const char *name;     /* the file's, less ".npy" */

@@ -67,7 +67,8 @@ static void compare_values(void *arg, size_t index, int thread)
         cf_view_read(m->ops, values.values[0], pair->a, values.first, values.count);
         cf_view_read(m->ops, values.values[1], pair->b, values.first, values.count);
         bounds.each = cf_band_allowance(pair, &values);
-        m->ops->add_errors(&errors, values.values[0], values.values[1], &bounds, values.first, values.count);
+        cf_errors_add(m->ops, &errors, values.values[0], values.values[1], &bounds, values.first,
+                      values.count);
         if (j->surveys)
             cf_survey_band(&survey, pair, &values, &bounds);
     }

@@ -2,6 +2,7 @@
 #ifndef CF_CONFORMANCE_SUITE_CONTAINER_DRAFT_H
 #define CF_CONFORMANCE_SUITE_CONTAINER_DRAFT_H
 
+#include "base/random.h"
 #include "conformance/suite/container/recipe.h"
 #include "producer/write/cmf.h"
 #include "producer/write/p64.h"

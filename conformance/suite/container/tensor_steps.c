@@ -1,6 +1,7 @@
 /* Steps that change which tensors the plan has. */
 #include "base/text.h"
 #include "conformance/suite/container/draft.h"
+#include "producer/sample_payload.h"
 
 cf_draft_tensor *cf_draft_picked(cf_draft *draft)
 {

@@ -1,6 +1,7 @@
 #include "conformance/suite/dtypes/mistakes.h"
 
 #include "conformance/suite/dtypes/answer.h"
+#include "producer/sample_payload.h"
 #include "reference/codecs/codec.h"
 
 const cf_mistake *cf_mistake_at(size_t index)

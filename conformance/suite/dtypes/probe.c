@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "conformance/suite/container/recipe.h"
 
+#include "producer/sample_payload.h"
 #include <ctype.h>
 
 cf_probe cf_usual_probe(const cf_dtype *dtype)

@@ -1,5 +1,6 @@
 #include "conformance/suite/forward/rounding.h"
 
+#include "base/random.h"
 #include "conformance/suite/forward/tolerance.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "conformance/suite/writers/fixture.h"
 
 #include "base/text.h"
+#include "producer/encode/encode.h"
 #include "producer/write/cmf.h"
-#include "reference/codecs/encode.h"
 #include "reference/model/settings.h"
 #include "sources/hf/config.h"
 #include "sources/tokenizer/vocabulary.h"

@@ -1,8 +1,8 @@
 /* The fixture as transformers saves it, and as llama.cpp does. */
 #include "base/text.h"
 #include "conformance/suite/writers/fixture.h"
+#include "producer/encode/encode.h"
 #include "producer/write/p64.h"
-#include "reference/codecs/encode.h"
 #include "reference/model/names.h"
 #include "sources/hf/safetensors.h"
 #include "sources/p64/origin.h"

@@ -3,7 +3,8 @@
 
 #include "base/half.h"
 #include "base/json_literal.h"
-#include "reference/codecs/encode.h"
+#include "producer/encode/encode.h"
+#include "producer/sample_payload.h"
 
 #include <math.h>
 
@@ -116,7 +117,8 @@ static cf_payload encoded(const tiny_model *m, const cf_ops *ops, const cf_dtype
         return cf_encode(m->scope, ops, dtype, &plain, NULL);
     }
     /* Ternary has one f32 scale, and its encoder uses every code. */
-    if (dtype->is_quantised && dtype != &p64_ternary && (!dtype->encoder || tiny_has(m, TINY_RANDOM_CODES)))
+    if (dtype->is_quantised && dtype != &p64_ternary &&
+        (!cf_has_encoder(dtype) || tiny_has(m, TINY_RANDOM_CODES)))
         return random_codes(m, ops, dtype, t);
     return cf_encode(m->scope, ops, dtype, &t->payload, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef CF_CONFORMANCE_SUITE_FORWARD_TINY_PARTS_H
 #define CF_CONFORMANCE_SUITE_FORWARD_TINY_PARTS_H
 
+#include "base/random.h"
 #include "conformance/suite/forward/tiny/tiny.h"
 
 /* A row with a stop_id has the ids from this one on as its other stop ids. */

@@ -1,10 +1,12 @@
 /* Writers: each is handed a source or a model, and what it writes is judged. */
+#include "base/random.h"
 #include "base/text.h"
 #include "base/wording.h"
 #include "conformance/suite/case.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
 #include "conformance/suite/writers/output.h"
+#include "producer/encode/encode.h"
 #include "validator/skill_base.h"
 
 #define TEMPLATE "{% for m in messages %}{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}"
@@ -302,7 +304,8 @@ void cf_family_writers(cf_suite *suite)
     for (size_t i = 0; i < CF_COUNT(conversions); i++)
         add_conversion(suite, tokenizers, &conversions[i]);
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++)
-        if (dtype->family == CF_DTYPES_CMF && dtype->is_quantised && dtype->encoder && dtype != &cmf_q2tp)
+        if (dtype->family == CF_DTYPES_CMF && dtype->is_quantised && cf_has_encoder(dtype) &&
+            dtype != &cmf_q2tp)
             add_conversion(suite, tokenizers,
                            &(row){cf_sprintf(suite->scope, "dtype-%s", dtype->name),
                                   cf_sprintf(suite->scope, "the matrices become %s", dtype->name),

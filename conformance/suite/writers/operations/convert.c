@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "conformance/suite/case.h"
 #include "conformance/suite/writers/output.h"
-#include "reference/codecs/rounding.h"
 #include "sources/hf/safetensors.h"
+#include "validator/diff/bounds.h"
 #include "validator/parity.h"
 
 #include <math.h>

@@ -1,10 +1,17 @@
-#include "reference/errors.h"
+#include "validator/diff/errors.h"
 
 #include <math.h>
 
-void cf_errors_add(cf_errors *errors, const float *a, const float *b, const cf_bounds *bounds, uint64_t first,
-                   uint64_t count)
+void cf_errors_add(const cf_ops *ops, cf_errors *errors, const float *a, const float *b,
+                   const cf_bounds *bounds, uint64_t first, uint64_t count)
 {
+    const cf_scans *const scans = cf_scans_of(ops);
+    cf_errors part;
+
+    if (scans->try_errors && scans->try_errors(&part, errors, a, b, bounds, count)) {
+        cf_errors_merge(errors, &part);
+        return;
+    }
     for (uint64_t i = 0; i < count; i++) {
         const bool is_finite = isfinite(a[i]) && isfinite(b[i]);
         const bool is_equal = a[i] == b[i] || (isnan(a[i]) && isnan(b[i]));

@@ -1,4 +1,4 @@
-#include "reference/codecs/rounding.h"
+#include "producer/encode/rounding.h"
 
 void cf_pack_trits(uint8_t *restrict out, const uint8_t *restrict digits, uint64_t count)
 {

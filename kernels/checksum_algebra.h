@@ -1,6 +1,6 @@
 /* The arithmetic that lets a checksum be taken in pieces, in any order. For checksum.c only. */
-#ifndef CF_REFERENCE_CHECKSUM_ALGEBRA_H
-#define CF_REFERENCE_CHECKSUM_ALGEBRA_H
+#ifndef CF_KERNELS_CHECKSUM_ALGEBRA_H
+#define CF_KERNELS_CHECKSUM_ALGEBRA_H
 
 #include <stdint.h>
 

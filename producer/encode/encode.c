@@ -1,17 +1,42 @@
 /* Runs a dtype's encoder over a source, a band at a time. */
-#include "reference/codecs/encoder.h"
+#include "producer/encode/encoder.h"
 
 /* A multiple of every block's length, and small enough to stay in cache. */
 enum { BAND_ELEMENTS = 5 * 4096 };
 
+static const struct {
+    const cf_dtype *dtype;
+    const cf_encoder *encoder;
+} encoders[] = {
+    {&p64_f32, &cf_f32_encoder},           {&p64_f16, &cf_f16_encoder},
+    {&p64_bf16, &cf_bf16_encoder},         {&p64_q4_0, &cf_q4_0_encoder},
+    {&p64_q5_0, &cf_q5_0_encoder},         {&p64_q8_0, &cf_q8_0_encoder},
+    {&p64_q4_k_soa, &cf_soa_encoder},      {&p64_ternary, &cf_ternary_encoder},
+    {&cmf_f32, &cf_f32_encoder},           {&cmf_f16, &cf_f16_encoder},
+    {&cmf_bf16, &cf_bf16_encoder},         {&cmf_q8_row, &cf_q8_row_encoder},
+    {&cmf_q8_2f, &cf_q8_2f_encoder},       {&cmf_q4_block, &cf_q4_block_encoder},
+    {&cmf_q4_tiled, &cf_q4_tiled_encoder}, {&cmf_vbit, &cf_vbit_encoder},
+    {&cmf_vbit_ro, &cf_vbit_encoder},      {&cmf_q1, &cf_q1_encoder},
+    {&cmf_q1s, &cf_q1s_encoder},           {&cmf_q1t, &cf_q1t_encoder},
+    {&cmf_q4tp, &cf_ladder_encoder},       {&cmf_q2tp, &cf_ladder_encoder},
+};
+
+static const cf_encoder *encoder_of(const cf_dtype *dtype)
+{
+    for (size_t i = 0; i < CF_COUNT(encoders); i++)
+        if (encoders[i].dtype == dtype)
+            return encoders[i].encoder;
+    return NULL;
+}
+
+bool cf_has_encoder(const cf_dtype *dtype)
+{
+    return encoder_of(dtype) != NULL;
+}
+
 static bool is_matrix_dtype(const cf_dtype *dtype)
 {
     return dtype->shape == CF_SHAPE_MATRIX || dtype->shape == CF_SHAPE_GROUPS;
-}
-
-static bool has_ragged_rows(const cf_dtype *dtype, uint64_t cols)
-{
-    return dtype->shape != CF_SHAPE_FLAT && cols % dtype->block_elements != 0;
 }
 
 uint64_t cf_band_size(const cf_payload *encoded)
@@ -22,10 +47,10 @@ uint64_t cf_band_size(const cf_payload *encoded)
 
 bool cf_can_encode(const cf_dtype *dtype, const cf_payload *source)
 {
-    const cf_encoder *const encoder = dtype->encoder;
+    const cf_encoder *const encoder = encoder_of(dtype);
     const uint64_t elements = cf_payload_elements(source);
 
-    if (!encoder || has_ragged_rows(dtype, source->cols))
+    if (!encoder || cf_has_ragged_rows(dtype, source->cols))
         return false;
     if (is_matrix_dtype(dtype) && (source->rank != 2 || elements == 0))
         return false;
@@ -64,15 +89,15 @@ static bool fits(float value, float limit, bool is_quantised)
     return (fabsf(value) <= limit) | (!is_quantised & !(fabsf(value) < INFINITY));
 }
 
-CF_WIDE static bool band_fits(const cf_band *band, const cf_dtype *dtype, misfit *first)
+CF_WIDE static bool band_fits(const cf_encode_job *job, const cf_band *band, misfit *first)
 {
-    const float limit = dtype->encoder->limit;
+    const float limit = job->encoder->limit;
     int beyond = 0;
 
     for (uint64_t i = 0; i < band->count; i++)
         beyond |= !(fabsf(band->values[i]) <= limit);
     for (uint64_t i = 0; beyond && i < band->count; i++) {
-        if (fits(band->values[i], limit, dtype->is_quantised))
+        if (fits(band->values[i], limit, job->target.dtype->is_quantised))
             continue;
         if (band->first + i < first->index)
             *first = (misfit){band->first + i, band->values[i]};
@@ -89,14 +114,12 @@ static void run_stripe(void *arg, size_t stripe, int thread)
 
     for (size_t i = stripe * p->stripe; i < cf_min((stripe + 1) * p->stripe, job->band_count); i++) {
         const uint64_t first = i * job->band_size;
-        const cf_band band = {values,  job->source->dtype,
-                              first,   cf_min(job->band_size, cf_payload_elements(job->source) - first),
-                              i,       thread,
-                              job->ops};
+        const uint64_t count = cf_min(job->band_size, cf_payload_elements(job->source) - first);
+        const cf_band band = {values, first, count, i, thread};
 
         job->ops->decode(job->ops, values, job->source, band.first, band.count);
         memset(values + band.count, 0, CF_GROUP * sizeof *values);
-        if (band_fits(&band, job->target.dtype, &p->misfits[thread]))
+        if (band_fits(job, &band, &p->misfits[thread]))
             p->body(job, &band);
     }
 }
@@ -125,8 +148,8 @@ void cf_encode_tiles(const cf_encode_job *job, const cf_band *band)
     const cf_dtype *const dtype = job->target.dtype;
 
     for (uint64_t i = 0; i < band->count; i += CF_GROUP)
-        dtype->encoder->encode_tile(job->out + (band->first + i) / CF_GROUP * dtype->block_bytes,
-                                    band->values + i);
+        job->encoder->encode_tile(job->out + (band->first + i) / CF_GROUP * dtype->block_bytes,
+                                  band->values + i);
 }
 
 void cf_encode_allocate(cf_encode_job *job, uint64_t more)
@@ -140,6 +163,7 @@ cf_encode_job cf_encode_begin(cf_scope *scope, const cf_ops *ops, const cf_dtype
 {
     cf_encode_job job = {.scope = scope, .scratch = cf_scope_new(scope), .ops = ops, .source = source};
 
+    job.encoder = encoder_of(dtype);
     job.encoding = encoding ? *encoding : (cf_encoding){0};
     if (!job.encoding.tensor_name)
         job.encoding.tensor_name = "the tensor";
@@ -160,11 +184,11 @@ cf_payload cf_encode(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype, 
         job.target.data = source->data;
         job.target.size = source->size;
     } else if (cf_can_encode(dtype, source)) {
-        if (dtype->encoder->plan)
-            dtype->encoder->plan(&job);
+        if (job.encoder->plan)
+            job.encoder->plan(&job);
         else
             cf_encode_allocate(&job, 0);
-        cf_for_each_band(&job, 1, dtype->encoder->encode);
+        cf_for_each_band(&job, 1, job.encoder->encode);
     } else {
         cf_fail(CF_UNSUPPORTED, "cannot write %s (%s, %u dimensions, rows of %" PRIu64 ") as %s",
                 job.encoding.tensor_name, source->dtype->name, source->rank, source->cols, dtype->name);
@@ -172,17 +196,4 @@ cf_payload cf_encode(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype, 
     cf_scope_free(job.scratch);
     cf_payload_index(scope, &job.target);
     return job.target;
-}
-
-bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
-                     uint64_t first, uint64_t count, const cf_dtype *source_dtype)
-{
-    const cf_dtype *const dtype = encoded->dtype;
-
-    if (!dtype->bound || has_ragged_rows(dtype, encoded->cols))
-        return false;
-    dtype->bound(
-        bounds, encoded,
-        &(cf_band){.values = source, .dtype = source_dtype, .first = first, .count = count, .ops = ops});
-    return true;
 }

@@ -1,7 +1,6 @@
-/* Encoding a tensor, and how far the result may lie from its source. The same input gives the same bytes
- * on every machine and with any number of threads. */
-#ifndef CF_REFERENCE_CODECS_ENCODE_H
-#define CF_REFERENCE_CODECS_ENCODE_H
+/* Encoding a tensor. The same input gives the same bytes on every machine and with any number of threads. */
+#ifndef CF_PRODUCER_ENCODE_ENCODE_H
+#define CF_PRODUCER_ENCODE_ENCODE_H
 
 #include "reference/ops.h"
 
@@ -13,6 +12,7 @@ typedef struct {
     float family_loudness; /* from cf_loudness, over all of them */
 } cf_encoding;
 
+bool cf_has_encoder(const cf_dtype *dtype);
 /* Whether cf_encode can write the source's shape (and, for Q4_K_SOA, its dtype) as this dtype. */
 bool cf_can_encode(const cf_dtype *dtype, const cf_payload *source);
 
@@ -32,12 +32,5 @@ float cf_loudness(cf_scope *scope, const cf_ops *ops, const cf_payload *payloads
 
 /* How many elements to take at a time so that none shares a scale with an element of another band. */
 uint64_t cf_band_size(const cf_payload *encoded);
-
-/* For each of the elements [first, first + count), the largest |decoded - source| that a sound encoder
- * leaves. They are a band, or any whole rows or blocks that share no scale with other elements. source holds
- * just their values, decoded from source_dtype. False if the dtype has no bound. Bounds of under two bits a
- * weight are too wide to show codes out of order: compare directions as well. */
-bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
-                     uint64_t first, uint64_t count, const cf_dtype *source_dtype);
 
 #endif

@@ -1,6 +1,6 @@
-#include "reference/checksum_algebra.h"
+#include "kernels/checksum_algebra.h"
 
-#define SALT 0x9e3779b97f4a7c15u
+#include "reference/checksum.h"
 
 /* Polynomials over GF(2), reflected as CRC-32C holds them: bit 31 is x^0. */
 uint32_t cf_crc_multiply(uint32_t a, uint32_t b)
@@ -9,7 +9,7 @@ uint32_t cf_crc_multiply(uint32_t a, uint32_t b)
 
     for (uint32_t term = 1u << 31; term != 0; term >>= 1) {
         product ^= a & term ? b : 0;
-        b = b >> 1 ^ (b & 1 ? 0x82f63b78 : 0);
+        b = b >> 1 ^ (b & 1 ? CF_CRC32C_POLYNOMIAL : 0);
     }
     return product;
 }
@@ -51,11 +51,11 @@ uint64_t cf_hash64_salts(uint64_t words)
 
     if (words < 8192) {
         for (uint64_t i = 0; i < words; i++)
-            fold ^= i * SALT;
+            fold ^= i * CF_HASH64_SALT;
         return fold;
     }
-    /* Bit b of the XOR is the parity of the sum of floor(i * SALT / 2^b). */
+    /* Bit b of the XOR is the parity of the sum of floor(i * CF_HASH64_SALT / 2^b). */
     for (int bit = 0; bit < 64; bit++)
-        fold |= floor_sum_parity(words, (uint64_t)1 << bit, SALT) << bit;
+        fold |= floor_sum_parity(words, (uint64_t)1 << bit, CF_HASH64_SALT) << bit;
     return fold;
 }

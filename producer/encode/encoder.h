@@ -1,24 +1,25 @@
-/* What the rows share for encoding. */
-#ifndef CF_REFERENCE_CODECS_ENCODER_H
-#define CF_REFERENCE_CODECS_ENCODER_H
+/* One row for each way of encoding, and what the rows share. */
+#ifndef CF_PRODUCER_ENCODE_ENCODER_H
+#define CF_PRODUCER_ENCODE_ENCODER_H
 
-#include "reference/codecs/encode.h"
-#include "reference/codecs/rounding.h"
+#include "producer/encode/encode.h"
+#include "producer/encode/rounding.h"
 
-/* Source values: whole rows if the dtype has a matrix's shape, and otherwise whole blocks. For encoding,
- * zeros follow them to the end of a group. */
-struct cf_band {
+/* Source values: whole rows if the dtype has a matrix's shape, and otherwise whole blocks. Zeros
+ * follow them to the end of a group. */
+typedef struct {
     const float *values;
-    const cf_dtype *dtype; /* that they were decoded from */
     uint64_t first, count;
     size_t index;
     int thread;
-    const cf_ops *ops; /* for bounds */
-};
+} cf_band;
+
+typedef struct cf_encoder cf_encoder;
 
 typedef struct {
     cf_scope *scope, *scratch; /* for the result, and for the rest */
     const cf_ops *ops;
+    const cf_encoder *encoder; /* NULL if the dtype has none */
     const cf_payload *source;
     cf_encoding encoding;
     cf_payload target;
@@ -39,6 +40,11 @@ struct cf_encoder {
     void (*encode_tile)(uint8_t *tile, const float *group); /* for cf_encode_tiles */
 };
 
+extern const cf_encoder cf_f32_encoder, cf_f16_encoder, cf_bf16_encoder, cf_q4_0_encoder, cf_q5_0_encoder,
+    cf_q8_0_encoder, cf_soa_encoder, cf_ternary_encoder, cf_q8_row_encoder, cf_q8_2f_encoder,
+    cf_q4_block_encoder, cf_q4_tiled_encoder, cf_vbit_encoder, cf_q1_encoder, cf_q1s_encoder, cf_q1t_encoder,
+    cf_ladder_encoder;
+
 cf_encode_job cf_encode_begin(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype,
                               const cf_payload *source, const cf_encoding *encoding);
 /* Calls body for each band of the source. Each `stripe` consecutive bands go in order, on one thread. */
@@ -47,13 +53,5 @@ void cf_for_each_band(const cf_encode_job *job, uint64_t stripe, cf_band_body *b
 cf_band_body cf_encode_tiles;
 /* Makes room for the target: its least size, and `more`. */
 void cf_encode_allocate(cf_encode_job *job, uint64_t more);
-
-/* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
-static inline void cf_bound_by_peak(float *bounds, const cf_band *source, uint64_t share, float top,
-                                    float steps)
-{
-    source->ops->spread_peaks(bounds, source->values, source->count, share, steps / top,
-                              steps * CF_SCALE_FLOOR);
-}
 
 #endif

@@ -1,0 +1,162 @@
+#include "producer/sample_payload.h"
+
+#include "producer/encode/rounding.h"
+
+uint8_t *cf_sample_extend(cf_scope *scope, cf_payload *payload, uint64_t more)
+{
+    uint8_t *const bytes = cf_alloc(scope, payload->size + more, 1);
+
+    memcpy(bytes, payload->data, payload->size);
+    payload->data = bytes;
+    payload->size += more;
+    return bytes;
+}
+
+/* Where the outlier lies in a group: at the very start of the first, and the end of the last. */
+static unsigned outlier_in(uint64_t group, uint64_t groups, cf_random *random)
+{
+    if (group == 0)
+        return 0;
+    return group == groups - 1 ? CF_GROUP - 1 : (unsigned)cf_random_below(random, CF_GROUP);
+}
+
+/* The spare bits after a row's last rung are zero. */
+static void finish_ladder(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    const unsigned used = cf_rung_bits_in_last_byte(payload->cols);
+
+    (void)scope, (void)random;
+    for (uint64_t row = 0; used > 0 && row < payload->rows; row++)
+        bytes[cf_rungs_at(payload, row + 1) - 1] &= (uint8_t)((1 << used) - 1);
+}
+
+/* One outlier in each group, with the tensor's first and last elements among them. */
+static void finish_q1s(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    const uint64_t groups = cf_payload_elements(payload) / CF_GROUP;
+
+    cf_store_u32(bytes + cf_blocks_size(payload), (uint32_t)groups);
+
+    uint8_t *const entries =
+        cf_sample_extend(scope, payload, groups * CF_Q1S_ENTRY) + cf_q1s_entries_at(payload);
+    for (uint64_t group = 0; group < groups; group++)
+        cf_store_u32(entries + group * CF_Q1S_ENTRY,
+                     (uint32_t)(group * CF_GROUP + outlier_in(group, groups, random)));
+}
+
+/* One outlier in each group, but none in the second row of three or more. Each has digit 0 beneath it, as
+ * upstream writes them: its kernels add an outlier where its decoder replaces, and only then do both agree.
+ */
+static void finish_q1t(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    const uint64_t per_row = payload->cols / CF_GROUP, groups = payload->rows * per_row;
+    const uint64_t pointers = cf_blocks_size(payload), entries = payload->size;
+    uint32_t kept = 0;
+
+    bytes = cf_sample_extend(scope, payload, groups * CF_Q1T_ENTRY);
+    memset(bytes + pointers, 0, entries - pointers);
+    for (uint64_t group = 0; group < groups; group++) {
+        const uint64_t row = group / per_row;
+        uint8_t digits[CF_GROUP];
+
+        for (int k = 0; k < CF_GROUP; k++)
+            digits[k] = (uint8_t)cf_random_below(random, 3);
+        if (row != 1 || payload->rows < 3) {
+            const unsigned k = outlier_in(group, groups, random);
+
+            digits[k] = 0;
+            cf_store_u16(bytes + entries + kept++ * CF_Q1T_ENTRY, (uint16_t)(group % per_row * CF_GROUP + k));
+        }
+        cf_pack_trits(bytes + group * CF_Q1T_TILE + 2, digits, CF_GROUP);
+        cf_store_u32(bytes + pointers + 4 * (row + 1), kept);
+    }
+    payload->size = entries + kept * CF_Q1T_ENTRY;
+}
+
+/* Each byte holds digits that exist, and no more. */
+static void finish_ternary(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    const uint64_t elements = cf_payload_elements(payload);
+
+    (void)scope;
+    cf_store_f32(bytes, 1 + cf_random_unit(random) / 2);
+    for (uint64_t i = 0; i < elements; i += 5)
+        bytes[CF_TERNARY_DIGITS_AT + i / 5] %= cf_trit_values(elements - i);
+}
+
+/* The last group is padded with weights of zero. */
+static void finish_q4_block(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    (void)scope, (void)random;
+    for (uint64_t i = cf_payload_elements(payload); i % CF_GROUP != 0; i++)
+        bytes[i / 2] = (uint8_t)(i % 2 ? 0x80 | (bytes[i / 2] & 0x0f) : 8);
+}
+
+/* Any five consecutive rows have every width. */
+static void finish_vbit(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    const uint64_t turn = cf_random_below(random, sizeof cf_vbit_widths);
+
+    for (uint64_t row = 0; row < payload->rows; row++)
+        bytes[row] = cf_vbit_widths[(turn + 2 * row) % sizeof cf_vbit_widths];
+
+    const uint64_t *const starts = cf_vbit_row_starts(scope, payload, bytes);
+    const uint64_t code_bytes = starts[payload->rows] - starts[0];
+    cf_vbit_store_offsets(bytes, payload, starts);
+    cf_random_fill(random, cf_sample_extend(scope, payload, code_bytes) + starts[0], code_bytes);
+}
+
+/* The dtypes in which random bytes are not yet a sound payload, even with their scales set. */
+static const struct {
+    const cf_dtype *dtype;
+    void (*finish)(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random);
+} structured[] = {
+    {&p64_ternary, finish_ternary}, {&cmf_q4_block, finish_q4_block}, {&cmf_vbit, finish_vbit},
+    {&cmf_vbit_ro, finish_vbit},    {&cmf_q1s, finish_q1s},           {&cmf_q1t, finish_q1t},
+    {&cmf_q4tp, finish_ladder},     {&cmf_q2tp, finish_ladder},
+};
+
+static uint16_t random_half(cf_half_kind kind, cf_random *random)
+{
+    const float unit = cf_random_unit(random);
+
+    switch (kind) {
+    case CF_HALF_SCALE:
+        return cf_f32_to_f16((unit + 1.5f) / 64);
+    case CF_HALF_WEIGHT:
+        return cf_f32_to_f16(unit);
+    case CF_HALF_UPPER:
+        return cf_f32_to_bf16(unit);
+    case CF_HALF_LADDER_BASE:
+        return cf_f32_to_f16(unit - 7);
+    default:
+        return cf_f32_to_f16((unit + 2) / 32);
+    }
+}
+
+static void set_halves(const cf_payload *payload, cf_random *random)
+{
+    const cf_halves halves = payload->dtype->halves(payload, 0, cf_payload_elements(payload));
+    uint8_t *const bytes = (uint8_t *)payload->data; /* our own */
+
+    for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++)
+        for (uint64_t i = 0; i < run->count * run->width; i++)
+            cf_store_u16(bytes + cf_half_at(run, i), random_half(run->kind, random));
+}
+
+cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t rows, uint64_t cols,
+                             cf_random *random)
+{
+    const uint64_t size = cf_dtype_size(dtype, rows, cols);
+    uint8_t *const bytes = cf_alloc(scope, size, 1);
+    cf_payload payload = {.dtype = dtype, .data = bytes, .size = size, .rows = rows, .cols = cols, .rank = 2};
+
+    cf_random_fill(random, bytes, size);
+    for (size_t i = 0; i < CF_COUNT(structured); i++)
+        if (structured[i].dtype == dtype)
+            structured[i].finish(scope, &payload, bytes, random);
+    cf_payload_index(scope, &payload);
+    if (payload.is_decodable && dtype->halves && cf_payload_elements(&payload) > 0)
+        set_halves(&payload, random);
+    return payload;
+}

@@ -1,0 +1,276 @@
+#include "validator/diff/bounds.h"
+
+#include "base/wide.h"
+#include "kernels/magnitudes.h"
+#include "kernels/scans.h"
+#include "reference/codecs/ggml_256.h"
+#include "reference/codecs/layout.h"
+
+/* Source values: whole rows if the dtype has a matrix's shape, and otherwise whole blocks. */
+typedef struct {
+    const cf_ops *ops;
+    const float *values;
+    const cf_dtype *dtype; /* that they were decoded from */
+    uint64_t first, count;
+} source_band;
+
+/* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
+static inline void bound_by_peak(float *bounds, const source_band *source, uint64_t share, float top,
+                                 float steps)
+{
+    cf_scans_of(source->ops)
+        ->spread_peaks(bounds, source->values, source->count, share, steps / top, steps * CF_SCALE_FLOOR);
+}
+
+/* The values that one scale offers: from low to high, `step` apart. */
+typedef struct {
+    float low, high, step;
+} level_range;
+
+/* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
+ * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. */
+static inline void bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count,
+                                   level_range levels, float ceiling)
+{
+    const float low = -cf_larger(-levels.low, -levels.high), high = cf_larger(levels.low, levels.high);
+    const float most = cf_larger(ceiling, CF_SCALE_FLOOR);
+
+#pragma GCC unroll 1 /* unrolled, a short loop is not vectorised */
+    for (uint64_t i = 0; i < count; i++) {
+        const float miss = cf_larger(fabsf(levels.step) / 2, cf_larger(values[i] - high, low - values[i]));
+        const float bound = 2 * CF_HALF_STEP * miss;
+
+        bounds[i] = bound < most ? bound : most;
+    }
+}
+
+/* Half a unit in the last place, of a normal number or of a subnormal one. */
+CF_WIDE static void bound_rounding(float *bounds, const source_band *source, float relative, float least)
+{
+    for (uint64_t i = 0; i < source->count; i++)
+        bounds[i] = cf_larger(fabsf(source->values[i]) * relative, least);
+}
+
+static void bound_f32(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    (void)encoded;
+    memset(bounds, 0, source->count * sizeof *bounds);
+}
+
+static void bound_f16(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    (void)encoded;
+    bound_rounding(bounds, source, 0x1p-11f, 0x1p-25f);
+}
+
+static void bound_bf16(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    (void)encoded;
+    bound_rounding(bounds, source, 0x1p-8f, 0x1p-134f);
+}
+
+/* A value opposite the peak is clipped by a whole step, and each step carries the rounding of d. */
+static void bound_symmetric(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const float top = encoded->dtype == &p64_q4_0 ? 8 : 16;
+    bound_by_peak(bounds, source, CF_GROUP, top, 1.001f + top * 0x1p-11f);
+}
+
+/* Q4_1 and Q5_1 span the group from its least value to its greatest, and round d and m afterwards. */
+static void bound_affine(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const float steps = encoded->dtype == &p64_q4_1 ? 15 : 31;
+    bound_by_peak(bounds, source, CF_GROUP, steps / 2, CF_HALF_STEP + steps * 0x1p-10f);
+}
+
+static void bound_q8_0(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    (void)encoded;
+    bound_by_peak(bounds, source, CF_GROUP, 127, CF_HALF_STEP + 127 * 0x1p-11f);
+}
+
+/* The levels open to a group of any dtype but Q6_K. */
+static inline level_range group_levels(const cf_dtype *dtype, const uint8_t *block, unsigned group)
+{
+    const cf_k_group line =
+        dtype == &p64_q4_k_soa ? cf_soa_group(block, group) : cf_packed_group(block, group);
+
+    return (level_range){cf_k_value(line, 0), cf_k_value(line, dtype == &p64_q5_k ? 31 : 15), line.scale};
+}
+
+/* What rounding a group's scale and minimum to f16 can add. */
+static float soa_rounding(level_range levels)
+{
+    return (15 * cf_larger(fabsf(levels.step), CF_SCALE_FLOOR) +
+            cf_larger(fabsf(levels.low), CF_SCALE_FLOOR)) *
+           0x1.01p-11f;
+}
+
+/* GGML searches for its scales, and clips where that pays. Repacking Q4_K adds only rounding. */
+CF_WIDE static void bound_k(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const cf_dtype *const dtype = encoded->dtype;
+    const bool is_soa = dtype == &p64_q4_k_soa, is_repacked = is_soa && source->dtype == &p64_q4_k;
+
+    for (uint64_t i = 0; i < source->count; i += CF_K_BLOCK) {
+        const uint8_t *const block = encoded->data + (source->first + i) / CF_K_BLOCK * dtype->block_bytes;
+        const float peak = cf_peak(source->values + i, CF_K_BLOCK);
+
+        for (unsigned k = 0; k < CF_K_BLOCK; k += CF_GROUP) {
+            const level_range levels = group_levels(dtype, block, k / CF_GROUP);
+            float *const run = bounds + i + k;
+            /* A quiet group's scale is rounded on the block's grid, but that cannot wipe out a louder one. */
+            const float ceiling = fminf(peak / 3, peak / 24 + cf_peak(source->values + i + k, CF_GROUP) / 3);
+
+            bound_by_levels(run, source->values + i + k, CF_GROUP, levels, ceiling);
+            for (int j = 0; is_soa && j < CF_GROUP; j++)
+                run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1.0f : 2.0f);
+        }
+    }
+}
+
+CF_WIDE static void bound_q6_k(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    enum { RUN = 16 };
+
+    for (uint64_t i = 0; i < source->count; i += CF_K_BLOCK) {
+        const uint8_t *const block = encoded->data + (source->first + i) / CF_K_BLOCK * p64_q6_k.block_bytes;
+        const float ceiling = cf_peak(source->values + i, CF_K_BLOCK) / 8;
+
+        for (unsigned k = 0; k < CF_K_BLOCK; k += RUN) {
+            const float step = cf_q6_k_scale(block, k);
+
+            bound_by_levels(bounds + i + k, source->values + i + k, RUN,
+                            (level_range){-32 * step, 31 * step, step}, ceiling);
+        }
+    }
+}
+
+/* The spec's MUST: each value takes the nearest level of the scale that a reader rebuilds. The rung is the
+ * encoder's choice, but none that is worth choosing misses by as much as the row's peak, or clips much of its
+ * group's. */
+CF_WIDE static void bound_ladder(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const cf_code_range l = cf_ladder_codes(encoded->dtype);
+    const float most_clipped = encoded->dtype == &cmf_q4tp ? 0.3f : 1;
+    float scales[CF_RUNGS];
+
+    for (uint64_t i = 0; i < source->count; i += encoded->cols) {
+        const uint64_t row = (source->first + i) / encoded->cols;
+        const uint8_t *const rungs = encoded->data + cf_rungs_at(encoded, row);
+        const float *const values = source->values + i;
+        const float peak = cf_peak(values, encoded->cols);
+
+        cf_ladder(scales, encoded->dtype, encoded->data + cf_ladder_at(encoded, row));
+        for (uint64_t col = 0; col < encoded->cols; col += CF_GROUP) {
+            const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
+            const float clipped = CF_HALF_STEP * scale + cf_peak(values + col, CF_GROUP) * most_clipped;
+
+            bound_by_levels(bounds + i + col, values + col, CF_GROUP,
+                            (level_range){l.low * scale, l.high * scale, scale}, fminf(clipped, peak));
+        }
+    }
+}
+
+/* The spec fixes q1's scale but not the sign, and upstream flips some signs to cancel the error along a row.
+ * Under a wrong scale nothing is allowed. q1s's scale depends on its choice of outliers, and is no larger. */
+CF_WIDE static void bound_q1(float *restrict bounds, const cf_payload *encoded, const source_band *source)
+{
+    for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
+        const float mean = cf_larger(cf_mean_magnitude(source->values + i), CF_SCALE_FLOOR);
+        const float stored = cf_load_f16(encoded->data + (source->first + i) / CF_GROUP * CF_Q1_TILE);
+        const bool is_wrong = encoded->dtype == &cmf_q1 && !source->dtype->is_quantised &&
+                              fabsf(cf_larger(stored, CF_SCALE_FLOOR) - mean) > mean / 100;
+
+        for (int k = 0; k < CF_GROUP; k++)
+            bounds[i + k] = (is_wrong ? 0 : 1.001f) * (fabsf(source->values[i + k]) + mean);
+    }
+}
+
+/* The spec leaves the scale and the threshold open. No choice of them is worse than zero for the peak. */
+static void bound_q1t(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    (void)encoded;
+    bound_by_peak(bounds, source, CF_GROUP, 1, 1.001f);
+}
+
+/* The spec leaves the scale open. Each value takes the nearest of its three levels. */
+CF_WIDE static void bound_ternary(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const float scale = cf_load_f32(encoded->data);
+    bound_by_levels(bounds, source->values, source->count, (level_range){-scale, scale, scale}, INFINITY);
+}
+
+static void bound_q4(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    (void)encoded;
+    bound_by_peak(bounds, source, CF_GROUP, 7, CF_HALF_STEP);
+}
+
+static void bound_q8_row(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    bound_by_peak(bounds, source, encoded->cols, 127, CF_HALF_STEP);
+}
+
+/* The same, for rows divided by their field as stored. A field of zero leaves zeros. */
+CF_WIDE static void bound_q8_2f(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const uint64_t cols = encoded->cols;
+    const uint8_t *const stored = encoded->data + cf_q8_field_at(encoded, 0);
+    float *const field = bounds + source->count - cols; /* until the last row's bounds replace it */
+
+    for (uint64_t col = 0; col < cols; col++)
+        field[col] = fabsf(cf_load_f16(stored + 2 * col));
+    for (uint64_t i = 0; i < source->count; i += cols) {
+        int32_t peak = 0; /* as in cf_peak */
+
+        for (uint64_t col = 0; col < cols; col++) {
+            const float levelled = source->values[i + col] / field[col];
+            const int32_t bits = (int32_t)cf_f32_bits(levelled) & (field[col] > 0) * INT32_MAX;
+
+            peak = bits > peak ? bits : peak;
+        }
+
+        const float bound =
+            CF_HALF_STEP * cf_clamp(cf_f32_from_bits((uint32_t)peak) / 127, CF_SCALE_FLOOR, CF_F16_MAX);
+        for (uint64_t col = 0; col < cols; col++)
+            bounds[i + col] = bound * field[col];
+    }
+}
+
+static void bound_vbit(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    for (uint64_t i = 0; i < source->count; i += encoded->cols) {
+        const int top = cf_vbit_zero(encoded->data[(source->first + i) / encoded->cols]);
+        const source_band row = {.values = source->values + i, .count = encoded->cols, .ops = source->ops};
+
+        bound_by_peak(bounds + i, &row, CF_GROUP, (float)top, CF_HALF_STEP);
+    }
+}
+
+static const struct {
+    const cf_dtype *dtype;
+    void (*bound)(float *bounds, const cf_payload *encoded, const source_band *source);
+} rows[] = {
+    {&p64_f32, bound_f32},         {&p64_f16, bound_f16},        {&p64_bf16, bound_bf16},
+    {&p64_q4_0, bound_symmetric},  {&p64_q5_0, bound_symmetric}, {&p64_q4_1, bound_affine},
+    {&p64_q5_1, bound_affine},     {&p64_q8_0, bound_q8_0},      {&p64_q4_k, bound_k},
+    {&p64_q5_k, bound_k},          {&p64_q4_k_soa, bound_k},     {&p64_q6_k, bound_q6_k},
+    {&p64_ternary, bound_ternary}, {&cmf_f32, bound_f32},        {&cmf_f16, bound_f16},
+    {&cmf_bf16, bound_bf16},       {&cmf_q8_row, bound_q8_row},  {&cmf_q8_2f, bound_q8_2f},
+    {&cmf_q4_block, bound_q4},     {&cmf_q4_tiled, bound_q4},    {&cmf_vbit, bound_vbit},
+    {&cmf_vbit_ro, bound_vbit},    {&cmf_q1, bound_q1},          {&cmf_q1s, bound_q1},
+    {&cmf_q1t, bound_q1t},         {&cmf_q4tp, bound_ladder},    {&cmf_q2tp, bound_ladder},
+};
+
+bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
+                     uint64_t first, uint64_t count, const cf_dtype *source_dtype)
+{
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        if (rows[i].dtype == encoded->dtype && !cf_has_ragged_rows(encoded->dtype, encoded->cols)) {
+            rows[i].bound(bounds, encoded, &(source_band){ops, source, source_dtype, first, count});
+            return true;
+        }
+    }
+    return false;
+}
