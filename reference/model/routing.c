@@ -51,7 +51,7 @@ cf_skill_fit *cf_route(cf_scope *scope, const cf_math *math, const cf_model *bac
             visits = cf_max(visits, file->skills[i].phi_layer + 1);
         }
     if (count == 0)
-        cf_fail(CF_USAGE, "the file has no skill with a selection descriptor to route by");
+        cf_fail(CF_UNSUPPORTED, "the file has no skill with a selection descriptor to route by");
 
     const float *const phis = cf_mean_outputs(scope, math, backbone, tokens, token_count, visits);
     for (size_t i = 0; i < count; i++) {

@@ -30,7 +30,7 @@ static const tiny_case both_formats[] = {
      .dtypes = "'weight':'f16','lm_head':'$'," MIXED, .prompt = 6, AS_LAYERS},
     {"mixed-quantised", "matrices of $ and % share each layer", .features = CODES, .arch = "'num_layers':3",
      .dtypes = "'proj':'%','lm_head':'%','embed':'$'," MIXED, .prompt = 35},
-    {"wide", "an FFN in $ has 8,448 neurons", .features = CODES, .arch = NARROW "'intermediate_size':8448",
+    {"wide", "an FFN in $ has 4,352 neurons", .features = CODES, .arch = NARROW "'intermediate_size':4352",
      .dtypes = "'mlp':'$'", .prompt = 9, AS_LAYERS},
 };
 
@@ -83,7 +83,7 @@ static const char *filled(const subject *s, const char *text)
 static const char *usual_sizes(const cf_dtype *dtype)
 {
     return dtype->block_elements > CF_GROUP
-               ? "'hidden_size':256,'intermediate_size':768,'num_layers':1,'num_attention_heads':8,"
+               ? "'hidden_size':256,'intermediate_size':512,'num_layers':1,'num_attention_heads':8,"
                  "'num_kv_heads':2,'head_dim':32"
                : "'hidden_size':96,'intermediate_size':160,'num_attention_heads':6,'num_kv_heads':3,'head_"
                  "dim':16";

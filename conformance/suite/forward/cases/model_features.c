@@ -38,6 +38,8 @@ static const tiny_case variants[] = {
      .arch = "'norm_style':'gemma','rms_norm_eps':0.5"},
     {"feature/output-gate", "q_proj holds an output gate", CMF_RUNTIME_DISPATCH,
      TINY_OUTPUT_GATE | TINY_HEAD_NORMS, .arch = "'num_kv_heads':2,'norm_style':'gemma'"},
+    {"feature/unused-window", "sliding_window is set, but no layer has a window", CMF_RUNTIME_DISPATCH,
+     TINY_BIASES, .arch = "'sliding_window':3"},
     {"feature/narrowed-ffn", "the second layer has fewer neurons", CMF_RUNTIME_FFN_WIDTH,
      .features = TINY_NARROWED},
     {"feature/widened-ffn", "the first layer has fewer neurons", CMF_RUNTIME_FFN_WIDTH,
