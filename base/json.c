@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "base/file.h"
-#include "base/json_syntax.h"
+#include "base/json_scanner.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -29,33 +29,33 @@ bool cf_json_check(cf_span text, cf_json_fault *fault)
 }
 
 /* A long number keeps its digits in valuestring, which cJSON copies and frees. */
-static void keep_digits(cJSON *value, size_t *ordinal, cf_json_snags *snags)
+static void keep_digits(cJSON *value, size_t *ordinal, cf_json_repairs *repairs)
 {
-    if (++*ordinal == snags->numbers->ordinal) {
-        const cf_span digits = snags->numbers++->digits;
+    if (++*ordinal == repairs->numbers->ordinal) {
+        const cf_span digits = repairs->numbers++->digits;
 
-        snags->number_count--;
+        repairs->number_count--;
         value->valuestring = cJSON_malloc(digits.size + 1);
         if (!value->valuestring)
             cf_fail_memory();
         *(char *)mempcpy(value->valuestring, digits.data, digits.size) = '\0';
     }
-    for (cJSON *child = value->child; child && snags->number_count > 0; child = child->next)
-        keep_digits(child, ordinal, snags);
+    for (cJSON *child = value->child; child && repairs->number_count > 0; child = child->next)
+        keep_digits(child, ordinal, repairs);
 }
 
 static cJSON *parse(cf_scope *scope, cf_span text, bool allows_non_finite, cf_json_fault *fault)
 {
-    cf_json_snags snags = {.respelled.scope = scope, .allows_non_finite = allows_non_finite};
+    cf_json_repairs repairs = {.respelled.scope = scope, .allows_non_finite = allows_non_finite};
 
-    if (!cf_json_scan(text, &snags, fault))
+    if (!cf_json_scan(text, &repairs, fault))
         return NULL;
-    if (snags.respelled.size > 0)
-        text = cf_buffer_span(&snags.respelled);
+    if (repairs.respelled.size > 0)
+        text = cf_buffer_span(&repairs.respelled);
 
     cJSON *const tree = own(scope, cJSON_ParseWithLength((const char *)text.data, text.size));
-    if (snags.number_count > 0)
-        keep_digits(tree, &(size_t){0}, &snags);
+    if (repairs.number_count > 0)
+        keep_digits(tree, &(size_t){0}, &repairs);
     return tree;
 }
 

@@ -1,6 +1,5 @@
-#include "base/json_syntax.h"
+#include "base/json_scanner.h"
 
-#include "base/limits.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -8,22 +7,15 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { END = -1, CJSON_LONGEST_NUMBER = 63, CJSON_EXACT_DIGITS = 15 };
+enum { CJSON_LONGEST_NUMBER = 63, CJSON_EXACT_DIGITS = 15 };
 
-typedef struct {
-    cf_span text;
-    size_t at, values;
-    cf_json_snags *snags;
-    size_t copied; /* how much of the text is respelled */
-    const char *reason;
-} scanner;
-
-static int peek(const scanner *s)
+/* These two pass no white space: they are for the inside of a string or number. */
+static int peek(const cf_json_scanner *s)
 {
-    return s->at < s->text.size ? s->text.data[s->at] : END;
+    return s->at < s->text.size ? s->text.data[s->at] : CF_JSON_END;
 }
 
-static bool take(scanner *s, int c)
+static bool take(cf_json_scanner *s, int c)
 {
     const bool found = peek(s) == c;
 
@@ -31,48 +23,23 @@ static bool take(scanner *s, int c)
     return found;
 }
 
-static bool refuse(scanner *s, const char *reason)
+static bool refuse(cf_json_scanner *s, const char *reason)
 {
-    s->reason = peek(s) == END ? "the text ends too soon" : reason;
+    s->reason = peek(s) == CF_JSON_END ? "the text ends too soon" : reason;
     return false;
 }
 
-/* A local cursor stays in a register, which matters for tokenizers of many megabytes. */
-static inline void skip_while(scanner *s, bool (*is_skipped)(uint8_t))
+static void respell(cf_json_scanner *s, size_t from, const char *spelling)
 {
-    size_t at = s->at;
-
-    while (at < s->text.size && is_skipped(s->text.data[at]))
-        at++;
-    s->at = at;
-}
-
-static bool is_space(uint8_t c)
-{
-    return c == ' ' || c == '\n' || c == '\t' || c == '\r';
-}
-
-static bool stands_for_itself(uint8_t c)
-{
-    return c >= 0x20 && c != '"' && c != '\\';
-}
-
-static void skip_space(scanner *s)
-{
-    skip_while(s, is_space);
-}
-
-static void respell(scanner *s, size_t from, const char *spelling)
-{
-    if (!s->snags)
+    if (!s->repairs)
         return;
-    cf_buffer_append(&s->snags->respelled, cf_slice(s->text, s->copied, from - s->copied));
-    cf_buffer_append(&s->snags->respelled, cf_span_of(spelling));
+    cf_buffer_append(&s->repairs->respelled, cf_slice(s->text, s->copied, from - s->copied));
+    cf_buffer_append(&s->repairs->respelled, cf_span_of(spelling));
     s->copied = s->at;
 }
 
 /* The code unit of a \uXXXX at this offset, or -1. */
-static int code_unit_at(const scanner *s, size_t at)
+static int code_unit_at(const cf_json_scanner *s, size_t at)
 {
     char digits[5] = "";
     uint8_t bytes[2];
@@ -83,7 +50,7 @@ static int code_unit_at(const scanner *s, size_t at)
     return cf_unhex(digits, bytes, 2) ? bytes[0] << 8 | bytes[1] : -1;
 }
 
-static bool scan_escape(scanner *s)
+static bool scan_escape(cf_json_scanner *s)
 {
     const size_t start = s->at;
     const int unit = code_unit_at(s, start);
@@ -105,20 +72,25 @@ static bool scan_escape(scanner *s)
     return true;
 }
 
-static bool scan_string(scanner *s)
+bool cf_json_scan_escapes(cf_json_scanner *s)
 {
-    if (!take(s, '"'))
-        return refuse(s, "expected a key in double quotes");
-    for (skip_while(s, stands_for_itself); !take(s, '"'); skip_while(s, stands_for_itself)) {
+    do {
         if (peek(s) != '\\')
             return refuse(s, "a string holds a control character");
         if (!scan_escape(s))
             return false;
-    }
+    } while (!cf_json_scan_plain(s));
     return true;
 }
 
-static bool scan_digits(scanner *s)
+static bool scan_string(cf_json_scanner *s)
+{
+    if (!cf_json_take(s, '"'))
+        return refuse(s, "expected a key in double quotes");
+    return cf_json_scan_plain(s) || cf_json_scan_escapes(s);
+}
+
+static bool scan_digits(cf_json_scanner *s)
 {
     if (!isdigit(peek(s)))
         return refuse(s, "a number lacks a digit");
@@ -127,7 +99,7 @@ static bool scan_digits(scanner *s)
     return true;
 }
 
-static bool scan_number(scanner *s)
+static bool scan_number(cf_json_scanner *s)
 {
     const size_t start = s->at;
 
@@ -144,11 +116,11 @@ static bool scan_number(scanner *s)
         if (!scan_digits(s))
             return false;
     }
-    if (s->snags && (s->at - start > CJSON_EXACT_DIGITS || s->at - mantissa_end > strlen("e99")))
-        *CF_PUSH(s->snags->respelled.scope, s->snags->numbers, s->snags->number_count) =
+    if (s->repairs && (s->at - start > CJSON_EXACT_DIGITS || s->at - mantissa_end > strlen("e99")))
+        *CF_PUSH(s->repairs->respelled.scope, s->repairs->numbers, s->repairs->number_count) =
             (cf_long_number){s->values, cf_slice(s->text, start, s->at - start)};
-    if (s->snags && s->at - start >= CJSON_LONGEST_NUMBER) {
-        cf_scope *const scope = s->snags->respelled.scope;
+    if (s->repairs && s->at - start >= CJSON_LONGEST_NUMBER) {
+        cf_scope *const scope = s->repairs->respelled.scope;
         const double value = strtod(cf_text_from_bytes(scope, cf_slice(s->text, start, s->at - start)), NULL);
 
         respell(s, start, cf_sprintf(scope, "%.17g", fmax(-DBL_MAX, fmin(value, DBL_MAX))));
@@ -156,7 +128,7 @@ static bool scan_number(scanner *s)
     return true;
 }
 
-static bool take_word(scanner *s, const char *word)
+static bool take_word(cf_json_scanner *s, const char *word)
 {
     const bool found = cf_has_prefix(cf_slice(s->text, s->at, s->text.size - s->at), word, strlen(word));
 
@@ -164,7 +136,7 @@ static bool take_word(scanner *s, const char *word)
     return found;
 }
 
-static bool take_non_finite(scanner *s)
+static bool take_non_finite(cf_json_scanner *s)
 {
     static const char *const words[][2] = {
         {"NaN", "\"NaN\""}, {"Infinity", "\"Infinity\""}, {"-Infinity", "\"-Infinity\""}};
@@ -178,37 +150,28 @@ static bool take_non_finite(scanner *s)
     return false;
 }
 
-static bool scan_value(scanner *s, size_t depth);
-
-static bool scan_members(scanner *s, int closer, size_t depth)
+static bool scan_members(cf_json_scanner *s, int closer, size_t depth)
 {
     cf_limit(depth, CF_MAX_JSON_DEPTH, "levels of JSON");
-    skip_space(s);
-    if (take(s, closer))
+    if (cf_json_take(s, closer))
         return true;
     do {
-        if (closer == '}') {
-            skip_space(s);
-            if (!scan_string(s))
-                return false;
-            skip_space(s);
-            if (!take(s, ':'))
-                return refuse(s, "expected a colon");
-        }
-        if (!scan_value(s, depth))
+        if (closer == '}' && !scan_string(s))
             return false;
-        skip_space(s);
-    } while (take(s, ','));
-    return take(s, closer) || refuse(s, "expected a comma or a closing bracket");
+        if (closer == '}' && !cf_json_take(s, ':'))
+            return refuse(s, "expected a colon");
+        if (!cf_json_scan_value(s, depth))
+            return false;
+    } while (cf_json_take(s, ','));
+    return cf_json_take(s, closer) || refuse(s, "expected a comma or a closing bracket");
 }
 
-static bool scan_value(scanner *s, size_t depth)
+bool cf_json_scan_value(cf_json_scanner *s, size_t depth)
 {
-    cf_limit(++s->values, CF_MAX_JSON_VALUES, "values in one JSON text");
-    skip_space(s);
-    if (peek(s) == '"')
+    cf_json_count_values(s, 1);
+    if (cf_json_peek(s) == '"')
         return scan_string(s);
-    if (s->snags && s->snags->allows_non_finite && take_non_finite(s))
+    if (s->repairs && s->repairs->allows_non_finite && take_non_finite(s))
         return true;
     if (peek(s) == '-' || isdigit(peek(s)))
         return scan_number(s);
@@ -220,7 +183,7 @@ static bool scan_value(scanner *s, size_t depth)
            refuse(s, "expected a value");
 }
 
-static bool scan_text(scanner *s)
+static bool scan_text(cf_json_scanner *s)
 {
     if (cf_has_prefix(s->text, "\xef\xbb\xbf", 3))
         return refuse(s, "it starts with a byte order mark");
@@ -228,23 +191,21 @@ static bool scan_text(scanner *s)
     if (s->at < s->text.size)
         return refuse(s, "it is not UTF-8");
     s->at = 0;
-    if (!scan_value(s, 0))
+    if (!cf_json_scan_value(s, 0))
         return false;
-    skip_space(s);
-    return peek(s) == END || refuse(s, "other bytes follow the value");
+    return cf_json_peek(s) == CF_JSON_END || refuse(s, "other bytes follow the value");
 }
 
 bool cf_json_opens_object(cf_span text)
 {
-    scanner s = {.text = text};
+    cf_json_scanner s = {.text = text};
 
-    skip_space(&s);
-    return peek(&s) == '{';
+    return cf_json_peek(&s) == '{';
 }
 
-bool cf_json_scan(cf_span text, cf_json_snags *snags, cf_json_fault *fault)
+bool cf_json_scan(cf_span text, cf_json_repairs *repairs, cf_json_fault *fault)
 {
-    scanner s = {.text = text, .snags = snags};
+    cf_json_scanner s = {.text = text, .repairs = repairs};
 
     if (!scan_text(&s)) {
         *fault = (cf_json_fault){s.at, s.reason};
