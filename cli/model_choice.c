@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "sources/source.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,13 +11,13 @@
 enum { SOFT_SKILLS = 2, SOFT_TOKENS = 128 };
 #define SOFT_TEMPERATURE 0.4
 
-static void read_overrides(cf_scope *scope, const cli_args *args, cf_model_options *options)
+static void read_overrides(cf_scope *scope, const cli_args *args, const cf_container *file,
+                           cf_model_options *options)
 {
     static const char *const names[] = {"half", "adjacent"};
     static const cf_rope_pairing pairings[] = {CF_ROPE_HALF, CF_ROPE_ADJACENT};
+    const char *const config = cli_value(args, "--config");
 
-    if (cli_value(args, "--config"))
-        options->config = cf_json_read_as_python(scope, cli_value(args, "--config"));
     if (cli_value(args, "--rope"))
         options->rope = &pairings[cli_choice(scope, args, "--rope", 0, names, CF_COUNT(names))];
     if (cli_value(args, "--rms-eps")) {
@@ -26,6 +27,8 @@ static void read_overrides(cf_scope *scope, const cli_args *args, cf_model_optio
         options->rms_eps = epsilon;
     }
     options->ignores_unused_tensors = cli_flag(args, "--ignore-unused");
+    options->given =
+        cf_given_settings_for(scope, file, config ? cf_json_read_as_python(scope, config) : NULL);
 }
 
 /* "sql:3,prose:1". The weights are divided by their sum. */
@@ -106,7 +109,7 @@ cli_model_choice cli_choose_model(cf_scope *scope, const cli_args *args, const c
 {
     cli_model_choice choice = {0};
 
-    read_overrides(scope, args, &choice.options);
+    read_overrides(scope, args, file, &choice.options);
     choose_skills(scope, args, math, file, tokens, count, &choice);
     choose_task(scope, args, file, &choice.options);
 

@@ -3,6 +3,7 @@
 #include "producer/convert.h"
 #include "producer/text_parts.h"
 #include "reference/model/model.h"
+#include "sources/cmf/arch.h"
 
 typedef struct {
     cf_new_tensor *items;

@@ -155,7 +155,8 @@ static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *h
         cf_note_loss(scope, converted,
                      (cf_loss){"all settings", "the source states none that we can read", use_config});
     else if (list_lost_settings(scope, source, *hparams, converted) &&
-             (hparams->architecture == 0 || hparams->architecture == p64_architecture_of("qwen2")))
+             (hparams->architecture == P64_ARCHITECTURE_UNKNOWN ||
+              hparams->architecture == P64_ARCHITECTURE_QWEN))
         hparams->architecture = P64_OTHER_ARCHITECTURE; /* so that no runtime takes it for the plain kind */
     if (source->settings.max_positions > 0)
         cf_note_loss(scope, converted,

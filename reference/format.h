@@ -48,6 +48,7 @@ typedef struct {
 } cf_reading;
 
 typedef struct cf_parser cf_parser;
+typedef struct cf_binder cf_binder;
 
 typedef struct {
     const char *title; /* as prose spells it */
@@ -61,6 +62,9 @@ typedef struct {
     /* The set that a file is a shard of, or else the file itself. NULL if the format has no shards. */
     cf_container *(*read_set)(cf_scope *scope, cf_report *report, cf_container *given,
                               const cf_reading *reading);
+    /* Makes inputs of the files that go with this one, so that no output replaces them. May be NULL. */
+    void (*guard_neighbours)(cf_scope *scope, const cf_container *file);
+    bool (*bind)(cf_binder *binder); /* see cf_bind_source */
 } cf_format_row;
 
 enum { CF_MAGIC_SIZE = 4 };

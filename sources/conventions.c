@@ -3,11 +3,9 @@
 #include "reference/model/names.h"
 #include "sources/extents.h"
 #include "sources/family.h"
+#include "sources/format.h"
 #include "sources/fusion.h"
 #include "sources/gguf/names.h"
-#include "sources/p64/origin.h"
-#include "sources/source.h"
-#include "sources/text_parts.h"
 
 #include <stdlib.h>
 
@@ -127,24 +125,6 @@ static cf_view view_of_gguf_tensor(const translation *t, const cf_tensor *tensor
     return view;
 }
 
-/* The tensors under the names that they had in GGUF. A runtime goes by role, and so do we. */
-static cf_tensors p64_gguf_tensors(cf_scope *scope, const cf_container *file, const cf_source *partner)
-{
-    const char **const names = cf_p64_source_names(scope, file);
-    const cf_tensor **const origins =
-        partner && partner->gguf ? p64_origins(scope, file, &partner->tensors) : NULL;
-    cf_tensors tensors = {CF_NEW(scope, cf_tensor, file->tensors.count), file->tensors.count, NULL};
-
-    for (size_t i = 0; i < tensors.count; i++) {
-        const char *const by_role = p64_name_of_role(scope, &file->p64->entries[i]);
-
-        tensors.items[i] = file->tensors.items[i];
-        tensors.items[i].name = by_role ? by_role : origins && origins[i] ? origins[i]->name : names[i];
-    }
-    cf_tensors_index(scope, &tensors);
-    return tensors;
-}
-
 /* Buffers that older checkpoints store, and that every runtime works out from the settings. */
 static bool is_cache(const char *name)
 {
@@ -195,23 +175,6 @@ static void name_tied_embedding(cf_views *views)
         head->name = CF_EMBEDDING_NAME;
 }
 
-static bool is_plain_p64(const cf_source *source)
-{
-    const uint32_t architecture = source->container->p64->hparams.architecture;
-
-    return architecture <= p64_architecture_of("llama") || architecture == p64_architecture_of("qwen2");
-}
-
-bool cf_can_undo_gguf(const cf_source *p64, const cf_source *partner)
-{
-    if (partner->format == CF_P64)
-        return is_plain_p64(p64) && is_plain_p64(partner);
-
-    const cf_family *const family = cf_family_named(partner->settings.name);
-    return is_plain_p64(p64) || !family || family->gguf.architecture ||
-           family->traits & CF_GGUF_PERMUTES_HEADS;
-}
-
 typedef struct {
     const cf_source *source;
     bool is_trimmed;
@@ -253,23 +216,25 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const cf_view *)a)->name, ((const cf_view *)b)->name);
 }
 
+static bool has_permuted_heads(const cf_source *described, const cf_source *partner)
+{
+    const struct cf_copy_conventions *const copy = cf_source_row_of(described->format)->copy;
+
+    return copy ? copy->has_permuted_heads(described, partner)
+                : cf_family_has(described->settings.name, CF_GGUF_PERMUTES_HEADS);
+}
+
 cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner)
 {
     const cf_source *const described = partner && partner->extent > source->extent ? partner : source;
     const bool is_gguf_style = cf_source_is_gguf_style(source);
-    const cf_tensors tensors = is_gguf_style && source->format == CF_P64
-                                   ? p64_gguf_tensors(scope, source->container, partner)
-                                   : source->tensors;
+    const struct cf_copy_conventions *const copy = cf_source_row_of(source->format)->copy;
+    const cf_tensors tensors =
+        is_gguf_style && copy ? copy->gguf_tensors(scope, source, partner) : source->tensors;
     const cf_block_style style = cf_block_style_of(&tensors);
-    translation t = {scope, &described->settings, is_gguf_style,
-                     described->format == CF_P64
-                         ? described->container->p64->hparams.architecture <= 1
-                         : cf_family_has(described->settings.name, CF_GGUF_PERMUTES_HEADS),
+    translation t = {scope, &described->settings, is_gguf_style, has_permuted_heads(described, partner),
                      .views.items = CF_NEW(scope, cf_view, tensors.count)};
 
-    /* Two P64 files must be read alike, though only one may name its architecture. */
-    if (described->format == CF_P64 && partner && partner->format == CF_P64)
-        t.permutes_heads = t.permutes_heads && partner->container->p64->hparams.architecture <= 1;
     for (size_t i = 0; i < tensors.count; i++) {
         const cf_tensor *const tensor = &tensors.items[i];
         cf_view view = is_gguf_style ? view_of_gguf_tensor(&t, tensor, style) : cf_view_of(tensor);

@@ -1,6 +1,8 @@
 /* golden/make_sources.py asks transformers and llama.cpp's converter about every row. */
 #include "sources/family.h"
 
+#include "base/text.h"
+
 #define SIZES(vocab, hidden, layers, heads, kv_heads, positions)                                             \
     "'vocab_size':" #vocab ",'hidden_size':" #hidden ",'num_hidden_layers':" #layers                         \
     ",'num_attention_heads':" #heads ",'num_key_value_heads':" #kv_heads                                     \
@@ -42,7 +44,7 @@ static const cf_family families[] = {
      .traits = CF_GGUF_PERMUTES_HEADS, .gguf = {.architecture = "llama"}, .p64_architecture = 1},
 
     {"mistral", SIZES(32000, 4096, 32, 32, 8, 131072) FFN(14336) SILU ",'sliding_window':4096",
-     .traits = CF_GGUF_PERMUTES_HEADS, .schedule = CF_ALL_SLIDING},
+     .traits = CF_GGUF_PERMUTES_HEADS, .schedule = CF_ALL_SLIDING, .with_layer_types = "ministral"},
 
     {"ministral",
      SIZES(32000, 4096, 32, 32, 8, 131072) FFN(14336) SILU ",'sliding_window':4096,'layer_types':null",
@@ -169,4 +171,25 @@ bool cf_family_has(const char *model_type, cf_family_trait trait)
     const cf_family *const family = cf_family_named(wrapper ? wrapper->text_type : model_type);
 
     return family && family->traits & trait;
+}
+
+static const cf_family_tokenizer tokenizers[] = {
+    {"llama", NULL, false, 2},
+    {"mistral mixtral ministral", CF_GENERIC_TOKENIZER, true, 2},
+    {"mistral3 ministral3", CF_GENERIC_TOKENIZER, true, UINT32_MAX},
+    {"phi3", CF_GENERIC_TOKENIZER, true, 32000},
+    {"gemma gemma2 gemma3 gemma3_text", "GemmaTokenizer", false, 1},
+    {"qwen2", "Qwen2Tokenizer", true, UINT32_MAX},
+    {"qwen2_moe qwen3 qwen3_moe qwen3_next", "Qwen2Tokenizer", false, UINT32_MAX},
+    {"qwen3_5 qwen3_5_moe qwen3_5_moe_text", "Qwen3_5Tokenizer", true, UINT32_MAX},
+    {"qwen3_5_text", "Qwen3_5Tokenizer", false, UINT32_MAX},
+};
+
+cf_family_tokenizer cf_family_tokenizer_of(cf_scope *scope, const char *model_type)
+{
+    for (size_t i = 0; model_type && i < CF_COUNT(tokenizers); i++)
+        if (strstr(cf_sprintf(scope, " %s ", tokenizers[i].model_types),
+                   cf_sprintf(scope, " %s ", model_type)))
+            return tokenizers[i];
+    return (cf_family_tokenizer){.eos = UINT32_MAX};
 }

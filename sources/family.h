@@ -3,6 +3,7 @@
 #define CF_SOURCES_FAMILY_H
 
 #include "base/bytes.h"
+#include "base/scope.h"
 
 typedef enum {
     /* Maths that no key states. */
@@ -65,6 +66,8 @@ typedef struct {
     cf_rope_spelling rope;
     cf_gguf_family gguf;
     uint32_t p64_architecture; /* what later P64 writers call it; 0 if they have no number */
+    const char
+        *with_layer_types; /* what AutoConfig takes it for if it has that key, even a null one; or NULL */
 } cf_family;
 
 /* A multimodal model, of which only the text part is read. */
@@ -74,6 +77,19 @@ typedef struct {
     bool has_fixed_text_type; /* whatever text_config names */
     bool ties_embeddings;     /* by default */
 } cf_wrapper;
+
+#define CF_GENERIC_TOKENIZER "TokenizersBackend"
+
+/* The tokenizer class that transformers 5 picks for some families and wrappers. */
+typedef struct {
+    const char *model_types; /* with spaces between */
+    const char *class;       /* or NULL */
+    bool overrules_folder;   /* where that names another class */
+    uint32_t eos;            /* where the config has no such key; or UINT32_MAX */
+} cf_family_tokenizer;
+
+/* model_type may be NULL. */
+cf_family_tokenizer cf_family_tokenizer_of(cf_scope *scope, const char *model_type);
 
 /* The keys that every family obeys, as in a row, which may give them other defaults. */
 extern const char cf_common_keys[];

@@ -1,6 +1,7 @@
 #include "sources/settings_difference.h"
 
 #include "base/text.h"
+#include "sources/cmf/arch.h"
 
 #include <float.h>
 #include <math.h>

@@ -3,15 +3,23 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "reference/cmf/file.h"
 #include "sources/extents.h"
-#include "sources/gguf/settings.h"
-#include "sources/hf/folder.h"
-#include "sources/hf/safetensors.h"
-#include "sources/operators.h"
-#include "sources/text_parts.h"
+#include "sources/format.h"
 
-static cf_source *new_source(cf_scope *scope, cf_format format, const char *path, cf_tensors tensors)
+static const cf_source_row *const rows[] = {[CF_P64] = &p64_source,
+                                            [CF_CMF] = &cmf_source,
+                                            [CF_GGUF] = &gguf_source,
+                                            [CF_SAFETENSORS] = &safetensors_source};
+_Static_assert(CF_COUNT(rows) == CF_NO_FORMAT, "each format needs a row");
+
+const cf_source_row *cf_source_row_of(cf_format format)
+{
+    if (format == CF_NO_FORMAT || !rows[format])
+        cf_fail(CF_UNSUPPORTED, "the format %s is unsupported as a source", cf_format_names[format]);
+    return rows[format];
+}
+
+cf_source *cf_source_new(cf_scope *scope, cf_format format, const char *path, cf_tensors tensors)
 {
     cf_source *const source = CF_NEW(scope, cf_source, 1);
 
@@ -25,45 +33,27 @@ typedef struct {
     cf_source *source;
 } settings_job;
 
-static void read_config(cf_scope *scope, cf_scope *scratch, cf_report *report, cf_source *source)
-{
-    const cf_config config = cf_config_read(scope, report, source->config);
-
-    source->settings = config.settings;
-    source->is_foreign = !config.family;
-    cf_require_runnable(report);
-
-    const cf_views views = cf_source_views(scratch, source, NULL);
-    cf_check_operators(&config, &views);
-}
-
-static void read_settings(cf_scope *scratch, void *arg)
+static void read_settings(cf_scope *unused, void *arg)
 {
     const settings_job *const job = arg;
     cf_source *const source = job->source;
     cf_report *const report = cf_report_new(job->scope, source->path);
 
-    if (source->format == CF_GGUF)
-        gguf_read_settings(job->scope, source->gguf, &source->settings);
-    else if (source->format == CF_P64)
-        source->settings = cf_settings_from_hparams(report, &source->container->p64->hparams);
-    else if (source->format == CF_CMF)
-        source->settings = cf_settings_from_arch(job->scope, report, source->container->cmf->arch);
-    else
-        read_config(job->scope, scratch, report, source);
+    (void)unused;
+    cf_source_row_of(source->format)->read_settings(job->scope, report, source);
     cf_require_runnable(report);
     cf_limit(cf_max(source->settings.layers, source->settings.head_dim), CF_MAX_RECORDS,
              "layers, or elements of a head");
 }
 
-/* A model that we cannot describe can still be copied and compared, so a fault here is kept for later. */
-static void try_settings(cf_scope *scope, cf_source *source)
+void cf_source_try_settings(cf_scope *scope, cf_source *source)
 {
     const cf_settings *const settings = &source->settings;
 
+    source->states_settings = true;
     cf_try_input(&source->settings_fault, read_settings, &(settings_job){scope, source});
     if (settings->layers > 0 && cf_max(settings->layers, settings->head_dim) <= CF_MAX_RECORDS)
-        source->extent = source->format == CF_P64 ? CF_P64_SETTINGS : CF_ALL_SETTINGS;
+        source->extent = cf_source_row_of(source->format)->extent;
 }
 
 /* Each tensor is converted or compared by itself, so names for the same bytes would multiply the work. */
@@ -78,63 +68,66 @@ static void limit_sharing(const cf_container *file)
     cf_limit(listed, 2 * stored + CF_MAX_SHARED_BYTES, "bytes in tensors that overlap");
 }
 
+static const cf_container_conventions *conventions_of(const cf_container *file)
+{
+    const cf_container_conventions *const conventions = &cf_source_row_of(file->format)->container;
+
+    if (!conventions->vocabulary || !conventions->special_ids || !conventions->given_settings)
+        cf_fail(CF_UNSUPPORTED, "%s: the format %s is unsupported here", file->path,
+                cf_format_names[file->format]);
+    return conventions;
+}
+
 cf_source *cf_source_of_container(cf_scope *scope, const cf_container *file)
 {
-    cf_source *const source = new_source(scope, file->format, file->path, file->tensors);
+    cf_source *const source = cf_source_new(scope, file->format, file->path, file->tensors);
 
     limit_sharing(file);
     source->container = file;
-    try_settings(scope, source);
-    cf_read_container_text(scope, source);
+    cf_source_try_settings(scope, source);
+    if (conventions_of(file)->read_text)
+        conventions_of(file)->read_text(source);
     return source;
 }
 
-cf_source *cf_source_of_gguf(cf_scope *scope, const gguf_file *file)
+cf_source *cf_source_open_container(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth)
 {
-    cf_source *const source = new_source(scope, CF_GGUF, file->path, file->tensors);
-
-    if (gguf_uint(file, "split.count", 1) > 1)
-        cf_fail(CF_UNSUPPORTED,
-                "%s is one part of a split GGUF: join the parts with llama-gguf-split --merge", file->path);
-    source->gguf = file;
-    try_settings(scope, source);
-    source->is_foreign = !gguf_family_is_known(scope, file);
-    cf_read_gguf_text(scope, source);
-    return source;
-}
-
-static cf_source *open_safetensors(cf_scope *scope, const char *path)
-{
-    const char *const folder = cf_path_is_folder(path) ? path : cf_path_folder(scope, path);
-    cf_source *const source = new_source(scope, CF_SAFETENSORS, path, safetensors_open(scope, path));
-
-    source->config = cf_json_in(scope, folder, "config.json");
-    if (source->config)
-        try_settings(scope, source);
-    cf_read_folder_text(scope, source, folder);
-    return source;
+    return cf_source_of_container(scope, cf_container_load(scope, ops, path, depth));
 }
 
 cf_source *cf_source_open(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth)
 {
-    if (cf_path_is_folder(path) || cf_ends_with(path, ".index.json"))
-        return open_safetensors(scope, path);
+    const bool is_folder = cf_path_is_folder(path) || cf_ends_with(path, ".index.json");
+    const cf_format format = is_folder ? CF_SAFETENSORS : cf_format_of(cf_file_map(scope, path));
 
-    const cf_span bytes = cf_file_map(scope, path);
-    switch (cf_format_of(bytes)) {
-    case CF_GGUF:
-        return cf_source_of_gguf(scope, gguf_read(scope, path, bytes));
-    case CF_SAFETENSORS:
-        return open_safetensors(scope, path);
-    case CF_NO_FORMAT:
+    if (format == CF_NO_FORMAT)
         cf_refuse(path, "not P64, CMF, GGUF or safetensors (`conform check` may tell what it is)");
-    default:
-        return cf_source_of_container(scope, cf_container_load(scope, ops, path, depth));
-    }
+    return cf_source_row_of(format)->open(scope, ops, path, depth);
 }
 
 bool cf_source_is_gguf_style(const cf_source *source)
 {
-    return source->format == CF_P64 ? !(source->container->p64->flags & P64_FLAG_RAW)
-                                    : source->format == CF_GGUF;
+    const cf_source_row *const row = cf_source_row_of(source->format);
+
+    return row->is_gguf_style && row->is_gguf_style(source);
+}
+
+const cf_given_settings *cf_given_settings_for(cf_scope *scope, const cf_container *file, const cJSON *config)
+{
+    return conventions_of(file)->given_settings(scope, file, config);
+}
+
+cf_vocabulary *cf_vocabulary_as_stored(cf_scope *scope, const cf_container *file)
+{
+    return conventions_of(file)->vocabulary(scope, file, false);
+}
+
+cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file)
+{
+    return conventions_of(file)->vocabulary(scope, file, true);
+}
+
+cf_special_ids cf_special_ids_of(cf_scope *scope, const cf_container *file, const cf_vocabulary *vocabulary)
+{
+    return conventions_of(file)->special_ids(scope, file, vocabulary);
 }

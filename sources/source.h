@@ -1,21 +1,21 @@
-/* A model in any of the four formats, for those who convert it or compare it with another. */
+/* A model in any format, for those who convert it or compare it with another. */
 #ifndef CF_SOURCES_SOURCE_H
 #define CF_SOURCES_SOURCE_H
 
 #include "base/buffer.h"
-#include "reference/model/settings.h"
-#include "reference/p64/file.h"
+#include "reference/model/model.h"
 #include "sources/gguf/file.h"
 #include "sources/view.h"
 
-typedef enum { CF_NO_SETTINGS, CF_P64_SETTINGS, CF_ALL_SETTINGS } cf_settings_extent;
+typedef enum { CF_NO_SETTINGS, CF_SIZES_ONLY, CF_ALL_SETTINGS } cf_settings_extent;
 
 typedef struct {
     cf_format format;
     const char *path;
     cf_tensors tensors;            /* as stored */
-    const cf_container *container; /* of P64 and CMF */
+    const cf_container *container; /* of a tested format; or NULL */
     const gguf_file *gguf;
+    bool states_settings; /* be they readable or not */
     cf_settings_extent extent;
     cf_settings settings;
     cf_error settings_fault;   /* unless its status is CF_OK: what the source says and settings cannot */
@@ -27,11 +27,16 @@ typedef struct {
 } cf_source;
 
 /* A file of any format, recognised by content, or a Hugging Face folder. A safetensors file comes with the
- * config and tokenizer beside it, and a shard with its set. P64 and CMF are read to the given depth. */
+ * config and tokenizer beside it, and a shard with its set. A tested format is read to the given depth. */
 cf_source *cf_source_open(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth);
-/* A P64 or CMF file that is accepted. */
+/* A file that is accepted. */
 cf_source *cf_source_of_container(cf_scope *scope, const cf_container *file);
 cf_source *cf_source_of_gguf(cf_scope *scope, const gguf_file *file);
+
+/* For cf_model_options: the settings in config, or if that is NULL, in a config.json that the file holds.
+ * NULL if there is neither. A config that the file cannot take fails with CF_USAGE. */
+const cf_given_settings *cf_given_settings_for(cf_scope *scope, const cf_container *file,
+                                               const cJSON *config);
 
 /* Whether its tensors follow GGUF's conventions: it is GGUF, or P64 made from GGUF. */
 bool cf_source_is_gguf_style(const cf_source *source);
@@ -47,8 +52,6 @@ typedef struct {
 cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner);
 /* The source's vocabulary size, less the spare rows that llama.cpp's converter has dropped from partner. */
 uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner);
-/* Whether the two tell what llama.cpp's converter did to the tensors of a P64 file made from GGUF. */
-bool cf_can_undo_gguf(const cf_source *p64, const cf_source *partner);
 /* NULL if there is none. */
 const cf_view *cf_views_find(const cf_views *views, const char *name);
 /* Whether a tensor belongs to the image or sound encoder of a model that also takes those. */

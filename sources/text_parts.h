@@ -23,6 +23,7 @@ typedef struct {
     cf_frame frame;
     cf_stop *stops; /* each id once, and the end-of-sequence token first */
     size_t stop_count;
+    bool is_full; /* the file has no room for another stop */
 } cf_roles;
 
 /* NULL if the source has no tokenizer. */
@@ -34,10 +35,5 @@ cf_roles cf_source_roles(cf_scope *scope, const cf_source *source, const cf_voca
 const cf_stop *cf_find_stop(const cf_roles *roles, uint32_t id);
 /* Does nothing for CF_NO_TOKEN, or an id that is there already. */
 void cf_add_stop(cf_scope *scope, cf_roles *roles, uint32_t id, cf_stop_kind kind);
-
-/* For source.c. Each fills in the template and what the above need. */
-void cf_read_container_text(cf_scope *scope, cf_source *source);
-void cf_read_gguf_text(cf_scope *scope, cf_source *source);
-void cf_read_folder_text(cf_scope *scope, cf_source *source, const char *folder);
 
 #endif

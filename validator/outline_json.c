@@ -96,7 +96,8 @@ typedef struct {
 static void describe_vocabulary(cf_scope *scope, void *arg)
 {
     const cf_container *const file = ((const description *)arg)->file;
-    const cf_vocabulary *const vocabulary = cf_vocabulary_as_stored(scope, file);
+    const cf_vocabulary *const vocabulary =
+        cf_format_is_tested(file->format) ? cf_vocabulary_as_stored(scope, file) : NULL;
 
     if (!vocabulary)
         return;

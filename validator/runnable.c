@@ -1,6 +1,7 @@
 #include "validator/runnable.h"
 
 #include "reference/model/model.h"
+#include "sources/source.h"
 
 #include <math.h>
 
@@ -100,7 +101,8 @@ static bool resembles_model(const cf_container *file)
 
 static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_container *file)
 {
-    const cf_model *const model = cf_model_bind(scope, report, file, &(cf_model_options){0});
+    const cf_model *const model = cf_model_bind(
+        scope, report, file, &(cf_model_options){.given = cf_given_settings_for(scope, file, NULL)});
 
     if (model) {
         check_norm_means(report, model);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "reference/p64/layout.h"
 
 #include <stdio.h>
 #include <strings.h>

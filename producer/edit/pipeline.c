@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "reference/model/settings.h"
+#include "sources/cmf/arch.h"
 #include "sources/hf/config.h"
 #include "sources/hf/safetensors.h"
 #include "sources/tokenizer/vocabulary.h"

@@ -1,4 +1,5 @@
 /* CMF's row, and its editions. */
+#include "reference/cmf/model.h"
 #include "reference/cmf/parse.h"
 
 static const cf_edition editions[] = {
@@ -15,4 +16,6 @@ const cf_format_row cmf_format = {
     .edition_count = CF_COUNT(editions),
     .parse = cmf_parse,
     .read_set = cmf_read_set,
+    .guard_neighbours = cmf_guard_neighbours,
+    .bind = cmf_bind,
 };

@@ -23,7 +23,7 @@ static cf_attention_weights bind_attention(cf_binder *b, uint64_t heads)
     w.k = cf_bind(b, "self_attn.k_proj.weight", kv_width, s->hidden);
     w.v = cf_bind(b, "self_attn.v_proj.weight", kv_width, s->hidden);
     w.o = cf_bind(b, "self_attn.o_proj.weight", s->hidden, width);
-    if (b->file->format == CF_P64) /* CMF has no place for it, and its runtimes would skip it */
+    if (b->rules.has_output_bias)
         w.o_bias = cf_bind_optional(b, "self_attn.o_proj.bias", 1, s->hidden);
     w.q_norm = cf_bind_optional(b, "self_attn.q_norm.weight", 1, s->head_dim);
     w.k_norm = cf_bind_optional(b, "self_attn.k_norm.weight", 1, s->head_dim);
@@ -180,8 +180,8 @@ static void bind_mtp(cf_binder *b)
 {
     const cf_settings *const s = &b->model->settings;
 
-    if (b->file->format == CF_P64) /* a checkpoint's own names, which only conversion to CMF translates */
-        cf_binder_pass_over(b, "mtp.");
+    if (b->rules.ignored_prefix)
+        cf_binder_pass_over(b, b->rules.ignored_prefix);
     cf_binder_enter(b, "model.mtp.");
     if (!s->mtp.layers ||
         !(cf_binder_peek(b, "eh_proj.weight") || cf_binder_peek(b, "layers.0.self_attn.q_proj.weight"))) {
@@ -211,10 +211,10 @@ static void bind_weights(cf_binder *b)
     model->embedding = cf_bind(b, "embed_tokens.weight", s->vocab, s->hidden);
     model->norm = cf_bind(b, "norm.weight", 1, s->hidden);
     cf_binder_enter(b, "%s", "");
-    if (b->file->p64)
+    if (b->rules.has_rope_tensor)
         model->rope_divisors =
             cf_bind_optional(b, CF_ROPE_DIVISORS_NAME, 1, cf_rotary_dims(s->head_dim, s->rope.fraction) / 2);
-    if (b->file->cmf && b->file->cmf->is_pipeline) {
+    if (b->rules.is_encoder) {
         for (size_t i = 0; i < b->tensors.count; i++)
             b->is_used[i] |= !cf_after_prefix(b->tensors.items[i].name, "te.layers.");
     } else if (s->ties_embeddings && !cf_binder_peek(b, "lm_head.weight")) {

@@ -8,6 +8,20 @@
 
 enum { NAME_SIZE = 160, NEAR_MISS_CANDIDATES = 2000 };
 
+bool cf_bind_source(cf_binder *b)
+{
+    cf_settings *const s = &b->model->settings;
+
+    b->root = "model.";
+    if (!cf_format_row_of(b->file->format)->bind(b))
+        return false;
+    if (b->options->rms_eps)
+        s->rms_eps = *b->options->rms_eps;
+    if (b->options->rope)
+        s->rope.pairing = *b->options->rope;
+    return cf_settings_check(b->report, s);
+}
+
 void cf_assume(cf_binder *b, const char *format, ...)
 {
     cf_buffer text = {.scope = b->scope};
@@ -54,11 +68,6 @@ static cf_place place_of(const cf_binder *b, const cf_tensor *tensor)
     return (cf_place){b->file->shard_count ? CF_NOWHERE : tensor->record, NULL, as_stored(b, tensor)->name};
 }
 
-static bool follows_gguf(const cf_binder *b)
-{
-    return b->file->p64 && !(b->file->p64->flags & P64_FLAG_RAW);
-}
-
 static const char *size_text(cf_scope *scope, uint64_t size)
 {
     return size == CF_ANY_SIZE ? "any" : cf_sprintf(scope, "%" PRIu64, size);
@@ -68,8 +77,8 @@ static const char *shape_text(const cf_binder *b, uint64_t rows, uint64_t cols)
 {
     if (rows == 1)
         return cf_sprintf(b->scope, "[%s]", size_text(b->scope, cols));
-    return cf_sprintf(b->scope, "[%s, %s]", size_text(b->scope, follows_gguf(b) ? cols : rows),
-                      size_text(b->scope, follows_gguf(b) ? rows : cols));
+    return cf_sprintf(b->scope, "[%s, %s]", size_text(b->scope, b->rules.has_gguf_spelling ? cols : rows),
+                      size_text(b->scope, b->rules.has_gguf_spelling ? rows : cols));
 }
 
 static bool fits(uint64_t rows, uint64_t cols, uint64_t wanted_rows, uint64_t wanted_cols)
@@ -174,7 +183,7 @@ static bool is_unused(const cf_binder *b, size_t index)
     const char *const name = b->tensors.items[index].name;
 
     return !b->is_used[index] && !is_redundant(name) &&
-           (!cf_after_prefix(name, "skill.") || !b->file->cmf || belongs_to_active_skill(b, name));
+           (!cf_after_prefix(name, "skill.") || !b->rules.has_skills || belongs_to_active_skill(b, name));
 }
 
 static const char *near_miss(const cf_binder *b, const char *name)
@@ -194,8 +203,9 @@ static void report_absent(const cf_binder *b)
     const cf_block_style style = b->absent_count ? cf_block_style_of(&b->tensors) : CF_TWO_NORMS;
 
     for (size_t i = 0; i < b->absent_count; i++) {
-        const char *const twin = follows_gguf(b) ? cf_gguf_name(b->scope, b->absent[i], style) : NULL;
-        const char *const name = twin ? twin : b->absent[i];
+        const char *const spelled =
+            b->rules.has_gguf_spelling ? cf_gguf_name(b->scope, b->absent[i], style) : NULL;
+        const char *const name = spelled ? spelled : b->absent[i];
 
         CF_RAISE(b->report, MODEL_TENSOR_ABSENT, ((cf_place){CF_NOWHERE, NULL, name}),
                  "the model cannot run without this tensor, which is absent%s",
@@ -207,7 +217,7 @@ static void report_unused(cf_binder *b, const cf_tensor *tensor)
 {
     const char *const name = tensor->name;
     const bool is_renamed = strcmp(name, as_stored(b, tensor)->name) != 0;
-    const bool is_in_model = b->file->p64 || cf_after_prefix(name, b->root) ||
+    const bool is_in_model = !b->rules.has_other_tensors || cf_after_prefix(name, b->root) ||
                              cf_after_prefix(name, "lm_head.") || cf_after_prefix(name, "skill.");
 
     if (!CF_CHECK(b->report, CMF_MODEL_EXTRA_TENSOR, place_of(b, tensor), is_in_model,

@@ -7,7 +7,18 @@
 
 #define CF_ANY_SIZE UINT64_MAX
 
+/* What a format, or one file of it, allows. */
 typedef struct {
+    bool has_gguf_spelling;     /* it names tensors, and orders their dimensions, as GGUF does */
+    bool has_output_bias;       /* attention's output projection may have a bias */
+    bool has_rope_tensor;       /* RoPE's divisors may be a tensor */
+    bool has_skills;            /* a name that starts with "skill." is a skill's */
+    bool has_other_tensors;     /* a tensor outside the root is no part of the model */
+    bool is_encoder;            /* the model has no head, and is only one part of the file */
+    const char *ignored_prefix; /* of tensors that have no bearing on the result; or NULL */
+} cf_binding_rules;
+
+struct cf_binder {
     cf_scope *scope;
     cf_report *report;
     const cf_container *file;
@@ -15,13 +26,15 @@ typedef struct {
     cf_model *model;
     cf_tensors tensors; /* under transformers' names, in the file's order */
     const char *root;   /* "model.", or a pipeline's "te." */
+    cf_binding_rules rules;
     bool *is_used;
     char prefix[96]; /* of the names that are asked for */
     const char **absent;
     size_t absent_count, fault_count;
-} cf_binder;
+};
 
-/* source.c: fills in the model's settings and the binder's tensors. False if there is nothing to bind. */
+/* Fills in the model's settings, and the binder's tensors, root and rules. False if there is nothing to bind.
+ */
 bool cf_bind_source(cf_binder *binder);
 void cf_assume(cf_binder *binder, const char *format, ...) CF_PRINTF(2);
 

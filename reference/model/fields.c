@@ -4,79 +4,72 @@
 
 #include <float.h>
 
-typedef enum { COUNT, NUMBER, FLAG, NUMBERS, NORM_STYLE, ACTIVATION } field_type;
-
-typedef struct {
-    const char *keys[2]; /* by cf_spelling; NULL where that spelling has none */
-    field_type type;
-    uint32_t offset;
-    bool is_always_written; /* if its block is */
-} field;
-
 #define AT(member) offsetof(cf_settings, member)
 
 /* Of two rows for one member, the later wins. */
-static const field fields[] = {
-    {{"hidden_size", "hidden_size"}, COUNT, AT(hidden), true},
-    {{"intermediate_size", "intermediate_size"}, COUNT, AT(intermediate), true},
-    {{"num_layers", "num_hidden_layers"}, COUNT, AT(layers), true},
-    {{"num_attention_heads", "num_attention_heads"}, COUNT, AT(heads), true},
-    {{"num_kv_heads", "num_key_value_heads"}, COUNT, AT(kv_heads), true},
-    {{"head_dim", "head_dim"}, COUNT, AT(head_dim), true},
-    {{"vocab_size", "vocab_size"}, COUNT, AT(vocab), true},
-    {{"max_position_embeddings", "max_position_embeddings"}, COUNT, AT(max_positions), true},
-    {{"tie_word_embeddings", "tie_word_embeddings"}, FLAG, AT(ties_embeddings), true},
-    {{"rms_norm_eps", "rms_norm_eps"}, NUMBER, AT(rms_eps), true},
-    {{"norm_style", NULL}, NORM_STYLE, AT(norm_style), true},
-    {{"hidden_act", "hidden_act"}, ACTIVATION, AT(activation), false},
-    {{NULL, "hidden_activation"}, ACTIVATION, AT(activation), false},
-    {{"embed_multiplier", NULL}, NUMBER, AT(embed_multiplier), false},
-    {{"logit_multiplier", NULL}, NUMBER, AT(logit_multiplier), false},
-    {{"final_logit_softcapping", "final_logit_softcapping"}, NUMBER, AT(logit_cap), false},
-    {{"num_loops", NULL}, COUNT, AT(loops), false},
-    {{"loop_final_norm", NULL}, FLAG, AT(norms_between_loops), false},
+const cf_field cf_fields[] = {
+    {{"hidden_size", "hidden_size"}, CF_A_COUNT, AT(hidden), true},
+    {{"intermediate_size", "intermediate_size"}, CF_A_COUNT, AT(intermediate), true},
+    {{"num_layers", "num_hidden_layers"}, CF_A_COUNT, AT(layers), true},
+    {{"num_attention_heads", "num_attention_heads"}, CF_A_COUNT, AT(heads), true},
+    {{"num_kv_heads", "num_key_value_heads"}, CF_A_COUNT, AT(kv_heads), true},
+    {{"head_dim", "head_dim"}, CF_A_COUNT, AT(head_dim), true},
+    {{"vocab_size", "vocab_size"}, CF_A_COUNT, AT(vocab), true},
+    {{"max_position_embeddings", "max_position_embeddings"}, CF_A_COUNT, AT(max_positions), true},
+    {{"tie_word_embeddings", "tie_word_embeddings"}, CF_A_FLAG, AT(ties_embeddings), true},
+    {{"rms_norm_eps", "rms_norm_eps"}, CF_A_NUMBER, AT(rms_eps), true},
+    {{"norm_style", NULL}, CF_A_NORM_STYLE, AT(norm_style), true},
+    {{"hidden_act", "hidden_act"}, CF_AN_ACTIVATION, AT(activation), false},
+    {{NULL, "hidden_activation"}, CF_AN_ACTIVATION, AT(activation), false},
+    {{"embed_multiplier", NULL}, CF_A_NUMBER, AT(embed_multiplier), false},
+    {{"logit_multiplier", NULL}, CF_A_NUMBER, AT(logit_multiplier), false},
+    {{"final_logit_softcapping", "final_logit_softcapping"}, CF_A_NUMBER, AT(logit_cap), false},
+    {{"num_loops", NULL}, CF_A_COUNT, AT(loops), false},
+    {{"loop_final_norm", NULL}, CF_A_FLAG, AT(norms_between_loops), false},
 
-    {{"attention_heads_per_layer", "num_attention_heads_per_layer"}, NUMBERS, AT(heads_by_layer), false},
-    {{"query_pre_attn_scalar", "query_pre_attn_scalar"}, NUMBER, AT(query_scalar), false},
-    {{"attn_logit_softcapping", "attn_logit_softcapping"}, NUMBER, AT(score_cap), false},
-    {{"sliding_window", "sliding_window"}, COUNT, AT(window), false},
-    {{"sliding_window_pattern", "sliding_window_pattern"}, COUNT, AT(window_pattern), false},
+    {{"attention_heads_per_layer", "num_attention_heads_per_layer"}, CF_A_LIST, AT(heads_by_layer), false},
+    {{"query_pre_attn_scalar", "query_pre_attn_scalar"}, CF_A_NUMBER, AT(query_scalar), false},
+    {{"attn_logit_softcapping", "attn_logit_softcapping"}, CF_A_NUMBER, AT(score_cap), false},
+    {{"sliding_window", "sliding_window"}, CF_A_COUNT, AT(window), false},
+    {{"sliding_window_pattern", "sliding_window_pattern"}, CF_A_COUNT, AT(window_pattern), false},
 
-    {{"rope_theta", "rope_theta"}, NUMBER, AT(rope.theta), true},
-    {{"partial_rotary_factor", "partial_rotary_factor"}, NUMBER, AT(rope.fraction), true},
-    {{"rope_local_base_freq", "rope_local_base_freq"}, NUMBER, AT(rope.local_theta), false},
-    {{"local_partial_rotary_factor", NULL}, NUMBER, AT(rope.local_fraction), false},
-    {{"rope_freq_factors", NULL}, NUMBERS, AT(rope.divisors), false},
-    {{"yarn.factor", NULL}, NUMBER, AT(yarn.factor), false},
-    {{"yarn.original_max_position_embeddings", NULL}, COUNT, AT(yarn.original_positions), true},
-    {{"yarn.beta_fast", NULL}, NUMBER, AT(yarn.beta_fast), true},
-    {{"yarn.beta_slow", NULL}, NUMBER, AT(yarn.beta_slow), true},
-    {{"yarn.attention_factor", NULL}, NUMBER, AT(yarn.amplitude), true},
+    {{"rope_theta", "rope_theta"}, CF_A_NUMBER, AT(rope.theta), true},
+    {{"partial_rotary_factor", "partial_rotary_factor"}, CF_A_NUMBER, AT(rope.fraction), true},
+    {{"rope_local_base_freq", "rope_local_base_freq"}, CF_A_NUMBER, AT(rope.local_theta), false},
+    {{"local_partial_rotary_factor", NULL}, CF_A_NUMBER, AT(rope.local_fraction), false},
+    {{"rope_freq_factors", NULL}, CF_A_LIST, AT(rope.divisors), false},
+    {{"yarn.factor", NULL}, CF_A_NUMBER, AT(yarn.factor), false},
+    {{"yarn.original_max_position_embeddings", NULL}, CF_A_COUNT, AT(yarn.original_positions), true},
+    {{"yarn.beta_fast", NULL}, CF_A_NUMBER, AT(yarn.beta_fast), true},
+    {{"yarn.beta_slow", NULL}, CF_A_NUMBER, AT(yarn.beta_slow), true},
+    {{"yarn.attention_factor", NULL}, CF_A_NUMBER, AT(yarn.amplitude), true},
 
-    {{"linear_conv_kernel_dim", "linear_conv_kernel_dim"}, COUNT, AT(linear.conv_width), false},
-    {{"linear_num_key_heads", "linear_num_key_heads"}, COUNT, AT(linear.key_heads), false},
-    {{"linear_num_value_heads", "linear_num_value_heads"}, COUNT, AT(linear.value_heads), false},
-    {{"linear_key_head_dim", "linear_key_head_dim"}, COUNT, AT(linear.key_dim), false},
-    {{"linear_value_head_dim", "linear_value_head_dim"}, COUNT, AT(linear.value_dim), false},
-    {{"linear_core.num_heads", NULL}, COUNT, AT(linear.value_heads), false},
-    {{"linear_core.value_head_dim", NULL}, COUNT, AT(linear.value_dim), false},
+    {{"linear_conv_kernel_dim", "linear_conv_kernel_dim"}, CF_A_COUNT, AT(linear.conv_width), false},
+    {{"linear_num_key_heads", "linear_num_key_heads"}, CF_A_COUNT, AT(linear.key_heads), false},
+    {{"linear_num_value_heads", "linear_num_value_heads"}, CF_A_COUNT, AT(linear.value_heads), false},
+    {{"linear_key_head_dim", "linear_key_head_dim"}, CF_A_COUNT, AT(linear.key_dim), false},
+    {{"linear_value_head_dim", "linear_value_head_dim"}, CF_A_COUNT, AT(linear.value_dim), false},
+    {{"linear_core.num_heads", NULL}, CF_A_COUNT, AT(linear.value_heads), false},
+    {{"linear_core.value_head_dim", NULL}, CF_A_COUNT, AT(linear.value_dim), false},
 
-    {{"moe.num_experts", "num_experts"}, COUNT, AT(moe.experts), false},
-    {{NULL, "num_local_experts"}, COUNT, AT(moe.experts), false},
-    {{"moe.top_k", "num_experts_per_tok"}, COUNT, AT(moe.top_k), true},
-    {{"moe.moe_intermediate_size", "moe_intermediate_size"}, COUNT, AT(moe.intermediate), true},
-    {{"moe.norm_topk_prob", "norm_topk_prob"}, FLAG, AT(moe.renormalises), true},
+    {{"moe.num_experts", "num_experts"}, CF_A_COUNT, AT(moe.experts), false},
+    {{NULL, "num_local_experts"}, CF_A_COUNT, AT(moe.experts), false},
+    {{"moe.top_k", "num_experts_per_tok"}, CF_A_COUNT, AT(moe.top_k), true},
+    {{"moe.moe_intermediate_size", "moe_intermediate_size"}, CF_A_COUNT, AT(moe.intermediate), true},
+    {{"moe.norm_topk_prob", "norm_topk_prob"}, CF_A_FLAG, AT(moe.renormalises), true},
     {{"moe.shared_expert_intermediate_size", "shared_expert_intermediate_size"},
-     COUNT,
+     CF_A_COUNT,
      AT(moe.shared_intermediate),
      false},
-    {{"moe.router_sigmoid", NULL}, FLAG, AT(moe.uses_sigmoid), false},
-    {{"moe.routed_scaling_factor", "moe_routed_scaling_factor"}, NUMBER, AT(moe.scale), false},
+    {{"moe.router_sigmoid", NULL}, CF_A_FLAG, AT(moe.uses_sigmoid), false},
+    {{"moe.routed_scaling_factor", "moe_routed_scaling_factor"}, CF_A_NUMBER, AT(moe.scale), false},
 
-    {{"mtp.num_layers", "mtp_num_hidden_layers"}, COUNT, AT(mtp.layers), false},
-    {{"mtp.share_lm_head", NULL}, FLAG, AT(mtp.shares_head), true},
-    {{"mtp.share_embed", NULL}, FLAG, AT(mtp.shares_embedding), true},
+    {{"mtp.num_layers", "mtp_num_hidden_layers"}, CF_A_COUNT, AT(mtp.layers), false},
+    {{"mtp.share_lm_head", NULL}, CF_A_FLAG, AT(mtp.shares_head), true},
+    {{"mtp.share_embed", NULL}, CF_A_FLAG, AT(mtp.shares_embedding), true},
 };
+
+const size_t cf_field_count = CF_COUNT(cf_fields);
 
 static const char *const type_names[] = {"a whole number below 2^32",
                                          "a finite number, zero or more",
@@ -84,23 +77,17 @@ static const char *const type_names[] = {"a whole number below 2^32",
                                          "a list of positive numbers",
                                          "qwen or gemma",
                                          "a string"};
-static const size_t type_sizes[] = {sizeof(uint64_t),   sizeof(double),        sizeof(bool),
-                                    sizeof(cf_numbers), sizeof(cf_norm_style), sizeof(cf_activation)};
+const size_t cf_field_sizes[] = {sizeof(uint64_t),   sizeof(double),        sizeof(bool),
+                                 sizeof(cf_numbers), sizeof(cf_norm_style), sizeof(cf_activation)};
 
 /* The first two of each are CMF's, in the order of their enums. */
-static const char *const norm_styles[] = {"qwen", "gemma"};
-static const char *const activations[] = {"silu", "gelu_tanh", "swish", "gelu_pytorch_tanh",
-                                          "silu", "gelu_new"};
+const char *const cf_norm_styles[] = {"qwen", "gemma"};
+const char *const cf_activations[] = {"silu", "gelu_tanh", "swish", "gelu_pytorch_tanh", "silu", "gelu_new"};
 
-typedef struct {
-    char block[32]; /* "" for a key at the top */
-    const char *member;
-} key_path;
-
-static key_path split_key(const char *key)
+cf_key_path cf_split_key(const char *key)
 {
     const char *const dot = strchr(key, '.');
-    key_path path = {.member = dot ? dot + 1 : key};
+    cf_key_path path = {.member = dot ? dot + 1 : key};
 
     memcpy(path.block, key, dot ? (size_t)(dot - key) : 0);
     return path;
@@ -108,7 +95,7 @@ static key_path split_key(const char *key)
 
 static const cJSON *find(const cJSON *object, const char *key)
 {
-    const key_path path = split_key(key);
+    const cf_key_path path = cf_split_key(key);
 
     return cf_json_get(*path.block ? cf_json_get(object, path.block) : object, path.member);
 }
@@ -145,32 +132,32 @@ static bool read_numbers(cf_scope *scope, cf_numbers *numbers, const cJSON *list
 
 static bool read_activation(cf_report *report, cf_activation *activation, const char *key, const cJSON *value)
 {
-    const size_t index = index_of(value, activations, CF_COUNT(activations));
+    const size_t index = index_of(value, cf_activations, CF_COUNT(cf_activations));
 
     *activation = index % 2 ? CF_GELU_TANH : CF_SILU;
     if (cJSON_IsString(value))
-        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, key), index < CF_COUNT(activations),
+        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, key), index < CF_COUNT(cf_activations),
                  "%s names the activation %.80s, which is unsupported", key, value->valuestring);
     return cJSON_IsString(value);
 }
 
-static bool read_value(cf_scope *scope, cf_report *report, void *to, field_type type, const char *key,
+static bool read_value(cf_scope *scope, cf_report *report, void *to, cf_field_type type, const char *key,
                        const cJSON *value)
 {
     switch (type) {
-    case COUNT:
+    case CF_A_COUNT:
         return cf_json_as_uint(value, to) && *(uint64_t *)to <= UINT32_MAX;
-    case NUMBER:
+    case CF_A_NUMBER:
         *(double *)to = value->valuedouble;
         return is_magnitude(value);
-    case FLAG:
+    case CF_A_FLAG:
         *(bool *)to = cJSON_IsTrue(value);
         return cJSON_IsBool(value);
-    case NUMBERS:
+    case CF_A_LIST:
         return read_numbers(scope, to, value);
-    case NORM_STYLE:
-        *(cf_norm_style *)to = (cf_norm_style)index_of(value, norm_styles, CF_COUNT(norm_styles));
-        return *(cf_norm_style *)to < CF_COUNT(norm_styles);
+    case CF_A_NORM_STYLE:
+        *(cf_norm_style *)to = (cf_norm_style)index_of(value, cf_norm_styles, CF_COUNT(cf_norm_styles));
+        return *(cf_norm_style *)to < CF_COUNT(cf_norm_styles);
     default:
         return read_activation(report, to, key, value);
     }
@@ -181,7 +168,7 @@ void cf_fields_read(cf_scope *scope, cf_report *report, cf_settings *settings, c
 {
     const cf_settings defaults = cf_settings_default();
 
-    for (const field *f = fields; f < fields + CF_COUNT(fields); f++) {
+    for (const cf_field *f = cf_fields; f < cf_fields + cf_field_count; f++) {
         const char *const key = f->keys[spelling];
         const cJSON *const value = key ? find(object, key) : NULL;
         char *const member = (char *)settings + f->offset;
@@ -189,62 +176,16 @@ void cf_fields_read(cf_scope *scope, cf_report *report, cf_settings *settings, c
         if (value && !CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, key),
                                read_value(scope, report, member, f->type, key, value), "%s is not %s", key,
                                type_names[f->type]))
-            memcpy(member, (const char *)&defaults + f->offset, type_sizes[f->type]);
-    }
-}
-
-static void write_value(cJSON *parent, const char *key, field_type type, const void *from)
-{
-    switch (type) {
-    case COUNT:
-        cf_json_put_uint(parent, key, *(const uint64_t *)from);
-        break;
-    case NUMBER:
-        cf_json_put_number(parent, key, *(const double *)from);
-        break;
-    case FLAG:
-        cf_json_put_bool(parent, key, *(const bool *)from);
-        break;
-    case NUMBERS: {
-        const cf_numbers *const numbers = from;
-        cJSON *const list = cf_json_put_array(parent, key);
-
-        for (size_t i = 0; i < numbers->count; i++)
-            cf_json_put_number(list, NULL, numbers->items[i]);
-        break;
-    }
-    case NORM_STYLE:
-        cf_json_put_text(parent, key, norm_styles[*(const cf_norm_style *)from]);
-        break;
-    default:
-        cf_json_put_text(parent, key, activations[*(const cf_activation *)from]);
-    }
-}
-
-void cf_fields_write(const cf_settings *settings, cJSON *arch)
-{
-    const cf_settings defaults = cf_settings_default();
-
-    for (const field *f = fields; f < fields + CF_COUNT(fields); f++) {
-        if (!f->keys[CF_ARCH_KEYS])
-            continue;
-
-        const key_path path = split_key(f->keys[CF_ARCH_KEYS]);
-        const char *const member = (const char *)settings + f->offset;
-        cJSON *const parent = *path.block ? cJSON_GetObjectItemCaseSensitive(arch, path.block) : arch;
-
-        if (parent && (f->is_always_written ||
-                       memcmp(member, (const char *)&defaults + f->offset, type_sizes[f->type]) != 0))
-            write_value(parent, path.member, f->type, member);
+            memcpy(member, (const char *)&defaults + f->offset, cf_field_sizes[f->type]);
     }
 }
 
 bool cf_fields_know(const char *arch_key)
 {
-    for (const field *f = fields; f < fields + CF_COUNT(fields); f++) {
+    for (const cf_field *f = cf_fields; f < cf_fields + cf_field_count; f++) {
         const char *const key = f->keys[CF_ARCH_KEYS];
 
-        if (key && (strcmp(key, arch_key) == 0 || strcmp(split_key(key).block, arch_key) == 0))
+        if (key && (strcmp(key, arch_key) == 0 || strcmp(cf_split_key(key).block, arch_key) == 0))
             return true;
     }
     return false;

@@ -77,15 +77,21 @@ typedef struct {
     float share;
 } cf_skill_share;
 
+/* Settings that a file lacks, from a transformers config.json: see cf_given_settings_for. */
+typedef struct {
+    cf_settings settings;
+    const char *assumption; /* that reading them took; or NULL */
+} cf_given_settings;
+
 /* Zero for the file as it stands. */
 typedef struct {
     const cf_skill_share *skills; /* one with a share of 1 is an overlay; more are a blend */
     size_t skill_count;
     const char *task; /* the name of a mask, or NULL */
     bool ignores_unused_tensors;
-    const cJSON *config;         /* a transformers config.json, for a P64 file */
-    const double *rms_eps;       /* or NULL */
-    const cf_rope_pairing *rope; /* or NULL */
+    const cf_given_settings *given; /* or NULL */
+    const double *rms_eps;          /* or NULL */
+    const cf_rope_pairing *rope;    /* or NULL */
 } cf_model_options;
 
 /* Binds an accepted file or shard set, and reports all that keeps it from running; then it gives NULL.

@@ -4,8 +4,8 @@
 #define CF_REFERENCE_MODEL_SETTINGS_H
 
 #include "base/json.h"
+#include "reference/container.h"
 #include "reference/math.h"
-#include "reference/p64/file.h"
 
 typedef enum {
     CF_FULL_ATTENTION,
@@ -71,14 +71,6 @@ typedef struct {
 
 cf_settings cf_settings_default(void);
 
-/* From CMF's `arch`, and back: the object holds every key that upstream requires. */
-cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch);
-cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings);
-/* From P64's record, with the reference profile's epsilon and pairing. The FFN width stays 0. */
-cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *hparams);
-
-/* Whether we know what this key of `arch` does, be it only to refuse it. */
-bool cf_arch_key_is_known(const char *key);
 /* Reports settings that are out of range or at odds, and gives whether there are none. */
 bool cf_settings_check(cf_report *report, const cf_settings *settings);
 

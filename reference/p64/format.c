@@ -1,4 +1,5 @@
 /* P64's row, and its editions. */
+#include "reference/p64/model.h"
 #include "reference/p64/parse.h"
 
 static const cf_edition editions[] = {
@@ -14,4 +15,5 @@ const cf_format_row p64_format = {
     .editions = editions,
     .edition_count = CF_COUNT(editions),
     .parse = p64_parse,
+    .bind = p64_bind,
 };

@@ -1,4 +1,4 @@
-/* Beyond the twins of names.c: experts, fused tensors, hybrid models and draft heads, which P64 cannot run.
+/* Beyond cf_name_pairs: experts, fused tensors, hybrid models and draft heads, which P64 cannot run.
  */
 #include "sources/gguf/names.h"
 
@@ -76,12 +76,12 @@ static const char *rarer_part(cf_scope *scope, const char *part, bool is_linear)
 const char *gguf_tensor_meaning(cf_scope *scope, const char *name, cf_block_style style,
                                 const cf_settings *settings)
 {
-    const char *const twin = cf_hf_name(scope, name, style);
+    const char *const usual = cf_hf_name(scope, name, style);
     const char *part = cf_after_prefix(name, "blk.");
     uint64_t layer;
 
     if (!part || !cf_take_uint(part, &layer, &part) || *part++ != '.')
-        return twin ? twin : name;
+        return usual ? usual : name;
 
     const bool is_draft = layer >= settings->layers && layer - settings->layers < settings->mtp.layers;
     const bool is_linear =
@@ -89,7 +89,7 @@ const char *gguf_tensor_meaning(cf_scope *scope, const char *name, cf_block_styl
     if (is_draft && layer == settings->layers && looked_up(draft_parts, part))
         return cf_sprintf(scope, "model.mtp.%s", looked_up(draft_parts, part));
 
-    part = twin ? strchr(twin + strlen("model.layers."), '.') + 1 : rarer_part(scope, part, is_linear);
+    part = usual ? strchr(usual + strlen("model.layers."), '.') + 1 : rarer_part(scope, part, is_linear);
     if (!part)
         return name;
     return cf_sprintf(scope, "model.%slayers.%" PRIu64 ".%s", is_draft ? "mtp." : "",

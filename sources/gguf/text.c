@@ -225,8 +225,3 @@ cf_roles gguf_roles(cf_scope *scope, const gguf_file *file)
     add_stops(&r, &roles);
     return roles;
 }
-
-void cf_read_gguf_text(cf_scope *scope, cf_source *source)
-{
-    source->chat_template = gguf_text(scope, source->gguf, "tokenizer.chat_template");
-}

@@ -238,9 +238,11 @@ static const char *text_type(const char *type, const cf_wrapper *wrapper, const 
 
     if (wrapper)
         return stated && !wrapper->has_fixed_text_type ? stated : wrapper->text_type;
-    /* AutoConfig takes a Mistral with this key, even a null one, for a Ministral. */
-    return strcmp(type, "mistral") == 0 && cJSON_GetObjectItemCaseSensitive(text, "layer_types") ? "ministral"
-                                                                                                 : type;
+
+    const cf_family *const family = cf_family_named(type);
+    return family && family->with_layer_types && cJSON_GetObjectItemCaseSensitive(text, "layer_types")
+               ? family->with_layer_types
+               : type;
 }
 
 cf_config cf_config_read(cf_scope *scope, cf_report *report, const cJSON *json)

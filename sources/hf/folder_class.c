@@ -1,30 +1,12 @@
 /* Which class transformers 5 picks for a folder's tokenizer, and what that class does. */
 #include "base/text.h"
+#include "sources/family.h"
 #include "sources/hf/folder_text.h"
 #include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/essence.h"
 #include "sources/tokenizer/settings.h"
 
-static const char generic[] = "TokenizersBackend";
-
-typedef struct {
-    const char *model_types;
-    const char *class;     /* or NULL */
-    bool overrules_folder; /* where that names another class */
-    uint32_t eos;
-} model_row;
-
-static const model_row models[] = {
-    {"llama", NULL, false, 2},
-    {"mistral mixtral ministral", generic, true, 2},
-    {"mistral3 ministral3", generic, true, CF_NO_TOKEN},
-    {"phi3", generic, true, 32000},
-    {"gemma gemma2 gemma3 gemma3_text", "GemmaTokenizer", false, 1},
-    {"qwen2", "Qwen2Tokenizer", true, CF_NO_TOKEN},
-    {"qwen2_moe qwen3 qwen3_moe qwen3_next", "Qwen2Tokenizer", false, CF_NO_TOKEN},
-    {"qwen3_5 qwen3_5_moe qwen3_5_moe_text", "Qwen3_5Tokenizer", true, CF_NO_TOKEN},
-    {"qwen3_5_text", "Qwen3_5Tokenizer", false, CF_NO_TOKEN},
-};
+static const char generic[] = CF_GENERIC_TOKENIZER;
 
 typedef struct {
     const char *name;
@@ -38,14 +20,11 @@ static const class_row classes[] = {
     {"Qwen3_5Tokenizer", "qwen35", true},
 };
 
-static model_row model_of(cf_scope *scope, const cJSON *config)
+static cf_family_tokenizer model_of(cf_scope *scope, const cJSON *config)
 {
     const char *const type = cf_json_text(config, "model_type");
 
-    for (size_t i = 0; type && i < CF_COUNT(models); i++)
-        if (strstr(cf_sprintf(scope, " %s ", models[i].model_types), cf_sprintf(scope, " %s ", type)))
-            return models[i];
-    return (model_row){.eos = CF_NO_TOKEN};
+    return cf_family_tokenizer_of(scope, type);
 }
 
 uint32_t cf_default_eos(cf_scope *scope, const cJSON *config)
@@ -69,7 +48,7 @@ bool cf_is_known_class(const char *name)
 
 const char *cf_folder_class(cf_scope *scope, const cf_source *source, const cf_vocabulary *vocabulary)
 {
-    const model_row model = model_of(scope, source->config);
+    const cf_family_tokenizer model = model_of(scope, source->config);
     const char *name = cf_json_text(source->folder_text->settings, "tokenizer_class");
 
     if (!name)

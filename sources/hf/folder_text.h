@@ -17,6 +17,8 @@ cf_roles cf_folder_roles(cf_scope *scope, const cf_source *source, const cf_voca
 
 /* tokenizer.json, with the tokens that the other files add. NULL if there is none. */
 cf_vocabulary *cf_folder_vocabulary(cf_scope *scope, const cf_source *source);
+/* Fills in the template, and what the tokenizer needs. */
+void cf_read_folder_text(cf_scope *scope, cf_source *source, const char *folder);
 /* What transformers 5 makes of that, since its classes put their own steps in place of the file's. */
 const cf_vocabulary *cf_folder_class_vocabulary(cf_scope *scope, const cf_source *source,
                                                 const cf_vocabulary *vocabulary);

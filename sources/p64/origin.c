@@ -6,7 +6,8 @@
 
 #include <stdlib.h>
 
-uint32_t p64_architecture_of(const char *model_type)
+/* The number that later P64 writers give this model_type. */
+static uint32_t p64_architecture_of(const char *model_type)
 {
     const cf_family *const family = cf_family_named(model_type);
 
@@ -31,23 +32,12 @@ p64_hparams p64_hparams_for(const cf_settings *settings)
     };
 }
 
-char *p64_name_of_role(cf_scope *scope, const p64_entry *entry)
-{
-    const char *const stem = p64_role_stem(entry->role);
-
-    if (!stem)
-        return NULL;
-    return entry->role >= P64_ROLE_TOKEN_EMBD
-               ? cf_sprintf(scope, "%s.weight", stem)
-               : cf_sprintf(scope, "blk.%" PRIu32 ".%s.weight", entry->layer, stem);
-}
-
 p64_entry p64_entry_for(cf_scope *scope, const cf_tensor *source, bool is_raw, uint32_t n_layer)
 {
     cf_scope *const scratch = cf_scope_new(scope);
     const uint64_t hash = cf_fnv1a(cf_span_of(source->name));
-    const char *const twin = is_raw ? cf_gguf_name(scratch, source->name, CF_TWO_NORMS) : NULL;
-    const char *const name = twin ? twin : source->name;
+    const char *const translated = is_raw ? cf_gguf_name(scratch, source->name, CF_TWO_NORMS) : NULL;
+    const char *const name = translated ? translated : source->name;
     const char *const number = cf_after_prefix(name, "blk.");
     const uint64_t layer = number ? strtoull(number, NULL, 10) : n_layer;
     p64_entry entry = {P64_ROLE_UNKNOWN, n_layer, source->offset, is_raw ? hash & P64_SHORT_HASH_MASK : hash};
@@ -68,7 +58,9 @@ typedef struct {
 
 static int compare_hashes(const void *left, const void *right)
 {
-    const hashed_name *const a = left, *const b = right;
+    const hashed_name *const a = left;
+    const hashed_name *const b = right;
+
     return (a->hash > b->hash) - (a->hash < b->hash);
 }
 

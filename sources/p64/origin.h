@@ -2,7 +2,7 @@
 #ifndef CF_SOURCES_P64_ORIGIN_H
 #define CF_SOURCES_P64_ORIGIN_H
 
-#include "reference/model/settings.h"
+#include "reference/p64/model.h"
 
 static inline bool p64_is_ffn(uint16_t role)
 {
@@ -15,14 +15,9 @@ p64_hparams p64_hparams_for(const cf_settings *settings);
 /* The entry that a converter gives a tensor of a GGUF file or, if is_raw, of safetensors. A tensor of a
  * layer from n_layer up has no role. */
 p64_entry p64_entry_for(cf_scope *scope, const cf_tensor *source, bool is_raw, uint32_t n_layer);
-/* "blk.3.attn_q.weight"; NULL for a role that the spec lacks. */
-char *p64_name_of_role(cf_scope *scope, const p64_entry *entry);
 /* For each of the file's tensors, the one in source whose name has the recorded hash, or NULL. */
 const cf_tensor **p64_origins(cf_scope *scope, const cf_container *file, const cf_tensors *source);
 
 enum { P64_OTHER_ARCHITECTURE = 255 };
-
-/* The number that later P64 writers give this model_type. */
-uint32_t p64_architecture_of(const char *model_type);
 
 #endif

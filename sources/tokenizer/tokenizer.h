@@ -26,6 +26,7 @@ typedef struct {
     cf_frame frame;
     uint64_t *stops;
     size_t stop_count;
+    bool is_full; /* the file has no room for another stop */
 } cf_special_ids;
 
 /* vocabulary is the file's own, or NULL. */

@@ -173,24 +173,3 @@ void cf_vocabulary_resolve(cf_scope *scope, cf_vocabulary *vocabulary)
         resolve_batch(vocabulary, vocabulary->merges + first, cf_min(BATCH, count - first), &scratch,
                       vocabulary->merge_ids + first);
 }
-
-static cf_family_reading reading_of(const p64_file *file)
-{
-    return file->flags & P64_FLAG_RAW ? CF_AS_PUBLISHED : CF_AS_LLAMA_CPP;
-}
-
-cf_vocabulary *cf_vocabulary_as_stored(cf_scope *scope, const cf_container *file)
-{
-    if (file->p64 && file->p64->tokenizer)
-        return cf_vocabulary_stored_in_q42t(scope, file->p64->tokenizer, reading_of(file->p64));
-    if (file->cmf && file->cmf->contents[CMF_VOCAB].size > 0)
-        return cf_vocabulary_from_json(scope, file->cmf->contents[CMF_VOCAB]);
-    return NULL;
-}
-
-cf_vocabulary *cf_vocabulary_of(cf_scope *scope, const cf_container *file)
-{
-    if (file->p64 && file->p64->tokenizer)
-        return cf_vocabulary_from_q42t(scope, file->p64->tokenizer, reading_of(file->p64));
-    return cf_vocabulary_as_stored(scope, file);
-}

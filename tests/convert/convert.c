@@ -3,6 +3,7 @@
 #include "producer/encode/encode.h"
 #include "producer/sample_payload.h"
 #include "reference/cmf/file.h"
+#include "reference/p64/file.h"
 #include "tests/support/sources.h"
 
 #include <math.h>

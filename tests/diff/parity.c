@@ -1,6 +1,7 @@
 #include "validator/parity.h"
 
 #include "base/text.h"
+#include "reference/p64/file.h"
 #include "tests/support/sources.h"
 
 static cf_container *load(cf_scope *scope, const char *path)

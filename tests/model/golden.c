@@ -4,6 +4,7 @@
 #include "conformance/suite/forward/logits.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
+#include "sources/cmf/arch.h"
 #include "sources/hf/config.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "producer/convert.h"
 #include "reference/model/infer.h"
+#include "sources/cmf/arch.h"
 #include "sources/hf/config.h"
 #include "sources/hf/folder.h"
 #include "sources/hf/safetensors.h"
@@ -166,21 +167,22 @@ static void convert_and_run(cf_scope *scope, void *arg)
     const char *const path = cf_sprintf(scope, "%s/out.%s", folder, cf_format_names[job->format]);
     const cf_inference inference = {.tokens = job->subject->tokens, .count = job->subject->token_count};
     const cf_source *const source = cf_source_open(scope, &ops, job->source, CF_DEPTH_OPEN);
-    cf_model_options options = {0};
+    const cJSON *config = NULL;
 
     if (job->format == CF_CMF)
         cf_convert_to_cmf(scope, &ops, source, path, &(cf_conversion){0});
     if (job->format == CF_P64) {
         const cf_converted converted = cf_convert_to_p64(scope, &ops, source, path, &(cf_conversion){0});
 
-        options.config = cf_json_in(scope, folder, "config.json");
+        config = cf_json_in(scope, folder, "config.json");
         for (size_t i = 0; i < converted.loss_count; i++)
             if (strstr(converted.losses[i].what, "a layout of tensors"))
                 return;
     }
 
+    const cf_container *const file = cf_container_load(scope, &ops, path, CF_DEPTH_OPEN);
     const cf_model *const model =
-        cf_model_load(scope, cf_container_load(scope, &ops, path, CF_DEPTH_OPEN), &options);
+        cf_model_load(scope, file, &(cf_model_options){.given = cf_given_settings_for(scope, file, config)});
     const float *got = cf_infer(scope, &math, model, &inference).last_logits;
     for (const cJSON *logit = job->logits->child; logit; logit = logit->next, got++)
         job->gap = isnan(*got) ? INFINITY : fmax(job->gap, fabs(*got - logit->valuedouble));

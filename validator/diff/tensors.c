@@ -1,6 +1,6 @@
 /* Pairs the tensors of two models by name. */
 #include "base/text.h"
-#include "sources/p64/origin.h"
+#include "sources/format.h"
 #include "validator/diff/values.h"
 
 #include <stdlib.h>
@@ -93,23 +93,11 @@ static void hold_twins_to_equality(cf_diff *diff, const cf_ops *ops, const cf_dt
         }
 }
 
-/* P64 records where each tensor lay in its source, and converters change only some dtypes (§13.2). */
-static bool is_made_from(cf_scope *scope, const cf_source *p64, const cf_source *source)
+static bool is_made_from(cf_scope *scope, const cf_source *file, const cf_source *source)
 {
-    if (p64->format != CF_P64 || source->container)
-        return false;
+    const struct cf_copy_conventions *const copy = cf_source_row_of(file->format)->copy;
 
-    const cf_tensor **const origins = p64_origins(scope, p64->container, &source->tensors);
-    for (size_t i = 0; i < p64->tensors.count; i++) {
-        const p64_entry *const entry = &p64->container->p64->entries[i];
-        const cf_dtype *const dtype = p64->tensors.items[i].payload.dtype;
-
-        if (!origins[i] || origins[i]->offset != entry->source_offset)
-            return false;
-        if (dtype != origins[i]->payload.dtype && dtype != &p64_q4_k_soa && !p64_is_ffn(entry->role))
-            return false;
-    }
-    return true;
+    return copy && copy->is_made_from(scope, file, source);
 }
 
 static void measure_in_batches(cf_diff *diff, const cf_ops *ops)
@@ -128,14 +116,17 @@ static int compare_pairs(const void *a, const void *b)
     return strverscmp(((const cf_tensor_pair *)a)->name, ((const cf_tensor_pair *)b)->name);
 }
 
-/* A converter may rename, reorder or rescale a family's tensors. P64 keeps its source's as they are. */
+/* A converter may rename, reorder or rescale a family's tensors. A copy keeps its source's as they are. */
 static bool has_unknown_conventions(const cf_source *source, const cf_source *other)
 {
-    if (source->format == CF_P64 && cf_source_is_gguf_style(source) && !cf_source_is_gguf_style(other) &&
-        !cf_can_undo_gguf(source, other))
+    const struct cf_copy_conventions *const copy = cf_source_row_of(source->format)->copy;
+
+    if (copy && cf_source_is_gguf_style(source) && !cf_source_is_gguf_style(other) &&
+        !copy->can_undo_gguf(source, other))
         return true;
     return source->is_foreign && source->format != other->format &&
-           !(other->format == CF_P64 && cf_source_is_gguf_style(other) == cf_source_is_gguf_style(source));
+           !(cf_source_row_of(other->format)->copy &&
+             cf_source_is_gguf_style(other) == cf_source_is_gguf_style(source));
 }
 
 static void withhold_differences(cf_diff *diff)

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "sources/format.h"
 #include "sources/hf/folder_text.h"
 #include "sources/tokenizer/compare.h"
 #include "sources/tokenizer/names.h"
@@ -24,6 +25,11 @@ CF_PRINTF(4) static void say(cf_diff *diff, cf_aspect aspect, cf_bearing bearing
     va_end(args);
     *CF_PUSH(diff->scope, diff->remarks, diff->remark_count) =
         (cf_remark){aspect, bearing, (char *)message.data};
+}
+
+static const cf_source_row *row_of(const cf_source *source)
+{
+    return cf_source_row_of(source->format);
 }
 
 static cf_bearing different_unless(bool is_explained)
@@ -67,7 +73,7 @@ bool cf_has_whole_tokenizer_json(const cf_source *source)
 /* Whether a file without the other's tokenizer or template has lost it. Loose weights never had one. */
 static bool should_hold_text_parts(const cf_source *source)
 {
-    return source->format != CF_SAFETENSORS && (source->format != CF_P64 || cf_source_is_gguf_style(source));
+    return row_of(source)->holds_tokenizer || cf_source_is_gguf_style(source);
 }
 
 static void remark_on_lack(cf_diff *diff, const side *lacking)
@@ -174,7 +180,8 @@ static void compare_bos(cf_diff *diff, const side *a, const side *b)
     const side *const lacking = x->bos == CF_NO_TOKEN ? a : y->bos == CF_NO_TOKEN ? b : NULL;
     const side *const other = lacking == a ? b : a;
 
-    if (x->bos == y->bos || (lacking && (!lacking->vocabulary || other->source->format == CF_P64)))
+    if (x->bos == y->bos ||
+        (lacking && (!lacking->vocabulary || row_of(other->source)->must_name_bos_and_eos)))
         return;
     say(diff, CF_CHAT,
         different_unless(!are_in_templates &&
@@ -199,14 +206,6 @@ static void compare_frames(cf_diff *diff, const side *a, const side *b)
             a->label, y, b->label);
 }
 
-static bool has_no_room_for_stops(const side *s)
-{
-    const q42t_tokenizer *const section =
-        s->source->format == CF_P64 ? s->source->container->p64->tokenizer : NULL;
-    return section && s->roles.stop_count > 0 &&
-           (section->version == 1 || section->stop_count == Q42T_MAX_STOPS);
-}
-
 /* Whether the lack of a stop that only some software makes is a loss: it must be what ends a turn. */
 static bool is_needed(const cf_diff *diff, const side *holder, const side *lacking, uint32_t id)
 {
@@ -227,13 +226,13 @@ static bool is_excused(const cf_diff *diff, const side *holder, const side *lack
 {
     const bool is_first = stop == holder->roles.stops;
 
-    /* P64 must name a stop even where its source has none. */
-    if (lacking->roles.stop_count == 0 && (holder->source->format == CF_P64 || stop->kind == CF_IMPLIED_STOP))
+    if (lacking->roles.stop_count == 0 &&
+        (row_of(holder->source)->must_name_bos_and_eos || stop->kind == CF_IMPLIED_STOP))
         return true;
-    /* Only CMF has a place for stops apart from the tokenizer, whose lack is judged by itself. */
+    /* The lack of a tokenizer is judged by itself. */
     if (lacking->roles.stop_count == 0 && !lacking->vocabulary)
-        return holder->vocabulary || lacking->source->format != CF_CMF;
-    if (!is_first && has_no_room_for_stops(lacking))
+        return holder->vocabulary || !row_of(lacking->source)->holds_stops_apart;
+    if (!is_first && lacking->roles.stop_count > 0 && lacking->roles.is_full)
         return true;
     return stop->kind == CF_IMPLIED_STOP && !is_needed(diff, holder, lacking, stop->id);
 }
@@ -279,7 +278,8 @@ static void compare_templates(cf_diff *diff)
     size_t same = 0;
 
     if (!a != !b)
-        say(diff, CF_CHAT, different_unless(!should_hold_text_parts(lacking) || lacking->format == CF_P64),
+        say(diff, CF_CHAT,
+            different_unless(!should_hold_text_parts(lacking) || !row_of(lacking)->holds_template),
             "%s has no template", diff->labels[!b]);
     if (!a || !b || strcmp(a, b) == 0)
         return;

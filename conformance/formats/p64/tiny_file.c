@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "producer/write/p64.h"
+#include "reference/cmf/model.h"
 #include "reference/model/names.h"
 #include "sources/p64/origin.h"
 

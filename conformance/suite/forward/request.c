@@ -3,6 +3,7 @@
 #include "conformance/suite/operation.h"
 #include "kernels/math.h"
 #include "reference/model/routing.h"
+#include "sources/source.h"
 
 #include <float.h>
 #include <math.h>
@@ -46,7 +47,7 @@ static void read_params(cf_model_request *r, const cJSON *params)
         cf_fail(CF_USAGE, "params.rope is neither adjacent nor half");
     r->options.rms_eps = epsilon ? &epsilon->valuedouble : NULL;
     r->options.rope = !rope ? NULL : strcmp(rope, "half") == 0 ? &half : &adjacent;
-    r->options.config = cf_json_get(params, "config");
+    r->options.given = cf_given_settings_for(r->scope, r->file, cf_json_get(params, "config"));
 }
 
 static void read_skills(cf_model_request *r, const cJSON *request)

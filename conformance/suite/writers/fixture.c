@@ -4,6 +4,7 @@
 #include "producer/encode/encode.h"
 #include "producer/write/cmf.h"
 #include "reference/model/settings.h"
+#include "sources/cmf/arch.h"
 #include "sources/hf/config.h"
 #include "sources/tokenizer/vocabulary.h"
 

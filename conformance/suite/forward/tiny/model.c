@@ -3,6 +3,7 @@
 
 #include "base/json_literal.h"
 #include "base/text.h"
+#include "reference/cmf/model.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,8 @@
 /* Settings from P64's record. The spec leaves execution out: this is the llama profile that upstream runs. */
-#include "reference/model/settings.h"
+#include "reference/p64/model.h"
 
 #include <math.h>
 
-enum { ARCHITECTURE_UNKNOWN = 0, ARCHITECTURE_LLAMA = 1, ARCHITECTURE_QWEN = 6 };
 enum { FLAG_QK_NORM = 1 << 3 }; /* the tensors tell as much */
 
 static const char *architecture_name(uint32_t architecture)
@@ -29,7 +28,7 @@ static void refuse_extensions(cf_report *report, const p64_hparams *h)
     };
 
     CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "architecture"),
-             h->architecture <= ARCHITECTURE_LLAMA || h->architecture == ARCHITECTURE_QWEN,
+             p64_is_plain_architecture(h->architecture),
              "architecture %" PRIu32 " (%s) is unsupported without the model's config.json", h->architecture,
              architecture_name(h->architecture));
     for (size_t i = 0; i < CF_COUNT(extensions); i++)
@@ -40,10 +39,10 @@ static void refuse_extensions(cf_report *report, const p64_hparams *h)
 
 cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *h)
 {
-    const bool is_qwen = h->architecture == ARCHITECTURE_QWEN;
+    const bool is_qwen = h->architecture == P64_ARCHITECTURE_QWEN;
     cf_settings s = cf_settings_default();
 
-    if (h->architecture != ARCHITECTURE_UNKNOWN)
+    if (h->architecture != P64_ARCHITECTURE_UNKNOWN)
         s.name = architecture_name(h->architecture);
     s.layers = h->n_layer;
     s.hidden = h->n_embd;

@@ -1,11 +1,9 @@
 /* Settings as CMF's header spells them. */
+#include "base/text.h"
+#include "reference/cmf/model.h"
 #include "reference/model/fields.h"
 
-#include "base/text.h"
-
-#define DELTA_NET "gated_delta_net"
-
-static const char *const layer_names[] = {"FullAttention", "SlidingAttention", "LinearAttention"};
+const char *const cmf_layer_names[] = {"FullAttention", "SlidingAttention", "LinearAttention"};
 
 /* What upstream's engines read, up to release 0.8.54. No feature bit announces any of them. */
 static const cf_foreign_key foreign_keys[] = {
@@ -55,10 +53,10 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
 
     settings.name = name ? name : "unnamed";
     cf_fields_read(scope, report, &settings, arch, CF_ARCH_KEYS);
-    cf_layer_kinds_read(scope, report, &settings, arch, layer_names);
+    cf_layer_kinds_read(scope, report, &settings, arch, cmf_layer_names);
     cf_refuse_foreign_keys(report, arch, foreign_keys);
     CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "linear_core.kind"),
-             !core || strcmp(core, DELTA_NET) == 0,
+             !core || strcmp(core, CMF_DELTA_NET) == 0,
              "linear_core.kind names the mixer %.80s, which is unsupported", core);
     CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "arch_name"),
              !cf_texts_contain(foreign_networks, CF_COUNT(foreign_networks), settings.name),
@@ -66,40 +64,4 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
     CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, "yarn"),
              !cf_json_get(arch, "yarn") || settings.yarn.factor > 0, "yarn has no positive factor");
     return settings;
-}
-
-/* CMF has no position scale, but to divide every frequency comes to the same. */
-static cf_numbers scaled_divisors(cf_scope *scope, const cf_settings *s)
-{
-    const size_t pairs = cf_rotary_dims(s->head_dim, s->rope.fraction) / 2;
-    double *const divisors = CF_NEW(scope, double, pairs);
-
-    for (size_t j = 0; j < pairs; j++)
-        divisors[j] = s->rope.position_scale * (j < s->rope.divisors.count ? s->rope.divisors.items[j] : 1);
-    return (cf_numbers){divisors, pairs};
-}
-
-cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings)
-{
-    cJSON *const arch = cf_json_new_object(scope);
-    cf_settings stored = *settings;
-
-    cf_json_put_text(arch, "arch_name", settings->name);
-    cJSON *const kinds = cf_json_put_array(arch, "layer_types");
-    for (uint64_t i = 0; i < settings->layers; i++)
-        cf_json_put_text(kinds, NULL,
-                         layer_names[settings->layer_kinds ? settings->layer_kinds[i] : CF_FULL_ATTENTION]);
-
-    if (settings->rope.position_scale != 1)
-        stored.rope.divisors = scaled_divisors(scope, settings);
-    if (settings->yarn.factor)
-        cf_json_put_object(arch, "yarn");
-    if (cf_has_layer_kind(settings, CF_LINEAR_ATTENTION))
-        cf_json_put_text(cf_json_put_object(arch, "linear_core"), "kind", DELTA_NET);
-    if (settings->moe.experts)
-        cf_json_put_object(arch, "moe");
-    if (settings->mtp.layers)
-        cf_json_put_object(arch, "mtp");
-    cf_fields_write(&stored, arch);
-    return arch;
 }

@@ -1,0 +1,74 @@
+/* Where CMF keeps a model's settings and tensors, and what it leaves to be assumed. */
+#include "base/text.h"
+#include "reference/cmf/model.h"
+#include "reference/model/binder.h"
+
+enum { UNKNOWN_KEYS_SHOWN = 10 };
+
+/* Gives how many more may be shown. Known blocks, such as moe, are searched too. */
+static size_t assume_keys_are_harmless(cf_binder *b, const cJSON *block, const char *prefix, size_t allowed)
+{
+    for (const cJSON *item = block->child; item && allowed > 0; item = item->next) {
+        const char *const key =
+            cJSON_IsNull(item) ? NULL : cf_sprintf(b->scope, "%s%.80s", prefix, item->string);
+
+        if (key && !cf_arch_key_is_known(key)) {
+            cf_assume(b, "arch.%s, an unknown key, does not change the maths", key);
+            allowed--;
+        } else if (cJSON_IsObject(item)) {
+            allowed = assume_keys_are_harmless(b, item, cf_sprintf(b->scope, "%s.", key), allowed);
+        }
+    }
+    return allowed;
+}
+
+static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
+{
+    static const char *const defaults[][2] = {{"rms_norm_eps", "1e-6"},
+                                              {"norm_style", "qwen"},
+                                              {"rope_theta", "10000"},
+                                              {"layer_types", "FullAttention"}};
+
+    for (size_t i = 0; i < CF_COUNT(defaults); i++)
+        if (!cf_json_get(arch, defaults[i][0]))
+            cf_assume(b, "%s is %s, as the header does not say", defaults[i][0], defaults[i][1]);
+    assume_keys_are_harmless(b, arch, "", UNKNOWN_KEYS_SHOWN);
+    if (cf_json_get(cf_json_get(b->file->cmf->header, "provenance"), "o1_attn"))
+        cf_assume(b, "attention is exact, though provenance.o1_attn makes upstream approximate it");
+}
+
+/* A pipeline never runs, but its text encoder is still bound, if its settings are given. `arch` has only the
+ * sizes. */
+static bool bind_pipeline(cf_binder *b)
+{
+    const char *const name = cf_json_text(b->file->cmf->arch, "arch_name");
+
+    b->root = "te.";
+    b->rules.is_encoder = true;
+    CF_RAISE(b->report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "arch_name"),
+             "arch_name is %.80s: running an image pipeline is unsupported", name ? name : "absent");
+    if (b->options->given)
+        b->model->settings = b->options->given->settings;
+    return b->options->given != NULL;
+}
+
+bool cmf_bind(cf_binder *b)
+{
+    const cmf_file *const cmf = b->file->cmf;
+    const cf_place nowhere = cf_at(CF_NOWHERE, NULL);
+
+    b->tensors = b->file->tensors;
+    b->rules = (cf_binding_rules){.has_skills = true, .has_other_tensors = true};
+    if (!CF_CHECK(b->report, CMF_MODEL_PARTIAL, nowhere, !cmf->is_skill_file,
+                  "this is a standalone skill, which cannot run until it is applied to its base: "
+                  "conform edit apply BASE SKILL -o OUT") ||
+        !CF_CHECK(b->report, CMF_MODEL_PARTIAL, nowhere, cmf->shard_count <= cf_max(1, b->file->shard_count),
+                  "this is shard %" PRIu64 " of %" PRIu64 ", which cannot run without the others",
+                  cmf->shard_no, cmf->shard_count))
+        return false;
+    if (cmf->is_pipeline)
+        return bind_pipeline(b);
+    b->model->settings = cf_settings_from_arch(b->scope, b->report, cmf->arch);
+    assume_arch_defaults(b, cmf->arch);
+    return cf_report_is_runnable(b->report);
+}

@@ -1,0 +1,18 @@
+/* The model that a CMF file holds (§2). */
+#ifndef CF_REFERENCE_CMF_MODEL_H
+#define CF_REFERENCE_CMF_MODEL_H
+
+#include "reference/cmf/file.h"
+#include "reference/model/settings.h"
+
+#define CMF_DELTA_NET "gated_delta_net"
+
+/* As layer_types spells them. */
+extern const char *const cmf_layer_names[CF_LAYER_KIND_COUNT];
+
+cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch);
+/* Whether we know what this key of `arch` does, be it only to refuse it. */
+bool cf_arch_key_is_known(const char *key);
+bool cmf_bind(cf_binder *binder);
+
+#endif

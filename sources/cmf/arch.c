@@ -1,0 +1,87 @@
+#include "sources/cmf/arch.h"
+
+#include "reference/model/fields.h"
+
+static void write_value(cJSON *parent, const char *key, cf_field_type type, const void *from)
+{
+    switch (type) {
+    case CF_A_COUNT:
+        cf_json_put_uint(parent, key, *(const uint64_t *)from);
+        break;
+    case CF_A_NUMBER:
+        cf_json_put_number(parent, key, *(const double *)from);
+        break;
+    case CF_A_FLAG:
+        cf_json_put_bool(parent, key, *(const bool *)from);
+        break;
+    case CF_A_LIST: {
+        const cf_numbers *const numbers = from;
+        cJSON *const list = cf_json_put_array(parent, key);
+
+        for (size_t i = 0; i < numbers->count; i++)
+            cf_json_put_number(list, NULL, numbers->items[i]);
+        break;
+    }
+    case CF_A_NORM_STYLE:
+        cf_json_put_text(parent, key, cf_norm_styles[*(const cf_norm_style *)from]);
+        break;
+    default:
+        cf_json_put_text(parent, key, cf_activations[*(const cf_activation *)from]);
+    }
+}
+
+/* Each setting that is required, or is not at its default. */
+static void write_fields(const cf_settings *settings, cJSON *arch)
+{
+    const cf_settings defaults = cf_settings_default();
+
+    for (const cf_field *f = cf_fields; f < cf_fields + cf_field_count; f++) {
+        if (!f->keys[CF_ARCH_KEYS])
+            continue;
+
+        const cf_key_path path = cf_split_key(f->keys[CF_ARCH_KEYS]);
+        const char *const member = (const char *)settings + f->offset;
+        cJSON *const parent = *path.block ? cJSON_GetObjectItemCaseSensitive(arch, path.block) : arch;
+
+        if (parent && (f->is_always_written ||
+                       memcmp(member, (const char *)&defaults + f->offset, cf_field_sizes[f->type]) != 0))
+            write_value(parent, path.member, f->type, member);
+    }
+}
+
+/* CMF has no position scale, but to divide every frequency comes to the same. */
+static cf_numbers scaled_divisors(cf_scope *scope, const cf_settings *s)
+{
+    const size_t pairs = cf_rotary_dims(s->head_dim, s->rope.fraction) / 2;
+    double *const divisors = CF_NEW(scope, double, pairs);
+
+    for (size_t j = 0; j < pairs; j++)
+        divisors[j] = s->rope.position_scale * (j < s->rope.divisors.count ? s->rope.divisors.items[j] : 1);
+    return (cf_numbers){divisors, pairs};
+}
+
+cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings)
+{
+    cJSON *const arch = cf_json_new_object(scope);
+    cf_settings stored = *settings;
+
+    cf_json_put_text(arch, "arch_name", settings->name);
+    cJSON *const kinds = cf_json_put_array(arch, "layer_types");
+    for (uint64_t i = 0; i < settings->layers; i++)
+        cf_json_put_text(
+            kinds, NULL,
+            cmf_layer_names[settings->layer_kinds ? settings->layer_kinds[i] : CF_FULL_ATTENTION]);
+
+    if (settings->rope.position_scale != 1)
+        stored.rope.divisors = scaled_divisors(scope, settings);
+    if (settings->yarn.factor)
+        cf_json_put_object(arch, "yarn");
+    if (cf_has_layer_kind(settings, CF_LINEAR_ATTENTION))
+        cf_json_put_text(cf_json_put_object(arch, "linear_core"), "kind", CMF_DELTA_NET);
+    if (settings->moe.experts)
+        cf_json_put_object(arch, "moe");
+    if (settings->mtp.layers)
+        cf_json_put_object(arch, "mtp");
+    write_fields(&stored, arch);
+    return arch;
+}

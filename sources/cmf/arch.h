@@ -1,0 +1,10 @@
+/* Settings from anywhere, as CMF's header spells them. */
+#ifndef CF_SOURCES_CMF_ARCH_H
+#define CF_SOURCES_CMF_ARCH_H
+
+#include "reference/cmf/model.h"
+
+/* The object holds every key that upstream requires. */
+cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings);
+
+#endif
