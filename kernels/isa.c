@@ -55,6 +55,7 @@ cf_math cf_isa_math(cf_isa isa, int threads)
 {
     cf_math math = cf_reference_math();
 
+    math.is_f64 = false;
     math.ops.threads = cf_thread_count(threads);
     math.ops.for_each = cf_for_each_threaded;
     if (isa.kernels)

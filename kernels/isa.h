@@ -4,6 +4,9 @@
 
 #include "reference/math.h"
 
+/* In a batch of up to this many, a token gets the same bits as it does alone. */
+enum { CF_SMALL_BATCH = 4 };
+
 /* What simd/kernels.h makes of one instruction set's vector layer. */
 typedef struct {
     /* Puts its kernels in the place of the reference's entries. */

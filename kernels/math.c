@@ -2,12 +2,14 @@
 
 #include "kernels/isa.h"
 #include "kernels/ops.h"
+#include "kernels/schedule.h"
 
 cf_math cf_fast_math(int threads)
 {
     cf_math math = cf_isa_math(cf_isa_chosen(), threads);
 
     math.ops = cf_fast_ops(threads);
+    math.schedule = &cf_batched_schedule;
     return math;
 }
 

@@ -3,6 +3,7 @@
 #include "cli/model_choice.h"
 #include "cli/terminal.h"
 #include "kernels/math.h"
+#include "producer/forward/ranking.h"
 #include "producer/forward/record.h"
 #include "sources/tokenizer/id_list.h"
 #include "sources/tokenizer/tokenizer.h"

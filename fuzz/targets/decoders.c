@@ -2,6 +2,7 @@
  * fast decoder gives the reference's bits. Products with it stay in bounds too. The input is a row of the
  * dtype table, a shape, and a payload. */
 #include "fuzz/properties.h"
+#include "kernels/isa.h"
 #include "kernels/math.h"
 #include "producer/sample_payload.h"
 

@@ -59,12 +59,13 @@ static void attend_stretch(const cf_attention *job, query_panel *lanes, size_t k
 
     for (size_t j = 0; j < count; j++) {
         for (size_t d = 0; d < dim; d += LANES) {
-            __builtin_prefetch(job->keys + cached + j * stride + d);
-            store_some(lanes->values + j * dim + d, load_some(job->values + cached + j * stride + d, dim - d),
-                       dim - d);
+            __builtin_prefetch(cf_floats(job->keys) + cached + j * stride + d);
+            store_some(lanes->values + j * dim + d,
+                       load_some(cf_floats(job->values) + cached + j * stride + d, dim - d), dim - d);
         }
     }
-    add_float_tiles(scores, count, (float_tiling){job->keys + cached, stride, 1, lanes->queries, dim, NULL});
+    add_float_tiles(scores, count,
+                    (float_tiling){cf_floats(job->keys) + cached, stride, 1, lanes->queries, dim, NULL});
     weigh_stretch(job, lanes, scores, start, count);
     add_float_tiles(lanes->out, dim, (float_tiling){lanes->values, 1, dim, scores, count, NULL});
 }
@@ -90,7 +91,7 @@ static void attend_panel(void *arg, size_t index, int thread)
         lanes.last_seen[lane / LANES][lane % LANES] = (uint32_t)(job->position + token);
         lanes.largest.lanes[lane] = -FLT_MAX;
         for (size_t d = 0; d < dim; d++)
-            lanes.queries[d].lanes[lane] = job->queries[places[lane] + d];
+            lanes.queries[d].lanes[lane] = cf_floats(job->queries)[places[lane] + d];
     }
     memset(lanes.out, 0, dim * sizeof *lanes.out);
 
@@ -101,7 +102,7 @@ static void attend_panel(void *arg, size_t index, int thread)
         const float share_of_total = 1 / lanes.total.lanes[lane];
 
         for (size_t d = 0; d < dim; d++)
-            job->out[places[lane] + d] = lanes.out[d].lanes[lane] * share_of_total;
+            cf_floats(job->out)[places[lane] + d] = lanes.out[d].lanes[lane] * share_of_total;
     }
 }
 

@@ -46,8 +46,8 @@ static void gate_range(const void *arg, size_t first, size_t end)
                    end - i);
 }
 
-static void gate(const cf_math *math, cf_activation activation, float *out, const float *gates,
-                 const float *x, size_t count)
+static void gate(const cf_math *math, cf_activation activation, void *out, const void *gates, const void *x,
+                 size_t count)
 {
     share_ranges(math, count, 1, gate_range, &(operands){out, gates, x, .activation = activation});
 }
@@ -59,7 +59,7 @@ static void add_range(const void *arg, size_t first, size_t end)
     add_multiple(job->out + first, job->x + first, job->number, end - first);
 }
 
-static void add(const cf_math *math, float *sum, const float *x, float factor, size_t count)
+static void add(const cf_math *math, void *sum, const void *x, float factor, size_t count)
 {
     share_ranges(math, count, 1, add_range, &(operands){sum, .x = x, .number = factor});
 }
@@ -72,7 +72,7 @@ static void soft_cap_range(const void *arg, size_t first, size_t end)
         store_some(job.out + i, capped(load_some(job.out + i, end - i), job.number), end - i);
 }
 
-static void soft_cap(const cf_math *math, float *x, float cap, size_t count)
+static void soft_cap(const cf_math *math, void *x, float cap, size_t count)
 {
     share_ranges(math, count, 1, soft_cap_range, &(operands){x, .number = cap});
 }
@@ -82,14 +82,14 @@ static void normalise_rows(const void *arg, size_t first, size_t end)
     const cf_normalisation job = *(const cf_normalisation *)arg;
 
     for (size_t row = first; row < end; row++) {
-        const float *const x = job.x + row * job.width;
+        const float *const x = cf_floats(job.x) + row * job.width;
         const float scale = 1 / sqrtf(dot(x, x, job.width) / (float)job.width + job.epsilon);
 
         for (size_t i = 0; i < job.width; i += LANES) {
             const size_t left = job.width - i;
 
-            store_some(job.out + row * job.width + i,
-                       load_some(x + i, left) * scale * load_some(job.weights + i, left), left);
+            store_some(cf_floats(job.out) + row * job.width + i,
+                       load_some(x + i, left) * scale * load_some(cf_floats(job.weights) + i, left), left);
         }
     }
 }
@@ -116,10 +116,11 @@ static void rotate_tokens(const void *arg, size_t first, size_t end)
     const cf_rotation job = *(const cf_rotation *)arg;
 
     for (size_t token = first; token < end; token++) {
-        const float *const cos = job.cos + token * job.pairs, *const sin = job.sin + token * job.pairs;
+        const float *const cos = cf_floats(job.cos) + token * job.pairs;
+        const float *const sin = cf_floats(job.sin) + token * job.pairs;
 
         for (size_t head = 0; head < job.heads; head++) {
-            float *const x = job.x + (token * job.heads + head) * job.head_dim;
+            float *const x = cf_floats(job.x) + (token * job.heads + head) * job.head_dim;
 
             if (job.is_adjacent)
                 rotate_pairs(x, x + 1, 2, cos, sin, job.pairs);

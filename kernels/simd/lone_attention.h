@@ -123,7 +123,8 @@ INLINE void attend_stretch_of(const lone_attention *lone, size_t index, int thre
     const cf_attention *const job = &lone->job;
     const size_t start = lone->start + index * lone->each, count = cf_min(lone->each, lone->end - start);
     const size_t stride = job->kv_heads * dim;
-    const float *const keys = job->keys + start * stride, *const values = job->values + start * stride;
+    const float *const keys = cf_floats(job->keys) + start * stride;
+    const float *const values = cf_floats(job->values) + start * stride;
     float *const scores = lone->scores + (size_t)thread * job->heads * lone->room;
     const stretch_result result = result_of(lone, index);
 
@@ -150,7 +151,7 @@ static void attend_lone_stretch(void *arg, size_t index, int thread)
 static void merge_stretches(const lone_attention *lone, size_t stretches, size_t head)
 {
     const size_t dim = lone->job.head_dim;
-    float *const out = memset(lone->job.out + head * dim, 0, dim * sizeof *out);
+    float *const out = memset(cf_floats(lone->job.out) + head * dim, 0, dim * sizeof *out);
     float largest = -FLT_MAX, total = 0;
 
     for (size_t i = 0; i < stretches; i++)
@@ -177,8 +178,8 @@ static void attend_lone(const cf_math *math, cf_scope *scope, const cf_attention
     lone_attention lone = {*job, start, position + 1, each,
                            .room = cf_round_up(each, CACHE_LINE / sizeof(float))};
 
-    lone.job.queries += token * width;
-    lone.job.out += token * width;
+    lone.job.queries = cf_floats(lone.job.queries) + token * width;
+    lone.job.out = cf_floats(lone.job.out) + token * width;
     lone.scores = cf_alloc_unset(scope, (size_t)math->ops.threads * job->heads, lone.room * sizeof(float));
     lone.results = cf_alloc_unset(scope, stretches, result_size(job) * sizeof(float));
     share(&math->ops, 2 * seen * width, stretches, attend_lone_stretch, &lone);

@@ -89,8 +89,8 @@ static void add_piece(panel_row *sums, const panel *weights, const turn *part, s
     const size_t slot = i % SLAB_PIECES, groups = cf_ceil_div(columns, CF_GROUP);
     const size_t end_precise =
         cf_min(cf_max(job->product.precise_tokens, part->first_token), part->end_token);
-    const panel_row *const items = weights->items + slot * PIECE_ITEMS, *const scales =
-                                                                            weights->scales + slot * OCTET;
+    const panel_row *const items = weights->items + slot * PIECE_ITEMS;
+    const panel_row *const scales = weights->scales + slot * OCTET;
     const piece *const x = job->x.rounded.pieces + at;
 
     if (!job->form.is_integer) {
@@ -139,7 +139,7 @@ static void multiply_panel(void *turns, size_t index, int thread)
         add_piece(sums, &weights, part, i, cf_min(left, width), &next);
     }
     for (size_t t = 0; t < tokens; t++)
-        memcpy(product->out + (part->first_token + t) * product->weights->rows + part->first_row,
+        memcpy(cf_floats(product->out) + (part->first_token + t) * product->weights->rows + part->first_row,
                sums[t].lanes, (part->end_row - part->first_row) * sizeof(float));
 }
 

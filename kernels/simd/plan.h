@@ -77,7 +77,7 @@ static void prepare_token(const plan *job, size_t token)
 {
     const size_t cols = job->product.weights->cols, width = piece_columns(&job->form),
                  tokens = job->product.tokens;
-    const float *const row = job->product.x + token * cols;
+    const float *const row = cf_floats(job->product.x) + token * cols;
     piece *const pieces = job->x.rounded.pieces;
 
     for (size_t first = 0, at = token; first < cols; first += width, at += tokens)

@@ -15,9 +15,9 @@ static void convolve_tokens(const void *arg, size_t first, size_t end)
             vf32 sum = {0};
 
             for (size_t j = 0; j < job.taps; j++)
-                sum = multiply_add(load_some(job.weights + j * job.channels + c, left),
-                                   load_some(job.x + (t + j) * job.channels + c, left), sum);
-            store_some(job.out + t * job.channels + c, activate(CF_SILU, sum), left);
+                sum = multiply_add(load_some(cf_floats(job.weights) + j * job.channels + c, left),
+                                   load_some(cf_floats(job.x) + (t + j) * job.channels + c, left), sum);
+            store_some(cf_floats(job.out) + t * job.channels + c, activate(CF_SILU, sum), left);
         }
     }
 }
@@ -30,7 +30,7 @@ static void convolve(const cf_math *math, cf_scope *scope, const cf_convolution 
 
     for (size_t j = 0; j < job->taps; j++)
         for (size_t c = 0; c < job->channels; c++)
-            by_tap[j * job->channels + c] = job->weights[c * job->taps + j];
+            by_tap[j * job->channels + c] = cf_floats(job->weights)[c * job->taps + j];
     turned.weights = by_tap;
     share_ranges(math, job->tokens, job->channels, convolve_tokens, &turned);
     cf_scope_free(scratch);
@@ -39,26 +39,29 @@ static void convolve(const cf_math *math, cf_scope *scope, const cf_convolution 
 enum { STRIP_VECTORS = 4, STRIP = STRIP_VECTORS * LANES };
 
 /* One token's step for some columns of a head's state: `vectors` of them, the last cut to `width` lanes. */
-INLINE void step_columns(const cf_delta_step *step, const cf_delta_rule *job, float q_scale, float k_scale,
+INLINE void step_columns(const cf_delta_rule *job, cf_delta_step step, float q_scale, float k_scale,
                          size_t column, size_t vectors, size_t width)
 {
     const size_t key_dim = job->key_dim, stride = job->value_dim;
-    const float decay = step->decay;
-    float *const state = step->state + column;
+    const float *const qkv = job->qkv;
+    const float decay = cf_floats(job->decay)[step.gate];
+    const float beta = cf_floats(job->beta)[step.gate];
+    float *const state = cf_floats(job->state) + step.state + column;
+    float *const result = cf_floats(job->out) + step.out + column;
     vf32 change[STRIP_VECTORS] = {{0}}, out[STRIP_VECTORS] = {{0}};
 
     for (size_t i = 0; i < key_dim; i++) {
         UNROLLED
         for (size_t v = 0; v < vectors; v++)
-            change[v] =
-                multiply_add(load_some(state + i * stride + v * LANES, width), splat(step->k[i]), change[v]);
+            change[v] = multiply_add(load_some(state + i * stride + v * LANES, width), splat(qkv[step.k + i]),
+                                     change[v]);
     }
     UNROLLED
     for (size_t v = 0; v < vectors; v++)
-        change[v] = (load_some(step->v + column + v * LANES, width) - change[v] * (decay * k_scale)) *
-                    (step->beta * k_scale);
+        change[v] = (load_some(qkv + step.v + column + v * LANES, width) - change[v] * (decay * k_scale)) *
+                    (beta * k_scale);
     for (size_t i = 0; i < key_dim; i++) {
-        const vf32 k = splat(step->k[i]), q = splat(step->q[i]);
+        const vf32 k = splat(qkv[step.k + i]), q = splat(qkv[step.q + i]);
 
         UNROLLED
         for (size_t v = 0; v < vectors; v++) {
@@ -71,7 +74,7 @@ INLINE void step_columns(const cf_delta_step *step, const cf_delta_rule *job, fl
     }
     UNROLLED
     for (size_t v = 0; v < vectors; v++)
-        store_some(step->out + column + v * LANES, out[v] * q_scale, width);
+        store_some(result + v * LANES, out[v] * q_scale, width);
 }
 
 static void run_delta_head(void *arg, size_t head, int thread)
@@ -81,15 +84,17 @@ static void run_delta_head(void *arg, size_t head, int thread)
     (void)thread;
     for (size_t token = 0; token < job->tokens; token++) {
         const cf_delta_step step = cf_delta_rule_step(job, token, head);
-        const float k_scale = 1 / sqrtf(dot(step.k, step.k, job->key_dim) + CF_DELTA_RULE_EPSILON);
+        const float *const q = cf_floats(job->qkv) + step.q;
+        const float *const k = cf_floats(job->qkv) + step.k;
+        const float k_scale = 1 / sqrtf(dot(k, k, job->key_dim) + CF_DELTA_RULE_EPSILON);
         const float q_scale =
-            1 / sqrtf((dot(step.q, step.q, job->key_dim) + CF_DELTA_RULE_EPSILON) * (float)job->key_dim);
+            1 / sqrtf((dot(q, q, job->key_dim) + CF_DELTA_RULE_EPSILON) * (float)job->key_dim);
         size_t column = 0;
 
         for (; column + STRIP <= job->value_dim; column += STRIP)
-            step_columns(&step, job, q_scale, k_scale, column, STRIP_VECTORS, LANES);
+            step_columns(job, step, q_scale, k_scale, column, STRIP_VECTORS, LANES);
         for (; column < job->value_dim; column += LANES)
-            step_columns(&step, job, q_scale, k_scale, column, 1, job->value_dim - column);
+            step_columns(job, step, q_scale, k_scale, column, 1, job->value_dim - column);
     }
 }
 

@@ -201,7 +201,7 @@ INLINE void dot_rows(const layout *form, const row_range *rows_to_do)
             for (size_t i = 0; i < rows_abreast(form); i++) {
                 const octet_f32 total = to_octet(sums[i].chains[0] + sums[i].chains[1]);
 
-                product.out[t * weights.rows + cf_min(r + i, range.end - 1)] =
+                cf_floats(product.out)[t * weights.rows + cf_min(r + i, range.end - 1)] =
                     sum_of_octet(form->has_offsets ? total + sums[i].offsets : total);
             }
         }

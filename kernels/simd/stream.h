@@ -23,9 +23,10 @@ static void stream_decoded(const plan *job, size_t first_row, size_t end_row)
                 decode_with(&job->kernel, values, product->weights, first, held);
             }
             for (size_t t = 0; t < product->tokens; t++) {
-                float *const out = product->out + t * product->weights->rows + r;
+                float *const out = cf_floats(product->out) + t * product->weights->rows + r;
 
-                *out = (c ? *out : 0) + dot(values + (at - first), product->x + t * cols + c, count);
+                *out =
+                    (c ? *out : 0) + dot(values + (at - first), cf_floats(product->x) + t * cols + c, count);
             }
         }
     }
@@ -43,8 +44,8 @@ static void stream_rows(const plan *job, size_t first, size_t end)
     else
         for (size_t r = first; r < end; r++)
             for (size_t t = 0; t < product->tokens; t++)
-                product->out[t * weights->rows + r] =
-                    job->kernel.plain->dot(weights, r, product->x + t * weights->cols);
+                cf_floats(product->out)[t * weights->rows + r] =
+                    job->kernel.plain->dot(weights, r, cf_floats(product->x) + t * weights->cols);
 }
 
 /* The rows of all the products, end to end. A row's length is its share of the work. */

@@ -80,7 +80,8 @@ INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t firs
 
     for (size_t group = job->first_group; group < job->end_group; group++) {
         const size_t start = group * GROUP_ITEMS;
-        const vf32 *w = job->pairs[start].vectors + left, *const scales = job->scales[group].vectors + left;
+        const vf32 *w = job->pairs[start].vectors + left;
+        const vf32 *const scales = job->scales[group].vectors + left;
         vu32 tile[TILE_ROWS][TILE_VECTORS];
 
         ask_for(job->next, 12);

@@ -5,6 +5,11 @@
 
 #include "reference/model/infer.h"
 
+static inline cf_span cf_step_bytes(const cf_step_rows *step)
+{
+    return (cf_span){(const uint8_t *)step->values, step->rows * step->width * sizeof(float)};
+}
+
 typedef struct cf_trace cf_trace;
 
 /* Makes the folder. An earlier trace's files go, so that two runs are never mixed; no other file does. */

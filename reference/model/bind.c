@@ -2,81 +2,8 @@
 #include "reference/model/binder.h"
 
 #include "base/text.h"
+#include "reference/model/mixers/mixer.h"
 #include "reference/model/names.h"
-
-static uint64_t rows_of(const cf_binder *b, const char *name)
-{
-    const cf_tensor *const tensor = cf_binder_peek(b, name);
-
-    return tensor ? tensor->payload.rows : 0;
-}
-
-static cf_attention_weights bind_attention(cf_binder *b, uint64_t heads)
-{
-    const cf_settings *const s = &b->model->settings;
-    const uint64_t width = heads * s->head_dim, kv_width = s->kv_heads * s->head_dim;
-    cf_attention_weights w = {.heads = heads,
-                              .has_sigmoid_gate = rows_of(b, "self_attn.q_proj.weight") == cf_mul(2, width)};
-    const uint64_t q_rows = w.has_sigmoid_gate ? 2 * width : width;
-
-    w.q = cf_bind(b, "self_attn.q_proj.weight", q_rows, s->hidden);
-    w.k = cf_bind(b, "self_attn.k_proj.weight", kv_width, s->hidden);
-    w.v = cf_bind(b, "self_attn.v_proj.weight", kv_width, s->hidden);
-    w.o = cf_bind(b, "self_attn.o_proj.weight", s->hidden, width);
-    if (b->rules.has_output_bias)
-        w.o_bias = cf_bind_optional(b, "self_attn.o_proj.bias", 1, s->hidden);
-    w.q_norm = cf_bind_optional(b, "self_attn.q_norm.weight", 1, s->head_dim);
-    w.k_norm = cf_bind_optional(b, "self_attn.k_norm.weight", 1, s->head_dim);
-    w.softplus_gate =
-        cf_bind_optional(b, "self_attn.g_proj.weight",
-                         rows_of(b, "self_attn.g_proj.weight") == width ? width : heads, s->hidden);
-    /* Upstream drops all three biases if one is absent, so no one answer would be right. */
-    if (cf_binder_peek(b, "self_attn.q_proj.bias") || cf_binder_peek(b, "self_attn.k_proj.bias") ||
-        cf_binder_peek(b, "self_attn.v_proj.bias")) {
-        w.q_bias = cf_bind(b, "self_attn.q_proj.bias", 1, q_rows);
-        w.k_bias = cf_bind(b, "self_attn.k_proj.bias", 1, kv_width);
-        w.v_bias = cf_bind(b, "self_attn.v_proj.bias", 1, kv_width);
-    }
-    return w;
-}
-
-/* The spec's own example of a header states neither head size (ruling C26). */
-static void derive_linear_sizes(cf_binder *b)
-{
-    cf_settings *const s = &b->model->settings;
-    const uint64_t values = rows_of(b, "linear_attn.in_proj_z.weight"),
-                   all = rows_of(b, "linear_attn.in_proj_qkv.weight");
-
-    if (!s->linear.value_dim)
-        s->linear.value_dim = cf_max(1, values / s->linear.value_heads);
-    if (!s->linear.key_dim)
-        s->linear.key_dim = cf_max(1, (all - cf_min(all, values)) / 2 / s->linear.key_heads);
-    cf_assume(b, "linear attention has keys of %" PRIu64 " and values of %" PRIu64 ", by its tensors' shapes",
-              s->linear.key_dim, s->linear.value_dim);
-}
-
-static cf_delta_net_weights bind_delta_net(cf_binder *b)
-{
-    const cf_settings *const s = &b->model->settings;
-    cf_delta_net_weights w;
-
-    if (!s->linear.key_dim || !s->linear.value_dim)
-        derive_linear_sizes(b);
-
-    const uint64_t heads = s->linear.value_heads, values = cf_mul(heads, s->linear.value_dim);
-    const uint64_t channels =
-        cf_min(cf_add(cf_mul(2 * s->linear.key_heads, s->linear.key_dim), values), CF_ANY_SIZE - 1);
-    w.qkv = cf_bind(b, "linear_attn.in_proj_qkv.weight", channels, s->hidden);
-    w.z = cf_bind(b, "linear_attn.in_proj_z.weight", values, s->hidden);
-    w.a = cf_bind(b, "linear_attn.in_proj_a.weight", heads, s->hidden);
-    w.b = cf_bind(b, "linear_attn.in_proj_b.weight", heads, s->hidden);
-    w.conv = cf_bind(b, "linear_attn.conv1d.weight", channels, s->linear.conv_width);
-    w.a_log = cf_bind(b, "linear_attn.A_log", 1, heads);
-    w.dt_bias = cf_bind(b, "linear_attn.dt_bias", 1, heads);
-    w.norm = cf_bind(b, "linear_attn.norm.weight", 1, s->linear.value_dim);
-    w.out = cf_bind(b, "linear_attn.out_proj.weight", s->hidden, values);
-    return w;
-}
 
 /* The width comes from the tensors, since defragmentation makes the header's a nominal one. */
 static cf_ffn bind_ffn(cf_binder *b)
@@ -142,10 +69,7 @@ static cf_layer bind_layer(cf_binder *b, const char *prefix, cf_layer_kind kind,
     cf_binder_enter(b, "%s", prefix);
     refuse_fused(b);
     layer.mixer_norm = cf_bind(b, "input_layernorm.weight", 1, hidden);
-    if (kind == CF_LINEAR_ATTENTION)
-        layer.delta_net = bind_delta_net(b);
-    else
-        layer.attention = bind_attention(b, heads);
+    cf_mixers[kind]->bind(b, &layer, heads);
 
     layer.ffn_norm = cf_bind(b, "post_attention_layernorm.weight", 1, hidden);
     if (cf_binder_peek(b, "pre_feedforward_layernorm.weight")) {

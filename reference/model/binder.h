@@ -47,6 +47,14 @@ cf_weight cf_bind_optional(cf_binder *binder, const char *name, uint64_t rows, u
 /* Marks the tensors whose names go on so as having no bearing on the result. */
 void cf_binder_pass_over(cf_binder *binder, const char *start);
 
+/* 0 if there is no such tensor. */
+static inline uint64_t cf_binder_rows(const cf_binder *binder, const char *name)
+{
+    const cf_tensor *const tensor = cf_binder_peek(binder, name);
+
+    return tensor ? tensor->payload.rows : 0;
+}
+
 /* After this many faults the rest would say nothing new, and the header's counts may be anything. */
 static inline bool cf_binder_has_given_up(const cf_binder *binder)
 {

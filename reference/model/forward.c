@@ -2,145 +2,205 @@
  *
  *   h = embedding[token]
  *   for each layer:  h += mixer(norm(h));  h += ffn(norm(h))
- *   logits = head * norm(h) */
-#include "reference/model/pass.h"
+ *   logits = head * norm(h)
+ *
+ * Neither spec writes this out. Both carry a checkpoint's tensors, so they mean what transformers does with
+ * them. A bare § is CMF's, which says what varies: by §2, a layer has an operator if it has its tensors. */
+#include "reference/model/mixers/mixer.h"
 
-static void scale(float *x, double factor, size_t count)
+cf_pass *cf_pass_new(cf_scope *scope, const cf_math *math, const cf_model *model, size_t capacity)
 {
-    for (size_t i = 0; factor != 1 && i < count; i++)
-        x[i] *= (float)factor;
+    const cf_settings *const s = &model->settings;
+    const cf_pass_schedule *const schedule = math->schedule ? math->schedule : &cf_reference_schedule;
+    cf_pass *const pass = CF_NEW(scope, cf_pass, 1);
+
+    *pass = (cf_pass){.scope = scope,
+                      .math = math,
+                      .schedule = schedule,
+                      .model = model,
+                      .settings = s,
+                      .visits = s->layers * s->loops,
+                      .capacity = capacity};
+    schedule->begin(pass);
+    pass->states = CF_NEW(scope, void *, pass->visits);
+    pass->stream = schedule->allocate(scope, pass->batch_size * s->hidden, cf_value_size(math));
+    if (model->mtp)
+        pass->draft_stream = schedule->allocate(scope, pass->batch_size * s->hidden, cf_value_size(math));
+    if (s->layers || model->mtp) /* otherwise no tensor's shape has confirmed head_dim */
+        cf_rope_prepare(pass);
+    return pass;
 }
 
-static void begin_batch(cf_pass *pass, size_t position, size_t count, const cmf_mask *mask)
+float *cf_as_floats(cf_pass *pass, const void *values, size_t count)
+{
+    if (!pass->math->is_f64)
+        return cf_floats(values);
+
+    float *const floats = cf_scratch(pass, count);
+    for (size_t i = 0; i < count; i++)
+        floats[i] = (float)cf_get(pass->math, values, i);
+    return floats;
+}
+
+static void show_rows(cf_pass *pass, cf_step_rows step, const void *values)
+{
+    if (!pass->observer.see)
+        return;
+    step.values = cf_as_floats(pass, values, step.rows * step.width);
+    pass->observer.see(pass->observer.arg, &step);
+}
+
+void cf_show(cf_pass *pass, cf_step_kind kind, const void *values, size_t width)
+{
+    show_rows(pass, (cf_step_rows){kind, pass->visit, pass->position, pass->tokens, width, NULL}, values);
+}
+
+void cf_scale(const cf_math *math, void *x, float factor, size_t count)
+{
+    for (size_t i = 0; factor != 1 && i < count; i++)
+        cf_set(math, x, i, cf_get(math, x, i) * factor);
+}
+
+static void seek(cf_pass *pass, size_t position, size_t count, const cmf_mask *mask)
 {
     pass->position = position;
     pass->tokens = count;
     pass->mask = mask;
-    pass->visit = pass->slots_taken = 0;
+    pass->visit = 0;
+    pass->schedule->free_scratch(pass);
     cf_rope_seek(pass);
 }
 
-static void embed(cf_pass *pass, float *h, const uint32_t *tokens)
+/* Gemma's multiplier is the root of the hidden size. Most models have 1. */
+static void embed(cf_pass *pass, void *h, const uint32_t *tokens)
 {
     const size_t hidden = pass->settings->hidden;
 
     for (size_t t = 0; t < pass->tokens; t++)
-        cf_read_row(pass, h + t * hidden, &pass->model->embedding, tokens[t]);
-    scale(h, pass->settings->embed_multiplier, pass->tokens * hidden);
+        cf_read_row(pass, cf_value_at(pass->math, h, t * hidden), &pass->model->embedding, tokens[t]);
+    cf_scale(pass->math, h, (float)pass->settings->embed_multiplier, pass->tokens * hidden);
 }
 
-/* Starts a branch off the residual stream, and with it the use of scratch. */
-static const float *branch(cf_pass *pass, const float *h, const cf_weight *norm, cf_step_kind step)
+/* Starts a branch off the residual stream. Only the stream and the mixers' states outlast a branch. */
+static const void *branch(cf_pass *pass, const void *h, size_t tokens, const cf_weight *norm)
 {
-    pass->slots_taken = 0;
+    pass->schedule->free_scratch(pass);
 
-    float *const x = cf_scratch(pass, pass->tokens * pass->settings->hidden);
-    cf_normalise(pass, x, h, pass->tokens, norm, pass->settings->norm_style);
-    cf_show(pass, step, x, pass->settings->hidden);
+    void *const x = cf_scratch(pass, tokens * pass->settings->hidden);
+    cf_normalise(pass, x, h, tokens, norm, pass->settings->norm_style);
     return x;
 }
 
-static void join(cf_pass *pass, float *h, float *y, const cf_weight *norm, cf_step_kind step)
+/* Adds a branch's output to the stream. Gemma 2 normalises it first. */
+static void join(cf_pass *pass, void *h, void *y, const cf_weight *norm)
 {
-    cf_show(pass, step, y, pass->settings->hidden);
     if (norm->tensor)
         cf_normalise(pass, y, y, pass->tokens, norm, pass->settings->norm_style);
     pass->math->add(pass->math, h, y, 1, pass->tokens * pass->settings->hidden);
 }
 
-static void run_layer(cf_pass *pass, const cf_layer *layer, cf_memory *memory, float *h)
+static void run_layer(cf_pass *pass, const cf_layer *layer, void **state, void *h)
 {
-    const float *x = branch(pass, h, &layer->mixer_norm, CF_STEP_MIXER_NORM);
-    float *y = layer->kind == CF_LINEAR_ATTENTION ? cf_run_delta_net(pass, &layer->delta_net, memory, x)
-                                                  : cf_run_attention(pass, layer, memory, x);
+    const cf_mixer *const mixer = cf_mixers[layer->kind];
+    const size_t hidden = pass->settings->hidden;
 
-    join(pass, h, y, &layer->mixer_output_norm, CF_STEP_MIXER);
-    cf_show(pass, CF_STEP_MIXER_RESIDUAL, h, pass->settings->hidden);
+    if (!*state)
+        *state = mixer->new_state(pass, layer);
 
-    x = branch(pass, h, &layer->ffn_norm, CF_STEP_FFN_NORM);
+    const void *x = branch(pass, h, pass->tokens, &layer->mixer_norm);
+    cf_show(pass, CF_STEP_MIXER_NORM, x, hidden);
+    void *y = mixer->run(pass, layer, *state, x);
+    cf_show(pass, CF_STEP_MIXER, y, hidden);
+    join(pass, h, y, &layer->mixer_output_norm);
+    cf_show(pass, CF_STEP_MIXER_RESIDUAL, h, hidden);
+
+    x = branch(pass, h, pass->tokens, &layer->ffn_norm);
+    cf_show(pass, CF_STEP_FFN_NORM, x, hidden);
+    /* §2.2: a layer has experts if it has a router. */
     y = layer->moe.router.tensor ? cf_run_moe(pass, &layer->moe, x) : cf_run_ffn(pass, &layer->ffn, x);
-    join(pass, h, y, &layer->ffn_output_norm, CF_STEP_FFN);
+    cf_show(pass, CF_STEP_FFN, y, hidden);
+    join(pass, h, y, &layer->ffn_output_norm);
 }
 
 void cf_advance(cf_pass *pass, const uint32_t *tokens, size_t position, size_t count)
 {
     const cf_model *const model = pass->model;
     const cf_settings *const s = pass->settings;
-    float *const h = pass->stream;
+    void *const h = pass->stream;
 
-    begin_batch(pass, position, count, model->mask);
-    cf_opening_extend(&pass->opening, tokens, position, count);
+    seek(pass, position, count, model->mask);
+    if (pass->schedule->see_tokens)
+        pass->schedule->see_tokens(pass, tokens);
     embed(pass, h, tokens);
     cf_show(pass, CF_STEP_EMBEDDING, h, s->hidden);
     for (; pass->visit < pass->visits; pass->visit++) {
         const size_t layer = cf_layer_index(pass);
+        /* §5: a layer whose bit in layer_gates is clear leaves the stream as it is. */
         const bool is_live = !pass->mask || cmf_bit(pass->mask->gates, 0, layer);
 
         if (is_live)
-            run_layer(pass, &model->layers[layer], &pass->memories[pass->visit], h);
+            run_layer(pass, &model->layers[layer], &pass->states[pass->visit], h);
         cf_show(pass, CF_STEP_LAYER_OUTPUT, h, s->hidden);
-        /* As upstream has it, the norm between passes goes with the last layer, and is gated off with it. */
+        /* The spec is silent. In cortiq the norm between loops is gated off with the last layer. */
         if (s->norms_between_loops && is_live && layer + 1 == s->layers && pass->visit + 1 < pass->visits)
             cf_normalise(pass, h, h, count, &model->norm, s->norm_style);
     }
 }
 
-/* §2.1: projection * [norm(embedding of the next token); norm(the main stream)], then a layer of its own. */
+/* §2.1: eh_proj * [enorm(embedding of the next token); hnorm(h)], in that order, then a layer of its own.
+ * As in cortiq, h is the stream before the final norm, and no mask applies. */
 void cf_advance_draft(cf_pass *pass, const uint32_t *next_tokens, size_t position, size_t count)
 {
+    const cf_math *const math = pass->math;
     const cf_mtp *const mtp = pass->model->mtp;
     const cf_settings *const s = pass->settings;
     const cf_observer observer = pass->observer;
 
-    begin_batch(pass, position, count, NULL);
+    seek(pass, position, count, NULL);
     pass->observer.see = NULL; /* its steps are not the model's */
 
-    float *const joined = cf_scratch(pass, count * 2 * s->hidden), *const embedded =
-                                                                       cf_scratch(pass, count * s->hidden);
+    void *const embedded = cf_scratch(pass, count * s->hidden);
     embed(pass, embedded, next_tokens);
-    for (size_t t = 0; t < count; t++) {
-        float *const row = joined + t * 2 * s->hidden;
+    cf_normalise(pass, embedded, embedded, count, &mtp->embedding_norm, s->norm_style);
 
-        cf_normalise(pass, row, embedded + t * s->hidden, 1, &mtp->embedding_norm, s->norm_style);
-        cf_normalise(pass, row + s->hidden, pass->stream + t * s->hidden, 1, &mtp->hidden_norm,
-                     s->norm_style);
+    void *const h = cf_scratch(pass, count * s->hidden);
+    cf_normalise(pass, h, pass->stream, count, &mtp->hidden_norm, s->norm_style);
+
+    void *const joined = cf_scratch(pass, count * 2 * s->hidden);
+    for (size_t t = 0; t < count; t++) {
+        void *const row = cf_value_at(math, joined, t * 2 * s->hidden);
+
+        cf_copy_values(math, row, cf_value_at(math, embedded, t * s->hidden), s->hidden);
+        cf_copy_values(math, cf_value_at(math, row, s->hidden), cf_value_at(math, h, t * s->hidden),
+                       s->hidden);
     }
-    cf_project(pass, &(cf_projection){&mtp->projection, joined, pass->draft_stream, .tokens = count}, 1);
-    run_layer(pass, &mtp->layer, &pass->draft_memory, pass->draft_stream);
+    pass->schedule->project(pass, &(cf_projection){&mtp->projection, joined, pass->draft_stream, count}, 1);
+    run_layer(pass, &mtp->layer, &pass->draft_state, pass->draft_stream);
     pass->observer = observer;
 }
 
-/* Keys and values need no undoing: the next token overwrites them. */
-void cf_rewind(cf_pass *pass)
-{
-    for (cf_memory *m = pass->memories; m < pass->memories + pass->visits; m++) {
-        float *const discarded = m->state;
-
-        m->state = m->earlier_state;
-        m->earlier_state = discarded;
-    }
-}
-
+/* §2.1: a draft has a final norm of its own, and shares the head. The cap is Gemma 2's. */
 const float *cf_read_out(cf_pass *pass, cf_step_kind kind, size_t first, size_t count)
 {
     const cf_settings *const s = pass->settings;
     const bool is_draft = kind == CF_STEP_DRAFT_LOGITS;
-    const float *const h = (is_draft ? pass->draft_stream : pass->stream) + first * s->hidden;
-    const cf_observer observer = pass->observer;
+    const void *const h =
+        cf_value_at(pass->math, is_draft ? pass->draft_stream : pass->stream, first * s->hidden);
+    const void *const x = branch(pass, h, count, is_draft ? &pass->model->mtp->norm : &pass->model->norm);
+    void *const logits = cf_project(pass, &pass->model->head, x, count);
 
-    pass->slots_taken = 0;
-    float *const x = cf_scratch(pass, count * s->hidden), *const logits = cf_scratch(pass, count * s->vocab);
-
-    cf_normalise(pass, x, h, count, is_draft ? &pass->model->mtp->norm : &pass->model->norm, s->norm_style);
-    cf_project(pass, &(cf_projection){&pass->model->head, x, logits, count, true}, 1);
-    scale(logits, s->logit_multiplier, count * s->vocab);
+    cf_scale(pass->math, logits, (float)s->logit_multiplier, count * s->vocab);
     if (s->logit_cap)
         pass->math->soft_cap(pass->math, logits, (float)s->logit_cap, count * s->vocab);
 
-    if (observer.see && !is_draft)
-        observer.see(observer.arg,
-                     &(cf_step_rows){CF_STEP_FINAL_NORM, 0, pass->position + first, count, s->hidden, x});
-    if (observer.see)
-        observer.see(observer.arg, &(cf_step_rows){kind, 0, pass->position + first, count, s->vocab, logits});
-    return logits;
+    if (!is_draft)
+        show_rows(pass, (cf_step_rows){CF_STEP_FINAL_NORM, 0, pass->position + first, count, s->hidden, NULL},
+                  x);
+    show_rows(pass, (cf_step_rows){kind, 0, pass->position + first, count, s->vocab, NULL}, logits);
+    return cf_as_floats(pass, logits, count * s->vocab);
+}
+
+uint32_t cf_best_token(cf_pass *pass, cf_step_kind kind, size_t row)
+{
+    return (uint32_t)cf_argmax(cf_read_out(pass, kind, row, 1), pass->settings->vocab);
 }

@@ -1,9 +1,5 @@
-/* Drives the forward pass: a prompt in batches, then one token at a time, or two with a draft. */
+/* Drives the forward pass: the prompt, then the likeliest token again and again. */
 #include "reference/model/pass.h"
-
-#include <math.h>
-
-enum { LOGIT_BYTES = 24 << 20 };
 
 size_t cf_argmax(const float *values, size_t count)
 {
@@ -16,29 +12,6 @@ size_t cf_argmax(const float *values, size_t count)
             best = i;
         }
     return best;
-}
-
-size_t cf_likeliest(const float *logits, size_t vocab, cf_candidate *best, size_t most)
-{
-    const float greatest = logits[cf_argmax(logits, vocab)];
-    double total = 0;
-    size_t count = 0;
-
-    for (uint32_t id = 0; id < vocab; id++) {
-        size_t at = count;
-
-        total += expf(logits[id] - greatest);
-        while (at > 0 && logits[id] > best[at - 1].logit)
-            at--;
-        if (at == most)
-            continue;
-        count += count < most;
-        memmove(best + at + 1, best + at, (count - 1 - at) * sizeof *best);
-        best[at] = (cf_candidate){id, logits[id], 0};
-    }
-    for (size_t i = 0; i < count; i++)
-        best[i].probability = expf(best[i].logit - greatest) / total;
-    return count;
 }
 
 static void require_tokens(const cf_model *model, const uint32_t *tokens, size_t count)
@@ -60,40 +33,32 @@ void cf_require_feasible(const cf_model *model, const cf_inference *job)
         cf_fail(CF_UNSUPPORTED, "%s", model->why_no_mtp);
 }
 
-/* Shows the observer the batch's logits, a few rows at a time, and gives the last row. */
-static const float *read_out_all(cf_pass *pass, cf_step_kind kind)
+/* Shows the observer the logits of the stream's first `count` rows, and gives the last of them. */
+static const float *read_out_all(cf_pass *pass, cf_step_kind kind, size_t count)
 {
-    const size_t vocab = pass->settings->vocab, most = cf_max(1, LOGIT_BYTES / sizeof(float) / vocab);
-    const size_t rows = cf_ceil_div(pass->tokens, cf_ceil_div(pass->tokens, most));
+    const size_t batch = pass->schedule->logit_batch(pass, count);
+    size_t first = 0;
 
-    for (size_t first = 0;; first += rows) {
-        const size_t count = cf_min(rows, pass->tokens - first);
-        const float *const logits = cf_read_out(pass, kind, first, count);
-
-        if (first + count == pass->tokens)
-            return logits + (count - 1) * vocab;
-    }
-}
-
-static uint32_t best_token(cf_pass *pass, cf_step_kind kind, size_t row)
-{
-    return (uint32_t)cf_argmax(cf_read_out(pass, kind, row, 1), pass->settings->vocab);
+    for (; first + batch < count; first += batch)
+        cf_read_out(pass, kind, first, batch);
+    return cf_read_out(pass, kind, first, count - first) + (count - first - 1) * pass->settings->vocab;
 }
 
 /* sequence has room for the token that follows the prompt, which the MTP head's last row needs. */
 static void run_prompt(cf_pass *pass, const cf_inference *job, uint32_t *sequence, float *last_logits)
 {
     const size_t vocab = pass->settings->vocab;
-    const size_t batch = cf_ceil_div(job->count, cf_ceil_div(job->count, pass->batch_size));
+    const size_t batch = pass->schedule->prompt_batch(pass, job->count);
 
     for (size_t at = 0; at < job->count; at += batch) {
         const size_t count = cf_min(batch, job->count - at);
         const bool is_last = at + count == job->count;
+        const size_t drafts = count - is_last; /* the last row's next token is not one of those given */
         const float *logits = NULL;
 
         cf_advance(pass, sequence + at, at, count);
         if (job->wants_all_logits)
-            logits = read_out_all(pass, CF_STEP_LOGITS);
+            logits = read_out_all(pass, CF_STEP_LOGITS, count);
         if (is_last) {
             memcpy(last_logits, logits ? logits : cf_read_out(pass, CF_STEP_LOGITS, count - 1, 1),
                    vocab * sizeof(float));
@@ -101,10 +66,8 @@ static void run_prompt(cf_pass *pass, const cf_inference *job, uint32_t *sequenc
         }
         if (job->wants_drafts || job->speculates)
             cf_advance_draft(pass, sequence + at + 1, at, count);
-        pass->tokens -= is_last; /* that row's next token is not one of those given */
-        if (job->wants_drafts && pass->tokens)
-            read_out_all(pass, CF_STEP_DRAFT_LOGITS);
-        pass->tokens = count;
+        if (job->wants_drafts && drafts)
+            read_out_all(pass, CF_STEP_DRAFT_LOGITS, drafts);
     }
 }
 
@@ -116,46 +79,26 @@ bool cf_is_stop(const cf_inference *job, uint32_t token)
     return false;
 }
 
-/* Runs sequence[at] and the MTP head's draft of its successor together. Gives how many tokens that settles:
- * two if the main model agrees with the draft. Either way they are the main model's own choices. */
-static size_t speculate(cf_pass *pass, uint32_t *sequence, size_t at)
-{
-    const uint32_t draft = sequence[at + 1] = best_token(pass, CF_STEP_DRAFT_LOGITS, pass->tokens - 1);
-    const size_t vocab = pass->settings->vocab;
-
-    cf_advance(pass, sequence + at, at, 2);
-
-    const float *const logits = cf_read_out(pass, CF_STEP_LOGITS, 0, 2);
-    sequence[at + 1] = (uint32_t)cf_argmax(logits, vocab);
-    sequence[at + 2] = (uint32_t)cf_argmax(logits + vocab, vocab);
-
-    const size_t settled = sequence[at + 1] == draft ? 2 : 1;
-    if (settled == 1)
-        cf_rewind(pass);
-    cf_advance_draft(pass, sequence + at + 1, at, settled);
-    return settled;
-}
-
 static void continue_greedily(cf_pass *pass, const cf_inference *job, uint32_t *sequence, cf_inferred *result)
 {
     size_t settled = 1; /* of the added tokens; the model has yet to read the last */
 
     pass->observer.see = NULL;
-    pass->may_rewind = job->speculates;
     while (!cf_is_stop(job, result->added[result->added_count++]) && result->added_count < job->max_new) {
         const size_t at = job->count + settled - 1;
 
         if (result->added_count < settled)
             continue;
         if (job->speculates) {
-            const size_t gained = speculate(pass, sequence, at);
+            sequence[at + 1] = cf_best_token(pass, CF_STEP_DRAFT_LOGITS, pass->tokens - 1);
 
+            const size_t gained = pass->schedule->check_draft(pass, sequence, at);
             result->drafts++;
             result->accepted_drafts += gained - 1;
             settled += gained;
         } else {
             cf_advance(pass, sequence + at, at, 1);
-            sequence[job->count + settled++] = best_token(pass, CF_STEP_LOGITS, 0);
+            sequence[job->count + settled++] = cf_best_token(pass, CF_STEP_LOGITS, 0);
         }
     }
 }

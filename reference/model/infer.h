@@ -39,11 +39,6 @@ typedef struct {
     const float *values;
 } cf_step_rows;
 
-static inline cf_span cf_step_bytes(const cf_step_rows *step)
-{
-    return (cf_span){(const uint8_t *)step->values, step->rows * step->width * sizeof(float)};
-}
-
 typedef struct {
     void (*see)(void *arg, const cf_step_rows *step); /* or NULL */
     void *arg;
@@ -83,15 +78,6 @@ float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *mod
 
 /* Ties go to the lowest index. */
 size_t cf_argmax(const float *values, size_t count);
-
-typedef struct {
-    uint32_t id;
-    float logit;
-    double probability;
-} cf_candidate;
-
-/* Fills best with up to `most` tokens, likeliest first, and gives how many. */
-size_t cf_likeliest(const float *logits, size_t vocab, cf_candidate *best, size_t most);
 
 /* CMF §9's phi for each of the first `visits` layers: [visits][hidden], the mean of its output. */
 float *cf_mean_outputs(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,

@@ -44,6 +44,7 @@ typedef struct {
     cf_layer_kind kind;
     cf_weight mixer_norm, ffn_norm;
     cf_weight mixer_output_norm, ffn_output_norm; /* Gemma 2 */
+    uint64_t mixer_width; /* of the widest thing that the mixer computes for a token */
     cf_attention_weights attention;
     cf_delta_net_weights delta_net;
     cf_ffn ffn;

@@ -1,15 +1,17 @@
-/* Rotary position embedding: pair j of a head turns by position * frequency[j]. */
+/* Rotary position embedding: pair j of a head turns by position * frequency[j]. CMF §2 and
+ * P64 §6 name its settings. The formulas are those of transformers. */
 #include "reference/model/pass.h"
 
 #include <math.h>
 
+/* Only a fraction of each head turns: partial_rotary_factor. */
 static cf_rope plain_rope(cf_pass *pass, double theta, double fraction)
 {
     cf_rope rope = {.pairs = cf_rotary_dims(pass->settings->head_dim, fraction) / 2, .amplitude = 1};
 
     rope.frequencies = CF_NEW(pass->scope, double, rope.pairs);
-    rope.cos = CF_NEW(pass->scope, float, pass->batch_size *rope.pairs);
-    rope.sin = CF_NEW(pass->scope, float, pass->batch_size *rope.pairs);
+    rope.cos = cf_alloc(pass->scope, pass->batch_size * rope.pairs, cf_value_size(pass->math));
+    rope.sin = cf_alloc(pass->scope, pass->batch_size * rope.pairs, cf_value_size(pass->math));
     for (size_t j = 0; j < rope.pairs; j++)
         rope.frequencies[j] = pow(theta, -(double)j / (double)rope.pairs);
     return rope;
@@ -36,11 +38,13 @@ static void apply_yarn(const cf_settings *s, cf_rope *rope)
     rope->amplitude = s->yarn.amplitude;
 }
 
+/* Linear scaling divides every frequency alike. Llama 3 has a divisor for each, which GGUF stores as a
+ * tensor. */
 static cf_rope scaled_rope(cf_pass *pass, double fraction)
 {
     const cf_settings *const s = pass->settings;
     const cf_weight *const stored = &pass->model->rope_divisors;
-    const float *const divisors = stored->tensor ? cf_read_all(pass, stored) : NULL;
+    const void *const divisors = stored->tensor ? cf_read_all(pass, stored) : NULL;
     cf_rope rope = plain_rope(pass, s->rope.theta, fraction);
 
     if (s->yarn.factor)
@@ -48,14 +52,15 @@ static cf_rope scaled_rope(cf_pass *pass, double fraction)
     for (size_t j = 0; j < rope.pairs; j++) {
         rope.frequencies[j] /= s->rope.position_scale;
         if (divisors && j < stored->tensor->payload.cols)
-            rope.frequencies[j] /= divisors[j];
+            rope.frequencies[j] /= cf_get(pass->math, divisors, j);
         else if (j < s->rope.divisors.count)
             rope.frequencies[j] /= s->rope.divisors.items[j];
     }
     return rope;
 }
 
-/* Windowed layers that have a base of their own take no scaling. */
+/* §2: sliding layers use rope_local_base_freq and local_partial_rotary_factor. With a base of their own they
+ * take no scaling. */
 void cf_rope_prepare(cf_pass *pass)
 {
     const cf_settings *const s = pass->settings;
@@ -74,8 +79,8 @@ static void seek(const cf_pass *pass, const cf_rope *rope)
         for (size_t j = 0; j < rope->pairs; j++) {
             const double angle = (double)(pass->position + t) * rope->frequencies[j];
 
-            rope->cos[t * rope->pairs + j] = (float)(rope->amplitude * cos(angle));
-            rope->sin[t * rope->pairs + j] = (float)(rope->amplitude * sin(angle));
+            cf_set(pass->math, rope->cos, t * rope->pairs + j, rope->amplitude * cos(angle));
+            cf_set(pass->math, rope->sin, t * rope->pairs + j, rope->amplitude * sin(angle));
         }
 }
 
@@ -85,11 +90,8 @@ void cf_rope_seek(cf_pass *pass)
     seek(pass, &pass->local_rope);
 }
 
-void cf_rope_apply(const cf_pass *pass, float *x, size_t heads, cf_layer_kind kind)
+void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t heads)
 {
-    const cf_rope *const rope =
-        kind == CF_SLIDING_ATTENTION && pass->local_rope.pairs ? &pass->local_rope : &pass->global_rope;
-
     pass->math->rotate(pass->math,
                        &(cf_rotation){x, rope->cos, rope->sin, pass->tokens, heads, pass->settings->head_dim,
                                       rope->pairs, pass->settings->rope.pairing == CF_ROPE_ADJACENT});

@@ -7,10 +7,12 @@
 
 #define LEAST_ENERGY 1e-12
 
-/* With r = phi - mean and orthonormal rows B, |r - B'Br|^2 = |r|^2 - |Br|^2. */
+/* §9: E = |r - B'Br|^2 / |phi|^2. With r = phi - mean and orthonormal rows B, the numerator is |r|^2 -
+ * |Br|^2. */
 double cf_skill_error(const cmf_skill *skill, const float *phi, size_t hidden)
 {
-    double energy = 0, residue = 0;
+    double energy = 0;
+    double residue = 0;
 
     for (size_t i = 0; i < hidden; i++)
         energy += (double)phi[i] * phi[i];
@@ -31,7 +33,8 @@ double cf_skill_error(const cmf_skill *skill, const float *phi, size_t hidden)
 
 static int compare_fits(const void *left, const void *right)
 {
-    const cf_skill_fit *const a = left, *const b = right;
+    const cf_skill_fit *const a = left;
+    const cf_skill_fit *const b = right;
 
     if (a->error != b->error)
         return a->error < b->error ? -1 : 1;
@@ -43,7 +46,8 @@ cf_skill_fit *cf_route(cf_scope *scope, const cf_math *math, const cf_model *bac
 {
     const size_t hidden = backbone->settings.hidden;
     cf_skill_fit *fits = NULL;
-    size_t count = 0, visits = 0;
+    size_t count = 0;
+    size_t visits = 0;
 
     for (size_t i = 0; file && i < file->skill_count; i++)
         if (file->skills[i].is_routable) {

@@ -2,6 +2,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "kernels/math.h"
+#include "kernels/schedule.h"
+#include "producer/forward/ranking.h"
 #include "producer/write/p64.h"
 #include "reference/model/infer.h"
 #include "reference/model/routing.h"
@@ -16,6 +18,8 @@
     "'linear_conv_kernel_dim':4,'linear_num_key_heads':2,'linear_num_value_heads':4,"                        \
     "'linear_key_head_dim':8,'linear_value_head_dim':6,'num_loops':2,'mtp':{'num_layers':1},"                \
     "'moe':{'num_experts':4,'top_k':2,'moe_intermediate_size':12,'shared_expert_intermediate_size':8}"
+
+enum { VOCAB = 6 };
 
 static cf_model_request *hybrid(cf_scope *scope)
 {
@@ -36,47 +40,99 @@ static uint32_t *random_tokens(cf_scope *scope, uint64_t seed, size_t count, uin
     return tokens;
 }
 
-TEST(a_position_has_the_same_logits_however_the_prompt_is_batched)
+/* The reference's operations, on f32 values. */
+static cf_math with_schedule(const cf_pass_schedule *schedule)
 {
-    enum { ONE_BATCH = 400, TWO_BATCHES = 600, VOCAB = 6 };
-    const cf_model_request *const r = hybrid(scope);
-    const uint32_t *const tokens = random_tokens(scope, 1, TWO_BATCHES, VOCAB);
-    const float *const whole = cf_logits(scope, &r->math, r->model, tokens, TWO_BATCHES);
+    cf_math math = cf_reference_math();
 
-    assert_memory_equal(whole, cf_logits(scope, &r->math, r->model, tokens, ONE_BATCH),
-                        ONE_BATCH * VOCAB * sizeof(float));
-    assert_memory_equal(cf_draft_logits(scope, &r->math, r->model, tokens, TWO_BATCHES),
-                        cf_draft_logits(scope, &r->math, r->model, tokens, ONE_BATCH),
-                        (ONE_BATCH - 1) * VOCAB * sizeof(float));
-    assert_memory_equal(
-        whole + (TWO_BATCHES - 1) * VOCAB,
-        cf_infer(scope, &r->math, r->model, &(cf_inference){.tokens = tokens, .count = TWO_BATCHES})
-            .last_logits,
-        VOCAB * sizeof(float));
+    math.is_f64 = false;
+    math.schedule = schedule;
+    return math;
 }
 
+static void watch_batches(void *most_rows, const cf_step_rows *step)
+{
+    *(size_t *)most_rows = cf_max(*(size_t *)most_rows, step->rows);
+}
+
+static size_t largest_batch(const cf_model_request *r, const cf_math *math, const uint32_t *tokens,
+                            size_t count)
+{
+    size_t most_rows = 0;
+
+    cf_infer(r->scope, math, r->model,
+             &(cf_inference){tokens, count, {watch_batches, &most_rows}, .wants_all_logits = true});
+    return most_rows;
+}
+
+/* With the reference's operations on both sides, only the schedules differ, and so no bit may. The longest
+ * prompt takes three batches, and has caches long enough to share a block. */
+TEST(batches_and_shared_memory_give_the_bits_of_one_token_at_a_time)
+{
+    static const size_t counts[] = {2, 5, 513, 1301};
+    const cf_model_request *const r = hybrid(scope);
+    const cf_math batched = with_schedule(&cf_batched_schedule);
+    const cf_math plain = with_schedule(NULL);
+    const uint32_t *const tokens = random_tokens(scope, 1, 1301, VOCAB);
+
+    assert_int_equal(largest_batch(r, &r->math, tokens, 600), 1);
+    assert_int_equal(largest_batch(r, &batched, tokens, 600), 300);
+    for (size_t i = 0; i < CF_COUNT(counts); i++) {
+        const size_t count = counts[i];
+        const cf_inference job = {.tokens = tokens, .count = count};
+        const float *const expected = cf_logits(scope, &plain, r->model, tokens, count);
+
+        assert_memory_equal(expected, cf_logits(scope, &batched, r->model, tokens, count),
+                            count * VOCAB * sizeof(float));
+        assert_memory_equal(cf_draft_logits(scope, &plain, r->model, tokens, count),
+                            cf_draft_logits(scope, &batched, r->model, tokens, count),
+                            (count - 1) * VOCAB * sizeof(float));
+        assert_memory_equal(expected + (count - 1) * VOCAB,
+                            cf_infer(scope, &batched, r->model, &job).last_logits, VOCAB * sizeof(float));
+    }
+}
+
+TEST(the_fast_engine_follows_the_reference_from_batch_to_batch)
+{
+    enum { COUNT = 1301 };
+    const cf_model_request *const r = hybrid(scope);
+    const cf_math fast = cf_fast_math(2);
+    const uint32_t *const tokens = random_tokens(scope, 2, COUNT, VOCAB);
+    const float *const expected = cf_logits(scope, &r->math, r->model, tokens, COUNT);
+    const size_t size = (size_t)COUNT * VOCAB;
+
+    assert_within(expected, cf_logits(scope, &fast, r->model, tokens, COUNT), size,
+                  0.002 * cf_root_mean_square(expected, size), "the fast engine's logits");
+}
+
+/* The reference never takes a token back, so its counts of drafts also test the kernels' rewinding. */
 TEST(speculation_gives_the_greedy_tokens_with_either_engine)
 {
     const cf_model_request *const r = hybrid(scope);
     const cf_math engines[] = {cf_reference_math(), cf_fast_math(1)};
     const uint64_t stop = 4;
-    size_t drafts = 0, accepted = 0;
+    size_t drafts = 0;
+    size_t accepted = 0;
 
     for (uint64_t seed = 0; seed < 40; seed++) {
-        const cf_math *const math = &engines[seed % 2];
-        cf_inference job = {.tokens = random_tokens(scope, seed, 5, 6),
+        cf_inference job = {.tokens = random_tokens(scope, seed, 5, VOCAB),
                             .count = 1 + seed % 5,
                             .max_new = 1 + seed % 13,
                             .stops = &stop,
                             .stop_count = seed % 3 == 0};
-        const cf_inferred plain = cf_infer(scope, math, r->model, &job);
+        const cf_inferred plain = cf_infer(scope, &engines[seed % 2], r->model, &job);
+        cf_inferred results[CF_COUNT(engines)];
 
         job.speculates = true;
-        const cf_inferred fast = cf_infer(scope, math, r->model, &job);
-        assert_int_equal(fast.added_count, plain.added_count);
-        assert_memory_equal(fast.added, plain.added, plain.added_count * sizeof(uint32_t));
-        drafts += fast.drafts;
-        accepted += fast.accepted_drafts;
+        for (size_t e = 0; e < CF_COUNT(engines); e++) {
+            results[e] = cf_infer(scope, &engines[e], r->model, &job);
+            assert_int_equal(results[e].added_count, plain.added_count);
+            assert_memory_equal(results[e].added, plain.added, plain.added_count * sizeof(uint32_t));
+        }
+        assert_int_equal(results[1].drafts, results[0].drafts);
+        assert_int_equal(results[1].accepted_drafts, results[0].accepted_drafts);
+        drafts += results[0].drafts;
+        accepted += results[0].accepted_drafts;
     }
     assert_in_range(accepted, 10, drafts - 10);
 }
@@ -200,7 +256,8 @@ TEST(upstreams_pinned_p64_logits)
 TEST(rope_freqs_is_found_by_its_hash_and_divides_the_frequencies)
 {
     p64_parts parts = pinned_parts(scope);
-    const float *const plain = p64_logits(&parts, 1), *const scaled = p64_logits(&parts, 4);
+    const float *const plain = p64_logits(&parts, 1);
+    const float *const scaled = p64_logits(&parts, 4);
 
     *add_tensor(&parts, "rope_freqs.weight", 1, 0) = 4;
     parts.tensors[21].name = cf_sprintf(scope, "tensor.%016" PRIx64, parts.entries[21].name_hash);

@@ -43,11 +43,12 @@ static void attend_by_exponent(const slip *s, const cf_attention *job, size_t to
     const size_t own = (token * job->heads + head) * dim;
     float total = 0;
 
-    memset(job->out + own, 0, dim * sizeof(float));
+    memset(cf_floats(job->out) + own, 0, dim * sizeof(float));
     for (size_t j = 0; j < seen; j++) {
         scores[j] = 0;
         for (size_t i = 0; i < dim; i++)
-            scores[j] += job->queries[own + i] * job->keys[cached + j * job->kv_heads * dim + i] * job->scale;
+            scores[j] += cf_floats(job->queries)[own + i] *
+                         cf_floats(job->keys)[cached + j * job->kv_heads * dim + i] * job->scale;
     }
     s->exponent(scores, seen);
     for (size_t j = 0; j < seen; j++) {
@@ -55,10 +56,11 @@ static void attend_by_exponent(const slip *s, const cf_attention *job, size_t to
 
         total += weight;
         for (size_t i = 0; i < dim; i++)
-            job->out[own + i] += weight * job->values[cached + j * job->kv_heads * dim + i];
+            cf_floats(job->out)[own + i] +=
+                weight * cf_floats(job->values)[cached + j * job->kv_heads * dim + i];
     }
     for (size_t i = 0; i < dim; i++)
-        job->out[own + i] /= total;
+        cf_floats(job->out)[own + i] /= total;
 }
 
 static void attend(const cf_math *math, cf_scope *scope, const cf_attention *given)
@@ -98,7 +100,7 @@ static void drop_the_last_column(const slip *s, const cf_product *p)
 
         s->math.ops.decode(&s->math.ops, &last, p->weights, (row + 1) * cols - 1, 1);
         for (size_t t = 0; t < p->tokens; t++)
-            p->out[t * rows + row] -= last * p->x[(t + 1) * cols - 1];
+            cf_floats(p->out)[t * rows + row] -= last * cf_floats(p->x)[(t + 1) * cols - 1];
     }
 }
 
@@ -106,7 +108,8 @@ static void wrap_rows(const slip *s, const cf_product *p)
 {
     for (size_t t = 0; t < p->tokens; t++)
         for (size_t row = s->bound; row < p->weights->rows; row++)
-            p->out[t * p->weights->rows + row] = p->out[t * p->weights->rows + row - s->bound];
+            cf_floats(p->out)[t * p->weights->rows + row] =
+                cf_floats(p->out)[t * p->weights->rows + row - s->bound];
 }
 
 static bool overflows_f16(float x)
@@ -118,9 +121,9 @@ static void hold_in_f16(const slip *s, const cf_product *p)
 {
     (void)s;
     for (size_t i = 0; i < p->tokens * p->weights->cols; i++)
-        p->out[0] = overflows_f16(p->x[i]) ? NAN : p->out[0];
+        cf_floats(p->out)[0] = overflows_f16(cf_floats(p->x)[i]) ? NAN : cf_floats(p->out)[0];
     for (size_t i = 0; i < p->tokens * p->weights->rows; i++)
-        p->out[i] *= overflows_f16(p->out[i]) ? INFINITY : 1;
+        cf_floats(p->out)[i] *= overflows_f16(cf_floats(p->out)[i]) ? INFINITY : 1;
 }
 
 /* As a ratio of exponentials does. */
@@ -128,7 +131,7 @@ static void overflow_exp(const slip *s, const cf_product *p)
 {
     (void)s;
     for (size_t i = 0; i < p->tokens * p->weights->rows; i++)
-        p->out[i] = fabsf(p->out[i]) > 88 ? NAN : p->out[i];
+        cf_floats(p->out)[i] = fabsf(cf_floats(p->out)[i]) > 88 ? NAN : cf_floats(p->out)[i];
 }
 
 /* As a search for the greatest does that starts from zero, or from a small number. */
@@ -136,31 +139,31 @@ static void floor_logits(const slip *s, const cf_product *p)
 {
     for (size_t i = 0; p->weights->rows == s->r->model->settings.vocab && i < p->tokens * p->weights->rows;
          i++)
-        p->out[i] = fmaxf(p->out[i], 1e-3f);
+        cf_floats(p->out)[i] = fmaxf(cf_floats(p->out)[i], 1e-3f);
 }
 
 /* As scaling a group by its greatest value does. */
 static void divide_zeros(const slip *s, const cf_product *p)
 {
     (void)s;
-    if (p->x[0] == 0 && p->x[CF_GROUP - 1] == 0)
-        p->out[0] = NAN;
+    if (cf_floats(p->x)[0] == 0 && cf_floats(p->x)[CF_GROUP - 1] == 0)
+        cf_floats(p->out)[0] = NAN;
 }
 
 static void square_in_f16(const cf_math *math, const cf_normalisation *job)
 {
     ((const slip *)math)->r->math.normalise(math, job);
     for (size_t i = 0; i < job->rows * job->width; i++)
-        if (job->x != job->out && overflows_f16(job->x[i] * job->x[i]))
-            memset(job->out + i / job->width * job->width, 0, job->width * sizeof(float));
+        if (job->x != job->out && overflows_f16(cf_floats(job->x)[i] * cf_floats(job->x)[i]))
+            memset(cf_floats(job->out) + i / job->width * job->width, 0, job->width * sizeof(float));
 }
 
 /* Mistakes in attention. */
 
 static void rerun(const slip *s, cf_attention job, size_t token, size_t window)
 {
-    job.queries += token * job.heads * job.head_dim;
-    job.out += token * job.heads * job.head_dim;
+    job.queries = cf_floats(job.queries) + token * job.heads * job.head_dim;
+    job.out = cf_floats(job.out) + token * job.heads * job.head_dim;
     job.position += token;
     job.tokens = 1;
     job.window = window;
@@ -198,7 +201,7 @@ static void silence_late_channels(const slip *s, cf_attention *job)
 
     (void)s;
     for (size_t t = 1; t <= job->tokens; t++)
-        job->out[t * width - 1] = job->out[t * width - 2] = 0;
+        cf_floats(job->out)[t * width - 1] = cf_floats(job->out)[t * width - 2] = 0;
 }
 
 static void without_maximum(float *scores, size_t count)

@@ -13,8 +13,13 @@ void trial_everything(cf_scope *scope, cf_isa isa)
                                               trial_recurrence};
 
     for (size_t i = 0; i < CF_COUNT(trials); i++) {
-        trial t = {
-            cf_scope_new(scope), isa, cf_reference_math(), cf_isa_math(isa, 1), cf_isa_math(isa, 3), {i}, ""};
+        trial t = {cf_scope_new(scope),
+                   isa,
+                   cf_isa_math(cf_isa_at(CF_ISA_COUNT - 1), 1),
+                   cf_isa_math(isa, 1),
+                   cf_isa_math(isa, 3),
+                   {i},
+                   ""};
 
         trials[i](&t);
         cf_scope_free(t.scope);

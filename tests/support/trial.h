@@ -9,7 +9,8 @@
 typedef struct {
     cf_scope *scope;
     cf_isa isa;
-    cf_math reference, fast, threaded; /* fast has one thread, and threaded three */
+    cf_math reference;      /* its operations, on f32 values */
+    cf_math fast, threaded; /* fast has one thread, and threaded three */
     cf_random random;
     const char *subject; /* for the message of a failure */
 } trial;

@@ -11,7 +11,8 @@ static const float oddities[] = {0, -0.0f, 0x1p-149f, 0x1p-130f, 0x1p100f, -0x1p
 
 static void try_peaks(trial *t, size_t count, size_t run)
 {
-    float *const values = trial_floats(t, count, 1), *const got = trial_floats(t, count, 1);
+    float *const values = trial_floats(t, count, 1);
+    float *const got = trial_floats(t, count, 1);
     float *const expected = CF_NEW(t->scope, float, count);
 
     t->subject = cf_sprintf(t->scope, "peaks of %zu values in runs of %zu", count, run);
@@ -45,7 +46,8 @@ static void expect_alike(const trial *t, const cf_errors *expected, const cf_err
 static void try_errors(trial *t, size_t count, cf_bounds bounds, const float *oddity)
 {
     static const float shares[] = {0.3f, 0.2f, 0.3f, 0.3001f, 0.999999f, 0.9f, 1.00001f, 0.5f, 7, 2};
-    float *const a = trial_floats(t, count, 1), *const b = trial_floats(t, count, 1);
+    float *const a = trial_floats(t, count, 1);
+    float *const b = trial_floats(t, count, 1);
     cf_errors expected = {0}, got = {0};
 
     t->subject = cf_sprintf(t->scope, "errors of %zu values", count);
@@ -72,7 +74,8 @@ static void try_errors(trial *t, size_t count, cf_bounds bounds, const float *od
 /* Their squares are lost in f32. */
 static void try_tiny_errors(trial *t, size_t count)
 {
-    const float *const a = trial_floats(t, count, 1e-25f), *const b = trial_floats(t, count, 1e-25f);
+    const float *const a = trial_floats(t, count, 1e-25f);
+    const float *const b = trial_floats(t, count, 1e-25f);
     cf_errors expected = {0}, got = {0};
 
     t->subject = "tiny errors";

@@ -30,7 +30,7 @@ static void check_product(trial *t, const cf_product *product)
 
         const double floor = weights->dtype == &cmf_q8_2f ? largest_magnitude(row, cols) : 0;
         for (size_t token = 0; token < product->tokens; token++) {
-            const float *const x = product->x + token * cols;
+            const float *const x = cf_floats(product->x) + token * cols;
             double sum = 0, magnitude = 0, weight = 0, peak = 0;
 
             for (size_t c = 0; c < cols; c++) {
@@ -39,7 +39,7 @@ static void check_product(trial *t, const cf_product *product)
                 weight += fabsf(row[c]) + floor;
                 peak = fabsf(x[c]) > peak ? fabsf(x[c]) : peak;
             }
-            trial_expect_near(t, token * rows + r, sum, product->out[token * rows + r],
+            trial_expect_near(t, token * rows + r, sum, cf_floats(product->out)[token * rows + r],
                               (double)(cols + 64) * TRIAL_ROUNDING * magnitude + step * peak * weight);
         }
     }
@@ -59,7 +59,7 @@ static void try_product(trial *t, const cf_payload *weights, size_t tokens)
     const size_t precise = cf_random_below(&t->random, tokens + 1);
     float *const x = trial_floats(t, tokens * weights->cols, 3);
     const cf_product product = multiplied(t, &t->fast, weights, x, tokens, precise);
-    const float *const last = product.out + (tokens - 1) * weights->rows;
+    const float *const last = cf_floats(product.out) + (tokens - 1) * weights->rows;
     float *const last_x = x + (tokens - 1) * weights->cols;
 
     check_product(t, &product);
@@ -143,8 +143,8 @@ static double relative_error(trial *t, const cf_product *product)
 
         product->weights->dtype->decode(row, product->weights, r * cols, cols);
         for (size_t c = 0; c < cols; c++)
-            sum += (double)row[c] * product->x[token * cols + c];
-        errors += pow(product->out[token * rows + r] - sum, 2);
+            sum += (double)row[c] * cf_floats(product->x)[token * cols + c];
+        errors += pow(cf_floats(product->out)[token * rows + r] - sum, 2);
         sums += sum * sum;
     }
     return sqrt(errors / sums);
@@ -159,8 +159,8 @@ static void try_refining(trial *t, const cf_dtype *dtype)
         dtype->is_quantised && 8 * dtype->block_bytes < 3 * dtype->block_elements && dtype->block_bytes > 0;
 
     for (size_t tokens = 2; tokens <= 9; tokens += 7) {
-        float *const x = trial_floats(t, tokens * weights.cols, 1), *const last =
-                                                                        x + (tokens - 1) * weights.cols;
+        float *const x = trial_floats(t, tokens * weights.cols, 1);
+        float *const last = x + (tokens - 1) * weights.cols;
         cf_product product = {&weights, x, trial_floats(t, tokens * weights.rows, 1), tokens,
                               is_coarse ? 0 : tokens};
 

@@ -97,9 +97,10 @@ void trial_steps(trial *t)
         t->subject = cf_sprintf(t->scope, "normalise and rotate, width %zu", width);
         compare(t, normalise, &(cf_normalisation){NULL, NULL, trial_floats(t, width, 1), ROWS, width, 1e-3f},
                 ROWS * width, (double)width + 8, 2);
-        compare(t, rotate, &rotation, ROWS * width, 0, 0);
+        /* Each of two products of up to 1 is rounded, and their sum of up to 2 is rounded in both tables. */
+        compare(t, rotate, &rotation, ROWS * width, 3, 2);
         rotation.is_adjacent = true;
-        compare(t, rotate, &rotation, ROWS * width, 0, 0);
+        compare(t, rotate, &rotation, ROWS * width, 3, 2);
     }
 }
 

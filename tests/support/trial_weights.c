@@ -85,8 +85,8 @@ static void spoil(trial *t, const cf_payload *payload)
 static void try_decoding(trial *t, const cf_payload *payload)
 {
     const size_t elements = cf_payload_elements(payload);
-    float *const expected = CF_NEW(t->scope, float, elements), *const end =
-                                                                   trial_floats(t, elements, 1) + elements;
+    float *const expected = CF_NEW(t->scope, float, elements);
+    float *const end = trial_floats(t, elements, 1) + elements;
 
     payload->dtype->decode(expected, payload, 0, elements);
     for (int i = 0; i < 8; i++) {

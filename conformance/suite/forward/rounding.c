@@ -76,7 +76,7 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
     }
 }
 
-static void add(const cf_math *math, float *sum, const float *x, float factor, size_t count)
+static void add(const cf_math *math, void *sum, const void *x, float factor, size_t count)
 {
     noisy_math *const n = noise_of(math);
 
@@ -101,8 +101,8 @@ static void rotate(const cf_math *math, const cf_rotation *job)
         for (size_t i = j; i < job->tokens * job->pairs; i += job->pairs) {
             const float error = draw(n) * (float)last_angle * 0x1p-24f;
 
-            cosines[i] = job->cos[i] - error * job->sin[i];
-            sines[i] = job->sin[i] + error * job->cos[i];
+            cosines[i] = cf_floats(job->cos)[i] - error * cf_floats(job->sin)[i];
+            sines[i] = cf_floats(job->sin)[i] + error * cf_floats(job->cos)[i];
         }
     }
     turned.cos = cosines;
@@ -124,7 +124,7 @@ static double longest(const float *vectors, size_t count, size_t width)
 static void attend(const cf_math *math, cf_scope *scope, const cf_attention *job)
 {
     noisy_math *const n = noise_of(math);
-    const float *const keys = job->keys + job->position * job->kv_heads * job->head_dim;
+    const float *const keys = cf_floats(job->keys) + job->position * job->kv_heads * job->head_dim;
 
     n->has_overflowed |= n->arithmetic != CF_ARITHMETIC_F32 &&
                          longest(job->queries, job->tokens * job->heads, job->head_dim) *
