@@ -154,7 +154,8 @@ static int compare_members(const void *a, const void *b)
 
 static const cJSON **children_in_order(cf_scope *scope, const cJSON *parent, size_t *count)
 {
-    const cJSON **children = NULL, *child;
+    const cJSON **children = NULL;
+    const cJSON *child;
 
     *count = 0;
     cJSON_ArrayForEach (child, parent)

@@ -232,7 +232,8 @@ static void restore_signals(void *mask)
 static void publish(cf_output *const *outs, size_t count)
 {
     cf_scope *const uninterrupted = cf_scope_new(outs[0]->scope);
-    sigset_t all, *const before = CF_NEW(uninterrupted, sigset_t, 1);
+    sigset_t all;
+    sigset_t *const before = CF_NEW(uninterrupted, sigset_t, 1);
 
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, before);

@@ -66,7 +66,8 @@ bool cf_ends_with(const char *text, const char *suffix)
 
 char **cf_split(cf_scope *scope, const char *text, const char *separators, size_t *count)
 {
-    char **pieces = NULL, *rest = cf_sprintf(scope, "%s", text);
+    char **pieces = NULL;
+    char *rest = cf_sprintf(scope, "%s", text);
 
     *count = 0;
     for (char *piece; (piece = strsep(&rest, separators));) {

@@ -33,7 +33,8 @@ char *cf_tensor_shape_text(cf_scope *scope, const cf_tensor *tensor)
 
 static int compare_places(const void *left, const void *right)
 {
-    const cf_tensor *const a = *(const cf_tensor *const *)left, *const b = *(const cf_tensor *const *)right;
+    const cf_tensor *const a = *(const cf_tensor *const *)left;
+    const cf_tensor *const b = *(const cf_tensor *const *)right;
 
     if (a->offset != b->offset)
         return a->offset < b->offset ? -1 : 1;
@@ -56,7 +57,8 @@ cf_tensor **cf_tensors_by_offset(cf_scope *scope, const cf_tensors *tensors, siz
 
 static int compare_names(const void *left, const void *right)
 {
-    const cf_tensor *const a = *(const cf_tensor *const *)left, *const b = *(const cf_tensor *const *)right;
+    const cf_tensor *const a = *(const cf_tensor *const *)left;
+    const cf_tensor *const b = *(const cf_tensor *const *)right;
     const int order = strcmp(a->name, b->name);
 
     return order != 0 ? order : (a > b) - (a < b);

@@ -7,7 +7,8 @@ enum { BANDS_IN_A_SUM = 256 };
 
 static void add_magnitudes(const cf_encode_job *job, const cf_band *band)
 {
-    float *const total = (float *)job->plan + band->index / BANDS_IN_A_SUM, sum = *total;
+    float *const total = (float *)job->plan + band->index / BANDS_IN_A_SUM;
+    float sum = *total;
 
     for (uint64_t i = 0; i < band->count; i++)
         sum += fabsf(band->values[i]);

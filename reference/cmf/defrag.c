@@ -1,4 +1,5 @@
-/* §11 and §11.1: the shapes that must agree, whether or not a file has been cut down. */
+/* §11 and §11.1: pruning neurons or experts shows only as smaller shapes, with no feature bit. So the
+ * shapes that must agree are checked in every file (C36). */
 #include "base/text.h"
 #include "reference/cmf/parse.h"
 
@@ -24,9 +25,12 @@ static cf_place shape_of(const cf_tensor *tensor, const char *field)
     return cf_tensor_field(tensor, CMF_RECORD_DIMS, field);
 }
 
-/* Holds up_proj or down_proj to the first of its triple that is present: a skill file may lack some. */
+/* §11: a neuron is a row of gate_proj, a row of up_proj and a column of down_proj, so those counts are
+ * equal; and down_proj has hidden_size rows. Each is held to the first that is present, as a skill file
+ * may lack some. */
 static void check_projection(cf_scope *scope, cf_report *r, const cf_container *model,
-                             const cf_tensor *tensor, int role)
+                             const cf_tensor *tensor;
+                             const cf_tensor int role)
 {
     const char *const prefix = mlp_prefix(scope, tensor->name, roles[role]);
 
@@ -87,22 +91,29 @@ static void check_router(cf_scope *scope, cf_report *r, const cf_container *mode
         return;
 
     const expert_bank bank = survey_experts(&model->tensors, cf_sprintf(scope, "%sexperts.", prefix));
+    /* §11.1: the router has a row for each expert that is present, whatever num_experts says. */
     CF_REQUIRE(r, CMF_DEFRAG_ROUTER_ROWS, shape_of(router, "the router's number of rows"),
                router->payload.rows, CF_EQUAL_TO, bank.count);
     if (!bank.highest_tensor)
         return;
+    /* §11.1: the experts are numbered from 0 with no gap, and num_experts is their upper bound. */
     CF_REQUIRE(r, CMF_DEFRAG_EXPERTS_CONTIGUOUS,
                cf_tensor_field(bank.highest_tensor, 0, "the highest expert's number"), bank.highest, CF_BELOW,
                cf_min(bank.count, model->cmf->sizes.experts));
+    /* §2.2 advises all the gates, then all the ups, then all the downs (C30). Offsets in different shards
+     * do not compare. */
     CF_CHECK(r, CMF_MOE_ROLE_CONTIGUOUS, cf_tensor_field(router, 0, "experts"),
              model->shard_count > 0 || (bank.last[GATE] < bank.first[UP] && bank.last[UP] < bank.first[DOWN]),
              "this layer's experts do not lie role by role");
 }
 
+/* §11: a file that says it was pruned has no masks left, gives each layer's true width in kept_per_layer,
+ * and has the greatest of them as intermediate_size. */
 static void check_provenance(cf_report *r, const cf_container *model, const cJSON *defrag)
 {
     const cmf_file *const file = model->cmf;
-    const cJSON *const listed = cf_json_get(defrag, "kept_per_layer"), *kept;
+    const cJSON *const listed = cf_json_get(defrag, "kept_per_layer");
+    const cJSON *kept;
     uint64_t layer = 0, widest = 0;
 
     CF_CHECK(r, CMF_DEFRAG_NO_MASKS, cf_at(CMF_ENVELOPE_LENGTH(CMF_MASKS), "masks_len"),

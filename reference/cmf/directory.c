@@ -1,4 +1,5 @@
-/* §3: the directory, record by record. */
+/* §3: the directory, which alone says what the data section holds.
+ *   u64 count, u64 pool_off, count records of 56 bytes, and at pool_off the names */
 #include "base/text.h"
 #include "reference/cmf/parse.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     uint64_t name_bytes; /* read so far */
 } directory;
 
+/* A name is name_len bytes, name_off into the pool, with no terminator. §1.2 has readers refuse bad UTF-8. */
 static void read_name(directory *d, cf_tensor *tensor, const uint8_t *record)
 {
     cf_report *const r = d->p->report;
@@ -33,6 +35,7 @@ static void read_name(directory *d, cf_tensor *tensor, const uint8_t *record)
              "the name is empty, or holds a NUL");
 }
 
+/* §1.2: at most six dimensions. §3: the unused ones are zero (C13). The last in use varies fastest. */
 static bool read_shape(const directory *d, cf_tensor *tensor, const uint8_t *record)
 {
     cf_report *const r = d->p->report;
@@ -60,6 +63,7 @@ static const char *later_dtype(uint32_t id)
     return id - (CMF_Q2TP + 1) < CF_COUNT(names) ? names[id - (CMF_Q2TP + 1)] : "";
 }
 
+/* §1.2: an unknown dtype is refused. §3.2 keeps vectors, and tensors of under 32 elements, in f16 (C3). */
 static void check_dtype(const directory *d, const cf_tensor *tensor)
 {
     cf_report *const r = d->p->report;
@@ -77,6 +81,9 @@ static void check_dtype(const directory *d, const cf_tensor *tensor)
                  "a 1-D or very small tensor is %s, not f16", dtype->name);
 }
 
+/* §3:
+ *    0  u32 name_off    6  u8 dtype    8  u32 shape[6]                40  u64 nbytes
+ *    4  u16 name_len    7  u8 ndim    32  u64 off, within the data    48  u64 hash */
 static void read_record(directory *d, cf_tensor *tensor)
 {
     cf_report *const r = d->p->report;
@@ -94,15 +101,18 @@ static void read_record(directory *d, cf_tensor *tensor)
         tensor->payload.dtype = cf_parser_dtype(d->p, tensor->dtype_id);
         check_dtype(d, tensor);
     }
+    /* §4, C16: each tensor starts on a multiple of 64. */
     CF_REQUIRE(r, CMF_TENSOR_ALIGNED, cf_tensor_field(tensor, CMF_RECORD_OFFSET, "off"), within.offset,
                CF_MULTIPLE_OF, CMF_TENSOR_ALIGNMENT);
-    /* The data section may itself end past the file. What is left of it is still worth checking. */
+    /* §1.2: it ends within data_len. The data section may itself end past the file, and what is left of it
+     * is still worth checking. */
     tensor->is_in_file =
         CF_REQUIRE(r, CMF_TENSOR_BOUNDS, cf_tensor_field(tensor, CMF_RECORD_OFFSET, "off + nbytes"),
                    cf_range_end(within), CF_AT_MOST, data.size) &&
         cf_range_end(cf_tensor_range(tensor)) <= d->p->bytes.size;
 }
 
+/* No name is used twice (C10), and feature bit 2 goes with the dtypes that §1.1 gives it (C4). */
 static void check_tensor_set(const directory *d, const cf_tensors *tensors)
 {
     cf_report *const r = d->p->report;
@@ -110,7 +120,8 @@ static void check_tensor_set(const directory *d, const cf_tensors *tensors)
     bool needs_bit = false, allows_bit = false;
 
     for (size_t i = 0; i < tensors->count; i++) {
-        const cf_tensor *const tensor = tensors->by_name[i], *const earlier = tensors->by_name[i - (i > 0)];
+        const cf_tensor *const tensor = tensors->by_name[i];
+        const cf_tensor *const earlier = tensors->by_name[i - (i > 0)];
 
         needs_bit |= tensor->dtype_id == CMF_VBIT || tensor->dtype_id == CMF_Q8_2F;
         allows_bit |= needs_bit || tensor->dtype_id == CMF_VBIT_RO;
@@ -125,6 +136,7 @@ static void check_tensor_set(const directory *d, const cf_tensors *tensors)
              "feature bit 2 (QUANT_2F) is set, but no tensor is q8_2f or vbit");
 }
 
+/* Bounds the count before anything is allocated: the records fit the section, and the pool follows them. */
 static bool read_head(directory *d, uint64_t *count)
 {
     cf_report *const r = d->p->report;

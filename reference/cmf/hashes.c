@@ -1,4 +1,8 @@
-/* §8.1: the chain of hashes, from the envelope down to each tensor. */
+/* §8.1: the chain of hashes.
+ *   the envelope has those of the header and the directory
+ *   the header has those of the masks, the vocab and the index
+ *   the directory has that of each tensor (§3)
+ * Nothing covers the envelope itself. */
 #include "reference/cmf/parse.h"
 
 #include <stdlib.h>
@@ -17,6 +21,7 @@ bool cmf_parse_hash(const char *text, uint64_t *hash)
     return digits > 0 && digits <= 16 && text[digits] == '\0';
 }
 
+/* A hash of zero means that the writer stored none. */
 static void check_envelope_hash(cf_parser *p, const cmf_file *file, cmf_section section, uint64_t field)
 {
     const uint64_t stored = cf_load_u64(p->bytes.data + field);
@@ -29,8 +34,8 @@ static void check_envelope_hash(cf_parser *p, const cmf_file *file, cmf_section 
         file->contents[section].size == 0)
         return;
 
-    const uint64_t found = cf_hash64(p->reading->ops, file->contents[section]),
-                   last = cf_range_end(range) - 1;
+    const uint64_t found = cf_hash64(p->reading->ops, file->contents[section]);
+    const uint64_t last = cf_range_end(range) - 1;
     if (found != stored)
         cf_parser_mark_damaged(p, range);
     if (section == CMF_HEADER)
@@ -41,10 +46,13 @@ static void check_envelope_hash(cf_parser *p, const cmf_file *file, cmf_section 
                  found, "the envelope", stored);
 }
 
+/* These are strings of hexadecimal, since a JSON number cannot hold 64 bits. C15 gives their keys and
+ * spelling, and C14 lets zero mean absent here too. */
 static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section section, const cJSON *hashes)
 {
     cf_report *const r = p->report;
-    const char *const name = cmf_section_names[section], *const text = cf_json_text(hashes, name);
+    const char *const name = cmf_section_names[section];
+    const char *const text = cf_json_text(hashes, name);
     const cf_range range = file->sections[section];
     const cf_place at = cmf_in(file, CMF_HEADER, "section_hashes");
     const bool has_hash = cf_json_get(hashes, name);
@@ -71,6 +79,7 @@ static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section s
              cf_range_end(range) - 1, name, found, "the header", stored);
 }
 
+/* A tensor's hash is never absent: zero is a value like any other (C14). */
 static void check_tensor_hashes(cf_parser *p)
 {
     const cf_tensors *const tensors = &p->container->tensors;

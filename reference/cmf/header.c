@@ -1,4 +1,5 @@
-/* §2 and §6.1: the JSON header. */
+/* §2 and §6.1: the JSON header. The spec shows an example and no schema, so C21 says which keys are
+ * required. Keys that are not listed here are passed over (§1.1), and null means absent (C25). */
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/parse.h"
@@ -11,6 +12,7 @@ typedef struct {
     bool is_expected;
 } member;
 
+/* §2: the header's own keys, and those of `arch` besides the sizes. */
 static const member root_members[] = {{"format", TEXT, false},
                                       {"version", WHOLE, true},
                                       {"quant_type", TEXT, true},
@@ -33,14 +35,17 @@ static const member arch_members[] = {{"arch_name", TEXT, true},
                                       {"mtp", OBJECT, false},
                                       {"moe", OBJECT, false},
                                       {0}};
+/* §2.1: the head for multi-token prediction. */
 static const member mtp_members[] = {
     {"num_layers", WHOLE, true}, {"share_lm_head", TRUTH, false}, {"share_embed", TRUTH, false}, {0}};
+/* §2.2: the mixture of experts. */
 static const member moe_members[] = {{"num_experts", WHOLE, true},
                                      {"top_k", WHOLE, true},
                                      {"moe_intermediate_size", WHOLE, true},
                                      {"norm_topk_prob", TRUTH, false},
                                      {"shared_expert_intermediate_size", WHOLE, false},
                                      {0}};
+/* §6.1: tokenizer_config. */
 static const member chat_members[] = {{"chat_template", TEXT, false},
                                       {"eos_token_ids", WHOLES, false},
                                       {"bos_token_id", WHOLE, false},
@@ -62,6 +67,7 @@ static bool is_of_kind(const cJSON *value, kind wanted)
     return value->type & json_types[wanted];
 }
 
+/* Each listed key that is present has its type, and each that upstream's reader needs is present. */
 static void check_members(const cf_parser *p, const cmf_file *file, const cJSON *object,
                           const member *members)
 {
@@ -90,6 +96,7 @@ static bool is_one_of(const char *text, const char *const *choices)
     return text && *choices;
 }
 
+/* C21: the seven sizes that every header has. Masks and skills cannot be laid out without them. */
 static void read_sizes(const cf_parser *p, cmf_file *file)
 {
     cmf_sizes *const sizes = &file->sizes;
@@ -111,11 +118,13 @@ static void read_sizes(const cf_parser *p, cmf_file *file)
     sizes->experts = cf_json_uint(cf_json_get(file->arch, "moe"), "num_experts", 0);
 }
 
+/* §2, C24: one known tag for each layer. */
 static void check_layer_types(const cf_parser *p, const cmf_file *file)
 {
     static const char *const known[] = {
         "FullAttention", "LinearAttention", "SlidingAttention", "ShortConv", "Kda", NULL};
-    const cJSON *const types = cf_json_get(file->arch, "layer_types"), *type;
+    const cJSON *const types = cf_json_get(file->arch, "layer_types");
+    const cJSON *type;
     uint64_t count = 0;
 
     if (!cJSON_IsArray(types) || !file->has_sizes)
@@ -142,10 +151,12 @@ static void check_arch(const cf_parser *p, cmf_file *file)
     check_members(p, file, cf_json_get(file->arch, "mtp"), mtp_members);
     check_members(p, file, cf_json_get(file->arch, "moe"), moe_members);
     check_layer_types(p, file);
+    /* §2, C22: whether a norm multiplies by w or by 1 + w. A wrong guess spoils every layer, silently. */
     if (CF_CHECK(p->report, CMF_HEADER_NORM_STYLE_ABSENT, style_at, style,
                  "arch has no norm_style, so qwen is assumed"))
         CF_CHECK(p->report, CMF_HEADER_NORM_STYLE, style_at, is_one_of(cJSON_GetStringValue(style), styles),
                  "norm_style is %.80s, but must be \"qwen\" or \"gemma\"", cf_json_print(p->scope, style));
+    /* §12 names one pipeline. Others are known by the recipe in their provenance. */
     file->is_pipeline =
         is_one_of(cf_json_text(file->arch, "arch_name"), (const char *[]){CMF_LUMINA_PIPELINE, NULL}) ||
         (cf_json_text(cf_json_get(file->header, "provenance"), "pipeline") &&
@@ -168,11 +179,14 @@ static void check_root(const cf_parser *p, const cmf_file *file)
              !format || strcmp(format, "cmf") == 0, "format is \"%.80s\", but should be \"cmf\"", format);
     CF_REQUIRE(p->report, CMF_HEADER_IDENTITY, cmf_in(file, CMF_HEADER, "the header's version"),
                cf_json_uint(file->header, "version", CMF_VERSION), CF_EQUAL_TO, CMF_VERSION);
+    /* C23: this is only a label, since each tensor has its own dtype; yet upstream refuses one that it
+     * lacks. */
     CF_CHECK(p->report, CMF_HEADER_QUANT_TYPE, cmf_in(file, CMF_HEADER, "quant_type"),
              !quant_type || is_one_of(quant_type, quant_types),
              "upstream's reader does not know quant_type \"%.80s\"", quant_type);
 }
 
+/* §2, C25: the whole section is one JSON object, in UTF-8. NULL if it is not. */
 static const cJSON *parse_header(const cf_parser *p, const cmf_file *file)
 {
     const cf_span text = file->contents[CMF_HEADER];
@@ -195,6 +209,7 @@ static const cJSON *parse_header(const cf_parser *p, const cmf_file *file)
 
 void cmf_read_header(cf_parser *p, cmf_file *file)
 {
+    /* A section that is out of bounds has been reported already. */
     if (file->contents[CMF_HEADER].size != file->sections[CMF_HEADER].size ||
         !(file->header = parse_header(p, file)))
         return;

@@ -1,4 +1,6 @@
-/* §7: the sparse index. Nothing executes it, so it is checked and not kept. */
+/* §7: the sparse index, which repeats the masks as lists. Nothing executes it, so it is checked and not
+ * kept.
+ *   u32 n_entries, u32 zero, and the entries */
 #include "base/limits.h"
 #include "reference/cmf/mask_bits.h"
 
@@ -43,6 +45,7 @@ static bool lists_the_active(index_list list, cmf_bits bits, uint64_t row, uint6
     return listed == list.count;
 }
 
+/* An entry lists just the heads that its mask keeps, and the groups of 32 neurons in which it keeps any. */
 static void compare_with_mask(index_reader *x, const uint8_t *entry, cf_place at, index_list groups,
                               index_list heads)
 {
@@ -62,7 +65,9 @@ static void compare_with_mask(index_reader *x, const uint8_t *entry, cf_place at
              "the index entry for layer %" PRIu32 " disagrees with mask %.80s", layer, mask->name);
 }
 
-/* Gives where the next entry starts, or 0 if this one is cut short. */
+/* Gives where the next entry starts, or 0 if this one is cut short.
+ *   u32 task_id, layer_idx, n_groups, n_heads; u16 groups[n_groups]; u8 heads[n_heads]
+ * Both lists are sorted, and zeros pad the entry to a multiple of 4. */
 static uint64_t check_entry(index_reader *x, uint64_t start)
 {
     cf_report *const r = x->p->report;
@@ -74,10 +79,10 @@ static uint64_t check_entry(index_reader *x, uint64_t start)
         return 0;
 
     const uint8_t *const entry = section.data + start;
-    const uint64_t group_count = cf_load_u32(entry + ENTRY_GROUPS),
-                   head_count = cf_load_u32(entry + ENTRY_HEADS);
-    const uint64_t lists_end = start + CMF_INDEX_ENTRY_HEAD + 2 * group_count + head_count,
-                   end = cf_round_up(lists_end, 4);
+    const uint64_t group_count = cf_load_u32(entry + ENTRY_GROUPS);
+    const uint64_t head_count = cf_load_u32(entry + ENTRY_HEADS);
+    const uint64_t lists_end = start + CMF_INDEX_ENTRY_HEAD + 2 * group_count + head_count;
+    const uint64_t end = cf_round_up(lists_end, 4);
     if (!CF_REQUIRE(r, CMF_INDEX_BOUNDS, at, end, CF_AT_MOST, section.size))
         return 0;
 
@@ -97,6 +102,7 @@ void cmf_check_index(cf_parser *p, const cmf_file *file)
     const cf_span section = file->contents[CMF_INDEX];
     const cf_place length_at = cf_at(CMF_ENVELOPE_LENGTH(CMF_INDEX), "index_len");
 
+    /* Writers are advised to leave it out (C30), so most files stop here. */
     if (CF_CHECK(p->report, CMF_INDEX_DEPRECATED, length_at, section.size == 0,
                  "the file has a sparse index, which is deprecated") ||
         !CF_REQUIRE(p->report, CMF_INDEX_BOUNDS, length_at, section.size, CF_AT_LEAST, CMF_INDEX_ENTRIES))

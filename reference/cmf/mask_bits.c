@@ -1,3 +1,4 @@
+/* §5: what a mask's bits may say. Element i is bit i % 8 of byte i / 8, and a set bit keeps it active. */
 #include "reference/cmf/mask_bits.h"
 
 #include "base/text.h"
@@ -17,6 +18,7 @@ static uint64_t offset_of(const cf_parser *p, cmf_bits bits, uint64_t row)
     return (uint64_t)(bits.data - p->bytes.data) + row * cf_ceil_div(bits.width, 8);
 }
 
+/* The bits that pad a row are zero, or a count of set bits would include things that do not exist (C29). */
 static void check_tail(const cf_parser *p, const cmf_mask *mask, cmf_bits bits, const char *field)
 {
     for (uint64_t row = 0; bits.width % 8 != 0 && row < bits.rows; row++) {
@@ -48,6 +50,8 @@ void cmf_check_mask_bits(const cf_parser *p, const cmf_mask *mask)
     check_tail(p, mask, mask->experts, "experts");
     /* A layer has at least one tensor, so there are no more real layers than tensors. */
     for (uint64_t layer = 0; layer < cf_min(mask->gates.width, p->container->tensors.count); layer++) {
+        /* A layer that is switched off needs nothing. One that is on needs a head, a neuron and an expert,
+         * where it has such things. */
         if (!cmf_bit(mask->gates, 0, layer))
             continue;
         CF_CHECK(p->report, CMF_MASK_LIVE_LAYER, cf_at(offset_of(p, mask->heads, layer), "heads"),
@@ -74,8 +78,8 @@ const char **cmf_sorted_mask_names(cf_scope *scope, const cmf_file *file)
 
 static int compare_tasks(const void *left, const void *right)
 {
-    const uint64_t a = (*(const cmf_mask *const *)left)->task_id,
-                   b = (*(const cmf_mask *const *)right)->task_id;
+    const uint64_t a = (*(const cmf_mask *const *)left)->task_id;
+    const uint64_t b = (*(const cmf_mask *const *)right)->task_id;
     return (a > b) - (a < b);
 }
 

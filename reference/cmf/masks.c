@@ -1,4 +1,5 @@
-/* §5: the masks section, its metadata, and where each mask's rows lie. */
+/* §5: the masks section, its metadata, and where each mask's rows lie.
+ *   u32 n_masks, u32 meta_len, meta_len bytes of JSON (§5.1), and a blob of bits for each mask */
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/mask_bits.h"
@@ -17,6 +18,7 @@ static cf_place in_meta(const mask_reader *m, const char *field)
     return cf_at(m->offset + CMF_MASKS_META, field);
 }
 
+/* NULL unless the JSON fits the section, and has a list of masks. */
 static const cJSON *read_meta(mask_reader *m)
 {
     cf_report *const r = m->p->report;
@@ -53,6 +55,7 @@ static bool has_known_priority(const cJSON *record)
     return priority && cf_texts_contain(priorities, CF_COUNT(priorities), priority);
 }
 
+/* §5.1: the keys that describe a mask, and do not locate it. */
 static void read_description(const mask_reader *m, cmf_mask *mask)
 {
     cf_report *const r = m->p->report;
@@ -65,13 +68,18 @@ static void read_description(const mask_reader *m, cmf_mask *mask)
             has_known_priority(mask->meta),
         "mask %.80s should have a 32-bit task_id, a sparsity, and a priority of Fallback, Normal or Primary",
         mask->name);
+    /* A quality is either a measurement or null. A bare claim is not allowed. */
     mask->is_measured = cf_json_text(quality, "metric") && cJSON_IsNumber(cf_json_get(quality, "value"));
     CF_CHECK(r, CMF_MASK_QUALITY, in_meta(m, "quality"), !quality || mask->is_measured,
              "the quality of mask %.80s must be null, or a measurement with a metric and a value",
              mask->name);
 }
 
-/* Ruling C6: the blob's length tells whether the neurons have a row for each layer or for each visit. */
+/* §5: a blob has no header. It is four arrays of bits, sized by `arch`, with each row padded to a byte:
+ *   neurons   num_layers rows of intermediate_size
+ *   heads     num_layers rows of num_attention_heads
+ *   gates     one row of num_layers
+ *   experts   num_layers rows of num_experts, if the mask has_expert_fields */
 static bool lay_out_rows(const mask_reader *m, cmf_mask *mask, cf_range blob)
 {
     cf_report *const r = m->p->report;
@@ -89,6 +97,7 @@ static bool lay_out_rows(const mask_reader *m, cmf_mask *mask, cf_range blob)
 
     const uint64_t rest =
         cf_add(cmf_bits_size(mask->heads), cf_add(cmf_bits_size(mask->gates), cmf_bits_size(mask->experts)));
+    /* C6: in a looped model the neurons may have a row for each visit to a layer. Only the length tells. */
     if (blob.size != cf_add(cmf_bits_size(mask->neurons), rest))
         mask->neurons.rows = cf_mul(sizes->layers, sizes->loops);
     if (!CF_REQUIRE(r, CMF_MASK_BLOB_SIZE, in_meta(m, "a mask's blob_len"), blob.size, CF_EQUAL_TO,
@@ -104,6 +113,8 @@ static bool lay_out_rows(const mask_reader *m, cmf_mask *mask, cf_range blob)
     return true;
 }
 
+/* §5.1: blob_off counts from the start of the section. §5: it is a multiple of 8 (C29). False if the
+ * mask's rows cannot be read. */
 static bool read_mask(const mask_reader *m, const cJSON *record, cmf_mask *mask, cf_range *blob)
 {
     cf_report *const r = m->p->report;
@@ -129,20 +140,24 @@ typedef struct {
 
 static int compare_blobs(const void *left, const void *right)
 {
-    const placed_mask *const a = left, *const b = right;
+    const placed_mask *const a = left;
+    const placed_mask *const b = right;
 
     if (a->blob.offset != b->blob.offset)
         return a->blob.offset < b->blob.offset ? -1 : 1;
     return (a->mask > b->mask) - (a->mask < b->mask);
 }
 
+/* Blobs follow the metadata and each other without overlap. The bits of each distinct one are checked
+ * once. */
 static void check_blobs(const mask_reader *m, placed_mask *placed, size_t count)
 {
     uint64_t reached = m->meta_end, read = 0;
 
     qsort(placed, count, sizeof *placed, compare_blobs);
     for (size_t i = 0; i < count; i++) {
-        const placed_mask *const own = &placed[i], *const earlier = &placed[i - (i > 0)];
+        const placed_mask *const own = &placed[i];
+        const placed_mask *const earlier = &placed[i - (i > 0)];
 
         CF_REQUIRE(m->p->report, CMF_MASK_BLOB_OVERLAP, in_meta(m, "a mask's blob_off"), own->blob.offset,
                    CF_AT_LEAST, reached);
@@ -156,6 +171,7 @@ static void check_blobs(const mask_reader *m, placed_mask *placed, size_t count)
     }
 }
 
+/* §5.1: a runtime picks a mask by name, the index (§7) by task_id, and default_task names one. */
 static void check_names(const mask_reader *m, const cJSON *meta)
 {
     cf_report *const r = m->p->report;
@@ -185,8 +201,10 @@ void cmf_read_masks(cf_parser *p, cmf_file *file)
     if (!meta)
         return;
 
-    const cJSON *const records = cf_json_get(meta, "masks"), *record;
+    const cJSON *const records = cf_json_get(meta, "masks");
+    const cJSON *record;
     const size_t count = (size_t)cJSON_GetArraySize(records);
+    /* The number of masks is stored twice: in binary, and as the length of the list. */
     if (!CF_REQUIRE(p->report, CMF_MASK_COUNT, cf_at(m.offset + CMF_MASKS_COUNT, "n_masks"),
                     cf_load_u32(m.section.data + CMF_MASKS_COUNT), CF_EQUAL_TO, count))
         return;

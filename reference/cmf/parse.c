@@ -1,3 +1,8 @@
+/* Reads a CMF file. "§" is a section of the CMF v2 specification. Rulings (C1 and so on) settle what the
+ * text leaves open: see docs/rulings.md.
+ *   envelope, JSON header, directory, data, [masks], [vocab], [index]
+ * That is the usual order, but only the envelope says where a section is (§1). §1.2 lists the few faults
+ * that every reader has to refuse; the other checks hold the writer to the rest of the text. */
 #include "reference/cmf/parse.h"
 
 #include "base/limits.h"
@@ -46,8 +51,10 @@ void cmf_parse(cf_parser *p)
     cmf_read_skills(p, file);
     cmf_read_shard_block(p, file);
     check_vocab(p, file);
+    /* A shard has only some of the tensors, so these checks wait for its set (§10). */
     if (cf_parser_is_clean(p) && file->shard_count <= 1)
         cmf_check_whole_model(p->scope, p->report, p->container);
+    /* §1.2, C34: opening a file checks no hash. */
     if (p->reading->depth != CF_DEPTH_VERIFY)
         return;
     cmf_check_hashes(p, file);

@@ -1,4 +1,5 @@
-/* §12: pipeline containers. */
+/* §12: pipeline containers, which hold several networks. Each has a prefix for its tensors' names, and its
+ * configuration as JSON in a u8 tensor (C1). */
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/parse.h"
@@ -31,6 +32,7 @@ void cmf_check_pipeline(cf_scope *scope, cf_report *report, const cf_container *
 
     CF_RAISE(report, CMF_PIPELINE_INSPECTABLE, cmf_in(file, CMF_HEADER, "arch_name"),
              "this is a pipeline container: its networks were not checked against their configurations");
+    /* The spec lists the components of one pipeline only. */
     if (!name || strcmp(name, CMF_LUMINA_PIPELINE) != 0)
         return;
     for (size_t i = 0; i < model->tensors.count; i++)

@@ -1,4 +1,5 @@
-/* §4 and §9: how sections and tensors lie among each other, and the payloads, each range of bytes once. */
+/* §4 and §9: how sections and tensors lie among each other. The spec says nothing of overlaps, so C9 does.
+ * Payloads are checked here, in order of offset, so that shared bytes are not read again and again. */
 #include "base/limits.h"
 #include "reference/cmf/parse.h"
 
@@ -13,6 +14,7 @@ static cf_section occupant(const cmf_file *file, cmf_section section)
         cmf_section_names[section], {file->sections[section].offset, file->contents[section].size}, false};
 }
 
+/* C9: a section shares no byte with an earlier one, or with a tensor. */
 static void check_section(const cf_parser *p, const cmf_file *file, cmf_section section)
 {
     const cf_tensors *const tensors = &p->container->tensors;
@@ -29,12 +31,13 @@ static void check_section(const cf_parser *p, const cmf_file *file, cmf_section 
         is_apart = CF_CHECK(p->report, CMF_SECTION_OVERLAP, cf_tensor_field(t, CMF_RECORD_OFFSET, "off"),
                             !t->is_in_file || !cf_ranges_overlap(own.range, cf_tensor_range(t)),
                             "its bytes overlap the %s", own.name);
+    /* C17: tensors appended at the file's end (§9) stretch the data range over the sections before them. */
     CF_CHECK(p->report, CMF_SECTION_INSIDE_DATA, at,
              !is_apart || !cf_ranges_overlap(own.range, file->sections[CMF_DATA]),
              "the %s lies inside the data range, as after an append", own.name);
 }
 
-static bool is_twin(const cf_tensor *a, const cf_tensor *b)
+static bool has_same_layout(const cf_tensor *a, const cf_tensor *b)
 {
     return a->payload.dtype == b->payload.dtype && a->rank == b->rank &&
            memcmp(a->dims, b->dims, sizeof a->dims) == 0;
@@ -54,7 +57,7 @@ static void check_sharer(cf_parser *p, walk *w, cf_tensor *tensor)
         tensor->offset == w->previous->offset && tensor->payload.size == w->previous->payload.size;
     const uint64_t allowance = p->bytes.size + CF_MAX_SHARED_BYTES;
 
-    if (is_same_range && is_twin(tensor, w->previous)) {
+    if (is_same_range && has_same_layout(tensor, w->previous)) {
         CF_RAISE(p->report, CMF_TENSOR_SHARED, at, "it has the same bytes as %.200s", w->previous->name);
         tensor->payload = w->previous->payload;
         tensor->is_alias = true;
@@ -79,6 +82,7 @@ static void check_sharer(cf_parser *p, walk *w, cf_tensor *tensor)
     tensor->is_in_file = !tensor->is_alias || tensor->offset % 8 == 0;
 }
 
+/* In order of offset, a tensor shares bytes exactly when it starts before the farthest end so far. */
 void cmf_check_placement(cf_parser *p, const cmf_file *file)
 {
     cf_scope *const scratch = cf_scope_new(p->scope);
@@ -110,6 +114,7 @@ typedef struct {
     uint64_t reached, first_stale, stale_gaps;
 } sweep;
 
+/* Passes the gap before a range that is in use, and the range. */
 static void sweep_to(const cf_parser *p, sweep *s, cf_range next)
 {
     const uint64_t gap = next.offset > s->reached ? next.offset - s->reached : 0;
@@ -137,6 +142,8 @@ static void sweep_sections(const cf_parser *p, const cmf_file *file, sweep *s, u
     }
 }
 
+/* §4 pads with zeros, but an append (§9) leaves the old header and directory behind. So bytes that nothing
+ * refers to are only noted (C18). */
 void cmf_check_dead_bytes(cf_parser *p, const cmf_file *file)
 {
     cf_scope *const scratch = cf_scope_new(p->scope);

@@ -1,4 +1,5 @@
-/* §10: a model in several files. */
+/* §10: a model in several files, named BASE-00001-of-0000N.cmf and so on. Each is a valid CMF file with
+ * its own tensors and hashes, and the model's directory is all of theirs together. */
 #include "base/file.h"
 #include "base/guard.h"
 #include "base/limits.h"
@@ -10,6 +11,7 @@ static bool is_blank(const cJSON *value)
     return !value || (cJSON_IsArray(value) && !value->child);
 }
 
+/* The header's "shard": {"no", "count"}, where no counts from 1. Without it, the file is a whole model. */
 void cmf_read_shard_block(cf_parser *p, cmf_file *file)
 {
     cf_report *const r = p->report;
@@ -24,6 +26,7 @@ void cmf_read_shard_block(cf_parser *p, cmf_file *file)
     file->shard_set = cf_json_text(block, "set");
     if (no == 1)
         return;
+    /* What belongs to the model as a whole is in the first shard alone. */
     for (cmf_section section = CMF_MASKS; section < CMF_SECTION_COUNT; section++)
         CF_CHECK(r, CMF_SHARD_FIRST_ONLY, cf_at(CMF_ENVELOPE_LENGTH(section), cmf_section_names[section]),
                  file->sections[section].size == 0,
@@ -49,6 +52,8 @@ static bool are_one_set(const cmf_file *a, const cmf_file *b)
     return strcmp(a->shard_set ? a->shard_set : "", b->shard_set ? b->shard_set : "") == 0;
 }
 
+/* Reads the shard at the report's path. §10 makes errors of one that is missing, and of counts that
+ * differ. One from another model is an error too. */
 static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
 {
     cf_report *const r = set->report;
@@ -96,6 +101,8 @@ static void merge_directories(const shard_set *set, cf_tensors *merged)
     cf_tensors_index(set->scope, merged);
 }
 
+/* What no shard can show alone: that names are unique across the set (C10), and the checks on a whole
+ * model. */
 static bool check_merged(const shard_set *set, const cf_container *model)
 {
     cf_report *const r = set->report;
@@ -178,6 +185,7 @@ static cf_container *read_under_another_name(cf_scope *scope, cf_report *report,
     return given;
 }
 
+/* Any shard may be given (C2). The model has the header and sections of the first, and the tensors of all. */
 cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *given, const cf_reading *reading)
 {
     const cmf_file *const file = given->cmf;

@@ -1,4 +1,9 @@
-/* §8.2: the detached signature. */
+/* §8.2: the detached signature. MODEL.sig is a JSON object of four strings:
+ *   alg      "ed25519-sha256"
+ *   pubkey   the signer's Ed25519 key
+ *   sha256   the digest of the whole model file
+ *   sig      the signature of that digest's 32 bytes
+ * The last three are in hexadecimal. */
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/file.h"
@@ -32,6 +37,7 @@ void cmf_signature_check(cf_scope *scope, cf_report *report, cf_span model, cf_s
 
     const cf_span message = {digest, sizeof digest};
     const char *const signer = cf_json_text(record, "pubkey");
+    /* The digest is compared first, to tell a changed file from a bad signature. */
     cf_sha256(model, digest);
     if (!CF_CHECK(report, CMF_SIGNATURE_DIGEST, cf_at(CF_NOWHERE, "sha256"),
                   memcmp(digest, claimed, sizeof digest) == 0,
@@ -41,6 +47,7 @@ void cmf_signature_check(cf_scope *scope, cf_report *report, cf_span model, cf_s
                   cf_ed25519_verify(scope, key, message, proof), "the signature was not made by its key, %s",
                   signer))
         return;
+    /* Anyone can sign with a key of their own, so only a key that the user names shows who did. */
     if (pinned_key)
         CF_CHECK(report, CMF_SIGNATURE_KEY, cf_at(CF_NOWHERE, "pubkey"),
                  memcmp(key, pinned_key, sizeof key) == 0, "the file is signed by %s, not by the pinned key",

@@ -1,4 +1,5 @@
-/* §9 and §9.1: the skills registry, and the tensors that skills replace. */
+/* §9 and §9.1: skills. The header's "skills" lists them, and a tensor named skill.ID.NAME takes the place
+ * of NAME while skill ID is active. */
 #include "base/half.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -28,6 +29,7 @@ static const float *read_halves(cf_scope *scope, const cJSON *selection, const c
     return values;
 }
 
+/* §9 routes by the distance from a subspace, and its formula is a projection only for such a basis. */
 static bool is_orthonormal(const float *basis, uint64_t rank, uint64_t width)
 {
     for (uint64_t a = 0; a < rank; a++)
@@ -42,7 +44,8 @@ static bool is_orthonormal(const float *basis, uint64_t rank, uint64_t width)
     return true;
 }
 
-/* What keeps the skill out of routing, or NULL. */
+/* §9: a selection is a mean, and a basis of rank rows, for the hidden state at phi_layer. The rank may be
+ * left to the basis's length (C27). Gives what keeps the skill out of routing, or NULL. */
 static const char *read_selection(cf_scope *scope, const cmf_sizes *sizes, const cJSON *selection,
                                   cmf_skill *skill)
 {
@@ -82,6 +85,7 @@ static void check_selection(const cf_parser *p, const cmf_file *file, const cJSO
              "the selection of skill %.80s has no rank, which upstream's reader needs", skill->id);
 }
 
+/* One record of the registry: its id fits in a tensor's name, and what it refers to is there. */
 static void read_skill(const cf_parser *p, const cmf_file *file, cmf_skill *skill,
                        const char *const *mask_names)
 {
@@ -119,7 +123,8 @@ static const char **sorted_ids(cf_scope *scope, const cmf_file *file)
 void cmf_read_skills(cf_parser *p, cmf_file *file)
 {
     cf_report *const r = p->report;
-    const cJSON *const registry = cf_json_get(file->header, "skills"), *record;
+    const cJSON *const registry = cf_json_get(file->header, "skills");
+    const cJSON *record;
     const cf_place at = cmf_in(file, CMF_HEADER, "skills");
     const char **const mask_names = cmf_sorted_mask_names(p->scope, file);
     bool is_bound = false;
@@ -141,6 +146,8 @@ void cmf_read_skills(cf_parser *p, cmf_file *file)
 
     const char *const repeated = cf_texts_repeat(sorted_ids(p->scope, file), file->skill_count);
     CF_CHECK(r, CMF_SKILL_ID, at, !repeated, "two skills have the id %.80s; the first is used", repeated);
+    /* §9.1: a skill with a base_dir_hash travels without its base. Feature bit 6 keeps such a file from
+     * being run. */
     CF_CHECK(r, CMF_FEATURES_SKILL_FILE, cmf_features_field(), file->is_skill_file == is_bound,
              "feature bit 6 (SKILL_FILE) is %s base_dir_hash",
              is_bound ? "clear, but a skill has a" : "set, but no skill has a");
@@ -159,8 +166,11 @@ static const char *after_skill_id(cf_scope *scope, const char *rest, const char 
     return NULL;
 }
 
+/* §9: a replacement has the whole shape of its original, in any dtype. In a skill file (§9.1), the
+ * original is in the base, which is not at hand. */
 static void check_skill_tensor(cf_scope *scope, cf_report *r, const cf_container *model,
-                               const cf_tensor *tensor, const char *replaced)
+                               const cf_tensor *tensor;
+                               const cf_tensor const char *replaced)
 {
     const cf_place at = cf_tensor_field(tensor, CMF_RECORD_NAME, "name");
     const cf_tensor *const base = replaced ? cf_tensors_find(&model->tensors, replaced) : NULL;

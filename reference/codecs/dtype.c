@@ -1,3 +1,5 @@
+/* The table of dtypes, and the rules that hold a payload to its shape. A payload that passes them can be
+ * decoded without any further check. */
 #include "reference/codecs/codec.h"
 
 #include <strings.h>
@@ -43,6 +45,7 @@ static cf_place in_record(const cf_inspection *inspection, const char *field)
     return (cf_place){inspection->record.offset, field, inspection->record.tensor};
 }
 
+/* P64 §14, R17: a blob has just the size that its shape and dtype give. */
 static bool check_p64(const cf_inspection *in)
 {
     cf_payload *const payload = in->payload;
@@ -62,6 +65,7 @@ bool cf_inspect_size(const cf_inspection *in, uint64_t exact)
                       exact);
 }
 
+/* CMF §3.2: most quantised layouts are for matrices, and some for rows of whole groups of 32. */
 static bool check_cmf_shape(const cf_inspection *in)
 {
     const cf_payload *const payload = in->payload;
@@ -77,6 +81,8 @@ static bool check_cmf_shape(const cf_inspection *in)
                       CF_MULTIPLE_OF, CF_GROUP);
 }
 
+/* CMF §3.1 and §3.2, C16. Where the size depends on the contents, the fixed part is bounded before it is
+ * read. */
 static bool check_cmf(const cf_inspection *in)
 {
     const cf_payload *const payload = in->payload;

@@ -46,6 +46,7 @@ void cf_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *par
     }
 }
 
+/* A row's ladder is expanded to its 32 scales, and each group's rung picks one. */
 static void decode(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     const cf_dtype *const dtype = payload->dtype;
@@ -70,11 +71,7 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
                         {CF_HALF_LADDER_STEP, cf_ladder_at(payload, begin) + 2, rows, PARAMETERS, 1}}};
 }
 
-#define LADDER_ROW(name, id, bits)                                                                           \
-    {                                                                                                        \
-        CF_CMF_GROUPS(name, id, (bits)*CF_GROUP / 8), .extra_size = extra_size, .decode = decode,            \
-                                                      .halves = halves                                       \
-    }
+#define LADDER .extra_size = extra_size, .decode = decode, .halves = halves
 
-const cf_dtype cmf_q4tp = LADDER_ROW("q4tp", 15, 4);
-const cf_dtype cmf_q2tp = LADDER_ROW("q2tp", 16, 2);
+const cf_dtype cmf_q4tp = {CF_CMF_GROUPS("q4tp", 15, 4 * CF_GROUP / 8), LADDER};
+const cf_dtype cmf_q2tp = {CF_CMF_GROUPS("q2tp", 16, 2 * CF_GROUP / 8), LADDER};

@@ -41,6 +41,8 @@ static const uint8_t *sorted_entries(cf_scope *scope, const uint8_t *entries, ui
     return sorted;
 }
 
+/* The count gives the exact size, and each index lies in the tensor. Entries out of order are sorted, so
+ * that a range of elements can find its own. */
 static bool inspect(const cf_inspection *in)
 {
     cf_payload *const payload = in->payload;

@@ -37,6 +37,7 @@ static uint64_t row_at(overlay o, uint64_t row)
     return o.entries + row_pointer(o, row) * CF_Q1T_ENTRY;
 }
 
+/* Row r owns entries [row_ptr[r], row_ptr[r + 1]), so the pointers start at 0 and never fall. */
 static bool inspect_pointers(const cf_inspection *in, overlay o)
 {
     bool is_sound = CF_REQUIRE(in->report, CMF_Q1T_POINTERS, cf_inside(in, o.pointers, "row_ptr[0]"),
@@ -48,6 +49,7 @@ static bool inspect_pointers(const cf_inspection *in, overlay o)
     return is_sound;
 }
 
+/* Each entry's column lies in its row. */
 static bool inspect_columns(const cf_inspection *in, overlay o)
 {
     bool is_sorted = true;

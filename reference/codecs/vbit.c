@@ -34,6 +34,7 @@ uint64_t cf_vbit_offset_at(const cf_payload *payload, uint64_t row)
     return plain_extra_size(payload->rows, payload->cols) + 4 * row;
 }
 
+/* Each row has one of the five widths (C28), and the widths give the exact size. */
 static bool inspect_plain(const cf_inspection *in)
 {
     cf_payload *const payload = in->payload;
@@ -48,6 +49,7 @@ static bool inspect_plain(const cf_inspection *in)
     return cf_inspect_size(in, payload->row_starts[payload->rows]);
 }
 
+/* vbit_ro's offsets count from the first row's codes, and only repeat what the widths imply. */
 static bool inspect_indexed(const cf_inspection *in)
 {
     const cf_payload *const payload = in->payload;
@@ -61,6 +63,7 @@ static bool inspect_indexed(const cf_inspection *in)
     return is_sound;
 }
 
+/* A code may straddle two bytes. Its most significant bit comes first. */
 static int code_at(const uint8_t *codes, uint64_t col, unsigned bits)
 {
     const uint8_t *const at = codes + col * bits / 8;
@@ -86,11 +89,9 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
     return (cf_halves){{cf_scale_run(cf_vbit_scale_at(payload, 0), CF_GROUP, first, count)}};
 }
 
-#define VBIT_ROW(name, id, kind)                                                                             \
-    {                                                                                                        \
-        CF_CMF_GROUPS(name, id, 0), .has_inner_structure = true, .extra_size = kind##_extra_size,            \
-                                    .inspect = inspect_##kind, .decode = decode, .halves = halves            \
-    }
+#define VBIT .has_inner_structure = true, .decode = decode, .halves = halves
 
-const cf_dtype cmf_vbit = VBIT_ROW("vbit", 8, plain);
-const cf_dtype cmf_vbit_ro = VBIT_ROW("vbit_ro", 10, indexed);
+const cf_dtype cmf_vbit = {CF_CMF_GROUPS("vbit", 8, 0), VBIT, .extra_size = plain_extra_size,
+                           .inspect = inspect_plain};
+const cf_dtype cmf_vbit_ro = {CF_CMF_GROUPS("vbit_ro", 10, 0), VBIT, .extra_size = indexed_extra_size,
+                              .inspect = inspect_indexed};

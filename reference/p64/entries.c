@@ -13,6 +13,8 @@ typedef struct {
     const char *blob_owner; /* the tensor whose blob ends at blob_end */
 } entry_reader;
 
+/* §7: source_name_hash is FNV-1a, whole or cut to 60 bits, and nothing says which (R14). §8: a tensor
+ * whose name was lost is called "tensor." and its hash in hexadecimal. */
 static bool hash_matches(uint64_t stored, const char *name, cf_span bytes)
 {
     const char *const hex = cf_after_prefix(name, "tensor.");
@@ -24,6 +26,7 @@ static bool hash_matches(uint64_t stored, const char *name, cf_span bytes)
     return stored == hash || stored == (hash & P64_SHORT_HASH_MASK);
 }
 
+/* §8: a tensor with a known role has the name that GGUF gives that role. */
 static bool is_canonical(const char *name, const p64_entry *entry)
 {
     char canonical[48];
@@ -36,6 +39,8 @@ static bool is_canonical(const char *name, const p64_entry *entry)
     return strcmp(name, canonical) == 0;
 }
 
+/* Step 11. §8: name_offset counts from the start of the string table, and the name runs to a NUL inside
+ * it. */
 static void read_name(entry_reader *e, cf_tensor *tensor, const p64_entry *entry, uint32_t start)
 {
     cf_report *const r = e->s->p->report;
@@ -52,6 +57,7 @@ static void read_name(entry_reader *e, cf_tensor *tensor, const p64_entry *entry
     const cf_place name_at = {e->s->strings + start, "name", tensor->name};
 
     cf_parser_limit_names(e->s->p, e->name_bytes += name.size, e->strings.size);
+    /* The rest describes what the usual writer does, and binds no reader (R22). */
     CF_CHECK(r, P64_NAME_UTF8, name_at, cf_utf8_prefix(name) == name.size, "the name is not UTF-8");
     CF_CHECK(r, P64_NAME_EMPTY, offset_at, name.size > 0, "a tensor's name is empty");
     CF_CHECK(r, P64_NAME_HASH, cf_tensor_field(tensor, P64_ENTRY_NAME_HASH, "source_name_hash"),
@@ -63,6 +69,7 @@ static void read_name(entry_reader *e, cf_tensor *tensor, const p64_entry *entry
                  entry->layer);
 }
 
+/* Roles that upstream has added since the standard, to word a finding. */
 static const char *later_role(uint16_t role)
 {
     if (role == 12 || role == 13)
@@ -78,9 +85,12 @@ static void check_role(const p64_parser *s, const cf_tensor *tensor, const p64_e
     const uint32_t n_layer = s->file->hparams.n_layer;
     const cf_place layer_at = cf_tensor_field(tensor, P64_ENTRY_LAYER, "manifold_idx");
 
+    /* §7.1 has twelve roles, and 0xfffe for a tensor that is only carried along. */
     CF_CHECK(r, P64_TENSOR_UNKNOWN_ROLE, cf_tensor_field(tensor, P64_ENTRY_ROLE, "role_id"),
              entry->role < P64_ROLE_COUNT || entry->role == P64_ROLE_UNKNOWN, "role %u%s is not in this spec",
              entry->role, later_role(entry->role));
+    /* Step 10. §9: there are n_layer + 1 manifold records. §7.1: the last is for the roles that belong to
+     * no layer. */
     if (CF_REQUIRE(r, P64_TENSOR_MANIFOLD_INDEX, layer_at, entry->layer, CF_AT_MOST, n_layer) &&
         entry->role < P64_ROLE_COUNT)
         CF_CHECK(r, P64_TENSOR_GLOBAL_INDEX, layer_at,
@@ -89,6 +99,8 @@ static void check_role(const p64_parser *s, const cf_tensor *tensor, const p64_e
                  entry->layer, p64_role_stem(entry->role), n_layer);
 }
 
+/* Step 9. §7: one to four dimensions are in use, and the others are zero (R16). False if there is no
+ * shape. */
 static bool read_shape(const p64_parser *s, cf_tensor *tensor, const uint8_t *record)
 {
     cf_report *const r = s->p->report;
@@ -110,7 +122,8 @@ static bool read_shape(const p64_parser *s, cf_tensor *tensor, const uint8_t *re
     return true;
 }
 
-/* A dtype, a mask of seven known encodings, and the offset of a second blob. */
+/* What later upstream keeps in an entry's reserved bytes: a u16 dtype, a u16 mask of seven known
+ * encodings, and the u32 offset of a second blob. */
 static bool is_alternate_view(const p64_parser *s, cf_span reserved)
 {
     const uint64_t mask = cf_load_u16(reserved.data + 2), offset = cf_load_u32(reserved.data + 4);
@@ -119,6 +132,7 @@ static bool is_alternate_view(const p64_parser *s, cf_span reserved)
            offset >= p64_checksums_end(s) && offset < s->p->bytes.size;
 }
 
+/* §7: an entry ends in eight zeros. */
 static void check_reserved(p64_parser *s, const cf_tensor *tensor)
 {
     const cf_span reserved = p64_record_tail(s, tensor->record, P64_ENTRY_RESERVED);
@@ -135,6 +149,7 @@ static void check_reserved(p64_parser *s, const cf_tensor *tensor)
     }
 }
 
+/* Step 12. §12 starts every blob on a page, but §7.4 packs those of one layer closer (R6). */
 static void check_alignment(const p64_parser *s, const cf_tensor *tensor, size_t index, cf_place at)
 {
     const p64_file *const file = s->file;
@@ -146,6 +161,7 @@ static void check_alignment(const p64_parser *s, const cf_tensor *tensor, size_t
         CF_REQUIRE(s->p->report, P64_BLOB_PACKED, at, tensor->offset, CF_MULTIPLE_OF, alignment);
 }
 
+/* Step 12. §12: blobs lie in the order of their entries, so one comparison also rules out overlap. */
 static bool follows_earlier_blob(const entry_reader *e, const cf_tensor *tensor, cf_place at)
 {
     const cf_parser *const p = e->s->p;
@@ -156,6 +172,8 @@ static bool follows_earlier_blob(const entry_reader *e, const cf_tensor *tensor,
     return CF_REQUIRE(p->report, P64_BLOB_ORDERED, at, tensor->offset, CF_AT_LEAST, e->blob_end);
 }
 
+/* Step 12. §12: a blob lies between the floor, which is the first page after the CRC table, and the file's
+ * end. */
 static void place_blob(entry_reader *e, cf_tensor *tensor, size_t index)
 {
     p64_parser *const s = e->s;
@@ -181,10 +199,15 @@ static void place_blob(entry_reader *e, cf_tensor *tensor, size_t index)
     }
     /* Blobs that overlap have failed the file already, and must not multiply the work as well. */
     tensor->is_in_file = is_in_file && e->blob_bytes <= 2 * s->p->bytes.size;
+    /* Legal (R18), but worth a finding. */
     CF_CHECK(r, P64_BLOB_EMPTY, cf_tensor_field(tensor, P64_ENTRY_BLOB_SIZE, "blob_size"),
              tensor->payload.size > 0, "the blob is empty");
 }
 
+/* §7:
+ *    0  u32 name_offset         16  u32 dimensions[4]   40  u64 source_offset
+ *    4  u16 role_id, u16 dtype  32  u32 blob_offset     48  u64 source_name_hash
+ *    8  u32 manifold_idx, rank  36  u32 blob_size       56  8 reserved bytes */
 static void read_entry(entry_reader *e, cf_tensor *tensor, size_t index)
 {
     p64_parser *const s = e->s;
@@ -205,14 +228,17 @@ static void read_entry(entry_reader *e, cf_tensor *tensor, size_t index)
     read_name(e, tensor, entry, cf_load_u32(record + P64_ENTRY_NAME));
     check_role(s, tensor, entry);
     check_reserved(s, tensor);
+    /* §7.2 and §15: a dtype that we do not know may be carried along, but is never guessed at. */
     CF_CHECK(s->p->report, P64_TENSOR_UNKNOWN_DTYPE, cf_tensor_field(tensor, P64_ENTRY_DTYPE, "dtype"),
              tensor->payload.dtype, "dtype %" PRIu32 " is unknown, so its size and values were not checked",
              tensor->dtype_id);
     place_blob(e, tensor, index);
+    /* §14 also recommends that the blob's size be held to its shape and dtype (R17). */
     if (read_shape(s, tensor, record) && tensor->is_in_file)
         cf_parser_check_payload(s->p, tensor, cf_tensor_field(tensor, 0, NULL));
 }
 
+/* The string table has no length: it ends where the manifold table starts (§8). */
 void p64_read_entries(p64_parser *s)
 {
     cf_parser *const p = s->p;

@@ -1,6 +1,8 @@
 /* What must hold among the entries: the flags' hints, uniqueness, §7.3's order and §7.4's schedule. */
 #include "reference/p64/parse.h"
 
+/* §5.1 and §7.2.1: flag bits 2 and 3 announce two dtypes. Where they disagree with the entries, the
+ * entries decide (R21). */
 static void check_hints(const p64_parser *s, const cf_tensors *tensors)
 {
     cf_report *const r = s->p->report;
@@ -12,8 +14,8 @@ static void check_hints(const p64_parser *s, const cf_tensors *tensors)
         due |= tensors->items[i].dtype_id == P64_DTYPE_TERNARY ? P64_FLAG_TERNARY : 0;
     }
 
-    const unsigned lacking = due & ~s->file->flags,
-                   idle = s->file->flags & ~due & (P64_FLAG_SOA | P64_FLAG_TERNARY);
+    const unsigned lacking = due & ~s->file->flags;
+    const unsigned idle = s->file->flags & ~due & (P64_FLAG_SOA | P64_FLAG_TERNARY);
     CF_CHECK(r, P64_FLAGS_SOA, at, !(lacking & P64_FLAG_SOA),
              "a tensor is Q4_K_SOA, but flag bit 3 is clear");
     CF_CHECK(r, P64_FLAGS_TERNARY, at, !(lacking & P64_FLAG_TERNARY),
@@ -22,13 +24,16 @@ static void check_hints(const p64_parser *s, const cf_tensors *tensors)
              idle & P64_FLAG_TERNARY ? "ternary" : "Q4_K_SOA");
 }
 
+/* The standard asks for neither, but a runtime finds a tensor by its name (R22) or its role and layer
+ * (R23). */
 static void check_uniqueness(const p64_parser *s, const cf_tensors *tensors)
 {
     const uint32_t n_layer = s->file->hparams.n_layer;
     uint16_t *const roles_seen = CF_NEW(s->p->scope, uint16_t, (size_t)n_layer + 1);
 
     for (size_t i = 1; i < tensors->count; i++) {
-        const cf_tensor *const earlier = tensors->by_name[i - 1], *const tensor = tensors->by_name[i];
+        const cf_tensor *const earlier = tensors->by_name[i - 1];
+        const cf_tensor *const tensor = tensors->by_name[i];
 
         CF_CHECK(s->p->report, P64_NAME_UNIQUE, cf_tensor_field(tensor, P64_ENTRY_NAME, "name_offset"),
                  strcmp(earlier->name, tensor->name) != 0, "entries %td and %td have the same name",
@@ -48,6 +53,8 @@ static void check_uniqueness(const p64_parser *s, const cf_tensors *tensors)
     }
 }
 
+/* §7.3: layer by layer, each in the order of p64_role_order; then the global roles; then the unknown
+ * tensors, as they lay in the source. */
 static bool may_follow(const p64_entry *earlier, const p64_entry *entry)
 {
     if (earlier->role == P64_ROLE_UNKNOWN)
@@ -58,6 +65,8 @@ static bool may_follow(const p64_entry *earlier, const p64_entry *entry)
     return p64_role_order(earlier->role) <= p64_role_order(entry->role);
 }
 
+/* §7.3: the order that flag bit 4 promises. Each entry is compared with the last one that has a place in
+ * it. */
 static void check_layer_major(const p64_parser *s, const cf_tensors *tensors)
 {
     const p64_entry *const entries = s->file->entries;
@@ -86,6 +95,8 @@ void p64_check_entry_set(p64_parser *s)
         check_layer_major(s, tensors);
 }
 
+/* §7.4:
+ *   u32 layer, blob_begin, blob_end; u16 tensor_count, roles_mask; 48 reserved bytes */
 static void check_row(const p64_parser *s, uint64_t offset, const uint8_t *due)
 {
     static const struct {
@@ -110,6 +121,8 @@ static void check_row(const p64_parser *s, uint64_t offset, const uint8_t *due)
              "bytes 16 to 63 of a schedule row are reserved, and must be zero");
 }
 
+/* The schedule only repeats what the entries say, so it is made afresh from them and compared (R4). A
+ * table of zeros counts as none (R5). */
 void p64_check_schedule(p64_parser *s)
 {
     const cf_tensors *const tensors = &s->p->container->tensors;

@@ -1,9 +1,11 @@
-/* §5 and §6: the header, the hyperparameters, and the places that they give to the other sections. */
+/* §5 and §6: the header, the hyperparameters, and the places that they give to the other sections. Both
+ * records have 64 bytes. Numbers are little-endian, and offsets count from the start of the file (§3). */
 #include "reference/p64/parse.h"
 
 #define EXTENSION_LOCATOR "ETLMDTA" /* with its NUL, eight bytes */
 enum { VISION_ROLE_TABLE = 128 };
 
+/* Steps 1 and 2: there is a whole header, and it is that of a P64 file in a version that we read. */
 static bool check_identity(p64_parser *s)
 {
     cf_report *const r = s->p->report;
@@ -17,6 +19,7 @@ static bool check_identity(p64_parser *s)
 
     const cf_place version = cf_at(P64_HEADER_VERSION, "version");
     s->file->version = cf_load_u16(bytes.data + P64_HEADER_VERSION);
+    /* R1: the standard names both 3 and 4. Only 4 is right, but 3 has a clause of its own. */
     if (s->file->version != 3)
         return CF_REQUIRE(r, P64_HEADER_VERSION_CLAUSE, version, s->file->version, CF_EQUAL_TO, P64_VERSION);
     CF_RAISE(r, P64_HEADER_VERSION_3, version, "version is 3, but must be 4; the rest was read as version 4");
@@ -26,20 +29,24 @@ static bool check_identity(p64_parser *s)
 static void check_flags_and_page(p64_parser *s)
 {
     cf_report *const r = s->p->report;
-    const cf_place flags_at = cf_at(P64_HEADER_FLAGS, "flags"),
-                   page_at = cf_at(P64_HEADER_PAGE_SIZE, "page_size");
+    const cf_place flags_at = cf_at(P64_HEADER_FLAGS, "flags");
+    const cf_place page_at = cf_at(P64_HEADER_PAGE_SIZE, "page_size");
     const unsigned flags = s->file->flags;
     const uint32_t page = s->file->page_size;
 
+    /* Step 2. §5.1: there is no big-endian form, so bit 0 is always set. */
     CF_CHECK(r, P64_HEADER_LITTLE_ENDIAN, flags_at, flags & P64_FLAG_LITTLE_ENDIAN,
              "flags is 0x%04x, but bit 0 (little-endian) must be set", flags);
+    /* §5.1: bits that have no meaning yet are for a writer to leave clear. */
     CF_CHECK(r, P64_HEADER_RESERVED_FLAGS, flags_at, (flags & ~s->p->edition->features) == 0,
              "flags is 0x%04x, but bits 7 to 15 must be clear", flags);
+    /* Step 3. Without a sound page size, the blobs' alignment goes unchecked. 0 fails the second test. */
     s->has_page_size = CF_CHECK(r, P64_HEADER_PAGE_SIZE_CLAUSE, page_at, (page & (page - 1)) == 0,
                                 "page_size is %" PRIu32 ", but must be a power of two", page) &&
                        CF_REQUIRE(r, P64_HEADER_PAGE_MINIMUM, page_at, page, CF_AT_LEAST, P64_MIN_PAGE);
 }
 
+/* §5 and §15: the fields that stay zero. Where upstream is known to use one, the finding says so (R9). */
 static void check_unused_fields(p64_parser *s)
 {
     cf_report *const r = s->p->report;
@@ -47,6 +54,7 @@ static void check_unused_fields(p64_parser *s)
     const cf_place reserved_at = cf_at(P64_HEADER_RESERVED, "reserved");
     const cf_span reserved = p64_record_tail(s, 0, P64_HEADER_RESERVED);
 
+    /* R2: role_table_offset means something only under flag bit 6, when it locates the schedule. */
     if (!(s->file->flags & P64_FLAG_SCHEDULE)) {
         if (s->schedule == VISION_ROLE_TABLE)
             CF_RAISE(r, P64_HEADER_ROLE_TABLE_STRAY, role_table,
@@ -64,6 +72,11 @@ static void check_unused_fields(p64_parser *s)
                  P64_HEADER_RESERVED + cf_first_nonzero(reserved));
 }
 
+/* §5:
+ *    0  magic "p64\0"           16  u32 tokenizer_offset      32  u32 manifold_table_offset
+ *    4  u16 version, u16 flags  20  u32 hparams_offset        36  u32 tensor_count
+ *    8  u32 role_table_offset   24  u32 string_table_offset   40  u32 page_size
+ *   12  u32 tensor_table_offset 28  u32 checksum_offset       44  20 reserved bytes */
 bool p64_read_header(p64_parser *s)
 {
     const uint8_t *const header = s->p->bytes.data;
@@ -83,6 +96,7 @@ bool p64_read_header(p64_parser *s)
     cf_parser_add_section(s->p, "header", (cf_range){0, P64_RECORD_SIZE});
     cf_parser_add_section(s->p, "hparams", (cf_range){s->hparams, P64_RECORD_SIZE});
 
+    /* §3: a u32 offset can reach no further. */
     CF_REQUIRE(s->p->report, P64_FILE_SIZE, cf_at(CF_NOWHERE, "the file's size"), s->p->bytes.size, CF_BELOW,
                P64_SIZE_LIMIT);
     check_flags_and_page(s);
@@ -97,6 +111,7 @@ static void check_hparams(const p64_parser *s)
     const cf_span extended = cf_slice(s->p->bytes, s->hparams + P64_HPARAMS_RESERVED,
                                       P64_HPARAMS_STILL_RESERVED - P64_HPARAMS_RESERVED);
 
+    /* §6 reserves bytes 28 to 63, but upstream has fields in all but the last eight (R8). */
     CF_CHECK(r, P64_HPARAMS_EXTENDED, cf_at(s->hparams + P64_HPARAMS_RESERVED, "reserved"),
              cf_all_zero(extended),
              "reserved hyperparameter bytes hold upstream's fields (architecture %" PRIu32
@@ -105,6 +120,7 @@ static void check_hparams(const p64_parser *s)
     CF_CHECK(r, P64_HPARAMS_RESERVED_CLAUSE, cf_at(s->hparams + P64_HPARAMS_STILL_RESERVED, "reserved"),
              cf_all_zero(p64_record_tail(s, s->hparams, P64_HPARAMS_STILL_RESERVED)),
              "hyperparameter bytes 56 to 63 are reserved, and must be zero");
+    /* §5.1 and §6 excuse only a raw transcode from knowing the model's sizes. */
     if (!(s->file->flags & P64_FLAG_RAW))
         CF_CHECK(r, P64_HPARAMS_PRESENT, cf_at(s->hparams, "hparams"),
                  h->n_embd && h->n_head && h->n_kv_head && h->vocab_size,
@@ -112,6 +128,8 @@ static void check_hparams(const p64_parser *s)
                  "transcode");
 }
 
+/* Step 4. §6, in the order of p64_hparams:
+ *   u32 n_layer, n_embd, n_head, n_kv_head, vocab_size; f32 rope_freq_base, rope_scale; 36 reserved bytes */
 bool p64_read_hparams(p64_parser *s)
 {
     if (!CF_REQUIRE(s->p->report, P64_HPARAMS_BOUNDS, cf_at(P64_HEADER_HPARAMS, "the hyperparameters' end"),
@@ -121,6 +139,8 @@ bool p64_read_hparams(p64_parser *s)
     return true;
 }
 
+/* Steps 5 and 6. Each section starts no earlier than the end of the one that §4 draws before it (R7), so
+ * none overlaps another. The strings and the tokenizer have no length of their own, and may be empty. */
 static bool sections_are_in_order(const p64_parser *s)
 {
     cf_report *const r = s->p->report;
@@ -139,6 +159,8 @@ static bool sections_are_in_order(const p64_parser *s)
                       CF_AT_LEAST, s->tokenizer);
 }
 
+/* §7.4: a row of 64 bytes for each layer. §4 gives it no place; R3 puts it between the hyperparameters and
+ * the tensor table. */
 static void place_schedule(p64_parser *s)
 {
     cf_report *const r = s->p->report;
@@ -158,6 +180,7 @@ bool p64_check_sections(p64_parser *s)
 {
     cf_parser *const p = s->p;
 
+    /* Step 7. No other metadata section has to be aligned (R7). */
     CF_REQUIRE(p->report, P64_MANIFOLD_ALIGNED, cf_at(P64_HEADER_MANIFOLD, "manifold_table_offset"),
                s->manifold, CF_MULTIPLE_OF, P64_RECORD_SIZE);
     if (!sections_are_in_order(s))
@@ -170,6 +193,7 @@ bool p64_check_sections(p64_parser *s)
     cf_parser_add_section(p, "manifold", (cf_range){s->manifold, p64_manifold_end(s) - s->manifold});
     cf_parser_add_section(p, "tokenizer", (cf_range){s->tokenizer, s->checksums - s->tokenizer});
     cf_parser_add_section(p, "CRC table", (cf_range){s->checksums, p64_checksums_end(s) - s->checksums});
+    /* Step 5. The CRC table is the last section, so if it ends inside the file, they all do. */
     return CF_REQUIRE(p->report, P64_SECTIONS_BOUNDS, cf_at(P64_HEADER_CHECKSUMS, "the CRC table's end"),
                       p64_checksums_end(s), CF_AT_MOST, p->bytes.size);
 }

@@ -5,7 +5,8 @@
 
 #define PROJECTION_TOLERANCE 1e-6f /* ruling R13: writers' sines differ in the last bits */
 
-/* Whether the record follows the usual projection. */
+/* §9: ten f32 coordinates, all finite, then 24 zeros. Gives whether they are those of the usual
+ * projection. */
 static bool check_record(const p64_parser *s, uint32_t layer, uint64_t offset)
 {
     float usual[P64_MANIFOLD_DIMENSIONS];
@@ -26,6 +27,8 @@ static bool check_record(const p64_parser *s, uint32_t layer, uint64_t offset)
     return is_usual;
 }
 
+/* A record for each layer, and one for the global tensors. Any finite values are legal, so unusual ones
+ * get one finding for the whole table (R13). */
 void p64_check_manifold(p64_parser *s)
 {
     uint32_t layer = 0, unusual = 0;

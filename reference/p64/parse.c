@@ -1,8 +1,12 @@
-/* §14: the order of reading, with the checksums and the padding between everything else. */
+/* Reads a P64 file. "§" is a section of the P64 standard, and "step N" an item of the list of reader's
+ * duties in its §14. Rulings (R1 and so on) settle what the text leaves open: see docs/rulings.md.
+ *   header, hparams, [schedule], tensor table, strings, manifold, [tokenizer], CRC table, blobs
+ * The header locates each of those but the blobs, which the tensor table locates. */
 #include "reference/p64/parse.h"
 
 #include "base/file.h"
 
+/* §3: a writer fills with zeros. No step has a reader look (R9, R20). */
 void p64_check_padding(cf_report *report, cf_span padding, uint64_t offset)
 {
     const size_t at = cf_file_first_nonzero(padding);
@@ -17,6 +21,8 @@ static void check_gap(const p64_parser *s, uint64_t begin, uint64_t end)
     p64_check_padding(s->p->report, cf_slice(s->p->bytes, begin, end - begin), begin);
 }
 
+/* The room between metadata sections, which may be of any size (R7). The string table and the tokenizer
+ * run right up to their successors, so no gap follows them. */
 static void check_section_gaps(const p64_parser *s)
 {
     const uint64_t hparams_end = s->hparams + P64_RECORD_SIZE;
@@ -26,12 +32,15 @@ static void check_section_gaps(const p64_parser *s)
         check_gap(s, hparams_end, s->schedule);
         check_gap(s, s->schedule + P64_RECORD_SIZE * (uint64_t)s->file->hparams.n_layer, s->tensors);
     } else if (s->schedule == 0 && !(s->file->flags & P64_FLAG_SCHEDULE)) {
+        /* Otherwise a schedule that is misplaced, or stray, may own these bytes. */
         check_gap(s, hparams_end, s->tensors);
     }
     check_gap(s, p64_tensors_end(s), s->strings);
     check_gap(s, p64_manifold_end(s), s->tokenizer);
 }
 
+/* §12: the room before each blob, and the end of the file. No CRC covers these bytes. The blobs are known
+ * to be in order and inside the file. */
 static void check_blob_gaps(const p64_parser *s)
 {
     const cf_tensors *const tensors = &s->p->container->tensors;
@@ -42,6 +51,7 @@ static void check_blob_gaps(const p64_parser *s)
         check_gap(s, end, tensors->items[i].offset);
         end = cf_range_end(cf_tensor_range(&tensors->items[i]));
     }
+    /* The usual writer stops at the next multiple of 64, but other endings are legal (R20). */
     if (CF_CHECK(s->p->report, P64_FILE_END, cf_at(end, "the file's end"),
                  size == cf_round_up(end, P64_RECORD_SIZE),
                  "the file ends %" PRIu64 " bytes after its contents, not at the next multiple of 64",
@@ -53,6 +63,8 @@ static void check_blob_gaps(const p64_parser *s)
                  "the bytes after the file's contents are not all zero");
 }
 
+/* Step 8. §11: the CRC table is u32[1 + tensor_count], and its first word covers every byte before the
+ * table. */
 static void check_metadata_crc(const p64_parser *s)
 {
     const cf_span bytes = s->p->bytes;
@@ -66,6 +78,7 @@ static void check_metadata_crc(const p64_parser *s)
              s->checksums - 1, found, stored);
 }
 
+/* Step 13. §11: word i + 1 of the table covers blob i, without its padding. */
 static void check_tensor_crcs(const p64_parser *s)
 {
     const cf_tensors *const tensors = &s->p->container->tensors;
@@ -93,6 +106,7 @@ void p64_parse(cf_parser *p)
         check_metadata_crc(&s);
     if (!is_laid_out)
         return;
+    /* From here on every metadata section is known to lie inside the file, so a fault stops nothing. */
     p64_read_entries(&s);
     p64_check_entry_set(&s);
     if (s.has_schedule)

@@ -1,4 +1,10 @@
-/* §10: the Q42T tokenizer, and the extension record that later upstream puts in the same section. */
+/* §10: the Q42T tokenizer, and the extension record that later upstream puts in the same section.
+ *   head      "Q42T", u16 version, u16 flags, u32 bos, u32 eos, u8 add_bos, 3 zeros
+ *   string    the pre-tokenizer's name
+ *   tokens    u32 count, then that many strings
+ *   merges    u32 count, then that many pairs of strings
+ *   stops     in version 2 only (R10)
+ * §14 only recommends that a reader check it, so a malformed one does not fail the file (R11). */
 #include "base/text.h"
 #include "reference/p64/parse.h"
 
@@ -46,6 +52,7 @@ static uint32_t take_u32(cursor *c)
     return bytes.size ? cf_load_u32(bytes.data) : 0;
 }
 
+/* A u32 length, then that many bytes of UTF-8. */
 static cf_span take_string(cursor *c)
 {
     const cf_place at = here(c, "string");
@@ -56,6 +63,8 @@ static cf_span take_string(cursor *c)
     return text;
 }
 
+/* Each string takes four bytes at least, which bounds the count before anything is allocated. The limits
+ * are those that §10 gives for upstream's reader. */
 static cf_span *take_list(cf_scope *scope, cursor *c, size_t *count, size_t strings_each, uint64_t limit)
 {
     const cf_place at = here(c, strings_each == 1 ? "the vocabulary count" : "the merge count");
@@ -72,6 +81,7 @@ static cf_span *take_list(cf_scope *scope, cursor *c, size_t *count, size_t stri
     return strings;
 }
 
+/* u8 count, 3 zeros, u32 ids[8]. */
 static void take_stops(cursor *c, q42t_tokenizer *tokenizer)
 {
     const cf_place at = here(c, "the stop count");
@@ -126,12 +136,16 @@ const q42t_tokenizer *q42t_read(cf_scope *scope, cf_report *report, cf_span sect
         take_stops(&c, tokenizer);
     if (c.has_failed)
         return NULL;
+    /* The section runs on to the CRC table, and what is left of it is padding. */
     p64_check_padding(report, cf_slice(section, c.at, section.size - c.at), offset + c.at);
     return tokenizer;
 }
 
+/* In the header's reserved bytes, after "ETLMDTA\0": the record's u32 offset in this section, its u32
+ * length, and a u16 revision. */
 enum { LOCATOR_OFFSET = 52, LOCATOR_LENGTH = 56, LOCATOR_REVISION = 60 };
 
+/* Each revision has its own magic and size. A record ends in the CRC-32C of the rest of it. */
 static bool is_extension_record(const p64_parser *s, cf_span record)
 {
     static const struct {
@@ -163,6 +177,7 @@ static cf_span check_extension(const p64_parser *s, cf_span section)
     return cf_slice(section, 0, cf_min(record.offset, section.size));
 }
 
+/* The section is empty if its offset is the CRC table's, which §10 allows in a raw transcode (R11). */
 void p64_read_tokenizer(p64_parser *s)
 {
     cf_span section = cf_slice(s->p->bytes, s->tokenizer, s->checksums - s->tokenizer);

@@ -1,7 +1,10 @@
+/* What the standard derives from the entries. The parser checks against these, and the writer follows
+ * them. */
 #include "reference/p64/file.h"
 
 #include <math.h>
 
+/* §7.1's roles, with the stem of each one's name (§8) and its place in layer-major order (§7.3). */
 static const struct {
     const char *stem;
     int order;
@@ -24,12 +27,14 @@ int p64_role_order(uint16_t role)
     return role < P64_ROLE_COUNT ? roles[role].order : P64_ROLE_COUNT;
 }
 
+/* §7.4, R6: under flag bit 5, only the first blob of a run with one manifold index needs a page. */
 uint64_t p64_blob_alignment(uint16_t flags, uint32_t page_size, const p64_entry *entries, size_t index)
 {
     const bool continues_layer = index > 0 && entries[index].layer == entries[index - 1].layer;
     return flags & P64_FLAG_LAYER_PACK && continues_layer ? P64_MIN_PAGE : page_size;
 }
 
+/* §7.4, R4: a layer's row spans its blobs, counts them, and has a bit for each role. Globals have no row. */
 cf_span p64_schedule(cf_scope *scope, uint32_t n_layer, const cf_tensor *tensors, const p64_entry *entries,
                      size_t count)
 {
@@ -55,6 +60,8 @@ cf_span p64_schedule(cf_scope *scope, uint32_t n_layer, const cf_tensor *tensors
     return (cf_span){table, (size_t)n_layer * P64_RECORD_SIZE};
 }
 
+/* §9: the usual projection, in which four of the ten coordinates follow a layer's depth in the model
+ * (R13). */
 void p64_manifold_point(float point[P64_MANIFOLD_DIMENSIONS], uint32_t layer, uint32_t n_layer)
 {
     const float depth = (float)layer / (float)cf_max(n_layer, 1), pi = (float)M_PI;

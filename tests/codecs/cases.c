@@ -115,7 +115,8 @@ TEST(a_wrong_answer_is_named_or_else_located)
         build(scope, cf_suite_find(cf_suite_load(scope), "cmf/dequantize/q4_tiled/matrix"));
     const cf_payload *const payload = &((const cf_tensor *)trial->expected)->payload;
     const uint64_t count = cf_payload_elements(payload);
-    float *const values = cf_decode_all(scope, payload), *const swapped = cf_decode_all(scope, payload);
+    float *const values = cf_decode_all(scope, payload);
+    float *const swapped = cf_decode_all(scope, payload);
 
     assert_int_equal(judge_values(trial, values, count).outcome, CF_OUTCOME_PASS);
     assert_int_equal(judge_values(trial, values, count - 1).outcome, CF_OUTCOME_FAIL);

@@ -142,8 +142,8 @@ TEST(any_range_decodes_to_that_part_of_the_whole)
 
         assert_int_equal(payload.is_decodable, dtype->decode != NULL);
         for (int turn = 0; whole && turn < 40; turn++) {
-            const uint64_t first = cf_random_below(&random, 6 * cols),
-                           count = cf_random_below(&random, 6 * cols - first + 1);
+            const uint64_t first = cf_random_below(&random, 6 * cols);
+            const uint64_t count = cf_random_below(&random, 6 * cols - first + 1);
             float *const part = CF_NEW(scope, float, count);
 
             dtype->decode(part, &payload, first, turn ? count : 0);
@@ -217,7 +217,9 @@ static size_t check_manifest(cf_scope *scope, const char *path)
 {
     const char *const folder = test_shared_path(scope, "samples");
     const cf_ops ops = cf_reference_ops();
-    const cJSON *const models = cf_json_read_file(scope, path), *model, *entry;
+    const cJSON *const models = cf_json_read_file(scope, path);
+    const cJSON *model;
+    const cJSON *entry;
     size_t count = 0;
 
     cJSON_ArrayForEach (model, models) {

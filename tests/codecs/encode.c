@@ -32,7 +32,8 @@ static cf_payload weights(cf_scope *scope, uint64_t rows, uint64_t cols, float s
 
 static uint64_t count_beyond_bounds(cf_scope *scope, const cf_payload *encoded, const cf_payload *source)
 {
-    const float *const before = cf_decode_all(scope, source), *const after = cf_decode_all(scope, encoded);
+    const float *const before = cf_decode_all(scope, source);
+    const float *const after = cf_decode_all(scope, encoded);
     const uint64_t count = cf_payload_elements(source), band = cf_band_size(encoded);
     float *const bounds = CF_NEW(scope, float, count);
     const cf_ops ops = cf_reference_ops();
@@ -48,7 +49,8 @@ static uint64_t count_beyond_bounds(cf_scope *scope, const cf_payload *encoded, 
 
 static double relative_error(cf_scope *scope, const cf_payload *encoded, const cf_payload *source)
 {
-    const float *const before = cf_decode_all(scope, source), *const after = cf_decode_all(scope, encoded);
+    const float *const before = cf_decode_all(scope, source);
+    const float *const after = cf_decode_all(scope, encoded);
     double error = 0, power = 0;
 
     for (uint64_t i = 0; i < cf_payload_elements(source); i++) {
@@ -162,8 +164,8 @@ TEST(threads_and_kernels_change_no_byte)
         if (!cf_can_encode(dtype, &source))
             continue;
 
-        const cf_payload slow = encode(scope, dtype, &source, NULL),
-                         quick = cf_encode(scope, &fast, dtype, &source, NULL);
+        const cf_payload slow = encode(scope, dtype, &source, NULL);
+        const cf_payload quick = cf_encode(scope, &fast, dtype, &source, NULL);
         assert_true(cf_span_equal((cf_span){slow.data, slow.size}, (cf_span){quick.data, quick.size}));
     }
 }
@@ -177,8 +179,8 @@ static const char *digest(cf_scope *scope, const cf_dtype *dtype)
         values[i] = (float)((i * i * 7 + i * 131) % 2003 - 1001) / 1024 * (float)loudness;
     }
 
-    const cf_payload source = cf_payload_of_floats(values, 8, 256),
-                     encoded = encode(scope, dtype, &source, NULL);
+    const cf_payload source = cf_payload_of_floats(values, 8, 256);
+    const cf_payload encoded = encode(scope, dtype, &source, NULL);
     return cf_sha256_hex(scope, (cf_span){encoded.data, encoded.size});
 }
 
@@ -214,8 +216,8 @@ TEST(q4_block_pads_its_last_group_with_zeros)
 
 TEST(soa_is_made_from_q4_k_alone)
 {
-    const cf_payload q4_k = cf_payload_sample(scope, &p64_q4_k, 3, 512, &(cf_random){1}),
-                     floats = weights(scope, 3, 512, 1);
+    const cf_payload q4_k = cf_payload_sample(scope, &p64_q4_k, 3, 512, &(cf_random){1});
+    const cf_payload floats = weights(scope, 3, 512, 1);
     const cf_payload soa = encode(scope, &p64_q4_k_soa, &q4_k, NULL);
 
     assert_memory_equal(soa.data + 160, q4_k.data + 144 + 16, 128);
