@@ -201,8 +201,7 @@ static void finish_hashes(const cf_tensors *tensors, uint64_t *sums)
 }
 
 uint64_t *cf_fast_tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksum_kind kind, cf_span file,
-                                   const cf_tensors *tensors;
-                                   const cf_tensors const cf_tensor_visitor *visitor)
+                                   const cf_tensors *tensors, const cf_tensor_visitor *visitor)
 {
     uint64_t *const sums = CF_NEW(scope, uint64_t, tensors->count);
     cf_scope *const scratch = cf_scope_new(scope);

@@ -159,8 +159,7 @@ void cf_encode_allocate(cf_encode_job *job, uint64_t more)
 }
 
 cf_encode_job cf_encode_begin(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype,
-                              const cf_payload *source;
-                              const cf_payload const cf_encoding *encoding)
+                              const cf_payload *source, const cf_encoding *encoding)
 {
     cf_encode_job job = {.scope = scope, .scratch = cf_scope_new(scope), .ops = ops, .source = source};
 

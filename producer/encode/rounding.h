@@ -32,12 +32,9 @@ static inline float cf_store_scale(uint8_t *at, float scale)
 
 /* codes[i] = the low byte of round(values[i] / scale) + zero, with the quotient held to [-top - 1, top]. */
 static inline void cf_quantise(uint8_t *restrict codes, const float *restrict values, uint64_t count,
-                               float scale;
-                               float int top; float int zero)
+                               float scale, int top, int zero)
 {
-    const float divisor = scale > 0 ? scale : 1;
-    float low = (float)(-top - 1);
-    float high = (float)top;
+    const float divisor = scale > 0 ? scale : 1, low = (float)(-top - 1), high = (float)top;
 
     for (uint64_t i = 0; i < count; i++)
         codes[i] = (uint8_t)((int)cf_round(cf_clamp(values[i] / divisor, low, high)) + zero);

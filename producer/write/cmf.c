@@ -85,8 +85,7 @@ cf_span cmf_write_envelope(cf_scope *scope, const cf_ops *ops, uint32_t features
 
 /* Places each tensor as it is written, and gives the blob's length. */
 static uint64_t write_blob(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan,
-                           cf_tensor *placed;
-                           cf_tensor uint64_t start)
+                           cf_tensor *placed, uint64_t start)
 {
     uint64_t end = start;
 

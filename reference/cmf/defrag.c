@@ -29,8 +29,7 @@ static cf_place shape_of(const cf_tensor *tensor, const char *field)
  * equal; and down_proj has hidden_size rows. Each is held to the first that is present, as a skill file
  * may lack some. */
 static void check_projection(cf_scope *scope, cf_report *r, const cf_container *model,
-                             const cf_tensor *tensor;
-                             const cf_tensor int role)
+                             const cf_tensor *tensor, int role)
 {
     const char *const prefix = mlp_prefix(scope, tensor->name, roles[role]);
 

@@ -169,8 +169,7 @@ static const char *after_skill_id(cf_scope *scope, const char *rest, const char 
 /* §9: a replacement has the whole shape of its original, in any dtype. In a skill file (§9.1), the
  * original is in the base, which is not at hand. */
 static void check_skill_tensor(cf_scope *scope, cf_report *r, const cf_container *model,
-                               const cf_tensor *tensor;
-                               const cf_tensor const char *replaced)
+                               const cf_tensor *tensor, const char *replaced)
 {
     const cf_place at = cf_tensor_field(tensor, CMF_RECORD_NAME, "name");
     const cf_tensor *const base = replaced ? cf_tensors_find(&model->tensors, replaced) : NULL;

@@ -30,11 +30,9 @@ typedef struct {
 /* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
  * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. */
 static inline void bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count,
-                                   level_range levels;
-                                   level_range float ceiling)
+                                   level_range levels, float ceiling)
 {
-    const float low = -cf_larger(-levels.low, -levels.high);
-    level_range high = cf_larger(levels.low, levels.high);
+    const float low = -cf_larger(-levels.low, -levels.high), high = cf_larger(levels.low, levels.high);
     const float most = cf_larger(ceiling, CF_SCALE_FLOOR);
 
 #pragma GCC unroll 1 /* unrolled, a short loop is not vectorised */
