@@ -4,7 +4,7 @@
 
 cf_format cli_format(cf_scope *scope, const cli_args *args)
 {
-    return (cf_format)cli_choice(scope, args, "--format", CF_NO_FORMAT, cf_format_names, CF_CMF + 1);
+    return (cf_format)cli_choice(scope, args, "--format", CF_NO_FORMAT, cf_format_names, CF_TESTED_FORMATS);
 }
 
 cf_globs cli_globs(cf_scope *scope, const cli_args *args, const char *name)

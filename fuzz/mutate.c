@@ -1,4 +1,4 @@
-#include "conformance/formats/repair.h"
+#include "conformance/formats/cmf/parts.h"
 #include "fuzz/harness.h"
 #include "kernels/ops.h"
 
@@ -36,10 +36,29 @@ void fuzz_mutate_json(fuzz_mutator *m, cf_buffer *input)
     cf_buffer_append(input, text);
 }
 
+/* The one whose magic it has most of, since that may have been mutated. */
+static cf_format likeliest_format(const cf_buffer *input)
+{
+    cf_format likeliest = 0;
+    size_t most = 0;
+
+    CF_EACH_TESTED_FORMAT (format) {
+        size_t matches = 0;
+
+        for (size_t i = 0; i < cf_min(input->size, CF_MAGIC_SIZE); i++)
+            matches += input->data[i] == (uint8_t)cf_format_row_of(format)->magic[i];
+        if (matches > most) {
+            most = matches;
+            likeliest = format;
+        }
+    }
+    return likeliest;
+}
+
 void fuzz_mutate_container(fuzz_mutator *m, cf_buffer *input)
 {
     const cf_ops ops = cf_fast_ops(1);
-    const cf_format format = cf_has_prefix(cf_buffer_span(input), "p", 1) ? CF_P64 : CF_CMF;
+    const cf_format format = likeliest_format(input);
 
     if (below(m, 4) == 0) {
         fuzz_mutate_bytes(m, input);
@@ -53,13 +72,13 @@ void fuzz_mutate_container(fuzz_mutator *m, cf_buffer *input)
 void fuzz_mutate_section(fuzz_mutator *m, cf_buffer *input, cmf_section section)
 {
     const cf_ops ops = cf_fast_ops(1);
-    cf_buffer contents = cf_section_copy(m->scope, input, section);
+    cf_buffer contents = cmf_section_copy(m->scope, input, section);
 
     if (section == CMF_HEADER || section == CMF_VOCAB)
         fuzz_mutate_json(m, &contents);
     else
         fuzz_mutate_bytes(m, &contents);
-    cf_section_replace(input, section, cf_buffer_span(&contents));
+    cmf_section_replace(input, section, cf_buffer_span(&contents));
     cf_repair_checksums(&ops, CF_CMF, input->data, input->size);
 }
 

@@ -1,6 +1,6 @@
 #include "fuzz/properties.h"
 
-#include "conformance/fuzz/excerpt.h"
+#include "conformance/formats/format.h"
 #include "kernels/ops.h"
 #include "reference/p64/file.h"
 
@@ -130,6 +130,7 @@ cf_span fuzz_excerpt(cf_scope *scope, const fuzz_sample *sample)
         return (cf_span){0};
 
     const size_t all = sample->container->tensors.count, count = cf_min(all, 2);
-    return cf_excerpt(scope, &ops, sample->container, cf_fnv1a(sample->bytes) % (all - count + 1), count,
-                      true);
+    const cf_remake excerpt =
+        cf_remake_of(scope, sample->container, cf_fnv1a(sample->bytes) % (all - count + 1), count);
+    return cf_remake_bytes(scope, &ops, &excerpt);
 }

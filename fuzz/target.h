@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const char *path;
     cf_span bytes;
-    const cf_container *container; /* NULL unless it is P64 or CMF; may be rejected */
+    const cf_container *container; /* NULL unless its format is tested; may be rejected */
 } fuzz_sample;
 
 typedef struct fuzz_seeds fuzz_seeds;
@@ -39,8 +39,11 @@ typedef struct {
     void (*seed)(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds);
 } fuzz_target;
 
+enum { FUZZ_EVERY_FORMAT = (1 << CF_TESTED_FORMATS) - 1 };
+
 #define CF_ITEM(name) extern const fuzz_target fuzz_target_##name;
 #include "base/random.h"
+#include "reference/cmf/file.h"
 #include "targets.inc"
 #undef CF_ITEM
 

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/fuzz/model_attempt.h"
 #include "conformance/fuzz/shrink.h"
 #include "conformance/runner/trace_command.h"
@@ -119,7 +120,7 @@ static cJSON *save(campaign *h, cf_scope *scratch, const cf_file_attempt *attemp
 {
     const cf_format format = attempt->variant.base.test->format;
     const char *const folder = folder_for(h, scratch, &attempt->symptom, attempt->bytes);
-    const char *const path = cf_sprintf(scratch, "%s/model.%s", folder, cf_format_names[format]);
+    const char *const path = cf_sprintf(scratch, "%s/%s", folder, cf_model_file_name(scratch, format));
     cJSON *const finding =
         describe(scratch, h->findings, format, &attempt->symptom, path, attempt->bytes.size);
     cJSON *const steps = cf_json_put_array(finding, "mutations");
@@ -327,10 +328,13 @@ static cf_symptom replay_file(cf_scope *scope, cf_implementation *implementation
                               bool is_valid, cf_format *format)
 {
     /* Its magic may be what was changed, so the name that we gave it tells the format. */
+    const char *const dot = strrchr(path, '.');
     const cf_span bytes = cf_file_map(scope, path);
 
-    *format = cf_ends_with(path, ".p64") ? CF_P64 : cf_ends_with(path, ".cmf") ? CF_CMF : cf_format_of(bytes);
-    if (*format > CF_CMF || !implementation->reads[*format])
+    *format = dot ? cf_format_named(dot + 1) : CF_NO_FORMAT;
+    if (*format == CF_NO_FORMAT)
+        *format = cf_format_of(bytes);
+    if (!cf_format_is_tested(*format) || !implementation->reads[*format])
         cf_fail(CF_USAGE, "%s is in no format that the implementation reads", path);
     return cf_examine(scope, implementation, (cf_fuzz_input){*format, bytes, is_valid, false});
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/wording.h"
+#include "conformance/formats/format.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/fuzz/signature.h"
 #include "conformance/suite/dtypes/answer.h"
@@ -203,7 +204,7 @@ cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuz
         return e.symptom;
     cf_folder_make(scope, folder);
     cf_defer(scope, remove_folder, folder);
-    cf_trial_put_file(&e.trial, cf_sprintf(scope, "model.%s", cf_format_names[input.format]), input.bytes);
+    cf_trial_put_file(&e.trial, cf_model_file_name(scope, input.format), input.bytes);
     cf_json_put_text(e.trial.request, "format", cf_format_names[input.format]);
     cf_json_put_text(e.trial.request, "file", e.trial.file);
     examine(&e);

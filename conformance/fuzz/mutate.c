@@ -1,7 +1,7 @@
 #include "conformance/fuzz/mutator.h"
 
 #include "base/text.h"
-#include "conformance/formats/repair.h"
+#include "conformance/formats/format.h"
 
 enum { ONE_IN_FOR_DAMAGE = 24, ONE_IN_FOR_CUT = 24, LONGEST_RUN = 64 };
 
@@ -164,7 +164,7 @@ cf_mutation cf_mutate(cf_scope *scope, const cf_ops *ops, cf_format format, cf_b
     if (below(&m, ONE_IN_FOR_DAMAGE) == 0)
         return damage(&m);
 
-    const cf_mutation_kind *const kinds = format == CF_P64 ? cf_p64_mutations : cf_cmf_mutations;
+    const cf_mutation_kind *const kinds = cf_suite_format_of(format)->mutations;
     const cf_mutation mutation = below(&m, ONE_IN_FOR_CUT) == 0 ? cut(&m) : pick_kind(&m, kinds)->apply(&m);
     cf_repair_checksums(ops, format, file->data, file->size);
     return mutation;

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/random.h"
-#include "reference/cmf/file.h"
+#include "reference/container.h"
 
 typedef struct {
     const char *what; /* "tensor 2's rank is set to 5" */
@@ -13,16 +13,11 @@ typedef struct {
     bool is_harmless;
 } cf_mutation;
 
-/* Makes one change to a P64 or CMF file, and then makes its checksums good, unless damage is the change.
+/* Makes one change to a file, and then makes its checksums good, unless damage is the change.
  * A seed picks the same kind of change, and the same field, in any file. */
 cf_mutation cf_mutate(cf_scope *scope, const cf_ops *ops, cf_format format, cf_buffer *file, uint64_t seed);
 
 /* The text with one value replaced, removed or added; or the same, if it is not JSON. */
 cf_span cf_mutate_json(cf_scope *scope, cf_span text, cf_random *random, cf_mutation *mutation);
-
-/* A copy of as much of a CMF section as the file holds. */
-cf_buffer cf_section_copy(cf_scope *scope, const cf_buffer *file, cmf_section section);
-/* Writes the section anew at the file's tail, as append growth does (§9). Repairs no checksum. */
-void cf_section_replace(cf_buffer *file, cmf_section section, cf_span contents);
 
 #endif

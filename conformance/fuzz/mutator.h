@@ -1,4 +1,4 @@
-/* What the mutations of the two formats share. */
+/* What the mutations of all formats share. */
 #ifndef CF_CONFORMANCE_FUZZ_MUTATOR_H
 #define CF_CONFORMANCE_FUZZ_MUTATOR_H
 
@@ -20,8 +20,6 @@ typedef struct {
     unsigned weight;
     cf_mutation (*apply)(cf_mutator *m);
 } cf_mutation_kind;
-
-extern const cf_mutation_kind cf_p64_mutations[], cf_cmf_mutations[]; /* each ends with {0} */
 
 #define CF_PICK(random, array) ((array)[cf_random_below(random, CF_COUNT(array))])
 

@@ -2,7 +2,7 @@
 #include "conformance/fuzz/shrink.h"
 
 #include "base/clock.h"
-#include "conformance/fuzz/excerpt.h"
+#include "conformance/formats/format.h"
 #include "kernels/ops.h"
 
 enum { MOST_OTHER_BASES = 8, FEW_TENSORS = 2, MOST_EXCERPT_STARTS = 4 };
@@ -64,9 +64,12 @@ static void try_excerpts(shrinker *s)
         for (size_t first = 0;
              first < (count <= FEW_TENSORS ? MOST_EXCERPT_STARTS : 1) && first + count <= file->tensors.count;
              first++)
-            for (int keeps_extras = 0; keeps_extras < 2; keeps_extras++)
-                improves_with_base(s, (cf_base_file){base.test, cf_excerpt(s->scope, &ops, file, first, count,
-                                                                           keeps_extras)});
+            for (int keeps_extras = 0; keeps_extras < 2; keeps_extras++) {
+                cf_remake excerpt = cf_remake_of(s->scope, file, first, count);
+
+                excerpt.drops_extras = !keeps_extras;
+                improves_with_base(s, (cf_base_file){base.test, cf_remake_bytes(s->scope, &ops, &excerpt)});
+            }
 }
 
 cf_file_attempt cf_shrink(cf_scope *scope, cf_implementation *implementation, const cf_base_files *bases,

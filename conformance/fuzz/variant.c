@@ -7,6 +7,7 @@
 #include "conformance/fuzz/samples.h"
 #include "conformance/suite/profiles.h"
 #include "kernels/ops.h"
+#include "reference/cmf/file.h"
 
 #include <stdlib.h>
 
@@ -60,7 +61,7 @@ cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
     loader l = {.scope = scope, .implementation = implementation};
 
     cf_visit_case_files(scope, suite, is_base_case, add_base, &l);
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+    CF_EACH_TESTED_FORMAT (format)
         if (l.bases.counts[format] > 0)
             qsort(l.bases.files[format], l.bases.counts[format], sizeof(cf_base_file), by_size);
     return l.bases;
@@ -70,8 +71,11 @@ cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t i
 {
     static const size_t counts[] = {1, 1, 1, 1, 2, 2, CF_MOST_MUTATIONS};
     cf_random random = {cf_fmix64(cf_fmix64(seed) + index)};
-    const cf_format drawn = cf_random_below(&random, 2) ? CF_P64 : CF_CMF;
-    const cf_format format = bases->counts[drawn] > 0 ? drawn : drawn == CF_P64 ? CF_CMF : CF_P64;
+    cf_format format = CF_TESTED_FORMATS - 1 - cf_random_below(&random, CF_TESTED_FORMATS);
+
+    while (bases->counts[format] == 0)
+        format = (format + 1) % CF_TESTED_FORMATS;
+
     cf_variant variant = {.base = bases->files[format][cf_random_below(&random, bases->counts[format])]};
 
     variant.count = CF_PICK(&random, counts);
@@ -85,8 +89,7 @@ cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementatio
 {
     const cf_ops ops = cf_fast_ops(1);
     const cf_case *const test = variant.base.test;
-    cf_fuzz_input suspect = {test->format, .is_surely_valid = true,
-                             .needs_fresh_process = needs_fresh_process};
+    cf_fuzz_input input = {test->format, .is_surely_valid = true, .needs_fresh_process = needs_fresh_process};
     cf_file_attempt attempt = {.variant = variant};
     cf_buffer file = {.scope = scope};
 
@@ -97,15 +100,15 @@ cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementatio
             scope, &ops, test->format, &file, seed);
 
         attempt.steps[i] = mutation.what;
-        suspect.is_surely_valid &= mutation.is_harmless;
+        input.is_surely_valid &= mutation.is_harmless;
     }
-    attempt.bytes = suspect.bytes = cf_buffer_span(&file);
-    attempt.symptom = cf_examine(scope, implementation, suspect);
+    attempt.bytes = input.bytes = cf_buffer_span(&file);
+    attempt.symptom = cf_examine(scope, implementation, input);
 
     /* It may lack what an optional profile needs. */
-    suspect.bytes = variant.base.bytes;
+    input.bytes = variant.base.bytes;
     if (attempt.symptom.kind == CF_SYMPTOM_REFUSES && !test->profile->is_container &&
-        !cf_examine(scope, implementation, suspect).is_accepted)
+        !cf_examine(scope, implementation, input).is_accepted)
         attempt.symptom.kind = CF_SYMPTOM_NONE;
     return attempt;
 }

@@ -13,8 +13,8 @@ typedef struct {
 } cf_base_file;
 
 typedef struct {
-    cf_base_file *files[CF_CMF + 1]; /* by format, the smallest first */
-    size_t counts[CF_CMF + 1];
+    cf_base_file *files[CF_TESTED_FORMATS]; /* by format, the smallest first */
+    size_t counts[CF_TESTED_FORMATS];
 } cf_base_files;
 
 typedef struct {

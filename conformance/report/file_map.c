@@ -18,7 +18,7 @@ static void put_map(cf_buffer *page, const cf_outline *outline)
     const uint64_t extent = cf_outline_map(page->scope, outline, cells, CELLS);
     const cf_finding *const worst = cf_report_worst(outline->report);
 
-    cf_buffer_printf(page, "<p>%s, %s, %zu tensors. ", outline->file->format == CF_P64 ? "P64" : "CMF",
+    cf_buffer_printf(page, "<p>%s, %s, %zu tensors. ", cf_format_row_of(outline->file->format)->title,
                      cf_size_text(page->scope, outline->file->bytes.size), outline->file->tensors.count);
     if (outline->report->totals[CF_ERROR] > 0)
         cf_buffer_printf(page, "<span class='pill bad'>errors: %" PRIu64 "</span> The first: %s",

@@ -82,7 +82,7 @@ static void put_implementation(cJSON *object, const cf_run *run)
     cf_json_put_text(object, "arithmetic", cf_arithmetic_names[run->arithmetic]);
 
     cJSON *const unread = cf_json_put_object(object, "unread");
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+    CF_EACH_TESTED_FORMAT (format)
         if (run->why_not_read[format])
             cf_json_put_text(unread, cf_format_names[format], run->why_not_read[format]);
 }
@@ -179,7 +179,7 @@ static void read_implementation(cf_run *run, const cJSON *object, const char *pa
     run->is_adapter = strcmp(needed_text(object, "mode", path), "adapter") == 0;
     run->arithmetic = (cf_arithmetic)needed_choice(object, "arithmetic", path, cf_arithmetic_names,
                                                    CF_COUNT(cf_arithmetic_names));
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+    CF_EACH_TESTED_FORMAT (format)
         run->why_not_read[format] = cf_json_text(cf_json_get(object, "unread"), cf_format_names[format]);
 }
 

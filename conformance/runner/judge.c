@@ -1,8 +1,6 @@
 #include "conformance/runner/judge.h"
 
 #include "base/wording.h"
-#include "conformance/runner/driver/adapter.h"
-#include "conformance/runner/serve.h"
 
 const char *const cf_outcome_names[] = {"pass",         "fail",        "crash",    "timeout",
                                         "inconclusive", "unsupported", "unscored", "skipped"};
@@ -155,14 +153,6 @@ cf_result cf_judge(cf_trial *trial, const cf_operation *op, const cf_reply *repl
 cf_result cf_judge_briefly(cf_trial *trial, const cf_operation *op, const cf_reply *reply)
 {
     return judge(trial, op, reply, false);
-}
-
-cf_result cf_judge_reference(cf_trial *trial)
-{
-    cJSON *const body = cf_serve_request(trial->scope, trial->ops, trial->request);
-    const cf_reply reply = cf_reply_of(trial->scope, body);
-
-    return cf_judge(trial, trial->test->op, &reply);
 }
 
 void cf_judge_by_twin(cf_scope *scope, cf_result *result, const cf_result *twin)

@@ -10,8 +10,6 @@ bool cf_is_container_op(const cf_operation *op);
 cf_result cf_judge(cf_trial *trial, const cf_operation *op, const cf_reply *reply);
 /* The same, without the search for the usual mistake behind a wrong answer. */
 cf_result cf_judge_briefly(cf_trial *trial, const cf_operation *op, const cf_reply *reply);
-/* The same for the reference's own reply, in this process. */
-cf_result cf_judge_reference(cf_trial *trial);
 /* The judge's own trouble is never the implementation's fault, and no pass either. */
 void cf_leave_unjudged(cf_scope *scope, cf_result *result, const char *trouble);
 /* Amends a result by its twin's, which is NULL if the case has none. */

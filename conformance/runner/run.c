@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "conformance/formats/cmf/hash_mistakes.h"
+#include "conformance/runner/checksum_mistakes.h"
 #include "conformance/runner/judge.h"
 #include "conformance/runner/retry.h"
 
@@ -179,19 +179,20 @@ static void fill_queue(cf_scope *scope, runner *r, const bool *is_selected)
 static void drop_unread_formats(const runner *r, bool *is_selected)
 {
     const cf_suite *const suite = r->run->suite;
+    const char *why_not = NULL;
     bool has_any = false;
 
     for (size_t i = 0; i < suite->count; i++) {
         const cf_case *const test = &suite->cases[i];
 
+        if (is_selected[i])
+            why_not = r->executor.implementation->why_not_read[test->format];
         is_selected[i] &=
             r->executor.implementation->reads[test->format] || cf_run_names(r->run, test->profile);
         has_any |= is_selected[i];
     }
     if (!has_any)
-        cf_fail(CF_USAGE, "the selected cases are all of a format that it does not read: %s",
-                r->executor.implementation
-                    ->why_not_read[r->executor.implementation->reads[CF_P64] ? CF_CMF : CF_P64]);
+        cf_fail(CF_USAGE, "the selected cases are all of a format that it does not read: %s", why_not);
 }
 
 static void describe_implementation(cf_scope *scope, cf_run *run, const cf_implementation *implementation)
@@ -201,7 +202,7 @@ static void describe_implementation(cf_scope *scope, cf_run *run, const cf_imple
     run->command = cf_command_text(scope, &implementation->command, NULL);
     run->is_adapter = implementation->command.is_adapter;
     run->arithmetic = implementation->arithmetic;
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+    CF_EACH_TESTED_FORMAT (format)
         if (implementation->why_not_read[format])
             run->why_not_read[format] = cf_sprintf(scope, "%s", implementation->why_not_read[format]);
 }
@@ -223,7 +224,7 @@ static void require_first_probe(cf_scope *scope, runner *r)
             .test = plain,
             .op = implementation->command.op,
             .outcome = CF_OUTCOME_FAIL,
-            .mistake = cf_name_hash_mistake(scope, implementation, plain, implementation->command.op)};
+            .mistake = cf_name_checksum_mistake(scope, implementation, plain, implementation->command.op)};
         if (refusal.mistake || !cf_implementation_reads_any(implementation))
             *CF_PUSH(scope, refusals.results, refusals.count) = refusal;
         mistake = refusal.mistake ? refusal.mistake : mistake;
@@ -236,8 +237,8 @@ static void require_first_probe(cf_scope *scope, runner *r)
     cf_require_some_format(scope, implementation);
 }
 
-/* An adapter lists its formats, so a wrong hash64 shows only when it refuses valid files. */
-static void name_hash_mistakes(cf_scope *scope, const runner *r)
+/* An adapter lists its formats, so a wrong checksum shows only when it refuses valid files. */
+static void name_checksum_mistakes(cf_scope *scope, const runner *r)
 {
     const cf_suite *const suite = r->run->suite;
 
@@ -246,7 +247,7 @@ static void name_hash_mistakes(cf_scope *scope, const runner *r)
         cf_result *const result = &r->results[plain->index];
 
         if (result->outcome == CF_OUTCOME_FAIL && result->is_refusal)
-            result->mistake = cf_name_hash_mistake(scope, r->executor.implementation, plain, result->op);
+            result->mistake = cf_name_checksum_mistake(scope, r->executor.implementation, plain, result->op);
     }
 }
 
@@ -306,7 +307,7 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
     fill_queue(running, &r, is_selected);
     /* While one thread waits for an answer, others build the next case and judge the last. */
     cf_parallel(running, plan->command.jobs + 2, r.queued, run_case, &r);
-    name_hash_mistakes(running, &r);
+    name_checksum_mistakes(running, &r);
 
     run->results = settled_results(&r, is_selected);
     cf_retry_failures(scope, &r.executor, r.queue, r.queued, is_selected, run->results);

@@ -12,7 +12,7 @@ typedef struct {
     const char *command;
     bool is_adapter;
     cf_arithmetic arithmetic;
-    const char *why_not_read[CF_CMF + 1];
+    const char *why_not_read[CF_TESTED_FORMATS];
     const cf_profile **required; /* by --require; ends with NULL */
     bool allows_flaky, is_strict;
     uint64_t shard, shard_count;

@@ -16,7 +16,7 @@ static void say_hello(cJSON *reply)
     cf_json_put_text(reply, "version", CF_VERSION);
 
     cJSON *const formats = cf_json_put_array(reply, "formats"), *const ops = cf_json_put_array(reply, "ops");
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+    CF_EACH_TESTED_FORMAT (format)
         cf_json_put_text(formats, NULL, cf_format_names[format]);
     for (const cf_operation *const *op = cf_operations; *op; op++)
         if ((*op)->serve)

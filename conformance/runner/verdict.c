@@ -164,7 +164,7 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
     const char *const unlisted = unlisted_operations(scope, run);
 
     *count = 0;
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
+    CF_EACH_TESTED_FORMAT (format)
         if (run->why_not_read[format])
             remarks[(*count)++] = cf_sprintf(scope, "No %s case was run: %s", cf_format_names[format],
                                              run->why_not_read[format]);

@@ -1,15 +1,10 @@
 #include "conformance/suite/case.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 
 const char *const cf_expectation_names[] = {"accept", "reject", "either"};
-
-static const cf_profile container_profiles[] = {
-    [CF_P64] = {"p64.container", "Accepts every legal P64 file, and rejects what the spec tells readers to.",
-                true},
-    [CF_CMF] = {"cmf.container", "Accepts every legal CMF file, and rejects what the spec tells readers to.",
-                true},
-};
 
 void cf_suite_add(cf_suite *suite, const cf_case *test)
 {
@@ -21,7 +16,7 @@ void cf_suite_add(cf_suite *suite, const cf_case *test)
     *added = *test;
     added->clauses = memcpy(clauses, test->clauses, test->clause_count * sizeof *clauses);
     if (!added->profile)
-        added->profile = &container_profiles[test->format];
+        added->profile = suite->profiles[test->format];
 }
 
 const cf_profile *cf_suite_profile(cf_suite *suite, const char *name, const char *description)
@@ -66,13 +61,26 @@ static void link_case(const cf_suite *suite, size_t index)
                 test->twin_id ? test->twin_id : "none is named");
 }
 
+/* These come first, so until the suite is sorted a format is the index of its own. */
+static void add_container_profile(cf_suite *suite, cf_format format)
+{
+    cf_profile *const profile = CF_NEW(suite->scope, cf_profile, 1);
+
+    *profile = (cf_profile){
+        cf_sprintf(suite->scope, "%s.container", cf_format_names[format]),
+        cf_sprintf(suite->scope, "Accepts every legal %s file, and rejects what the spec tells readers to.",
+                   cf_format_row_of(format)->title),
+        true};
+    *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) = profile;
+}
+
 const cf_suite *cf_suite_load(cf_scope *scope)
 {
     cf_suite *const suite = CF_NEW(scope, cf_suite, 1);
 
     *suite = (cf_suite){.scope = scope, .cases = CF_NEW(scope, cf_case, 0)};
-    for (size_t i = 0; i < CF_COUNT(container_profiles); i++)
-        *CF_PUSH(scope, suite->profiles, suite->profile_count) = &container_profiles[i];
+    CF_EACH_TESTED_FORMAT (format)
+        add_container_profile(suite, format);
 #define CF_ITEM(name) cf_family_##name(suite);
 #include "families.inc"
 #undef CF_ITEM

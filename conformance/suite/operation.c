@@ -1,6 +1,7 @@
 #include "conformance/suite/operation.h"
 
 #include "base/file.h"
+#include "conformance/formats/format.h"
 
 const cf_operation *const cf_operations[] = {
 #define CF_ITEM(name) &cf_operation_##name,
@@ -29,13 +30,11 @@ const char *cf_request_text(const cJSON *request, const char *key)
 static cf_format requested_format(const cJSON *request)
 {
     const char *const name = cf_json_text(request, "format");
+    const cf_format format = name ? cf_format_named(name) : CF_NO_FORMAT;
 
-    if (!name)
-        return CF_NO_FORMAT;
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
-        if (strcmp(name, cf_format_names[format]) == 0)
-            return format;
-    cf_fail(CF_UNSUPPORTED, "the format \"%s\" is neither p64 nor cmf", name);
+    if (name && format == CF_NO_FORMAT)
+        cf_fail(CF_UNSUPPORTED, "the format \"%s\" is not one that the suite tests", name);
+    return format;
 }
 
 cf_container *cf_request_container(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply,

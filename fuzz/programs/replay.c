@@ -107,7 +107,7 @@ static void draw_seeds(cf_scope *scope, void *job, const cf_case *test, const ch
     (void)test;
     if (sample.bytes.size > LARGEST_SAMPLE)
         return;
-    if (format == CF_P64 || format == CF_CMF)
+    if (cf_format_is_tested(format))
         sample.container = cf_container_read(scope, cf_report_new(scope, path), format, sample.bytes,
                                              &(cf_reading){.ops = &ops, .depth = CF_DEPTH_OPEN});
     for (const fuzz_target *const *target = fuzz_targets; *target; target++) {

@@ -18,4 +18,4 @@ static void run(cf_scope *scope, cf_span input)
 }
 
 const fuzz_target fuzz_target_check = {"check", .run = run, .mutate = fuzz_mutate_container,
-                                       .formats = 1 << CF_P64 | 1 << CF_CMF};
+                                       .formats = FUZZ_EVERY_FORMAT};

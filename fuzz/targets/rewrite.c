@@ -1,6 +1,6 @@
 /* The writers, and the fast checksums: an accepted file that is written again reads back the same, by the
  * reference's own table of operations. */
-#include "conformance/fuzz/excerpt.h"
+#include "conformance/formats/format.h"
 #include "fuzz/properties.h"
 #include "kernels/ops.h"
 
@@ -12,7 +12,8 @@ static void run(cf_scope *scope, cf_span input)
     if (!first->is_accepted)
         return;
 
-    const cf_span bytes = cf_excerpt(scope, &fast, first, 0, first->tensors.count, true);
+    const cf_remake whole = cf_remake_of(scope, first, 0, first->tensors.count);
+    const cf_span bytes = cf_remake_bytes(scope, &fast, &whole);
     const cf_container *const second = cf_container_load_bytes(scope, &reference, bytes, CF_DEPTH_VERIFY);
     FUZZ_ASSERT(second->tensors.count == first->tensors.count);
     for (size_t i = 0; i < first->tensors.count; i++) {
@@ -25,5 +26,4 @@ static void run(cf_scope *scope, cf_span input)
 }
 
 const fuzz_target fuzz_target_rewrite = {"rewrite", .largest = 8192, .run = run,
-                                         .mutate = fuzz_mutate_container,
-                                         .formats = 1 << CF_P64 | 1 << CF_CMF};
+                                         .mutate = fuzz_mutate_container, .formats = FUZZ_EVERY_FORMAT};

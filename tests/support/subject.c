@@ -18,7 +18,7 @@ const char *test_subject_file(cf_scope *scope, cf_fixture subject)
 {
     if (!subject.tokenizer.data)
         subject.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "qwen2");
-    return test_write_file(scope, "model.cmf", cf_fixture_cmf(scope, one_thread(scope), &subject));
+    return test_write_file(scope, "model.cmf", cf_fixture_file(scope, one_thread(scope), &subject, CF_CMF));
 }
 
 const cf_container *test_load(cf_scope *scope, const char *path)

@@ -126,11 +126,12 @@ TEST(lost_merges_are_noticed)
 TEST(a_p64_file_is_held_to_the_same)
 {
     const cf_ops ops = cf_reference_ops();
-    const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2")};
+    const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2"),
+                                .pre_tokenizer = "gpt-2"};
     cf_report *const report = cf_report_new(scope, "model.p64");
     cf_buffer bytes = {.scope = scope};
 
-    cf_fixture_p64(scope, &ops, &subject, "gpt-2", cf_output_memory(&bytes));
+    cf_buffer_append(&bytes, cf_fixture_file(scope, &ops, &subject, CF_P64));
     const cf_container *const file =
         cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
     cf_check_tokenizer(scope, report, file, 448, NULL);

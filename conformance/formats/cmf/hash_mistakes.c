@@ -1,8 +1,5 @@
-#include "conformance/formats/cmf/hash_mistakes.h"
-
-#include "base/file.h"
-#include "base/text.h"
-#include "conformance/formats/repair.h"
+/* Other readings of CMF §8, which leaves hash64's formula open (ruling C37). */
+#include "conformance/formats/cmf/parts.h"
 
 #define SALT UINT64_C(0x9e3779b97f4a7c15)
 
@@ -43,46 +40,10 @@ static uint64_t counted_from_one(const cf_ops *ops, cf_span bytes)
     return misread_hash(bytes, XOR_AFTER, 1);
 }
 
-static const struct {
-    cf_hash_formula *hash;
-    const char *phrase;
-} mistakes[] = {
+const cf_checksum_mistake cmf_hash_mistakes[] = {
     {salted_first, "hash64 XORs the salt into each word before fmix64, and must do so after (ruling C37)"},
     {salt_added_first,
      "hash64 adds the salt to each word before fmix64, and must XOR it in after (ruling C37)"},
     {counted_from_one, "hash64 counts its words from 1, and must count from 0 (ruling C37)"},
+    {0},
 };
-
-static bool accepts(cf_scope *scope, cf_implementation *implementation, const cf_trial *trial)
-{
-    cf_question question = {
-        .request = trial->request, .timeout = implementation->command.timeout, .needs_fresh_process = true};
-
-    return cf_implementation_ask(scope, implementation, &question).status == CF_REPLY_OK;
-}
-
-const char *cf_name_hash_mistake(cf_scope *scope, cf_implementation *implementation, const cf_case *plain,
-                                 const cf_operation *op)
-{
-    if (plain->format != CF_CMF)
-        return NULL;
-
-    cf_trial *const trial =
-        cf_trial_build(scope, plain, cf_sprintf(scope, "%s/hashed", implementation->folder));
-    const cf_span sound = cf_file_map(scope, trial->file);
-    uint8_t *const bytes = memcpy(cf_alloc(scope, sound.size, 1), sound.data, sound.size);
-
-    cf_json_put_text(trial->request, "op", op->name);
-    if (accepts(scope, implementation, trial)) /* so the hashes were not what it refused */
-        return NULL;
-    for (size_t i = 0; i < CF_COUNT(mistakes); i++) {
-        const char *const name = cf_sprintf(scope, "%zu/%s", i, cf_path_name(trial->file));
-
-        cf_repair_checksums_by(trial->ops, mistakes[i].hash, plain->format, bytes, sound.size);
-        cf_json_put_text(trial->request, "file",
-                         cf_trial_put_file(trial, name, (cf_span){bytes, sound.size}));
-        if (accepts(scope, implementation, trial))
-            return mistakes[i].phrase;
-    }
-    return NULL;
-}

@@ -1,4 +1,4 @@
-#include "conformance/fuzz/mutator.h"
+#include "conformance/formats/cmf/parts.h"
 
 #include "base/text.h"
 
@@ -8,7 +8,7 @@ static cf_range section_range(const cf_buffer *file, cmf_section section)
                            cf_peek(file, CMF_ENVELOPE_LENGTH(section), 8));
 }
 
-cf_buffer cf_section_copy(cf_scope *scope, const cf_buffer *file, cmf_section section)
+cf_buffer cmf_section_copy(cf_scope *scope, const cf_buffer *file, cmf_section section)
 {
     const cf_range range = section_range(file, section);
     cf_buffer copy = {.scope = scope};
@@ -18,7 +18,7 @@ cf_buffer cf_section_copy(cf_scope *scope, const cf_buffer *file, cmf_section se
     return copy;
 }
 
-void cf_section_replace(cf_buffer *file, cmf_section section, cf_span contents)
+void cmf_section_replace(cf_buffer *file, cmf_section section, cf_span contents)
 {
     const cf_range old = section_range(file, section);
 
@@ -158,19 +158,19 @@ static cf_mutation move_section(cf_mutator *m)
 
     if (section_range(m->file, section).size == 0)
         section = CMF_DIRECTORY;
-    cf_buffer contents = cf_section_copy(m->scope, m->file, section);
-    cf_section_replace(m->file, section, cf_buffer_span(&contents));
+    cf_buffer contents = cmf_section_copy(m->scope, m->file, section);
+    cmf_section_replace(m->file, section, cf_buffer_span(&contents));
     return (cf_mutation){cf_sprintf(m->scope, "the %s section moves to the tail", cmf_section_names[section]),
                          true};
 }
 
 static cf_mutation change_header_json(cf_mutator *m)
 {
-    cf_buffer old = cf_section_copy(m->scope, m->file, CMF_HEADER);
+    cf_buffer old = cmf_section_copy(m->scope, m->file, CMF_HEADER);
     cf_mutation mutation;
 
-    cf_section_replace(m->file, CMF_HEADER,
-                       cf_mutate_json(m->scope, cf_buffer_span(&old), &m->random, &mutation));
+    cmf_section_replace(m->file, CMF_HEADER,
+                        cf_mutate_json(m->scope, cf_buffer_span(&old), &m->random, &mutation));
     mutation.what = cf_sprintf(m->scope, "header: %s", mutation.what);
     return mutation;
 }
@@ -197,7 +197,7 @@ static cf_mutation change_mask_json(cf_mutator *m)
     return change_record(m);
 }
 
-const cf_mutation_kind cf_cmf_mutations[] = {
+const cf_mutation_kind cmf_mutations[] = {
     {3, change_envelope},
     {10, change_section_place},
     {1, drop_envelope_hash},

@@ -1,9 +1,14 @@
 /* CMF in recipes: its small model, its own steps, and the names of its fields. */
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/cmf/parts.h"
 
 enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
 #define UNSET_HASH "'0000000000000000'"
+
+static cmf_draft_plan *plan_of(const cf_draft *draft)
+{
+    return draft->plan;
+}
 
 static void add_weight(cf_draft *draft, const char *prefix, const char *name, const char *dims)
 {
@@ -32,16 +37,16 @@ static void step_block(cf_draft *draft, char *const *arguments)
     cf_draft_follow(draft, cf_sprintf(draft->scope, "ffn %smlp. 36", arguments[0]));
 }
 
+static bool is_not_hole(void *hole, uint64_t row, uint64_t index)
+{
+    (void)row;
+    return index != *(uint64_t *)hole;
+}
+
 /* Each row has every bit set but the one at `hole`, if it has such a bit. */
 static cmf_bits bits_but(cf_draft *draft, uint64_t rows, uint64_t width, uint64_t hole)
 {
-    const uint64_t stride = cf_ceil_div(width, 8);
-    uint8_t *const data = CF_NEW(draft->scope, uint8_t, rows * stride);
-
-    for (uint64_t row = 0; row < rows; row++)
-        for (uint64_t i = 0; i < width; i++)
-            data[row * stride + i / 8] |= (uint8_t)((i != hole) << i % 8);
-    return (cmf_bits){data, rows, width};
+    return cmf_make_bits(draft->scope, rows, width, is_not_hole, &hole);
 }
 
 static void split_masks(cf_draft *draft, cf_span section)
@@ -50,7 +55,7 @@ static void split_masks(cf_draft *draft, cf_span section)
     const uint64_t first_blob = cf_round_up(CMF_MASKS_META + meta_size, CMF_MASK_ALIGNMENT);
 
     cf_draft_set_text(draft, CF_TEXT_META, cf_slice(section, CMF_MASKS_META, meta_size));
-    draft->mask_blobs = cf_slice(section, first_blob, section.size - first_blob);
+    plan_of(draft)->mask_blobs = cf_slice(section, first_blob, section.size - first_blob);
 
     cJSON *const meta = cf_draft_json(draft, CF_TEXT_META), *record;
     const cJSON *const records = cf_json_get(meta, "masks");
@@ -81,7 +86,7 @@ static void step_masks(cf_draft *draft, char *const *arguments)
     split_masks(draft, cmf_write_masks(draft->scope, NULL, masks, CF_COUNT(masks)));
     cf_draft_follow(draft, "json header/section_hashes/masks " UNSET_HASH);
     if (strstr(arguments[0], "index")) {
-        draft->cmf.index = cmf_write_index(draft->scope, masks, CF_COUNT(masks));
+        plan_of(draft)->file.index = cmf_write_index(draft->scope, masks, CF_COUNT(masks));
         cf_draft_follow(draft, "json header/section_hashes/index " UNSET_HASH);
     }
 }
@@ -90,7 +95,7 @@ static cf_span join_masks(cf_draft *draft)
 {
     cf_buffer section = {.scope = draft->scope};
 
-    if (!draft->mask_blobs.data)
+    if (!plan_of(draft)->mask_blobs.data)
         return (cf_span){0};
     cf_buffer_append_uint(&section, 3, 4);
     cf_buffer_append_uint(&section, draft->texts[CF_TEXT_META].size, 4);
@@ -98,7 +103,7 @@ static cf_span join_masks(cf_draft *draft)
     if (section.size > FIRST_BLOB)
         cf_draft_fail(draft, "leaves no room for", "the mask metadata");
     cf_buffer_extend(&section, FIRST_BLOB - section.size);
-    cf_buffer_append(&section, draft->mask_blobs);
+    cf_buffer_append(&section, plan_of(draft)->mask_blobs);
     return cf_buffer_span(&section);
 }
 
@@ -119,7 +124,7 @@ static void step_order(cf_draft *draft, char *const *arguments)
             order[placed++] = section;
     for (size_t i = 0; i < count && placed < CMF_SECTION_COUNT; i++)
         order[placed++] = section_named(draft, last[i]);
-    draft->cmf.order = order;
+    plan_of(draft)->file.order = order;
 }
 
 static void step_gap(cf_draft *draft, char *const *arguments)
@@ -129,7 +134,7 @@ static void step_gap(cf_draft *draft, char *const *arguments)
     if (strcmp(arguments[0], "payload") == 0)
         cf_draft_picked(draft)->gap = size;
     else
-        draft->cmf.gap_before[section_named(draft, arguments[0])] = size;
+        plan_of(draft)->file.gap_before[section_named(draft, arguments[0])] = size;
 }
 
 /* "shard NO COUNT": this file's share of the tensors, with its name and its header. */
@@ -158,15 +163,17 @@ static void step_shards(cf_draft *draft, char *const *arguments)
 
     for (uint64_t no = 1; no <= count; no++) {
         cf_draft shard = *draft;
+        cmf_draft_plan plan = *plan_of(draft);
 
         if (no == absent)
             continue;
+        shard.plan = &plan;
         shard.tensors = memcpy(CF_NEW(draft->scope, cf_draft_tensor, draft->count), draft->tensors,
                                draft->count * sizeof *draft->tensors);
         cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64 "; order %s", no, count,
                                            orders[no % CF_COUNT(orders)]));
-        shard.cmf.gap_before[CMF_DIRECTORY] = no % 7;
-        shard.cmf.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
+        plan.file.gap_before[CMF_DIRECTORY] = no % 7;
+        plan.file.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
         shard.tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
         cf_draft_save(&shard);
     }
@@ -178,7 +185,7 @@ static void step_hashes(cf_draft *draft, char *const *arguments)
 {
     const cf_span contents[CMF_SECTION_COUNT] = {[CMF_MASKS] = join_masks(draft),
                                                  [CMF_VOCAB] = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]),
-                                                 [CMF_INDEX] = draft->cmf.index};
+                                                 [CMF_INDEX] = plan_of(draft)->file.index};
 
     (void)arguments;
     cf_draft_set_text(
@@ -228,11 +235,20 @@ static void step_pin(cf_draft *draft, char *const *arguments)
     cf_json_put_text(draft->trial->request, "key", cf_hex(draft->scope, (cf_span){key, sizeof key}));
 }
 
-static void write_cmf(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
+void cmf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_count)
+{
+    cf_draft_follow(draft, cf_sprintf(draft->scope,
+                                      "plain; drop lm_head; json header/arch/tie_word_embeddings true; "
+                                      "json header/arch/vocab_size %" PRIu32 "; pick first",
+                                      id_count));
+    cf_draft_set_text(draft, CF_TEXT_VOCAB, tokenizer);
+}
+
+void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 {
     uint64_t *const gaps = CF_NEW(draft->scope, uint64_t, draft->count);
     cf_buffer *const header = &draft->texts[CF_TEXT_HEADER];
-    cmf_plan plan = draft->cmf;
+    cmf_plan plan = plan_of(draft)->file;
     cf_json_fault fault;
 
     for (size_t i = 0; i < draft->count; i++)
@@ -249,14 +265,14 @@ static void write_cmf(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
     cmf_write(draft->scope, draft->trial->ops, out, &plan);
 }
 
-static const cf_recipe_step steps[] = {
+const cf_recipe_step cmf_steps[] = {
     {"block", 1, step_block, true},   {"ffn", 2, step_ffn, true},          {"masks", 1, step_masks, true},
     {"order", 1, step_order, true},   {"gap", 2, step_gap, true},          {"shard", 2, step_shard, true},
     {"sign", 1, step_sign, false},    {"pin", 1, step_pin, false},         {"shards", 2, step_shards, true},
     {"hashes", 0, step_hashes, true}, {"shuffle", 0, step_shuffle, false}, {0}};
 
-/* Taken from the spec's tables and not from layout.h, so that a slip in either shows. */
-static const cf_name names[] = {
+/* Taken from the spec's tables and not from layout.h, so that a mistake in either shows. */
+const cf_name cmf_names[] = {
     {"version", "u32@0x04"},
     {"flags", "u32@0x08"},
     {"features", "u32@0x0c"},
@@ -297,6 +313,3 @@ static const cf_name names[] = {
     {"hash", "u64@(record+48)"},
     {0},
 };
-
-const cf_dialect cmf_dialect = {CF_CMF,           CF_DTYPES_CMF,     steps, names, cmf_bases, write_cmf,
-                                CMF_PAYLOAD_LIST, CMF_PAYLOAD_DECODE};

@@ -1,25 +1,25 @@
 /* A tiny model as a CMF file, or a set of shards. */
-#include "conformance/suite/forward/tiny/parts.h"
+#include "conformance/formats/cmf/parts.h"
 
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "conformance/suite/text/spelling.h"
-#include "producer/write/cmf.h"
 
 enum { USUAL_SHARDS = 3 };
 
-/* Every bit is set or, with a seed, about half of them: the second always, and the first never. */
+/* The second always, and the first never. */
+static bool keeps_about_half(void *random, uint64_t row, uint64_t index)
+{
+    (void)row;
+    return index == 1 || (index > 1 && cf_random_below(random, 2));
+}
+
+/* Without a seed, every bit is set. */
 static cmf_bits make_bits(const tiny_model *m, uint64_t rows, uint64_t width, const char *seed)
 {
-    const size_t stride = cf_ceil_div(width, 8);
-    uint8_t *const bytes = CF_NEW(m->scope, uint8_t, rows * stride);
     cf_random random = tiny_random(m->row, seed ? seed : "");
 
-    for (size_t row = 0; row < rows; row++)
-        for (size_t i = 0; i < width; i++)
-            if (!seed || i == 1 || (i > 1 && cf_random_below(&random, 2)))
-                bytes[row * stride + i / 8] |= (uint8_t)(1 << i % 8);
-    return (cmf_bits){bytes, rows, width};
+    return cmf_make_bits(m->scope, rows, width, seed ? keeps_about_half : NULL, &random);
 }
 
 static cmf_mask make_mask(const tiny_model *m, const char *name, uint64_t id, unsigned restricted)
@@ -171,7 +171,7 @@ static const char *write_shard(cf_trial *trial, const tiny_model *m, cmf_plan pl
                       plan, no);
 }
 
-const char *tiny_write_cmf(cf_trial *trial, const tiny_model *m)
+const char *cmf_write_tiny(cf_trial *trial, const tiny_model *m)
 {
     const uint64_t shards = cf_min(m->count, m->row->shards ? m->row->shards : USUAL_SHARDS);
     cJSON *const header = cf_json_put_literal(m->scope, plain_header(m), m->row->header);

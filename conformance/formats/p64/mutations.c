@@ -1,4 +1,4 @@
-#include "conformance/fuzz/mutator.h"
+#include "conformance/formats/p64/parts.h"
 
 #include "base/text.h"
 #include "reference/p64/layout.h"
@@ -169,7 +169,7 @@ static cf_mutation insert_gap(cf_mutator *m)
                          at != header(m, P64_HEADER_CHECKSUMS) - gap};
 }
 
-const cf_mutation_kind cf_p64_mutations[] = {
+const cf_mutation_kind p64_mutations[] = {
     {12, change_header},  {3, change_hparams}, {16, change_entry},
     {2, reorder_entries}, {8, change_section}, {1, unterminate_names},
     {4, change_payload},  {2, insert_gap},     {0},

@@ -1,6 +1,32 @@
 /* P64 in recipes: its small model, its own steps, and the names of its fields. */
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/p64/parts.h"
+#include "conformance/suite/tensors.h"
+#include "sources/tokenizer/translate.h"
+
+static p64_plan *plan_of(const cf_draft *draft)
+{
+    return draft->plan;
+}
+
+static p64_entry *entry_of(const cf_draft_tensor *tensor)
+{
+    return tensor->entry;
+}
+
+/* A new tensor has no role, and follows the one before it in the source. A copy gets an entry of its own. */
+void p64_update_entry(cf_draft *draft, cf_draft_tensor *tensor)
+{
+    p64_entry *const entry = CF_NEW(draft->scope, p64_entry, 1);
+
+    *entry = tensor->entry ? *entry_of(tensor)
+                           : (p64_entry){.role = P64_ROLE_UNKNOWN, .layer = plan_of(draft)->hparams.n_layer};
+    if (!tensor->entry && tensor > draft->tensors)
+        entry->source_offset =
+            cf_round_up(entry_of(tensor - 1)->source_offset + tensor[-1].tensor.payload.size, 32);
+    entry->name_hash = cf_fnv1a(cf_text_to_bytes(draft->scope, tensor->tensor.name));
+    tensor->entry = entry;
+}
 
 static void add_weight(cf_draft *draft, uint16_t role, uint32_t layer, const char *dims)
 {
@@ -8,7 +34,7 @@ static void add_weight(cf_draft *draft, uint16_t role, uint32_t layer, const cha
     const char *const name = role < P64_ROLE_TOKEN_EMBD
                                  ? cf_sprintf(draft->scope, "blk.%" PRIu32 ".%s.weight", layer, stem)
                                  : cf_sprintf(draft->scope, "%s.weight", stem);
-    p64_entry *const entry = &cf_draft_add(draft, name, strchr(dims, ',') ? "f16" : "f32", dims)->entry;
+    p64_entry *const entry = cf_draft_add(draft, name, strchr(dims, ',') ? "f16" : "f32", dims)->entry;
 
     entry->role = role;
     entry->layer = layer;
@@ -26,13 +52,13 @@ static void step_model(cf_draft *draft, char *const *arguments)
         {P64_ROLE_FFN_GATE, "16,11"}, {P64_ROLE_FFN_UP, "16,11"},      {P64_ROLE_FFN_DOWN, "11,16"}};
     const uint32_t layers = (uint32_t)cf_draft_value(draft, arguments[0]);
 
-    draft->p64.hparams = (p64_hparams){.n_layer = layers,
-                                       .n_embd = 16,
-                                       .n_head = 2,
-                                       .n_kv_head = 1,
-                                       .vocab_size = 8,
-                                       .rope_freq_base = 10000,
-                                       .rope_scale = 1};
+    plan_of(draft)->hparams = (p64_hparams){.n_layer = layers,
+                                            .n_embd = 16,
+                                            .n_head = 2,
+                                            .n_kv_head = 1,
+                                            .vocab_size = 8,
+                                            .rope_freq_base = 10000,
+                                            .rope_scale = 1};
     for (uint32_t layer = 0; layer < layers; layer++)
         for (size_t i = 0; i < CF_COUNT(per_layer); i++)
             add_weight(draft, per_layer[i].role, layer, per_layer[i].dims);
@@ -59,40 +85,37 @@ static void step_tokenizer(cf_draft *draft, char *const *arguments)
 
     for (size_t i = 0; i < CF_COUNT(words); i++)
         tokens[i] = cf_span_of(words[i]);
-    draft->p64.tokenizer = tokenizer.version ? q42t_write(draft->scope, &tokenizer) : (cf_span){0};
+    plan_of(draft)->tokenizer = tokenizer.version ? q42t_write(draft->scope, &tokenizer) : (cf_span){0};
 }
 
 /* What §13.3's producer would have made of the same tensors. */
 static void step_transcode(cf_draft *draft, char *const *arguments)
 {
     (void)arguments;
-    draft->p64.flags = P64_FLAG_LITTLE_ENDIAN | P64_FLAG_RAW;
-    draft->p64.hparams = (p64_hparams){.n_layer = draft->p64.hparams.n_layer};
-    draft->p64.tokenizer = (cf_span){0};
+    plan_of(draft)->flags = P64_FLAG_LITTLE_ENDIAN | P64_FLAG_RAW;
+    plan_of(draft)->hparams = (p64_hparams){.n_layer = plan_of(draft)->hparams.n_layer};
+    plan_of(draft)->tokenizer = (cf_span){0};
+    draft->dim_order = CF_LAST_DIM_FASTEST;
     for (size_t i = 0; i < draft->count; i++) {
-        uint64_t *const dims = draft->tensors[i].tensor.dims, columns = dims[0];
-
-        draft->tensors[i].entry.name_hash &= P64_SHORT_HASH_MASK;
-        if (dims[1] > 0) {
-            dims[0] = dims[1];
-            dims[1] = columns;
-        }
+        entry_of(&draft->tensors[i])->name_hash &= P64_SHORT_HASH_MASK;
+        cf_reverse_dims(&draft->tensors[i].tensor);
     }
 }
 
 static void step_page(cf_draft *draft, char *const *arguments)
 {
-    draft->p64.page_size = (uint32_t)cf_draft_value(draft, arguments[0]);
+    plan_of(draft)->page_size = (uint32_t)cf_draft_value(draft, arguments[0]);
 }
 
 static void step_flags(cf_draft *draft, char *const *arguments)
 {
-    draft->p64.flags = (uint16_t)cf_draft_value(draft, arguments[0]);
+    plan_of(draft)->flags = (uint16_t)cf_draft_value(draft, arguments[0]);
+    draft->dim_order = plan_of(draft)->flags & P64_FLAG_RAW ? CF_LAST_DIM_FASTEST : CF_FIRST_DIM_FASTEST;
 }
 
 static void step_layer(cf_draft *draft, char *const *arguments)
 {
-    cf_draft_picked(draft)->entry.layer = (uint32_t)cf_draft_value(draft, arguments[0]);
+    entry_of(cf_draft_picked(draft))->layer = (uint32_t)cf_draft_value(draft, arguments[0]);
 }
 
 static void step_gap(cf_draft *draft, char *const *arguments)
@@ -100,17 +123,17 @@ static void step_gap(cf_draft *draft, char *const *arguments)
     static const char *const parts[P64_PART_COUNT] = {"hparams",  "schedule",  "tensors",   "strings",
                                                       "manifold", "tokenizer", "checksums", "blobs"};
 
-    draft->p64.gap_before[cf_draft_choice(draft, arguments[0], parts, P64_PART_COUNT)] =
+    plan_of(draft)->gap_before[cf_draft_choice(draft, arguments[0], parts, P64_PART_COUNT)] =
         (uint32_t)cf_draft_value(draft, arguments[1]);
 }
 
 static void step_with(cf_draft *draft, char *const *arguments)
 {
     static const char *const names[] = {"paged-blobs", "blank-schedule", "blank-manifold", "no-leading-nul"};
-    bool *const quirks[] = {&draft->p64.every_blob_on_a_page, &draft->p64.zero_schedule,
-                            &draft->p64.zero_manifold, &draft->p64.no_leading_nul};
+    bool *const options[] = {&plan_of(draft)->every_blob_on_a_page, &plan_of(draft)->zero_schedule,
+                             &plan_of(draft)->zero_manifold, &plan_of(draft)->no_leading_nul};
 
-    *quirks[cf_draft_choice(draft, arguments[0], names, CF_COUNT(names))] = true;
+    *options[cf_draft_choice(draft, arguments[0], names, CF_COUNT(names))] = true;
 }
 
 /* Upstream's later record of model settings, all zero, in the last bytes of the tokenizer section. */
@@ -126,32 +149,44 @@ static void step_extension(cf_draft *draft, char *const *arguments)
                                       arguments[1], arguments[1]));
 }
 
-static void write_p64(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
+void p64_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_count)
+{
+    const cf_vocabulary *const vocabulary = cf_vocabulary_from_json(draft->scope, tokenizer);
+    const uint32_t special = vocabulary->added[0].token.id;
+    const q42t_tokenizer lists =
+        cf_vocabulary_q42t(draft->scope, vocabulary, "gpt-2", special, special, false);
+
+    cf_draft_follow(draft, "small; pick 19; rename tied; drop tied; pick token_embd.weight");
+    plan_of(draft)->hparams.vocab_size = id_count;
+    plan_of(draft)->tokenizer = q42t_write(draft->scope, &lists);
+}
+
+void p64_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 {
     p64_entry *const entries = CF_NEW(draft->scope, p64_entry, draft->count);
-    p64_plan plan = draft->p64;
+    p64_plan plan = *plan_of(draft);
 
     for (size_t i = 0; i < draft->count; i++)
-        entries[i] = draft->tensors[i].entry;
+        entries[i] = *entry_of(&draft->tensors[i]);
     plan.tensors = tensors;
     plan.entries = entries;
     plan.count = draft->count;
     p64_write(draft->scope, draft->trial->ops, out, &plan);
 }
 
-static const cf_recipe_step steps[] = {{"model", 1, step_model, true},
-                                       {"tokenizer", 1, step_tokenizer, true},
-                                       {"transcode", 0, step_transcode, true},
-                                       {"page", 1, step_page, true},
-                                       {"flags", 1, step_flags, true},
-                                       {"layer", 1, step_layer, true},
-                                       {"gap", 2, step_gap, true},
-                                       {"with", 1, step_with, true},
-                                       {"extension", 2, step_extension, false},
-                                       {0}};
+const cf_recipe_step p64_steps[] = {{"model", 1, step_model, true},
+                                    {"tokenizer", 1, step_tokenizer, true},
+                                    {"transcode", 0, step_transcode, true},
+                                    {"page", 1, step_page, true},
+                                    {"flags", 1, step_flags, true},
+                                    {"layer", 1, step_layer, true},
+                                    {"gap", 2, step_gap, true},
+                                    {"with", 1, step_with, true},
+                                    {"extension", 2, step_extension, false},
+                                    {0}};
 
-/* Taken from the spec's tables and not from layout.h, so that a slip in either shows. */
-static const cf_name names[] = {
+/* Taken from the spec's tables and not from layout.h, so that a mistake in either shows. */
+const cf_name p64_names[] = {
     {"version", "u16@4"},
     {"flags", "u16@6"},
     {"schedule", "u32@8"},
@@ -194,6 +229,3 @@ static const cf_name names[] = {
     {"crc", "u32@(checksums+4*(picked+1))"},
     {0},
 };
-
-const cf_dialect p64_dialect = {CF_P64,           CF_DTYPES_P64,     steps, names, p64_bases, write_p64,
-                                P64_PAYLOAD_LIST, P64_PAYLOAD_DECODE};

@@ -1,8 +1,8 @@
 /* A tiny model as a P64 file, as converted from GGUF, or raw from safetensors. */
-#include "conformance/suite/forward/tiny/parts.h"
+#include "conformance/formats/p64/parts.h"
 
 #include "base/text.h"
-#include "producer/write/p64.h"
+#include "conformance/suite/tensors.h"
 #include "reference/cmf/model.h"
 #include "reference/model/names.h"
 #include "sources/p64/origin.h"
@@ -53,11 +53,9 @@ static p64_hparams make_hparams(const tiny_model *m)
 static void translate_to_gguf(cf_scope *scope, cf_tensor *tensor)
 {
     const char *const name = cf_gguf_name(scope, tensor->name, CF_TWO_NORMS);
-    const uint64_t rows = tensor->dims[0];
 
     tensor->name = name ? name : tensor->name;
-    tensor->dims[0] = tensor->dims[tensor->rank - 1];
-    tensor->dims[tensor->rank - 1] = rows;
+    cf_reverse_dims(tensor);
 }
 
 typedef struct {
@@ -92,8 +90,7 @@ static record *make_records(const tiny_model *m, uint16_t *flags)
         source_offset += r->tensor.payload.size;
         if (!is_raw && (r->entry.role == P64_ROLE_UNKNOWN || tiny_is_laid_out(m, TINY_RENAMED)))
             r->tensor.name = cf_sprintf(m->scope, "tensor.%016" PRIx64, r->entry.name_hash);
-        *flags |= r->tensor.dtype_id == P64_DTYPE_SOA ? P64_FLAG_SOA : 0;
-        *flags |= r->tensor.dtype_id == P64_DTYPE_TERNARY ? P64_FLAG_TERNARY : 0;
+        *flags |= p64_flags_for(r->tensor.payload.dtype);
     }
     if (tiny_is_laid_out(m, TINY_PACKED)) {
         qsort(records, m->count, sizeof *records, compare_layer_major);
@@ -102,7 +99,7 @@ static record *make_records(const tiny_model *m, uint16_t *flags)
     return records;
 }
 
-const char *tiny_write_p64(cf_trial *trial, const tiny_model *m)
+const char *p64_write_tiny(cf_trial *trial, const tiny_model *m)
 {
     const char *const path = cf_sprintf(m->scope, "%smodel.p64", m->folder);
     const bool is_raw = tiny_has(m, TINY_RAW);

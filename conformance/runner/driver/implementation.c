@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/wording.h"
+#include "conformance/formats/format.h"
 #include "conformance/runner/driver/adapter.h"
 
 #include <pthread.h>
@@ -142,11 +143,10 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
 
 bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request)
 {
-    for (cf_format format = CF_P64; format <= CF_CMF; format++)
-        if (strcmp(cf_request_text(request, "format"), cf_format_names[format]) == 0)
-            return implementation->reads[format] &&
-                   cf_json_lists(implementation->ops, cf_request_text(request, "op"));
-    return false;
+    const cf_format format = cf_format_named(cf_request_text(request, "format"));
+
+    return format != CF_NO_FORMAT && implementation->reads[format] &&
+           cf_json_lists(implementation->ops, cf_request_text(request, "op"));
 }
 
 static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementation, cf_adapter *adapter,
@@ -299,7 +299,7 @@ cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite
     cf_defer(scope, close_pool, implementation->pool);
 
     const cJSON *const listed = command->is_adapter ? greet(scope, implementation) : NULL;
-    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+    CF_EACH_TESTED_FORMAT (format) {
         if (command->format != CF_NO_FORMAT && command->format != format)
             continue;
 

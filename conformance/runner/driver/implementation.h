@@ -23,9 +23,9 @@ typedef struct {
     const char *folder; /* temporary: make each request's own folder in it */
     const char *name, *version;
     cf_arithmetic arithmetic;
-    bool reads[CF_CMF + 1];
-    const char *why_not_read[CF_CMF + 1]; /* NULL if it is read, or was not to be tried */
-    const cJSON *ops;                     /* an adapter's own list */
+    bool reads[CF_TESTED_FORMATS];
+    const char *why_not_read[CF_TESTED_FORMATS]; /* NULL if it is read, or was not to be tried */
+    const cJSON *ops;                            /* an adapter's own list */
     struct cf_pool *pool;
 } cf_implementation;
 

@@ -1,5 +1,5 @@
 /* Steps that change the written file. */
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/format.h"
 
 static void write_at(cf_draft *draft, uint64_t offset, cf_span bytes)
 {
@@ -30,8 +30,7 @@ static void step_move(cf_draft *draft, char *const *arguments)
     memset(bytes, 0, old.size);
     write_at(draft, offset, cf_buffer_span(&carried));
     cf_draft_assign(draft, arguments[0], offset);
-    if (draft->dialect->format == CF_P64)
-        cf_draft_bytes(draft, cf_round_up(draft->bytes.size, P64_RECORD_SIZE), 0);
+    cf_draft_bytes(draft, cf_round_up(draft->bytes.size, draft->row->end_alignment), 0);
 }
 
 static void step_find(cf_draft *draft, char *const *arguments)

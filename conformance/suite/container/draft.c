@@ -2,7 +2,7 @@
 #include "conformance/suite/container/draft.h"
 
 #include "base/text.h"
-#include "conformance/formats/repair.h"
+#include "conformance/formats/format.h"
 
 enum { MAX_ARGUMENTS = 4, MAX_DENSE_SIZE = 16 << 20 };
 
@@ -19,35 +19,33 @@ size_t cf_draft_choice(const cf_draft *draft, const char *word, const char *cons
     cf_draft_fail(draft, "does not know the word", word);
 }
 
-static void begin(cf_draft *draft, cf_trial *trial, const cf_dialect *dialect)
+static void begin(cf_draft *draft, cf_trial *trial)
 {
     cf_scope *const scope = trial->scope;
+    const cf_format format = trial->test->format;
+    const cf_suite_format *const row = cf_suite_format_of(format);
 
     *draft = (cf_draft){.scope = scope,
                         .trial = trial,
-                        .dialect = dialect,
-                        .file_name = cf_sprintf(scope, "model.%s", cf_format_names[dialect->format]),
+                        .format = format,
+                        .row = row,
+                        .file_name = cf_model_file_name(scope, format),
+                        .plan = cf_alloc(scope, 1, row->plan_size),
+                        .dim_order = row->dim_order,
                         .bytes = {.scope = scope}};
     for (size_t i = 0; i < CF_TEXT_COUNT; i++)
         draft->texts[i].scope = scope;
 }
 
-const cf_dialect *cf_dialect_of(cf_format format)
-{
-    static const cf_dialect *const dialects[] = {[CF_P64] = &p64_dialect, [CF_CMF] = &cmf_dialect};
-
-    return dialects[format];
-}
-
-cf_draft *cf_draft_new(cf_trial *trial, cf_format format)
+cf_draft *cf_draft_new(cf_trial *trial)
 {
     cf_draft *const draft = CF_NEW(trial->scope, cf_draft, 1);
 
-    begin(draft, trial, cf_dialect_of(format));
+    begin(draft, trial);
     return draft;
 }
 
-cf_tensor *cf_draft_tensors(const cf_draft *draft)
+static cf_tensor *tensors_of(const cf_draft *draft)
 {
     cf_tensor *const tensors = CF_NEW(draft->scope, cf_tensor, draft->count);
 
@@ -56,10 +54,10 @@ cf_tensor *cf_draft_tensors(const cf_draft *draft)
     return tensors;
 }
 
-void cf_draft_write(cf_draft *draft, cf_output *out)
+static void write_plan(cf_draft *draft, cf_output *out)
 {
     draft->is_written = true;
-    draft->dialect->write(draft, out, cf_draft_tensors(draft));
+    draft->row->write_draft(draft, out, tensors_of(draft));
 }
 
 uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size)
@@ -67,7 +65,7 @@ uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size)
     const uint64_t end = cf_add(offset, size);
 
     if (!draft->is_written)
-        cf_draft_write(draft, cf_output_memory(&draft->bytes));
+        write_plan(draft, cf_output_memory(&draft->bytes));
     if (end > MAX_DENSE_SIZE)
         cf_draft_fail(draft, "reaches too far into", draft->file_name);
     if (end > draft->bytes.size)
@@ -80,7 +78,7 @@ void cf_draft_seal(cf_draft *draft)
     uint8_t *const bytes = cf_draft_bytes(draft, 0, 0);
 
     if (!draft->is_sealed)
-        cf_repair_checksums(draft->trial->ops, draft->dialect->format, bytes, draft->bytes.size);
+        cf_repair_checksums(draft->trial->ops, draft->format, bytes, draft->bytes.size);
     draft->is_sealed = true;
 }
 
@@ -97,11 +95,29 @@ void cf_draft_save(cf_draft *draft)
                           cf_buffer_span(signature));
 }
 
+/* The answer is taken from the plan, and so owes nothing to our parsers. */
+void cf_draft_finish(cf_draft *draft)
+{
+    cf_trial *const trial = draft->trial;
+
+    cf_draft_save(draft);
+    if (trial->test->op == &cf_operation_list) {
+        cf_tensors *const tensors = trial->expected = CF_NEW(trial->scope, cf_tensors, 1);
+
+        *tensors = (cf_tensors){.items = tensors_of(draft), .count = draft->count};
+        cf_tensors_index(trial->scope, tensors);
+    } else if (trial->test->op == &cf_operation_dequantize) {
+        const cf_tensor *const tensor = trial->expected = &cf_draft_picked(draft)->tensor;
+
+        cf_json_put_text(trial->request, "tensor", tensor->name);
+    }
+}
+
 static void step_then(cf_draft *draft, char *const *arguments)
 {
     (void)arguments;
     cf_draft_save(draft);
-    begin(draft, draft->trial, draft->dialect);
+    begin(draft, draft->trial);
 }
 
 static void step_call(cf_draft *draft, char *const *arguments)
@@ -115,7 +131,7 @@ static void step_sparse(cf_draft *draft, char *const *arguments)
     cf_output *const out = cf_trial_open_file(draft->trial, draft->file_name);
 
     draft->is_saved = true;
-    cf_draft_write(draft, out);
+    write_plan(draft, out);
     if (*arguments[0])
         cf_output_pad(out, cf_draft_value(draft, arguments[0]));
 }
@@ -126,7 +142,7 @@ static const cf_recipe_step file_steps[] = {
 static const cf_recipe_step *find_step(const cf_draft *draft, const char *name)
 {
     const cf_recipe_step *const lists[] = {file_steps, cf_tensor_steps, cf_text_steps, cf_byte_steps,
-                                           draft->dialect->steps};
+                                           draft->row->steps};
 
     for (size_t i = 0; i < CF_COUNT(lists); i++)
         for (const cf_recipe_step *step = lists[i]; step->name; step++)
@@ -164,7 +180,7 @@ static bool try_assignment(cf_draft *draft, const char *target, const char *rest
 
 static bool try_base(cf_draft *draft, const char *name)
 {
-    for (const cf_base *base = draft->dialect->bases; base->name; base++)
+    for (const cf_base *base = draft->row->bases; base->name; base++)
         if (strcmp(base->name, name) == 0) {
             cf_draft_follow(draft, base->recipe);
             return true;
@@ -197,16 +213,4 @@ void cf_draft_follow(cf_draft *draft, const char *recipe)
 
     for (size_t i = 0; i < count; i++)
         take_step(draft, steps[i]);
-}
-
-cf_span cf_recipe_build_with(cf_trial *trial, cf_format format, const char *recipe, const cf_tensor *extra,
-                             size_t count)
-{
-    cf_draft *const draft = cf_draft_new(trial, format);
-
-    cf_draft_follow(draft, recipe);
-    for (size_t i = 0; i < count; i++)
-        cf_draft_add(draft, extra[i].name, "f16", "1")->tensor = extra[i];
-    cf_draft_save(draft);
-    return cf_buffer_span(&draft->bytes);
 }

@@ -4,33 +4,31 @@
 
 #include "base/random.h"
 #include "conformance/suite/container/recipe.h"
-#include "producer/write/cmf.h"
-#include "producer/write/p64.h"
 
 /* Parts that steps edit as text. */
 typedef enum { CF_TEXT_HEADER, CF_TEXT_META, CF_TEXT_VOCAB, CF_TEXT_SIGNATURE, CF_TEXT_COUNT } cf_text_part;
 
 typedef struct {
     cf_tensor tensor;
-    p64_entry entry; /* P64 */
-    uint64_t gap;    /* CMF: before its payload */
+    void *entry;  /* what else the format records of it, if anything */
+    uint64_t gap; /* before its payload, if the format allows one */
 } cf_draft_tensor;
 
-typedef struct cf_dialect cf_dialect;
+typedef struct cf_suite_format cf_suite_format;
 
 typedef struct {
     cf_scope *scope;
     cf_trial *trial;
-    const cf_dialect *dialect;
+    cf_format format;
+    const cf_suite_format *row;
     const char *file_name;
     cf_random random;
     cf_draft_tensor *tensors;
     size_t count;
     uint64_t picked, found; /* by the steps `pick` and `find` */
     cf_buffer texts[CF_TEXT_COUNT];
-    p64_plan p64;
-    cmf_plan cmf;
-    cf_span mask_blobs;
+    void *plan; /* the format's own settings */
+    cf_dim_order dim_order;
     cf_buffer bytes;
     bool is_written, is_sealed, is_saved;
 } cf_draft;
@@ -53,35 +51,20 @@ typedef struct {
     const char *description, *recipe;
 } cf_base;
 
-/* What differs between the formats. Each list ends with {0}. */
-struct cf_dialect {
-    cf_format format;
-    cf_dtype_family dtypes;
-    const cf_recipe_step *steps;
-    const cf_name *names;
-    const cf_base *bases;
-    void (*write)(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
-    cf_clause_id listing_clause, decoding_clause;
-};
-
-extern const cf_dialect p64_dialect, cmf_dialect;
-extern const cf_base p64_bases[], cmf_bases[];
 extern const cf_recipe_step cf_tensor_steps[], cf_text_steps[], cf_byte_steps[];
 
-const cf_dialect *cf_dialect_of(cf_format format);
-
-cf_draft *cf_draft_new(cf_trial *trial, cf_format format);
+cf_draft *cf_draft_new(cf_trial *trial);
 /* Puts the file in the trial, unless a step has. */
 void cf_draft_save(cf_draft *draft);
-/* The plan's tensors, in order. */
-cf_tensor *cf_draft_tensors(const cf_draft *draft);
+/* Saves it, and tells the judge what `list` or `dequantize` must answer. The latter gets the picked tensor.
+ */
+void cf_draft_finish(cf_draft *draft);
 void cf_draft_follow(cf_draft *draft, const char *recipe);
 /* A mistake in a recipe. */
 _Noreturn void cf_draft_fail(const cf_draft *draft, const char *problem, const char *subject);
 /* The word's index among the names. */
 size_t cf_draft_choice(const cf_draft *draft, const char *word, const char *const *names, size_t count);
 
-void cf_draft_write(cf_draft *draft, cf_output *out);
 /* These bytes of the file, which grows to hold them. */
 uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size);
 void cf_draft_seal(cf_draft *draft);

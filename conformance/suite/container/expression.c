@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/format.h"
 
 #include <stdlib.h>
 
@@ -56,7 +56,7 @@ static value of_name(cf_draft *draft, const char *name)
 {
     const char *rest;
 
-    for (const cf_name *known = draft->dialect->names; known->name; known++)
+    for (const cf_name *known = draft->row->names; known->name; known++)
         if (strcmp(known->name, name) == 0)
             return evaluate(draft, known->meaning);
     if ((rest = cf_after_prefix(name, "previous.")))

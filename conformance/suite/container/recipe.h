@@ -37,9 +37,7 @@ void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *
 /* Each base file of the format, as the case FORMAT/NAME. */
 void cf_recipes_add_bases(cf_suite *suite, cf_format format);
 
-/* Follows one recipe that has no choices left, adds the extra tensors to its plan, and puts its files in the
- * trial. Gives the last file's bytes. */
-cf_span cf_recipe_build_with(cf_trial *trial, cf_format format, const char *recipe, const cf_tensor *extra,
-                             size_t count);
+/* Adds one case, whose recipe has no choices. */
+void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe);
 
 #endif

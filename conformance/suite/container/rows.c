@@ -1,6 +1,6 @@
 /* From rows to cases: one for each combination of a row's choices, with its twin. */
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/format.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -20,26 +20,15 @@ typedef struct {
     choice chosen[MAX_GROUPS];
 } expansion;
 
-/* What `list` and `dequantize` must answer is taken from the plan, and so owes nothing to our parsers. */
 static void build(cf_trial *trial)
 {
-    cf_draft *const draft = cf_draft_new(trial, trial->test->format);
+    cf_draft *const draft = cf_draft_new(trial);
 
     cf_draft_follow(draft, trial->test->data);
-    cf_draft_save(draft);
-    if (trial->test->op == &cf_operation_list) {
-        cf_tensors *const tensors = trial->expected = CF_NEW(trial->scope, cf_tensors, 1);
-
-        *tensors = (cf_tensors){.items = cf_draft_tensors(draft), .count = draft->count};
-        cf_tensors_index(trial->scope, tensors);
-    } else if (trial->test->op == &cf_operation_dequantize) {
-        const cf_tensor *const tensor = trial->expected = &cf_draft_picked(draft)->tensor;
-
-        cf_json_put_text(trial->request, "tensor", tensor->name);
-    }
+    cf_draft_finish(draft);
 }
 
-static void add_case(cf_suite *suite, cf_case test, const char *recipe)
+void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe)
 {
     test.is_huge = strstr(recipe, "sparse") != NULL;
     test.build = build;
@@ -49,14 +38,15 @@ static void add_case(cf_suite *suite, cf_case test, const char *recipe)
 
 void cf_recipes_add_bases(cf_suite *suite, cf_format format)
 {
-    for (const cf_base *base = format == CF_P64 ? p64_bases : cmf_bases; base->name; base++)
-        add_case(suite,
-                 (cf_case){.id = cf_sprintf(suite->scope, "%s/%s", cf_format_names[format], base->name),
-                           .description = base->description,
-                           .format = format,
-                           .op = &cf_operation_open,
-                           CF_CLAUSES(base->clause)},
-                 base->recipe);
+    for (const cf_base *base = cf_suite_format_of(format)->bases; base->name; base++)
+        cf_recipe_add_case(
+            suite,
+            (cf_case){.id = cf_sprintf(suite->scope, "%s/%s", cf_format_names[format], base->name),
+                      .description = base->description,
+                      .format = format,
+                      .op = &cf_operation_open,
+                      CF_CLAUSES(base->clause)},
+            base->recipe);
 }
 
 /* "2^31" gives "2p31", and "a,b" gives "a-b". */
@@ -129,7 +119,7 @@ static const char *add_twin(const expansion *e, const char *recipe)
     for (size_t i = e->first_case; i < e->suite->count; i++)
         if (strcmp(e->suite->cases[i].id, twin.id) == 0)
             return twin.id;
-    add_case(e->suite, twin, twin_recipe);
+    cf_recipe_add_case(e->suite, twin, twin_recipe);
     return twin.id;
 }
 
@@ -166,7 +156,7 @@ static void add_combination(const expansion *e, const char *text, size_t group_c
         test.error_classes = clause->error_class;
     if (test.expect != CF_EXPECT_ACCEPT || e->row->twin)
         test.twin_id = add_twin(e, recipe);
-    add_case(e->suite, test, recipe);
+    cf_recipe_add_case(e->suite, test, recipe);
 }
 
 static void expand(expansion *e, const char *text, size_t group)
@@ -209,12 +199,12 @@ void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows,
 
 void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count)
 {
-    const cf_dialect *const dialect = cf_dialect_of(kind.format);
+    const cf_suite_format *const format = cf_suite_format_of(kind.format);
 
     for (size_t i = 0; i < count; i++) {
         cf_recipe row = rows[i];
 
-        row.clause = kind.op == &cf_operation_list ? dialect->listing_clause : dialect->decoding_clause;
+        row.clause = kind.op == &cf_operation_list ? format->clauses.list : format->clauses.decode;
         cf_recipes_add(suite, kind, &row, 1);
     }
 }

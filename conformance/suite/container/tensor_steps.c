@@ -1,6 +1,6 @@
 /* Steps that change which tensors the plan has. */
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/format.h"
 #include "producer/sample_payload.h"
 
 cf_draft_tensor *cf_draft_picked(cf_draft *draft)
@@ -25,16 +25,14 @@ static void raise_to_one(cf_draft *draft, cf_payload *payload)
 /* A dtype that is given as a number gets one zero byte for each element. */
 static void fill(cf_draft *draft, cf_tensor *tensor, const char *dtype_name, const char *dims)
 {
-    const cf_dtype *const dtype = cf_dtype_by_name(draft->dialect->dtypes, dtype_name);
+    const cf_dtype *const dtype = cf_format_dtype(draft->format, dtype_name);
     size_t rank;
     char **const sizes = cf_split(draft->scope, dims, ",", &rank);
 
     *tensor = (cf_tensor){.name = tensor->name, .rank = (uint32_t)rank};
     for (size_t i = 0; i < rank; i++)
         tensor->dims[i] = cf_draft_value(draft, sizes[i]);
-    cf_tensor_set_matrix(tensor, draft->dialect->format == CF_P64 && !(draft->p64.flags & P64_FLAG_RAW)
-                                     ? CF_FIRST_DIM_FASTEST
-                                     : CF_LAST_DIM_FASTEST);
+    cf_tensor_set_matrix(tensor, draft->dim_order);
     tensor->dtype_id = dtype ? dtype->id : (uint32_t)cf_draft_value(draft, dtype_name);
 
     const uint64_t elements = cf_tensor_elements(tensor);
@@ -46,24 +44,23 @@ static void fill(cf_draft *draft, cf_tensor *tensor, const char *dtype_name, con
         raise_to_one(draft, &tensor->payload);
 }
 
+static const char *unescaped(const cf_draft *draft, const char *name)
+{
+    return cf_text_from_bytes(draft->scope, cf_draft_unescape(draft, name));
+}
+
 static void set_name(cf_draft *draft, cf_draft_tensor *own, const char *name)
 {
-    const cf_span bytes = cf_draft_unescape(draft, name);
-
-    own->tensor.name = cf_text_from_bytes(draft->scope, bytes);
-    own->entry.name_hash = cf_fnv1a(bytes);
+    own->tensor.name = name;
+    if (draft->row->update_entry)
+        draft->row->update_entry(draft, own);
 }
 
 cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dtype, const char *dims)
 {
-    const cf_draft_tensor *const last = draft->count ? &draft->tensors[draft->count - 1] : NULL;
-    const uint64_t source_offset =
-        last ? cf_round_up(last->entry.source_offset + last->tensor.payload.size, 32) : 0;
-
     draft->picked = draft->count;
     cf_draft_tensor *const own = CF_PUSH(draft->scope, draft->tensors, draft->count);
-    own->entry = (p64_entry){P64_ROLE_UNKNOWN, draft->p64.hparams.n_layer, source_offset, 0};
-    set_name(draft, own, name);
+    set_name(draft, own, unescaped(draft, name));
     fill(draft, &own->tensor, dtype, dims);
     return own;
 }
@@ -117,8 +114,7 @@ static void step_copies(cf_draft *draft, char *const *arguments)
         cf_draft_tensor *const copy = CF_PUSH(draft->scope, draft->tensors, draft->count);
 
         *copy = original;
-        copy->tensor.name = cf_sprintf(draft->scope, "%s.%" PRIu64, original.tensor.name, i);
-        copy->entry.name_hash = cf_fnv1a(cf_span_of(copy->tensor.name));
+        set_name(draft, copy, cf_sprintf(draft->scope, "%s.%" PRIu64, original.tensor.name, i));
     }
 }
 
@@ -138,7 +134,7 @@ static void step_hold(cf_draft *draft, char *const *arguments)
 
 static void step_rename(cf_draft *draft, char *const *arguments)
 {
-    set_name(draft, cf_draft_picked(draft), arguments[0]);
+    set_name(draft, cf_draft_picked(draft), unescaped(draft, arguments[0]));
 }
 
 static void step_place(cf_draft *draft, char *const *arguments)

@@ -1,10 +1,20 @@
 #include "conformance/suite/dtypes/probe.h"
 
 #include "base/text.h"
-#include "conformance/suite/container/recipe.h"
+#include "conformance/formats/format.h"
 
+#include "conformance/suite/tensors.h"
 #include "producer/sample_payload.h"
 #include <ctype.h>
+
+cf_format cf_dtype_format(const cf_dtype *dtype)
+{
+    cf_format format = 0;
+
+    while (cf_format_row_of(format)->dtypes != dtype->family)
+        format++;
+    return format;
+}
 
 cf_probe cf_usual_probe(const cf_dtype *dtype)
 {
@@ -37,24 +47,19 @@ cf_tensor cf_probe_tensor(cf_scope *scope, const cf_probe *probe, const char *na
         probe->change(scope, &tensor, probe->argument);
     cf_tensor_set_matrix(&tensor, CF_LAST_DIM_FASTEST);
     cf_payload_index(scope, &tensor.payload);
-    for (uint32_t i = 0; dtype->family == CF_DTYPES_P64 && i < tensor.rank / 2; i++) {
-        const uint64_t slower = tensor.dims[i];
-
-        tensor.dims[i] = tensor.dims[tensor.rank - 1 - i];
-        tensor.dims[tensor.rank - 1 - i] = slower;
-    }
+    if (cf_suite_format_of(cf_dtype_format(dtype))->dim_order == CF_FIRST_DIM_FASTEST)
+        cf_reverse_dims(&tensor);
     return tensor;
 }
 
-cf_span cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count)
+void cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count)
 {
-    const cf_dtype *const dtype = count > 0 ? tensors[0].payload.dtype : NULL;
-    const char *const recipe = trial->test->format == CF_CMF ? "plain"
-                               : dtype == &p64_ternary       ? "small; flags 0x05"
-                               : dtype == &p64_q4_k_soa      ? "small; flags 0x09"
-                                                             : "small";
+    cf_draft *const draft = cf_draft_new(trial);
 
-    return cf_recipe_build_with(trial, trial->test->format, recipe, tensors, count);
+    cf_draft_follow(draft, draft->row->probe_base(count > 0 ? tensors[0].payload.dtype : NULL));
+    for (size_t i = 0; i < count; i++)
+        cf_draft_add(draft, tensors[i].name, "f16", "1")->tensor = tensors[i];
+    cf_draft_finish(draft);
 }
 
 static const char *lower_name(cf_scope *scope, const cf_dtype *dtype)
@@ -85,13 +90,24 @@ const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype)
 
 bool cf_dtype_is_in_spec(const cf_dtype *dtype)
 {
-    return dtype->decode && dtype != &p64_q4_1 && dtype != &p64_q5_1 && dtype != &p64_q5_k &&
-           dtype != &cmf_u8 && dtype != &cmf_q2tp;
+    const cf_dtype *const *unlisted = cf_suite_format_of(cf_dtype_format(dtype))->unlisted_dtypes;
+
+    while (*unlisted && *unlisted != dtype)
+        unlisted++;
+    return dtype->decode && !*unlisted;
+}
+
+static void build(cf_trial *trial)
+{
+    const cf_tensor tensor = cf_probe_tensor(trial->scope, trial->test->data, CF_PROBE_NAME);
+
+    cf_put_probes(trial, &tensor, 1);
 }
 
 void cf_add_probe_case(cf_suite *suite, cf_case test, const cf_probe *probe)
 {
     test.format = cf_dtype_format(probe->dtype);
+    test.build = test.build ? test.build : build;
     test.data = memcpy(CF_NEW(suite->scope, cf_probe, 1), probe, sizeof *probe);
     cf_suite_add(suite, &test);
 }

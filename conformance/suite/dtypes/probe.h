@@ -21,10 +21,8 @@ static inline uint8_t *cf_probe_bytes(const cf_tensor *tensor)
     return (uint8_t *)tensor->payload.data;
 }
 
-static inline cf_format cf_dtype_format(const cf_dtype *dtype)
-{
-    return dtype->family == CF_DTYPES_P64 ? CF_P64 : CF_CMF;
-}
+/* The first format that has it. */
+cf_format cf_dtype_format(const cf_dtype *dtype);
 
 /* A matrix with a few odd-numbered rows, each of several blocks. */
 cf_probe cf_usual_probe(const cf_dtype *dtype);
@@ -33,8 +31,9 @@ void cf_resize_probe(cf_scope *scope, cf_tensor *tensor, int64_t argument);
 
 /* The tensor as its format stores it. Its payload is checked, and is decodable if it is sound. */
 cf_tensor cf_probe_tensor(cf_scope *scope, const cf_probe *probe, const char *name);
-/* Puts a whole small model that also holds these tensors, so that no reader can miss a tensor it needs. */
-cf_span cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count);
+/* Puts a whole small model that also holds these tensors, so that no reader can miss a tensor it needs.
+ * See cf_draft_finish for the expected answer. */
+void cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count);
 
 /* "FORMAT/TOPIC/DTYPE/VARIANT", and the dtype's own profile. */
 const char *cf_dtype_case_id(cf_suite *suite, const char *topic, const cf_dtype *dtype, const char *variant);
@@ -42,7 +41,8 @@ const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype);
 /* Whether the format's spec lists the dtype as one that holds weights. Any other may be refused. */
 bool cf_dtype_is_in_spec(const cf_dtype *dtype);
 
-/* Adds a case whose data is a copy of the probe, and whose format is that of its dtype. */
+/* Adds a case whose data is a copy of the probe, and whose format is that of its dtype. Unless it has a
+ * build of its own, its file is a small model and the probe. */
 void cf_add_probe_case(cf_suite *suite, cf_case test, const cf_probe *probe);
 
 #endif

@@ -5,13 +5,19 @@
 
 #include "base/json.h"
 #include "base/output.h"
+#include "reference/container.h"
 #include "reference/ops.h"
-#include "reference/tensor.h"
 
 #define CF_FIXTURE_SKILL "extra"
 #define CF_FIXTURE_TASK "narrow"
 
-enum { CF_FIXTURE_LAYERS = 2, CF_FIXTURE_HEAD_DIM = 8, CF_FIXTURE_EXPERTS = 6 };
+enum {
+    CF_FIXTURE_LAYERS = 2,
+    CF_FIXTURE_HEADS = 4,
+    CF_FIXTURE_HEAD_DIM = 8,
+    CF_FIXTURE_NEURONS = 96,
+    CF_FIXTURE_EXPERTS = 6
+};
 
 /* How two tensors of layer 1, up_proj and o_proj, differ from the base's. */
 typedef enum {
@@ -24,7 +30,8 @@ typedef enum {
 
 /* Zero is a Llama of f32 weights, which are exact in f16 and bf16 too. */
 typedef struct {
-    cf_span tokenizer; /* its tokenizer.json */
+    cf_span tokenizer;         /* its tokenizer.json */
+    const char *pre_tokenizer; /* GGUF's name for the tokenizer's */
     const char *chat_template;
     bool is_qwen; /* with biases, and its head tied to the embedding */
     bool has_experts;
@@ -42,18 +49,21 @@ typedef struct {
 cf_tensors cf_fixture_tensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture);
 /* As config.json. */
 cJSON *cf_fixture_config(cf_scope *scope, const cf_fixture *fixture);
-cf_span cf_fixture_cmf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture);
+cf_span cf_fixture_file(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_format format);
+uint32_t cf_fixture_end_of_turn(cf_scope *scope, const cf_fixture *fixture);
+
+/* Whether a mask keeps a layer's neuron, head or expert. These two are CF_FIXTURE_TASK's. */
+typedef bool cf_keeper(void *arg, uint64_t layer, uint64_t index);
+cf_keeper cf_fixture_keeps_neuron, cf_fixture_keeps_expert;
+
 /* Routing counts of which CF_FIXTURE_TASK's experts, and no fewer, make up CF_FIXTURE_COVER. */
 #define CF_FIXTURE_COVER 0.8
 cf_span cf_fixture_counts(void);
 
-/* As other tools store it, with matrices of a P64 dtype. pre is GGUF's name for the pre-tokenizer. */
+/* As other tools store it, with matrices of a P64 dtype. */
 cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture,
                                const cf_dtype *dtype);
 cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype,
-                        const char *pre, uint32_t alignment);
-/* Its tokenizer asks for a BOS token, as upstream's do by default. */
-void cf_fixture_p64(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const char *pre,
-                    cf_output *out);
+                        uint32_t alignment);
 
 #endif

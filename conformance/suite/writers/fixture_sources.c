@@ -1,11 +1,10 @@
 /* The fixture as transformers saves it, and as llama.cpp does. */
 #include "base/text.h"
+#include "conformance/suite/tensors.h"
 #include "conformance/suite/writers/fixture.h"
 #include "producer/encode/encode.h"
-#include "producer/write/p64.h"
 #include "reference/model/names.h"
 #include "sources/hf/safetensors.h"
-#include "sources/p64/origin.h"
 #include "sources/text_parts.h"
 #include "sources/tokenizer/translate.h"
 
@@ -64,15 +63,14 @@ static void add_settings(cf_scope *scope, gguf_file *file, const cJSON *config)
                  (float)cf_json_number(config, "rope_theta", 0));
 }
 
-static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, const char *pre,
-                          const cJSON *config)
+static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, const cJSON *config)
 {
     cf_vocabulary *const vocabulary = cf_vocabulary_from_json(scope, fixture->tokenizer);
     const uint32_t eos = (uint32_t)cf_json_uint(config, "eos_token_id", 0);
 
     vocabulary->id_count = cf_json_uint(config, "vocab_size", 0); /* GGUF has a token for every row */
-    const q42t_tokenizer lists =
-        cf_vocabulary_q42t(scope, vocabulary, pre, vocabulary->added[0].token.id, eos, false);
+    const q42t_tokenizer lists = cf_vocabulary_q42t(scope, vocabulary, fixture->pre_tokenizer,
+                                                    vocabulary->added[0].token.id, eos, false);
     cf_span *const merges = CF_NEW(scope, cf_span, lists.merge_count);
     int32_t *const types = CF_NEW(scope, int32_t, lists.token_count);
 
@@ -85,7 +83,7 @@ static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fi
         types[vocabulary->added[i].token.id] =
             vocabulary->added[i].special ? GGUF_CONTROL : GGUF_USER_DEFINED;
     gguf_add_text(scope, file, "tokenizer.ggml.model", "gpt2");
-    gguf_add_text(scope, file, "tokenizer.ggml.pre", pre);
+    gguf_add_text(scope, file, "tokenizer.ggml.pre", fixture->pre_tokenizer);
     gguf_add_texts(scope, file, "tokenizer.ggml.tokens", lists.tokens, lists.token_count);
     gguf_add_texts(scope, file, "tokenizer.ggml.merges", merges, lists.merge_count);
     gguf_add_value(scope, file,
@@ -104,13 +102,13 @@ static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fi
 }
 
 cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype,
-                        const char *pre, uint32_t alignment)
+                        uint32_t alignment)
 {
     const cJSON *const config = cf_fixture_config(scope, fixture);
     gguf_file file = {.version = 3, .tensors = cf_fixture_tensors(scope, ops, fixture)};
 
     add_settings(scope, &file, config);
-    add_tokenizer(scope, &file, fixture, pre, config);
+    add_tokenizer(scope, &file, fixture, config);
     for (size_t i = 0; i < file.tensors.count; i++) {
         cf_tensor *const tensor = &file.tensors.items[i];
 
@@ -119,34 +117,7 @@ cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fi
             interleave_halves(scope, &tensor->payload);
         store_as(scope, ops, tensor, tensor->rank == 1 ? &p64_f32 : dtype);
         tensor->name = cf_gguf_name(scope, tensor->name, CF_TWO_NORMS);
-        if (tensor->rank == 2) {
-            tensor->dims[0] = tensor->payload.cols;
-            tensor->dims[1] = tensor->payload.rows;
-        }
+        cf_reverse_dims(tensor);
     }
     return gguf_write(scope, &file, alignment);
-}
-
-void cf_fixture_p64(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const char *pre,
-                    cf_output *out)
-{
-    const cf_source *const source = cf_source_of_gguf(
-        scope,
-        gguf_read(scope, "", cf_fixture_gguf(scope, ops, fixture, &p64_f16, pre, GGUF_DEFAULT_ALIGNMENT)));
-    const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, source);
-    const cf_roles roles = cf_source_roles(scope, source, vocabulary);
-    const q42t_tokenizer tokenizer =
-        cf_vocabulary_q42t(scope, vocabulary, pre, roles.bos, roles.stops[0].id, true);
-    p64_entry *const entries = CF_NEW(scope, p64_entry, source->tensors.count);
-
-    for (size_t i = 0; i < source->tensors.count; i++)
-        entries[i] = p64_entry_for(scope, &source->tensors.items[i], false, CF_FIXTURE_LAYERS);
-    p64_write(scope, ops, out,
-              &(p64_plan){.flags = P64_FLAG_LITTLE_ENDIAN,
-                          .page_size = P64_MIN_PAGE,
-                          .hparams = p64_hparams_for(&source->settings),
-                          .tensors = source->tensors.items,
-                          .entries = entries,
-                          .count = source->tensors.count,
-                          .tokenizer = q42t_write(scope, &tokenizer)});
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/case.h"
 #include "validator/check.h"
 #include "validator/diff/rows.h"
@@ -38,7 +39,7 @@ static void require_plain_rounding(const cf_trial *trial, const cf_container *wr
             cf_fail(CF_INVALID,
                     "what it wrote is at fault: %" PRIu64 " values of %s are beyond the bound of %s (%s)",
                     pair->errors.beyond, pair->name, cf_view_dtype(pair->b)->name,
-                    cf_clauses[written->p64 ? P64_PARITY_VALUES : CMF_PARITY_VALUES].id);
+                    cf_clauses[cf_suite_format_of(written->format)->clauses.parity_values].id);
 }
 
 const cf_container *cf_written_file(cf_trial *trial, const char *path, const char *source)

@@ -1,6 +1,6 @@
 /* What a reader says that a file holds. */
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/probe.h"
 #include "conformance/suite/profiles.h"
 
@@ -12,17 +12,19 @@ typedef struct {
 typedef struct {
     const char *variant, *description;
     entry entries[5];
-    const char *recipes[CF_CMF + 1]; /* in place of entries: a whole file, for each format that has one */
+    const char *recipe; /* in place of entries: a whole file, in one format */
+    cf_format format;
 } listing;
 
 static const listing listings[] = {
     {"model", "the tensors of a small model", .entries = {{0}}},
-    {"raw", "a raw transcode, whose dimensions are stored in the source's order", .recipes[CF_P64] = "raw"},
-    {"unknown-roles", "tensors that have no role are listed too", .recipes[CF_P64] = "spare"},
-    {"skills", "a skill's tensors are listed too", .recipes[CF_CMF] = "skilled"},
+    {"raw", "a raw transcode, whose dimensions are stored in the source's order", .recipe = "raw", CF_P64},
+    {"unknown-roles", "tensors that have no role are listed too", .recipe = "spare", CF_P64},
+    {"skills", "a skill's tensors are listed too", .recipe = "skilled", CF_CMF},
     {"moved-payload", "the directory's order is not that of the payloads",
-     .recipes[CF_CMF] = "plain; add probe.a f16 32; gap payload 64; add probe.b f16 32; move payload to "
-                        "previous.payload-64"},
+     .recipe = "plain; add probe.a f16 32; gap payload 64; add probe.b f16 32; move payload to "
+               "previous.payload-64",
+     CF_CMF},
     {"ranks", "tensors of one to four dimensions, some of them 1",
      .entries =
          {{"probe.a", {40}}, {"probe.b", {1, 40}}, {"probe.c", {40, 1, 3}}, {"probe.d", {2, 3, 5, 7}}}},
@@ -35,11 +37,6 @@ static const listing listings[] = {
     {"long-dimension", "a dimension that needs more than 16 bits", .entries = {{"probe.long", {65569}}}},
 };
 
-static void expect_tensors_of(cf_trial *trial, cf_span file)
-{
-    trial->expected = &cf_container_load_bytes(trial->scope, trial->ops, file, CF_DEPTH_OPEN)->tensors;
-}
-
 static void build_listing(cf_trial *trial)
 {
     const listing *const row = trial->test->data;
@@ -47,26 +44,12 @@ static void build_listing(cf_trial *trial)
     size_t count = 0;
 
     for (; row->entries[count].name; count++) {
-        cf_probe probe = {.dtype = trial->test->format == CF_P64 ? &p64_f16 : &cmf_f16};
+        cf_probe probe = {.dtype = cf_format_dtype(trial->test->format, "f16")};
 
         memcpy(probe.dims, row->entries[count].dims, sizeof probe.dims);
         tensors[count] = cf_probe_tensor(trial->scope, &probe, row->entries[count].name);
     }
-    expect_tensors_of(trial, cf_put_probes(trial, tensors, count));
-}
-
-static void build_recipe(cf_trial *trial)
-{
-    const listing *const row = trial->test->data;
-    const cf_format format = trial->test->format;
-
-    expect_tensors_of(trial, cf_recipe_build_with(trial, format, row->recipes[format], NULL, 0));
-}
-
-static void build_dtype(cf_trial *trial)
-{
-    const cf_tensor tensor = cf_probe_tensor(trial->scope, trial->test->data, CF_PROBE_NAME);
-    expect_tensors_of(trial, cf_put_probes(trial, &tensor, 1));
+    cf_put_probes(trial, tensors, count);
 }
 
 static cf_case case_for(cf_suite *suite, cf_format format)
@@ -74,7 +57,7 @@ static cf_case case_for(cf_suite *suite, cf_format format)
     return (cf_case){.format = format,
                      .op = &cf_operation_list,
                      .profile = cf_list_profile(suite, format),
-                     .clauses = &cf_dialect_of(format)->listing_clause,
+                     .clauses = &cf_suite_format_of(format)->clauses.list,
                      .clause_count = 1};
 }
 
@@ -82,17 +65,20 @@ void cf_family_list(cf_suite *suite)
 {
     const cf_dtype *dtype;
 
-    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+    CF_EACH_TESTED_FORMAT (format) {
         for (const listing *row = listings; row < listings + CF_COUNT(listings); row++) {
             cf_case test = case_for(suite, format);
 
-            if (!row->recipes[format] && (row->recipes[CF_P64] || row->recipes[CF_CMF]))
+            if (row->recipe && row->format != format)
                 continue;
             test.id = cf_sprintf(suite->scope, "%s/list/%s", cf_format_names[format], row->variant);
             test.description = row->description;
-            test.build = row->recipes[format] ? build_recipe : build_listing;
+            test.build = build_listing;
             test.data = row;
-            cf_suite_add(suite, &test);
+            if (row->recipe)
+                cf_recipe_add_case(suite, test, row->recipe);
+            else
+                cf_suite_add(suite, &test);
         }
     }
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
@@ -105,7 +91,6 @@ void cf_family_list(cf_suite *suite)
         test.description = cf_sprintf(suite->scope, "a model that also holds a matrix of %s", dtype->name);
         test.profile = cf_dtype_profile(suite, dtype);
         test.may_refuse = !cf_dtype_is_in_spec(dtype);
-        test.build = build_dtype;
         cf_add_probe_case(suite, test, &probe);
     }
 }

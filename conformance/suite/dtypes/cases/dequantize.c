@@ -1,22 +1,14 @@
 /* Every dtype's values. */
+#include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/changes.h"
 #include "conformance/suite/profiles.h"
-
-static void build(cf_trial *trial)
-{
-    cf_tensor *const tensor = trial->expected = CF_NEW(trial->scope, cf_tensor, 1);
-
-    *tensor = cf_probe_tensor(trial->scope, trial->test->data, CF_PROBE_NAME);
-    cf_put_probes(trial, tensor, 1);
-    cf_json_put_text(trial->request, "tensor", tensor->name);
-}
 
 /* The probe's argument is the change in size. The bytes that are cut or added are zeros, so a reader that
  * does not notice still has just one right answer. */
 static void build_misfit(cf_trial *trial)
 {
     const cf_probe *const probe = trial->test->data;
-    cf_tensor *const whole = trial->expected = CF_NEW(trial->scope, cf_tensor, 1);
+    cf_tensor *const whole = CF_NEW(trial->scope, cf_tensor, 1);
 
     *whole = cf_probe_tensor(trial->scope, probe, CF_PROBE_NAME);
     cf_probe_bytes(whole)[whole->payload.size - 1] = 0;
@@ -24,16 +16,14 @@ static void build_misfit(cf_trial *trial)
     cf_tensor stored = *whole;
     cf_resize_probe(trial->scope, &stored, probe->argument);
     cf_put_probes(trial, &stored, 1);
-    cf_json_put_text(trial->request, "tensor", stored.name);
+    trial->expected = whole;
 }
 
 static cf_clause_id decoding_clause(const cf_dtype *dtype)
 {
-    if (dtype->family == CF_DTYPES_CMF)
-        return CMF_PAYLOAD_DECODE;
     return dtype == &p64_ternary    ? P64_TERNARY_DECODE
            : dtype == &p64_q4_k_soa ? P64_SOA_DECODE
-                                    : P64_PAYLOAD_DECODE;
+                                    : cf_suite_format_of(cf_dtype_format(dtype))->clauses.decode;
 }
 
 typedef enum {
@@ -60,8 +50,7 @@ static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *vari
                      .expect = how == UNSCORED ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
                      .may_refuse = how == REFUSABLE || (how == SCORED && !is_in_spec),
                      .needs_feature = dtype->decode != cmf_f32.decode,
-                     .twin_id = has_twin ? cf_dtype_case_id(suite, "dequantize", dtype, "matrix") : NULL,
-                     .build = build};
+                     .twin_id = has_twin ? cf_dtype_case_id(suite, "dequantize", dtype, "matrix") : NULL};
 }
 
 static void add_as(cf_suite *suite, scoring how, const char *variant, const char *description, cf_probe probe)
@@ -167,16 +156,14 @@ static void add_codes_and_scales(cf_suite *suite, const cf_dtype *dtype)
 /* P64 only advises readers to test a blob's size, and CMF tells them to trust that of q1s and q1t. */
 static void add_misfits(cf_suite *suite, const cf_dtype *dtype)
 {
-    const bool is_p64 = dtype->family == CF_DTYPES_P64;
-    const bool is_size_trusted = is_p64 || dtype == &cmf_q1s || dtype == &cmf_q1t;
-    const cf_clause_id clauses[] = {is_p64 ? P64_PAYLOAD_NO_GUESS : CMF_PAYLOAD_NO_GUESS};
+    const bool is_size_trusted = dtype->family == CF_DTYPES_P64 || dtype == &cmf_q1s || dtype == &cmf_q1t;
 
     for (int more = -1; more <= 1; more += 2) {
         const cf_probe probe = changed(dtype, NULL, more);
         cf_case test = case_for(suite, dtype, more < 0 ? "one-byte-short" : "one-byte-long",
                                 "a payload of the wrong size", is_size_trusted ? UNSCORED : REFUSABLE);
 
-        test.clauses = clauses;
+        test.clauses = &cf_suite_format_of(cf_dtype_format(dtype))->clauses.no_guess;
         test.build = build_misfit;
         cf_add_probe_case(suite, test, &probe);
     }

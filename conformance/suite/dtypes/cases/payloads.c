@@ -1,13 +1,8 @@
 /* Payloads against their dtypes, asked as `open`. Neither spec tells a reader to look for these faults when
  * it opens a file, so only their valid twins are scored; but no reader may crash on one. */
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/changes.h"
-
-static void build(cf_trial *trial)
-{
-    const cf_tensor tensor = cf_probe_tensor(trial->scope, trial->test->data, CF_PROBE_NAME);
-    cf_put_probes(trial, &tensor, 1);
-}
 
 /* An argument that names a row, or an entry, and a value for it. */
 enum { FIRST, MIDDLE, LAST };
@@ -355,14 +350,13 @@ static void add(cf_suite *suite, const row *r)
             CF_CLAUSES(r->clause),
             .expect = r->twin || dtype == &cmf_q2tp ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
             .twin_id =
-                r->twin && dtype != &cmf_q2tp ? cf_dtype_case_id(suite, "payload", dtype, r->twin) : NULL,
-            .build = build},
+                r->twin && dtype != &cmf_q2tp ? cf_dtype_case_id(suite, "payload", dtype, r->twin) : NULL},
         &probe);
 }
 
 static void add_sizes(cf_suite *suite, const cf_dtype *dtype)
 {
-    const cf_clause_id clause = dtype->family == CF_DTYPES_P64 ? P64_PAYLOAD_SIZE : CMF_PAYLOAD_SIZE;
+    const cf_clause_id clause = cf_suite_format_of(cf_dtype_format(dtype))->clauses.payload_size;
     const cf_clause_id shown = dtype == &cmf_q2tp ? CMF_PAYLOAD_NEWER
                                : dtype->decode    ? clause
                                                   : FILE_VALUES_UNSCANNED;
@@ -377,7 +371,7 @@ static void add_sizes(cf_suite *suite, const cf_dtype *dtype)
 /* A reader that lets these in may index, divide or allocate by them when it decodes. */
 static void add_wild_shapes(cf_suite *suite, const cf_dtype *dtype)
 {
-    const cf_clause_id clause = dtype->family == CF_DTYPES_P64 ? P64_PAYLOAD_SIZE : CMF_PAYLOAD_SIZE;
+    const cf_clause_id clause = cf_suite_format_of(cf_dtype_format(dtype))->clauses.payload_size;
     const row wild[] = {
         {"square-2p31", "the shape is [2^31, 2^31]", clause, EXACT,
          CHANGED(*dtype, set_both_dimensions, INT64_C(1) << 31)},

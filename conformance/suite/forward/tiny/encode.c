@@ -123,11 +123,9 @@ static cf_payload encoded(const tiny_model *m, const cf_ops *ops, const cf_dtype
     return cf_encode(m->scope, ops, dtype, &t->payload, NULL);
 }
 
-static const cf_dtype_family families[] = {[CF_P64] = CF_DTYPES_P64, [CF_CMF] = CF_DTYPES_CMF};
-
 bool tiny_can_hold_weights(const cf_dtype *dtype, cf_format format)
 {
-    return dtype->family == families[format] && dtype->decode && !dtype->is_raw;
+    return dtype->family == cf_format_row_of(format)->dtypes && dtype->decode && !dtype->is_raw;
 }
 
 bool tiny_dtype_suits(const cf_dtype *dtype, uint32_t rank, uint64_t rows, uint64_t cols)
@@ -143,7 +141,7 @@ bool tiny_dtype_suits(const cf_dtype *dtype, uint32_t rank, uint64_t rows, uint6
 
 void tiny_encode_weights(tiny_model *m, const cf_ops *ops)
 {
-    const cf_dtype_family family = families[m->format];
+    const cf_dtype_family family = cf_format_row_of(m->format)->dtypes;
     const cJSON *const choices = cf_json_put_literal(m->scope, cf_json_new_object(m->scope), m->row->dtypes);
 
     for (cf_tensor *t = m->tensors; t < m->tensors + m->count; t++) {

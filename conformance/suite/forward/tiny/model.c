@@ -3,6 +3,8 @@
 
 #include "base/json_literal.h"
 #include "base/text.h"
+#include "conformance/formats/format.h"
+#include "conformance/suite/tensors.h"
 #include "reference/cmf/model.h"
 
 #include <stdlib.h>
@@ -88,8 +90,7 @@ static void break_tensor(tiny_model *m, cf_tensor *t)
     if (m->row->fault == TINY_DROP) {
         memmove(t, t + 1, (size_t)(m->tensors + --m->count - t) * sizeof *t);
     } else if (m->row->fault == TINY_TRANSPOSE) {
-        t->dims[0] = t->dims[1];
-        t->dims[1] = rows;
+        cf_reverse_dims(t);
     } else if (m->row->fault == TINY_SHORTEN) {
         t->dims[0]--;
         t->payload.size -= t->payload.size / rows;
@@ -147,19 +148,12 @@ static void reorder(tiny_model *m)
 {
     if (tiny_is_laid_out(m, TINY_SORTED))
         qsort(m->tensors, m->count, sizeof *m->tensors, compare_names);
-    for (size_t i = 0; tiny_is_laid_out(m, TINY_REVERSED) && i < m->count / 2; i++) {
-        const cf_tensor early = m->tensors[i];
-
-        m->tensors[i] = m->tensors[m->count - 1 - i];
-        m->tensors[m->count - 1 - i] = early;
-    }
+    if (tiny_is_laid_out(m, TINY_REVERSED))
+        cf_reverse_tensors(m->tensors, m->count);
 }
 
 const char *tiny_write(cf_trial *trial, tiny_model *m)
 {
-    static const char *(*const writers[])(cf_trial *, const tiny_model *) = {
-        [CF_P64] = tiny_write_p64, [CF_CMF] = tiny_write_cmf};
-
     tiny_make_weights(m);
     tiny_add_skill_weights(m);
     if (tiny_is_laid_out(m, TINY_LOOKALIKES))
@@ -171,5 +165,5 @@ const char *tiny_write(cf_trial *trial, tiny_model *m)
     reorder(m);
     if (m->row->stated)
         m->arch = cf_json_put_literal(m->scope, cf_json_copy(m->scope, m->arch), m->row->stated);
-    return writers[m->format](trial, m);
+    return cf_suite_format_of(m->format)->write_tiny(trial, m);
 }

@@ -52,10 +52,8 @@ void tiny_encode_weights(tiny_model *model, const cf_ops *ops);
 /* The registry of skills, if there are any. */
 void tiny_put_skills(const tiny_model *model, cJSON *header);
 
-/* These give the path to ask about. The first does it all. */
+/* Makes the weights, writes the files, and gives the path to ask about. */
 const char *tiny_write(cf_trial *trial, tiny_model *model);
-const char *tiny_write_cmf(cf_trial *trial, const tiny_model *model);
-const char *tiny_write_p64(cf_trial *trial, const tiny_model *model);
 
 /* The trial's request, and any earlier ones with their files. */
 void tiny_make_requests(cf_trial *trial, const tiny_model *model);

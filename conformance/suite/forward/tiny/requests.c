@@ -3,6 +3,7 @@
 
 #include "base/json_literal.h"
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/runner/serve.h"
 
 enum { USUAL_PROMPT = 10, USUAL_CONTINUATION = 24 };
@@ -44,8 +45,8 @@ static void fill(cJSON *request, const tiny_model *m, const tiny_earlier *shape)
                       shape->prompt ? shape->prompt : prompt_length(m));
     else if (shape->op != &cf_operation_open && shape->op != &cf_operation_open_set)
         cf_json_put_literal(m->scope, request, usual_tokens);
-    if (m->format == CF_P64 && (shape->op == &cf_operation_forward || shape->op == &cf_operation_generate))
-        cf_json_put_literal(m->scope, request, "'params':{'rms_eps':1e-5,'rope':'adjacent'}");
+    if (shape->op == &cf_operation_forward || shape->op == &cf_operation_generate)
+        cf_json_put_literal(m->scope, request, cf_suite_format_of(m->format)->tiny_params);
     if (shape->op == &cf_operation_generate && m->row->is_stress)
         cf_json_put_uint(request, "max_tokens", USUAL_CONTINUATION);
     cf_json_put_literal(m->scope, request, shape->request);

@@ -2,6 +2,7 @@
 #include "conformance/suite/forward/tiny/parts.h"
 
 #include "base/text.h"
+#include "conformance/formats/format.h"
 
 /* Past this many tokens, a correct but plain runtime may need more than the usual time. */
 enum { LONG_PROMPT = 2000 };
@@ -63,7 +64,7 @@ cf_case tiny_case_of(cf_scope *scope, const tiny_case *row)
     return (cf_case){
         .id = row->id,
         .description = row->description,
-        .format = cf_after_prefix(row->id, "p64/") ? CF_P64 : CF_CMF,
+        .format = cf_format_of_id(row->id),
         .op = row->op ? row->op : &cf_operation_forward,
         .clauses = clause,
         .clause_count = 1,
@@ -92,15 +93,13 @@ void tiny_add_cases(cf_suite *suite, tiny_profile profile, const tiny_case *rows
 static void add_run(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *row,
                     const cf_operation *op)
 {
-    static const cf_clause_id usual_clauses[] = {
-        [CF_P64] = P64_RUNTIME_FORWARD, [CF_CMF] = CMF_RUNTIME_FORWARD};
     const char *const prefix = cf_format_names[format];
     tiny_case *const run = CF_NEW(suite->scope, tiny_case, 1);
 
     *run = *row;
     run->op = op;
     run->is_stress = true;
-    run->clause = row->clause ? row->clause : usual_clauses[format];
+    run->clause = row->clause ? row->clause : cf_suite_format_of(format)->clauses.forward;
     run->id = cf_sprintf(suite->scope, "%s/%s/%s", prefix, row->id, op->name);
     run->twin = row->twin ? cf_sprintf(suite->scope, "%s/%s/%s", prefix, row->twin, op->name) : NULL;
     profile.name = cf_sprintf(suite->scope, "%s.%s.%s", prefix,

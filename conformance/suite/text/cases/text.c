@@ -1,9 +1,9 @@
 /* Tokenizing and chat rendering, with the answers of `tokenizers` and jinja2. */
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/profiles.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/text/ids.h"
-#include "conformance/suite/writers/fixture.h"
 
 typedef struct {
     const cJSON *tokenizers; /* the whole golden */
@@ -12,7 +12,7 @@ typedef struct {
     const cJSON *first_row; /* of the same tokenizer: whoever takes that text must take this one */
 } text_case;
 
-static cf_fixture begin(cf_trial *trial)
+static void build(cf_trial *trial)
 {
     const text_case *const c = trial->test->data;
     cf_text_answer *const answer = CF_NEW(trial->scope, cf_text_answer, 1);
@@ -26,24 +26,14 @@ static cf_fixture begin(cf_trial *trial)
     } else {
         cf_json_put_text(trial->request, "text", cf_json_text(c->row, "text"));
     }
-    return (cf_fixture){.tokenizer = answer->tokenizer,
-                        .chat_template = cf_json_text(c->row, "template"),
-                        .is_qwen = trial->test->format == CF_CMF};
-}
 
-static void build_cmf(cf_trial *trial)
-{
-    const cf_fixture fixture = begin(trial);
-
-    cf_trial_put_file(trial, "model.cmf", cf_fixture_cmf(trial->scope, trial->ops, &fixture));
-}
-
-static void build_p64(cf_trial *trial)
-{
-    const cf_fixture fixture = begin(trial);
-    const char *const pre = ((const text_case *)trial->test->data)->pre;
-
-    cf_fixture_p64(trial->scope, trial->ops, &fixture, pre, cf_trial_open_file(trial, "model.p64"));
+    const cf_format format = trial->test->format;
+    const cf_fixture fixture = {.tokenizer = answer->tokenizer,
+                                .pre_tokenizer = c->pre,
+                                .chat_template = cf_json_text(c->row, "template"),
+                                .is_qwen = format == CF_CMF};
+    cf_trial_put_file(trial, cf_model_file_name(trial->scope, format),
+                      cf_fixture_file(trial->scope, trial->ops, &fixture, format));
 }
 
 static const char *id_of(cf_suite *suite, cf_format format, const char *topic, const cJSON *row)
@@ -59,7 +49,7 @@ static void add_case(cf_suite *suite, cf_case test, const char *topic, text_case
     test.id = id_of(suite, test.format, topic, data.row);
     if (data.first_row && data.first_row != data.row)
         test.twin_id = id_of(suite, test.format, topic, data.first_row);
-    test.build = test.format == CF_P64 ? build_p64 : build_cmf;
+    test.build = build;
     test.data = copy;
     cf_suite_add(suite, &test);
 }

@@ -1,12 +1,11 @@
 /* The golden GPT-2 tokenizer, made large or spelled otherwise. No addition touches the golden text, so its
  * ids are still those that `tokenizers` gave, moved up by the number of tokens put before them. */
 #include "base/text.h"
-#include "conformance/suite/container/draft.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/profiles.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/text/ids.h"
 #include "conformance/suite/text/spelling.h"
-#include "sources/tokenizer/translate.h"
 
 typedef struct {
     const char *name, *description;
@@ -163,55 +162,27 @@ static uint32_t make_answer(cf_scope *scope, const tokenizer_case *c, cf_text_an
 }
 
 /* The picked tensor gets a row for each id. Only its first has values, which keeps a large one quick. */
-static void lengthen_embedding(cf_draft *draft, size_t axis, uint32_t count)
+static void lengthen_embedding(cf_draft *draft, uint32_t count)
 {
     cf_tensor *const tensor = &cf_draft_picked(draft)->tensor;
     const uint64_t row_size = tensor->payload.size / tensor->payload.rows;
 
-    tensor->dims[axis] = tensor->payload.rows = count;
+    tensor->dims[draft->dim_order == CF_FIRST_DIM_FASTEST] = tensor->payload.rows = count;
     tensor->payload.size = count * row_size;
     tensor->payload.data = memcpy(cf_alloc(draft->scope, count, row_size), tensor->payload.data, row_size);
 }
 
-static cf_draft *begin(cf_trial *trial, uint32_t *count)
+static void build(cf_trial *trial)
 {
+    const tokenizer_case *const c = trial->test->data;
     cf_text_answer *const answer = trial->expected = CF_NEW(trial->scope, cf_text_answer, 1);
+    const uint32_t count = make_answer(trial->scope, c, answer);
+    cf_draft *const draft = cf_draft_new(trial);
 
-    *count = make_answer(trial->scope, trial->test->data, answer);
     cf_json_put_text(trial->request, "text", cf_json_text(answer->golden, "text"));
-    return cf_draft_new(trial, trial->test->format);
-}
-
-static void build_cmf(cf_trial *trial)
-{
-    const char *const layout = ((const tokenizer_case *)trial->test->data)->variant->layout;
-    uint32_t count;
-    cf_draft *const draft = begin(trial, &count);
-
-    cf_draft_follow(draft, cf_sprintf(trial->scope,
-                                      "plain; drop lm_head; json header/arch/tie_word_embeddings true; "
-                                      "json header/arch/vocab_size %" PRIu32 "; pick first",
-                                      count));
-    lengthen_embedding(draft, 0, count);
-    cf_draft_set_text(draft, CF_TEXT_VOCAB, ((const cf_text_answer *)trial->expected)->tokenizer);
-    cf_draft_follow(draft, layout ? layout : "");
-    cf_draft_save(draft);
-}
-
-static void build_p64(cf_trial *trial)
-{
-    uint32_t count;
-    cf_draft *const draft = begin(trial, &count);
-    const cf_vocabulary *const vocabulary =
-        cf_vocabulary_from_json(trial->scope, ((const cf_text_answer *)trial->expected)->tokenizer);
-    const uint32_t special = vocabulary->added[0].token.id;
-    const q42t_tokenizer lists =
-        cf_vocabulary_q42t(trial->scope, vocabulary, "gpt-2", special, special, false);
-
-    cf_draft_follow(draft, "small; pick 19; rename tied; drop tied; pick token_embd.weight");
-    lengthen_embedding(draft, 1, count);
-    draft->p64.hparams.vocab_size = count;
-    draft->p64.tokenizer = q42t_write(trial->scope, &lists);
+    draft->row->start_with_tokenizer(draft, answer->tokenizer, count);
+    lengthen_embedding(draft, count);
+    cf_draft_follow(draft, c->variant->layout ? c->variant->layout : "");
     cf_draft_save(draft);
 }
 
@@ -227,6 +198,10 @@ static void add(cf_suite *suite, cf_case test, const char *topic, const variant 
         own.description = variants[i].description;
         own.op = &cf_operation_tokenize;
         own.is_huge = variants[i].layout && strstr(variants[i].layout, "sparse");
+        own.clauses = &cf_suite_format_of(test.format)->clauses.tokenize;
+        own.clause_count = 1;
+        own.needs_feature = true;
+        own.build = build;
         own.data = data;
         cf_suite_add(suite, &own);
     }
@@ -237,17 +212,11 @@ void cf_family_tokenizer_sizes(cf_suite *suite)
     const cJSON *const golden = cf_tokenize_golden(suite->scope);
     cf_case cmf = {.format = CF_CMF,
                    .profile = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_TOKENIZERS),
-                   CF_CLAUSES(CMF_TOKENIZER_ENCODE),
                    .twin_id = "cmf/tokenize/gpt2/added",
-                   .needs_feature = true,
-                   .build = build_cmf,
                    .data = golden};
     const cf_case p64 = {.format = CF_P64,
                          .profile = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_TOKENIZERS),
-                         CF_CLAUSES(P64_TOKENIZER_ENCODE),
                          .twin_id = "p64/tokenize/gpt2/digits",
-                         .needs_feature = true,
-                         .build = build_p64,
                          .data = golden};
 
     add(suite, p64, "sizes", sizes, CF_COUNT(sizes));

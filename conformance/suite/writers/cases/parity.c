@@ -1,16 +1,18 @@
 /* Source parity: a sound file and its source, where the converter got one thing wrong. */
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/case.h"
+#include "conformance/suite/tensors.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
 #include "producer/convert.h"
-#include "producer/write/cmf.h"
-#include "producer/write/p64.h"
+#include "reference/cmf/file.h"
 #include "reference/model/names.h"
+#include "reference/p64/file.h"
 
 typedef enum {
-    NO_SLIP,
+    NO_MISTAKE,
     DROPS_TENSOR,
     SHIFTS_OFFSET,
     SHORTENS_OFFSET,
@@ -24,12 +26,12 @@ typedef enum {
     REPRINTS_TOKENIZER,
     CLEARS_RAW_FLAG,
     ADDS_MASK,
-} slip;
+} mistake;
 
 typedef struct {
     cf_clause_id clause;
     const char *name, *description;
-    slip slip;
+    mistake mistake;
     bool is_raw;
     const char *dtype;
 } row;
@@ -39,7 +41,7 @@ typedef struct {
     const cJSON *tokenizers;
 } parity_case;
 
-/* An honest conversion, taken apart so that it can be written again with a slip. */
+/* An honest conversion, taken apart so that it can be written again with a mistake. */
 static cf_container *convert(cf_trial *trial, const char *source, const char *path, const char *dtype)
 {
     cf_scope *const reading = cf_scope_new(trial->scope);
@@ -54,7 +56,7 @@ static cf_container *convert(cf_trial *trial, const char *source, const char *pa
 }
 
 /* An FFN matrix, which P64 quantises; but its shape has rules of its own, so that of another is reversed. */
-static cf_tensor *victim_of(const cf_trial *trial, const cf_container *file, slip kind)
+static cf_tensor *victim_of(const cf_trial *trial, const cf_container *file, mistake kind)
 {
     const char *const name = kind == REVERSES_SHAPE ? "model.layers.1.self_attn.k_proj.weight"
                                                     : "model.layers.1.mlp.up_proj.weight";
@@ -65,20 +67,17 @@ static cf_tensor *victim_of(const cf_trial *trial, const cf_container *file, sli
                                                     cf_gguf_name(trial->scope, name, CF_TWO_NORMS)));
 }
 
-/* The slips that both formats share. A row's bytes come first in each dtype that is used here. */
-static void spoil_tensors(cf_tensors *tensors, cf_tensor *victim, slip kind)
+/* The mistakes that all formats share. A row's bytes come first in each dtype that is used here. */
+static void spoil_tensors(cf_tensors *tensors, cf_tensor *victim, mistake kind)
 {
     uint8_t *const bytes = (uint8_t *)victim->payload.data;
-    const uint64_t first_dim = victim->dims[0];
     const uint64_t row_size =
         victim->payload.cols / victim->payload.dtype->block_elements * victim->payload.dtype->block_bytes;
 
     tensors->count -= kind == DROPS_TENSOR;
     bytes[0] ^= kind == FLIPS_BIT;
-    if (kind == REVERSES_SHAPE) {
-        victim->dims[0] = victim->dims[1];
-        victim->dims[1] = first_dim;
-    }
+    if (kind == REVERSES_SHAPE)
+        cf_reverse_dims(victim);
     for (uint64_t i = 0; kind == SWAPS_ROWS && i < row_size; i++) {
         const uint8_t kept = bytes[i];
 
@@ -87,56 +86,51 @@ static void spoil_tensors(cf_tensors *tensors, cf_tensor *victim, slip kind)
     }
 }
 
-static void write_p64(cf_trial *trial, cf_container *file, slip kind, cf_output *out)
+static void spoil_p64(cf_trial *trial, cf_container *file, mistake kind)
 {
-    cf_tensor *const victim = victim_of(trial, file, kind);
-    p64_entry *const entry = &file->p64->entries[victim - file->tensors.items];
-    q42t_tokenizer tokenizer = *file->p64->tokenizer;
+    p64_entry *const entry = &file->p64->entries[victim_of(trial, file, kind) - file->tensors.items];
+    q42t_tokenizer *const tokenizer = CF_NEW(trial->scope, q42t_tokenizer, 1);
 
-    spoil_tensors(&file->tensors, victim, kind);
     entry->source_offset += (kind == SHIFTS_OFFSET) - (kind == SHORTENS_OFFSET);
     entry->name_hash &= kind == MASKS_HASH ? P64_SHORT_HASH_MASK : UINT64_MAX;
     if (kind == FORGETS_ROLE)
         file->p64->entries[file->tensors.count - 1].role = P64_ROLE_UNKNOWN;
+    if (kind == CLEARS_RAW_FLAG)
+        file->p64->flags &= ~P64_FLAG_RAW;
     file->p64->hparams.rope_freq_base *= kind == CHANGES_ROPE_BASE ? 10 : 1;
-    tokenizer.eos = tokenizer.stops[0] -= kind == CHANGES_STOP;
-    p64_write(trial->scope, trial->ops, out,
-              &(p64_plan){.flags = file->p64->flags & ~(kind == CLEARS_RAW_FLAG ? P64_FLAG_RAW : 0),
-                          .page_size = file->p64->page_size,
-                          .hparams = file->p64->hparams,
-                          .tensors = file->tensors.items,
-                          .entries = file->p64->entries,
-                          .count = file->tensors.count,
-                          .tokenizer = q42t_write(trial->scope, &tokenizer)});
+    *tokenizer = *file->p64->tokenizer;
+    tokenizer->eos = tokenizer->stops[0] -= kind == CHANGES_STOP;
+    file->p64->tokenizer = tokenizer;
 }
 
-static void write_cmf(cf_trial *trial, cf_container *file, slip kind, cf_output *out)
+static void spoil_cmf(cf_trial *trial, cf_container *file, mistake kind)
 {
     cf_scope *const scope = trial->scope;
-    cJSON *const header = cf_json_copy(scope, file->cmf->header), *const arch =
-                                                                      cJSON_GetObjectItem(header, "arch");
-    cf_span vocab = file->cmf->contents[CMF_VOCAB], masks = {0};
+    cJSON *const header = cf_json_copy(scope, file->cmf->header);
+    cJSON *const arch = cJSON_GetObjectItem(header, "arch");
+    cf_span *const contents = file->cmf->contents;
 
-    spoil_tensors(&file->tensors, victim_of(trial, file, kind), kind);
+    file->cmf->header = header;
     if (kind == CHANGES_ROPE_BASE)
         cf_json_put_number(arch, "rope_theta", 10 * cf_json_number(arch, "rope_theta", 0));
     if (kind == CHANGES_STOP)
         cf_json_put_uint(cf_json_put_array(cJSON_GetObjectItem(header, "tokenizer_config"), "eos_token_ids"),
                          NULL, 0);
     if (kind == REPRINTS_TOKENIZER)
-        vocab = cf_span_of(cf_json_print_indented(scope, cf_json_parse(scope, vocab, &(cf_json_fault){0})));
+        contents[CMF_VOCAB] = cf_span_of(
+            cf_json_print_indented(scope, cf_json_parse(scope, contents[CMF_VOCAB], &(cf_json_fault){0})));
     if (kind == ADDS_MASK) {
-        const cf_span masked =
-            cf_fixture_cmf(scope, trial->ops, &(cf_fixture){.tokenizer = vocab, .has_masks = true});
-        masks = cf_container_load_bytes(scope, trial->ops, masked, CF_DEPTH_OPEN)->cmf->contents[CMF_MASKS];
+        const cf_span masked = cf_fixture_file(
+            scope, trial->ops, &(cf_fixture){.tokenizer = contents[CMF_VOCAB], .has_masks = true}, CF_CMF);
+
+        contents[CMF_MASKS] =
+            cf_container_load_bytes(scope, trial->ops, masked, CF_DEPTH_OPEN)->cmf->contents[CMF_MASKS];
     }
-    cmf_write(scope, trial->ops, out,
-              &(cmf_plan){.header = header,
-                          .tensors = file->tensors.items,
-                          .count = file->tensors.count,
-                          .masks = masks,
-                          .vocab = vocab});
 }
+
+/* For the formats that have rows below. */
+static void (*const spoilers[])(cf_trial *, cf_container *,
+                                mistake) = {[CF_P64] = spoil_p64, [CF_CMF] = spoil_cmf};
 
 static const char *put_source(cf_trial *trial, const cf_fixture *fixture, bool is_gguf)
 {
@@ -145,7 +139,7 @@ static const char *put_source(cf_trial *trial, const cf_fixture *fixture, bool i
     if (is_gguf)
         return cf_trial_put_file(
             trial, "source.gguf",
-            cf_fixture_gguf(scope, trial->ops, fixture, &p64_f16, "llama-bpe", GGUF_DEFAULT_ALIGNMENT));
+            cf_fixture_gguf(scope, trial->ops, fixture, &p64_f16, GGUF_DEFAULT_ALIGNMENT));
     cf_trial_put_file(trial, "source/config.json",
                       cf_span_of(cf_json_print(scope, cf_fixture_config(scope, fixture))));
     cf_trial_put_file(trial, "source/tokenizer.json", fixture->tokenizer);
@@ -157,49 +151,56 @@ static const char *put_source(cf_trial *trial, const cf_fixture *fixture, bool i
 static void build(cf_trial *trial)
 {
     const parity_case *const data = trial->test->data;
-    const char *const name = cf_sprintf(trial->scope, "model.%s", cf_format_names[trial->test->format]);
-    const char *const source = put_source(
-        trial, &(cf_fixture){.tokenizer = cf_golden_tokenizer(trial->scope, data->tokenizers, "llama3")},
-        trial->test->format == CF_P64 && !data->row->is_raw);
+    const char *const name = cf_model_file_name(trial->scope, trial->test->format);
+    const char *const source =
+        put_source(trial,
+                   &(cf_fixture){.tokenizer = cf_golden_tokenizer(trial->scope, data->tokenizers, "llama3"),
+                                 .pre_tokenizer = "llama-bpe"},
+                   trial->test->format == CF_P64 && !data->row->is_raw);
 
     trial->file = cf_trial_path(trial, name);
     cf_json_put_text(trial->request, "source", source);
 
     cf_container *const file = convert(trial, source, trial->file, data->row->dtype);
-    (trial->test->format == CF_P64 ? write_p64 : write_cmf)(trial, file, data->row->slip,
-                                                            cf_trial_open_file(trial, name));
+    spoilers[file->format](trial, file, data->row->mistake);
+    spoil_tensors(&file->tensors, victim_of(trial, file, data->row->mistake), data->row->mistake);
+
+    const cf_remake spoilt = cf_remake_of(trial->scope, file, 0, file->tensors.count);
+    cf_trial_put_file(trial, name, cf_remake_bytes(trial->scope, trial->ops, &spoilt));
 }
 
 static const row rows[] = {
-    {P64_PARITY_UNCHECKED, "faithful", "every tensor is copied", .slip = NO_SLIP},
-    {P64_PARITY_RECODED, "quantised", "the FFN is quantised to Q4_0", NO_SLIP, .dtype = "q4_0"},
-    {P64_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", .slip = DROPS_TENSOR},
-    {P64_PARITY_IDENTITY, "offset-high", "a source_offset is one too high", .slip = SHIFTS_OFFSET},
-    {P64_PARITY_IDENTITY, "offset-low", "a source_offset is one too low", .slip = SHORTENS_OFFSET},
-    {P64_PARITY_IDENTITY, "short-hash", "a name has the raw profile's 60-bit hash", .slip = MASKS_HASH},
-    {P64_PARITY_ROLE, "role-forgotten", "the final norm has no role", .slip = FORGETS_ROLE},
-    {P64_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", .slip = REVERSES_SHAPE},
-    {P64_PARITY_BYTES, "bit-flipped", "the lowest bit of one weight is flipped", .slip = FLIPS_BIT},
+    {P64_PARITY_UNCHECKED, "faithful", "every tensor is copied", .mistake = NO_MISTAKE},
+    {P64_PARITY_RECODED, "quantised", "the FFN is quantised to Q4_0", NO_MISTAKE, .dtype = "q4_0"},
+    {P64_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", .mistake = DROPS_TENSOR},
+    {P64_PARITY_IDENTITY, "offset-high", "a source_offset is one too high", .mistake = SHIFTS_OFFSET},
+    {P64_PARITY_IDENTITY, "offset-low", "a source_offset is one too low", .mistake = SHORTENS_OFFSET},
+    {P64_PARITY_IDENTITY, "short-hash", "a name has the raw profile's 60-bit hash", .mistake = MASKS_HASH},
+    {P64_PARITY_ROLE, "role-forgotten", "the final norm has no role", .mistake = FORGETS_ROLE},
+    {P64_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", .mistake = REVERSES_SHAPE},
+    {P64_PARITY_BYTES, "bit-flipped", "the lowest bit of one weight is flipped", .mistake = FLIPS_BIT},
     {P64_PARITY_VALUES, "rows-swapped", "two rows of a quantised matrix are swapped", SWAPS_ROWS,
      .dtype = "q4_0"},
-    {P64_PARITY_SETTINGS, "rope-base", "the RoPE base is ten times the source's", .slip = CHANGES_ROPE_BASE},
-    {P64_PARITY_TOKENIZER, "stop-token", "the EOS id is another token's", .slip = CHANGES_STOP},
-    {P64_PARITY_RAW_FLAG, "raw", "every tensor is copied from safetensors", NO_SLIP, .is_raw = true},
+    {P64_PARITY_SETTINGS, "rope-base", "the RoPE base is ten times the source's",
+     .mistake = CHANGES_ROPE_BASE},
+    {P64_PARITY_TOKENIZER, "stop-token", "the EOS id is another token's", .mistake = CHANGES_STOP},
+    {P64_PARITY_RAW_FLAG, "raw", "every tensor is copied from safetensors", NO_MISTAKE, .is_raw = true},
     {P64_PARITY_RAW_FLAG, "raw-flag-clear", "a file from safetensors lacks the raw flag", CLEARS_RAW_FLAG,
      .is_raw = true},
 
-    {CMF_PARITY_VALUES, "faithful", "every tensor is copied", .slip = NO_SLIP},
-    {CMF_PARITY_VALUES, "quantised", "the matrices are quantised to q4_tiled", NO_SLIP, .dtype = "q4_tiled"},
-    {CMF_PARITY_UNCHECKED, "masks-added", "task masks were added later", .slip = ADDS_MASK},
-    {CMF_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", .slip = DROPS_TENSOR},
-    {CMF_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", .slip = REVERSES_SHAPE},
-    {CMF_PARITY_VALUES, "bit-flipped", "the lowest bit of one weight is flipped", .slip = FLIPS_BIT},
+    {CMF_PARITY_VALUES, "faithful", "every tensor is copied", .mistake = NO_MISTAKE},
+    {CMF_PARITY_VALUES, "quantised", "the matrices are quantised to q4_tiled", NO_MISTAKE,
+     .dtype = "q4_tiled"},
+    {CMF_PARITY_UNCHECKED, "masks-added", "task masks were added later", .mistake = ADDS_MASK},
+    {CMF_PARITY_TENSORS, "tensor-dropped", "the last tensor is missing", .mistake = DROPS_TENSOR},
+    {CMF_PARITY_SHAPE, "shape-reversed", "a matrix's dimensions are reversed", .mistake = REVERSES_SHAPE},
+    {CMF_PARITY_VALUES, "bit-flipped", "the lowest bit of one weight is flipped", .mistake = FLIPS_BIT},
     {CMF_PARITY_VALUES, "rows-swapped", "two rows are swapped, which keeps the tensor's hash",
-     .slip = SWAPS_ROWS},
-    {CMF_PARITY_SETTINGS, "rope-base", "rope_theta is ten times the source's", .slip = CHANGES_ROPE_BASE},
-    {CMF_PARITY_TOKENIZER, "stop-token", "the stop id is another token's", .slip = CHANGES_STOP},
+     .mistake = SWAPS_ROWS},
+    {CMF_PARITY_SETTINGS, "rope-base", "rope_theta is ten times the source's", .mistake = CHANGES_ROPE_BASE},
+    {CMF_PARITY_TOKENIZER, "stop-token", "the stop id is another token's", .mistake = CHANGES_STOP},
     {CMF_PARITY_VERBATIM, "tokenizer-reprinted", "tokenizer.json is indented anew",
-     .slip = REPRINTS_TOKENIZER},
+     .mistake = REPRINTS_TOKENIZER},
 };
 
 void cf_family_parity(cf_suite *suite)
@@ -207,9 +208,9 @@ void cf_family_parity(cf_suite *suite)
     const cJSON *const tokenizers = cf_tokenize_golden(suite->scope);
 
     for (const row *r = rows; r < rows + CF_COUNT(rows); r++) {
-        const cf_format format = cf_after_prefix(cf_clauses[r->clause].id, "p64.") ? CF_P64 : CF_CMF;
+        const cf_format format = cf_format_of_id(cf_clauses[r->clause].id);
         const char *const name = cf_format_names[format];
-        const bool is_faithful = r->slip == NO_SLIP || r->slip == ADDS_MASK;
+        const bool is_faithful = r->mistake == NO_MISTAKE || r->mistake == ADDS_MASK;
         parity_case *const data = CF_NEW(suite->scope, parity_case, 1);
 
         *data = (parity_case){r, tokenizers};

@@ -42,6 +42,7 @@ static cf_fixture completed(const cf_trial *trial, cf_fixture fixture)
 
     fixture.tokenizer =
         cf_golden_tokenizer(trial->scope, c->tokenizers, fixture.is_qwen ? "qwen2" : "llama3");
+    fixture.pre_tokenizer = fixture.is_qwen ? "qwen2" : "llama-bpe";
     fixture.chat_template = TEMPLATE;
     return fixture;
 }
@@ -49,7 +50,7 @@ static cf_fixture completed(const cf_trial *trial, cf_fixture fixture)
 static cf_span cmf_of(const cf_trial *trial, cf_fixture fixture)
 {
     fixture = completed(trial, fixture);
-    return cf_fixture_cmf(trial->scope, trial->ops, &fixture);
+    return cf_fixture_file(trial->scope, trial->ops, &fixture, CF_CMF);
 }
 
 static void put_edit(cf_trial *trial, cf_fixture input, cf_fixture result)
@@ -161,7 +162,7 @@ static void build_convert(cf_trial *trial)
     if (r->source == CF_GGUF) {
         cf_trial_put_file(trial, "source.gguf",
                           cf_fixture_gguf(trial->scope, trial->ops, &fixture, r->stored,
-                                          fixture.is_qwen ? "qwen2" : "llama-bpe",
+
                                           r->alignment ? r->alignment : GGUF_DEFAULT_ALIGNMENT));
         return;
     }

@@ -3,7 +3,7 @@
  * every byte. */
 #include "producer/convert.h"
 #include "base/text.h"
-#include "conformance/suite/case.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/writers/output.h"
 #include "sources/hf/safetensors.h"
 #include "validator/diff/bounds.h"
@@ -25,7 +25,7 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
 
 static bool holds_dtype(const cf_container *written, const char *name)
 {
-    const cf_dtype *const dtype = cf_dtype_by_name(written->cmf ? CF_DTYPES_CMF : CF_DTYPES_P64, name);
+    const cf_dtype *const dtype = cf_format_dtype(written->format, name);
 
     for (size_t i = 0; i < written->tensors.count; i++)
         if (written->tensors.items[i].payload.dtype == dtype && written->tensors.items[i].rank == 2)

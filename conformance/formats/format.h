@@ -1,0 +1,80 @@
+/* All that the suite and the fuzzers know of a format. Its row is in formats/NAME/row.c. */
+#ifndef CF_CONFORMANCE_FORMATS_FORMAT_H
+#define CF_CONFORMANCE_FORMATS_FORMAT_H
+
+#include "conformance/formats/repair.h"
+#include "conformance/fuzz/mutator.h"
+#include "conformance/suite/container/draft.h"
+#include "conformance/suite/forward/tiny/parts.h"
+#include "conformance/suite/writers/fixture.h"
+
+/* An accepted file, to be written anew in the usual layout and with the least padding. */
+typedef struct {
+    const cf_container *file;
+    cf_tensor *tensors; /* `kept` of the file's own, from `first` on, and then any new ones */
+    size_t count;
+    size_t first;
+    size_t kept;
+    bool drops_extras;  /* whatever is neither a tensor nor a setting, such as the tokenizer */
+    uint64_t gap;       /* zeros somewhere before the last payload */
+    unsigned spellings; /* of a JSON header: see cf_json_respell */
+} cf_remake;
+
+/* A wrong way to compute the format's checksums. */
+typedef struct {
+    cf_hash_formula *hash;
+    const char *phrase;
+} cf_checksum_mistake;
+
+/* Each list ends with {0}. */
+struct cf_suite_format {
+    /* What the cases that every format gets are shown under. */
+    struct {
+        cf_clause_id list, decode, payload_size, no_guess, forward, tokenize, parity_values;
+    } clauses;
+    cf_dim_order dim_order;
+    const cf_dtype *const *unlisted_dtypes; /* we decode them, but the spec does not list them for weights */
+    bool has_json_header;
+
+    /* Recipes. */
+    const cf_base *bases;
+    const cf_recipe_step *steps;
+    const cf_name *names;
+    size_t plan_size;       /* of a draft's plan, which starts as zeros */
+    uint64_t end_alignment; /* of the file's length */
+    /* Brings the tensor's entry up to date with its name, or makes one. May be NULL. */
+    void (*update_entry)(cf_draft *draft, cf_draft_tensor *tensor);
+    void (*write_draft)(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
+    /* The recipe of a small model that may also hold a tensor of this dtype, which may be NULL. */
+    const char *(*probe_base)(const cf_dtype *dtype);
+    /* Starts the draft as a small model with this tokenizer.json and no head, and picks its embedding. */
+    void (*start_with_tokenizer)(cf_draft *draft, cf_span tokenizer, uint32_t id_count);
+
+    /* Models to run, and the writers' fixture. */
+    const char *(*write_tiny)(cf_trial *trial, const tiny_model *model); /* gives the path to ask about */
+    const char *tiny_params; /* members of a request, for settings that a file cannot hold; or NULL */
+    void (*write_fixture)(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out);
+
+    /* Changing a finished file. */
+    void (*repair)(cf_repair *repair);
+    const cf_checksum_mistake *checksum_mistakes; /* or NULL */
+    const cf_mutation_kind *mutations;
+    void (*remake)(cf_scope *scope, const cf_ops *ops, const cf_remake *remake, cf_output *out);
+};
+
+const cf_suite_format *cf_suite_format_of(cf_format format);
+
+/* The tested format that has this name or, in the second, whose name starts a case's or a clause's id.
+ * CF_NO_FORMAT if there is none. */
+cf_format cf_format_named(const char *name);
+cf_format cf_format_of_id(const char *id);
+/* NULL if the format has none of this name. */
+const cf_dtype *cf_format_dtype(cf_format format, const char *name);
+/* "model.p64". */
+const char *cf_model_file_name(cf_scope *scope, cf_format format);
+
+/* With `count` of the file's tensors, from `first` on. */
+cf_remake cf_remake_of(cf_scope *scope, const cf_container *file, size_t first, size_t count);
+cf_span cf_remake_bytes(cf_scope *scope, const cf_ops *ops, const cf_remake *remake);
+
+#endif
