@@ -15,7 +15,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory --output-sync=target
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wundef
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wundef -Wpointer-arith
 SOURCE_FLAGS = -std=c17 -D_GNU_SOURCE -I. -I$(BUILD)/gen $(WARNINGS) $(CPPFLAGS)
 CODE_FLAGS = -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -pthread $(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),$(SANITIZER_FLAGS)) $(CFLAGS)

@@ -32,7 +32,9 @@ def normalise(self: Any, x: torch.Tensor) -> Any:
 def turns(self: Any, _: torch.Tensor, position_ids: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     pairs = len(self.inv_freq)
     exponents = -torch.arange(pairs, dtype=torch.float64) / pairs
-    angles = (position_ids[..., None] * self.config.rope_parameters["rope_theta"] ** exponents).repeat(1, 1, 2)
+    angles = (position_ids[..., None] * self.config.rope_parameters["rope_theta"] ** exponents).repeat(
+        1, 1, 2
+    )
     return angles.cos(), angles.sin()
 
 
@@ -61,7 +63,9 @@ def main(conform: str, folder: str, *files: str) -> int:
                 float((array_from(*command, engine) - expected).abs().max() / expected.pow(2).mean().sqrt())
                 for engine in ("reference", "fast")
             )
-            print(f"{file}, {prompt[:20]!r}: worst logit {reference:.5%} reference, {fast:.5%} fast", flush=True)
+            print(
+                f"{file}, {prompt[:20]!r}: worst logit {reference:.5%} reference, {fast:.5%} fast", flush=True
+            )
             is_nearer &= reference < fast
     return 0 if is_nearer else 1
 

@@ -1,7 +1,7 @@
 /* The operations of the forward pass, as a table: the reference's own, or one from kernels/.
  *
  * Each `void *` is an array of the table's values, row-major with a row for each token. They are f64 in the
- * reference, because a real model can magnify one rounding to f32 ten thousand times. They are f32 in every
+ * reference, because a real model can magnify rounding to f32 thousands of times. They are f32 in every
  * table from kernels/. A scope is for scratch, which is freed on return. */
 #ifndef CF_REFERENCE_MATH_H
 #define CF_REFERENCE_MATH_H

@@ -78,7 +78,7 @@ cf_trace *cf_trace_new(cf_scope *scope, const char *folder, const cf_model *mode
         if (is_step_file(scope, cf_path_name(paths[i])))
             cf_file_remove(paths[i]);
 
-    /* A prompt of several batches has every step's file open at once. */
+    /* A prompt that is not run as one batch has every step's file open at once. */
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 
