@@ -19,11 +19,20 @@ typedef struct {
     conform_file *file;
 } opening;
 
+static cf_format format_asked_for(unsigned flags)
+{
+    static const unsigned format_flags[] = {[CF_P64] = CONFORM_AS_P64, [CF_CMF] = CONFORM_AS_CMF};
+    CF_ASSERT_ROW_FOR_EACH_FORMAT(format_flags);
+
+    CF_EACH_TESTED_FORMAT (format)
+        if (flags & format_flags[format])
+            return format;
+    return CF_NO_FORMAT;
+}
+
 static const cf_container *read_container(cf_scope *scope, opening *job, const cf_ops *ops)
 {
-    const cf_format format = job->flags & CONFORM_AS_P64   ? CF_P64
-                             : job->flags & CONFORM_AS_CMF ? CF_CMF
-                                                           : CF_NO_FORMAT;
+    const cf_format format = format_asked_for(job->flags);
     const cf_reading reading = {.ops = ops,
                                 .depth = job->flags & CONFORM_VERIFY ? CF_DEPTH_VERIFY : CF_DEPTH_OPEN};
     cf_report *const report =

@@ -37,8 +37,8 @@ static void print_heading(cf_scope *scope, const cf_verdict *v)
            : v->has_failed ? "FAILED"
                            : "CANNOT TELL",
            cli_styled(CLI_PLAIN));
-    if (c->format <= CF_CMF)
-        printf("%s, ", c->format == CF_P64 ? "P64" : "CMF");
+    if (cf_format_is_tested(c->format))
+        printf("%s, ", cf_format_row_of(c->format)->title);
     if (c->shard_count > 0)
         printf("%zu shards, ", c->shard_count);
     if (c->tensors.count > 0)

@@ -1,4 +1,4 @@
-/* Turns a model into a P64 or CMF file. */
+/* Turns a model into a file of another format. */
 #ifndef CF_PRODUCER_CONVERT_H
 #define CF_PRODUCER_CONVERT_H
 
@@ -29,7 +29,11 @@ typedef struct {
     const char *remark; /* on a result that may surprise; or NULL */
 } cf_converted;
 
-/* From GGUF or safetensors (§13). */
+/* Fails with CF_UNSUPPORTED for a format that we do not write. */
+cf_converted cf_convert(cf_scope *scope, const cf_ops *ops, const cf_source *source, cf_format format,
+                        const char *path, const cf_conversion *conversion);
+
+/* Its rows. From GGUF or safetensors (§13). */
 cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
                                const cf_conversion *conversion);
 /* From GGUF, CMF, or safetensors with a config. */

@@ -28,8 +28,9 @@ void cf_dump(cf_scope *scope, const cf_ops *ops, const char *model_path, const c
     uint64_t shape[CF_MAX_RANK];
 
     cf_payload_require_decodable(&tensor->payload, name);
-    /* Opening a P64 file has checked every CRC, but opening a CMF file checks no hash. */
-    if (model->format == CF_CMF && cf_hash64(ops, cf_tensor_bytes(tensor)) != tensor->checksum)
+    /* In some formats, opening checks no tensor's checksum. */
+    if (model->container && cf_format_row_of(model->format)->least_depth == CF_DEPTH_LAYOUT &&
+        cf_format_checksum(model->format, ops, cf_tensor_bytes(tensor)) != tensor->checksum)
         cf_fail(CF_INVALID, "%s: %s is damaged: its bytes do not match its hash", model_path, name);
     for (uint32_t i = 0; i < tensor->rank; i++)
         shape[i] = tensor->dims[is_reversed ? tensor->rank - 1 - i : i];

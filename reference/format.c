@@ -28,3 +28,24 @@ cf_format cf_format_of(cf_span bytes)
         return CF_SAFETENSORS;
     return CF_NO_FORMAT;
 }
+
+cf_format cf_format_of_path(const char *path)
+{
+    const char *const dot = strrchr(path, '.');
+
+    CF_EACH_TESTED_FORMAT (format)
+        if (dot && strcasecmp(dot + 1, cf_format_names[format]) == 0)
+            return format;
+    return CF_NO_FORMAT;
+}
+
+uint64_t cf_format_checksum(cf_format format, const cf_ops *ops, cf_span bytes)
+{
+    switch (cf_format_row_of(format)->checksum) {
+    case CF_CRC32C:
+        return cf_crc32c(ops, bytes);
+    case CF_HASH64:
+        return cf_hash64(ops, bytes);
+    }
+    cf_fail(CF_UNSUPPORTED, "the format %s has no checksums", cf_format_names[format]);
+}

@@ -22,6 +22,8 @@ static inline bool cf_format_is_tested(cf_format format)
 /* Also the files' extensions. CF_NO_FORMAT is "unknown". */
 extern const char *const cf_format_names[CF_NO_FORMAT + 1];
 
+/* By the extension, in either case. CF_NO_FORMAT unless it is a tested format's. */
+cf_format cf_format_of_path(const char *path);
 /* By content. */
 cf_format cf_format_of(cf_span bytes);
 
@@ -71,7 +73,8 @@ enum { CF_MAGIC_SIZE = 4 };
 
 extern const cf_format_row p64_format, cmf_format;
 
-/* Fails with CF_UNSUPPORTED unless the format is tested. */
+/* These fail with CF_UNSUPPORTED unless the format is tested. The first sums bytes as it does a tensor. */
+uint64_t cf_format_checksum(cf_format format, const cf_ops *ops, cf_span bytes);
 const cf_format_row *cf_format_row_of(cf_format format);
 
 #endif

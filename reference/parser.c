@@ -43,8 +43,9 @@ void cf_parser_check_payload(cf_parser *p, cf_tensor *tensor, cf_place size_fiel
         cf_payload_check(p->scope, p->report, &tensor->payload, size_field, tensor->offset);
 }
 
-const uint64_t *cf_parser_sum_tensors(cf_parser *p, cf_checksum_kind kind)
+const uint64_t *cf_parser_sum_tensors(cf_parser *p)
 {
+    const cf_checksum_kind kind = cf_format_row_of(p->container->format)->checksum;
     const cf_tensors *const tensors = &p->container->tensors;
     const cf_tensor_visitor *const visitor = cf_parser_is_clean(p) ? p->reading->visitor : NULL;
 

@@ -31,7 +31,7 @@ void cf_parser_limit_names(const cf_parser *p, uint64_t name_bytes, uint64_t tab
 void cf_parser_check_payload(cf_parser *p, cf_tensor *tensor, cf_place size_field);
 /* Sets each tensor's is_damaged, and gives the checksums found. The visitor rides along if all is well so
  * far. */
-const uint64_t *cf_parser_sum_tensors(cf_parser *p, cf_checksum_kind kind);
+const uint64_t *cf_parser_sum_tensors(cf_parser *p);
 
 /* Takes the tensors' data away, as a file that was not accepted must expose none. */
 void cf_container_withhold(cf_container *container);

@@ -83,6 +83,14 @@ const cf_finding *cf_report_worst(const cf_report *report)
     return worst;
 }
 
+bool cf_report_has_any(const cf_report *report, cf_clause_set clauses)
+{
+    for (size_t i = 0; i < clauses.count; i++)
+        if (report->raised[clauses.ids[i]])
+            return true;
+    return false;
+}
+
 cf_readers cf_report_readers(const cf_report *report)
 {
     cf_readers readers = CF_READERS_ACCEPT;

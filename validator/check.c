@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "reference/cmf/file.h"
+#include "validator/cmf/skill_base.h"
+#include "validator/format.h"
 #include "validator/parity.h"
 #include "validator/runnable.h"
-#include "validator/skill_base.h"
 #include "validator/values.h"
 
 const char *const cf_trait_names[] = {"intact", "conforming", "values sane", "runnable"};
@@ -62,18 +62,14 @@ static void end_scan(void *arg, const cf_tensors *tensors)
 
 static void check_signatures(cf_scope *scope, const cf_verdict *v, const uint8_t *key)
 {
-    if (key && v->container->format == CF_P64)
-        cf_fail(CF_USAGE, "%s is P64, which has no signatures for --key to check", v->path);
-    for (size_t i = 0; v->container->format == CF_CMF && i < cf_container_file_count(v->container); i++) {
-        const cf_container *const file = cf_container_file(v->container, i);
-        const char *const path = cf_sprintf(scope, "%s.sig", file->path);
+    const cf_validator_row *const row = cf_validator_row_of(v->container->format);
 
-        v->report->path = file->path;
-        if (cf_path_exists(path))
-            cmf_signature_check(scope, v->report, file->bytes, cf_file_map(scope, path), key);
-        else
-            CF_CHECK(v->report, CMF_SIGNATURE_KEY, cf_at(CF_NOWHERE, ".sig"), !key,
-                     "a key is pinned, but there is no %s", cf_path_name(path));
+    if (key && !row->check_signature)
+        cf_fail(CF_USAGE, "%s is %s, which has no signatures for --key to check", v->path,
+                cf_format_row_of(v->container->format)->title);
+    for (size_t i = 0; row->check_signature && i < cf_container_file_count(v->container); i++) {
+        v->report->path = cf_container_file(v->container, i)->path;
+        row->check_signature(scope, v->report, cf_container_file(v->container, i), key);
     }
     v->report->path = v->container->path;
 }
@@ -126,33 +122,36 @@ static bool blames(const cf_verdict *v, cf_blame blame)
 
 static bool has_unhashed_section(const cf_verdict *v)
 {
-    const cmf_file *const cmf = v->container->cmf;
+    const cf_validator_row *const row = cf_validator_row_of(v->container->format);
 
-    for (cmf_section section = CMF_MASKS; cmf && section < CMF_SECTION_COUNT; section++)
-        if (cmf->sections[section].size > 0 &&
-            !cf_json_get(cf_json_get(cmf->header, "section_hashes"), cmf_section_names[section]))
-            return true;
-    return v->report->raised[CMF_HASH_ABSENT] || v->report->raised[CMF_HASH_SECTION_ZERO];
+    return row->has_unhashed_section && row->has_unhashed_section(v);
+}
+
+static cf_answer judge_intact(const cf_verdict *v)
+{
+    const cf_container *const c = v->container;
+
+    if (blames(v, CF_BLAME_TRANSFER))
+        return CF_NO;
+    if (!cf_format_is_tested(c->format))
+        return CF_NOT_CHECKED;
+
+    const cf_validator_row *const row = cf_validator_row_of(c->format);
+    if (cf_report_has_any(v->report, row->lost_bytes))
+        return CF_NO;
+    if (v->report->raised[FILE_FORMAT] || (!c->is_accepted && c->tensors.count == 0))
+        return CF_NOT_CHECKED;
+    return has_unhashed_section(v) || cf_report_has_any(v->report, row->out_of_bounds) ? CF_DOUBTFUL : CF_YES;
 }
 
 static void answer(cf_verdict *v, cf_severity worst_value)
 {
     const cf_container *const c = v->container;
-    const uint64_t *const raised = v->report->raised;
-    const bool has_lost_bytes =
-        blames(v, CF_BLAME_TRANSFER) || raised[P64_CHECKSUM_METADATA] || raised[P64_CHECKSUM_TENSOR];
-    const bool is_unread = raised[FILE_FORMAT] || (!c->is_accepted && c->tensors.count == 0);
 
-    if (has_lost_bytes)
-        v->answers[CF_ASK_INTACT] = CF_NO;
-    else if (!is_unread)
-        v->answers[CF_ASK_INTACT] = has_unhashed_section(v) || raised[CMF_SECTION_BOUNDS] ||
-                                            raised[CMF_TENSOR_BOUNDS] || raised[P64_BLOB_IN_FILE]
-                                        ? CF_DOUBTFUL
-                                        : CF_YES;
+    v->answers[CF_ASK_INTACT] = judge_intact(v);
     if (c->is_accepted)
         v->answers[CF_ASK_CONFORMING] = CF_YES;
-    else if (!has_lost_bytes)
+    else if (v->answers[CF_ASK_INTACT] != CF_NO)
         v->answers[CF_ASK_CONFORMING] = blames(v, CF_BLAME_AGE) ? CF_NEWER : CF_NO;
     if (worst_value == CF_ERROR)
         v->answers[CF_ASK_VALUES_SANE] = CF_NO;
@@ -162,33 +161,31 @@ static void answer(cf_verdict *v, cf_severity worst_value)
     v->has_passed = !v->has_failed && !v->is_parity_undecided;
 }
 
+void cf_verdict_leave_unchecked(cf_verdict *v, bool is_unchecked, const char *phrase)
+{
+    if (is_unchecked)
+        *CF_PUSH(v->report->scope, v->unchecked, v->unchecked_count) = phrase;
+}
+
 static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_options *options)
 {
     const cf_container *const c = v->container;
+    const cf_validator_row *const row = cf_validator_row_of(c->format);
     size_t undecoded = 0;
 
-    if (!c->is_accepted)
-        return;
     for (size_t i = 0; i < c->tensors.count; i++) {
         const cf_tensor *const t = &c->tensors.items[i];
         undecoded += !t->payload.is_decodable && !(t->payload.dtype && t->payload.dtype->is_raw);
     }
-
-    const char *const phrases[] = {
-        undecoded ? cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded) : NULL,
-        has_unhashed_section(v) ? "sections that have no hash" : NULL,
-        c->cmf && c->cmf->shard_count > 1 && c->shard_count == 0 ? "the other shards" : NULL,
-        c->cmf && c->shard_count > 1 && !c->cmf->shard_set
-            ? "that the shards are of one build (a swap of the same shape cannot be seen)"
-            : NULL,
-        c->cmf && c->cmf->is_skill_file && !options->base ? "that it fits its base (--base)" : NULL,
-        options->source ? NULL : "parity with its source (--source)",
-        v->is_parity_undecided ? "whether it is the same model as its source (see the notes)" : NULL,
-        c->cmf && !options->key ? "who made it (--key)" : NULL,
-    };
-    for (size_t i = 0; i < CF_COUNT(phrases); i++)
-        if (phrases[i])
-            *CF_PUSH(scope, v->unchecked, v->unchecked_count) = phrases[i];
+    cf_verdict_leave_unchecked(
+        v, undecoded > 0, cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded));
+    cf_verdict_leave_unchecked(v, has_unhashed_section(v), "sections that have no hash");
+    if (row->list_unchecked)
+        row->list_unchecked(v, options);
+    cf_verdict_leave_unchecked(v, !options->source, "parity with its source (--source)");
+    cf_verdict_leave_unchecked(v, v->is_parity_undecided,
+                               "whether it is the same model as its source (see the notes)");
+    cf_verdict_leave_unchecked(v, row->check_signature && !options->key, "who made it (--key)");
 }
 
 /* Without bytes, the file is read from its path, with its neighbours. */
@@ -213,7 +210,8 @@ static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
         check_model(scope, &v, options, &values.tokenizer);
     diagnose(scope, &v, options->ops);
     answer(&v, values.worst);
-    list_unchecked(scope, &v, options);
+    if (v.container->is_accepted)
+        list_unchecked(scope, &v, options);
     return v;
 }
 

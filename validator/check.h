@@ -44,6 +44,8 @@ cf_verdict cf_check_file(cf_scope *scope, const char *path, const cf_check_optio
 cf_verdict cf_check_bytes(cf_scope *scope, const char *name, cf_span bytes, const cf_check_options *options);
 
 cf_severity cf_verdict_severity(const cf_verdict *verdict, cf_clause_id clause);
+/* If is_unchecked, adds the phrase to those that say what the verdict does not cover. */
+void cf_verdict_leave_unchecked(cf_verdict *verdict, bool is_unchecked, const char *phrase);
 /* Fills one entry of the "files" array. */
 void cf_verdict_describe(const cf_verdict *verdict, cJSON *entry);
 

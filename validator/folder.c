@@ -13,10 +13,9 @@ typedef struct {
 /* A file that is too damaged to know by its content is still wanted, if its name claims a model. */
 static bool is_model(cf_scope *scope, const char *path)
 {
-    const char *const extension = strrchr(cf_path_name(path), '.');
     struct stat info;
 
-    if (extension && (strcasecmp(extension, ".p64") == 0 || strcasecmp(extension, ".cmf") == 0))
+    if (cf_format_of_path(path) != CF_NO_FORMAT)
         return true;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || access(path, R_OK) != 0)
         return false;
@@ -24,7 +23,7 @@ static bool is_model(cf_scope *scope, const char *path)
     cf_scope *const scratch = cf_scope_new(scope);
     const cf_format format = cf_format_of(cf_file_map(scratch, path));
     cf_scope_free(scratch);
-    return format == CF_P64 || format == CF_CMF;
+    return cf_format_is_tested(format);
 }
 
 static void collect(model_list *list, const char *folder)

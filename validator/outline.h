@@ -18,10 +18,13 @@ typedef struct {
 typedef enum { CF_OUTLINE_LAYOUT, CF_OUTLINE_CHECKSUMS, CF_OUTLINE_VALUES } cf_outline_depth;
 
 cf_outline cf_outline_read(cf_scope *scope, const cf_ops *ops, const char *path, cf_outline_depth depth);
-/* Adds "header" , "sections", "masks" and "skills". The document borrows from the outline. */
+/* Adds "header", "sections", "masks" and "skills". The document borrows from the outline. */
 void cf_outline_describe(cf_scope *scope, const cf_outline *outline, cJSON *document);
 void cf_outline_describe_tensor(const cf_outline *outline, size_t index, cJSON *entry);
 const char *cf_outline_dtype(cf_scope *scope, const cf_tensor *tensor);
+
+/* "0x03 first second". */
+const char *cf_outline_bits(cf_scope *scope, uint32_t bits, const char *const *names, size_t count);
 
 /* What lies in a stretch of the file. Where several do, the later in this list shows. */
 typedef enum {

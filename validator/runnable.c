@@ -2,6 +2,7 @@
 
 #include "reference/model/model.h"
 #include "sources/source.h"
+#include "validator/format.h"
 
 #include <math.h>
 
@@ -50,57 +51,23 @@ static void check_norm_means(cf_report *report, const cf_model *model)
                  : "0, yet they are applied as they are: they probably suit norm_style gemma, which adds 1");
 }
 
-static const cf_tensor *find_embedding(const cf_container *file)
-{
-    if (file->cmf)
-        return cf_tensors_find(&file->tensors, file->cmf->is_pipeline ? "te.embed_tokens.weight"
-                                                                      : "model.embed_tokens.weight");
-    for (size_t i = 0; i < file->tensors.count; i++)
-        if (file->p64->entries[i].role == P64_ROLE_TOKEN_EMBD)
-            return &file->tensors.items[i];
-    return NULL;
-}
-
-uint64_t cf_embedding_rows(const cf_container *file)
-{
-    const cf_tensor *const embedding = find_embedding(file);
-
-    return embedding ? embedding->payload.rows : 0;
-}
-
 /* Ids may still be run, but text gives ids that have no row, or none at all. */
-static bool fails_on_text(const cf_report *report)
+static bool fails_on_text(const cf_report *report, const cf_validator_row *row)
 {
-    static const cf_clause_id clauses[] = {
-        FILE_TOKENIZER_ROWS, FILE_TOKENIZER_SPECIAL_IDS, FILE_TOKENIZER_USABLE, FILE_TOKENIZER_MERGES,
-        CMF_VOCAB_JSON,      P64_TOKENIZER_MAGIC,        P64_TOKENIZER_BOUNDS};
+    const cf_clause_set common = CF_CLAUSE_SET(FILE_TOKENIZER_ROWS, FILE_TOKENIZER_SPECIAL_IDS,
+                                               FILE_TOKENIZER_USABLE, FILE_TOKENIZER_MERGES);
 
-    for (size_t i = 0; i < CF_COUNT(clauses); i++)
-        if (report->raised[clauses[i]])
-            return true;
-    return false;
+    return cf_report_has_any(report, common) || cf_report_has_any(report, row->tokenizer_faults);
 }
 
-/* Neither format prescribes a set of tensors: only a file that has some of a model's is held to the rest,
- * or one that declares layers and has no tensor that could be of anything else. */
-static bool resembles_model(const cf_container *file)
+static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_container *file,
+                               const cf_model_claims *claims)
 {
-    if (file->tensors.count == 0 && (file->cmf ? file->cmf->sizes.layers : file->p64->hparams.n_layer) > 0)
-        return true;
-    if (file->cmf) {
-        const size_t first = cf_tensors_lower_bound(&file->tensors, "model.");
+    /* No format prescribes a set of tensors: only a file that has some of a model's is held to the rest, or
+     * one that declares layers and has no tensor that could be of anything else. */
+    if (!claims->has_model_tensors && !(file->tensors.count == 0 && claims->layers > 0))
+        return CF_NOT_A_MODEL;
 
-        return file->cmf->is_skill_file || file->cmf->is_pipeline || file->cmf->shard_count ||
-               (first < file->tensors.count && strncmp(file->tensors.by_name[first]->name, "model.", 6) == 0);
-    }
-    for (size_t i = 0; i < file->tensors.count; i++)
-        if (file->p64->entries[i].role < P64_ROLE_COUNT)
-            return true;
-    return false;
-}
-
-static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_container *file)
-{
     const cf_model *const model = cf_model_bind(
         scope, report, file, &(cf_model_options){.given = cf_given_settings_for(scope, file, NULL)});
 
@@ -111,7 +78,7 @@ static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_cont
                      model->assumptions[i]);
         return CF_RUNNABLE;
     }
-    if (report->raised[CMF_MODEL_PARTIAL] || (file->cmf && file->cmf->is_pipeline))
+    if (report->raised[CMF_MODEL_PARTIAL] || claims->is_other_kind)
         return CF_NOT_A_MODEL;
     return cf_obstacle_status(report) == CF_INVALID ? CF_NOT_RUNNABLE : CF_RUNNABLE_UNKNOWN;
 }
@@ -120,10 +87,12 @@ cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_conta
                               const cf_early_tokenizer *early)
 {
     cf_scope *const scratch = cf_scope_new(scope);
-    const cf_runnable verdict = resembles_model(file) ? judge_model(scratch, report, file) : CF_NOT_A_MODEL;
+    const cf_validator_row *const row = cf_validator_row_of(file->format);
+    const cf_model_claims claims = row->claims(file);
+    const cf_runnable verdict = judge_model(scratch, report, file, &claims);
 
-    if (!report->raised[CMF_MODEL_PARTIAL] || cf_max(file->cmf->shard_no, 1) == 1)
-        cf_check_tokenizer(scratch, report, file, cf_embedding_rows(file), early);
+    if (!report->raised[CMF_MODEL_PARTIAL] || !claims.is_later_shard)
+        cf_check_tokenizer(scratch, report, file, claims.embedding_rows, early);
     cf_scope_free(scratch);
-    return verdict == CF_RUNNABLE && fails_on_text(report) ? CF_RUNNABLE_ON_IDS : verdict;
+    return verdict == CF_RUNNABLE && fails_on_text(report, row) ? CF_RUNNABLE_ON_IDS : verdict;
 }

@@ -15,7 +15,5 @@ typedef enum {
 /* For an accepted file, or a whole shard set. Raises warnings and notes only. early may be NULL. */
 cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file,
                               const cf_early_tokenizer *early);
-/* 0 if the file has no embedding. */
-uint64_t cf_embedding_rows(const cf_container *file);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
 void cf_build_tokenizer_early(cf_early_tokenizer *early);
 
 /* Holds an accepted file's tokenizer, special ids and chat bundle against each other and the model.
- * embedding_rows is 0 if unknown, and early may be NULL. A Q42T section that the parser has called malformed
+ * embedding_rows is 0 if unknown, and early may be NULL. A section that the parser has called malformed
  * is passed over. */
 void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *file, uint64_t embedding_rows,
                         const cf_early_tokenizer *early);

@@ -17,13 +17,10 @@ static void show_progress(uint64_t done, uint64_t total)
 
 static cf_format format_of_output(cf_scope *scope, const cli_args *args, const char *path)
 {
-    const char *const dot = strrchr(path, '.');
-
     if (cli_value(args, "--format"))
-        return (cf_format)cli_choice(scope, args, "--format", 0, cf_format_names, CF_CMF + 1);
-    for (cf_format format = CF_P64; dot && format <= CF_CMF; format++)
-        if (strcasecmp(dot + 1, cf_format_names[format]) == 0)
-            return format;
+        return (cf_format)cli_choice(scope, args, "--format", 0, cf_format_names, CF_TESTED_FORMATS);
+    if (cf_format_of_path(path) != CF_NO_FORMAT)
+        return cf_format_of_path(path);
     cf_fail(CF_USAGE, "%s ends in neither .p64 nor .cmf: rename it, or give --format", path);
 }
 
@@ -75,8 +72,8 @@ static void print_json(cf_scope *scope, const cf_converted *converted, cf_format
     cf_json_put_copy(document, "dtypes", count_dtypes(scope, converted));
     cf_json_put_text(document, "remark", converted->remark);
 
-    cJSON *const files = cf_json_put_array(document, "files"), *const lost =
-                                                                   cf_json_put_array(document, "lost");
+    cJSON *const files = cf_json_put_array(document, "files");
+    cJSON *const lost = cf_json_put_array(document, "lost");
     for (size_t i = 0; i < converted->written.count; i++)
         cf_json_put_text(files, NULL, converted->written.paths[i]);
     for (size_t i = 0; i < converted->loss_count; i++) {
@@ -113,7 +110,8 @@ static void print_losses(cf_scope *scope, const cli_args *args, const cf_convert
 
 static void print_text(cf_scope *scope, const cli_args *args, const cf_converted *converted)
 {
-    const cJSON *const counts = count_dtypes(scope, converted), *count;
+    const cJSON *const counts = count_dtypes(scope, converted);
+    const cJSON *count;
 
     for (size_t i = 0; i < converted->written.count; i++)
         printf("wrote %s\n", cf_escape_terminal(scope, converted->written.paths[i]));
@@ -134,8 +132,7 @@ static int run(cf_scope *scope, const cli_args *args)
     const cf_conversion conversion = read_options(args, format);
     const cf_ops ops = cli_ops(scope, args);
     const cf_source *const source = cf_source_open(scope, &ops, args->operands[0], CF_DEPTH_VERIFY);
-    const cf_converted converted =
-        (format == CF_P64 ? cf_convert_to_p64 : cf_convert_to_cmf)(scope, &ops, source, path, &conversion);
+    const cf_converted converted = cf_convert(scope, &ops, source, format, path, &conversion);
 
     cli_progress_end();
     if (cli_flag(args, "--json"))

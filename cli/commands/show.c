@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "conformance/report/file_map.h"
-#include "reference/cmf/file.h"
 #include "validator/diagnosis.h"
 
 #include <stdio.h>
@@ -113,7 +112,7 @@ static void print_text(cf_scope *scope, const cf_outline *outline, const cJSON *
     const cf_container *const file = outline->file;
 
     printf("%s%s%s: %s, %zu tensors, %s\n", cli_styled(CLI_BOLD), cf_escape_terminal(scope, file->path),
-           cli_styled(CLI_PLAIN), file->format == CF_P64 ? "P64" : "CMF", file->tensors.count,
+           cli_styled(CLI_PLAIN), cf_format_row_of(file->format)->title, file->tensors.count,
            cf_size_text(scope, file->bytes.size));
     print_map(scope, outline);
     print_title("Header");
@@ -146,14 +145,16 @@ static int run(cf_scope *scope, const cli_args *args)
                                    : page                    ? CF_OUTLINE_VALUES
                                                              : CF_OUTLINE_CHECKSUMS;
     const cf_outline outline = cf_outline_read(scope, &ops, args->operands[0], depth);
-    const bool is_container = outline.file->format <= CF_CMF;
+    const bool is_container = cf_format_is_tested(outline.file->format);
     cJSON *const facts = cli_json_document(scope);
     cf_diagnosis diagnosis;
 
     cf_outline_describe(scope, &outline, facts);
     if (page && is_container) {
-        if (outline.file->cmf)
-            cmf_guard_neighbours(scope, outline.file);
+        const cf_format_row *const row = cf_format_row_of(outline.file->format);
+
+        if (row->guard_neighbours)
+            row->guard_neighbours(scope, outline.file);
 
         cf_output *const out = cf_output_file(scope, page);
 

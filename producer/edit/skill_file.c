@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "producer/edit/skill.h"
-#include "validator/skill_base.h"
+#include "validator/cmf/skill_base.h"
 
 /* By bytes: hash64 cannot tell two tensors apart whose rows were reordered. */
 static bool is_same_tensor(const cf_tensor *a, const cf_tensor *b)

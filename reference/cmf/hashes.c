@@ -83,7 +83,7 @@ static void check_section_hash(cf_parser *p, const cmf_file *file, cmf_section s
 static void check_tensor_hashes(cf_parser *p)
 {
     const cf_tensors *const tensors = &p->container->tensors;
-    const uint64_t *const sums = cf_parser_sum_tensors(p, CF_HASH64);
+    const uint64_t *const sums = cf_parser_sum_tensors(p);
 
     for (size_t i = 0; i < tensors->count; i++) {
         const cf_tensor *const t = &tensors->items[i];

@@ -82,7 +82,7 @@ static void check_metadata_crc(const p64_parser *s)
 static void check_tensor_crcs(const p64_parser *s)
 {
     const cf_tensors *const tensors = &s->p->container->tensors;
-    const uint64_t *const sums = cf_parser_sum_tensors(s->p, CF_CRC32C);
+    const uint64_t *const sums = cf_parser_sum_tensors(s->p);
 
     for (size_t i = 0; i < tensors->count; i++) {
         const cf_tensor *const t = &tensors->items[i];

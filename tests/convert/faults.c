@@ -23,8 +23,7 @@ static void convert(cf_scope *scope, void *arg)
     const cf_ops ops = cf_reference_ops();
     const cf_source *const source = cf_source_open(scope, &ops, a->source, CF_DEPTH_OPEN);
 
-    (cf_ends_with(a->path, ".p64") ? cf_convert_to_p64 : cf_convert_to_cmf)(scope, &ops, source, a->path,
-                                                                            &a->conversion);
+    cf_convert(scope, &ops, source, cf_format_of_path(a->path), a->path, &a->conversion);
 }
 
 /* How many entries the output's folder has, hidden ones too, and the digest of each file. */

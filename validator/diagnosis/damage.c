@@ -11,12 +11,7 @@ static const char *victims(const cf_evidence *e)
     cf_buffer text = {.scope = e->scope};
     size_t named = 0;
 
-    for (size_t i = 0; i < e->file->section_count; i++)
-        if (e->file->sections[i].is_damaged && e->file->format == CF_CMF &&
-            strcmp(e->file->sections[i].name, "data") != 0)
-            cf_buffer_printf(&text, "%sthe %s", text.size ? " and " : "", e->file->sections[i].name);
-    if (e->file->raised[P64_CHECKSUM_METADATA])
-        cf_buffer_printf(&text, "the metadata (header, tables and tokenizer)");
+    cf_buffer_printf(&text, "%s", e->damaged_metadata);
     if (e->broken == 0)
         return cf_buffer_text(&text);
     cf_buffer_printf(&text, "%s%zu of %zu tensors (", text.size ? " and " : "", e->broken, e->present);

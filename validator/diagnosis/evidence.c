@@ -2,14 +2,17 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
-#include "reference/cmf/layout.h"
-#include "reference/p64/file.h"
+#include "validator/format.h"
 
 #include <stdlib.h>
 
+enum { LONGEST_PADDING = 16384 };
+
 static int compare_offsets(const void *left, const void *right)
 {
-    const cf_range *const a = left, *const b = right;
+    const cf_range *const a = left;
+    const cf_range *const b = right;
+
     return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
@@ -33,7 +36,7 @@ static void join_damage(cf_evidence *e)
         while (next_sound < e->present &&
                (e->by_offset[next_sound]->is_damaged || e->by_offset[next_sound]->offset < last->offset))
             next_sound++;
-        if (e->damage[i].offset > cf_range_end(*last) + P64_DEFAULT_PAGE ||
+        if (e->damage[i].offset > cf_range_end(*last) + LONGEST_PADDING ||
             (next_sound < e->present && e->by_offset[next_sound]->offset < e->damage[i].offset))
             e->damage[++kept] = e->damage[i];
         else
@@ -46,20 +49,18 @@ cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_cont
 {
     cf_evidence e = {.scope = scope, .ops = ops, .file = file};
 
-    e.has_broken_tables = file->raised[P64_CHECKSUM_METADATA] || file->raised[CMF_HASH_HEADER] ||
-                          file->raised[CMF_HASH_DIRECTORY];
-    e.needed = file->format == CF_P64 ? P64_RECORD_SIZE : CMF_ENVELOPE_SIZE;
+    if (!cf_format_is_tested(file->format))
+        return e;
     for (size_t i = 0; i < file->section_count; i++) {
         e.needed = cf_max(e.needed, cf_range_end(file->sections[i].range));
         if (file->sections[i].is_damaged)
             add_damage(&e, file->sections[i].range);
     }
-    if (file->raised[P64_CHECKSUM_METADATA] && e.damage_count == 0)
-        add_damage(&e, (cf_range){0, P64_RECORD_SIZE});
-    for (size_t i = 0; file->format == CF_P64 && i < file->tensors.count; i++)
-        e.needed = cf_max(e.needed, cf_range_end(cf_tensor_range(&file->tensors.items[i])));
-    e.written_size =
-        file->p64 && !(file->p64->flags & P64_FLAG_RAW) ? cf_round_up(e.needed, P64_RECORD_SIZE) : e.needed;
+    for (size_t i = 0; i < file->tensors.count; i++)
+        e.lost += cf_range_end(cf_tensor_range(&file->tensors.items[i])) > file->bytes.size;
+    cf_validator_row_of(file->format)->diagnosis->gather(&e);
+    if (e.has_broken_start && e.damage_count == 0)
+        add_damage(&e, (cf_range){0, CF_SHORTEST_HEADER});
     e.by_offset = cf_tensors_by_offset(scope, &file->tensors, &e.present);
     for (size_t i = 0; i < e.present; i++)
         if (e.by_offset[i]->is_damaged) {
@@ -68,6 +69,14 @@ cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_cont
         }
     join_damage(&e);
     return e;
+}
+
+bool cf_has_raised_any(const cf_container *file, cf_clause_set clauses)
+{
+    for (size_t i = 0; i < clauses.count; i++)
+        if (file->raised[clauses.ids[i]])
+            return true;
+    return false;
 }
 
 bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy,
@@ -98,17 +107,17 @@ const char *cf_ranges_text(cf_scope *scope, const cf_range *ranges, size_t count
 
 size_t cf_find_container(cf_span bytes, size_t from)
 {
-    enum { OPENING = 6, WINDOW = 1 << 20 }; /* magic and version: too long to turn up in weights by chance */
-    static const char *const openings[] = {P64_MAGIC "\0\4\0", CMF_MAGIC "\2\0"};
+    enum { WINDOW = 1 << 20 };
 
     for (; from < bytes.size; from += WINDOW) {
         from += cf_file_hole(cf_slice(bytes, from, bytes.size - from));
 
-        const cf_span window = cf_slice(bytes, from, cf_min(WINDOW + OPENING - 1, bytes.size - from));
+        const cf_span window = cf_slice(bytes, from, cf_min(WINDOW + CF_OPENING_SIZE - 1, bytes.size - from));
         size_t found = bytes.size;
 
-        for (size_t i = 0; i < CF_COUNT(openings); i++) {
-            const uint8_t *const hit = memmem(window.data, window.size, openings[i], OPENING);
+        CF_EACH_TESTED_FORMAT (format) {
+            const uint8_t *const hit = memmem(
+                window.data, window.size, cf_validator_row_of(format)->diagnosis->opening, CF_OPENING_SIZE);
             found = hit ? cf_min(found, (size_t)(hit - bytes.data)) : found;
         }
         if (found < bytes.size)

@@ -1,9 +1,7 @@
-/* What a file is, when it does not start as P64 or CMF does. */
+/* What a file is, when it does not start as a tested format does. */
 #include "base/file.h"
 #include "base/text.h"
-#include "reference/cmf/layout.h"
-#include "reference/p64/layout.h"
-#include "validator/diagnosis/evidence.h"
+#include "validator/format.h"
 
 #include <ctype.h>
 
@@ -93,7 +91,7 @@ static bool is_blank_at_the_start(const cf_evidence *e)
         return cf_conclude(
             e, "never-written", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
             "All %zu bytes are zero: space was set aside, but the download or write is unfinished.", zeros);
-    return zeros >= P64_RECORD_SIZE &&
+    return zeros >= CF_SHORTEST_HEADER &&
            cf_conclude(e, "unfinished-write", CF_BLAME_WRITER,
                        "Convert the model again, on a disk with room. Downloading again helps only if the "
                        "server's copy is whole.",
@@ -105,13 +103,15 @@ static bool is_blank_at_the_start(const cf_evidence *e)
 
 static bool is_a_model_with_a_bad_start(const cf_evidence *e)
 {
-    const cf_span bytes = e->file->bytes, head = cf_slice(bytes, 0, cf_min(bytes.size, PREFIX_SEARCHED));
+    const cf_span bytes = e->file->bytes;
+    const cf_span head = cf_slice(bytes, 0, cf_min(bytes.size, PREFIX_SEARCHED));
     const size_t start = cf_find_container(head, 1);
 
-    if (bytes.size < 4 &&
-        (memcmp(bytes.data, P64_MAGIC, bytes.size) == 0 || memcmp(bytes.data, CMF_MAGIC, bytes.size) == 0))
-        return cf_conclude(e, "cut-short", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
-                           "The file is cut short (truncated) after %zu bytes.", bytes.size);
+    CF_EACH_TESTED_FORMAT (format)
+        if (bytes.size < CF_MAGIC_SIZE &&
+            memcmp(bytes.data, cf_format_row_of(format)->magic, bytes.size) == 0)
+            return cf_conclude(e, "cut-short", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
+                               "The file is cut short (truncated) after %zu bytes.", bytes.size);
     if (start < head.size)
         return cf_conclude(
             e, "prefixed", CF_BLAME_TRANSFER,
@@ -119,18 +119,13 @@ static bool is_a_model_with_a_bad_start(const cf_evidence *e)
             "A model starts at byte %zu, after bytes that do not belong to it, such as HTTP headers or a "
             "byte order mark.",
             start);
-    if (bytes.size < CMF_ENVELOPE_SIZE)
-        return false;
-
-    const bool is_like_p64 = cf_load_u16(bytes.data + P64_HEADER_VERSION) == P64_VERSION &&
-                             cf_load_u32(bytes.data + P64_HEADER_HPARAMS) == P64_RECORD_SIZE;
-    const bool is_like_cmf =
-        cf_load_u64(bytes.data + CMF_ENVELOPE_VERSION) == CMF_VERSION &&
-        cf_load_u64(bytes.data + CMF_ENVELOPE_OFFSET(CMF_DATA)) % CMF_DATA_ALIGNMENT == 0;
-    return (is_like_p64 || is_like_cmf) &&
-           cf_conclude(e, "damaged", CF_BLAME_TRANSFER, "Fetch bytes 0-3 again, or the whole file.",
-                       "The file is laid out as %s, but its magic is damaged: it is %s.",
-                       is_like_p64 ? "P64" : "CMF", cf_hex(e->scope, cf_slice(bytes, 0, 4)));
+    CF_EACH_TESTED_FORMAT (format)
+        if (bytes.size >= CF_LONGEST_HEADER && cf_validator_row_of(format)->diagnosis->resembles(bytes.data))
+            return cf_conclude(e, "damaged", CF_BLAME_TRANSFER, "Fetch bytes 0-3 again, or the whole file.",
+                               "The file is laid out as %s, but its magic is damaged: it is %s.",
+                               cf_format_row_of(format)->title,
+                               cf_hex(e->scope, cf_slice(bytes, 0, CF_MAGIC_SIZE)));
+    return false;
 }
 
 /* The start of the file, from its first visible character, if it is text. */
@@ -173,8 +168,8 @@ static bool is_text(const cf_evidence *e)
     if (is_a_pointer(e, text))
         return true;
     if (*text == '<') {
-        const char *const tag = strcasestr(text, "<title>"), *const title =
-                                                                 tag ? tag + strlen("<title>") : "";
+        const char *const tag = strcasestr(text, "<title>");
+        const char *const title = tag ? tag + strlen("<title>") : "";
 
         return cf_conclude(
             e, "web-page", CF_BLAME_MISTAKE, FETCH_THE_FILE,

@@ -2,7 +2,6 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "reference/cmf/file.h"
 #include "validator/diagnosis/evidence.h"
 
 #define LARGEST_LIKELY_FILE ((uint64_t)1 << 43)
@@ -53,7 +52,7 @@ bool cf_suspect_surplus(const cf_evidence *e)
 {
     const cf_span bytes = e->file->bytes;
 
-    if (bytes.size <= cf_round_up(e->needed, 64) && (e->file->format == CF_P64 || bytes.size == e->needed))
+    if (bytes.size <= e->longest_size)
         return false;
 
     const uint64_t surplus = bytes.size - e->written_size, second = cf_find_container(bytes, e->needed);
@@ -81,8 +80,7 @@ static bool matches_when_moved(const cf_evidence *e, const cf_tensor *tensor)
         return false;
 
     const cf_span bytes = cf_slice(e->file->bytes, offset, tensor->payload.size);
-    return tensor->checksum ==
-           (e->file->format == CF_P64 ? cf_crc32c(e->ops, bytes) : cf_hash64(e->ops, bytes));
+    return tensor->checksum == cf_format_checksum(e->file->format, e->ops, bytes);
 }
 
 bool cf_has_moved_as_one(const cf_evidence *e)
@@ -125,34 +123,15 @@ bool cf_suspect_shift(const cf_evidence *e)
                        size > e->written_size ? "put into" : "lost from", e->damage[0].offset);
 }
 
-/* Else a length or offset is wrong, and the file is as long as it ever was. */
-static bool claims_are_coherent(const cf_evidence *e, size_t lost_tensors)
-{
-    const cf_container *const file = e->file;
-
-    if (e->needed > LARGEST_LIKELY_FILE || e->has_broken_tables)
-        return false;
-    if (file->format == CF_P64)
-        return !file->raised[P64_SECTIONS_ORDER] && !file->raised[P64_BLOB_ORDERED] &&
-               (lost_tensors == 0 || !file->tensors.items[file->tensors.count - 1].is_in_file);
-    for (cmf_section a = 0; a < CMF_SECTION_COUNT; a++)
-        for (cmf_section b = 0; b < a; b++)
-            if (a != CMF_DATA && b != CMF_DATA &&
-                cf_ranges_overlap(file->cmf->sections[a], file->cmf->sections[b]))
-                return false;
-    return cf_range_end(file->cmf->sections[CMF_DATA]) <= file->bytes.size || lost_tensors > 0 ||
-           file->tensors.count == 0;
-}
-
-static const char *losses(const cf_evidence *e, size_t lost_tensors)
+static const char *losses(const cf_evidence *e)
 {
     const cf_container *const file = e->file;
     cf_buffer text = {.scope = e->scope};
 
     if (file->tensors.count == 0)
         return "every tensor";
-    if (lost_tensors > 0)
-        cf_buffer_printf(&text, "%zu of %zu tensors", lost_tensors, file->tensors.count);
+    if (e->lost > 0)
+        cf_buffer_printf(&text, "%zu of %zu tensors", e->lost, file->tensors.count);
     for (size_t i = 0; i < file->section_count; i++)
         if (cf_range_end(file->sections[i].range) > file->bytes.size &&
             strcmp(file->sections[i].name, "data") != 0)
@@ -163,17 +142,14 @@ static const char *losses(const cf_evidence *e, size_t lost_tensors)
 
 bool cf_suspect_cut(const cf_evidence *e)
 {
-    const cf_container *const file = e->file;
-    const uint64_t size = file->bytes.size;
-    size_t lost_tensors = 0;
+    const uint64_t size = e->file->bytes.size;
 
-    for (size_t i = 0; i < file->tensors.count; i++)
-        lost_tensors += cf_range_end(cf_tensor_range(&file->tensors.items[i])) > size;
-    if (e->needed <= size || !claims_are_coherent(e, lost_tensors))
+    /* Unless its claims are coherent, a length or offset is wrong, and the file is as long as it ever was. */
+    if (e->needed <= size || e->needed > LARGEST_LIKELY_FILE || e->has_broken_tables ||
+        !e->has_coherent_layout)
         return false;
 
     const uint64_t sound = e->damage_count > 0 ? e->damage[0].offset : size;
-    const bool knows_its_size = file->format == CF_CMF ? size >= CMF_ENVELOPE_SIZE : file->tensors.count > 0;
     cf_conclude(
         e, "cut-short", CF_BLAME_TRANSFER,
         e->damage_count > 0
@@ -183,8 +159,8 @@ bool cf_suspect_cut(const cf_evidence *e)
                          "Resume the download from byte %" PRIu64 " (curl -C -), with room on the disk.",
                          size),
         "The file is cut short (truncated): it has %" PRIu64 " bytes and needs %s%" PRIu64 ". Lost: %s.",
-        size, knows_its_size ? "" : "more than ", e->needed, losses(e, lost_tensors));
-    if (knows_its_size)
+        size, e->knows_its_size ? "" : "more than ", e->needed, losses(e));
+    if (e->knows_its_size)
         *CF_PUSH(e->scope, e->diagnosis->ranges, e->diagnosis->range_count) =
             (cf_range){sound, e->written_size - sound};
     return true;

@@ -61,7 +61,7 @@ bool cf_suspect_text_mode(const cf_evidence *e)
     if (!has_moved)
         return false;
     if (cf_min(c.line_feeds, c.returns) == 0 && cf_max(c.line_feeds, c.returns) >= 8 * TELLING_COUNT &&
-        (bytes.size < e->written_size || e->file->raised[P64_CHECKSUM_METADATA]))
+        (bytes.size < e->written_size || e->has_broken_start))
         return conclude(e, c.returns ? "line-ending conversion left it no LF byte"
                                      : "line-ending conversion left it no CR byte");
     return has_lost_its_pairs(e, &c) &&

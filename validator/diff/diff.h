@@ -1,4 +1,4 @@
-/* Whether two files, in any of the four formats, hold the same model. Values decide, never stored hashes. */
+/* Whether two files, in any formats, hold the same model. Values decide, never stored hashes. */
 #ifndef CF_VALIDATOR_DIFF_DIFF_H
 #define CF_VALIDATOR_DIFF_DIFF_H
 
@@ -79,6 +79,13 @@ typedef struct {
 /* These fill in a diff whose first group of fields is set. */
 void cf_diff_metadata(cf_diff *diff);
 void cf_diff_tensors(cf_diff *diff, const cf_ops *ops);
+
+/* For those that compare the parts. */
+void cf_diff_remark(cf_diff *diff, cf_aspect aspect, cf_bearing bearing, const char *format, ...)
+    CF_PRINTF(4);
+void cf_diff_numbers(cf_diff *diff, cf_aspect aspect, const char *key, double a, double b);
+/* Cuts the two sizes of vocabulary down to the rows that both are meant to have. */
+void cf_diff_spare_rows(cf_diff *diff, uint64_t *a, uint64_t *b);
 
 static inline bool cf_is_difference(cf_tensor_verdict verdict)
 {

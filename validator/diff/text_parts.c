@@ -15,18 +15,6 @@ typedef struct {
     cf_roles roles;
 } side;
 
-CF_PRINTF(4) static void say(cf_diff *diff, cf_aspect aspect, cf_bearing bearing, const char *format, ...)
-{
-    cf_buffer message = {.scope = diff->scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&message, format, args);
-    va_end(args);
-    *CF_PUSH(diff->scope, diff->remarks, diff->remark_count) =
-        (cf_remark){aspect, bearing, (char *)message.data};
-}
-
 static const cf_source_row *row_of(const cf_source *source)
 {
     return cf_source_row_of(source->format);
@@ -81,13 +69,13 @@ static void remark_on_lack(cf_diff *diff, const side *lacking)
     const cf_source *const source = lacking->source;
 
     if (source->folder_text && source->folder_text->unread)
-        say(diff, CF_TOKENIZER, CF_UNDECIDED, "%s has it only as %s, which we cannot read", lacking->label,
-            source->folder_text->unread);
+        cf_diff_remark(diff, CF_TOKENIZER, CF_UNDECIDED, "%s has it only as %s, which we cannot read",
+                       lacking->label, source->folder_text->unread);
     else
-        say(diff, CF_TOKENIZER,
-            different_unless(!should_hold_text_parts(source) ||
-                             (source->gguf && diff->a->format != diff->b->format)),
-            "%s has none", lacking->label);
+        cf_diff_remark(diff, CF_TOKENIZER,
+                       different_unless(!should_hold_text_parts(source) ||
+                                        (source->gguf && diff->a->format != diff->b->format)),
+                       "%s has none", lacking->label);
 }
 
 static const cf_vocabulary *as_its_class_runs_it(const side *s)
@@ -140,9 +128,9 @@ static void compare_vocabularies(cf_diff *diff, const side *a, const side *b)
     cf_error error;
 
     if (cf_try_input(&error, find_gap, &c) != CF_OK)
-        say(diff, CF_TOKENIZER, CF_UNDECIDED, "not compared: %s", error.message);
+        cf_diff_remark(diff, CF_TOKENIZER, CF_UNDECIDED, "not compared: %s", error.message);
     else if (c.gap.kind != CF_NO_GAP)
-        say(diff, CF_TOKENIZER, bearings[c.gap.kind], "%s", c.gap.message);
+        cf_diff_remark(diff, CF_TOKENIZER, bearings[c.gap.kind], "%s", c.gap.message);
 }
 
 /* A broken tokenizer is not the same as a sound one. Of any other pair, only equal bytes say anything. */
@@ -153,9 +141,10 @@ static void remark_on_errors(cf_diff *diff, const side sides[2], const cf_error 
         return;
     for (size_t i = 0; i < 2; i++)
         if (errors[i].status != CF_OK)
-            say(diff, CF_TOKENIZER,
-                errors[i].status == CF_INVALID && sides[!i].vocabulary ? CF_DIFFERENT : CF_UNDECIDED,
-                "that of %s cannot be read: %s", sides[i].label, errors[i].message);
+            cf_diff_remark(diff, CF_TOKENIZER,
+                           errors[i].status == CF_INVALID && sides[!i].vocabulary ? CF_DIFFERENT
+                                                                                  : CF_UNDECIDED,
+                           "that of %s cannot be read: %s", sides[i].label, errors[i].message);
 }
 
 static const char *id_text(cf_scope *scope, uint32_t id)
@@ -183,7 +172,8 @@ static void compare_bos(cf_diff *diff, const side *a, const side *b)
     if (x->bos == y->bos ||
         (lacking && (!lacking->vocabulary || row_of(other->source)->must_name_bos_and_eos)))
         return;
-    say(diff, CF_CHAT,
+    cf_diff_remark(
+        diff, CF_CHAT,
         different_unless(!are_in_templates &&
                          (x->bos == y->config_bos || y->bos == x->config_bos ||
                           (lacking && lacking->source->folder_text && !other->source->folder_text))),
@@ -199,11 +189,11 @@ static void compare_frames(cf_diff *diff, const side *a, const side *b)
     if (!a->vocabulary || !b->vocabulary || strcmp(x, y) == 0)
         compare_bos(diff, a, b);
     else if (!a->roles.frame.before != !b->roles.frame.before)
-        say(diff, CF_CHAT, CF_DIFFERENT, "only %s starts a text with BOS",
-            (a->roles.frame.before ? a : b)->label);
+        cf_diff_remark(diff, CF_CHAT, CF_DIFFERENT, "only %s starts a text with BOS",
+                       (a->roles.frame.before ? a : b)->label);
     else
-        say(diff, CF_CHAT, CF_DIFFERENT, "BOS and EOS make a prompt \"%s\" in %s and \"%s\" in %s", x,
-            a->label, y, b->label);
+        cf_diff_remark(diff, CF_CHAT, CF_DIFFERENT, "BOS and EOS make a prompt \"%s\" in %s and \"%s\" in %s",
+                       x, a->label, y, b->label);
 }
 
 /* Whether the lack of a stop that only some software makes is a loss: it must be what ends a turn. */
@@ -258,16 +248,17 @@ static void compare_stops(cf_diff *diff, const side *holder, const side *lacking
     }
     for (size_t excused = 0; excused < 2; excused++)
         if (lost[excused].size > 0)
-            say(diff, CF_CHAT, different_unless(excused), "only %s has the stop token %s", holder->label,
-                cf_buffer_text(&lost[excused]));
+            cf_diff_remark(diff, CF_CHAT, different_unless(excused), "only %s has the stop token %s",
+                           holder->label, cf_buffer_text(&lost[excused]));
 }
 
 static void compare_padding(cf_diff *diff, const side *a, const side *b)
 {
     if (a->roles.pad != b->roles.pad && a->roles.pad != CF_NO_TOKEN && b->roles.pad != CF_NO_TOKEN &&
         diff->a->format == diff->b->format)
-        say(diff, CF_CHAT, CF_DIFFERENT, "the padding token is %" PRIu32 " in %s and %" PRIu32 " in %s",
-            a->roles.pad, a->label, b->roles.pad, b->label);
+        cf_diff_remark(diff, CF_CHAT, CF_DIFFERENT,
+                       "the padding token is %" PRIu32 " in %s and %" PRIu32 " in %s", a->roles.pad, a->label,
+                       b->roles.pad, b->label);
 }
 
 static void compare_templates(cf_diff *diff)
@@ -278,14 +269,14 @@ static void compare_templates(cf_diff *diff)
     size_t same = 0;
 
     if (!a != !b)
-        say(diff, CF_CHAT,
-            different_unless(!should_hold_text_parts(lacking) || !row_of(lacking)->holds_template),
-            "%s has no template", diff->labels[!b]);
+        cf_diff_remark(diff, CF_CHAT,
+                       different_unless(!should_hold_text_parts(lacking) || !row_of(lacking)->holds_template),
+                       "%s has no template", diff->labels[!b]);
     if (!a || !b || strcmp(a, b) == 0)
         return;
     while (a[same] == b[same])
         same++;
-    say(diff, CF_CHAT, CF_DIFFERENT, "the templates differ from byte %zu on", same);
+    cf_diff_remark(diff, CF_CHAT, CF_DIFFERENT, "the templates differ from byte %zu on", same);
 }
 
 void cf_diff_text_parts(cf_diff *diff)

@@ -7,7 +7,7 @@
 #include "conformance/suite/writers/fixture.h"
 #include "conformance/suite/writers/output.h"
 #include "producer/encode/encode.h"
-#include "validator/skill_base.h"
+#include "validator/cmf/skill_base.h"
 
 #define TEMPLATE "{% for m in messages %}{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}"
 

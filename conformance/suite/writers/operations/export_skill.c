@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "conformance/suite/writers/output.h"
 #include "producer/edit/skill.h"
-#include "validator/skill_base.h"
+#include "validator/cmf/skill_base.h"
 
 static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply)
 {

@@ -1,6 +1,6 @@
 /* CMF §9.1: whether a skill file belongs to a base. */
-#ifndef CF_VALIDATOR_SKILL_BASE_H
-#define CF_VALIDATOR_SKILL_BASE_H
+#ifndef CF_VALIDATOR_CMF_SKILL_BASE_H
+#define CF_VALIDATOR_CMF_SKILL_BASE_H
 
 #include "reference/cmf/file.h"
 

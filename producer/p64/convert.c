@@ -1,6 +1,6 @@
+#include "producer/convert.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "producer/convert.h"
 #include "producer/text_parts.h"
 #include "producer/write/p64.h"
 #include "sources/family.h"

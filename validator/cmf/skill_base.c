@@ -1,4 +1,4 @@
-#include "validator/skill_base.h"
+#include "validator/cmf/skill_base.h"
 
 #include "base/text.h"
 #include "reference/cmf/file.h"

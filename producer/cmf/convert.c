@@ -1,9 +1,10 @@
+#include "producer/convert.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "producer/convert.h"
 #include "producer/text_parts.h"
 #include "reference/model/model.h"
 #include "sources/cmf/arch.h"
+#include "sources/format.h"
 
 typedef struct {
     cf_new_tensor *items;
@@ -12,9 +13,9 @@ typedef struct {
 
 static void require_settings(const cf_source *source)
 {
-    if (source->format == CF_P64)
-        cf_fail(CF_USAGE, "%s is P64, which lacks settings that CMF needs: convert its source instead",
-                source->path);
+    if (cf_source_row_of(source->format)->extent != CF_ALL_SETTINGS)
+        cf_fail(CF_USAGE, "%s is %s, which lacks settings that CMF needs: convert its source instead",
+                source->path, cf_format_row_of(source->format)->title);
     if (source->settings_fault.status != CF_OK)
         cf_rethrow(&source->settings_fault);
     if (source->extent == CF_NO_SETTINGS)
