@@ -42,15 +42,6 @@ static uint64_t values_size(const uint64_t *shape, size_t rank, size_t item_size
     return size;
 }
 
-void cf_array_write(cf_scope *scope, const char *path, const float *values, const uint64_t *shape,
-                    size_t rank)
-{
-    cf_output *const out = cf_array_begin(scope, path, shape, rank);
-
-    cf_output_append(out, (cf_span){(const uint8_t *)values, values_size(shape, rank, sizeof *values)});
-    cf_output_commit(out);
-}
-
 bool cf_is_npy(cf_span bytes)
 {
     return cf_has_prefix(bytes, magic, MAGIC_SIZE);

@@ -6,9 +6,6 @@
 
 /* Starts such a file. Append the values in row-major order, then commit. */
 cf_output *cf_array_begin(cf_scope *scope, const char *path, const uint64_t *shape, size_t rank);
-/* All of that at once. */
-void cf_array_write(cf_scope *scope, const char *path, const float *values, const uint64_t *shape,
-                    size_t rank);
 
 enum { CF_NPY_MAX_RANK = 6 };
 

@@ -1,6 +1,7 @@
 #include "base/npy.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "tests/support/arrays.h"
 #include "tests/support/test.h"
 
 static const float values[] = {1, 2, 3, 4, 5, 6};
@@ -9,7 +10,7 @@ static cf_span written(cf_scope *scope, const char *name, const uint64_t *shape,
 {
     const char *const path = cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
 
-    cf_array_write(scope, path, values, shape, rank);
+    test_write_array(scope, path, values, shape, rank);
     return cf_file_map(scope, path);
 }
 

@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/npy.h"
 #include "base/text.h"
+#include "tests/support/arrays.h"
 #include "tests/support/sources.h"
 
 static char *trace_of(const test_checkpoint *model, const char *tokens)
@@ -51,7 +52,7 @@ TEST(takes_any_width_of_float_and_any_subset_of_steps)
     const char *const wide = folder_with(scope, "embed.npy", "f8", &(double){1.5}, 8);
     const char *const narrow = folder_with(scope, "embed.npy", "f2", &(uint16_t){0x3e00}, 2);
 
-    cf_array_write(scope, cf_sprintf(scope, "%s/extra.npy", wide), &(float){1}, &(uint64_t){1}, 1);
+    test_write_array(scope, cf_sprintf(scope, "%s/extra.npy", wide), &(float){1}, &(uint64_t){1}, 1);
 
     const cJSON *const report =
         test_parse_json(scope, test_conform(scope, "diff", wide, narrow, "--json").out);
@@ -69,8 +70,8 @@ TEST(a_row_of_tiny_values_has_its_tolerance_too)
 
     for (size_t i = 0; i < 2; i++) {
         folders[i] = folder_with(scope, "embed.npy", "f4", &(float){1}, 4);
-        cf_array_write(scope, cf_sprintf(scope, "%s/tiny.npy", folders[i]),
-                       (float[]){1e-24f, (float)i * 1e-29f}, &(uint64_t){2}, 1);
+        test_write_array(scope, cf_sprintf(scope, "%s/tiny.npy", folders[i]),
+                         (float[]){1e-24f, (float)i * 1e-29f}, &(uint64_t){2}, 1);
     }
     assert_status(test_conform(scope, "diff", folders[0], folders[1]), 0);
     assert_status(test_conform(scope, "diff", folders[0], folders[1], "--tolerance", "1e-6"), 1);
