@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct {
     cf_scope *scope;
+    cf_scope *work; /* its child, for the attempt */
     uint64_t index;
     cf_file_attempt attempt;
     cf_model_attempt model;
@@ -252,23 +253,32 @@ static void take_model_symptom(campaign *h, const turn *t)
         cf_finding_count_files(finding, 1);
 }
 
-static void try_one(cf_scope *unused, void *arg, size_t position)
+/* A turn that is cut short, as by Ctrl-C, may hold the process for which another thread is waiting. */
+static void abandon_unless_tried(void *arg)
+{
+    const turn *const t = arg;
+
+    if (!t->was_tried)
+        cf_scope_free(t->work);
+}
+
+static void try_one(cf_scope *scratch, void *arg, size_t position)
 {
     const campaign *const h = arg;
     turn *const t = &h->batch[position];
 
-    (void)unused;
-    t->was_tried = t->index < h->plan->count && has_time(h);
-    if (!t->was_tried)
+    if (t->index >= h->plan->count || !has_time(h))
         return;
-    if (h->opens_files && !(h->models && t->index % MODELS_AMONG < MODELS)) {
-        t->attempt = cf_variant_try(t->scope, h->implementation,
+    t->work = cf_scope_new(t->scope);
+    cf_defer(scratch, abandon_unless_tried, t);
+    if (h->opens_files && !(h->models && t->index % MODELS_AMONG < MODELS))
+        t->attempt = cf_variant_try(t->work, h->implementation,
                                     cf_variant_draw(&h->bases, h->plan->seed, t->index), false);
-        return;
-    }
-    for (uint64_t seed = h->plan->seed; !t->model.was_asked; seed = cf_fmix64(seed + 1))
-        t->model = cf_model_try(t->scope, h->executor,
-                                cf_random_model_draw(t->scope, h->models, seed, t->index), false);
+    else
+        for (uint64_t seed = h->plan->seed; !t->model.was_asked; seed = cf_fmix64(seed + 1))
+            t->model = cf_model_try(t->work, h->executor,
+                                    cf_random_model_draw(t->work, h->models, seed, t->index), false);
+    t->was_tried = true;
 }
 
 static void search(cf_scope *scope, void *arg)
