@@ -4,13 +4,15 @@
 
 #include "reference/tensor.h"
 
-/* Fails with CF_INVALID, worded "PATH: MESSAGE". */
+/* For a fault in what a source means, which is no clause of its format. Fails with CF_INVALID, worded "PATH:
+ * MESSAGE". */
 _Noreturn void cf_refuse(const char *path, const char *format, ...) CF_PRINTF(2);
 
-/* Points a tensor, whose offset and size are set, at its bytes. */
-void cf_attach_payload(const char *path, cf_tensor *tensor, cf_span data, cf_report *report);
-void cf_refuse_overlaps(const char *path, cf_tensor *const *by_offset, size_t count);
-/* Indexes by name, and refuses a name that comes twice. */
-void cf_index_distinct(cf_scope *scope, const char *path, cf_tensors *tensors);
+/* Points a tensor, whose offset and size lie inside data, at its bytes. */
+void cf_attach_payload(cf_scope *scope, cf_tensor *tensor, cf_span data);
+/* The index of the first tensor that shares bytes with the one before it, or 0. */
+size_t cf_first_overlap(cf_tensor *const *by_offset, size_t count);
+/* Of tensors that are indexed by name; NULL if all differ. */
+const cf_tensor *cf_repeated_name(const cf_tensors *tensors);
 
 #endif

@@ -3,7 +3,7 @@
  *   CF_CLAUSE(SYMBOL, "id", "section", level, binds, basis, severity, readers, "class", "ruling", "summary")
  *
  * The five bare words are the enumerators below, less their CF_, CF_BINDS_, CF_BASIS_ or CF_READERS_.
- * An absent class or ruling is "". Ids start with "p64.", "cmf." or "file.", and never change. */
+ * An absent class or ruling is "". Ids start with a format's name or "file.", and never change. */
 #ifndef CF_SPEC_CLAUSE_H
 #define CF_SPEC_CLAUSE_H
 

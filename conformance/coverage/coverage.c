@@ -9,7 +9,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-static const char *const untestable[CF_CLAUSE_COUNT] = {
+const char *const cf_why_untestable[CF_CLAUSE_COUNT] = {
 #define CF_UNTESTABLE(clause, reason) [clause] = (reason),
 #include "conformance/coverage/untestable.def"
 #undef CF_UNTESTABLE
@@ -103,7 +103,7 @@ static const char *gap_of(cf_clause_id clause, const cJSON *row)
     const bool is_must = cf_clauses[clause].level == CF_MUST,
                is_raised = cf_clauses[clause].severity != CF_SILENT;
 
-    if (untestable[clause])
+    if (cf_why_untestable[clause])
         return NULL;
     if (is_must && cf_coverage_count(row, "cases") == 0)
         return "no case";
@@ -123,7 +123,7 @@ static void describe(const sources *s, cf_clause_id clause, cJSON *row)
     put_cases(s, clause, row);
     cf_json_put_text(row, "golden",
                      cf_golden_exists(clause) ? cf_sprintf(s->scope, "golden/reports/%s.txt", id) : NULL);
-    cf_json_put_text(row, "untestable", untestable[clause]);
+    cf_json_put_text(row, "untestable", cf_why_untestable[clause]);
     if (s->mutants)
         put_mutants(s, id, row);
     if (s->fuzzed)
@@ -172,7 +172,7 @@ size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_cov
         add_to(totals, "clauses", 1);
         add_to(totals, "with_cases", cf_coverage_count(row, "cases") > 0);
         add_to(totals, "with_golden", cf_golden_exists(clause));
-        add_to(totals, "untestable", untestable[clause] != NULL);
+        add_to(totals, "untestable", cf_why_untestable[clause] != NULL);
         add_to(totals, "gaps", cf_json_get(row, "gap") != NULL);
         if (s.mutants) {
             add_to(totals, "mutants", (size_t)cf_coverage_count(row, "mutants"));

@@ -41,7 +41,10 @@ typedef struct {
     cf_tensors tensors; /* the first dimension varies fastest; offsets count from the start of the data */
 } gguf_file;
 
-/* Malformed input fails with CF_INVALID. bytes must outlive the result. */
+/* Stops at the first fault, reports it and gives NULL. What we cannot read fails with CF_UNSUPPORTED. bytes
+ * must outlive the result. */
+gguf_file *gguf_parse(cf_scope *scope, cf_report *report, cf_span bytes);
+/* For callers that want a file, not findings: malformed input fails with CF_INVALID. */
 gguf_file *gguf_read(cf_scope *scope, const char *path, cf_span bytes);
 
 /* An absent key gives NULL or the fallback. A value of another kind fails with CF_INVALID. */

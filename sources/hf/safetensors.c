@@ -26,12 +26,8 @@ static const struct {
 };
 
 /* Sets the tensor's dtype, and gives an element's size in bits. */
-static uint64_t read_dtype(const char *path, const cJSON *entry, cf_tensor *tensor)
+static uint64_t read_dtype(const char *path, const char *name, cf_tensor *tensor)
 {
-    const char *const name = cf_json_text(entry, "dtype");
-
-    if (!name)
-        cf_refuse(path, "%s has no dtype", tensor->name);
     for (size_t i = 0; i < CF_COUNT(types); i++)
         if (strcmp(name, types[i].dtype.name) == 0) {
             const cf_dtype *const shared = cf_dtype_by_name(CF_DTYPES_P64, name);
@@ -43,96 +39,140 @@ static uint64_t read_dtype(const char *path, const cJSON *entry, cf_tensor *tens
     cf_fail(CF_UNSUPPORTED, "%s: %s has the dtype %s, which we do not know", path, tensor->name, name);
 }
 
-static uint32_t read_counts(const char *path, const cJSON *entry, const char *key,
-                            uint64_t counts[CF_MAX_RANK])
+static bool read_counts(cf_report *report, const cJSON *entry, const char *key, uint64_t counts[CF_MAX_RANK],
+                        uint32_t *length)
 {
-    const cJSON *const array = cf_json_get(entry, key), *item;
-    uint32_t length = 0;
+    const cf_place place = {CF_NOWHERE, key, entry->string};
+    const cJSON *const array = cf_json_get(entry, key);
+    const cJSON *item;
 
-    if (!cJSON_IsArray(array))
-        cf_refuse(path, "%s has no %s", entry->string, key);
+    if (!CF_CHECK(report, SAFETENSORS_TENSOR_ENTRY, place, cJSON_IsArray(array), "it has no %s", key))
+        return false;
     cJSON_ArrayForEach (item, array) {
-        if (length == CF_MAX_RANK)
-            cf_fail(CF_UNSUPPORTED, "%s: the %s of %s has more than six items", path, key, entry->string);
-        if (!cf_json_as_uint(item, &counts[length++]))
-            cf_refuse(path, "the %s of %s holds something that is no count", key, entry->string);
+        if (*length == CF_MAX_RANK)
+            cf_fail(CF_UNSUPPORTED, "%s: the %s of %s has more than six items", report->path, key,
+                    entry->string);
+        if (!CF_CHECK(report, SAFETENSORS_TENSOR_ENTRY, place, cf_json_as_uint(item, &counts[(*length)++]),
+                      "its %s holds something that is no count", key))
+            return false;
     }
-    return length;
+    return true;
 }
 
-static cf_tensor read_entry(const char *path, const cJSON *entry)
+static bool read_entry(cf_report *report, const cJSON *entry, cf_tensor *tensor, uint64_t data_size)
 {
-    cf_tensor tensor = {.name = entry->string, .record = LENGTH_SIZE};
-    const uint64_t bits = read_dtype(path, entry, &tensor);
-    uint64_t extent[CF_MAX_RANK];
+    const cf_place place = {CF_NOWHERE, NULL, tensor->name};
+    const char *const dtype = cf_json_text(entry, "dtype");
+    uint64_t extent[CF_MAX_RANK] = {0};
+    uint32_t extent_length = 0;
 
-    tensor.rank = read_counts(path, entry, "shape", tensor.dims);
-    cf_tensor_set_matrix(&tensor, CF_LAST_DIM_FASTEST);
-    if (read_counts(path, entry, "data_offsets", extent) != 2 || extent[0] > extent[1])
-        cf_refuse(path, "the data_offsets of %s are not a start and an end", tensor.name);
-    tensor.offset = extent[0];
-    tensor.payload.size = extent[1] - extent[0];
-    if (cf_mul(tensor.payload.size, 8) != cf_mul(cf_tensor_elements(&tensor), bits))
-        cf_refuse(path, "the %" PRIu64 " bytes of %s do not fit its shape and dtype", tensor.payload.size,
-                  tensor.name);
-    return tensor;
+    if (!CF_CHECK(report, SAFETENSORS_TENSOR_ENTRY, place, dtype != NULL, "it has no dtype"))
+        return false;
+
+    const uint64_t bits = read_dtype(report->path, dtype, tensor);
+    if (!read_counts(report, entry, "shape", tensor->dims, &tensor->rank) ||
+        !read_counts(report, entry, "data_offsets", extent, &extent_length) ||
+        !CF_CHECK(report, SAFETENSORS_TENSOR_ENTRY, place, extent_length == 2 && extent[0] <= extent[1],
+                  "its data_offsets are not a start and an end"))
+        return false;
+    cf_tensor_set_matrix(tensor, CF_LAST_DIM_FASTEST);
+    tensor->offset = extent[0];
+    tensor->payload.size = extent[1] - extent[0];
+    return CF_CHECK(report, SAFETENSORS_TENSOR_SIZE, place,
+                    cf_mul(tensor->payload.size, 8) == cf_mul(cf_tensor_elements(tensor), bits),
+                    "its %" PRIu64 " bytes do not fit its shape and dtype", tensor->payload.size) &&
+           CF_CHECK(report, SAFETENSORS_TENSOR_IN_FILE, place, extent[1] <= data_size,
+                    "it ends %" PRIu64 " bytes past the end of the file, which is probably cut short",
+                    extent[1] - data_size);
 }
 
-static const cJSON *read_header(cf_scope *scope, const char *path, cf_span bytes, cf_span *data)
+/* NULL if it is malformed. */
+static const cJSON *read_header(cf_scope *scope, cf_report *report, cf_span bytes, cf_span *data)
 {
+    const cf_place place = cf_at(LENGTH_SIZE, "header");
     cf_json_fault fault;
 
-    if (bytes.size < LENGTH_SIZE || cf_load_u64(bytes.data) > bytes.size - LENGTH_SIZE)
-        cf_refuse(path, "the file is too short to hold its safetensors header");
+    if (!CF_CHECK(report, SAFETENSORS_HEADER_BOUNDS, cf_at(0, "length"),
+                  bytes.size >= LENGTH_SIZE && cf_load_u64(bytes.data) <= bytes.size - LENGTH_SIZE,
+                  "the file is too short to hold its safetensors header"))
+        return NULL;
 
     const cf_span text = cf_slice(bytes, LENGTH_SIZE, cf_load_u64(bytes.data));
     cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of JSON header");
     *data = cf_slice(bytes, LENGTH_SIZE + text.size, bytes.size - LENGTH_SIZE - text.size);
 
     const cJSON *const header = cf_json_parse(scope, text, &fault);
-    if (!header)
-        cf_refuse(path, "the header is not JSON at byte %zu: %s", LENGTH_SIZE + fault.offset, fault.reason);
-    if (!cJSON_IsObject(header))
-        cf_refuse(path, "the header is not a JSON object");
+    if (!header) {
+        CF_RAISE(report, SAFETENSORS_HEADER_JSON, cf_at(LENGTH_SIZE + fault.offset, "header"),
+                 "the header is not JSON: %s", fault.reason);
+        return NULL;
+    }
+    if (!CF_CHECK(report, SAFETENSORS_HEADER_JSON, place, cJSON_IsObject(header),
+                  "the header is not a JSON object"))
+        return NULL;
 
     const char *const repeated = cf_json_repeated_key(scope, header);
-    if (repeated)
-        cf_refuse(path, "the header holds the key %s twice", repeated);
-    return header;
+    return CF_CHECK(report, SAFETENSORS_KEY_UNIQUE, place, !repeated, "the header holds the key %.200s twice",
+                    repeated)
+               ? header
+               : NULL;
 }
 
-cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
+/* Puts the tensors in the order of their bytes, with the empty ones last. The format allows no gaps. */
+static bool arrange(cf_scope *scope, cf_report *report, const cf_tensors *listed, uint64_t data_size,
+                    cf_tensors *tensors)
+{
+    cf_tensor **const by_offset = cf_tensors_by_offset(scope, listed, &tensors->count);
+    const size_t second = cf_first_overlap(by_offset, tensors->count);
+    const cf_place nowhere = cf_at(CF_NOWHERE, NULL);
+    uint64_t used = 0;
+
+    if (!CF_CHECK(report, SAFETENSORS_TENSOR_OVERLAP, nowhere, second == 0, "%.200s and %.200s share bytes",
+                  by_offset[second - 1]->name, by_offset[second]->name))
+        return false;
+    tensors->items = CF_NEW(scope, cf_tensor, listed->count);
+    for (size_t i = 0; i < tensors->count; i++) {
+        tensors->items[i] = *by_offset[i];
+        used += by_offset[i]->payload.size;
+    }
+    for (size_t i = 0; i < listed->count; i++)
+        if (listed->items[i].payload.size == 0)
+            tensors->items[tensors->count++] = listed->items[i];
+    cf_tensors_index(scope, tensors);
+    return CF_CHECK(report, SAFETENSORS_DATA_COVERED, nowhere, used == data_size,
+                    "%" PRIu64 " bytes of its data belong to no tensor", data_size - used);
+}
+
+bool safetensors_parse(cf_scope *scope, cf_report *report, cf_span bytes, cf_tensors *tensors)
 {
     cf_scope *const scratch = cf_scope_new(scope);
-    cf_report *const report = cf_report_new(scope, path);
-    cf_span data;
-    const cJSON *const header = read_header(scratch, path, bytes, &data), *entry;
+    cf_span data = {0};
+    const cJSON *const header = read_header(scratch, report, bytes, &data);
+    const cJSON *entry;
     cf_tensors listed = {0};
 
     cJSON_ArrayForEach (entry, header)
         if (strcmp(entry->string, "__metadata__") != 0) {
             cf_tensor *const tensor = CF_PUSH(scratch, listed.items, listed.count);
 
-            *tensor = read_entry(path, entry);
-            tensor->name = cf_sprintf(scope, "%s", tensor->name);
-            cf_attach_payload(path, tensor, data, report);
+            *tensor = (cf_tensor){.name = cf_sprintf(scope, "%s", entry->string), .record = LENGTH_SIZE};
+            if (!read_entry(report, entry, tensor, data.size))
+                return false;
+            cf_attach_payload(scope, tensor, data);
         }
 
-    cf_tensors tensors = {CF_NEW(scope, cf_tensor, listed.count), 0, NULL};
-    cf_tensor **const by_offset = cf_tensors_by_offset(scratch, &listed, &tensors.count);
-    uint64_t used = 0;
-    cf_refuse_overlaps(path, by_offset, tensors.count);
-    for (size_t i = 0; i < tensors.count; i++) {
-        tensors.items[i] = *by_offset[i];
-        used += by_offset[i]->payload.size;
-    }
-    if (used != data.size) /* the format allows no gaps */
-        cf_refuse(path, "%" PRIu64 " bytes of its data belong to no tensor", data.size - used);
-    for (size_t i = 0; i < listed.count; i++)
-        if (listed.items[i].payload.size == 0)
-            tensors.items[tensors.count++] = listed.items[i];
+    const bool is_sound = header && arrange(scope, report, &listed, data.size, tensors);
     cf_scope_free(scratch);
-    cf_tensors_index(scope, &tensors);
+    return is_sound;
+}
+
+cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
+{
+    cf_report *const report = cf_report_new(scope, path);
+    cf_tensors tensors = {0};
+
+    if (!safetensors_parse(scope, report, bytes, &tensors))
+        cf_report_require_clean(report);
     return tensors;
 }
 
@@ -175,7 +215,11 @@ static cf_tensors join_files(cf_scope *scope, const char *source, const char *co
         for (size_t t = 0; t < part.count; t++)
             *CF_PUSH(scope, all.items, all.count) = part.items[t];
     }
-    cf_index_distinct(scope, source, &all);
+    cf_tensors_index(scope, &all);
+
+    const cf_tensor *const repeated = cf_repeated_name(&all);
+    if (repeated)
+        cf_refuse(source, "two tensors are named %s", repeated->name);
     return all;
 }
 

@@ -33,6 +33,7 @@ static const struct {
     const char *reason;
 } equivalents[] = {
 #define CF_EQUIVALENT(clause, check, change, reason) {clause, check, CF_##change, reason},
+#include "conformance/coverage/coverage.h"
 #include "conformance/coverage/programs/equivalent.def"
 #undef CF_EQUIVALENT
     {0}};
@@ -254,7 +255,7 @@ static void run(cf_scope *scope, void *arg)
 
         while (end < count && sites[end]->clause == sites[first]->clause)
             end++;
-        if (!operands[1] || fnmatch(operands[1], id, 0) == 0)
+        if (!cf_why_untestable[sites[first]->clause] && (!operands[1] || fnmatch(operands[1], id, 0) == 0))
             survivors += examine(scratch, suite, sites + first, end - first, cf_json_put_array(mutants, id));
         cf_scope_free(scratch);
     }
