@@ -45,8 +45,15 @@ void fuzz_check_tensors(const cf_tensors *tensors, cf_span bytes)
     }
 }
 
-static void check_masks(const cmf_file *file)
+static void check_cmf(const cf_container *container)
 {
+    const cmf_file *const file = container->cmf;
+
+    for (size_t i = 0; i < container->tensors.count; i++) {
+        const cf_payload *const payload = &container->tensors.items[i].payload;
+
+        FUZZ_ASSERT(lies_within(payload->data, payload->size, file->contents[CMF_DATA]));
+    }
     for (size_t i = 0; i < file->mask_count; i++) {
         const cmf_mask *const mask = &file->masks[i];
         const cmf_bits areas[] = {mask->neurons, mask->heads, mask->gates, mask->experts};
@@ -76,19 +83,16 @@ static void check_p64(const cf_container *file)
     }
 }
 
+static void (*const format_checks[])(const cf_container *) = {[CF_P64] = check_p64, [CF_CMF] = check_cmf};
+CF_ASSERT_ROW_FOR_EACH_FORMAT(format_checks);
+
 static void check_accepted(const cf_container *file)
 {
     fuzz_check_tensors(&file->tensors, file->bytes);
     for (size_t i = 0; i < file->section_count; i++)
         FUZZ_ASSERT(file->sections[i].range.size == 0 ||
                     cf_range_end(file->sections[i].range) <= file->bytes.size);
-    if (file->p64)
-        check_p64(file);
-    for (size_t i = 0; file->cmf && i < file->tensors.count; i++)
-        FUZZ_ASSERT(lies_within(file->tensors.items[i].payload.data, file->tensors.items[i].payload.size,
-                                file->cmf->contents[CMF_DATA]));
-    if (file->cmf)
-        check_masks(file->cmf);
+    format_checks[file->format](file);
 }
 
 void fuzz_check_container(const cf_container *file, const cf_report *report)

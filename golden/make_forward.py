@@ -14,7 +14,7 @@ import numpy as np
 import torch
 import transformers
 from model_files import Array, Json, Model, halves, read_cmf, read_p64
-from model_twins import build, config_of, draft_logits, layer_output, unrolled, with_skills
+from transformers_models import build, config_of, draft_logits, layer_output, unrolled, with_skills
 
 PROFILES = ["*.forward*", "*.generation*", "cmf.blend*", "cmf.rout*", "cmf.mtp*"]
 OPS = ["forward", "blend", "mtp", "route", "generate"]
@@ -74,10 +74,10 @@ def decode(path: Path, name: str) -> Array:
 
 def routing_errors(model: Model, tokens: list[int]) -> dict[str, float]:
     backbone = Model(model.arch, with_skills(model.tensors, {}))
-    twin, errors = build(backbone, config_of(backbone)), {}
+    network, errors = build(backbone, config_of(backbone)), {}
     for skill in model.skills:
         selection = skill["selection"]
-        phi = layer_output(twin, tokens, selection["phi_layer"]).mean(0).numpy()
+        phi = layer_output(network, tokens, selection["phi_layer"]).mean(0).numpy()
         residue, basis = phi - halves(selection["mean"]), halves(selection["basis"]).reshape(-1, len(phi))
         errors[skill["id"]] = float(np.sum((residue - basis.T @ basis @ residue) ** 2) / np.sum(phi**2))
     return errors
@@ -118,10 +118,13 @@ def ask_transformers(path: Path, case: Json, variant: Json | None = None) -> Jso
         config = {
             key: value for key, value in (config | variant).items() if key not in variant or value is not None
         }
-    twin, tokens = build(model, config, mask.get("experts") if mask else None), torch.tensor([case["tokens"]])
+    network, tokens = (
+        build(model, config, mask.get("experts") if mask else None),
+        torch.tensor([case["tokens"]]),
+    )
     answer: Json = {"source": f"transformers {config['model_type']}"}
     if case["op"] == "generate":
-        ids = twin.generate(
+        ids = network.generate(
             tokens,
             attention_mask=torch.ones_like(tokens),
             max_new_tokens=case["max_tokens"],
@@ -130,10 +133,10 @@ def ask_transformers(path: Path, case: Json, variant: Json | None = None) -> Jso
         )
         return answer | {"ids": ids[0, tokens.shape[1] :].tolist()}
     if case["op"] == "mtp":
-        return answer | two_rows(draft_logits(model, twin, case["tokens"]))
+        return answer | two_rows(draft_logits(model, network, case["tokens"]))
     if variant or is_spelt_by_config(stored, case, config):
         answer |= {"config": config, "only_by_config": bool(variant)}
-    return answer | two_rows(twin(tokens).logits[0], 15 if is_stress(case) else 6)
+    return answer | two_rows(network(tokens).logits[0], 15 if is_stress(case) else 6)
 
 
 def ask_cortiq(adapter: str, path: Path, case: Json) -> Json:

@@ -38,6 +38,8 @@ static int run(cf_scope *scope, const cli_args *args)
     const cf_command command = cli_implementation(scope, args);
     const cf_campaign_plan plan = plan_of(scope, args);
     cf_implementation *const implementation = cf_implementation_start(scope, suite, &command);
+
+    cf_require_some_format(scope, implementation);
     cJSON *const report = cli_json_document(scope);
 
     if (cli_value(args, "--replay"))

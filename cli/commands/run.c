@@ -16,7 +16,7 @@ typedef struct {
     const cli_args *args;
     const cf_command *command;
     cf_run *run;
-    cf_keeping keeping;
+    cf_keep_options keep;
 } aftermath;
 
 static void keep(cf_scope *unused, void *arg)
@@ -24,7 +24,7 @@ static void keep(cf_scope *unused, void *arg)
     const aftermath *const job = arg;
 
     (void)unused;
-    cf_keep_failures(job->scope, job->run, &job->keeping);
+    cf_keep_failures(job->scope, job->run, &job->keep);
 }
 
 /* A folder that cannot be written must not cost the verdict. */
@@ -34,11 +34,11 @@ static void keep_failures(aftermath *job, cf_run *run)
     cf_error error;
 
     job->run = run;
-    job->keeping = (cf_keeping){.program = job->args->program,
-                                .options = cli_implementation_options_text(job->scope, job->args),
-                                .command = job->command,
-                                .folder = folder && *folder ? folder : "conform-failures"};
-    cf_add_replay_commands(job->scope, run, &job->keeping);
+    job->keep = (cf_keep_options){.program = job->args->program,
+                                  .options = cli_implementation_options_text(job->scope, job->args),
+                                  .command = job->command,
+                                  .folder = folder && *folder ? folder : "conform-failures"};
+    cf_add_replay_commands(job->scope, run, &job->keep);
     if (!cli_flag(job->args, "--no-keep") && cf_try(&error, keep, job) != CF_OK)
         cli_complain(job->scope, "the failing files are not all kept: %s (see --keep)", error.message);
 }

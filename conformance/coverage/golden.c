@@ -25,8 +25,8 @@ const bool *cf_golden_cases(cf_scope *scope, const cf_suite *suite, cf_clause_id
 {
     bool *const is_its = cf_clause_cases(scope, suite, clause);
 
-    is_its[cf_suite_find(suite, "p64/plain")->index] = is_its[cf_suite_find(suite, "cmf/plain")->index] =
-        true;
+    CF_EACH_TESTED_FORMAT (format)
+        is_its[suite->plain[format]->index] = true;
     return is_its;
 }
 

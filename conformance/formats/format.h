@@ -35,6 +35,7 @@ struct cf_suite_format {
     cf_dim_order dim_order;
     const cf_dtype *const *unlisted_dtypes; /* we decode them, but the spec does not list them for weights */
     bool has_json_header;
+    bool derives_head_dim; /* from the hidden size, so a model must have heads that fill it */
 
     /* Recipes. */
     const cf_base *bases;
@@ -52,7 +53,7 @@ struct cf_suite_format {
 
     /* Models to run, and the writers' fixture. */
     const char *(*write_tiny)(cf_trial *trial, const tiny_model *model); /* gives the path to ask about */
-    const char *tiny_params; /* members of a request, for settings that a file cannot hold; or NULL */
+    const char *params; /* a tiny model's settings that a file cannot hold, for its request; or NULL */
     void (*write_fixture)(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out);
 
     /* Changing a finished file. */

@@ -34,7 +34,7 @@ typedef struct {
     cf_file_attempt attempt;
     cf_model_attempt model;
     bool was_tried;
-} turn;
+} iteration;
 
 typedef struct {
     cf_scope *scope;
@@ -45,7 +45,7 @@ typedef struct {
     cf_executor *executor;
     bool opens_files;
     double started;
-    turn *batch;
+    iteration *batch;
     uint64_t tried;
     cJSON *findings;
     known_cause *causes;
@@ -97,33 +97,33 @@ static void write_script(cf_scope *scratch, const char *path, const char *comman
         chmod(path, info.st_mode | (info.st_mode & 0444) >> 2);
 }
 
-static const char *folder_for(const campaign *h, cf_scope *scratch, const cf_symptom *symptom,
+static const char *folder_for(const campaign *c, cf_scope *scratch, const cf_symptom *symptom,
                               cf_span identity)
 {
-    return cf_sprintf(scratch, "%s/%s-%.8s", h->plan->folder, cf_symptom_names[symptom->kind],
+    return cf_sprintf(scratch, "%s/%s-%.8s", c->plan->folder, cf_symptom_names[symptom->kind],
                       cf_sha256_hex(scratch, identity));
 }
 
 /* path is what --replay takes, and lies in the finding's folder. */
-static void add_replay(const campaign *h, cf_scope *scratch, cJSON *finding, const char *path, bool is_valid,
+static void add_replay(const campaign *c, cf_scope *scratch, cJSON *finding, const char *path, bool is_valid,
                        bool repeats)
 {
     const char *const replay =
-        cf_sprintf(scratch, "%s --replay %s%s -- %s", h->plan->replay_prefix, cf_escape_shell(scratch, path),
-                   is_valid ? " --valid" : "", cf_command_text(scratch, &h->implementation->command, NULL));
+        cf_sprintf(scratch, "%s --replay %s%s -- %s", c->plan->replay_prefix, cf_escape_shell(scratch, path),
+                   is_valid ? " --valid" : "", cf_command_text(scratch, &c->implementation->command, NULL));
 
     cf_json_put_bool(finding, "repeats", repeats);
     cf_json_put_text(finding, "replay", replay);
     write_script(scratch, cf_sprintf(scratch, "%s/replay.sh", cf_path_folder(scratch, path)), replay);
 }
 
-static cJSON *save(campaign *h, cf_scope *scratch, const cf_file_attempt *attempt, bool repeats)
+static cJSON *save(campaign *c, cf_scope *scratch, const cf_file_attempt *attempt, bool repeats)
 {
     const cf_format format = attempt->variant.base.test->format;
-    const char *const folder = folder_for(h, scratch, &attempt->symptom, attempt->bytes);
+    const char *const folder = folder_for(c, scratch, &attempt->symptom, attempt->bytes);
     const char *const path = cf_sprintf(scratch, "%s/%s", folder, cf_model_file_name(scratch, format));
     cJSON *const finding =
-        describe(scratch, h->findings, format, &attempt->symptom, path, attempt->bytes.size);
+        describe(scratch, c->findings, format, &attempt->symptom, path, attempt->bytes.size);
     cJSON *const steps = cf_json_put_array(finding, "mutations");
 
     for (size_t i = 0; i < attempt->variant.count; i++)
@@ -131,11 +131,11 @@ static cJSON *save(campaign *h, cf_scope *scratch, const cf_file_attempt *attemp
     cf_json_put_text(finding, "base", attempt->variant.base.test->id);
     cf_folder_make(scratch, folder);
     cf_file_write(scratch, path, attempt->bytes);
-    add_replay(h, scratch, finding, path, attempt->symptom.kind == CF_SYMPTOM_REFUSES, repeats);
+    add_replay(c, scratch, finding, path, attempt->symptom.kind == CF_SYMPTOM_REFUSES, repeats);
     return finding;
 }
 
-static cJSON *save_model(campaign *h, cf_scope *scratch, const cf_model_attempt *attempt, bool repeats)
+static cJSON *save_model(campaign *c, cf_scope *scratch, const cf_model_attempt *attempt, bool repeats)
 {
     const cf_case *const base = attempt->model.base;
     cJSON *const phrases = cf_json_put_array(cf_json_new_object(scratch), "mutations");
@@ -145,57 +145,57 @@ static cJSON *save_model(campaign *h, cf_scope *scratch, const cf_model_attempt 
     const char *const identity = cf_sprintf(scratch, "%s %" PRIu32 " %s", base->id, attempt->model.seed,
                                             cf_json_print(scratch, phrases));
     cf_trial *const trial = cf_model_save(scratch, &attempt->model,
-                                          folder_for(h, scratch, &attempt->symptom, cf_span_of(identity)));
-    cJSON *const finding = describe(scratch, h->findings, base->format, &attempt->symptom, trial->file,
+                                          folder_for(c, scratch, &attempt->symptom, cf_span_of(identity)));
+    cJSON *const finding = describe(scratch, c->findings, base->format, &attempt->symptom, trial->file,
                                     cf_file_map(scratch, trial->file).size);
     cf_json_put_copy(finding, "mutations", phrases);
     cf_json_put_text(finding, "base", base->id);
-    cf_json_put_text(finding, "trace", cf_trace_command(trial, trial->request, h->plan->program));
-    add_replay(h, scratch, finding, cf_trial_path(trial, CF_SAVED_REQUESTS), false, repeats);
+    cf_json_put_text(finding, "trace", cf_trace_command(trial, trial->request, c->plan->program));
+    add_replay(c, scratch, finding, cf_trial_path(trial, CF_SAVED_REQUESTS), false, repeats);
     return finding;
 }
 
-static cJSON *finding_for(const campaign *h, const char *cause)
+static cJSON *finding_for(const campaign *c, const char *cause)
 {
-    for (size_t i = 0; i < h->cause_count; i++)
-        if (strcmp(h->causes[i].cause, cause) == 0)
-            return h->causes[i].finding;
+    for (size_t i = 0; i < c->cause_count; i++)
+        if (strcmp(c->causes[i].cause, cause) == 0)
+            return c->causes[i].finding;
     return NULL;
 }
 
-static known_cause *remember(campaign *h, const char *cause, cJSON *finding)
+static known_cause *remember(campaign *c, const char *cause, cJSON *finding)
 {
-    known_cause *const known = CF_PUSH(h->scope, h->causes, h->cause_count);
+    known_cause *const known = CF_PUSH(c->scope, c->causes, c->cause_count);
 
-    *known = (known_cause){cf_sprintf(h->scope, "%s", cause), .finding = finding};
+    *known = (known_cause){cf_sprintf(c->scope, "%s", cause), .finding = finding};
     return known;
 }
 
-static bool has_time(const campaign *h)
+static bool has_time(const campaign *c)
 {
-    return cf_seconds() - h->started < h->plan->seconds;
+    return cf_seconds() - c->started < c->plan->seconds;
 }
 
-static double shrinking_deadline(const campaign *h)
+static double shrinking_deadline(const campaign *c)
 {
-    return cf_seconds() + fmin(fmax(h->plan->seconds / 10, least_shrinking_seconds), most_shrinking_seconds);
+    return cf_seconds() + fmin(fmax(c->plan->seconds / 10, least_shrinking_seconds), most_shrinking_seconds);
 }
 
 /* NULL for a hang that a fresh process does not repeat: the machine was busy. */
-static cJSON *follow_up(campaign *h, cf_scope *scratch, cf_file_attempt attempt)
+static cJSON *confirm_and_save(campaign *c, cf_scope *scratch, cf_file_attempt attempt)
 {
-    const bool repeats = cf_variant_try(scratch, h->implementation, attempt.variant, true).symptom.kind ==
+    const bool repeats = cf_variant_try(scratch, c->implementation, attempt.variant, true).symptom.kind ==
                          attempt.symptom.kind;
 
     if (!repeats && attempt.symptom.kind == CF_SYMPTOM_HANG)
         return NULL;
     if (repeats)
-        attempt = cf_shrink(scratch, h->implementation, &h->bases, attempt, shrinking_deadline(h));
+        attempt = cf_shrink(scratch, c->implementation, &c->bases, attempt, shrinking_deadline(c));
 
     const char *const cause = cause_of(scratch, attempt.variant.base.test->format, &attempt.symptom);
-    if (!finding_for(h, cause))
-        remember(h, cause, save(h, scratch, &attempt, repeats));
-    return finding_for(h, cause);
+    if (!finding_for(c, cause))
+        remember(c, cause, save(c, scratch, &attempt, repeats));
+    return finding_for(c, cause);
 }
 
 void cf_finding_count_files(cJSON *finding, uint64_t more)
@@ -203,60 +203,51 @@ void cf_finding_count_files(cJSON *finding, uint64_t more)
     cf_json_put_number(finding, "count", (double)(cf_json_uint(finding, "count", 0) + more));
 }
 
-static void take_symptom(campaign *h, const turn *t)
+static cJSON *follow_up_file(campaign *c, cf_scope *scratch, const cf_file_attempt *attempt)
 {
-    const char *const cause = cause_of(t->scope, t->attempt.variant.base.test->format, &t->attempt.symptom);
-    cJSON *finding = finding_for(h, cause);
+    const char *const cause = cause_of(scratch, attempt->variant.base.test->format, &attempt->symptom);
+    cJSON *finding = finding_for(c, cause);
 
     /* Each hang takes whole time-outs to confirm and shrink. */
-    if (!finding && t->attempt.symptom.kind == CF_SYMPTOM_HANG && !has_time(h) && h->findings->child)
-        return;
-    if (!finding && (finding = follow_up(h, t->scope, t->attempt)))
-        remember(h, cause, finding);
-    if (finding)
-        cf_finding_count_files(finding, 1);
+    if (!finding && attempt->symptom.kind == CF_SYMPTOM_HANG && !has_time(c) && c->findings->child)
+        return NULL;
+    if (!finding && (finding = confirm_and_save(c, scratch, *attempt)))
+        remember(c, cause, finding);
+    return finding;
 }
 
 /* Until a model is shrunk, nothing tells its fault from another's. So one that has all that an earlier
  * finding needs is counted with that, as are all that do not repeat. */
-static cJSON *follow_up_model(campaign *h, cf_scope *scratch, cf_model_attempt attempt)
+static cJSON *follow_up_model(campaign *c, cf_scope *scratch, cf_model_attempt attempt)
 {
-    for (const known_cause *known = h->causes; known < h->causes + h->cause_count; known++)
+    for (const known_cause *known = c->causes; known < c->causes + c->cause_count; known++)
         if (known->kind == attempt.symptom.kind && cf_model_includes(&attempt.model, &known->model))
             return known->finding;
-    if (!has_time(h) && h->findings->child)
+    if (!has_time(c) && c->findings->child)
         return NULL;
 
     const bool repeats =
-        cf_model_try(scratch, h->executor, attempt.model, true).symptom.kind == attempt.symptom.kind;
+        cf_model_try(scratch, c->executor, attempt.model, true).symptom.kind == attempt.symptom.kind;
     if (!repeats && attempt.symptom.kind == CF_SYMPTOM_HANG)
         return NULL;
     if (repeats)
-        attempt = cf_model_shrink(scratch, h->executor, attempt, shrinking_deadline(h));
+        attempt = cf_model_shrink(scratch, c->executor, attempt, shrinking_deadline(c));
     else
         attempt.symptom.signature = "only after other requests";
 
     const char *const cause = cause_of(scratch, attempt.model.base->format, &attempt.symptom);
     cJSON *const finding =
-        finding_for(h, cause) ? finding_for(h, cause) : save_model(h, scratch, &attempt, repeats);
-    known_cause *const known = remember(h, cause, finding);
+        finding_for(c, cause) ? finding_for(c, cause) : save_model(c, scratch, &attempt, repeats);
+    known_cause *const known = remember(c, cause, finding);
     known->model = attempt.model;
     known->kind = attempt.symptom.kind;
     return finding;
 }
 
-static void take_model_symptom(campaign *h, const turn *t)
-{
-    cJSON *const finding = follow_up_model(h, t->scope, t->model);
-
-    if (finding)
-        cf_finding_count_files(finding, 1);
-}
-
-/* A turn that is cut short, as by Ctrl-C, may hold the process for which another thread is waiting. */
+/* An iteration that is cut short, as by Ctrl-C, may hold the process for which another thread is waiting. */
 static void abandon_unless_tried(void *arg)
 {
-    const turn *const t = arg;
+    const iteration *const t = arg;
 
     if (!t->was_tried)
         cf_scope_free(t->work);
@@ -264,44 +255,46 @@ static void abandon_unless_tried(void *arg)
 
 static void try_one(cf_scope *scratch, void *arg, size_t position)
 {
-    const campaign *const h = arg;
-    turn *const t = &h->batch[position];
+    const campaign *const c = arg;
+    iteration *const t = &c->batch[position];
 
-    if (t->index >= h->plan->count || !has_time(h))
+    if (t->index >= c->plan->count || !has_time(c))
         return;
     t->work = cf_scope_new(t->scope);
     cf_defer(scratch, abandon_unless_tried, t);
-    if (h->opens_files && !(h->models && t->index % MODELS_AMONG < MODELS))
-        t->attempt = cf_variant_try(t->work, h->implementation,
-                                    cf_variant_draw(&h->bases, h->plan->seed, t->index), false);
+    if (c->opens_files && !(c->models && t->index % MODELS_AMONG < MODELS))
+        t->attempt = cf_variant_try(t->work, c->implementation,
+                                    cf_variant_draw(&c->bases, c->plan->seed, t->index), false);
     else
-        for (uint64_t seed = h->plan->seed; !t->model.was_asked; seed = cf_fmix64(seed + 1))
-            t->model = cf_model_try(t->work, h->executor,
-                                    cf_random_model_draw(t->work, h->models, seed, t->index), false);
+        for (uint64_t seed = c->plan->seed; !t->model.was_asked; seed = cf_fmix64(seed + 1))
+            t->model = cf_model_try(t->work, c->executor,
+                                    cf_random_model_draw(t->work, c->models, seed, t->index), false);
     t->was_tried = true;
 }
 
 static void search(cf_scope *scope, void *arg)
 {
-    campaign *const h = arg;
-    const size_t jobs = h->implementation->command.jobs, size = BATCH_PER_JOB * jobs;
+    campaign *const c = arg;
+    const size_t jobs = c->implementation->command.jobs, size = BATCH_PER_JOB * jobs;
 
-    for (uint64_t next = h->plan->shard - 1; next < h->plan->count && has_time(h);) {
+    for (uint64_t next = c->plan->shard - 1; next < c->plan->count && has_time(c);) {
         cf_scope *const round = cf_scope_new(scope);
 
-        h->batch = CF_NEW(round, turn, size);
-        for (size_t i = 0; i < size; i++, next += h->plan->shard_count)
-            h->batch[i] = (turn){.scope = cf_scope_new(round), .index = next};
+        c->batch = CF_NEW(round, iteration, size);
+        for (size_t i = 0; i < size; i++, next += c->plan->shard_count)
+            c->batch[i] = (iteration){.scope = cf_scope_new(round), .index = next};
         /* While one thread waits for an answer, another makes the next file. */
-        cf_parallel(round, jobs + 1, size, try_one, h);
-        for (const turn *t = h->batch; t < h->batch + size; t++) {
-            h->tried += t->was_tried;
-            if (t->attempt.symptom.kind != CF_SYMPTOM_NONE)
-                take_symptom(h, t);
-            if (t->model.symptom.kind != CF_SYMPTOM_NONE)
-                take_model_symptom(h, t);
+        cf_parallel(round, jobs + 1, size, try_one, c);
+        for (const iteration *t = c->batch; t < c->batch + size; t++) {
+            cJSON *const finding = t->attempt.symptom.kind ? follow_up_file(c, t->scope, &t->attempt)
+                                   : t->model.symptom.kind ? follow_up_model(c, t->scope, t->model)
+                                                           : NULL;
+
+            c->tried += t->was_tried;
+            if (finding)
+                cf_finding_count_files(finding, 1);
         }
-        h->plan->progress(h->tried, (size_t)cJSON_GetArraySize(h->findings), cf_seconds() - h->started);
+        c->plan->progress(c->tried, (size_t)cJSON_GetArraySize(c->findings), cf_seconds() - c->started);
         cf_scope_free(round);
     }
 }
@@ -309,7 +302,7 @@ static void search(cf_scope *scope, void *arg)
 void cf_campaign(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
                  const cf_campaign_plan *plan, cJSON *report)
 {
-    campaign h = {scope,
+    campaign c = {scope,
                   implementation,
                   plan,
                   cf_base_files_load(scope, suite, implementation),
@@ -320,18 +313,18 @@ void cf_campaign(cf_scope *scope, const cf_suite *suite, cf_implementation *impl
                   .started = cf_seconds()};
     cf_error error;
 
-    if (!h.opens_files && !h.models)
+    if (!c.opens_files && !c.models)
         cf_fail(CF_USAGE,
                 "the adapter lists none of open, verify, forward and generate, so there is nothing to fuzz");
     cf_json_put_text(report, "implementation", implementation->name);
     cf_json_put_uint(report, "seed", plan->seed);
     cf_json_put_uint(report, "shard", plan->shard);
     cf_json_put_uint(report, "shard_count", plan->shard_count);
-    h.findings = cf_json_put_array(report, "findings");
-    if (cf_try(&error, search, &h) != CF_OK && !cf_is_interrupted())
+    c.findings = cf_json_put_array(report, "findings");
+    if (cf_try(&error, search, &c) != CF_OK && !cf_is_interrupted())
         cf_rethrow(&error);
-    cf_json_put_number(report, "files", (double)h.tried);
-    cf_json_put_number(report, "seconds", round(10 * (cf_seconds() - h.started)) / 10);
+    cf_json_put_number(report, "files", (double)c.tried);
+    cf_json_put_number(report, "seconds", round(10 * (cf_seconds() - c.started)) / 10);
 }
 
 static cf_symptom replay_file(cf_scope *scope, cf_implementation *implementation, const char *path,

@@ -11,7 +11,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdatomic.h>
 
 enum { MOST_TENSORS_ASKED = 8, LAST_TENSORS_ASKED = 4 };
 
@@ -139,7 +138,7 @@ static void examine_values(examination *e, const cf_tensor *tensor)
     examine_answer(e, &cf_operation_dequantize, is_compared ? compare_values : NULL,
                    is_compared ? dtype->name : NULL);
     /* Any other dtype may be one that it lacks. */
-    if (is_compared && dtype->decode == cmf_f32.decode && e->reply.status == CF_REPLY_REJECT)
+    if (is_compared && dtype == cf_format_dtype(e->input.format, "f32") && e->reply.status == CF_REPLY_REJECT)
         note(e, CF_SYMPTOM_DIFFERS, "a tensor that it does not find",
              cf_sprintf(e->trial.scope, "it accepted the file, but rejected a request for %.200s",
                         tensor->name));
@@ -185,25 +184,18 @@ static void examine(examination *e)
     examine_tensors(e);
 }
 
-static void remove_folder(void *path)
-{
-    cf_folder_remove(path);
-}
-
 cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuzz_input input)
 {
-    static atomic_size_t serial;
     const cf_ops ops = cf_fast_ops(1);
-    char *const folder = cf_sprintf(scope, "%s/fuzz-%zu", implementation->folder, serial++);
+    const char *const folder = cf_numbered_folder(scope, implementation->folder);
     examination e = {.trial = {.scope = scope, .folder = folder, .request = cf_json_new_object(scope)},
                      .implementation = implementation,
                      .input = input,
-                     .oracle = cf_consult_oracle(scope, &ops, input.format, input.bytes)};
+                     .oracle = cf_oracle_of(scope, &ops, input.format, input.bytes)};
 
     if (!e.oracle.file)
         return e.symptom;
     cf_folder_make(scope, folder);
-    cf_defer(scope, remove_folder, folder);
     cf_trial_put_file(&e.trial, cf_model_file_name(scope, input.format), input.bytes);
     cf_json_put_text(e.trial.request, "format", cf_format_names[input.format]);
     cf_json_put_text(e.trial.request, "file", e.trial.file);

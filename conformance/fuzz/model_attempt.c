@@ -8,15 +8,9 @@
 
 cf_executor *cf_model_executor(cf_scope *scope, cf_implementation *implementation)
 {
-    cf_executor *const executor = CF_NEW(scope, cf_executor, 1);
-    cf_run *const run = CF_NEW(scope, cf_run, 1);
+    static const cf_run plain_run = {.is_adapter = true};
 
-    run->is_adapter = true;
-    executor->run = run;
-    executor->implementation = implementation;
-    executor->budget = cf_budget_new(scope, &implementation->command);
-    executor->own_folder = cf_folder_temporary(scope);
-    return executor;
+    return cf_executor_new(scope, &plain_run, implementation);
 }
 
 typedef struct {
@@ -65,9 +59,9 @@ static cf_symptom examine(cf_scope *scope, cf_executor *executor, const cf_case 
     cf_error error;
 
     if (cf_try(&error, prepare, &p) == CF_OK) {
-        cf_execution execution = {.turn = cf_scope_new(p.scope), .needs_fresh_process = needs_fresh_process};
+        cf_execution execution = {.lease = cf_scope_new(p.scope), .needs_fresh_process = needs_fresh_process};
 
-        execution.worker = cf_worker_take(execution.turn, executor->implementation);
+        execution.worker = cf_worker_take(execution.lease, executor->implementation);
 
         const cf_result result = cf_case_execute(p.prepared, &execution);
         cf_require_uninterrupted();

@@ -38,7 +38,7 @@ static const cf_finding *firm_reason(const cf_report *report, cf_readers readers
     return NULL;
 }
 
-cf_oracle cf_consult_oracle(cf_scope *scope, const cf_ops *ops, cf_format format, cf_span bytes)
+cf_oracle cf_oracle_of(cf_scope *scope, const cf_ops *ops, cf_format format, cf_span bytes)
 {
     reading r = {scope, ops, format, bytes, cf_report_new(scope, "the file"), NULL};
     cf_error error;

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "conformance/fuzz/mutator.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/forward/tiny/tiny.h"
 #include "reference/ops.h"
@@ -100,7 +100,8 @@ static const char *arch_of(cf_scope *scope, const cf_random_model *model, const 
     put_size(&members, "num_kv_heads", kv_heads);
     put_size(&members, "num_attention_heads", heads);
     put_size(&members, "head_dim", head_dim);
-    put_size(&members, "hidden_size", is_reshaped || model->base->format == CF_P64 ? heads * head_dim : 0);
+    put_size(&members, "hidden_size",
+             is_reshaped || cf_suite_format_of(model->base->format)->derives_head_dim ? heads * head_dim : 0);
     put_size(&members, "vocab_size", model->sizes[CF_SIZE_VOCAB]);
     put_size(&members, "num_layers", model->sizes[CF_SIZE_LAYERS]);
     put_size(&members, "intermediate_size", model->sizes[CF_SIZE_NEURONS]);

@@ -39,7 +39,7 @@ static const cf_result *plainer_failure(cf_scope *scope, const cf_run *run, cons
         test->twin,
         cf_suite_find(run->suite, cf_sprintf(scope, "%s/%s/plain", cf_format_names[test->format],
                                              underlying(test->op)->name)),
-        is_wrong_answer ? NULL : cf_plain_case(run->suite, test->format),
+        is_wrong_answer ? NULL : run->suite->plain[test->format],
     };
 
     if (is_wrong_answer &&

@@ -48,8 +48,7 @@ static void digest_case(cf_scope *scope, void *arg, size_t index)
     if (!job->is_selected[index])
         return;
 
-    const cf_trial *const trial =
-        cf_trial_build(scope, test, cf_sprintf(scope, "%s/%zu", job->folder, index));
+    const cf_trial *const trial = cf_trial_build(scope, test, cf_numbered_folder(scope, job->folder));
     cf_buffer_printf(&content, "%s %s\n", cf_case_expects(test),
                      cf_replace_all(scope, cf_json_print(scope, trial->request), trial->folder, ""));
     if (trial->earlier)
@@ -57,7 +56,6 @@ static void digest_case(cf_scope *scope, void *arg, size_t index)
                          cf_replace_all(scope, cf_json_print(scope, trial->earlier), trial->folder, ""));
     add_path(&content, trial->folder);
     memcpy(job->digests[index].hex, cf_sha256_hex(scope, cf_buffer_span(&content)), CF_DIGEST_DIGITS);
-    cf_folder_remove(trial->folder);
 }
 
 cf_digest *cf_case_digests(cf_scope *scope, const cf_suite *suite, const bool *is_selected)

@@ -26,6 +26,17 @@ struct cf_prepared_case {
     bool was_accepted;
 };
 
+cf_executor *cf_executor_new(cf_scope *scope, const cf_run *run, cf_implementation *implementation)
+{
+    cf_executor *const executor = CF_NEW(scope, cf_executor, 1);
+
+    *executor = (cf_executor){.run = run,
+                              .implementation = implementation,
+                              .budget = cf_budget_new(scope, &implementation->command),
+                              .own_folder = cf_folder_temporary(scope)};
+    return executor;
+}
+
 /* A container case goes to both open and verify, since a mistake may be in only one of them. */
 static size_t operations_for(const cf_executor *executor, const cf_case *test, const cf_operation *ops[2])
 {
@@ -89,36 +100,22 @@ static void apply_strictness(cf_prepared_case *prepared)
     prepared->trial->test = strict;
 }
 
-static void remove_folder(void *folder)
-{
-    cf_folder_remove(folder);
-}
-
-static const char *numbered_folder(cf_scope *scope, const char *parent, size_t number)
-{
-    char *const folder = cf_sprintf(scope, "%s/%04zu", parent, number);
-
-    cf_defer(scope, remove_folder, folder);
-    return folder;
-}
-
-/* The folder's number does not tell which case it holds. A judge may read the case's files, so there the
+/* A judge may read the case's files, so there the
  * implementation gets copies. */
 cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
 {
     cf_prepared_case *const prepared = CF_NEW(scope, cf_prepared_case, 1);
-    const size_t number = ++executor->folders;
+
     struct stat file = {0};
 
     *prepared = (cf_prepared_case){.scope = scope, .executor = executor, .test = test};
     prepared->op_count = operations_for(executor, test, prepared->ops);
     if (cf_budget_timeout(executor->budget, test, prepared->ops[0]) == 0)
         return prepared;
-    prepared->folder = numbered_folder(scope, executor->implementation->folder, number);
+    prepared->folder = cf_numbered_folder(scope, executor->implementation->folder);
 
     cf_trial *const trial = prepared->trial = cf_trial_build(
-        scope, test,
-        test->op->judge ? numbered_folder(scope, executor->own_folder, number) : prepared->folder);
+        scope, test, test->op->judge ? cf_numbered_folder(scope, executor->own_folder) : prepared->folder);
     prepared->snapshot = cf_snapshot_of(scope, trial->folder);
     if (trial->folder != prepared->folder)
         cf_snapshot_write(prepared->snapshot, prepared->folder);
@@ -187,10 +184,10 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     return (exchange){reply, question.seconds, true};
 }
 
-static void end_turn(cf_execution *execution)
+static void release_worker(cf_execution *execution)
 {
-    cf_scope_free(execution->turn);
-    execution->turn = NULL;
+    cf_scope_free(execution->lease);
+    execution->lease = NULL;
 }
 
 static cf_result judge(cf_prepared_case *prepared, const cf_operation *op, const cf_reply *reply)
@@ -216,7 +213,7 @@ static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
         return skipped(prepared->test, op);
     prepared->was_accepted |= answer.reply.status == CF_REPLY_OK;
     if (answer.reply.status == CF_REPLY_OK && op->judge)
-        end_turn(prepared->execution);
+        release_worker(prepared->execution);
 
     cf_result result = judge(prepared, op, &answer.reply);
     result.seconds = answer.seconds;
@@ -339,7 +336,7 @@ cf_result cf_case_execute(cf_prepared_case *prepared, cf_execution *execution)
     prepared->execution = execution;
 
     cf_result result = prepared->trial ? ask_all(prepared) : skipped(prepared->test, prepared->ops[0]);
-    end_turn(execution);
+    release_worker(execution);
     if (!prepared->trial)
         return result;
     result.test = prepared->test;

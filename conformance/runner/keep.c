@@ -11,12 +11,12 @@
 enum { EARLIER_CASES_KEPT = 4 };
 
 /* after is the text of any --after options. */
-static const char *replay_command(cf_scope *scope, const cf_run *run, const cf_keeping *keeping,
+static const char *replay_command(cf_scope *scope, const cf_run *run, const cf_keep_options *keep,
                                   const cf_case *test, const char *after)
 {
     cf_buffer command = {.scope = scope};
 
-    cf_buffer_printf(&command, "%s run%s%s", cf_escape_shell(scope, keeping->program), keeping->options,
+    cf_buffer_printf(&command, "%s run%s%s", cf_escape_shell(scope, keep->program), keep->options,
                      run->is_strict ? " --strict" : "");
     if (!run->is_adapter && test->op->suits_file_mode)
         cf_buffer_printf(&command, " --require %s", test->profile->name);
@@ -25,12 +25,12 @@ static const char *replay_command(cf_scope *scope, const cf_run *run, const cf_k
 }
 
 /* A state bug whose earlier requests were not found has no replay but the whole run. */
-void cf_add_replay_commands(cf_scope *scope, cf_run *run, const cf_keeping *keeping)
+void cf_add_replay_commands(cf_scope *scope, cf_run *run, const cf_keep_options *keep)
 {
     for (cf_result *result = run->results; result < run->results + run->count; result++)
         if (cf_is_failure(result) && cf_is_explained(result))
             result->replay = replay_command(
-                scope, run, keeping, result->test,
+                scope, run, keep, result->test,
                 result->after ? cf_sprintf(scope, " --after %s", cf_escape_shell(scope, result->after)) : "");
 }
 
@@ -62,7 +62,7 @@ static const cJSON *add_lines(script *lines, const char *sent, const char *folde
 
 /* A state bug's earlier cases go in after/, if they are few. Otherwise only its replay command's list does.
  */
-static void keep_earlier_cases(const cf_run *run, const cf_keeping *keeping, cf_trial *trial,
+static void keep_earlier_cases(const cf_run *run, const cf_keep_options *keep, cf_trial *trial,
                                cf_result *result, script *lines)
 {
     cf_scope *const scope = trial->scope;
@@ -74,7 +74,7 @@ static void keep_earlier_cases(const cf_run *run, const cf_keeping *keeping, cf_
             cf_sprintf(scope, "--after %s\n", cf_replace_all(scope, result->after, ",", "\n--after "));
         const char *const path = cf_trial_put_file(trial, "after.txt", cf_span_of(options));
 
-        result->replay = replay_command(scope, run, keeping, result->test,
+        result->replay = replay_command(scope, run, keep, result->test,
                                         cf_sprintf(scope, " $(cat %s)", cf_escape_shell(scope, path)));
         return;
     }
@@ -88,7 +88,7 @@ static void keep_earlier_cases(const cf_run *run, const cf_keeping *keeping, cf_
 }
 
 /* Gives the request that went wrong. */
-static const cJSON *keep_requests(const cf_run *run, const cf_keeping *keeping, cf_trial *trial,
+static const cJSON *keep_requests(const cf_run *run, const cf_keep_options *keep, cf_trial *trial,
                                   cf_result *result)
 {
     cf_scope *const scope = trial->scope;
@@ -98,7 +98,7 @@ static const cJSON *keep_requests(const cf_run *run, const cf_keeping *keeping, 
 
     add_line(&lines, cf_hello_request(scope));
     if (result->after)
-        keep_earlier_cases(run, keeping, trial, result, &lines);
+        keep_earlier_cases(run, keep, trial, result, &lines);
 
     const cJSON *const sent = add_lines(&lines, result->sent, trial->folder);
     cJSON_ArrayForEach (request, sent)
@@ -123,22 +123,21 @@ static const char *keep_answer(cf_trial *trial)
     return cf_json_text(entry, "expected") ? cf_json_text(entry, "expected") : path;
 }
 
-static void keep_failure(cf_scope *scope, const cf_run *run, const cf_keeping *keeping, cf_result *result)
+static void keep_failure(cf_scope *scope, const cf_run *run, const cf_keep_options *keep, cf_result *result)
 {
     cf_scope *const building = cf_scope_new(scope);
     const cf_case *const test = result->test;
     cf_trial *const trial =
-        cf_trial_build(building, test, cf_sprintf(building, "%s/%s", keeping->folder, test->id));
+        cf_trial_build(building, test, cf_sprintf(building, "%s/%s", keep->folder, test->id));
     cf_result kept = *result;
-    const cJSON *const request =
-        run->is_adapter && kept.sent ? keep_requests(run, keeping, trial, &kept) : NULL;
+    const cJSON *const request = run->is_adapter && kept.sent ? keep_requests(run, keep, trial, &kept) : NULL;
 
     kept.file = trial->file;
     if (!run->is_adapter)
-        kept.direct = cf_command_text(building, keeping->command, kept.file);
+        kept.direct = cf_command_text(building, keep->command, kept.file);
     if (request && test->expect == CF_EXPECT_ACCEPT) {
         kept.answer = test->op->export ? keep_answer(trial) : NULL;
-        kept.trace = cf_trace_command(trial, request, keeping->program);
+        kept.trace = cf_trace_command(trial, request, keep->program);
     }
 
     const char **const texts[] = {&kept.file,   &kept.requests, &kept.answer,
@@ -149,7 +148,7 @@ static void keep_failure(cf_scope *scope, const cf_run *run, const cf_keeping *k
     cf_scope_free(building);
 }
 
-void cf_keep_failures(cf_scope *scope, cf_run *run, const cf_keeping *keeping)
+void cf_keep_failures(cf_scope *scope, cf_run *run, const cf_keep_options *keep)
 {
     size_t count;
     const cf_cause *const causes = cf_group_by_cause(scope, run, false, &count);
@@ -157,5 +156,5 @@ void cf_keep_failures(cf_scope *scope, cf_run *run, const cf_keeping *keeping)
     for (const cf_cause *cause = causes; cause < causes + count; cause++)
         for (size_t i = 0; i < cause->count; i++)
             if (i == 0 || !cause->results[i]->test->is_huge)
-                keep_failure(scope, run, keeping, &run->results[cause->results[i] - run->results]);
+                keep_failure(scope, run, keep, &run->results[cause->results[i] - run->results]);
 }

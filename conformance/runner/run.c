@@ -14,8 +14,8 @@ typedef struct {
     cf_scope *scope; /* the run's: used under the lock */
     const cf_run_plan *plan;
     cf_run *run;
-    cf_executor executor;
-    cf_turn *queue; /* the first are those of --after */
+    cf_executor *executor;
+    cf_queued_case *queue; /* the first are those of --after */
     size_t queued, done, failures;
     size_t next_turn;
     cf_result *results; /* for each case of the suite */
@@ -104,19 +104,19 @@ static void pass_turn(void *arg)
 static void run_case(cf_scope *scope, void *arg, size_t position)
 {
     runner *const r = arg;
-    cf_turn *const turn = &r->queue[position];
+    cf_queued_case *const turn = &r->queue[position];
     ticket *const place = CF_NEW(scope, ticket, 1);
     cf_scope *const waiting = cf_scope_new(scope);
 
     *place = (ticket){r, position};
     cf_defer(waiting, pass_turn, place);
 
-    cf_prepared_case *const prepared = cf_case_prepare(scope, &r->executor, turn->test);
-    cf_execution execution = {.turn = cf_scope_new(scope)};
+    cf_prepared_case *const prepared = cf_case_prepare(scope, r->executor, turn->test);
+    cf_execution execution = {.lease = cf_scope_new(scope)};
     await_turn(place);
     if (turn->test->is_huge)
-        cf_lock(execution.turn, &r->huge_lock);
-    execution.worker = cf_worker_take(execution.turn, r->executor.implementation);
+        cf_lock(execution.lease, &r->huge_lock);
+    execution.worker = cf_worker_take(execution.lease, r->executor->implementation);
     cf_scope_free(waiting);
 
     const cf_result result = cf_case_execute(prepared, &execution);
@@ -126,8 +126,8 @@ static void run_case(cf_scope *scope, void *arg, size_t position)
 
 static cf_result not_asked(const runner *r, const cf_case *test)
 {
-    const char *const why = !r->executor.implementation->reads[test->format] ? CF_NOT_READ
-                            : r->run->is_adapter                             ? CF_NOT_LISTED
+    const char *const why = !r->executor->implementation->reads[test->format] ? CF_NOT_READ
+                            : r->run->is_adapter                              ? CF_NOT_LISTED
                                                  : "needs an adapter for this operation";
 
     return (cf_result){.test = test, .op = test->op, .outcome = CF_OUTCOME_UNSUPPORTED, .happened = why};
@@ -139,7 +139,7 @@ static void queue_earlier_cases(cf_scope *scope, runner *r, const bool *is_selec
         const char *const id = r->plan->after.items[i];
         const cf_case *const test = cf_suite_find(r->run->suite, id);
 
-        if (!test || !cf_can_execute(&r->executor, test))
+        if (!test || !cf_can_execute(r->executor, test))
             cf_fail(CF_USAGE, "--after names \"%.200s\", %s", id,
                     test ? "which needs a format or an operation that it lacks"
                          : "which is not the id of a case (see conform cases)");
@@ -153,10 +153,10 @@ static void queue_cases(cf_scope *scope, runner *r, const bool *is_needed)
 {
     const cf_suite *const suite = r->run->suite;
 
-    /* The valid ones first, so that they run before any budget is lost. */
+    /* The valid ones first, so that they run before time-outs have used up the budget. */
     for (cf_expectation expect = CF_EXPECT_ACCEPT; expect <= CF_EXPECT_EITHER; expect++)
         for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
-            if (is_needed[test->index] && test->expect == expect && cf_can_execute(&r->executor, test))
+            if (is_needed[test->index] && test->expect == expect && cf_can_execute(r->executor, test))
                 CF_PUSH(scope, r->queue, r->queued)->test = test;
 }
 
@@ -186,9 +186,9 @@ static void drop_unread_formats(const runner *r, bool *is_selected)
         const cf_case *const test = &suite->cases[i];
 
         if (is_selected[i])
-            why_not = r->executor.implementation->why_not_read[test->format];
+            why_not = r->executor->implementation->why_not_read[test->format];
         is_selected[i] &=
-            r->executor.implementation->reads[test->format] || cf_run_names(r->run, test->profile);
+            r->executor->implementation->reads[test->format] || cf_run_names(r->run, test->profile);
         has_any |= is_selected[i];
     }
     if (!has_any)
@@ -211,15 +211,15 @@ static void describe_implementation(cf_scope *scope, cf_run *run, const cf_imple
  * seen to hash it wrongly, was surely meant to: the run then ends with no verdict. */
 static void require_first_probe(cf_scope *scope, runner *r)
 {
-    cf_implementation *const implementation = r->executor.implementation;
+    cf_implementation *const implementation = r->executor->implementation;
     cf_run refusals = *r->run;
     const char *mistake = NULL;
 
-    for (cf_format format = 0; !refusals.is_adapter && format < CF_COUNT(refusals.why_not_read); format++) {
-        if (!refusals.why_not_read[format])
+    CF_EACH_TESTED_FORMAT (format) {
+        if (refusals.is_adapter || !refusals.why_not_read[format])
             continue;
 
-        const cf_case *const plain = cf_plain_case(refusals.suite, format);
+        const cf_case *const plain = refusals.suite->plain[format];
         const cf_result refusal = {
             .test = plain,
             .op = implementation->command.op,
@@ -242,12 +242,12 @@ static void name_checksum_mistakes(cf_scope *scope, const runner *r)
 {
     const cf_suite *const suite = r->run->suite;
 
-    for (cf_format format = 0; format < CF_COUNT(r->run->why_not_read); format++) {
-        const cf_case *const plain = cf_plain_case(suite, format);
+    CF_EACH_TESTED_FORMAT (format) {
+        const cf_case *const plain = suite->plain[format];
         cf_result *const result = &r->results[plain->index];
 
         if (result->outcome == CF_OUTCOME_FAIL && result->is_refusal)
-            result->mistake = cf_name_checksum_mistake(scope, r->executor.implementation, plain, result->op);
+            result->mistake = cf_name_checksum_mistake(scope, r->executor->implementation, plain, result->op);
     }
 }
 
@@ -288,14 +288,11 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
                     .shard_count = plan->selection.shard_count};
 
     cf_scope *const running = cf_scope_new(scope);
-    cf_implementation *const implementation = cf_implementation_meet(running, suite, &plan->command);
+    cf_implementation *const implementation = cf_implementation_start(running, suite, &plan->command);
     runner r = {.scope = scope,
                 .plan = plan,
                 .run = run,
-                .executor = {.run = run,
-                             .implementation = implementation,
-                             .budget = cf_budget_new(running, &plan->command),
-                             .own_folder = cf_folder_temporary(running)},
+                .executor = cf_executor_new(running, run, implementation),
                 .results = CF_NEW(scope, cf_result, suite->count),
                 .lock = PTHREAD_MUTEX_INITIALIZER,
                 .huge_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -310,7 +307,7 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
     name_checksum_mistakes(running, &r);
 
     run->results = settled_results(&r, is_selected);
-    cf_retry_failures(scope, &r.executor, r.queue, r.queued, is_selected, run->results);
+    cf_retry_failures(scope, r.executor, r.queue, r.queued, is_selected, run->results);
     cf_scope_free(running);
     for (size_t i = 0; i < suite->count; i++)
         if (is_selected[i])

@@ -88,6 +88,10 @@ const cf_suite *cf_suite_load(cf_scope *scope)
     qsort(suite->profiles, suite->profile_count, sizeof *suite->profiles, compare_profiles);
     for (size_t i = 0; i < suite->count; i++)
         link_case(suite, i);
+    CF_EACH_TESTED_FORMAT (format)
+        if (!(suite->plain[format] =
+                  cf_suite_find(suite, cf_sprintf(scope, "%s/plain", cf_format_names[format]))))
+            cf_fail(CF_USAGE, "the suite lacks the case %s/plain", cf_format_names[format]);
     return suite;
 }
 

@@ -77,6 +77,7 @@ typedef struct {
     size_t count;
     const cf_profile **profiles; /* once loaded: the container profiles, then the rest by name */
     size_t profile_count;
+    const cf_case *plain[CF_TESTED_FORMATS]; /* the file that shows whether a format is read at all */
 } cf_suite;
 
 #define CF_ITEM(name) void cf_family_##name(cf_suite *suite);

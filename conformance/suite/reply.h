@@ -1,4 +1,4 @@
-/* How an implementation answered one request, in either mode of talking. */
+/* How an implementation answered one request, in file mode or adapter mode. */
 #ifndef CF_CONFORMANCE_SUITE_REPLY_H
 #define CF_CONFORMANCE_SUITE_REPLY_H
 

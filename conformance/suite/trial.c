@@ -6,7 +6,22 @@
 #include "kernels/ops.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <unistd.h>
+
+static void remove_folder(void *folder)
+{
+    cf_folder_remove(folder);
+}
+
+const char *cf_numbered_folder(cf_scope *scope, const char *parent)
+{
+    static atomic_size_t count;
+    char *const folder = cf_sprintf(scope, "%s/%04zu", parent, ++count);
+
+    cf_defer(scope, remove_folder, folder);
+    return folder;
+}
 
 cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)
 {

@@ -24,7 +24,7 @@ typedef enum {
     CF_LOOSENED,  /* by one; for an equality, upwards; for a multiple, by half */
     CF_LOWERED,   /* an equality, loosened downwards */
     CF_TIGHTENED, /* by one; for a multiple, twofold; an equality or a condition never holds */
-    CF_CHANGE_COUNT
+    CF_MUTANT_KINDS
 } cf_mutant_kind;
 
 typedef struct {

@@ -24,7 +24,7 @@ enum { SECONDS_PER_MUTANT = 10, BYTES_PER_MUTANT = 1 << 30 };
 enum { UNNOTICED, BY_CRASH, BY_REPORT, BY_VERDICT, TROUBLE };
 enum { EXIT_BASE = 40 }; /* a child exits with this plus one of those, so that no other exit looks like one */
 
-static const char *const change_names[CF_CHANGE_COUNT] = {"", "off", "loosened", "lowered", "tightened"};
+static const char *const change_names[CF_MUTANT_KINDS] = {"", "off", "loosened", "lowered", "tightened"};
 
 static const struct {
     cf_clause_id clause;
@@ -219,7 +219,7 @@ static size_t examine(cf_scope *scope, const cf_suite *suite, cf_mutant_site *co
         }
     require_control(&e, sites[0]);
     for (size_t i = 0; i < count; i++)
-        for (cf_mutant_kind change = CF_SWITCHED_OFF; change < CF_CHANGE_COUNT; change++)
+        for (cf_mutant_kind change = CF_SWITCHED_OFF; change < CF_MUTANT_KINDS; change++)
             if (applies(sites[i], change))
                 survivors += !record(scope, cf_json_put_object(entries, NULL), sites[i], i + 1, change,
                                      try_mutant(&e, sites[i], change));

@@ -6,8 +6,8 @@
 
 void p64_write_fixture(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out)
 {
-    const cf_source *const source = cf_source_of_gguf(
-        scope, gguf_read(scope, "", cf_fixture_gguf(scope, ops, fixture, &p64_f16, GGUF_DEFAULT_ALIGNMENT)));
+    const cf_source *const source =
+        cf_source_of_gguf(scope, gguf_read(scope, "", cf_fixture_gguf(scope, ops, fixture, &p64_f16)));
     const cf_vocabulary *const vocabulary = cf_source_vocabulary(scope, source);
     const cf_roles roles = cf_source_roles(scope, source, vocabulary);
     const q42t_tokenizer tokenizer =

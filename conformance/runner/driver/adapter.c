@@ -50,7 +50,7 @@ static void parse_candidate(cf_scope *scratch, void *arg)
         line->body = cf_json_copy(line->scope, body);
 }
 
-cf_reply cf_reply_of(cf_scope *scope, const cJSON *body)
+static cf_reply reply_of(cf_scope *scope, const cJSON *body)
 {
     const char *const status = cf_json_text(body, "status"), *const message = cf_json_text(body, "message");
     const char *const error_class = cf_json_text(body, "class");
@@ -82,7 +82,7 @@ bool cf_reply_parse(cf_scope *scope, cf_span line, uint64_t id, cf_reply *reply)
     candidate found = {scope, {start, line.size - (size_t)(start - line.data)}, id, NULL};
     if (cf_try(&(cf_error){0}, parse_candidate, &found) != CF_OK || !found.body)
         return false;
-    *reply = cf_reply_of(scope, found.body);
+    *reply = reply_of(scope, found.body);
     return true;
 }
 
@@ -101,11 +101,11 @@ static bool take_output(cf_scope *scope, cf_adapter *adapter, cf_span output, ui
         if (!is_answered && cf_reply_parse(scope, line, id, reply))
             is_answered = true;
         else
-            cf_transcript_add(&adapter->process->chatter, line);
+            cf_transcript_add(&adapter->process->transcript, line);
         start = searched;
     }
     if (lines->size - start > LONGEST_LINE) {
-        cf_transcript_add(&adapter->process->chatter, (cf_span){lines->data + start, lines->size - start});
+        cf_transcript_add(&adapter->process->transcript, (cf_span){lines->data + start, lines->size - start});
         start = lines->size;
     }
     if (start > 0)
@@ -127,7 +127,7 @@ static cf_reply await_reply(cf_scope *scope, cf_adapter *adapter, uint64_t id, d
     if (take_output(scope, adapter, line_end, id, &reply) && event == CF_PROCESS_ENDED)
         return reply;
     reply = cf_process_failure(scope, adapter->process, timeout);
-    if (reply.status == CF_REPLY_TIMEOUT && adapter->process->chatter.size > line_end.size)
+    if (reply.status == CF_REPLY_TIMEOUT && adapter->process->transcript.size > line_end.size)
         reply.summary = cf_sprintf(scope, "%s: no line was a JSON object with \"id\":%ju and a \"status\"",
                                    reply.summary, (uintmax_t)id);
     return reply;
@@ -183,7 +183,7 @@ cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const cJSON *reque
     return exchange(scope, adapter, ++adapter->next_id, request, timeout);
 }
 
-void cf_adapter_dismiss(cf_adapter *adapter, double deadline)
+void cf_adapter_close(cf_adapter *adapter, double deadline)
 {
     cf_span ignored;
 

@@ -24,9 +24,8 @@ cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout
 /* Needs a process, and leaves none if no reply came or a sanitizer spoke. */
 cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const cJSON *request, double timeout);
 /* Ends its input, and lets it finish until the deadline. */
-void cf_adapter_dismiss(cf_adapter *adapter, double deadline);
+void cf_adapter_close(cf_adapter *adapter, double deadline);
 
-cf_reply cf_reply_of(cf_scope *scope, const cJSON *body);
 /* Whether this line of an adapter's output is the reply with that id. Any other is a stray line. */
 bool cf_reply_parse(cf_scope *scope, cf_span line, uint64_t id, cf_reply *reply);
 

@@ -8,7 +8,6 @@
 #include "conformance/runner/driver/adapter.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -48,7 +47,7 @@ static void close_pool(void *arg)
     const double deadline = cf_seconds() + time_to_finish;
 
     for (size_t i = 0; i < pool->count; i++) {
-        cf_adapter_dismiss(&pool->workers[i].adapter, deadline);
+        cf_adapter_close(&pool->workers[i].adapter, deadline);
         cf_scope_free(pool->workers[i].adapter.scope);
     }
 }
@@ -124,7 +123,7 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
 
     cf_process_close_input(process);
     while (cf_process_wait(process, started + question->timeout, &output) == CF_PROCESS_WROTE)
-        cf_transcript_add(&process->chatter, output);
+        cf_transcript_add(&process->transcript, output);
     question->seconds = cf_seconds() - started;
 
     cf_reply reply = cf_process_failure(scope, process, question->timeout);
@@ -203,11 +202,11 @@ uint64_t cf_worker_process(const cf_worker *worker)
 
 cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question)
 {
-    cf_scope *const turn = cf_scope_new(scope);
+    cf_scope *const lease = cf_scope_new(scope);
     const cf_reply reply =
-        cf_worker_ask(scope, implementation, cf_worker_take(turn, implementation), question);
+        cf_worker_ask(scope, implementation, cf_worker_take(lease, implementation), question);
 
-    cf_scope_free(turn);
+    cf_scope_free(lease);
     return reply;
 }
 
@@ -259,24 +258,12 @@ static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
     return formats;
 }
 
-const cf_case *cf_plain_case(const cf_suite *suite, cf_format format)
-{
-    char id[32];
-
-    snprintf(id, sizeof id, "%s/plain", cf_format_names[format]);
-
-    const cf_case *const plain = cf_suite_find(suite, id);
-    if (!plain)
-        cf_fail(CF_USAGE, "the suite lacks the case %s", id);
-    return plain;
-}
-
 /* Why the command does not read the format, or NULL. */
 static const char *probe(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
                          cf_format format)
 {
     const cf_trial *const trial = cf_trial_build(
-        scope, cf_plain_case(suite, format), cf_sprintf(scope, "%s/%d", implementation->folder, (int)format));
+        scope, suite->plain[format], cf_sprintf(scope, "%s/%d", implementation->folder, (int)format));
     const cf_reply reply = cf_implementation_ask(
         scope, implementation,
         &(cf_question){.request = trial->request, .timeout = implementation->command.timeout});
@@ -286,7 +273,7 @@ static const char *probe(cf_scope *scope, const cf_suite *suite, cf_implementati
                           cf_trial_path(trial, ""), "");
 }
 
-cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite, const cf_command *command)
+cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command)
 {
     cf_implementation *const implementation = CF_NEW(scope, cf_implementation, 1);
 
@@ -317,7 +304,7 @@ bool cf_implementation_reads_any(const cf_implementation *implementation)
 {
     bool reads = false;
 
-    for (size_t format = 0; format < CF_COUNT(implementation->reads); format++)
+    CF_EACH_TESTED_FORMAT (format)
         reads |= implementation->reads[format];
     return reads;
 }
@@ -328,18 +315,10 @@ void cf_require_some_format(cf_scope *scope, const cf_implementation *implementa
 
     if (cf_implementation_reads_any(implementation))
         return;
-    for (size_t format = 0; format < CF_COUNT(implementation->why_not_read); format++)
+    CF_EACH_TESTED_FORMAT (format)
         if (implementation->why_not_read[format])
             cf_buffer_printf(&reasons, " [%s: %s]", cf_format_names[format],
                              implementation->why_not_read[format]);
     cf_fail(CF_IO, "%s reads no format that was tried:%s", implementation->command.argv[0],
             cf_buffer_text(&reasons));
-}
-
-cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command)
-{
-    cf_implementation *const implementation = cf_implementation_meet(scope, suite, command);
-
-    cf_require_some_format(scope, implementation);
-    return implementation;
 }

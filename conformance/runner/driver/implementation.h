@@ -1,4 +1,4 @@
-/* Talks to an implementation, in file mode or adapter mode, and outlives whatever it does. */
+/* Drives an implementation, in file mode or adapter mode, and outlives whatever it does. */
 #ifndef CF_CONFORMANCE_RUNNER_DRIVER_IMPLEMENTATION_H
 #define CF_CONFORMANCE_RUNNER_DRIVER_IMPLEMENTATION_H
 
@@ -31,17 +31,12 @@ typedef struct {
 
 extern const char *const cf_arithmetic_names[CF_ARITHMETIC_INT8 + 1];
 
-/* The file that shows whether a format is read at all. */
-const cf_case *cf_plain_case(const cf_suite *suite, cf_format format);
-
 /* Greets an adapter, or tries a command on the plain file of each format. The scope's end leaves nothing
  * behind: see cf_supervise. */
-cf_implementation *cf_implementation_meet(cf_scope *scope, const cf_suite *suite, const cf_command *command);
+cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command);
 bool cf_implementation_reads_any(const cf_implementation *implementation);
 /* Fails, with the program's own output, if it reads no format. */
 void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation);
-/* Meets it, and requires some format. */
-cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command);
 bool cf_implementation_has(const cf_implementation *implementation, const cf_operation *op);
 /* Whether an adapter lists the request's operation and its format. */
 bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request);
@@ -58,8 +53,7 @@ typedef struct {
  * time-out. Fails only after Ctrl-C, or if the program can no longer be started. */
 cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question);
 
-/* The right to run one process, for questions that must reach the same one. An adapter stays with its worker.
- */
+/* Runs one process at a time, and keeps its adapter: for questions that must reach the same process. */
 typedef struct cf_worker cf_worker;
 
 /* Waits for a free one, and holds it until the scope ends. */

@@ -158,7 +158,7 @@ cf_reply cf_process_failure(cf_scope *scope, const cf_process *process, double t
 
 void cf_process_annotate(cf_scope *scope, cf_process *process, cf_reply *reply)
 {
-    cf_transcript *const transcripts[] = {&process->chatter, &process->errors};
+    cf_transcript *const transcripts[] = {&process->transcript, &process->errors};
     const char *printed = "";
 
     drain_errors(process);

@@ -12,8 +12,8 @@ typedef struct {
     int status;   /* then, as waitpid gives it */
     int pipes[3]; /* our ends, by the program's descriptor; -1 once closed */
     cf_span unsent;
-    cf_transcript errors;  /* its stderr */
-    cf_transcript chatter; /* whatever the caller puts here of its stdout */
+    cf_transcript errors;     /* its stderr */
+    cf_transcript transcript; /* whatever the caller puts here of its stdout */
     size_t reads_after_end;
     uint8_t chunk[65536];
 } cf_process;

@@ -34,9 +34,6 @@ typedef struct {
 void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
 /* Valid files that are then listed or decoded, as the kind's operation says. The rows need no clause. */
 void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
-/* Each base file of the format, as the case FORMAT/NAME. */
-void cf_recipes_add_bases(cf_suite *suite, cf_format format);
-
 /* Adds one case, whose recipe has no choices. */
 void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe);
 

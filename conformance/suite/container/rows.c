@@ -36,19 +36,6 @@ void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe)
     cf_suite_add(suite, &test);
 }
 
-void cf_recipes_add_bases(cf_suite *suite, cf_format format)
-{
-    for (const cf_base *base = cf_suite_format_of(format)->bases; base->name; base++)
-        cf_recipe_add_case(
-            suite,
-            (cf_case){.id = cf_sprintf(suite->scope, "%s/%s", cf_format_names[format], base->name),
-                      .description = base->description,
-                      .format = format,
-                      .op = &cf_operation_open,
-                      CF_CLAUSES(base->clause)},
-            base->recipe);
-}
-
 /* "2^31" gives "2p31", and "a,b" gives "a-b". */
 static choice read_choice(cf_scope *scope, const char *text)
 {

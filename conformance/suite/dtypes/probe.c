@@ -62,7 +62,7 @@ void cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count)
     cf_draft_finish(draft);
 }
 
-static const char *lower_name(cf_scope *scope, const cf_dtype *dtype)
+const char *cf_dtype_lower_name(cf_scope *scope, const cf_dtype *dtype)
 {
     char *const name = cf_sprintf(scope, "%s", dtype->name);
 
@@ -74,7 +74,7 @@ static const char *lower_name(cf_scope *scope, const cf_dtype *dtype)
 const char *cf_dtype_case_id(cf_suite *suite, const char *topic, const cf_dtype *dtype, const char *variant)
 {
     return cf_sprintf(suite->scope, "%s/%s/%s/%s", cf_format_names[cf_dtype_format(dtype)], topic,
-                      lower_name(suite->scope, dtype), variant);
+                      cf_dtype_lower_name(suite->scope, dtype), variant);
 }
 
 const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype)
@@ -83,7 +83,8 @@ const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype)
 
     return cf_suite_profile(
         suite,
-        cf_sprintf(scope, "%s.dtype.%s", cf_format_names[cf_dtype_format(dtype)], lower_name(scope, dtype)),
+        cf_sprintf(scope, "%s.dtype.%s", cf_format_names[cf_dtype_format(dtype)],
+                   cf_dtype_lower_name(scope, dtype)),
         cf_sprintf(scope, "Lists and decodes %s tensors%s.", dtype->name,
                    cf_dtype_is_in_spec(dtype) ? "" : ", which the spec does not ask for"));
 }

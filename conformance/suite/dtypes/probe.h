@@ -35,6 +35,7 @@ cf_tensor cf_probe_tensor(cf_scope *scope, const cf_probe *probe, const char *na
  * See cf_draft_finish for the expected answer. */
 void cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count);
 
+const char *cf_dtype_lower_name(cf_scope *scope, const cf_dtype *dtype);
 /* "FORMAT/TOPIC/DTYPE/VARIANT", and the dtype's own profile. */
 const char *cf_dtype_case_id(cf_suite *suite, const char *topic, const cf_dtype *dtype, const char *variant);
 const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype);

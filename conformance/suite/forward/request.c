@@ -1,5 +1,6 @@
 #include "conformance/suite/forward/request.h"
 
+#include "conformance/formats/format.h"
 #include "conformance/suite/operation.h"
 #include "kernels/math.h"
 #include "reference/model/routing.h"
@@ -88,7 +89,7 @@ cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, cons
 
     *r = (cf_model_request){
         .scope = scope, .math = cf_exact_math(), .file = cf_request_set(scope, ops, request, CF_DEPTH_OPEN)};
-    if (r->file->p64)
+    if (cf_suite_format_of(r->file->format)->params)
         read_params(r, cf_json_get(request, "params"));
     r->model = load_backbone(r);
     read_tokens(r, cf_json_get(request, "tokens"));

@@ -4,7 +4,7 @@
 #define CF_CONFORMANCE_SUITE_WRITERS_FIXTURE_H
 
 #include "base/json.h"
-#include "base/output.h"
+#include "conformance/suite/trial.h"
 #include "reference/container.h"
 #include "reference/ops.h"
 
@@ -37,12 +37,13 @@ typedef struct {
     bool has_experts;
     const cf_dtype *dtype; /* of the matrices, but for the router; or NULL */
     cf_tuning tuning;
-    bool has_masks;       /* CF_FIXTURE_TASK, and another */
-    bool holds_skill;     /* the tuned tensors are CF_FIXTURE_SKILL's, beside the base's */
-    bool is_pruned;       /* to the neurons or experts that CF_FIXTURE_TASK keeps */
-    bool is_reversed;     /* in the order of its tensors */
-    uint64_t dead_bytes;  /* before its last tensor */
-    const char *base_key; /* makes it a skill file, of the tuned tensors alone */
+    bool has_masks;          /* CF_FIXTURE_TASK, and another */
+    bool holds_skill;        /* the tuned tensors are CF_FIXTURE_SKILL's, beside the base's */
+    bool is_pruned;          /* to the neurons or experts that CF_FIXTURE_TASK keeps */
+    bool is_reversed;        /* in the order of its tensors */
+    uint64_t dead_bytes;     /* before its last tensor */
+    uint32_t gguf_alignment; /* 0 for the default */
+    const char *base_key;    /* makes it a skill file, of the tuned tensors alone */
 } cf_fixture;
 
 /* Under transformers' names. Vectors are f16, and the rest f32 unless the fixture has a dtype. */
@@ -63,7 +64,10 @@ cf_span cf_fixture_counts(void);
 /* As other tools store it, with matrices of a P64 dtype. */
 cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture,
                                const cf_dtype *dtype);
-cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype,
-                        uint32_t alignment);
+cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype);
+
+/* Puts it in the trial as source.gguf, or as the folder source/, and gives that path. */
+const char *cf_fixture_put_source(cf_trial *trial, const cf_fixture *fixture, cf_format format,
+                                  const cf_dtype *dtype);
 
 #endif

@@ -101,8 +101,7 @@ static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fi
         gguf_add_text(scope, file, "tokenizer.chat_template", fixture->chat_template);
 }
 
-cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype,
-                        uint32_t alignment)
+cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype)
 {
     const cJSON *const config = cf_fixture_config(scope, fixture);
     gguf_file file = {.version = 3, .tensors = cf_fixture_tensors(scope, ops, fixture)};
@@ -119,5 +118,21 @@ cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fi
         tensor->name = cf_gguf_name(scope, tensor->name, CF_TWO_NORMS);
         cf_reverse_dims(tensor);
     }
-    return gguf_write(scope, &file, alignment);
+    return gguf_write(scope, &file,
+                      fixture->gguf_alignment ? fixture->gguf_alignment : GGUF_DEFAULT_ALIGNMENT);
+}
+
+const char *cf_fixture_put_source(cf_trial *trial, const cf_fixture *fixture, cf_format format,
+                                  const cf_dtype *dtype)
+{
+    cf_scope *const scope = trial->scope;
+
+    if (format == CF_GGUF)
+        return cf_trial_put_file(trial, "source.gguf", cf_fixture_gguf(scope, trial->ops, fixture, dtype));
+    cf_trial_put_file(trial, "source/model.safetensors",
+                      cf_fixture_safetensors(scope, trial->ops, fixture, dtype));
+    cf_trial_put_file(trial, "source/config.json",
+                      cf_span_of(cf_json_print(scope, cf_fixture_config(scope, fixture))));
+    cf_trial_put_file(trial, "source/tokenizer.json", fixture->tokenizer);
+    return cf_trial_path(trial, "source");
 }

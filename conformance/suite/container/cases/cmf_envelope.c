@@ -165,7 +165,6 @@ void cf_family_cmf_envelope(cf_suite *suite)
 {
     const cf_recipe_kind container = {.format = CF_CMF};
 
-    cf_recipes_add_bases(suite, CF_CMF);
     cf_recipes_add(suite, container, identity, CF_COUNT(identity));
     cf_recipes_add(suite, container, features, CF_COUNT(features));
     cf_recipes_add(suite, container, bounds, CF_COUNT(bounds));

@@ -169,7 +169,6 @@ void cf_family_p64_layout(cf_suite *suite)
 {
     const cf_recipe_kind container = {.format = CF_P64};
 
-    cf_recipes_add_bases(suite, CF_P64);
     cf_recipes_add(suite, container, header, CF_COUNT(header));
     cf_recipes_add(suite, container, whole_file, CF_COUNT(whole_file));
     cf_recipes_add(suite, container, hyperparameters, CF_COUNT(hyperparameters));

@@ -1,12 +1,13 @@
 /* Counts, offsets and lengths past what narrow integers, fixed buffers and chunks hold. One is large at a
  * time, and what lies past the bound is then listed, decoded or damaged. */
+#include "base/text.h"
 #include "conformance/suite/container/recipe.h"
 #include "conformance/suite/profiles.h"
 
 #define PROBE "add probe f32 3,37"
 #define AFTER_COPIES(name, count) "add " name " f16 4; copies " count "; " PROBE
 
-/* Rows named `used` are both listed and decoded. These first two tables serve both formats. */
+/* Rows named `used` are both listed and decoded. These first two tables serve every format. */
 static const cf_recipe any_used[] = {
     {.name = "tensors", .recipe = "tight; " AFTER_COPIES("extra", "<300|1100>")},
     {.name = "names-past-64k", .recipe = "tight; " AFTER_COPIES("(n*250)", "270")},
@@ -76,43 +77,37 @@ static const cf_recipe shard_sets[] = {
     {CMF_SHARD_MISSING, "none-of-259", ACCEPT, "plain; add extra f16 4; copies 400; shards 259"},
 };
 
-typedef struct {
-    cf_format format;
-    const cf_operation *op;
-    const cf_recipe *rows;
-    size_t count;
-} table;
+static void add(cf_suite *suite, cf_format format, const cf_operation *op, const cf_recipe *rows,
+                size_t count)
+{
+    const cf_recipe_kind kind = {format, op, cf_sizes_profile(suite, format, CF_SIZES_OF_FILES),
+                                 cf_sprintf(suite->scope, "%s/plain", cf_format_names[format])};
 
-#define LISTED(format, rows)                                                                                 \
-    {                                                                                                        \
-        format, &cf_operation_list, rows, CF_COUNT(rows)                                                     \
-    }
-#define DECODED(format, rows)                                                                                \
-    {                                                                                                        \
-        format, &cf_operation_dequantize, rows, CF_COUNT(rows)                                               \
-    }
+    (op ? cf_recipes_add_uses : cf_recipes_add)(suite, kind, rows, count);
+}
+
+#define ADD(format, op, rows) add(suite, format, op, rows, CF_COUNT(rows))
 
 void cf_family_sizes(cf_suite *suite)
 {
-    static const table uses[] = {
-        LISTED(CF_CMF, any_used),     LISTED(CF_CMF, any_listed),   LISTED(CF_CMF, cmf_used),
-        LISTED(CF_CMF, cmf_listed),   DECODED(CF_CMF, any_used),    DECODED(CF_CMF, cmf_used),
-        DECODED(CF_CMF, cmf_decoded), LISTED(CF_P64, any_used),     LISTED(CF_P64, any_listed),
-        LISTED(CF_P64, p64_used),     LISTED(CF_P64, p64_listed),   DECODED(CF_P64, any_used),
-        DECODED(CF_P64, p64_used),    DECODED(CF_P64, p64_decoded),
-    };
-    static const char *const plain[] = {[CF_P64] = "p64/plain", [CF_CMF] = "cmf/plain"};
-    const cf_profile *const profiles[] = {[CF_P64] = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_FILES),
-                                          [CF_CMF] = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_FILES)};
-
-    for (const table *t = uses; t < uses + CF_COUNT(uses); t++)
-        cf_recipes_add_uses(suite, (cf_recipe_kind){t->format, t->op, profiles[t->format], plain[t->format]},
-                            t->rows, t->count);
-    cf_recipes_add(suite, (cf_recipe_kind){CF_P64, NULL, profiles[CF_P64], plain[CF_P64]}, p64_checked,
-                   CF_COUNT(p64_checked));
-    cf_recipes_add(suite, (cf_recipe_kind){CF_CMF, NULL, profiles[CF_CMF], plain[CF_CMF]}, cmf_checked,
-                   CF_COUNT(cmf_checked));
+    CF_EACH_TESTED_FORMAT (format) {
+        ADD(format, &cf_operation_list, any_used);
+        ADD(format, &cf_operation_list, any_listed);
+        ADD(format, &cf_operation_dequantize, any_used);
+    }
+    ADD(CF_P64, &cf_operation_list, p64_used);
+    ADD(CF_P64, &cf_operation_list, p64_listed);
+    ADD(CF_P64, &cf_operation_dequantize, p64_used);
+    ADD(CF_P64, &cf_operation_dequantize, p64_decoded);
+    ADD(CF_P64, NULL, p64_checked);
+    ADD(CF_CMF, &cf_operation_list, cmf_used);
+    ADD(CF_CMF, &cf_operation_list, cmf_listed);
+    ADD(CF_CMF, &cf_operation_dequantize, cmf_used);
+    ADD(CF_CMF, &cf_operation_dequantize, cmf_decoded);
+    ADD(CF_CMF, NULL, cmf_checked);
     cf_recipes_add(suite,
-                   (cf_recipe_kind){CF_CMF, &cf_operation_open_set, profiles[CF_CMF], "cmf/shard-set/whole"},
+                   (cf_recipe_kind){CF_CMF, &cf_operation_open_set,
+                                    cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_FILES),
+                                    "cmf/shard-set/whole"},
                    shard_sets, CF_COUNT(shard_sets));
 }

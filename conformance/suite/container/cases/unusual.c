@@ -1,6 +1,6 @@
 /* Legal files that writers seldom make, each listed and decoded. A reader that misplaces a name or a payload
  * may well open one. The picked tensor is f32, which every reader that decodes has. */
-#include "conformance/suite/container/recipe.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/probe.h"
 #include "conformance/suite/profiles.h"
 
@@ -9,7 +9,7 @@
 #define BETWEEN(before, name, after)                                                                         \
     "tight; add " before " f32 3,37; add " name " f32 3,37; add " after " f32 3,37; pick previous"
 
-/* For both formats. */
+/* For every format. */
 static const cf_recipe look_alikes[] = {
     {.name = "name-is-a-prefix", .recipe = BETWEEN("probe.w.a", "probe.w", "probe.wb")},
     {.name = "name-has-prefixes", .recipe = BETWEEN("probe", "probe.weight", "probe.w")},
@@ -69,9 +69,9 @@ static const cf_recipe p64_files[] = {
      .recipe = "small; pick blk.1.ffn_norm.weight; rename model.layers.1.post_attention_layernorm.weight"},
 };
 
-static void add(cf_suite *suite, const cf_dtype *f32, const cf_recipe *rows, size_t count)
+static void add(cf_suite *suite, cf_format format, const cf_recipe *rows, size_t count)
 {
-    const cf_format format = cf_dtype_format(f32);
+    const cf_dtype *const f32 = cf_format_dtype(format, "f32");
 
     cf_recipes_add_uses(suite,
                         (cf_recipe_kind){format, &cf_operation_list, cf_list_profile(suite, format), NULL},
@@ -83,8 +83,8 @@ static void add(cf_suite *suite, const cf_dtype *f32, const cf_recipe *rows, siz
 
 void cf_family_unusual(cf_suite *suite)
 {
-    add(suite, &cmf_f32, look_alikes, CF_COUNT(look_alikes));
-    add(suite, &cmf_f32, cmf_files, CF_COUNT(cmf_files));
-    add(suite, &p64_f32, look_alikes, CF_COUNT(look_alikes));
-    add(suite, &p64_f32, p64_files, CF_COUNT(p64_files));
+    CF_EACH_TESTED_FORMAT (format)
+        add(suite, format, look_alikes, CF_COUNT(look_alikes));
+    add(suite, CF_CMF, cmf_files, CF_COUNT(cmf_files));
+    add(suite, CF_P64, p64_files, CF_COUNT(p64_files));
 }

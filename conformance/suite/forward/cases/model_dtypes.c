@@ -4,8 +4,7 @@
 
 #include "base/text.h"
 #include "base/wording.h"
-
-#include <ctype.h>
+#include "conformance/suite/dtypes/probe.h"
 
 #define AS_LAYERS .twin = "layers"
 #define CODES TINY_RANDOM_CODES
@@ -70,9 +69,9 @@ typedef struct {
     cf_format format;
     const cf_dtype *dtype, *partner;
     const char *name; /* in lower case */
-} subject;
+} dtype_cases;
 
-static const char *filled(const subject *s, const char *text)
+static const char *filled(const dtype_cases *s, const char *text)
 {
     cf_scope *const scope = s->suite->scope;
 
@@ -89,7 +88,7 @@ static const char *usual_sizes(const cf_dtype *dtype)
                  "dim':16";
 }
 
-static void add(const subject *s, const tiny_case *rows, size_t count)
+static void add(const dtype_cases *s, const tiny_case *rows, size_t count)
 {
     cf_scope *const scope = s->suite->scope;
     const tiny_profile profile = {
@@ -109,11 +108,8 @@ static void add(const subject *s, const tiny_case *rows, size_t count)
 
 static void add_dtype(cf_suite *suite, cf_format format, const cf_dtype *dtype, const cf_dtype *partner)
 {
-    char *const name = cf_sprintf(suite->scope, "%s", dtype->name);
-    const subject s = {suite, format, dtype, partner, name};
+    const dtype_cases s = {suite, format, dtype, partner, cf_dtype_lower_name(suite->scope, dtype)};
 
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower(*letter);
     add(&s, both_formats, CF_COUNT(both_formats));
     add(&s, &small_scales[dtype->block_elements > CF_GROUP], 1);
     if (!dtype->is_quantised)

@@ -46,7 +46,7 @@ static void fill(cJSON *request, const tiny_model *m, const tiny_earlier *shape)
     else if (shape->op != &cf_operation_open && shape->op != &cf_operation_open_set)
         cf_json_put_literal(m->scope, request, usual_tokens);
     if (shape->op == &cf_operation_forward || shape->op == &cf_operation_generate)
-        cf_json_put_literal(m->scope, request, cf_suite_format_of(m->format)->tiny_params);
+        cf_json_put_literal(m->scope, request, cf_suite_format_of(m->format)->params);
     if (shape->op == &cf_operation_generate && m->row->is_stress)
         cf_json_put_uint(request, "max_tokens", USUAL_CONTINUATION);
     cf_json_put_literal(m->scope, request, shape->request);

@@ -132,31 +132,15 @@ static void spoil_cmf(cf_trial *trial, cf_container *file, mistake kind)
 static void (*const spoilers[])(cf_trial *, cf_container *,
                                 mistake) = {[CF_P64] = spoil_p64, [CF_CMF] = spoil_cmf};
 
-static const char *put_source(cf_trial *trial, const cf_fixture *fixture, bool is_gguf)
-{
-    cf_scope *const scope = trial->scope;
-
-    if (is_gguf)
-        return cf_trial_put_file(
-            trial, "source.gguf",
-            cf_fixture_gguf(scope, trial->ops, fixture, &p64_f16, GGUF_DEFAULT_ALIGNMENT));
-    cf_trial_put_file(trial, "source/config.json",
-                      cf_span_of(cf_json_print(scope, cf_fixture_config(scope, fixture))));
-    cf_trial_put_file(trial, "source/tokenizer.json", fixture->tokenizer);
-    cf_trial_put_file(trial, "source/model.safetensors",
-                      cf_fixture_safetensors(scope, trial->ops, fixture, &p64_f16));
-    return cf_trial_path(trial, "source");
-}
-
 static void build(cf_trial *trial)
 {
     const parity_case *const data = trial->test->data;
     const char *const name = cf_model_file_name(trial->scope, trial->test->format);
+    const cf_fixture fixture = {.tokenizer = cf_golden_tokenizer(trial->scope, data->tokenizers, "llama3"),
+                                .pre_tokenizer = "llama-bpe"};
+    const bool is_from_gguf = trial->test->format == CF_P64 && !data->row->is_raw;
     const char *const source =
-        put_source(trial,
-                   &(cf_fixture){.tokenizer = cf_golden_tokenizer(trial->scope, data->tokenizers, "llama3"),
-                                 .pre_tokenizer = "llama-bpe"},
-                   trial->test->format == CF_P64 && !data->row->is_raw);
+        cf_fixture_put_source(trial, &fixture, is_from_gguf ? CF_GGUF : CF_SAFETENSORS, &p64_f16);
 
     trial->file = cf_trial_path(trial, name);
     cf_json_put_text(trial->request, "source", source);

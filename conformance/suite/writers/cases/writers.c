@@ -23,7 +23,7 @@ typedef struct {
 
     cf_format format, source; /* of a conversion */
     const cf_dtype *stored, *wanted;
-    uint32_t alignment;
+
 } row;
 
 typedef struct {
@@ -144,11 +144,6 @@ static void build_sign(cf_trial *trial)
     put_argument(trial, "key", "signing.key", cf_span_of(cf_hex(trial->scope, (cf_span){seed, sizeof seed})));
 }
 
-static void put_json(cf_trial *trial, const char *name, const cJSON *tree)
-{
-    cf_trial_put_file(trial, name, cf_span_of(cf_json_print(trial->scope, tree)));
-}
-
 static void build_convert(cf_trial *trial)
 {
     const row *const r = row_of(trial);
@@ -159,21 +154,14 @@ static void build_convert(cf_trial *trial)
     cf_json_put_text(trial->request, "source_format", cf_format_names[r->source]);
     if (r->wanted)
         cf_json_put_text(trial->request, "dtype", r->wanted->name);
-    if (r->source == CF_GGUF) {
-        cf_trial_put_file(trial, "source.gguf",
-                          cf_fixture_gguf(trial->scope, trial->ops, &fixture, r->stored,
 
-                                          r->alignment ? r->alignment : GGUF_DEFAULT_ALIGNMENT));
+    const char *const source = cf_fixture_put_source(trial, &fixture, r->source, r->stored);
+    if (r->source != CF_SAFETENSORS)
         return;
-    }
-    cf_trial_put_file(trial, "source/model.safetensors",
-                      cf_fixture_safetensors(trial->scope, trial->ops, &fixture, r->stored));
-    cf_json_put_text(trial->request, "folder", cf_trial_path(trial, "source"));
+    cf_json_put_text(trial->request, "folder", source);
     cf_json_put_text(chat, "chat_template", fixture.chat_template);
     cf_json_put_text(chat, "eos_token", "<|im_end|>");
-    put_json(trial, "source/config.json", cf_fixture_config(trial->scope, &fixture));
-    put_json(trial, "source/tokenizer_config.json", chat);
-    cf_trial_put_file(trial, "source/tokenizer.json", fixture.tokenizer);
+    cf_trial_put_file(trial, "source/tokenizer_config.json", cf_span_of(cf_json_print(trial->scope, chat)));
 }
 
 static void add_row(cf_suite *suite, const cJSON *tokenizers, cf_case test, const row *r)
@@ -244,7 +232,7 @@ static const row conversions[] = {
     {"gguf-biases", "a Qwen2 GGUF in Q8_0, whose rows are not", {.is_qwen = true}, .format = CF_CMF, CF_GGUF, &p64_q8_0, &cmf_f16},
     {"gguf", "a Llama GGUF in Q8_0", .format = CF_P64, CF_GGUF, &p64_q8_0},
     {"gguf-unknown-roles", "a GGUF with biases, which have no role", {.is_qwen = true}, .format = CF_P64, CF_GGUF, &p64_q4_0},
-    {"gguf-alignment", "a GGUF whose general.alignment is 1024", .format = CF_P64, CF_GGUF, &p64_f16, .alignment = 1024},
+    {"gguf-alignment", "a GGUF whose general.alignment is 1024", {.gguf_alignment = 1024}, .format = CF_P64, CF_GGUF, &p64_f16},
     {"dtype-q4_0", "the FFN becomes Q4_0", .format = CF_P64, CF_GGUF, &p64_f16, &p64_q4_0},
     {"dtype-ternary", "the FFN becomes ternary", .format = CF_P64, CF_GGUF, &p64_f16, &p64_ternary},
     {"safetensors", "a Llama in bf16", .format = CF_P64, CF_SAFETENSORS, &p64_bf16},

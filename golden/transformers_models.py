@@ -168,12 +168,16 @@ def unrolled(model: Model, mask: dict[str, Array] | None) -> Model:
     )
 
 
-def fit_mlp(twin: Any, tensors: Tensors, index: int, routable: Array) -> None:
+def fit_mlp(network: Any, tensors: Tensors, index: int, routable: Array) -> None:
     """Gives a layer just the neurons or the experts that are there, under transformers' names."""
-    layer, config, prefix = twin.model.layers[index], copy.deepcopy(twin.config), f"model.layers.{index}.mlp."
+    layer, config, prefix = (
+        network.model.layers[index],
+        copy.deepcopy(network.config),
+        f"model.layers.{index}.mlp.",
+    )
     if prefix + "gate.weight" not in tensors:
         config.intermediate_size = len(tensors[prefix + "up_proj.weight"])
-        if config.intermediate_size != twin.config.intermediate_size:
+        if config.intermediate_size != network.config.intermediate_size:
             layer.mlp = type(layer.mlp)(config)
         return
     present = range(len(tensors[prefix + "gate.weight"]))
@@ -201,13 +205,13 @@ def build(model: Model, config: Json, routable: Array = None) -> Any:
     settings = transformers.AutoConfig.for_model(
         **copy.deepcopy(config), pad_token_id=None, bos_token_id=None, eos_token_id=None
     )
-    twin = transformers.AutoModelForCausalLM.from_config(
+    network = transformers.AutoModelForCausalLM.from_config(
         settings, attn_implementation="eager", experts_implementation="eager"
     )
     family, tensors = config["model_type"], dict(model.tensors)
     tensors.setdefault("lm_head.weight", tensors["model.embed_tokens.weight"])
     for index in range(settings.num_hidden_layers):
-        fit_mlp(twin, tensors, index, routable)
+        fit_mlp(network, tensors, index, routable)
         if config.get("attention_bias"):
             tensors[f"model.layers.{index}.self_attn.o_proj.bias"] = np.zeros(settings.hidden_size)
     for name in tensors:
@@ -216,31 +220,31 @@ def build(model: Model, config: Json, routable: Array = None) -> Any:
     state = {
         renamed(name, family): torch.tensor(weight) for name, weight in tensors.items() if ".mtp." not in name
     }
-    twin.double().load_state_dict(state, strict=True)
-    return twin.eval()
+    network.double().load_state_dict(state, strict=True)
+    return network.eval()
 
 
-def layer_output(twin: Any, tokens: list[int], index: int) -> Any:
+def layer_output(network: Any, tokens: list[int], index: int) -> Any:
     outputs = []
-    with twin.model.layers[index].register_forward_hook(
+    with network.model.layers[index].register_forward_hook(
         lambda _module, _inputs, output: outputs.append(output)
     ):
-        twin(torch.tensor([tokens]))
+        network(torch.tensor([tokens]))
     return outputs[0][0]
 
 
-def draft_logits(model: Model, twin: Any, tokens: list[int]) -> Any:
+def draft_logits(model: Model, network: Any, tokens: list[int]) -> Any:
     """transformers has no MTP pass. This makes one of its parts: two norms, and a model of one layer."""
     head = {name.replace(".mtp.", "."): weight for name, weight in model.tensors.items() if ".mtp." in name}
     shared = {name: model.tensors[name] for name in ("model.embed_tokens.weight", "lm_head.weight")}
 
     def normed(name: str, x: Any) -> Any:
-        norm = copy.deepcopy(twin.model.norm)
+        norm = copy.deepcopy(network.model.norm)
         norm.weight.copy_(torch.tensor(head.pop(name) + (model.arch["norm_style"] == "gemma")))
         return norm(x)
 
-    embedded = normed("model.enorm.weight", twin.model.embed_tokens(torch.tensor(tokens[1:])))
-    hidden = normed("model.hnorm.weight", layer_output(twin, tokens, -1)[:-1])
+    embedded = normed("model.enorm.weight", network.model.embed_tokens(torch.tensor(tokens[1:])))
+    hidden = normed("model.hnorm.weight", layer_output(network, tokens, -1)[:-1])
     joined = torch.cat([embedded, hidden], dim=1) @ torch.tensor(head.pop("model.eh_proj.weight")).T
     block = Model(model.arch | {"num_layers": 1, "layer_types": ["FullAttention"]}, head | shared)
     return build(block, config_of(block))(inputs_embeds=joined[None]).logits[0]
