@@ -43,7 +43,8 @@ static void print_finding(cf_scope *scope, const cJSON *finding)
 
 int cli_print_fuzz_report(cf_scope *scope, const cli_args *args, const cJSON *report)
 {
-    const cJSON *const findings = cf_json_get(report, "findings"), *finding;
+    const cJSON *const findings = cf_json_get(report, "findings");
+    const cJSON *finding;
     const int count = cJSON_GetArraySize(findings);
     const uint64_t files = cf_json_uint(report, "files", 0);
 

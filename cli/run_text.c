@@ -249,7 +249,8 @@ static void print_verdict(cf_scope *scope, const cf_run *run)
     static const char *const words[] = {"PASSED", "FAILED", "NO VERDICT"};
     const cf_conclusion verdict = cf_run_verdict(run);
     const cf_tally tally = cf_tally_of(run, NULL);
-    size_t count, refused = 0;
+    size_t count;
+    size_t refused = 0;
     const char **const remarks = cf_run_remarks(scope, run, &count);
 
     for (size_t i = 0; i < count; i++)

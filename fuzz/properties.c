@@ -133,7 +133,8 @@ cf_span fuzz_excerpt(cf_scope *scope, const fuzz_sample *sample)
     if (!sample->container || !sample->container->is_accepted)
         return (cf_span){0};
 
-    const size_t all = sample->container->tensors.count, count = cf_min(all, 2);
+    const size_t all = sample->container->tensors.count;
+    const size_t count = cf_min(all, 2);
     const cf_remake excerpt =
         cf_remake_of(scope, sample->container, cf_fnv1a(sample->bytes) % (all - count + 1), count);
     return cf_remake_bytes(scope, &ops, &excerpt);

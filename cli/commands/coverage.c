@@ -17,7 +17,8 @@ static int padding_for(const char *text, int columns)
 
 static void print_row(cf_scope *scope, const cJSON *row, bool is_measured)
 {
-    const char *const section = cf_json_text(row, "section"), *const gap = cf_json_text(row, "gap");
+    const char *const section = cf_json_text(row, "section");
+    const char *const gap = cf_json_text(row, "gap");
     const char *const untestable = cf_json_text(row, "untestable");
     const cJSON *const site = cJSON_GetArrayItem(cf_json_get(row, "enforced_at"), 0);
     const int sites = cf_coverage_count(row, "enforced_at");
@@ -39,8 +40,8 @@ static void print_row(cf_scope *scope, const cJSON *row, bool is_measured)
 
 static void print_totals(const cJSON *totals)
 {
-    const uint64_t mutants = cf_json_uint(totals, "mutants", 0),
-                   survived = cf_json_uint(totals, "survived", 0);
+    const uint64_t mutants = cf_json_uint(totals, "mutants", 0);
+    const uint64_t survived = cf_json_uint(totals, "survived", 0);
     const uint64_t equivalent = cf_json_uint(totals, "equivalent", 0);
 
     printf("%" PRIu64 " clauses: %" PRIu64 " with cases, %" PRIu64 " with golden reports, %" PRIu64
@@ -55,7 +56,8 @@ static void print_totals(const cJSON *totals)
 
 static void print_table(cf_scope *scope, const cJSON *document, bool is_measured, bool only_gaps)
 {
-    const cJSON *const rows = cf_json_get(document, "clauses"), *row;
+    const cJSON *const rows = cf_json_get(document, "clauses");
+    const cJSON *row;
 
     if (!only_gaps || cf_json_uint(cf_json_get(document, "totals"), "gaps", 0) > 0)
         printf("%s%-34s %-22s level  binds   accept reject unscored  golden%s enforced at%s\n",

@@ -29,7 +29,8 @@ static void put_cases(const sources *s, cf_clause_id clause, cJSON *row)
     static const char *const keys[] = {
         [CF_EXPECT_ACCEPT] = "accepting", [CF_EXPECT_REJECT] = "rejecting", [CF_EXPECT_EITHER] = "unscored"};
     const bool *const is_its = cf_clause_cases(s->scope, s->suite, clause);
-    cJSON *const all = cf_json_put_array(row, "cases"), *by_expectation[CF_COUNT(keys)];
+    cJSON *const all = cf_json_put_array(row, "cases");
+    cJSON *by_expectation[CF_COUNT(keys)];
 
     for (size_t i = 0; i < CF_COUNT(keys); i++)
         by_expectation[i] = cf_json_put_array(row, keys[i]);
@@ -72,7 +73,8 @@ static void put_sites(const sources *s, cf_clause_id clause, cJSON *row)
 
 static size_t count_mutants(const cJSON *row, const char *fate)
 {
-    const cJSON *const mutants = cf_json_get(row, "mutants"), *mutant;
+    const cJSON *const mutants = cf_json_get(row, "mutants");
+    const cJSON *mutant;
     size_t count = 0;
 
     cJSON_ArrayForEach (mutant, mutants)
@@ -100,8 +102,8 @@ static bool was_fuzzed(const sources *s, const char *id)
 
 static const char *gap_of(cf_clause_id clause, const cJSON *row)
 {
-    const bool is_must = cf_clauses[clause].level == CF_MUST,
-               is_raised = cf_clauses[clause].severity != CF_SILENT;
+    const bool is_must = cf_clauses[clause].level == CF_MUST;
+    const bool is_raised = cf_clauses[clause].severity != CF_SILENT;
 
     if (cf_why_untestable[clause])
         return NULL;
@@ -185,7 +187,8 @@ size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_cov
 
 const char *cf_coverage_mutants_text(cf_scope *scope, const cJSON *row)
 {
-    const size_t killed = count_mutants(row, "killed"), all = killed + count_mutants(row, "survived");
+    const size_t killed = count_mutants(row, "killed");
+    const size_t all = killed + count_mutants(row, "survived");
     return all > 0 ? cf_sprintf(scope, "%zu/%zu", killed, all) : "-";
 }
 

@@ -31,8 +31,8 @@ static void put_card(cf_buffer *out, const char *title, uint64_t good, uint64_t 
 
 static void put_cards(cf_buffer *out, const cJSON *totals)
 {
-    const uint64_t clauses = cf_json_uint(totals, "clauses", 0),
-                   equivalent = cf_json_uint(totals, "equivalent", 0);
+    const uint64_t clauses = cf_json_uint(totals, "clauses", 0);
+    const uint64_t equivalent = cf_json_uint(totals, "equivalent", 0);
     const uint64_t mutants = cf_json_uint(totals, "mutants", 0) - equivalent;
 
     cf_buffer_printf(out, "<div class=cards>\n");
@@ -50,7 +50,8 @@ static void put_cards(cf_buffer *out, const cJSON *totals)
 
 static void put_list(cf_buffer *out, const cJSON *row, const char *key)
 {
-    const cJSON *const list = cf_json_get(row, key), *item;
+    const cJSON *const list = cf_json_get(row, key);
+    const cJSON *item;
 
     if (cf_coverage_count(row, key) == 0) {
         cf_buffer_printf(out, "<td class=faint>0");
@@ -64,7 +65,8 @@ static void put_list(cf_buffer *out, const cJSON *row, const char *key)
 
 static void put_mutants(cf_buffer *out, const cJSON *row)
 {
-    const cJSON *const mutants = cf_json_get(row, "mutants"), *mutant;
+    const cJSON *const mutants = cf_json_get(row, "mutants");
+    const cJSON *mutant;
 
     if (cf_coverage_count(row, "mutants") == 0) {
         cf_buffer_printf(out, "<td class=faint>-");
@@ -81,7 +83,8 @@ static void put_mutants(cf_buffer *out, const cJSON *row)
 static void put_row(cf_buffer *out, const cJSON *row)
 {
     static const char *const lists[] = {"enforced_at", "accepting", "rejecting", "unscored"};
-    const char *const id = text_of(out, row, "id"), *const gap = text_of(out, row, "gap");
+    const char *const id = text_of(out, row, "id");
+    const char *const gap = text_of(out, row, "gap");
 
     cf_buffer_printf(out, "<tr id=\"%s\" data-kinds=\"%.3s %s %s\"><td><code>%s</code>", id, id,
                      text_of(out, row, "level"), *gap ? "gap" : "", id);
@@ -104,7 +107,8 @@ static void put_row(cf_buffer *out, const cJSON *row)
 
 cf_span cf_coverage_page(cf_scope *scope, const cJSON *document)
 {
-    const cJSON *const rows = cf_json_get(document, "clauses"), *row;
+    const cJSON *const rows = cf_json_get(document, "clauses");
+    const cJSON *row;
     cf_buffer out = {.scope = scope};
 
     cf_page_begin(&out, "Coverage of the P64 and CMF clauses", style);

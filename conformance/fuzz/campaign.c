@@ -275,7 +275,8 @@ static void try_one(cf_scope *scratch, void *arg, size_t position)
 static void search(cf_scope *scope, void *arg)
 {
     campaign *const c = arg;
-    const size_t jobs = c->implementation->command.jobs, size = BATCH_PER_JOB * jobs;
+    const size_t jobs = c->implementation->command.jobs;
+    const size_t size = BATCH_PER_JOB * jobs;
 
     for (uint64_t next = c->plan->shard - 1; next < c->plan->count && has_time(c);) {
         cf_scope *const round = cf_scope_new(scope);

@@ -16,7 +16,8 @@ static void merge_finding(cJSON *findings, const cJSON *finding)
 
 static const cJSON *read_report(cf_scope *scope, const char *path)
 {
-    const cJSON *const report = cf_json_read_file(scope, path), *finding;
+    const cJSON *const report = cf_json_read_file(scope, path);
+    const cJSON *finding;
     bool is_sound = cf_json_text(report, "implementation") && cJSON_IsArray(cf_json_get(report, "findings"));
 
     cJSON_ArrayForEach (finding, cf_json_get(report, "findings"))
@@ -54,9 +55,11 @@ static void require_whole(const cJSON *const *reports, char *const *paths, size_
 
 void cf_campaign_merge(cf_scope *scope, char *const *paths, size_t count, cJSON *report)
 {
-    const cJSON **const reports = CF_NEW(scope, const cJSON *, count), *finding;
+    const cJSON **const reports = CF_NEW(scope, const cJSON *, count);
+    const cJSON *finding;
     cJSON *const findings = cf_json_put_array(report, "findings");
-    double files = 0, seconds = 0;
+    double files = 0;
+    double seconds = 0;
 
     for (size_t i = 0; i < count; i++)
         reports[i] = read_report(scope, paths[i]);

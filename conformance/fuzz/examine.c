@@ -94,8 +94,8 @@ static void compare_values(cf_scope *scope, void *arg)
     const examination *const e = arg;
     const cf_tensor *const tensor = e->trial.expected;
     const size_t count = cf_tensor_elements(tensor);
-    const float *const got = cf_trial_read_floats(&e->trial, count), *const want = cf_decode_all(
-                                                                         scope, &tensor->payload);
+    const float *const got = cf_trial_read_floats(&e->trial, count);
+    const float *const want = cf_decode_all(scope, &tensor->payload);
     double largest = 0;
 
     for (size_t i = 0; i < count; i++)

@@ -35,7 +35,8 @@ static uint64_t below(cf_mutator *m, uint64_t bound)
 uint64_t cf_pick_record(cf_mutator *m, uint64_t table, uint64_t count, uint64_t record_size)
 {
     const uint64_t held = cf_range_within(m->file, table, cf_mul(count, record_size)).size / record_size;
-    const uint64_t any = below(m, held), choice = below(m, 4);
+    const uint64_t any = below(m, held);
+    const uint64_t choice = below(m, 4);
 
     return choice == 0 || held == 0 ? 0 : choice == 1 ? held - 1 : any;
 }
@@ -79,7 +80,8 @@ static uint64_t awkward_value(cf_mutator *m, uint64_t at, size_t width)
 
 cf_mutation cf_mutate_field(cf_mutator *m, uint64_t record, const char *owner, cf_field field)
 {
-    const uint64_t at = cf_add(record, field.offset), value = awkward_value(m, at, field.width);
+    const uint64_t at = cf_add(record, field.offset);
+    const uint64_t value = awkward_value(m, at, field.width);
 
     cf_poke(m->file, at, field.width, value);
     return (cf_mutation){.what = cf_sprintf(m->scope, "%s: %s, at byte %" PRIu64 ", is set to %" PRIu64,
@@ -102,8 +104,8 @@ cf_mutation cf_mutate_order(cf_mutator *m, uint64_t table, uint64_t count, uint6
     const uint64_t to = cf_pick_record(m, table, count, record_size);
 
     for (uint64_t i = 0; i < record_size; i += 8) {
-        const uint64_t source = cf_add(table, from * record_size + i),
-                       target = cf_add(table, to * record_size + i);
+        const uint64_t source = cf_add(table, from * record_size + i);
+        const uint64_t target = cf_add(table, to * record_size + i);
         const uint64_t replaced = cf_peek(m->file, target, 8);
 
         cf_poke(m->file, target, 8, cf_peek(m->file, source, 8));

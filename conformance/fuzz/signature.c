@@ -41,8 +41,10 @@ static bool is_plain(const char *word)
 
 const char *cf_message_signature(cf_scope *scope, const char *message)
 {
-    cf_buffer unquoted = {.scope = scope}, signature = {.scope = scope};
-    size_t count, kept = 0;
+    cf_buffer unquoted = {.scope = scope};
+    cf_buffer signature = {.scope = scope};
+    size_t count;
+    size_t kept = 0;
 
     for (const char *at = telling_line(scope, message); *at; at++) {
         const char *const close = strchr("'\"`", *at) ? strchr(at + 1, *at) : NULL;

@@ -49,7 +49,8 @@ static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const ch
 
 static int by_size(const void *left, const void *right)
 {
-    const cf_base_file *const a = left, *const b = right;
+    const cf_base_file *const a = left;
+    const cf_base_file *const b = right;
 
     return a->bytes.size != b->bytes.size ? (a->bytes.size > b->bytes.size ? 1 : -1)
                                           : strcmp(a->test->id, b->test->id);

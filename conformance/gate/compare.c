@@ -112,7 +112,8 @@ static uint64_t hash_of(const cf_unit_match *match)
 
 static int by_hash(const void *left, const void *right)
 {
-    const cf_unit_match *const a = *(cf_unit_match *const *)left, *const b = *(cf_unit_match *const *)right;
+    const cf_unit_match *const a = *(cf_unit_match *const *)left;
+    const cf_unit_match *const b = *(cf_unit_match *const *)right;
 
     return hash_of(a) != hash_of(b) ? (hash_of(a) > hash_of(b) ? 1 : -1) : (a > b) - (a < b);
 }
@@ -122,7 +123,8 @@ static void join_moves(comparer *c)
 {
     cf_unit_match *const matches = c->result.matches;
     cf_unit_match **const loose = CF_NEW(c->scope, cf_unit_match *, c->result.count);
-    size_t count = 0, kept = 0;
+    size_t count = 0;
+    size_t kept = 0;
 
     for (size_t i = 0; i < c->result.count; i++)
         if (matches[i].fate == CF_UNIT_ADDED || matches[i].fate == CF_UNIT_REMOVED)
@@ -130,7 +132,8 @@ static void join_moves(comparer *c)
     qsort(loose, count, sizeof *loose, by_hash);
     for (size_t i = 0; i + 1 < count; i++) {
         const bool is_added_first = loose[i]->fate == CF_UNIT_ADDED;
-        cf_unit_match *const added = loose[i + !is_added_first], *const removed = loose[i + is_added_first];
+        cf_unit_match *const added = loose[i + !is_added_first];
+        cf_unit_match *const removed = loose[i + is_added_first];
 
         if (added->fate != CF_UNIT_ADDED || removed->fate != CF_UNIT_REMOVED ||
             hash_of(added) != hash_of(removed))

@@ -175,7 +175,8 @@ static const char *keyword_phrase(cf_scope *scope, list items)
 
 const char *cf_keyword_change(cf_scope *scope, const cf_fingerprint *before, const cf_fingerprint *now)
 {
-    list lost = items_of(scope, before->keywords), gained = items_of(scope, now->keywords);
+    list lost = items_of(scope, before->keywords);
+    list gained = items_of(scope, now->keywords);
 
     trim_common(&lost, &gained);
     if (lost.count == 0)
@@ -199,7 +200,8 @@ static const char *number_phrase(cf_scope *scope, const char *unit, size_t start
 const char *cf_number_change(cf_scope *scope, const cf_fingerprint *before, const char *old_text,
                              const cf_fingerprint *now, const char *new_text)
 {
-    list lost = items_of(scope, before->numbers), gained = items_of(scope, now->numbers);
+    list lost = items_of(scope, before->numbers);
+    list gained = items_of(scope, now->numbers);
     const size_t start = trim_common(&lost, &gained);
     const char *const was =
         old_text && lost.count > 0 ? number_phrase(scope, old_text, start, lost.count) : NULL;

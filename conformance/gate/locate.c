@@ -56,11 +56,13 @@ static size_t end_of(cf_passage passage)
 /* Keeps the longest run of the candidates that is in order and does not overlap. */
 static void keep_longest_chain(cf_scope *scope, cf_passage *places, size_t count)
 {
-    size_t *const tails = CF_NEW(scope, size_t, count), *const previous = CF_NEW(scope, size_t, count);
+    size_t *const tails = CF_NEW(scope, size_t, count);
+    size_t *const previous = CF_NEW(scope, size_t, count);
     size_t length = 0;
 
     for (size_t i = 0; i < count; i++) {
-        size_t low = 0, high = length;
+        size_t low = 0;
+        size_t high = length;
 
         if (places[i].count == 0)
             continue;

@@ -49,7 +49,10 @@ static const char *section_at(const cf_container *container, size_t at)
 static void write_rows(cf_buffer *out, cf_span file, const cf_container *twin)
 {
     const char *section = NULL;
-    size_t changed = 0, rows = 0, rows_of_section = 0, next_row = 0;
+    size_t changed = 0;
+    size_t rows = 0;
+    size_t rows_of_section = 0;
+    size_t next_row = 0;
 
     for (size_t at = 0; at < cf_max(file.size, twin->bytes.size); at++) {
         if (!differs_at(file, twin->bytes, at))

@@ -4,8 +4,8 @@ const char *const cf_change_names[] = {"regressed", "fixed", "changed"};
 
 static cf_change_kind kind_of(const cf_result *before, const cf_result *after)
 {
-    const bool failed = before && cf_is_failure(before),
-               passed = before && before->outcome == CF_OUTCOME_PASS;
+    const bool failed = before && cf_is_failure(before);
+    const bool passed = before && before->outcome == CF_OUTCOME_PASS;
 
     if (after->is_unjudged)
         return CF_OTHER_CHANGE;

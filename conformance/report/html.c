@@ -239,8 +239,8 @@ static void write_clause_mark(const page *p, const cf_run *run, cf_clause_id cla
         if (run->results[i].test->clauses[0] == clause)
             cf_tally_add(&tally, run, &run->results[i]);
 
-    const size_t passes = tally.outcomes[CF_OUTCOME_PASS],
-                 scored = tally.total - tally.outcomes[CF_OUTCOME_UNSCORED];
+    const size_t passes = tally.outcomes[CF_OUTCOME_PASS];
+    const size_t scored = tally.total - tally.outcomes[CF_OUTCOME_UNSCORED];
     if (tally.failures)
         write_pill(p, "bad", cf_sprintf(p->scope, "%zu failed", tally.failures));
     else if (tally.total == 0)

@@ -204,7 +204,8 @@ static void sort_results(cf_run *run, const char *path)
 
 cf_run *cf_run_read(cf_scope *scope, const cf_suite *suite, const char *path, cf_unknown_cases unknown)
 {
-    const cJSON *const document = cf_json_read_file(scope, path), *entry;
+    const cJSON *const document = cf_json_read_file(scope, path);
+    const cJSON *entry;
     cf_run *const run = CF_NEW(scope, cf_run, 1);
 
     *run = (cf_run){.suite = suite,

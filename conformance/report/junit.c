@@ -55,7 +55,8 @@ static void write_suite(cf_buffer *out, const cf_run *run, const cf_profile *pro
 {
     cf_scope *const scope = cf_scope_new(out->scope);
     cf_buffer cases = {.scope = scope};
-    size_t marks[MARKS] = {0}, total = 0;
+    size_t marks[MARKS] = {0};
+    size_t total = 0;
     double seconds = 0;
 
     for (const cf_result *result = run->results; result < run->results + run->count; result++)

@@ -30,7 +30,8 @@ static void add_path(cf_buffer *content, const char *path)
         return;
     }
     for (cf_span rest = cf_file_map(content->scope, path); rest.size > 0;) {
-        const size_t zeros = cf_file_first_nonzero(rest), size = cf_min(PIECE, rest.size - zeros);
+        const size_t zeros = cf_file_first_nonzero(rest);
+        const size_t size = cf_min(PIECE, rest.size - zeros);
 
         cf_buffer_append_uint(content, zeros, 8);
         cf_buffer_append(content, cf_slice(rest, zeros, size));

@@ -15,7 +15,8 @@ static void say_hello(cJSON *reply)
     cf_json_put_text(reply, "name", "conform");
     cf_json_put_text(reply, "version", CF_VERSION);
 
-    cJSON *const formats = cf_json_put_array(reply, "formats"), *const ops = cf_json_put_array(reply, "ops");
+    cJSON *const formats = cf_json_put_array(reply, "formats");
+    cJSON *const ops = cf_json_put_array(reply, "ops");
     CF_EACH_TESTED_FORMAT (format)
         cf_json_put_text(formats, NULL, cf_format_names[format]);
     for (const cf_operation *const *op = cf_operations; *op; op++)

@@ -38,8 +38,8 @@ static int compare_cases(const void *a, const void *b)
 
 static int compare_profiles(const void *a, const void *b)
 {
-    const cf_profile *const first = *(const cf_profile *const *)a, *const second =
-                                                                       *(const cf_profile *const *)b;
+    const cf_profile *const first = *(const cf_profile *const *)a;
+    const cf_profile *const second = *(const cf_profile *const *)b;
 
     if (first->is_container != second->is_container)
         return second->is_container - first->is_container;

@@ -63,8 +63,10 @@ static void run(cf_scope *scope, cf_span input)
     if (!payload.is_decodable || count == 0)
         return;
 
-    const size_t start = input.data[START] % count, length = (count - start) / (input.data[START] % 3 + 1);
-    float *const want = CF_NEW(scope, float, count), *const got = CF_NEW(scope, float, count);
+    const size_t start = input.data[START] % count;
+    const size_t length = (count - start) / (input.data[START] % 3 + 1);
+    float *const want = CF_NEW(scope, float, count);
+    float *const got = CF_NEW(scope, float, count);
     float *const part = CF_NEW(scope, float, length);
 
     payload.dtype->decode(want, &payload, 0, count);

@@ -28,7 +28,8 @@ static void run(cf_scope *scope, cf_span input)
     if (!model)
         return;
 
-    const cf_math reference = cf_reference_math(), fast = cf_fast_math(1);
+    const cf_math reference = cf_reference_math();
+    const cf_math fast = cf_fast_math(1);
     const uint32_t tokens[] = {0, (uint32_t)model->settings.vocab - 1, 0};
     bool is_tame = true;
     const cf_inference job = {

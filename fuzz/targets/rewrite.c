@@ -7,7 +7,8 @@
 static void run(cf_scope *scope, cf_span input)
 {
     const cf_container *const first = fuzz_read_container(scope, CF_NO_FORMAT, input);
-    const cf_ops fast = cf_fast_ops(1), reference = cf_reference_ops();
+    const cf_ops fast = cf_fast_ops(1);
+    const cf_ops reference = cf_reference_ops();
 
     if (!first->is_accepted)
         return;
@@ -17,7 +18,8 @@ static void run(cf_scope *scope, cf_span input)
     const cf_container *const second = cf_container_load_bytes(scope, &reference, bytes, CF_DEPTH_VERIFY);
     FUZZ_ASSERT(second->tensors.count == first->tensors.count);
     for (size_t i = 0; i < first->tensors.count; i++) {
-        const cf_tensor *const a = &first->tensors.items[i], *const b = &second->tensors.items[i];
+        const cf_tensor *const a = &first->tensors.items[i];
+        const cf_tensor *const b = &second->tensors.items[i];
 
         FUZZ_ASSERT(strcmp(a->name, b->name) == 0 && a->dtype_id == b->dtype_id && a->rank == b->rank);
         FUZZ_ASSERT(memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0);

@@ -50,8 +50,10 @@ static void run(cf_scope *scope, cf_span input)
 static void mutate(fuzz_mutator *m, cf_buffer *input)
 {
     cf_span shards[MOST_SHARDS];
-    const size_t count = split(cf_buffer_span(input), shards), chosen = cf_random_below(&m->random, count);
-    cf_buffer changed = {.scope = m->scope}, joined = {.scope = m->scope};
+    const size_t count = split(cf_buffer_span(input), shards);
+    const size_t chosen = cf_random_below(&m->random, count);
+    cf_buffer changed = {.scope = m->scope};
+    cf_buffer joined = {.scope = m->scope};
 
     cf_buffer_append(&changed, shards[chosen]);
     fuzz_mutate_container(m, &changed);

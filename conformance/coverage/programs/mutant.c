@@ -24,7 +24,8 @@ __attribute__((constructor)) static void obey_the_environment(void)
 /* step is 1 to loosen, and -1 to tighten. */
 static cf_bound moved(cf_bound bound, int step)
 {
-    const uint64_t more = cf_add(bound.allowed, 1), less = bound.allowed - (bound.allowed > 0);
+    const uint64_t more = cf_add(bound.allowed, 1);
+    const uint64_t less = bound.allowed - (bound.allowed > 0);
 
     if (bound.relation == CF_MULTIPLE_OF)
         bound.allowed = step > 0 ? cf_max(bound.allowed / 2, 1) : cf_mul(bound.allowed, 2);

@@ -228,8 +228,8 @@ static size_t examine(cf_scope *scope, const cf_suite *suite, cf_mutant_site *co
 
 static int compare_sites(const void *left, const void *right)
 {
-    const cf_mutant_site *const a = *(cf_mutant_site *const *)left, *const b =
-                                                                        *(cf_mutant_site *const *)right;
+    const cf_mutant_site *const a = *(cf_mutant_site *const *)left;
+    const cf_mutant_site *const b = *(cf_mutant_site *const *)right;
     const int by_file = strcmp(a->file, b->file);
 
     if (a->clause != b->clause)
@@ -241,9 +241,10 @@ static void run(cf_scope *scope, void *arg)
 {
     char **const operands = arg;
     const cf_suite *const suite = cf_suite_load(scope);
-    cJSON *const document = cf_json_new_object(scope), *const mutants =
-                                                           cf_json_put_object(document, "mutants");
-    size_t count, survivors = 0;
+    cJSON *const document = cf_json_new_object(scope);
+    cJSON *const mutants = cf_json_put_object(document, "mutants");
+    size_t count;
+    size_t survivors = 0;
     cf_mutant_site *const *const linked = cf_mutant_sites(&count);
     cf_mutant_site **const sites =
         memcpy(CF_NEW(scope, cf_mutant_site *, count), linked, count * sizeof *sites);

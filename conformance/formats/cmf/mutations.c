@@ -101,7 +101,8 @@ static cf_mutation change_record(cf_mutator *m)
 static cf_mutation add_dimensions(cf_mutator *m)
 {
     const uint64_t rank = CF_MAX_RANK - 1 + cf_random_below(&m->random, 4);
-    const uint64_t tensor = pick_tensor(m), record = record_of(m, tensor);
+    const uint64_t tensor = pick_tensor(m);
+    const uint64_t record = record_of(m, tensor);
 
     for (uint64_t i = cf_peek(m->file, record + CMF_RECORD_RANK, 1); i < cf_min(rank, CF_MAX_RANK); i++)
         cf_poke(m->file, record + CMF_RECORD_DIMS + 4 * i, 4, 1);
@@ -118,7 +119,8 @@ static cf_mutation reorder_records(cf_mutator *m)
 
 static cf_mutation change_section_bytes(cf_mutator *m)
 {
-    const cf_range masks = section_range(m->file, CMF_MASKS), index = section_range(m->file, CMF_INDEX);
+    const cf_range masks = section_range(m->file, CMF_MASKS);
+    const cf_range index = section_range(m->file, CMF_INDEX);
     const cf_range directory = section_range(m->file, CMF_DIRECTORY);
     const uint64_t pool = cf_peek(m->file, directory.offset + CMF_DIRECTORY_POOL, 8);
     const uint64_t blobs = CMF_MASKS_META + cf_peek(m->file, masks.offset + CMF_MASKS_META_LENGTH, 4);
@@ -144,7 +146,8 @@ static cf_mutation change_section_bytes(cf_mutator *m)
 
 static cf_mutation change_payload(cf_mutator *m)
 {
-    const uint64_t tensor = pick_tensor(m), record = record_of(m, tensor);
+    const uint64_t tensor = pick_tensor(m);
+    const uint64_t record = record_of(m, tensor);
     const cf_range payload = {section_range(m->file, CMF_DATA).offset +
                                   cf_peek(m->file, record + CMF_RECORD_OFFSET, 8),
                               cf_peek(m->file, record + CMF_RECORD_NBYTES, 8)};

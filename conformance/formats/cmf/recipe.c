@@ -57,7 +57,8 @@ static void split_masks(cf_draft *draft, cf_span section)
     cf_draft_set_text(draft, CF_TEXT_META, cf_slice(section, CMF_MASKS_META, meta_size));
     plan_of(draft)->mask_blobs = cf_slice(section, first_blob, section.size - first_blob);
 
-    cJSON *const meta = cf_draft_json(draft, CF_TEXT_META), *record;
+    cJSON *const meta = cf_draft_json(draft, CF_TEXT_META);
+    cJSON *record;
     const cJSON *const records = cf_json_get(meta, "masks");
     cJSON_ArrayForEach (record, records)
         cf_json_put_uint(record, "blob_off", cf_json_uint(record, "blob_off", 0) - first_blob + FIRST_BLOB);
@@ -116,7 +117,8 @@ static cmf_section section_named(const cf_draft *draft, const char *name)
 static void step_order(cf_draft *draft, char *const *arguments)
 {
     cmf_section *const order = CF_NEW(draft->scope, cmf_section, CMF_SECTION_COUNT);
-    size_t count, placed = 0;
+    size_t count;
+    size_t placed = 0;
     char **const last = cf_split(draft->scope, arguments[0], ",", &count);
 
     for (cmf_section section = 0; section < CMF_SECTION_COUNT; section++)
@@ -140,8 +142,10 @@ static void step_gap(cf_draft *draft, char *const *arguments)
 /* "shard NO COUNT": this file's share of the tensors, with its name and its header. */
 static void step_shard(cf_draft *draft, char *const *arguments)
 {
-    const uint64_t no = cf_draft_value(draft, arguments[0]), count = cf_draft_value(draft, arguments[1]);
-    const size_t first = draft->count * (no - 1) / count, end = draft->count * no / count;
+    const uint64_t no = cf_draft_value(draft, arguments[0]);
+    const uint64_t count = cf_draft_value(draft, arguments[1]);
+    const size_t first = draft->count * (no - 1) / count;
+    const size_t end = draft->count * no / count;
 
     memmove(draft->tensors, draft->tensors + first, (end - first) * sizeof *draft->tensors);
     draft->count = end - first;

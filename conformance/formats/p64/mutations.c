@@ -120,7 +120,8 @@ static cf_mutation unterminate_names(cf_mutator *m)
 
 static cf_mutation change_payload(cf_mutator *m)
 {
-    const uint64_t tensor = pick_tensor(m), entry = entry_of(m, tensor);
+    const uint64_t tensor = pick_tensor(m);
+    const uint64_t entry = entry_of(m, tensor);
     const cf_range blob = {cf_peek(m->file, entry + P64_ENTRY_BLOB_OFFSET, 4),
                            cf_peek(m->file, entry + P64_ENTRY_BLOB_SIZE, 4)};
 
@@ -147,7 +148,8 @@ static cf_mutation insert_gap(cf_mutator *m)
 {
     static const uint32_t starts[] = {P64_HEADER_HPARAMS,  P64_HEADER_TENSORS,   P64_HEADER_STRINGS,
                                       P64_HEADER_MANIFOLD, P64_HEADER_TOKENIZER, P64_HEADER_CHECKSUMS};
-    const uint64_t at = header(m, CF_PICK(&m->random, starts)), gap = header(m, P64_HEADER_PAGE_SIZE);
+    const uint64_t at = header(m, CF_PICK(&m->random, starts));
+    const uint64_t gap = header(m, P64_HEADER_PAGE_SIZE);
     const size_t old_size = m->file->size;
 
     if (at < P64_RECORD_SIZE || at > old_size || gap > LARGEST_GAP)

@@ -52,7 +52,8 @@ static void parse_candidate(cf_scope *scratch, void *arg)
 
 static cf_reply reply_of(cf_scope *scope, const cJSON *body)
 {
-    const char *const status = cf_json_text(body, "status"), *const message = cf_json_text(body, "message");
+    const char *const status = cf_json_text(body, "status");
+    const char *const message = cf_json_text(body, "message");
     const char *const error_class = cf_json_text(body, "class");
     cf_transcript said = {0};
 
@@ -90,7 +91,8 @@ bool cf_reply_parse(cf_scope *scope, cf_span line, uint64_t id, cf_reply *reply)
 static bool take_output(cf_scope *scope, cf_adapter *adapter, cf_span output, uint64_t id, cf_reply *reply)
 {
     cf_buffer *const lines = &adapter->lines;
-    size_t start = 0, searched = lines->size;
+    size_t start = 0;
+    size_t searched = lines->size;
     bool is_answered = false;
 
     cf_buffer_append(lines, output);

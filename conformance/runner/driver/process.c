@@ -46,7 +46,8 @@ static _Noreturn void fail_to_start(const char *program, int error)
 cf_process *cf_process_start(cf_scope *scope, char *const *argv)
 {
     cf_process *const process = CF_NEW(scope, cf_process, 1);
-    int theirs[3] = {-1, -1, -1}, error = 0;
+    int theirs[3] = {-1, -1, -1};
+    int error = 0;
     pid_t pid;
 
     memcpy(process->pipes, theirs, sizeof theirs);

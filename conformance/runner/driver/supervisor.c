@@ -74,7 +74,8 @@ static bool sweep(uint64_t serial)
     DIR *const all = opendir("/proc");
     process kept[MAX_STRAYS];
     size_t kept_count = 0;
-    uint64_t oldest_at_work = next_serial, pid;
+    uint64_t oldest_at_work = next_serial;
+    uint64_t pid;
     bool any_ended = false;
 
     for (size_t i = 0; i < child_count; i++)

@@ -53,7 +53,8 @@ static void look_for_signs(cf_transcript *transcript, cf_span bytes)
 void cf_transcript_add(cf_transcript *transcript, cf_span bytes)
 {
     uint8_t *const tail_end = transcript->tail + CF_TRANSCRIPT_PART;
-    const size_t joined = cf_min(bytes.size, LONGEST_SIGN), kept = cf_min(bytes.size, CF_TRANSCRIPT_PART);
+    const size_t joined = cf_min(bytes.size, LONGEST_SIGN);
+    const size_t kept = cf_min(bytes.size, CF_TRANSCRIPT_PART);
     uint8_t seam[2 * LONGEST_SIGN];
 
     memcpy(seam, tail_end - LONGEST_SIGN, LONGEST_SIGN);

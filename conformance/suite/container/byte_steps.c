@@ -13,7 +13,8 @@ static void step_put(cf_draft *draft, char *const *arguments)
 
 static void step_fill(cf_draft *draft, char *const *arguments)
 {
-    const uint64_t offset = cf_draft_value(draft, arguments[0]), size = cf_draft_value(draft, arguments[1]);
+    const uint64_t offset = cf_draft_value(draft, arguments[0]);
+    const uint64_t size = cf_draft_value(draft, arguments[1]);
 
     memset(cf_draft_bytes(draft, offset, size), (int)cf_draft_value(draft, arguments[2]), size);
 }

@@ -169,7 +169,8 @@ static bool try_assignment(cf_draft *draft, const char *target, const char *rest
     if (strncmp(rest + length, "= ", 2) != 0)
         return false;
 
-    const uint64_t old = cf_draft_value(draft, target), operand = cf_draft_value(draft, rest + length + 2);
+    const uint64_t old = cf_draft_value(draft, target);
+    const uint64_t operand = cf_draft_value(draft, rest + length + 2);
     cf_draft_assign(draft, target,
                     rest[0] == '+'   ? old + operand
                     : rest[0] == '-' ? old - operand

@@ -70,7 +70,8 @@ static const char *fill_in(const expansion *e, const char *text, cf_buffer *id)
 /* "p64.tensor.rank" and "range" give "p64/tensor.rank/range". */
 static cf_buffer row_id(const expansion *e)
 {
-    const char *const format = cf_format_names[e->kind.format], *const clause = cf_clauses[e->row->clause].id;
+    const char *const format = cf_format_names[e->kind.format];
+    const char *const clause = cf_clauses[e->row->clause].id;
     const char *const topic = cf_after_prefix(clause, format) ? clause + strlen(format) + 1 : clause;
     cf_buffer id = {.scope = e->scratch};
 
@@ -148,7 +149,8 @@ static void add_combination(const expansion *e, const char *text, size_t group_c
 
 static void expand(expansion *e, const char *text, size_t group)
 {
-    const char *const open = strchr(text, '<'), *const close = open ? strchr(open, '>') : NULL;
+    const char *const open = strchr(text, '<');
+    const char *const close = open ? strchr(open, '>') : NULL;
     size_t count;
 
     if (!close || group == MAX_GROUPS) {

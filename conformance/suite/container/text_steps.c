@@ -76,7 +76,8 @@ static void step_json(cf_draft *draft, char *const *arguments)
     size_t count;
     char **const path = cf_split(draft->scope, arguments[0], "/", &count);
     const cf_text_part part = part_named(draft, path[0]);
-    cJSON *const root = cf_draft_json(draft, part), *parent = root;
+    cJSON *const root = cf_draft_json(draft, part);
+    cJSON *parent = root;
 
     for (size_t i = 1; i + 1 < count; i++)
         parent = child(parent, path[i]);
@@ -126,13 +127,15 @@ static void step_append(cf_draft *draft, char *const *arguments)
 static void step_replace(cf_draft *draft, char *const *arguments)
 {
     const cf_text_part part = part_named(draft, arguments[0]);
-    const cf_span text = text_of(draft, part), old = cf_draft_unescape(draft, arguments[1]);
+    const cf_span text = text_of(draft, part);
+    const cf_span old = cf_draft_unescape(draft, arguments[1]);
     const uint8_t *const found = memmem(text.data, text.size, old.data, old.size);
 
     if (!found)
         cf_draft_fail(draft, "does not find", arguments[1]);
 
-    const size_t start = (size_t)(found - text.data), end = start + old.size;
+    const size_t start = (size_t)(found - text.data);
+    const size_t end = start + old.size;
     cf_draft_set_text(draft, part, cf_slice(text, 0, start));
     cf_buffer_append(&draft->texts[part], cf_draft_unescape(draft, arguments[2]));
     cf_buffer_append(&draft->texts[part], cf_slice(text, end, text.size - end));

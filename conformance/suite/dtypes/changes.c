@@ -80,7 +80,8 @@ void cf_make_scales_extreme(cf_scope *scope, cf_tensor *tensor, int64_t argument
 static uint16_t pattern(uint16_t half, cf_half_kind kind, uint64_t index, int64_t is_infinite)
 {
     const unsigned infinity = kind == CF_HALF_UPPER ? 0x7f80 : 0x7c00;
-    const unsigned first = is_infinite ? infinity : 0, count = is_infinite ? 0x8000 - infinity : infinity;
+    const unsigned first = is_infinite ? infinity : 0;
+    const unsigned count = is_infinite ? 0x8000 - infinity : infinity;
 
     (void)half;
     return (uint16_t)((first + index % count) | (index / count % 2) << 15);

@@ -168,8 +168,8 @@ static void read_rungs_high_first(cf_decoding *a)
 /* From the last bit down, since each moves up. */
 static void run_rungs_across_rows(cf_decoding *a)
 {
-    const uint64_t used = a->payload.cols / CF_GROUP * CF_RUNG_BITS,
-                   stride = 8 * cf_rung_bytes(a->payload.cols);
+    const uint64_t used = a->payload.cols / CF_GROUP * CF_RUNG_BITS;
+    const uint64_t stride = 8 * cf_rung_bytes(a->payload.cols);
     uint8_t *const rungs = a->bytes + cf_rungs_at(&a->payload, 0);
 
     for (uint64_t from = a->payload.rows * used; from-- > 0;) {

@@ -56,7 +56,8 @@ static void miss_infinities(cf_decoding *a)
 static float step_at(const cf_payload *payload, uint64_t element)
 {
     const cf_dtype *const dtype = payload->dtype;
-    const uint64_t row = element / payload->cols, col = element % payload->cols;
+    const uint64_t row = element / payload->cols;
+    const uint64_t col = element % payload->cols;
     float scales[CF_RUNGS];
 
     if (dtype == &p64_q6_k) {
@@ -156,8 +157,8 @@ static float *copy_of_values(const cf_decoding *a)
 /* If the argument is 1, the dimensions are also taken in the wrong order first. */
 static void transpose(cf_decoding *a)
 {
-    const uint64_t rows = a->argument ? a->payload.cols : a->payload.rows,
-                   cols = cf_payload_elements(&a->payload) / rows;
+    const uint64_t rows = a->argument ? a->payload.cols : a->payload.rows;
+    const uint64_t cols = cf_payload_elements(&a->payload) / rows;
     const float *const right = copy_of_values(a);
 
     for (uint64_t i = 0; i < rows * cols; i++)
@@ -166,7 +167,8 @@ static void transpose(cf_decoding *a)
 
 static void drop_ragged_tail(cf_decoding *a)
 {
-    const uint64_t count = cf_payload_elements(&a->payload), tail = count % a->payload.dtype->block_elements;
+    const uint64_t count = cf_payload_elements(&a->payload);
+    const uint64_t tail = count % a->payload.dtype->block_elements;
     memset(a->values + count - tail, 0, tail * sizeof *a->values);
 }
 

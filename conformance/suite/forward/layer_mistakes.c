@@ -177,11 +177,11 @@ static void reverse_taps(cf_model_request *r)
 
 static void cycle_delta_net_heads(cf_model_request *r, cf_delta_net_weights *w)
 {
-    const size_t heads = r->model->settings.linear.value_heads,
-                 key_heads = r->model->settings.linear.key_heads;
+    const size_t heads = r->model->settings.linear.value_heads;
+    const size_t key_heads = r->model->settings.linear.key_heads;
     const size_t *const order = cf_transposed_order(r->scope, heads / key_heads, key_heads);
-    const cf_reordering scalars = {0, 1, heads, order},
-                        vectors = {0, r->model->settings.linear.value_dim, heads, order};
+    const cf_reordering scalars = {0, 1, heads, order};
+    const cf_reordering vectors = {0, r->model->settings.linear.value_dim, heads, order};
     const cf_reordering values = {cf_weight_rows(&w->qkv) - cf_weight_rows(&w->z), vectors.size, heads,
                                   order};
 
@@ -264,7 +264,8 @@ const cf_model_mistake *const cf_model_mistakes[] = {cf_layer_mistakes, cf_choic
 static void keep_to_the_text(cf_model_request *r)
 {
     cf_settings *const s = &r->model->settings;
-    const cf_settings all = *s, plain = cf_settings_default();
+    const cf_settings all = *s;
+    const cf_settings plain = cf_settings_default();
 
     s->activation = plain.activation;
     s->embed_multiplier = s->logit_multiplier = s->moe.scale = 1;

@@ -37,7 +37,8 @@ static void read_tokens(cf_model_request *r, const cJSON *list)
 
 static void read_params(cf_model_request *r, const cJSON *params)
 {
-    static const cf_rope_pairing half = CF_ROPE_HALF, adjacent = CF_ROPE_ADJACENT;
+    static const cf_rope_pairing half = CF_ROPE_HALF;
+    static const cf_rope_pairing adjacent = CF_ROPE_ADJACENT;
     const cJSON *const epsilon = cf_json_get(params, "rms_eps");
     const char *const rope = cf_json_text(params, "rope");
 

@@ -21,7 +21,8 @@ const cJSON *cf_chat_golden(cf_scope *scope)
 
 cf_span cf_golden_tokenizer(cf_scope *scope, const cJSON *golden, const char *name)
 {
-    const cJSON *entry = cf_json_get(golden, "tokenizers")->child, *pair;
+    const cJSON *entry = cf_json_get(golden, "tokenizers")->child;
+    const cJSON *pair;
 
     while (strcmp(cf_json_text(entry, "name"), name) != 0)
         entry = entry->next;

@@ -55,10 +55,12 @@ static float value_at(uint64_t seed, const weight *w, uint64_t row, uint64_t col
 
 static void add_values(builder *b, const weight *w, const char *name, cf_tuning tuning)
 {
-    const bool prunes = b->fixture->is_pruned, is_retrained = tuning == CF_TUNED || tuning == CF_TUNED_AS_F16;
+    const bool prunes = b->fixture->is_pruned;
+    const bool is_retrained = tuning == CF_TUNED || tuning == CF_TUNED_AS_F16;
     const uint64_t seed = cf_fnv1a(cf_span_of(w->name)) + is_retrained * 0x9e3779b9u;
     float *const values = CF_NEW(b->scope, float, cf_max(w->rows, 1) * w->cols);
-    uint64_t rows = 0, count = 0;
+    uint64_t rows = 0;
+    uint64_t count = 0;
 
     for (uint64_t row = 0; row < cf_max(w->rows, 1); row++) {
         if (prunes && w->keeps_row && !w->keeps_row(NULL, b->layer, row))

@@ -30,7 +30,8 @@ typedef enum { EXACTLY, DIMS_REVERSED, IN_ANY_ORDER, ANY_DTYPE } leeway;
 static bool has_shape(const cJSON *shape, const cf_tensor *tensor, bool is_reversed)
 {
     const cJSON *item;
-    uint64_t i = 0, dim;
+    uint64_t i = 0;
+    uint64_t dim;
 
     cJSON_ArrayForEach (item, shape) {
         const uint64_t stored = i < tensor->rank ? tensor->dims[is_reversed ? tensor->rank - 1 - i : i] : 0;

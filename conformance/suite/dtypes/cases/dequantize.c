@@ -130,7 +130,8 @@ static void add_long_shapes(cf_suite *suite, const cf_dtype *dtype)
 
 static void add_patterns(cf_suite *suite, const cf_dtype *dtype)
 {
-    const bool is_f16 = dtype->decode == cmf_f16.decode, is_f32 = dtype->decode == cmf_f32.decode;
+    const bool is_f16 = dtype->decode == cmf_f16.decode;
+    const bool is_f32 = dtype->decode == cmf_f32.decode;
 
     add(suite, "finite", is_f32 ? "values with every exponent, and subnormals" : "every finite bit pattern",
         (cf_probe){dtype, {is_f16 ? 248 : 255, 256}, cf_list_patterns, 0});

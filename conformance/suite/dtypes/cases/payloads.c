@@ -103,8 +103,8 @@ static void set_size(cf_scope *scope, cf_tensor *tensor, int64_t size)
 static void set_width(cf_scope *scope, cf_tensor *tensor, int64_t argument)
 {
     const cf_payload *const payload = &tensor->payload;
-    const uint64_t row = chosen(argument, payload->rows),
-                   offsets = payload->row_starts[0] - 4 * (payload->rows + 1);
+    const uint64_t row = chosen(argument, payload->rows);
+    const uint64_t offsets = payload->row_starts[0] - 4 * (payload->rows + 1);
     const int64_t growth = (value_of(argument) - payload->data[row]) * (int64_t)payload->cols / 8;
 
     cf_resize_probe(scope, tensor, growth);
@@ -119,8 +119,8 @@ static void set_width(cf_scope *scope, cf_tensor *tensor, int64_t argument)
 static void move_pointer(cf_scope *scope, cf_tensor *tensor, int64_t argument)
 {
     const cf_payload *const payload = &tensor->payload;
-    const uint64_t count = payload->rows + 1,
-                   end = cf_dtype_size(payload->dtype, payload->rows, payload->cols);
+    const uint64_t count = payload->rows + 1;
+    const uint64_t end = cf_dtype_size(payload->dtype, payload->rows, payload->cols);
     uint8_t *const at = cf_probe_bytes(tensor) + end - 4 * (count - chosen(argument, count));
 
     (void)scope;

@@ -65,8 +65,8 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     uint64_t first = 0;
 
     (void)reply;
-    const float *const given = cf_trial_read_floats(trial, count), *const right =
-                                                                       cf_decode_all(trial->scope, payload);
+    const float *const given = cf_trial_read_floats(trial, count);
+    const float *const right = cf_decode_all(trial->scope, payload);
     const uint64_t wrong = cf_count_wrong(payload, right, given, &first);
     mismatch->expected =
         cf_sprintf(trial->scope, "element %" PRIu64 " (row %" PRIu64 ", column %" PRIu64 ") is %.9g, %s",

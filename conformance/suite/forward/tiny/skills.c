@@ -34,7 +34,8 @@ static void put_selection(const tiny_model *m, cJSON *selection, size_t skill)
 {
     const size_t hidden = m->settings.hidden;
     const float *const home = m->embedding + skills[skill].first_token * hidden;
-    cf_buffer mean = {.scope = m->scope}, rows = {.scope = m->scope};
+    cf_buffer mean = {.scope = m->scope};
+    cf_buffer rows = {.scope = m->scope};
 
     for (size_t i = 0; i < hidden; i++) {
         float value = skills[skill].offset * basis(skill, 0, i);

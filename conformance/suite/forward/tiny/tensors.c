@@ -138,7 +138,8 @@ static void router(tiny_model *m, const char *prefix, uint64_t layer, uint64_t e
 static void attention(tiny_model *m, const char *prefix, uint64_t heads)
 {
     const cf_settings *const s = &m->settings;
-    const uint64_t width = heads * s->head_dim, kv_width = s->kv_heads * s->head_dim;
+    const uint64_t width = heads * s->head_dim;
+    const uint64_t kv_width = s->kv_heads * s->head_dim;
     const uint64_t q_rows = tiny_has(m, TINY_OUTPUT_GATE) ? 2 * width : width;
 
     matrix(m, prefix, "self_attn.q_proj.weight", q_rows, s->hidden, 1.25f);
@@ -162,7 +163,8 @@ static void attention(tiny_model *m, const char *prefix, uint64_t heads)
 static void delta_net(tiny_model *m, const char *prefix)
 {
     const cf_settings *const s = &m->settings;
-    const uint64_t heads = s->linear.value_heads, width = heads * s->linear.value_dim;
+    const uint64_t heads = s->linear.value_heads;
+    const uint64_t width = heads * s->linear.value_dim;
     const uint64_t channels = 2 * s->linear.key_heads * s->linear.key_dim + width;
 
     matrix(m, prefix, "linear_attn.in_proj_qkv.weight", channels, s->hidden, 1);

@@ -67,7 +67,8 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
 {
     const char *const name = cf_json_text(tokenizer, "name");
     const char *const topic = cf_sprintf(suite->scope, "tokenize/%s", name);
-    const cJSON *const rows = cf_json_get(tokenizer, "cases"), *row;
+    const cJSON *const rows = cf_json_get(tokenizer, "cases");
+    const cJSON *row;
 
     cJSON_ArrayForEach (row, rows) {
         const text_case data = {golden, name, cf_json_text(tokenizer, "pre"), row, NULL, rows->child};
@@ -94,8 +95,9 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
 
 void cf_family_text(cf_suite *suite)
 {
-    const cJSON *const tokenizers = cf_tokenize_golden(suite->scope),
-                       *const chats = cf_chat_golden(suite->scope), *row;
+    const cJSON *const tokenizers = cf_tokenize_golden(suite->scope);
+    const cJSON *const chats = cf_chat_golden(suite->scope);
+    const cJSON *row;
 
     cJSON_ArrayForEach (row, cf_json_get(tokenizers, "tokenizers"))
         add_tokenizer(suite, tokenizers, row);

@@ -18,7 +18,8 @@ static const char *quoted_from(cf_scope *scope, const char *text, size_t at)
 static const char *answered_text(const cf_trial *trial, const cf_reply *reply)
 {
     const cf_text_answer *const answer = trial->expected;
-    const cJSON *const list = cf_json_get(reply->body, "ids"), *item;
+    const cJSON *const list = cf_json_get(reply->body, "ids");
+    const cJSON *item;
     uint32_t *ids = NULL;
     size_t count = 0;
 
@@ -42,7 +43,8 @@ static const char *answered_text(const cf_trial *trial, const cf_reply *reply)
 
 static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 {
-    const char *const expected = expected_text(trial), *const found = answered_text(trial, reply);
+    const char *const expected = expected_text(trial);
+    const char *const found = answered_text(trial, reply);
     size_t same = 0;
 
     while (expected[same] && expected[same] == found[same])

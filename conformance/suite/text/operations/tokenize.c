@@ -48,7 +48,8 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     if (!cJSON_IsArray(found))
         cf_fail(CF_INVALID, "the reply has no array \"ids\"");
 
-    const cJSON *due = expected_ids(trial)->child, *given = found->child;
+    const cJSON *due = expected_ids(trial)->child;
+    const cJSON *given = found->child;
     for (; due && cJSON_IsNumber(given) && due->valuedouble == given->valuedouble; position++) {
         due = due->next;
         given = given->next;

@@ -97,7 +97,8 @@ static void build_export(cf_trial *trial)
 static void build_append(cf_trial *trial)
 {
     const cf_fixture grown = row_of(trial)->fixture;
-    cf_fixture backbone = grown, donor = grown;
+    cf_fixture backbone = grown;
+    cf_fixture donor = grown;
 
     backbone.holds_skill = donor.holds_skill = false;
     backbone.tuning = CF_UNTUNED;

@@ -24,8 +24,8 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     (void)reply, (void)mismatch;
     cf_require_answer(trial, written, CF_SAME_WEIGHTS);
     for (size_t i = 0; i < before->tensors.count; i++) {
-        const cf_tensor *const old = &before->tensors.items[i], *const now = cf_tensors_find(
-                                                                    &written->tensors, old->name);
+        const cf_tensor *const old = &before->tensors.items[i];
+        const cf_tensor *const now = cf_tensors_find(&written->tensors, old->name);
 
         if (!now || now->offset != old->offset || !cf_span_equal(cf_tensor_bytes(now), cf_tensor_bytes(old)))
             cf_fail(CF_INVALID, "%s is no longer at byte %" PRIu64 ": the file was rewritten, not grown",

@@ -47,7 +47,8 @@ static void require_source_dtypes(const cf_trial *trial, const cf_container *wri
 static void require_nearest_nibbles(const cf_trial *trial, const cf_tensor *tensor, const cf_tensor *source)
 {
     const uint64_t count = cf_tensor_elements(tensor);
-    float *const stored = CF_NEW(trial->scope, float, 3 * count), *const wanted = stored + count;
+    float *const stored = CF_NEW(trial->scope, float, 3 * count);
+    float *const wanted = stored + count;
     float *const bounds = wanted + count;
 
     trial->ops->decode(trial->ops, stored, &tensor->payload, 0, count);
