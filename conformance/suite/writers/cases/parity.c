@@ -47,9 +47,8 @@ static cf_container *convert(cf_trial *trial, const char *source, const char *pa
     cf_scope *const reading = cf_scope_new(trial->scope);
     cf_buffer copy = {.scope = trial->scope};
 
-    (trial->test->format == CF_P64 ? cf_convert_to_p64 : cf_convert_to_cmf)(
-        reading, trial->ops, cf_source_open(reading, trial->ops, source, CF_DEPTH_OPEN), path,
-        &(cf_conversion){.dtype = dtype, .page_size = P64_MIN_PAGE});
+    cf_convert(reading, trial->ops, cf_source_open(reading, trial->ops, source, CF_DEPTH_OPEN),
+               trial->test->format, path, &(cf_conversion){.dtype = dtype, .page_size = P64_MIN_PAGE});
     cf_buffer_append(&copy, cf_file_map(reading, path));
     cf_scope_free(reading);
     return cf_container_load_bytes(trial->scope, trial->ops, cf_buffer_span(&copy), CF_DEPTH_OPEN);

@@ -13,14 +13,13 @@
 
 static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply)
 {
-    const bool is_p64 = strcmp(cf_request_text(request, "format"), "p64") == 0;
+    const cf_format format = cf_format_named(cf_request_text(request, "format"));
     const cf_source *const source =
         cf_source_open(scope, ops, cf_request_text(request, "file"), CF_DEPTH_VERIFY);
 
     (void)reply;
-    (is_p64 ? cf_convert_to_p64
-            : cf_convert_to_cmf)(scope, ops, source, cf_request_text(request, "out"),
-                                 &(cf_conversion){.dtype = cf_json_text(request, "dtype")});
+    cf_convert(scope, ops, source, format, cf_request_text(request, "out"),
+               &(cf_conversion){.dtype = cf_json_text(request, "dtype")});
 }
 
 static bool holds_dtype(const cf_container *written, const char *name)
