@@ -14,9 +14,12 @@ TEST(the_reference_passes_everything)
     assert_status(ended, 0);
     cJSON_ArrayForEach (entry, cf_json_get(test_parse_json(scope, ended.out), "cases")) {
         const char *const outcome = cf_json_text(entry, "outcome");
+        /* There is nothing to route by in some of the models that cannot run. */
+        const bool is_excused = cf_ends_with(cf_json_text(entry, "profile"), ".unrunnable") &&
+                                strcmp(cf_json_text(entry, "op"), "route") == 0;
 
         if (cf_operation_find(cf_json_text(entry, "op"))->serve && strcmp(outcome, "pass") != 0 &&
-            strcmp(outcome, "unscored") != 0)
+            strcmp(outcome, is_excused ? "unsupported" : "unscored") != 0)
             test_fail("%s: %s", cf_json_text(entry, "id"), outcome);
     }
 }
