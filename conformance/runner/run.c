@@ -1,7 +1,6 @@
 #include "conformance/runner/run.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "conformance/runner/checksum_mistakes.h"

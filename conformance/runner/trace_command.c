@@ -1,7 +1,6 @@
 #include "conformance/runner/trace_command.h"
 
 #include "base/escape.h"
-#include "base/text.h"
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/operation.h"
 

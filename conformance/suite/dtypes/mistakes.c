@@ -2,7 +2,6 @@
 
 #include "conformance/suite/dtypes/answer.h"
 #include "producer/sample_payload.h"
-#include "reference/codecs/codec.h"
 
 const cf_mistake *cf_mistake_at(size_t index)
 {

@@ -1,7 +1,6 @@
 #include "conformance/suite/writers/output.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "conformance/formats/format.h"
 #include "conformance/suite/case.h"
 #include "validator/check.h"

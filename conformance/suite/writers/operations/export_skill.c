@@ -1,5 +1,4 @@
 /* CMF §9.1: a specialist, less its base, is a skill file. */
-#include "base/text.h"
 #include "conformance/suite/writers/output.h"
 #include "producer/edit/skill.h"
 #include "validator/cmf/skill_base.h"
