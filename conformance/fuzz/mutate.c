@@ -78,7 +78,7 @@ static uint64_t awkward_value(cf_mutator *m, uint64_t at, size_t width)
     return CF_PICK(&m->random, values) & UINT64_MAX >> (64 - 8 * width);
 }
 
-cf_mutation cf_mutate_field(cf_mutator *m, uint64_t record, const char *owner, cf_field field)
+cf_mutation cf_mutate_field(cf_mutator *m, uint64_t record, const char *owner, cf_file_field field)
 {
     const uint64_t at = cf_add(record, field.offset);
     const uint64_t value = awkward_value(m, at, field.width);
@@ -90,8 +90,8 @@ cf_mutation cf_mutate_field(cf_mutator *m, uint64_t record, const char *owner, c
 
 cf_mutation cf_mutate_range(cf_mutator *m, cf_range range, const char *owner)
 {
-    static const cf_field words[] = {{"a u8", 0, 1}, {"a u8", 0, 1}, {"a u16", 0, 2}, {"a u32", 0, 4}};
-    const cf_field word = CF_PICK(&m->random, words);
+    static const cf_file_field words[] = {{"a u8", 0, 1}, {"a u8", 0, 1}, {"a u16", 0, 2}, {"a u32", 0, 4}};
+    const cf_file_field word = CF_PICK(&m->random, words);
     const cf_range held = cf_range_within(m->file, range.offset, range.size);
 
     return cf_mutate_field(m, held.offset + below(m, held.size / word.width) * word.width, owner, word);

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const char *name;
     uint32_t offset, width;
-} cf_field;
+} cf_file_field;
 
 typedef struct {
     unsigned weight;
@@ -32,7 +32,7 @@ cf_range cf_range_within(const cf_buffer *file, uint64_t offset, uint64_t size);
 /* The first, the last or any of the records that the file holds. */
 uint64_t cf_pick_record(cf_mutator *m, uint64_t table, uint64_t count, uint64_t record_size);
 /* Sets the field to a value near its own, near a bound, or made to wrap. owner names the record. */
-cf_mutation cf_mutate_field(cf_mutator *m, uint64_t record, const char *owner, cf_field field);
+cf_mutation cf_mutate_field(cf_mutator *m, uint64_t record, const char *owner, cf_file_field field);
 /* Does so to any byte, or aligned word, of the range. */
 cf_mutation cf_mutate_range(cf_mutator *m, cf_range range, const char *owner);
 /* Copies one record of a table over another, or swaps the two. */

@@ -48,18 +48,18 @@ static uint64_t pick_tensor(cf_mutator *m)
 
 static cf_mutation change_envelope(cf_mutator *m)
 {
-    static const cf_field fields[] = {{"magic", 0, 4},
-                                      {"version", CMF_ENVELOPE_VERSION, 4},
-                                      {"flags", CMF_ENVELOPE_FLAGS, 4},
-                                      {"required_features", CMF_ENVELOPE_FEATURES, 4},
-                                      {"required_features", CMF_ENVELOPE_FEATURES, 1}};
+    static const cf_file_field fields[] = {{"magic", 0, 4},
+                                           {"version", CMF_ENVELOPE_VERSION, 4},
+                                           {"flags", CMF_ENVELOPE_FLAGS, 4},
+                                           {"required_features", CMF_ENVELOPE_FEATURES, 4},
+                                           {"required_features", CMF_ENVELOPE_FEATURES, 1}};
 
     return cf_mutate_field(m, 0, "envelope", CF_PICK(&m->random, fields));
 }
 
 static cf_mutation change_section_place(cf_mutator *m)
 {
-    static const cf_field fields[] = {{"its offset", 0, 8}, {"its length", 8, 8}};
+    static const cf_file_field fields[] = {{"its offset", 0, 8}, {"its length", 8, 8}};
     const cmf_section section = (cmf_section)cf_random_below(&m->random, CMF_SECTION_COUNT);
 
     return cf_mutate_field(m, CMF_ENVELOPE_OFFSET(section), cmf_section_names[section],
@@ -76,7 +76,8 @@ static cf_mutation drop_envelope_hash(cf_mutator *m)
 
 static cf_mutation change_directory(cf_mutator *m)
 {
-    static const cf_field fields[] = {{"count", CMF_DIRECTORY_COUNT, 8}, {"pool_off", CMF_DIRECTORY_POOL, 8}};
+    static const cf_file_field fields[] = {{"count", CMF_DIRECTORY_COUNT, 8},
+                                           {"pool_off", CMF_DIRECTORY_POOL, 8}};
 
     return cf_mutate_field(m, section_range(m->file, CMF_DIRECTORY).offset, "directory",
                            CF_PICK(&m->random, fields));
@@ -84,14 +85,14 @@ static cf_mutation change_directory(cf_mutator *m)
 
 static cf_mutation change_record(cf_mutator *m)
 {
-    static const cf_field fields[] = {
+    static const cf_file_field fields[] = {
         {"name_off", CMF_RECORD_NAME, 4},      {"name_len", CMF_RECORD_NAME_LENGTH, 2},
         {"dtype", CMF_RECORD_DTYPE, 1},        {"ndim", CMF_RECORD_RANK, 1},
         {"shape[0]", CMF_RECORD_DIMS, 4},      {"shape[1]", CMF_RECORD_DIMS + 4, 4},
         {"shape[5]", CMF_RECORD_DIMS + 20, 4}, {"off", CMF_RECORD_OFFSET, 8},
         {"nbytes", CMF_RECORD_NBYTES, 8},
     };
-    const cf_field field = CF_PICK(&m->random, fields);
+    const cf_file_field field = CF_PICK(&m->random, fields);
     const uint64_t tensor = pick_tensor(m);
 
     return cf_mutate_field(m, record_of(m, tensor), cf_sprintf(m->scope, "tensor %" PRIu64, tensor), field);

@@ -28,7 +28,7 @@ static uint64_t entry_of(const cf_mutator *m, uint64_t tensor)
 
 static cf_mutation change_header(cf_mutator *m)
 {
-    static const cf_field fields[] = {
+    static const cf_file_field fields[] = {
         {"magic", 0, 4},
         {"version", P64_HEADER_VERSION, 2},
         {"flags", P64_HEADER_FLAGS, 2},
@@ -50,13 +50,13 @@ static cf_mutation change_header(cf_mutator *m)
 static cf_mutation change_hparams(cf_mutator *m)
 {
     if (cf_random_below(&m->random, 2))
-        return cf_mutate_field(m, header(m, P64_HEADER_HPARAMS), "hparams", (cf_field){"n_layer", 0, 4});
+        return cf_mutate_field(m, header(m, P64_HEADER_HPARAMS), "hparams", (cf_file_field){"n_layer", 0, 4});
     return cf_mutate_range(m, (cf_range){header(m, P64_HEADER_HPARAMS), P64_RECORD_SIZE}, "hparams");
 }
 
 static cf_mutation change_entry(cf_mutator *m)
 {
-    static const cf_field fields[] = {
+    static const cf_file_field fields[] = {
         {"name_offset", P64_ENTRY_NAME, 4},
         {"role_id", P64_ENTRY_ROLE, 2},
         {"dtype", P64_ENTRY_DTYPE, 2},
@@ -71,7 +71,7 @@ static cf_mutation change_entry(cf_mutator *m)
         {"source_name_hash", P64_ENTRY_NAME_HASH, 8},
         {"reserved", P64_ENTRY_RESERVED, 8},
     };
-    const cf_field field = CF_PICK(&m->random, fields);
+    const cf_file_field field = CF_PICK(&m->random, fields);
     const uint64_t tensor = pick_tensor(m);
 
     return cf_mutate_field(m, entry_of(m, tensor), cf_sprintf(m->scope, "tensor %" PRIu64, tensor), field);

@@ -14,7 +14,7 @@ static cf_range codes_in_block(const cf_dtype *dtype)
 
 typedef void field_change(uint8_t *field, size_t size, int argument);
 
-static void change_fields(const cf_decoding *a, cf_range field, field_change *change)
+static void change_fields(const cf_mistaken_decoding *a, cf_range field, field_change *change)
 {
     const cf_dtype *const dtype = a->payload.dtype;
     uint8_t *const blocks = a->bytes + (dtype == &p64_ternary ? CF_TERNARY_DIGITS_AT : 0);
@@ -23,7 +23,7 @@ static void change_fields(const cf_decoding *a, cf_range field, field_change *ch
         change(blocks + at + field.offset, field.size, a->argument);
 }
 
-static void change_codes(const cf_decoding *a, field_change *change)
+static void change_codes(const cf_mistaken_decoding *a, field_change *change)
 {
     change_fields(a, codes_in_block(a->payload.dtype), change);
 }
@@ -40,7 +40,7 @@ static void reverse_in_bytes(uint8_t *field, size_t size, int bits)
 }
 
 /* The argument is the width of a code. */
-static void reverse_codes(cf_decoding *a)
+static void reverse_codes(cf_mistaken_decoding *a)
 {
     change_codes(a, reverse_in_bytes);
 }
@@ -51,7 +51,7 @@ static void flip_bits(uint8_t *field, size_t size, int mask)
         field[i] ^= (uint8_t)mask;
 }
 
-static void flip_codes(cf_decoding *a)
+static void flip_codes(cf_mistaken_decoding *a)
 {
     change_codes(a, flip_bits);
 }
@@ -78,7 +78,7 @@ static void read_as_halves(uint8_t *field, size_t size, int run)
     }
 }
 
-static void use_other_pairing(cf_decoding *a)
+static void use_other_pairing(cf_mistaken_decoding *a)
 {
     change_codes(a, a->payload.dtype->family == CF_DTYPES_P64 ? read_as_neighbours : read_as_halves);
 }
@@ -96,17 +96,17 @@ static cf_range high_bits_in_block(const cf_dtype *dtype)
     return dtype == &p64_q5_k ? (cf_range){16, 32} : (cf_range){2 * dtype->scale_count, 4};
 }
 
-static void ignore_high_bits(cf_decoding *a)
+static void ignore_high_bits(cf_mistaken_decoding *a)
 {
     change_fields(a, high_bits_in_block(a->payload.dtype), keep_bits);
 }
 
-static void reverse_high_bits(cf_decoding *a)
+static void reverse_high_bits(cf_mistaken_decoding *a)
 {
     change_fields(a, high_bits_in_block(a->payload.dtype), reverse_in_bytes);
 }
 
-static void mask_sub_scales(cf_decoding *a)
+static void mask_sub_scales(cf_mistaken_decoding *a)
 {
     change_fields(a, (cf_range){4, 8}, keep_bits);
 }
@@ -125,7 +125,7 @@ static void map_trits(uint8_t *field, size_t size, int map)
     }
 }
 
-static void change_trits(cf_decoding *a)
+static void change_trits(cf_mistaken_decoding *a)
 {
     change_codes(a, map_trits);
 }
@@ -144,7 +144,7 @@ static void swap_bit_order(uint8_t *bytes, uint64_t size, unsigned bits)
     }
 }
 
-static void read_vbit_low_first(cf_decoding *a)
+static void read_vbit_low_first(cf_mistaken_decoding *a)
 {
     const uint64_t *const starts = a->payload.row_starts;
 
@@ -152,7 +152,7 @@ static void read_vbit_low_first(cf_decoding *a)
         swap_bit_order(a->bytes + starts[row], starts[row + 1] - starts[row], a->bytes[row]);
 }
 
-static void read_rungs_high_first(cf_decoding *a)
+static void read_rungs_high_first(cf_mistaken_decoding *a)
 {
     const uint64_t size = cf_rung_bytes(a->payload.cols);
 
@@ -166,7 +166,7 @@ static void read_rungs_high_first(cf_decoding *a)
 }
 
 /* From the last bit down, since each moves up. */
-static void run_rungs_across_rows(cf_decoding *a)
+static void run_rungs_across_rows(cf_mistaken_decoding *a)
 {
     const uint64_t used = a->payload.cols / CF_GROUP * CF_RUNG_BITS;
     const uint64_t stride = 8 * cf_rung_bytes(a->payload.cols);
@@ -178,7 +178,7 @@ static void run_rungs_across_rows(cf_decoding *a)
     }
 }
 
-static void interleave_soa_scales(cf_decoding *a)
+static void interleave_soa_scales(cf_mistaken_decoding *a)
 {
     for (uint64_t at = p64_q4_k_soa.scale_at; at < a->payload.size; at += p64_q4_k_soa.block_bytes) {
         uint16_t old[16];
@@ -190,7 +190,7 @@ static void interleave_soa_scales(cf_decoding *a)
 }
 
 /* Each of these needs no more bytes than the real dtype has. */
-static void read_as_sibling(cf_decoding *a)
+static void read_as_sibling(cf_mistaken_decoding *a)
 {
     static const cf_dtype *const pairs[][2] = {
         {&cmf_q4_tiled, &cmf_q4_block}, {&cmf_q8_2f, &cmf_q8_row}, {&cmf_q1s, &cmf_q1},
@@ -203,14 +203,14 @@ static void read_as_sibling(cf_decoding *a)
     a->payload.dtype = pairs[i][1];
 }
 
-static void read_blocks_as_tiles(cf_decoding *a)
+static void read_blocks_as_tiles(cf_mistaken_decoding *a)
 {
     a->payload.dtype = &cmf_q4_tiled;
     a->payload.cols *= a->payload.rows;
     a->payload.rows = 1;
 }
 
-static void read_offsets_as_codes(cf_decoding *a)
+static void read_offsets_as_codes(cf_mistaken_decoding *a)
 {
     uint64_t *const starts = CF_NEW(a->scope, uint64_t, a->payload.rows + 1);
 
@@ -219,7 +219,7 @@ static void read_offsets_as_codes(cf_decoding *a)
     a->payload.row_starts = starts;
 }
 
-static void ignore_row_outliers(cf_decoding *a)
+static void ignore_row_outliers(cf_mistaken_decoding *a)
 {
     memset(a->bytes + cf_blocks_size(&a->payload), 0, 4 * (a->payload.rows + 1));
 }

@@ -24,7 +24,7 @@ bool cf_mistake_applies(const cf_mistake *mistake, const cf_dtype *dtype)
 
 float *cf_decode_mistakenly(cf_scope *scope, const cf_mistake *mistake, const cf_payload *payload)
 {
-    cf_decoding attempt = {.scope = scope, .payload = *payload, .argument = mistake->argument};
+    cf_mistaken_decoding attempt = {.scope = scope, .payload = *payload, .argument = mistake->argument};
 
     attempt.bytes = cf_sample_extend(scope, &attempt.payload, 0);
     cf_payload_index(scope, &attempt.payload);

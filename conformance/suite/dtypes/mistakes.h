@@ -11,15 +11,15 @@ typedef struct {
     uint8_t *bytes;     /* its data */
     float *values;      /* for `after` */
     int argument;
-} cf_decoding;
+} cf_mistaken_decoding;
 
 enum { CF_MISTAKE_DTYPES = 18 };
 
 typedef struct {
     const char *phrase;                        /* "the two nibbles of a byte are swapped" */
     const cf_dtype *dtypes[CF_MISTAKE_DTYPES]; /* none stands for all */
-    void (*before)(cf_decoding *attempt);
-    void (*after)(cf_decoding *attempt);
+    void (*before)(cf_mistaken_decoding *attempt);
+    void (*after)(cf_mistaken_decoding *attempt);
     int argument;
 } cf_mistake;
 

@@ -23,7 +23,7 @@ static uint16_t misread_half(uint16_t half, cf_half_kind kind, uint64_t index, i
     }
 }
 
-static void misread_halves(cf_decoding *a)
+static void misread_halves(cf_mistaken_decoding *a)
 {
     cf_map_halves(&a->payload, misread_half, a->argument);
 }
@@ -35,14 +35,14 @@ static float first_half(const cf_payload *payload, uint64_t element)
 }
 
 /* The argument is the error in the exponent. */
-static void misscale_subnormals(cf_decoding *a)
+static void misscale_subnormals(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
         if (fabsf(first_half(&a->payload, i)) < 0x1p-14f)
             a->values[i] = ldexpf(a->values[i], a->argument);
 }
 
-static void miss_infinities(cf_decoding *a)
+static void miss_infinities(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
         const int half = cf_load_u16(a->bytes + 2 * i);
@@ -71,27 +71,27 @@ static float step_at(const cf_payload *payload, uint64_t element)
 }
 
 /* The argument is in half steps. */
-static void move_zero_point(cf_decoding *a)
+static void move_zero_point(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
         a->values[i] += (float)a->argument / 2 * step_at(&a->payload, i);
 }
 
-static void read_bytes_unsigned(cf_decoding *a)
+static void read_bytes_unsigned(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
         if (a->values[i] / step_at(&a->payload, i) < 0)
             a->values[i] += 256 * step_at(&a->payload, i);
 }
 
-static void clamp_lowest_byte(cf_decoding *a)
+static void clamp_lowest_byte(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
         if (a->values[i] == -128 * step_at(&a->payload, i))
             a->values[i] += step_at(&a->payload, i);
 }
 
-static void read_sub_scales_unsigned(cf_decoding *a)
+static void read_sub_scales_unsigned(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
         const float sub_scale = step_at(&a->payload, i) / first_half(&a->payload, i);
@@ -101,13 +101,13 @@ static void read_sub_scales_unsigned(cf_decoding *a)
     }
 }
 
-static void clear_bits_to_zero(cf_decoding *a)
+static void clear_bits_to_zero(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
         a->values[i] = (a->values[i] + step_at(&a->payload, i)) / 2;
 }
 
-static void add_outliers(cf_decoding *a)
+static void add_outliers(cf_mistaken_decoding *a)
 {
     cf_payload tiles = a->payload;
     const uint64_t count = cf_payload_elements(&tiles);
@@ -121,7 +121,7 @@ static void add_outliers(cf_decoding *a)
         a->values[i] += base[i];
 }
 
-static void use_first_row_scale(cf_decoding *a)
+static void use_first_row_scale(cf_mistaken_decoding *a)
 {
     uint8_t *const scales = a->bytes + cf_blocks_size(&a->payload);
 
@@ -130,7 +130,7 @@ static void use_first_row_scale(cf_decoding *a)
 }
 
 /* The rungs are taken `argument` steps too high. */
-static void shift_rungs(cf_decoding *a)
+static void shift_rungs(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
         const float step = cf_load_f16(a->bytes + cf_ladder_at(&a->payload, i / a->payload.cols) + 2);
@@ -138,7 +138,7 @@ static void shift_rungs(cf_decoding *a)
     }
 }
 
-static void use_natural_base(cf_decoding *a)
+static void use_natural_base(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
         const double scale = step_at(&a->payload, i);
@@ -148,14 +148,14 @@ static void use_natural_base(cf_decoding *a)
     }
 }
 
-static float *copy_of_values(const cf_decoding *a)
+static float *copy_of_values(const cf_mistaken_decoding *a)
 {
     const uint64_t count = cf_payload_elements(&a->payload);
     return memcpy(CF_NEW(a->scope, float, count), a->values, count * sizeof *a->values);
 }
 
 /* If the argument is 1, the dimensions are also taken in the wrong order first. */
-static void transpose(cf_decoding *a)
+static void transpose(cf_mistaken_decoding *a)
 {
     const uint64_t rows = a->argument ? a->payload.cols : a->payload.rows;
     const uint64_t cols = cf_payload_elements(&a->payload) / rows;
@@ -165,7 +165,7 @@ static void transpose(cf_decoding *a)
         a->values[i % cols * rows + i / cols] = right[i];
 }
 
-static void drop_ragged_tail(cf_decoding *a)
+static void drop_ragged_tail(cf_mistaken_decoding *a)
 {
     const uint64_t count = cf_payload_elements(&a->payload);
     const uint64_t tail = count % a->payload.dtype->block_elements;
@@ -173,7 +173,7 @@ static void drop_ragged_tail(cf_decoding *a)
 }
 
 /* The argument is 1 for bf16. */
-static void round_to_half(cf_decoding *a)
+static void round_to_half(cf_mistaken_decoding *a)
 {
     for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
         a->values[i] = a->argument ? cf_bf16_to_f32(cf_f32_to_bf16(a->values[i]))
