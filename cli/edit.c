@@ -27,8 +27,8 @@ cf_edit *cli_edit_begin(cf_scope *scope, const cli_args *args, const char *out)
 static void print_json(const cf_edit *edit)
 {
     cJSON *const document = cli_json_document(edit->scope);
-    cJSON *const files = cf_json_put_array(document, "files"), *const remarks =
-                                                                   cf_json_put_array(document, "remarks");
+    cJSON *const files = cf_json_put_array(document, "files");
+    cJSON *const remarks = cf_json_put_array(document, "remarks");
 
     cf_json_put_uint(document, "bytes", edit->written.size);
     for (size_t i = 0; i < edit->written.count; i++)

@@ -39,7 +39,8 @@ static void read_blend(cf_scope *scope, const char *text, cf_model_options *opti
     float sum = 0;
 
     for (size_t i = 0; i < options->skill_count; i++) {
-        char *const colon = strrchr(terms[i], ':'), *end = NULL;
+        char *const colon = strrchr(terms[i], ':');
+        char *end = NULL;
 
         shares[i] = (cf_skill_share){terms[i], colon ? strtof(colon + 1, &end) : 0};
         if (!colon || end == colon + 1 || *end || !(shares[i].share >= 0))
@@ -61,7 +62,8 @@ static void choose_skills(cf_scope *scope, const cli_args *args, const cf_math *
                           const cf_container *file, const uint32_t *tokens, size_t count,
                           cli_model_choice *choice)
 {
-    const char *const skill = cli_value(args, "--skill"), *const blend = cli_value(args, "--blend");
+    const char *const skill = cli_value(args, "--skill");
+    const char *const blend = cli_value(args, "--blend");
     const bool routes = cli_flag(args, "--route"), is_soft = blend && strcmp(blend, "auto") == 0;
     cf_model_options *const options = &choice->options;
 

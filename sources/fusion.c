@@ -81,7 +81,8 @@ static void add_ranges(const splitter *t, cf_view view, const fusion *fused)
 static void add_interleaved(const splitter *t, cf_view view, const fusion *fused)
 {
     const uint64_t group_rows = view.rows / fused->groups;
-    uint64_t *next = CF_NEW(t->scope, uint64_t, view.rows), start = 0;
+    uint64_t *next = CF_NEW(t->scope, uint64_t, view.rows);
+    uint64_t start = 0;
 
     for (size_t p = 0; p < CF_COUNT(fused->parts); start += fused->parts[p++].rows) {
         if (fused->parts[p].name)

@@ -40,7 +40,8 @@ static int compare_members(const void *a, const void *b)
 static const cJSON **members_of(cf_scope *scope, const cJSON *object)
 {
     const size_t count = (size_t)cJSON_GetArraySize(object);
-    const cJSON **const members = CF_NEW(scope, const cJSON *, count + 1), *member;
+    const cJSON **const members = CF_NEW(scope, const cJSON *, count + 1);
+    const cJSON *member;
     size_t i = 0;
 
     cJSON_ArrayForEach (member, object)
@@ -52,7 +53,8 @@ static const cJSON **members_of(cf_scope *scope, const cJSON *object)
 static void compare_objects(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
                             const cJSON *b)
 {
-    const cJSON **left = members_of(scope, a), **right = members_of(scope, b);
+    const cJSON **left = members_of(scope, a);
+    const cJSON **right = members_of(scope, b);
 
     while (*left || *right) {
         const int order = !*left ? 1 : !*right ? -1 : compare_members(left, right);

@@ -83,10 +83,10 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
     cf_json_put_text(entry, "format", cf_format_names[v->container->format]);
     cf_json_put_text(entry, "verdict", v->has_passed ? "pass" : v->has_failed ? "fail" : "none");
 
-    cJSON *const diagnoses = cf_json_put_array(entry, "diagnoses"), *const answers =
-                                                                        cf_json_put_object(entry, "answers");
-    cJSON *const findings = cf_json_put_array(entry, "findings"), *const unchecked =
-                                                                      cf_json_put_array(entry, "unchecked");
+    cJSON *const diagnoses = cf_json_put_array(entry, "diagnoses");
+    cJSON *const answers = cf_json_put_object(entry, "answers");
+    cJSON *const findings = cf_json_put_array(entry, "findings");
+    cJSON *const unchecked = cf_json_put_array(entry, "unchecked");
 
     for (size_t i = 0; i < v->diagnosis_count; i++)
         describe_diagnosis(&v->diagnoses[i], cf_json_put_object(diagnoses, NULL));

@@ -51,7 +51,8 @@ static void encode_prompt(session *s, const char *text, bool may_add_bos)
 /* With --tokens the tokenizer only labels the output, so a file may do without. */
 static void read_input(session *s, const cli_args *args, bool prints)
 {
-    const char *const ids = cli_value(args, "--tokens"), *const prompt = cli_value(args, "--prompt");
+    const char *const ids = cli_value(args, "--tokens");
+    const char *const prompt = cli_value(args, "--prompt");
     cf_error error = {0};
 
     s->special = cf_special_ids_of(s->scope, s->file, NULL);
@@ -90,8 +91,8 @@ static void put_ids(cJSON *parent, const char *key, const uint32_t *ids, size_t 
 
 static void put_choice(cJSON *document, const cli_model_choice *choice)
 {
-    cJSON *const assumed = cf_json_put_array(document, "assumed"), *const skills =
-                                                                       cf_json_put_array(document, "skills");
+    cJSON *const assumed = cf_json_put_array(document, "assumed");
+    cJSON *const skills = cf_json_put_array(document, "skills");
     cJSON *const routing = cf_json_put_array(document, "routing");
 
     cf_json_put_text(document, "task", choice->options.task);
@@ -113,7 +114,8 @@ static void put_choice(cJSON *document, const cli_model_choice *choice)
 
 static void print_json(const session *s)
 {
-    cJSON *const document = cli_json_document(s->scope), *const top = cf_json_put_array(document, "top");
+    cJSON *const document = cli_json_document(s->scope);
+    cJSON *const top = cf_json_put_array(document, "top");
 
     put_ids(document, "tokens", s->tokens, s->count);
     cf_json_put_uint(document, "vocab", s->choice.model->settings.vocab);

@@ -42,7 +42,8 @@ static void print_json(cf_scope *scope, const char *list, const char *decoded)
 
 static char *list_of(cf_scope *scope, const uint32_t *ids, size_t count)
 {
-    char *const list = CF_NEW(scope, char, 11 * count + 1), *start = list + 11 * count;
+    char *const list = CF_NEW(scope, char, 11 * count + 1);
+    char *start = list + 11 * count;
 
     for (size_t i = count; i-- > 0;) {
         uint32_t rest = ids[i];

@@ -71,7 +71,8 @@ typedef struct {
 
 static int compare_usage(const void *a, const void *b)
 {
-    const usage *const x = a, *const y = b;
+    const usage *const x = a;
+    const usage *const y = b;
     const int order = (x->count < y->count) - (x->count > y->count);
 
     return order ? order : (x->expert > y->expert) - (x->expert < y->expert);

@@ -205,8 +205,8 @@ void cf_put_selection(const cf_edit *edit, cJSON *record, const cf_model *backbo
     const size_t width = backbone->settings.hidden, count = samples->count,
                  most = cf_min(rank, cf_min(count, width));
     double *const rows = phi_of_each(edit, backbone, samples, phi_layer);
-    double *const mean = CF_NEW(edit->scope, double, width), *const basis =
-                                                                 CF_NEW(edit->scope, double, most *width);
+    double *const mean = CF_NEW(edit->scope, double, width);
+    double *const basis = CF_NEW(edit->scope, double, most *width);
     const double rounding = 1e-12 * dot(rows, rows, count * width);
     size_t found = 0;
 

@@ -8,7 +8,8 @@ enum { LONGEST_ID = 255 };
 
 cJSON *cf_register_skill(cJSON *header, const char *id, const char *name)
 {
-    cJSON *const registry = cf_array_member(header, "skills"), *record;
+    cJSON *const registry = cf_array_member(header, "skills");
+    cJSON *record;
 
     if (!*id || strchr(id, '.') || strlen(id) > LONGEST_ID || id[cf_utf8_prefix(cf_span_of(id))])
         cf_fail(CF_USAGE, "a skill's id is a short word without a dot, not \"%s\"", id);
@@ -24,7 +25,8 @@ cJSON *cf_register_skill(cJSON *header, const char *id, const char *name)
 
 void cf_skill_note_layer(cJSON *record, const char *tensor_name)
 {
-    cJSON *const layers = cf_array_member(record, "layers"), *next = layers->child;
+    cJSON *const layers = cf_array_member(record, "layers");
+    cJSON *next = layers->child;
     uint64_t layer;
 
     if (!cf_layer_part(tensor_name, &layer))
@@ -74,8 +76,8 @@ static replacement pair_up(const cf_edit *edit, const cf_container *model, const
         cf_fail(CF_USAGE, "the backbone has no %s for the donor to replace: choose others with --tensors",
                 view.name);
 
-    const char *const shape = cf_view_shape_text(scope, &view), *const expected =
-                                                                    cf_tensor_shape_text(scope, replaced);
+    const char *const shape = cf_view_shape_text(scope, &view);
+    const char *const expected = cf_tensor_shape_text(scope, replaced);
     if (strcmp(shape, expected) != 0)
         cf_fail(CF_USAGE, "the donor's %s is %s, but the backbone's is %s", view.name, shape, expected);
     cf_payload_require_decodable(&view.stored->payload, view.name);
@@ -201,8 +203,8 @@ void cf_edit_add_skill(cf_edit *edit, const char *path, const cf_new_skill *skil
     const cf_container *const model = cf_edit_open_model(edit, path);
     const cf_container *const file = model->shard_count ? model->shards[0] : model; /* it has the registry */
     cf_appender *const appender = cf_append_begin(edit->scope, edit->ops, file);
-    cJSON *const header = cf_json_copy(edit->scope, file->cmf->header), *const record = describe(
-                                                                            edit, header, model, skill);
+    cJSON *const header = cf_json_copy(edit->scope, file->cmf->header);
+    cJSON *const record = describe(edit, header, model, skill);
     const cf_samples held_out =
         skill->held_out.path ? cf_samples_read(edit->scope, model, skill->held_out) : (cf_samples){0};
     const double baseline = held_out.count ? cf_perplexity(edit, backbone_of(edit, model), &held_out) : 0;

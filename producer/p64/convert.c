@@ -26,7 +26,8 @@ typedef struct {
 /* §7.3: layer by layer, then the globals, then the tensors without a role. */
 static int compare_layer_major(const void *left, const void *right)
 {
-    const placement *const a = left, *const b = right;
+    const placement *const a = left;
+    const placement *const b = right;
     const uint64_t keys[][2] = {
         {a->entry.layer, b->entry.layer},
         {a->entry.role == P64_ROLE_UNKNOWN, b->entry.role == P64_ROLE_UNKNOWN},

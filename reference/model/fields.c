@@ -208,7 +208,8 @@ void cf_refuse_foreign_keys(cf_report *report, const cJSON *object, const cf_for
 void cf_layer_kinds_read(cf_scope *scope, cf_report *report, cf_settings *settings, const cJSON *object,
                          const char *const *names)
 {
-    const cJSON *const list = cf_json_get(object, "layer_types"), *item;
+    const cJSON *const list = cf_json_get(object, "layer_types");
+    const cJSON *item;
     const cf_place place = cf_at(CF_NOWHERE, "layer_types");
     cf_layer_kind *kinds = NULL;
     size_t count = 0;

@@ -12,7 +12,8 @@ static const char *template_in(cf_scope *scope, const char *folder, const cJSON 
 {
     const char *const path = cf_path_in(scope, folder, "chat_template.jinja");
     const char *const text = path ? cf_file_read_text(scope, path) : "";
-    const cJSON *given = cf_json_get(tokenizer_config, "chat_template"), *named;
+    const cJSON *given = cf_json_get(tokenizer_config, "chat_template");
+    const cJSON *named;
 
     if (text[strspn(text, " \t\r\n")] != '\0')
         return text;

@@ -172,7 +172,8 @@ static void offer_merge(cf_bpe *bpe, int32_t at)
 
 static void merge_at(cf_bpe *bpe, int32_t at)
 {
-    symbol *const s = &bpe->symbols[at], *const absorbed = &bpe->symbols[s->next];
+    symbol *const s = &bpe->symbols[at];
+    symbol *const absorbed = &bpe->symbols[s->next];
 
     s->id = s->merge->result;
     s->next = absorbed->next;

@@ -20,7 +20,8 @@ bool cf_merge_split(cf_span text, cf_merge *merge)
 /* Serves added tokens too, which start with a cf_token. */
 static int compare_ids(const void *a, const void *b)
 {
-    const cf_token *const x = a, *const y = b;
+    const cf_token *const x = a;
+    const cf_token *const y = b;
     return (x->id > y->id) - (x->id < y->id);
 }
 

@@ -21,8 +21,8 @@ const cmf_skill *cf_skill_file_record(const cf_container *skill_file)
 
 const char *cf_skill_file_target(const cmf_skill *skill, const char *name)
 {
-    const char *const id = cf_after_prefix(name, "skill."), *const rest =
-                                                                id ? cf_after_prefix(id, skill->id) : NULL;
+    const char *const id = cf_after_prefix(name, "skill.");
+    const char *const rest = id ? cf_after_prefix(id, skill->id) : NULL;
     return rest && *rest == '.' ? rest + 1 : name;
 }
 

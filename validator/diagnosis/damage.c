@@ -6,7 +6,7 @@
 
 enum { SECTOR = 512, NAMED = 3 };
 
-static const char *victims(const cf_evidence *e)
+static const char *damaged_parts(const cf_evidence *e)
 {
     cf_buffer text = {.scope = e->scope};
     size_t named = 0;
@@ -28,7 +28,7 @@ static bool conclude(const cf_evidence *e, const char *kind, const char *cause, 
     cf_conclude(e, kind, CF_BLAME_TRANSFER,
                 cf_sprintf(e->scope, "Download bytes %s again, or the whole file.%s",
                            cf_ranges_text(e->scope, e->damage, e->damage_count), otherwise),
-                "%s Damaged: %s.", cause, victims(e));
+                "%s Damaged: %s.", cause, damaged_parts(e));
     e->diagnosis->ranges = e->damage;
     e->diagnosis->range_count = e->damage_count;
     return true;

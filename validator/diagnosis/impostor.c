@@ -144,7 +144,8 @@ static const char *opening_text(const cf_evidence *e)
 
 static bool is_a_pointer(const cf_evidence *e, const char *text)
 {
-    const char *const size_line = strstr(text, "\nsize "), *rest;
+    const char *const size_line = strstr(text, "\nsize ");
+    const char *rest;
     uint64_t size;
 
     if (!cf_after_prefix(text, "version https://git-lfs.") &&

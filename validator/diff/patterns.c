@@ -82,7 +82,8 @@ static void try_offset_and_factor(trial *t)
 
 static void try_transpose(trial *t)
 {
-    const cf_view *const a = t->pair->a, *const b = t->pair->b;
+    const cf_view *const a = t->pair->a;
+    const cf_view *const b = t->pair->b;
     float guess[SAMPLES];
 
     for (size_t i = 0; i < t->count; i++)
@@ -149,7 +150,8 @@ static uint64_t first_fault(const cf_tensor_pair *pair)
 /* Looks in B for the first row of A that differs. */
 static void try_moved_row(const trial *t)
 {
-    const cf_view *const a = t->pair->a, *const b = t->pair->b;
+    const cf_view *const a = t->pair->a;
+    const cf_view *const b = t->pair->b;
     const uint64_t row = first_fault(t->pair) / a->cols, width = cf_min(a->cols, ROW_PREFIX);
     float sought[ROW_PREFIX], found[ROW_PREFIX];
     double least = INFINITY, in_place = 0;

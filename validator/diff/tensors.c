@@ -64,7 +64,7 @@ static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], cons
 }
 
 /* Whether both are quantised to this dtype, with the same share of bits. */
-static bool are_twins(const cf_tensor_pair *pair, const cf_dtype *dtype)
+static bool are_quantised_alike(const cf_tensor_pair *pair, const cf_dtype *dtype)
 {
     return (pair->verdict <= CF_WITHIN_BOUND || pair->verdict == CF_IN_DOUBT) &&
            cf_view_dtype(pair->a) == dtype && cf_view_dtype(pair->b) == dtype &&
@@ -73,20 +73,20 @@ static bool are_twins(const cf_tensor_pair *pair, const cf_dtype *dtype)
 
 /* Two quantisations of one source may lie a step apart. But if most tensors of a dtype agree exactly, one
  * encoder wrote both files, and it would not have put a single value on another step. */
-static void hold_twins_to_equality(cf_diff *diff, const cf_ops *ops, const cf_dtype *dtype)
+static void require_equality_from_one_encoder(cf_diff *diff, const cf_ops *ops, const cf_dtype *dtype)
 {
     cf_tensor_pair *const end = diff->tensors + diff->tensor_count;
-    size_t twins = 0, equal = 0;
+    size_t alike = 0, equal = 0;
 
     for (const cf_tensor_pair *pair = diff->tensors; pair < end; pair++)
-        if (are_twins(pair, dtype)) {
-            twins++;
+        if (are_quantised_alike(pair, dtype)) {
+            alike++;
             equal += pair->verdict == CF_SAME_VALUES;
         }
-    if (2 * equal < twins)
+    if (2 * equal < alike)
         return;
     for (cf_tensor_pair *pair = diff->tensors; pair < end; pair++)
-        if (pair->verdict != CF_SAME_VALUES && are_twins(pair, dtype)) {
+        if (pair->verdict != CF_SAME_VALUES && are_quantised_alike(pair, dtype)) {
             *pair =
                 (cf_tensor_pair){.name = pair->name, .a = pair->a, .b = pair->b, .kinship = CF_ONE_ENCODER};
             cf_measure_pairs(diff->scope, ops, pair, 1);
@@ -162,7 +162,7 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
     measure_in_batches(diff, ops);
     for (size_t i = 0; cf_dtype_at(i); i++)
         if (cf_dtype_at(i)->is_quantised)
-            hold_twins_to_equality(diff, ops, cf_dtype_at(i));
+            require_equality_from_one_encoder(diff, ops, cf_dtype_at(i));
     for (size_t i = 0; i < diff->tensor_count; i++)
         if (diff->tensors[i].verdict == CF_IN_DOUBT || diff->tensors[i].verdict == CF_OTHER_VALUES ||
             diff->tensors[i].verdict == CF_OTHER_SHAPE)

@@ -61,7 +61,8 @@ static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step
     const cf_npy a = cf_npy_parse(scope, path_a, cf_file_map(scope, path_a));
     const cf_npy b = cf_npy_parse(scope, path_b, cf_file_map(scope, path_b));
     const uint64_t elements = a.values.size / a.item_size, width = cf_min(width_of(&a), elements);
-    float *const x = CF_NEW(scope, float, 2 * width), *const y = x + width;
+    float *const x = CF_NEW(scope, float, 2 * width);
+    float *const y = x + width;
 
     step->width = width;
     step->has_other_shape = width_of(&a) != width_of(&b) || elements != b.values.size / b.item_size;
@@ -88,12 +89,13 @@ cf_trace_diff cf_diff_traces(cf_scope *scope, const cf_ops *ops, const char *a, 
                              float tolerance)
 {
     size_t count_a, count_b;
-    char **const paths = cf_folder_list(scope, a, &count_a),
-                 **const others = cf_folder_list(scope, b, &count_b);
+    char **const paths = cf_folder_list(scope, a, &count_a);
+    char **const others = cf_folder_list(scope, b, &count_b);
     cf_trace_diff diff = {.steps = CF_NEW(scope, cf_trace_step, count_a)};
 
     for (size_t i = 0; i < count_a; i++) {
-        const char *const name = cf_path_name(paths[i]), *const other = cf_sprintf(scope, "%s/%s", b, name);
+        const char *const name = cf_path_name(paths[i]);
+        const char *const other = cf_sprintf(scope, "%s/%s", b, name);
 
         if (!cf_ends_with(name, ".npy") || !cf_path_exists(other))
             continue;

@@ -85,7 +85,8 @@ static bool lie_alike(const cf_view *a, const cf_view *b)
 static void compare_bytes(void *arg, size_t index, int thread)
 {
     job *const j = &((job *)arg)[index];
-    const cf_view *const a = j->pair->a, *const b = j->pair->b;
+    const cf_view *const a = j->pair->a;
+    const cf_view *const b = j->pair->b;
 
     (void)thread;
     if (lie_alike(a, b)) {
