@@ -26,7 +26,8 @@ typedef struct {
     const char *phrase;
 } cf_checksum_mistake;
 
-/* Each list ends with {0}. */
+/* Each list ends with {0}. start_with_tokenizer, write_tiny and write_fixture may be NULL until a table of
+ * cases names the format. */
 struct cf_suite_format {
     /* What the cases that every format gets are shown under. */
     struct {
