@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/coverage/coverage.h"
 #include "conformance/coverage/golden.h"
 
 #include <fnmatch.h>
@@ -33,7 +34,6 @@ static const struct {
     const char *reason;
 } equivalents[] = {
 #define CF_EQUIVALENT(clause, check, change, reason) {clause, check, CF_##change, reason},
-#include "conformance/coverage/coverage.h"
 #include "conformance/coverage/programs/equivalent.def"
 #undef CF_EQUIVALENT
     {0}};
