@@ -40,9 +40,7 @@ $(BUILD)/gen/$(1).inc: FORCE
 	@mkdir -p $$(@D); for row in $(sort $(3)); do printf '$(2)\n' $$$$row; done >$$@.new
 	@if cmp -s $$@.new $$@; then rm $$@.new; else mv $$@.new $$@; fi
 endef
-HASH := \#
 stems = $(basename $(notdir $(wildcard $(1))))
-$(eval $(call table,clauses,$$(HASH)include "%s",$(wildcard spec/clauses/*.def)))
 $(eval $(call table,commands,CF_ITEM(%s),$(call stems,cli/commands/*.c)))
 
 # Fragments may add tables, change the lists above, add to `all` and `run-tests`, and set FILE_FLAGS.

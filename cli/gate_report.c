@@ -130,7 +130,7 @@ static void print_text(cf_scope *scope, const cf_gate_report *report, const cf_i
     const char *const lock = report->lock->path
                                  ? cf_escape_terminal(scope, report->lock->path)
                                  : cf_sprintf(scope, "the built-in lock %s", report->lock->edition);
-    bool is_named[CF_CLAUSE_COUNT] = {false};
+    bool is_named[CF_MAX_CLAUSES] = {false};
 
     for (const cf_spec_finding *f = report->findings; f < report->findings + report->finding_count; f++) {
         const char *const title = headline(scope, f);

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-const cf_clause cf_clauses[CF_CLAUSE_COUNT] = {
 #define CF_CLAUSE(symbol, id, section, level, binds, basis, severity, readers, ...)                          \
     {                                                                                                        \
         id,                                                                                                  \
@@ -13,9 +12,16 @@ const cf_clause cf_clauses[CF_CLAUSE_COUNT] = {
         CF_##severity,                                                                                       \
         CF_READERS_##readers,                                                                                \
         __VA_ARGS__},
+
+static const cf_clause built_in[CF_CLAUSE_COUNT] = {
 #include "clauses.inc"
-#undef CF_CLAUSE
 };
+
+cf_clause cf_clauses[CF_MAX_CLAUSES] = {
+#include "clauses.inc"
+};
+
+size_t cf_clause_count = CF_CLAUSE_COUNT;
 
 const char *const cf_level_names[] = {"MUST", "SHOULD", "MAY"};
 const char *const cf_binds_names[] = {"reader", "writer", "runtime"};
@@ -23,11 +29,15 @@ const char *const cf_basis_names[] = {"spec", "ruling", "upstream", "sanity"};
 const char *const cf_severity_names[] = {"none", "note", "warning", "error"};
 const char *const cf_readers_names[] = {"accept", "either", "reject on verify", "reject"};
 
+const cf_clause *cf_clause_built_in(cf_clause_id clause)
+{
+    return clause < CF_CLAUSE_COUNT ? &built_in[clause] : NULL;
+}
+
 cf_clause_id cf_clause_find(const char *id)
 {
-    cf_clause_id clause = 0;
-
-    while (clause < CF_CLAUSE_COUNT && strcmp(cf_clauses[clause].id, id) != 0)
-        clause++;
-    return clause;
+    for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
+        if (strcmp(cf_clauses[clause].id, id) == 0)
+            return clause;
+    return CF_NO_CLAUSE;
 }

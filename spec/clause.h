@@ -1,9 +1,5 @@
-/* A clause is one testable requirement. The rows are in spec/clauses/, one file for each part of a format:
- *
- *   CF_CLAUSE(SYMBOL, "id", "section", level, binds, basis, severity, readers, "class", "ruling", "summary")
- *
- * The five bare words are the enumerators below, less their CF_, CF_BINDS_, CF_BASIS_ or CF_READERS_.
- * An absent class or ruling is "". Ids start with a format's name or "file.", and never change. */
+/* A clause is one testable requirement. The built-in ones are text files in spec/clauses/, in the form that
+ * docs/suite-files.md describes. The build makes an enumerator of each, for the checks to name. */
 #ifndef CF_SPEC_CLAUSE_H
 #define CF_SPEC_CLAUSE_H
 
@@ -28,7 +24,9 @@ typedef enum {
 #define CF_CLAUSE(symbol, ...) symbol,
 #include "clauses.inc"
 #undef CF_CLAUSE
-    CF_CLAUSE_COUNT
+    CF_CLAUSE_COUNT, /* of those built in, which alone can have checks */
+    CF_MAX_CLAUSES = CF_CLAUSE_COUNT + 1000,
+    CF_NO_CLAUSE
 } cf_clause_id;
 
 typedef struct {
@@ -51,9 +49,13 @@ typedef struct {
         (const cf_clause_id[]){__VA_ARGS__}, sizeof(cf_clause_id[]){__VA_ARGS__} / sizeof(cf_clause_id)      \
     }
 
-extern const cf_clause cf_clauses[CF_CLAUSE_COUNT];
+/* Changed only by --suite, before a command starts its work. */
+extern cf_clause cf_clauses[CF_MAX_CLAUSES];
+extern size_t cf_clause_count;
 
-/* CF_CLAUSE_COUNT if there is none. */
+/* The clause as it is built in, whatever --suite has made of it. NULL for one that --suite added. */
+const cf_clause *cf_clause_built_in(cf_clause_id clause);
+/* CF_NO_CLAUSE if there is none. */
 cf_clause_id cf_clause_find(const char *id);
 
 extern const char *const cf_level_names[], *const cf_binds_names[], *const cf_basis_names[];

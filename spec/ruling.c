@@ -2,13 +2,14 @@
 
 #include <strings.h>
 
-const cf_ruling cf_rulings[] = {
+static const cf_ruling built_in[] = {
 #define CF_RULING(...) {__VA_ARGS__},
-#include "spec/rulings.def"
+#include "rulings.inc"
 #undef CF_RULING
 };
 
-const size_t cf_ruling_count = sizeof cf_rulings / sizeof cf_rulings[0];
+const cf_ruling *cf_rulings = built_in;
+size_t cf_ruling_count = sizeof built_in / sizeof built_in[0];
 
 const cf_ruling *cf_ruling_find(const char *id)
 {

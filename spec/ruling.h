@@ -10,8 +10,9 @@ typedef struct {
     const char *title, *conflict, *choice;
 } cf_ruling;
 
-extern const cf_ruling cf_rulings[];
-extern const size_t cf_ruling_count;
+/* Those of spec/rulings.txt, and any that --suite adds. */
+extern const cf_ruling *cf_rulings;
+extern size_t cf_ruling_count;
 
 /* NULL if there is none. */
 const cf_ruling *cf_ruling_find(const char *id);

@@ -73,7 +73,7 @@ static _Noreturn void fail_unmatched(cf_scope *scope, const char *glob)
 {
     cf_nearest nearest = {.typed = glob};
 
-    for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+    for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
         cf_nearest_offer(&nearest, cf_clauses[clause].id);
     cf_fail(CF_USAGE, "no clause matches %s%s", glob, cf_nearest_hint(scope, &nearest));
 }

@@ -87,7 +87,7 @@ _Noreturn static void refuse(cf_scope *scope, const cf_suite *suite, const char 
 {
     cf_nearest nearest = {.typed = name};
 
-    for (size_t i = 0; i < CF_CLAUSE_COUNT; i++)
+    for (size_t i = 0; i < cf_clause_count; i++)
         cf_nearest_offer(&nearest, cf_clauses[i].id);
     for (size_t i = 0; i < suite->count; i++)
         cf_nearest_offer(&nearest, suite->cases[i].id);
@@ -100,7 +100,7 @@ static int run(cf_scope *scope, const cli_args *args)
     const cf_suite *const suite = cf_suite_load(scope);
     cJSON *const document = cli_flag(args, "--json") ? cli_json_document(scope) : NULL;
 
-    if (cf_clause_find(name) != CF_CLAUSE_COUNT)
+    if (cf_clause_find(name) != CF_NO_CLAUSE)
         explain_clause(suite, cf_clause_find(name), document);
     else if (cf_suite_find(suite, name))
         explain_case(cf_suite_find(suite, name), document);

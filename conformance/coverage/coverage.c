@@ -9,7 +9,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-const char *const cf_why_untestable[CF_CLAUSE_COUNT] = {
+const char *const cf_why_untestable[CF_MAX_CLAUSES] = {
 #define CF_UNTESTABLE(clause, reason) [clause] = (reason),
 #include "conformance/coverage/untestable.def"
 #undef CF_UNTESTABLE
@@ -165,7 +165,7 @@ size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_cov
     cJSON *const totals = cf_json_put_object(document, "totals");
     cJSON *const rows = cf_json_put_array(document, "clauses");
 
-    for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++) {
+    for (cf_clause_id clause = 0; clause < cf_clause_count; clause++) {
         if (fnmatch(glob, cf_clauses[clause].id, 0) != 0)
             continue;
 

@@ -18,7 +18,7 @@ size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_cov
 cf_span cf_coverage_page(cf_scope *scope, const cJSON *document);
 
 /* NULL for a clause that cases can test. */
-extern const char *const cf_why_untestable[CF_CLAUSE_COUNT];
+extern const char *const cf_why_untestable[CF_MAX_CLAUSES];
 
 /* The length of a row's list. */
 static inline int cf_coverage_count(const cJSON *row, const char *key)

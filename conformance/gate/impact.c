@@ -7,7 +7,7 @@
 const cf_impact *cf_clause_impacts(cf_scope *scope)
 {
     const cf_suite *const suite = cf_suite_load(scope);
-    cf_impact *const impacts = CF_NEW(scope, cf_impact, CF_CLAUSE_COUNT);
+    cf_impact *const impacts = CF_NEW(scope, cf_impact, cf_clause_count);
 
     for (const cf_site *site = cf_sites; site->file; site++) {
         cf_impact *const impact = &impacts[site->clause];

@@ -120,7 +120,7 @@ cf_clause_id *cf_unit_clauses(cf_scope *scope, const cf_locked_unit *unit, size_
 
     *count = 0;
     for (size_t i = 0; i < name_count; i++)
-        if (cf_clause_find(names[i]) != CF_CLAUSE_COUNT)
+        if (cf_clause_find(names[i]) != CF_NO_CLAUSE)
             clauses[(*count)++] = cf_clause_find(names[i]);
     return clauses;
 }
@@ -138,9 +138,9 @@ const char *cf_unit_fault(cf_scope *scope, const cf_locked_unit *unit)
     for (size_t i = 0; i < count; i++) {
         cf_nearest nearest = {.typed = names[i]};
 
-        if (cf_clause_find(names[i]) != CF_CLAUSE_COUNT)
+        if (cf_clause_find(names[i]) != CF_NO_CLAUSE)
             continue;
-        for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+        for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
             cf_nearest_offer(&nearest, cf_clauses[clause].id);
         return cf_sprintf(scope, "there is no clause \"%s\"%s", names[i], cf_nearest_hint(scope, &nearest));
     }

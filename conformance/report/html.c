@@ -289,7 +289,7 @@ static void write_clauses(const page *p)
     for (size_t r = 0; r < p->runs.count; r++)
         cf_buffer_printf(p->out, "<span>%s</span>", p->runs.count > 1 ? run_label(p, r) : "Outcome");
     cf_buffer_printf(p->out, "</span></div>\n");
-    for (cf_clause_id id = 0; id < CF_CLAUSE_COUNT; id++)
+    for (cf_clause_id id = 0; id < cf_clause_count; id++)
         write_clause(p, id);
     cf_buffer_printf(p->out, "<p id=\"nothing\" hidden>No case fits these filters.</p></div>\n");
 }

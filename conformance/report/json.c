@@ -163,7 +163,7 @@ static cf_result read_result(const cJSON *entry, const cf_case *test, const char
         *text_in(&result, field) = cf_json_text(entry, field->key);
     for (const member *field = flag_members; field < flag_members + CF_COUNT(flag_members); field++)
         *flag_in(&result, field) = cJSON_IsTrue(cf_json_get(entry, field->key));
-    if (cf_json_text(entry, "broken") && cf_clause_find(cf_json_text(entry, "broken")) < CF_CLAUSE_COUNT)
+    if (cf_json_text(entry, "broken") && cf_clause_find(cf_json_text(entry, "broken")) != CF_NO_CLAUSE)
         result.broken = &cf_clauses[cf_clause_find(cf_json_text(entry, "broken"))];
     /* An earlier suite may have scored what this one leaves open. */
     if (result.outcome == CF_OUTCOME_PASS && test->expect == CF_EXPECT_EITHER && !result.is_strict)

@@ -113,7 +113,7 @@ static void write_failures(cf_buffer *out, cf_runs runs)
 
     for (size_t r = 0; r < runs.count; r++)
         of_run[r].items = cf_group_by_cause(out->scope, runs.items[r], true, &of_run[r].count);
-    for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+    for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
         write_clause_row(&rows, runs, of_run, clause);
     if (rows.size > 0)
         cf_buffer_printf(

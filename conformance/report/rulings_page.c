@@ -27,7 +27,7 @@ static void put_ruling(cf_buffer *page, const cf_suite *suite, const cf_ruling *
 
     cf_buffer_printf(page, "\n### %s. %s\n\n%s\n\n**Ruling.** %s\n", ruling->id, ruling->title,
                      ruling->conflict, ruling->choice);
-    for (cf_clause_id id = 0; id < CF_CLAUSE_COUNT; id++) {
+    for (cf_clause_id id = 0; id < cf_clause_count; id++) {
         const cf_clause *const clause = &cf_clauses[id];
 
         if (strcmp(clause->ruling, ruling->id) != 0)
@@ -48,7 +48,7 @@ char *cf_rulings_page(cf_scope *scope, const cf_suite *suite)
     cf_buffer_printf(&page, "# Rulings\n\n"
                             "Where a spec contradicts itself or is silent, and what `conform` does about it. "
                             "This page is the output of\n"
-                            "`conform explain rulings`; edit `spec/rulings.def`, then run `make rulings`.\n\n"
+                            "`conform explain rulings`; edit `spec/rulings.txt`, then run `make rulings`.\n\n"
                             "\"Readers\" is what other implementations are held to: \"either\" is not "
                             "scored. `conform explain CASE`\n"
                             "describes a case, and `conform export --only CASE DIR` writes its file.\n");

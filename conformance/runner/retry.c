@@ -212,7 +212,7 @@ static bool *find_suspects(const triage *t, const bool *is_selected)
 {
     const size_t count = t->executor->run->suite->count;
     bool *const is_suspect = CF_NEW(t->scope, bool, count);
-    const cf_result *smallest[CF_CLAUSE_COUNT] = {NULL};
+    const cf_result *smallest[CF_MAX_CLAUSES] = {NULL};
 
     for (const cf_result *result = t->results; result < t->results + count; result++) {
         const cf_result **const least = &smallest[result->test->clauses[0]];
@@ -221,7 +221,7 @@ static bool *find_suspects(const triage *t, const bool *is_selected)
             (!*least || result->size < (*least)->size))
             *least = result;
     }
-    for (size_t clause = 0; clause < CF_CLAUSE_COUNT; clause++)
+    for (size_t clause = 0; clause < cf_clause_count; clause++)
         if (smallest[clause])
             is_suspect[smallest[clause]->test->index] = passes_afresh(t, smallest[clause]->test);
     for (const cf_result *result = t->results; result < t->results + count; result++)

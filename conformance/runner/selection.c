@@ -22,7 +22,7 @@ static const char *case_name(const cf_suite *suite, size_t index)
 static const char *clause_name(const cf_suite *suite, size_t index)
 {
     (void)suite;
-    return index < CF_CLAUSE_COUNT ? cf_clauses[index].id : NULL;
+    return index < cf_clause_count ? cf_clauses[index].id : NULL;
 }
 
 static const char *profile_name(const cf_suite *suite, size_t index)

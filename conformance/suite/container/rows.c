@@ -118,7 +118,7 @@ static size_t list_clauses(const expansion *e, cf_clause_id *clauses)
 
     clauses[0] = e->row->clause;
     for (size_t i = 0; i < count; i++)
-        if (i + 1 == MAX_CLAUSES || (clauses[i + 1] = cf_clause_find(also[i])) == CF_CLAUSE_COUNT)
+        if (i + 1 == MAX_CLAUSES || (clauses[i + 1] = cf_clause_find(also[i])) == CF_NO_CLAUSE)
             cf_fail(CF_USAGE, "the row %s cannot also have the clause %s", e->row->name, also[i]);
     return count + 1;
 }
