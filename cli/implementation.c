@@ -40,7 +40,8 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
 
 const char *cli_implementation_options_text(cf_scope *scope, const cli_args *args)
 {
-    static const char *const deciding[] = {"--adapter", "--format", "--op", "--reject-exit", "--timeout"};
+    static const char *const deciding[] = {"--adapter",     "--format",  "--op",
+                                           "--reject-exit", "--timeout", "--suite"};
     cf_buffer text = {.scope = scope};
 
     for (const cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)

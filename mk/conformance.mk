@@ -10,6 +10,17 @@ $(EMBEDDED): $(BUILD)/gen/%.inc: %
 	@mkdir -p $(@D)
 	@sed -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/' $< >$@
 
+# $(call embed_files,NAME,FILES) makes gen/NAME.inc: a row {"PATH", "TEXT"} for each file.
+define embed_files
+GENERATED += $(BUILD)/gen/$(1).inc
+$(BUILD)/gen/$(1).inc: $(2) $(sort $(dir $(2)))
+	@mkdir -p $$(@D)
+	@for file in $(sort $(2)); do \
+		echo "{\"$$$$file\","; sed 's/\r//; s/[\\"?]/\\&/g; s/.*/"&\\n"/' $$$$file; echo '},'; \
+	done >$$@
+endef
+$(eval $(call embed_files,cases,$(wildcard spec/cases/*.txt)))
+
 $(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libkit.a $(BUILD)/libconform.a
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@

@@ -1,5 +1,6 @@
 #include "base/escape.h"
 #include "cli/selection.h"
+#include "cli/suite.h"
 #include "cli/terminal.h"
 #include "conformance/runner/digest.h"
 
@@ -46,7 +47,7 @@ static void list_digests(cf_scope *scope, const cf_suite *suite, const bool *is_
 
 static int run(cf_scope *scope, const cli_args *args)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
     const cf_selection selection = cli_selection(scope, args);
     const bool *const is_selected = cf_select(scope, suite, &selection);
     cJSON *const document = cli_flag(args, "--json") ? cli_json_document(scope) : NULL;
@@ -70,6 +71,7 @@ const cli_command cli_command_cases = {
                 "conform cases --profiles",
     .options = (const cli_option[]){CLI_FORMAT_OPTION,
                                     CLI_SELECTION_OPTIONS,
+                                    CLI_SUITE_OPTION,
                                     {"--profiles", NULL, "list the profiles, with their numbers of cases"},
                                     {"--digests", NULL,
                                      "build each case, and list a digest of its files and request"},

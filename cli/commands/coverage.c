@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/suite.h"
 #include "cli/terminal.h"
 #include "conformance/coverage/golden.h"
 
@@ -80,7 +81,7 @@ static _Noreturn void fail_unmatched(cf_scope *scope, const char *glob)
 
 static int run(cf_scope *scope, const cli_args *args)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
     const cf_coverage_evidence evidence = {cli_value(args, "--mutants"), cli_value(args, "--lcov"),
                                            cli_value(args, "--fuzzed")};
     const char *const glob = args->operand_count > 0 ? args->operands[0] : "*";
@@ -118,6 +119,7 @@ const cli_command cli_command_coverage = {
             {"--fuzzed", "FILE", "add which clauses fuzzing raised, from a list of ids"},
             {"--golden", "DIR", "write each clause's golden report there, in place of the table"},
             CLI_JSON_OPTION,
+            CLI_SUITE_OPTION,
             {0}},
     .max_operands = 1,
     .run = run,

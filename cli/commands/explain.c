@@ -1,5 +1,7 @@
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/suite.h"
 #include "cli/terminal.h"
 #include "conformance/report/rulings_page.h"
 #include "conformance/suite/case.h"
@@ -66,10 +68,14 @@ static void explain_clause(const cf_suite *suite, cf_clause_id id, cJSON *docume
         printf("  and %zu more (see --json)\n", count - CASES_SHOWN);
 }
 
-static void explain_case(const cf_case *test, cJSON *document)
+static void explain_case(cf_scope *scope, const cf_case *test, cJSON *document)
 {
     if (document) {
-        cf_case_describe(test, cf_json_put_object(document, "case"));
+        cJSON *const entry = cf_json_put_object(document, "case");
+
+        cf_case_describe(test, entry);
+        if (test->recipe)
+            cf_json_put_text(entry, "recipe", test->recipe);
         return;
     }
     printf("%s%s%s: %s\n  Operation %s, in the profile %s. Expected: %s%s%s.\n", cli_styled(CLI_BOLD),
@@ -78,7 +84,12 @@ static void explain_case(const cf_case *test, cJSON *document)
            test->error_classes ? test->error_classes : "");
     if (test->twin)
         printf("  Its valid twin is %s: %s.\n", test->twin->id, test->twin->description);
-    printf("  To get the file: conform export --only %s DIR\n", test->id);
+    if (test->recipe)
+        printf("  Recipe: %s\n", test->recipe);
+    if (test->place)
+        printf("  Written at %s.\n", cf_escape_terminal(scope, test->place));
+    printf("  To get the file: conform export%s --only %s DIR\n",
+           test->is_from_folder ? " --suite SUITE" : "", test->id);
     for (size_t i = 0; i < test->clause_count; i++)
         print_clause(&cf_clauses[test->clauses[i]]);
 }
@@ -97,13 +108,13 @@ _Noreturn static void refuse(cf_scope *scope, const cf_suite *suite, const char 
 static int run(cf_scope *scope, const cli_args *args)
 {
     const char *const name = args->operands[0];
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
     cJSON *const document = cli_flag(args, "--json") ? cli_json_document(scope) : NULL;
 
     if (cf_clause_find(name) != CF_NO_CLAUSE)
         explain_clause(suite, cf_clause_find(name), document);
     else if (cf_suite_find(suite, name))
-        explain_case(cf_suite_find(suite, name), document);
+        explain_case(scope, cf_suite_find(suite, name), document);
     else if (cf_ruling_find(name))
         explain_ruling(cf_ruling_find(name), document);
     else if (strcmp(name, "rulings") == 0 && !document)
@@ -123,7 +134,7 @@ const cli_command cli_command_explain = {
                "`conform explain rulings` prints every ruling, as Markdown.",
     .examples = "conform explain p64.header.page-size\n"
                 "conform explain R6",
-    .options = (const cli_option[]){CLI_JSON_OPTION, {0}},
+    .options = (const cli_option[]){CLI_JSON_OPTION, CLI_SUITE_OPTION, {0}},
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

@@ -2,13 +2,14 @@
 #include "base/escape.h"
 #include "base/wording.h"
 #include "cli/selection.h"
+#include "cli/suite.h"
 #include "cli/terminal.h"
 
 #include <stdio.h>
 
 static int run(cf_scope *scope, const cli_args *args)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
     const cf_selection selection = cli_selection(scope, args);
     const char *const folder = args->operands[0];
     cJSON *const manifest = cli_json_document(scope);
@@ -31,9 +32,11 @@ const cli_command cli_command_export = {
                "Copy them with a tool that keeps holes, or leave them out with --no-huge.",
     .examples = "conform export cases\n"
                 "conform export --profile p64.container --no-huge tests/conformance",
-    .options =
-        (const cli_option[]){
-            CLI_FORMAT_OPTION, CLI_SELECTION_OPTIONS, {"--json", NULL, "print the manifest too"}, {0}},
+    .options = (const cli_option[]){CLI_FORMAT_OPTION,
+                                    CLI_SELECTION_OPTIONS,
+                                    CLI_SUITE_OPTION,
+                                    {"--json", NULL, "print the manifest too"},
+                                    {0}},
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

@@ -1,9 +1,10 @@
 #include "cli/run_report.h"
+#include "cli/suite.h"
 #include "conformance/report/json.h"
 
 static int run(cf_scope *scope, const cli_args *args)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
 
     cli_check_outputs(scope, args);
     return cli_report_run(scope, args, cf_run_merge(scope, suite, args->operands, args->operand_count),
@@ -19,7 +20,7 @@ const cli_command cli_command_merge = {
     .examples = "conform run --shard 1/2 --json -- ./my-reader > 1.json\n"
                 "conform run --shard 2/2 --json -- ./my-reader > 2.json\n"
                 "conform merge 1.json 2.json --junit junit.xml",
-    .options = (const cli_option[]){CLI_RUN_REPORT_OPTIONS, {0}},
+    .options = (const cli_option[]){CLI_RUN_REPORT_OPTIONS, CLI_SUITE_OPTION, {0}},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run,

@@ -1,20 +1,23 @@
 #include "cli/run_report.h"
+#include "cli/suite.h"
 #include "conformance/report/json.h"
 
 #include <stdio.h>
 
 static int run(cf_scope *scope, const cli_args *args)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
     const cf_run **const items = CF_NEW(scope, const cf_run *, args->operand_count);
     const cf_runs runs = {items, args->operand_count};
     cf_buffer summary = {.scope = scope};
+    size_t suite_count;
 
+    cli_values(scope, args, "--suite", &suite_count);
     cli_check_outputs(scope, args);
     for (size_t i = 0; i < runs.count; i++)
         items[i] = cf_run_read(scope, suite, args->operands[i], CF_REFUSE_UNKNOWN_CASES);
     cli_write_documents(scope, args, runs);
-    if (args->setting_count == 0) {
+    if (args->setting_count == suite_count) {
         cf_write_markdown(&summary, runs);
         fputs(cf_buffer_text(&summary), stdout);
     }
@@ -28,7 +31,7 @@ const cli_command cli_command_report = {
     .details = "Without an option, prints Markdown. The exit status does not depend on the runs' verdicts.",
     .examples = "conform run --json -- cortiq verify > cortiq.json\n"
                 "conform report cortiq.json mine.json --html report.html",
-    .options = (const cli_option[]){CLI_DOCUMENT_OPTIONS, {0}},
+    .options = (const cli_option[]){CLI_DOCUMENT_OPTIONS, CLI_SUITE_OPTION, {0}},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run,

@@ -2,6 +2,7 @@
 #include "base/wording.h"
 #include "cli/implementation.h"
 #include "cli/run_report.h"
+#include "cli/suite.h"
 #include "cli/terminal.h"
 #include "conformance/runner/keep.h"
 #include "conformance/runner/known.h"
@@ -61,7 +62,7 @@ static void explain_refusal(void *arg, cf_run *run)
 
 static int run(cf_scope *scope, const cli_args *args)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = cli_suite(scope, args);
     const char *const known = cli_value(args, "--known-failures");
     const cf_run *const earlier = cli_earlier_run(scope, args, suite);
     aftermath job = {.scope = scope, .args = args};
@@ -108,6 +109,7 @@ const cli_command cli_command_run = {
         (const cli_option[]){
             CLI_IMPLEMENTATION_OPTIONS,
             CLI_SELECTION_OPTIONS,
+            CLI_SUITE_OPTION,
             {"--require", "PROFILE", "fail unless this optional profile is met (a glob; may be repeated)"},
             {"--known-failures", "FILE", "cases that are known to fail; one that passes is an error"},
             {"--strict", NULL, "also require a refusal of each file in which check finds an error"},

@@ -1,6 +1,7 @@
 #include "conformance/suite/case.h"
 
 #include "base/text.h"
+#include "conformance/suite/files/load.h"
 
 #include <stdlib.h>
 
@@ -52,12 +53,13 @@ static void link_case(const cf_suite *suite, size_t index)
 
     test->index = index;
     if (index > 0 && compare_cases(test - 1, test) == 0)
-        cf_fail(CF_USAGE, "two cases have the id %s", test->id);
+        cf_fail(CF_USAGE, "%s: the id %s is also that of another case (%s)", cf_case_place(test), test->id,
+                cf_case_place(test - 1));
     if (!test->twin_id && test->expect != CF_EXPECT_REJECT)
         return;
     test->twin = test->twin_id ? cf_suite_find(suite, test->twin_id) : NULL;
     if (!test->twin || test->twin->expect != CF_EXPECT_ACCEPT)
-        cf_fail(CF_USAGE, "the case %s lacks a valid twin (%s)", test->id,
+        cf_fail(CF_USAGE, "%s: the case %s lacks a valid twin (%s)", cf_case_place(test), test->id,
                 test->twin_id ? test->twin_id : "none is named");
 }
 
@@ -74,7 +76,22 @@ static void add_container_profile(cf_suite *suite, cf_format format)
     *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) = profile;
 }
 
+static void add_folder(cf_suite *suite, const char *folder)
+{
+    cf_records records = {0};
+
+    cf_records_read_folder(suite->scope, &records, folder);
+    cf_records_require_distinct(suite->scope, &records);
+    cf_load_clauses(suite->scope, &records);
+    cf_load_cases(suite, &records);
+}
+
 const cf_suite *cf_suite_load(cf_scope *scope)
+{
+    return cf_suite_load_with(scope, NULL, 0);
+}
+
+const cf_suite *cf_suite_load_with(cf_scope *scope, const char *const *folders, size_t count)
 {
     cf_suite *const suite = CF_NEW(scope, cf_suite, 1);
 
@@ -84,6 +101,9 @@ const cf_suite *cf_suite_load(cf_scope *scope)
 #define CF_ITEM(name) cf_family_##name(suite);
 #include "families.inc"
 #undef CF_ITEM
+    cf_load_built_in_cases(suite);
+    for (size_t i = 0; i < count; i++)
+        add_folder(suite, folders[i]);
     qsort(suite->cases, suite->count, sizeof *suite->cases, compare_cases);
     qsort(suite->profiles, suite->profile_count, sizeof *suite->profiles, compare_profiles);
     for (size_t i = 0; i < suite->count; i++)
@@ -92,12 +112,19 @@ const cf_suite *cf_suite_load(cf_scope *scope)
         if (!(suite->plain[format] =
                   cf_suite_find(suite, cf_sprintf(scope, "%s/plain", cf_format_names[format]))))
             cf_fail(CF_USAGE, "the suite lacks the case %s/plain", cf_format_names[format]);
+    if (count > 0)
+        cf_require_sound_cases(suite);
     return suite;
 }
 
 const cf_case *cf_suite_find(const cf_suite *suite, const char *id)
 {
     return bsearch(&(cf_case){.id = id}, suite->cases, suite->count, sizeof *suite->cases, compare_cases);
+}
+
+const char *cf_case_place(const cf_case *test)
+{
+    return test->place ? test->place : "built in";
 }
 
 bool cf_case_tests(const cf_case *test, cf_clause_id clause)

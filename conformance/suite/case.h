@@ -60,7 +60,11 @@ struct cf_case {
     bool has_earlier; /* see cf_trial */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
-    const void *data; /* for build and the operation: static, or from the suite's scope */
+    const void *data;   /* for build and the operation: static, or from the suite's scope */
+    const char *recipe; /* if it has one */
+    /* If it is from a text file: the record's id, and its file and line. */
+    const char *row_id, *place;
+    bool is_from_folder; /* and not built in */
 
     /* Set by the suite. */
     size_t index;
@@ -91,9 +95,14 @@ const cf_profile *cf_suite_profile(cf_suite *suite, const char *name, const char
 
 /* Every family. Fails if an id is used twice, or a twin is missing or not valid. */
 const cf_suite *cf_suite_load(cf_scope *scope);
+/* With the text files of these folders too, each overriding what came before. Their clauses and rulings go
+ * into the process's tables, so the scope must last for as long as any of those is used. */
+const cf_suite *cf_suite_load_with(cf_scope *scope, const char *const *folders, size_t count);
 /* NULL if there is none. */
 const cf_case *cf_suite_find(const cf_suite *suite, const char *id);
 
+/* For messages: its file and line, or "built in". */
+const char *cf_case_place(const cf_case *test);
 bool cf_case_tests(const cf_case *test, cf_clause_id clause);
 /* "accept", "reject" or "either". */
 const char *cf_case_expects(const cf_case *test);

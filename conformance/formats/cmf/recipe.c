@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "conformance/formats/cmf/parts.h"
 
+enum { MAX_SHARDS = 99999 };
 enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
 #define UNSET_HASH "'0000000000000000'"
 
@@ -144,6 +145,10 @@ static void step_shard(cf_draft *draft, char *const *arguments)
 {
     const uint64_t no = cf_draft_value(draft, arguments[0]);
     const uint64_t count = cf_draft_value(draft, arguments[1]);
+
+    if (no < 1 || no > count || count > MAX_SHARDS)
+        cf_draft_fail(draft, "cannot make the shard", arguments[0]);
+
     const size_t first = draft->count * (no - 1) / count;
     const size_t end = draft->count * no / count;
 
@@ -178,7 +183,8 @@ static void step_shards(cf_draft *draft, char *const *arguments)
                                            orders[no % CF_COUNT(orders)]));
         plan.file.gap_before[CMF_DIRECTORY] = no % 7;
         plan.file.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
-        shard.tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
+        if (shard.count > 0)
+            shard.tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
         cf_draft_save(&shard);
     }
     draft->is_saved = true;

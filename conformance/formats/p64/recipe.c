@@ -140,6 +140,10 @@ static void step_with(cf_draft *draft, char *const *arguments)
 static void step_extension(cf_draft *draft, char *const *arguments)
 {
     const uint64_t size = cf_draft_value(draft, arguments[1]);
+
+    if (size < strlen(arguments[0]) + 5)
+        cf_draft_fail(draft, "has too small an extension", arguments[1]);
+
     uint8_t *const record = cf_draft_bytes(draft, cf_draft_value(draft, "checksums") - size, size);
 
     memcpy(record, arguments[0], strlen(arguments[0]) + 1);

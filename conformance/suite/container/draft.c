@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "conformance/formats/format.h"
 
-enum { MAX_ARGUMENTS = 4, MAX_DENSE_SIZE = 16 << 20 };
+enum { MAX_ARGUMENTS = 4 };
 
 void cf_draft_fail(const cf_draft *draft, const char *problem, const char *subject)
 {
@@ -66,7 +66,7 @@ uint8_t *cf_draft_bytes(cf_draft *draft, uint64_t offset, uint64_t size)
 
     if (!draft->is_written)
         write_plan(draft, cf_output_memory(&draft->bytes));
-    if (end > MAX_DENSE_SIZE)
+    if (end > CF_MAX_DRAFT_SIZE)
         cf_draft_fail(draft, "reaches too far into", draft->file_name);
     if (end > draft->bytes.size)
         cf_buffer_extend(&draft->bytes, end - draft->bytes.size);
@@ -122,6 +122,8 @@ static void step_then(cf_draft *draft, char *const *arguments)
 
 static void step_call(cf_draft *draft, char *const *arguments)
 {
+    if (strchr(arguments[0], '/') || *arguments[0] == '.' || !*arguments[0])
+        cf_draft_fail(draft, "needs a file's name, without a folder", arguments[0]);
     draft->file_name = arguments[0];
 }
 
@@ -164,7 +166,7 @@ static char *take_word(char **text)
 
 static bool try_assignment(cf_draft *draft, const char *target, const char *rest)
 {
-    const size_t length = rest[0] && strchr("+-^", rest[0]) ? 1 : 0;
+    const size_t length = cf_after_prefix(rest, "xor") ? 3 : rest[0] == '+' || rest[0] == '-';
 
     if (strncmp(rest + length, "= ", 2) != 0)
         return false;
@@ -174,19 +176,26 @@ static bool try_assignment(cf_draft *draft, const char *target, const char *rest
     cf_draft_assign(draft, target,
                     rest[0] == '+'   ? old + operand
                     : rest[0] == '-' ? old - operand
-                    : rest[0] == '^' ? old ^ operand
+                    : rest[0] == 'x' ? old ^ operand
                                      : operand);
     return true;
 }
 
+const cf_base *cf_base_named(const cf_suite_format *format, const char *name)
+{
+    for (const cf_base *base = format->bases; base->name; base++)
+        if (strcmp(base->name, name) == 0)
+            return base;
+    return NULL;
+}
+
 static bool try_base(cf_draft *draft, const char *name)
 {
-    for (const cf_base *base = draft->row->bases; base->name; base++)
-        if (strcmp(base->name, name) == 0) {
-            cf_draft_follow(draft, base->recipe);
-            return true;
-        }
-    return false;
+    const cf_base *const base = cf_base_named(draft->row, name);
+
+    if (base)
+        cf_draft_follow(draft, base->recipe);
+    return base;
 }
 
 static void take_step(cf_draft *draft, char *text)
@@ -194,16 +203,19 @@ static void take_step(cf_draft *draft, char *text)
     const char *const name = take_word(&text);
     char *arguments[MAX_ARGUMENTS];
 
-    if (try_assignment(draft, name, text) || try_base(draft, name))
+    if (try_assignment(draft, name, text) || (!*text && try_base(draft, name)))
         return;
 
     const cf_recipe_step *const step = find_step(draft, name);
     if (!step)
-        cf_draft_fail(draft, "has an unknown step", name);
+        cf_draft_fail(draft, "has an unknown step",
+                      cf_sprintf(draft->scope, "%s%s%s", name, *text ? " " : "", text));
     if (step->edits_plan && draft->is_written)
         cf_draft_fail(draft, "edits the plan after its bytes", name);
     for (size_t i = 0; i < step->argument_count; i++)
         arguments[i] = i + 1 < step->argument_count ? take_word(&text) : text;
+    if (step->argument_count == 0 && *text)
+        cf_draft_fail(draft, "lacks a ; after the step", name);
     step->run(draft, arguments);
 }
 

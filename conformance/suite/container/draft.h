@@ -5,6 +5,8 @@
 #include "base/random.h"
 #include "conformance/suite/container/recipe.h"
 
+enum { CF_MAX_DRAFT_SIZE = 16 << 20, CF_MAX_DRAFT_TENSORS = 1 << 17 };
+
 /* Parts that steps edit as text. */
 typedef enum { CF_TEXT_HEADER, CF_TEXT_META, CF_TEXT_VOCAB, CF_TEXT_SIGNATURE, CF_TEXT_COUNT } cf_text_part;
 
@@ -52,6 +54,9 @@ typedef struct {
 } cf_base;
 
 extern const cf_recipe_step cf_tensor_steps[], cf_text_steps[], cf_byte_steps[];
+
+/* NULL if the format has none of this name. */
+const cf_base *cf_base_named(const cf_suite_format *format, const char *name);
 
 cf_draft *cf_draft_new(cf_trial *trial);
 /* Puts the file in the trial, unless a step has. */

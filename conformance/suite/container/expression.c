@@ -1,7 +1,10 @@
 #include "base/text.h"
 #include "conformance/formats/format.h"
 
+#include <errno.h>
 #include <stdlib.h>
+
+enum { MAX_LENGTH = 1000, MAX_EXPONENT = 64 };
 
 typedef struct {
     uint64_t number;
@@ -13,6 +16,10 @@ static value sum(cf_draft *draft, const char **text);
 static value evaluate(cf_draft *draft, const char *expression)
 {
     const char *rest = expression;
+
+    if (strlen(expression) > MAX_LENGTH)
+        cf_draft_fail(draft, "has too long an expression", expression);
+
     const value result = sum(draft, &rest);
 
     if (*rest)
@@ -75,24 +82,39 @@ static value of_name(cf_draft *draft, const char *name)
     return (value){.number = draft->bytes.size};
 }
 
+static value literal(const cf_draft *draft, const char *word)
+{
+    char *end;
+
+    errno = 0;
+    const value result = {.number = strtoull(word, &end, cf_after_prefix(word, "0x") ? 16 : 10)};
+    if (*end || errno)
+        cf_draft_fail(draft, "cannot read the number", word);
+    return result;
+}
+
 static value atom(cf_draft *draft, const char **text)
 {
+    static const char *const widths[] = {"u8", "u16", "u32", "u64"};
     const char *const start = *text;
 
     if (*start == '(') {
         ++*text;
         const value inner = sum(draft, text);
-        *text += **text == ')';
+        if (*(*text)++ != ')')
+            cf_draft_fail(draft, "does not close the bracket of", start);
         return inner;
     }
     *text += strspn(start, "abcdefghijklmnopqrstuvwxyz0123456789_.");
+
+    const char *const word = cf_sprintf(draft->scope, "%.*s", (int)(*text - start), start);
     if (**text == '@') {
+        const size_t width = (size_t)1 << cf_draft_choice(draft, word, widths, CF_COUNT(widths));
+
         ++*text;
-        return load(draft, (cf_range){atom(draft, text).number, strtoull(start + 1, NULL, 10) / 8});
+        return load(draft, (cf_range){atom(draft, text).number, width});
     }
-    if (*start >= '0' && *start <= '9')
-        return (value){.number = strtoull(start, NULL, 0)};
-    return of_name(draft, cf_sprintf(draft->scope, "%.*s", (int)(*text - start), start));
+    return *word >= '0' && *word <= '9' ? literal(draft, word) : of_name(draft, word);
 }
 
 static value power(cf_draft *draft, const char **text)
@@ -103,7 +125,11 @@ static value power(cf_draft *draft, const char **text)
     if (**text != '^')
         return base;
     ++*text;
-    for (uint64_t left = atom(draft, text).number; left > 0; left--)
+
+    const uint64_t exponent = atom(draft, text).number;
+    if (exponent > MAX_EXPONENT)
+        cf_draft_fail(draft, "has too high a power", "^ takes at most 64");
+    for (uint64_t i = 0; i < exponent; i++)
         result.number *= base.number;
     return result;
 }

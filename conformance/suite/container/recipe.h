@@ -1,9 +1,6 @@
-/* Container cases as data. A recipe names a base file, then changes it step by step:
- *
- *   {P64_TENSOR_RANK, "range", REJECT, "small; pick <first|last>; rank = <0|5>", "spare; pick $1; rank = 4"}
- *
- * Checksums are made good at the end, or at the step `seal`. A row stands for one case for each choice from
- * its <a|b|label=c|7..31> groups, and $N repeats the Nth choice. docs/cases.md lists the steps. */
+/* A recipe names a base file, then changes it step by step: "small; pick <first|last>; rank = <0|5>".
+ * A row stands for one case for each choice from its groups. docs/suite-files.md has the notation.
+ * Most rows come from spec/cases/; those in C are the ones that serve several formats or operations. */
 #ifndef CF_CONFORMANCE_SUITE_CONTAINER_RECIPE_H
 #define CF_CONFORMANCE_SUITE_CONTAINER_RECIPE_H
 
@@ -18,9 +15,13 @@ typedef struct {
     const char *name; /* the case's id is the clause's, this, and the labels of its choices */
     cf_expectation expect;
     const char *recipe;
-    const char *twin;  /* the nearest valid file; if NULL, an invalid file's twin is its base */
-    const char *also;  /* ids of further clauses that the change cannot help breaking, or that it shows */
-    const char *topic; /* stands for the clause in the id, which must stay when a case changes its clause */
+    const char *twin; /* the nearest valid file; if NULL, an invalid file's twin is its base */
+    const char *also; /* ids of further clauses that the change cannot help breaking, or that it shows */
+    /* From a text file. */
+    const char *id;          /* in place of the clause and the name */
+    const char *description; /* $N is a choice's label; if NULL, the steps are put into words */
+    const char *place;
+    bool is_from_folder;
 } cf_recipe;
 
 typedef struct {
@@ -36,5 +37,10 @@ void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows,
 void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
 /* Adds one case, whose recipe has no choices. */
 void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe);
+
+/* Fails, naming the place, if there is no such clause. */
+cf_clause_id cf_recipe_clause(cf_scope *scope, const char *place, const char *id);
+/* What a recipe without choices does, as a lower-case phrase. */
+const char *cf_recipe_describe(cf_scope *scope, cf_format format, const char *recipe);
 
 #endif

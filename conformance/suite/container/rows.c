@@ -1,11 +1,12 @@
 /* From rows to cases: one for each combination of a row's choices, with its twin. */
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/formats/format.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MAX_GROUPS = 4, MAX_CLAUSES = 6 };
+enum { MAX_GROUPS = 4, MAX_CLAUSES = 6, MAX_CASES = 2000 };
 
 typedef struct {
     const char *label, *text;
@@ -20,11 +21,16 @@ typedef struct {
     choice chosen[MAX_GROUPS];
 } expansion;
 
+static const char *place_of(const expansion *e)
+{
+    return e->row->place ? e->row->place : e->row->name;
+}
+
 static void build(cf_trial *trial)
 {
     cf_draft *const draft = cf_draft_new(trial);
 
-    cf_draft_follow(draft, trial->test->data);
+    cf_draft_follow(draft, trial->test->recipe);
     cf_draft_finish(draft);
 }
 
@@ -32,7 +38,7 @@ void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe)
 {
     test.is_huge = strstr(recipe, "sparse") != NULL;
     test.build = build;
-    test.data = recipe;
+    test.recipe = recipe;
     cf_suite_add(suite, &test);
 }
 
@@ -51,6 +57,14 @@ static choice read_choice(cf_scope *scope, const char *text)
     return (choice){label, text};
 }
 
+/* The group that the $N at this mark names. */
+static size_t group_at(const expansion *e, const char *mark)
+{
+    if (mark[1] < '1' || mark[1] > '0' + MAX_GROUPS || !e->chosen[mark[1] - '1'].text)
+        cf_fail(CF_USAGE, "%s: %.2s names no group of choices; in text, write $ as %%24", place_of(e), mark);
+    return (size_t)(mark[1] - '1');
+}
+
 /* The text with each $N filled in. The labels of those choices are added to id, unless that is NULL. */
 static const char *fill_in(const expansion *e, const char *text, cf_buffer *id)
 {
@@ -58,8 +72,8 @@ static const char *fill_in(const expansion *e, const char *text, cf_buffer *id)
     bool is_used[MAX_GROUPS] = {false};
 
     for (const char *mark; (mark = strchr(text, '$')); text = mark + 2) {
-        cf_buffer_printf(&filled, "%.*s%s", (int)(mark - text), text, e->chosen[mark[1] - '1'].text);
-        is_used[mark[1] - '1'] = true;
+        cf_buffer_printf(&filled, "%.*s%s", (int)(mark - text), text, e->chosen[group_at(e, mark)].text);
+        is_used[group_at(e, mark)] = true;
     }
     for (size_t i = 0; id && i < MAX_GROUPS; i++)
         if (is_used[i])
@@ -75,14 +89,42 @@ static cf_buffer row_id(const expansion *e)
     const char *const topic = cf_after_prefix(clause, format) ? clause + strlen(format) + 1 : clause;
     cf_buffer id = {.scope = e->scratch};
 
-    cf_buffer_printf(&id, "%s/%s/%s", format, e->row->topic ? e->row->topic : topic, e->row->name);
+    if (e->row->id)
+        cf_buffer_printf(&id, "%s", e->row->id);
+    else
+        cf_buffer_printf(&id, "%s/%s/%s", format, topic, e->row->name);
     return id;
+}
+
+/* An id becomes a path in `conform export`. */
+static const char *checked_id(const expansion *e, const char *id)
+{
+    if (id[strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789._+-/")] || strstr(id, "//") || strstr(id, "/.") ||
+        cf_ends_with(id, "/"))
+        cf_fail(
+            CF_USAGE,
+            "%s: \"%s\" cannot be an id, whose parts are of a-z, 0-9 and ._+- and do not start with a dot",
+            place_of(e), id);
+    return cf_sprintf(e->suite->scope, "%s", id);
+}
+
+static const char *own_description(const expansion *e)
+{
+    const char *text = e->row->description;
+
+    for (size_t i = 0; i < MAX_GROUPS && e->chosen[i].label; i++)
+        text = cf_replace_all(e->scratch, text, cf_sprintf(e->scratch, "$%zu", i + 1), e->chosen[i].label);
+    return cf_sprintf(e->suite->scope, "%s", text);
 }
 
 static cf_case case_of(const expansion *e, cf_buffer *id, const char *recipe)
 {
-    return (cf_case){.id = cf_sprintf(e->suite->scope, "%s", cf_buffer_text(id)),
-                     .description = cf_sprintf(e->suite->scope, "made by the recipe: %s", recipe),
+    return (cf_case){.id = checked_id(e, cf_buffer_text(id)),
+                     .row_id = e->row->id,
+                     .place = e->row->place,
+                     .is_from_folder = e->row->is_from_folder,
+                     .description = cf_sprintf(e->suite->scope, "%s",
+                                               cf_recipe_describe(e->scratch, e->kind.format, recipe)),
                      .format = e->kind.format,
                      .op = e->kind.op ? e->kind.op : &cf_operation_open,
                      .profile = e->kind.profile,
@@ -111,15 +153,28 @@ static const char *add_twin(const expansion *e, const char *recipe)
     return twin.id;
 }
 
+cf_clause_id cf_recipe_clause(cf_scope *scope, const char *place, const char *id)
+{
+    const cf_clause_id clause = cf_clause_find(id);
+    cf_nearest nearest = {.typed = id};
+
+    if (clause != CF_NO_CLAUSE)
+        return clause;
+    for (size_t i = 0; i < cf_clause_count; i++)
+        cf_nearest_offer(&nearest, cf_clauses[i].id);
+    cf_fail(CF_USAGE, "%s: there is no clause \"%s\"%s", place, id, cf_nearest_hint(scope, &nearest));
+}
+
 static size_t list_clauses(const expansion *e, cf_clause_id *clauses)
 {
     size_t count;
-    char **const also = cf_split(e->scratch, e->row->also ? e->row->also : "", " ", &count);
+    char **const also = cf_split(e->scratch, e->row->also ? e->row->also : "", " ,", &count);
 
+    if (count >= MAX_CLAUSES)
+        cf_fail(CF_USAGE, "%s: a case has at most %d clauses", place_of(e), MAX_CLAUSES);
     clauses[0] = e->row->clause;
     for (size_t i = 0; i < count; i++)
-        if (i + 1 == MAX_CLAUSES || (clauses[i + 1] = cf_clause_find(also[i])) == CF_NO_CLAUSE)
-            cf_fail(CF_USAGE, "the row %s cannot also have the clause %s", e->row->name, also[i]);
+        clauses[i + 1] = cf_recipe_clause(e->scratch, place_of(e), also[i]);
     return count + 1;
 }
 
@@ -134,6 +189,10 @@ static void add_combination(const expansion *e, const char *text, size_t group_c
         cf_buffer_printf(&id, "/%s", e->chosen[i].label);
 
     cf_case test = case_of(e, &id, recipe);
+    if (e->suite->count - e->first_case >= MAX_CASES)
+        cf_fail(CF_LIMIT, "%s: its choices come to more than %d cases", place_of(e), MAX_CASES);
+    if (e->row->description)
+        test.description = own_description(e);
     test.expect = e->row->expect;
     test.clauses = clauses;
     test.clause_count = list_clauses(e, clauses);
@@ -153,7 +212,9 @@ static void expand(expansion *e, const char *text, size_t group)
     const char *const close = open ? strchr(open, '>') : NULL;
     size_t count;
 
-    if (!close || group == MAX_GROUPS) {
+    if (close && group == MAX_GROUPS)
+        cf_fail(CF_USAGE, "%s: a recipe has at most %d groups of choices", place_of(e), MAX_GROUPS);
+    if (!close) {
         add_combination(e, text, group);
         return;
     }
@@ -163,12 +224,17 @@ static void expand(expansion *e, const char *text, size_t group)
     char **const options =
         cf_split(e->scratch, cf_sprintf(e->scratch, "%.*s", (int)(close - open - 1), open + 1), "|", &count);
 
+    if (count == 0)
+        cf_fail(CF_USAGE, "%s: a group of choices is empty", place_of(e));
     for (size_t i = 0; i < count; i++) {
         char *dots;
         const long low = strtol(options[i], &dots, 10);
         const bool is_range = cf_after_prefix(dots, "..");
+        const long high = is_range ? strtol(dots + 2, NULL, 10) : low;
 
-        for (long n = 0; n <= (is_range ? strtol(dots + 2, NULL, 10) - low : 0); n++) {
+        if (is_range && (low < 0 || high < low))
+            cf_fail(CF_USAGE, "%s: the range %s must rise, from 0 or more", place_of(e), options[i]);
+        for (long n = 0; n <= high - low; n++) {
             e->chosen[group] =
                 read_choice(e->scratch, is_range ? cf_sprintf(e->scratch, "%ld", low + n) : options[i]);
             expand(e, rest, group + 1);

@@ -29,6 +29,8 @@ static void fill(cf_draft *draft, cf_tensor *tensor, const char *dtype_name, con
     size_t rank;
     char **const sizes = cf_split(draft->scope, dims, ",", &rank);
 
+    if (rank > CF_MAX_RANK)
+        cf_draft_fail(draft, "has more dimensions than a record holds", dims);
     *tensor = (cf_tensor){.name = tensor->name, .rank = (uint32_t)rank};
     for (size_t i = 0; i < rank; i++)
         tensor->dims[i] = cf_draft_value(draft, sizes[i]);
@@ -36,6 +38,10 @@ static void fill(cf_draft *draft, cf_tensor *tensor, const char *dtype_name, con
     tensor->dtype_id = dtype ? dtype->id : (uint32_t)cf_draft_value(draft, dtype_name);
 
     const uint64_t elements = cf_tensor_elements(tensor);
+    if (elements > CF_MAX_DRAFT_SIZE ||
+        (dtype && elements > 0 &&
+         cf_dtype_size(dtype, tensor->payload.rows, tensor->payload.cols) > CF_MAX_DRAFT_SIZE))
+        cf_draft_fail(draft, "has a shape that is too large, or does not suit its dtype", dims);
     tensor->payload = dtype && elements > 0
                           ? cf_payload_sample(draft->scope, dtype, tensor->payload.rows, tensor->payload.cols,
                                               &draft->random)
@@ -56,10 +62,17 @@ static void set_name(cf_draft *draft, cf_draft_tensor *own, const char *name)
         draft->row->update_entry(draft, own);
 }
 
+static cf_draft_tensor *push(cf_draft *draft)
+{
+    if (draft->count == CF_MAX_DRAFT_TENSORS)
+        cf_draft_fail(draft, "adds too many tensors to", draft->file_name);
+    return CF_PUSH(draft->scope, draft->tensors, draft->count);
+}
+
 cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dtype, const char *dims)
 {
     draft->picked = draft->count;
-    cf_draft_tensor *const own = CF_PUSH(draft->scope, draft->tensors, draft->count);
+    cf_draft_tensor *const own = push(draft);
     set_name(draft, own, unescaped(draft, name));
     fill(draft, &own->tensor, dtype, dims);
     return own;
@@ -111,7 +124,7 @@ static void step_copies(cf_draft *draft, char *const *arguments)
     const cf_draft_tensor original = *cf_draft_picked(draft);
 
     for (uint64_t i = 0; i < count; i++) {
-        cf_draft_tensor *const copy = CF_PUSH(draft->scope, draft->tensors, draft->count);
+        cf_draft_tensor *const copy = push(draft);
 
         *copy = original;
         set_name(draft, copy, cf_sprintf(draft->scope, "%s.%" PRIu64, original.tensor.name, i));
@@ -142,6 +155,8 @@ static void step_place(cf_draft *draft, char *const *arguments)
     const cf_draft_tensor moved = *cf_draft_picked(draft);
     const size_t target = position(draft, arguments[0]);
 
+    if (target >= draft->count)
+        cf_draft_fail(draft, "has no tensor in position", arguments[0]);
     while (draft->picked != target) {
         const size_t neighbour = target < draft->picked ? draft->picked - 1 : draft->picked + 1;
 

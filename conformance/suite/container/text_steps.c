@@ -11,12 +11,16 @@ cf_span cf_draft_unescape(const cf_draft *draft, const char *text)
 
     while (*text) {
         if (text[0] == '%') {
+            if (strspn(text + 1, "0123456789abcdefABCDEF") < 2)
+                cf_draft_fail(draft, "needs two hexadecimal digits after %", text);
             cf_buffer_append_uint(&bytes, strtoul((char[]){text[1], text[2], 0}, NULL, 16), 1);
             text += 3;
         } else if (text[0] == '(' && text[1] && text[2] == '*') {
             char *end;
             const size_t count = strtoul(text + 3, &end, 10);
 
+            if (*end != ')' || count > CF_MAX_DRAFT_SIZE)
+                cf_draft_fail(draft, "cannot read the repetition", text);
             memset(cf_buffer_extend(&bytes, count), text[1], count);
             text = end + 1;
         } else {
@@ -75,7 +79,7 @@ static void step_json(cf_draft *draft, char *const *arguments)
 {
     size_t count;
     char **const path = cf_split(draft->scope, arguments[0], "/", &count);
-    const cf_text_part part = part_named(draft, path[0]);
+    const cf_text_part part = part_named(draft, count > 0 ? path[0] : "");
     cJSON *const root = cf_draft_json(draft, part);
     cJSON *parent = root;
 
@@ -83,7 +87,7 @@ static void step_json(cf_draft *draft, char *const *arguments)
         parent = child(parent, path[i]);
 
     cJSON *const old = child(parent, path[count - 1]);
-    if (!parent || (!old && !*arguments[1]))
+    if (count < 2 || !(cJSON_IsObject(parent) || cJSON_IsArray(parent)) || (!old && !*arguments[1]))
         cf_draft_fail(draft, "does not find", arguments[0]);
     cJSON_Delete(cJSON_DetachItemViaPointer(parent, old));
     if (*arguments[1])

@@ -59,14 +59,15 @@ static const cf_recipe p64_decoded[] = {
 static const cf_recipe cmf_checked[] = {
     {CMF_HASH_HEADER, "past-1m", REJECT, LONG_HEADER "; seal; u8@(header.end-1) = 10", LONG_HEADER},
     {CMF_HASH_SECTION, "past-1m", REJECT, LONG_VOCAB "; seal; u8@(vocab.end-1) = 10", LONG_VOCAB},
-    {CMF_HASH_DIRECTORY, "past-1m", REJECT, LONG_DIRECTORY "; seal; u8@(name.end-1) ^= 1", LONG_DIRECTORY},
-    {CMF_HASH_TENSOR, "past-4m", REJECT, "plain; " LONG_TENSOR "; seal; u8@(payload.end-4) ^= 1",
+    {CMF_HASH_DIRECTORY, "past-1m", REJECT, LONG_DIRECTORY "; seal; u8@(name.end-1) xor= 1", LONG_DIRECTORY},
+    {CMF_HASH_TENSOR, "past-4m", REJECT, "plain; " LONG_TENSOR "; seal; u8@(payload.end-4) xor= 1",
      "plain; " LONG_TENSOR},
 };
 
 static const cf_recipe p64_checked[] = {
-    {P64_CHECKSUM_METADATA, "past-1m", REJECT, LONG_METADATA "; seal; u8@(tokenizer+16) ^= 1", LONG_METADATA},
-    {P64_CHECKSUM_TENSOR, "past-4m", REJECT, "small; " LONG_TENSOR "; seal; u8@(blob.end-4) ^= 1",
+    {P64_CHECKSUM_METADATA, "past-1m", REJECT, LONG_METADATA "; seal; u8@(tokenizer+16) xor= 1",
+     LONG_METADATA},
+    {P64_CHECKSUM_TENSOR, "past-4m", REJECT, "small; " LONG_TENSOR "; seal; u8@(blob.end-4) xor= 1",
      "small; " LONG_TENSOR},
     /* Layers 0 and 256 are the same to a byte. */
     {P64_BLOB_ALIGNED, "starts-layer-256", REJECT, LAYER_256 "; with paged-blobs; move blob to blob+256",

@@ -39,37 +39,7 @@ static const tiny_case rows[] = {
      .fault = TINY_TRANSPOSE, .tensor = DOWN, OPEN, EITHER},
 };
 
-static const cf_recipe cmf_recipes[] = {
-    {MODEL_SETTING, "arch", EITHER,
-     .recipe = "plain; json header/arch/<epsilon=rms_norm_eps -1|rope-base=rope_theta 0|yarn=yarn "
-               "{}|layers=layer_types ['FullAttention']>"},
-    {MODEL_UNSUPPORTED, "arch", EITHER,
-     .recipe = "plain; json header/arch/<activation=hidden_act 'situ'|mixer=linear_core "
-               "{'kind':'vmf_phase'}|network=arch_name 'deepseek_v4'|"
-               "layer=layer_types ['FullAttention','ShortConv']|loops=num_loops 257|pipeline=arch_name "
-               "'lumina2-image'>"},
-    {MODEL_UNSUPPORTED, "fused", EITHER,
-     .recipe = "plain; add model.layers.0.mlp.gate_up_proj.weight f16 72,32"},
-    {MODEL_UNSUPPORTED, "neutral", ACCEPT, .recipe = "plain; json header/arch/hidden_act 'silu'"},
-    {CMF_MODEL_EXTRA_TENSOR, "none", ACCEPT, .recipe = "plain; add model.unused.weight f16 4"},
-    {CMF_MODEL_PARTIAL, "skill-file", EITHER,
-     .recipe = "skilled; json header/skills/0/base_dir_hash '9f22593eb458bc6f'"},
-};
-
-static const cf_recipe p64_recipes[] = {
-    {MODEL_UNSUPPORTED, "no-role", ACCEPT, .recipe = "spare"},
-    {MODEL_SETTING, "tensors", EITHER,
-     .recipe = "small; <role-repeated=pick blk.1.attn_v.weight; role = 0|router=add "
-               "blk.0.ffn_gate_inp.weight f16 4>"},
-    {MODEL_UNSUPPORTED, "later", EITHER,
-     .recipe =
-         "small; <architecture=u32@(hparams+48) = 3|window=u32@(hparams+36) = 8|dtype=pick first; dtype = 99|"
-         "role=add extra.x f16 4; role = 0x20|extension=gap checksums 768; extension ETLIMD1 736>"},
-};
-
 void cf_family_runnable(cf_suite *suite)
 {
     TINY_ADD_CASES(suite, rows, NULL, NULL, false);
-    cf_recipes_add(suite, (cf_recipe_kind){.format = CF_CMF}, cmf_recipes, CF_COUNT(cmf_recipes));
-    cf_recipes_add(suite, (cf_recipe_kind){.format = CF_P64}, p64_recipes, CF_COUNT(p64_recipes));
 }

@@ -32,7 +32,8 @@ static const tiny_case runs[] = {
 
 void cf_family_shard_sets(cf_suite *suite)
 {
-    TINY_ADD_CASES(suite, sets, "cmf.shard-sets", "Opening all the shards of a model.", false);
+    TINY_ADD_CASES(suite, sets, "cmf.shard-sets",
+                   "Opens a sharded model by its first shard, as §10 describes.", false);
     /* A reader that knows nothing of shards sees the first as an incomplete model, and rightly refuses it. */
     TINY_ADD_CASES(suite, runs, "cmf.forward.shards", "Running a model that is in several files.", true);
 }
