@@ -84,7 +84,7 @@ static const char *details(cf_scope *scope, const cf_gate_report *report, const 
         cf_buffer_printf(&text, "  - %s\n", cf_escape_terminal(scope, finding->old_text));
     if (finding->text)
         cf_buffer_printf(&text, "  + %s\n", cf_escape_terminal(scope, finding->text));
-    if (finding->lock_line > 0 && finding->clause_count == 0 && report->lock->path)
+    if (finding->lock_line > 0 && (finding->clause_count == 0 || !finding->is_an_edit) && report->lock->path)
         cf_buffer_printf(&text, "  locked at %s:%zu\n", cf_escape_terminal(scope, report->lock->path),
                          finding->lock_line);
     for (size_t i = 0; i < finding->clause_count; i++) {
@@ -149,9 +149,43 @@ static void print_text(cf_scope *scope, const cf_gate_report *report, const cf_i
                report->finding_count == 1 ? "" : "s", report->unit_count, lock);
 }
 
+static bool has_finding(const cf_gate_report *report, const char *kind)
+{
+    for (size_t i = 0; i < report->finding_count; i++)
+        if (kind ? strcmp(report->findings[i].kind, kind) == 0 : report->findings[i].is_an_edit)
+            return true;
+    return false;
+}
+
+void cli_print_gate_advice(cf_scope *scope, const cf_gate_report *report)
+{
+    static const struct {
+        const char *kind; /* NULL for any edit */
+        const char *advice;
+    } steps[] = {
+        {NULL,
+         "make the clauses and cases agree with the new text, then record it with `conform spec accept`"},
+        {"unclassified", "give each unclassified unit its clauses, or call it informative: edit the lock, or "
+                         "use `conform spec accept --as`"},
+        {"misclassified",
+         "map each misclassified unit to a clause that binds readers, or change its clause so "
+         "that it does"},
+        {"untested", "write the cases that the untested clauses lack"},
+        {"unconfirmed", "change each unconfirmed clause and its cases, or if they are still right, use "
+                        "`conform spec accept --confirm CLAUSE`"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(steps); i++)
+        if (has_finding(report, steps[i].kind))
+            cli_complain(scope, "to do: %s", steps[i].advice);
+    cli_complain(scope,
+                 "your own clauses and cases go in a folder, for --suite DIR: see docs/spec-editors.md");
+}
+
 int cli_print_gate_report(cf_scope *scope, const cli_args *args, const cf_gate_report *report, bool annotates)
 {
-    const cf_impact *const impacts = report->finding_count > 0 ? cf_clause_impacts(scope) : NULL;
+    const cf_impact *const impacts =
+        report->finding_count > 0 ? cf_clause_impacts(scope, report->suite) : NULL;
 
     if (cli_flag(args, "--json"))
         print_json(scope, report, impacts);

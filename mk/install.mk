@@ -19,6 +19,7 @@ EXAMPLES = $(shell find conformance/adapters -type f -not -path '*/target/*' -no
 
 install: all
 	install -D $(BUILD)/conform "$(TO)/bin/conform"
+	install ci/spec-gate "$(TO)/bin/conform-spec-gate"
 	install -D -m 644 -t "$(TO)/include" api/conform.h
 	install -D -m 644 -t "$(TO_LIB)" $(BUILD)/libconform.a
 	install -m 644 $(BUILD)/libconform.so "$(TO_LIB)/$(SHARED_LIBRARY)"
@@ -41,7 +42,7 @@ install: all
 		install -D -m $$mode conformance/$$file "$(TO)/share/conform/$$file" || exit; done
 
 uninstall:
-	rm -f "$(TO)/bin/conform" "$(TO)/include/conform.h" "$(TO)/share/man/man1/conform.1" \
+	rm -f "$(TO)/bin/conform" "$(TO)/bin/conform-spec-gate" "$(TO)/include/conform.h" "$(TO)/share/man/man1/conform.1" \
 		"$(TO)/share/bash-completion/completions/conform" "$(TO_LIB)/pkgconfig/conform.pc" \
 		$(foreach name,libconform.a libconform.so $(SONAME) $(SHARED_LIBRARY),"$(TO_LIB)/$(name)")
 	rm -rf "$(TO)/share/conform" "$(TO)/share/doc/conform"

@@ -1,5 +1,5 @@
 # Turns the clauses or the rulings into rows for C: awk -f spec/rows.awk FILE...
-# The compiler reports a wrong word at its place in the text file. tests/spec/tables.c holds these rows to
+# The compiler reports a wrong word at its place in the text file. A test holds these rows to
 # what conform's own reader makes of the same files.
 function quoted(text) {
     gsub(/[\\"?]/, "\\\\&", text)

@@ -8,6 +8,10 @@ on:
         description: The spec's path in the calling repository
         type: string
         required: true
+      suite:
+        description: The folder of the calling repository's own clauses and cases, if it has one
+        type: string
+        default: ""
       conform-repository:
         description: Where conform's source is, as OWNER/NAME
         type: string
@@ -38,5 +42,6 @@ jobs:
       - name: Check the spec against its lock
         env:
           SPEC: ${{ inputs.spec }}
+          SUITE: ${{ inputs.suite }}
           BASE: ${{ github.event.pull_request.base.sha || github.event.before }}
-        run: .conform/ci/spec-gate "$SPEC" "$BASE"
+        run: .conform/ci/spec-gate "$SPEC" "$BASE" "$SUITE"

@@ -1,10 +1,12 @@
 #include "conformance/coverage/coverage.h"
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/suite.h"
 #include "cli/terminal.h"
 #include "conformance/coverage/golden.h"
+#include "conformance/coverage/sentences.h"
 
 #include <stdio.h>
 
@@ -35,6 +37,8 @@ static void print_row(cf_scope *scope, const cJSON *row, bool is_measured)
            sites > 1 ? cf_sprintf(scope, " +%d", sites - 1) : "");
     if (gap)
         printf("  %sgap:%s %s\n", cli_styled(CLI_RED), cli_styled(CLI_PLAIN), gap);
+    if (cf_json_text(row, "note"))
+        printf("  note: %s\n", cf_json_text(row, "note"));
     if (untestable)
         printf("  %suntestable:%s %s\n", cli_styled(CLI_YELLOW), cli_styled(CLI_PLAIN), untestable);
 }
@@ -79,9 +83,51 @@ static _Noreturn void fail_unmatched(cf_scope *scope, const char *glob)
     cf_fail(CF_USAGE, "no clause matches %s%s", glob, cf_nearest_hint(scope, &nearest));
 }
 
-static int run(cf_scope *scope, const cli_args *args)
+static void print_sentences(cf_scope *scope, const cJSON *document)
 {
-    const cf_suite *const suite = cli_suite(scope, args);
+    const char *const path = cf_escape_terminal(scope, cf_json_text(document, "spec"));
+    const cJSON *const totals = cf_json_get(document, "totals");
+    const cJSON *const rows = cf_json_get(document, "sentences");
+    const cJSON *row;
+
+    cJSON_ArrayForEach (row, rows)
+        if (strcmp(cf_json_text(row, "state"), "tested") != 0)
+            printf("%s%s:%" PRIu64 ": %s%s%s%s\n  %s\n", cli_styled(CLI_BOLD), path,
+                   cf_json_uint(row, "line", 0),
+                   cJSON_IsTrue(cf_json_get(row, "gap")) ? cf_json_text(row, "state") : "no clause, as it is",
+                   cJSON_IsTrue(cf_json_get(row, "gap")) ? ": " : " ",
+                   cf_escape_terminal(scope, cf_json_text(row, "detail")), cli_styled(CLI_PLAIN),
+                   cf_escape_terminal(scope, cf_json_text(row, "text")));
+    printf("%s: %" PRIu64 " normative sentences: %" PRIu64 " tested, %" PRIu64 " marked informative, %" PRIu64
+           " with a gap\n",
+           path, cf_json_uint(totals, "sentences", 0), cf_json_uint(totals, "tested", 0),
+           cf_json_uint(totals, "informative", 0), cf_json_uint(totals, "gaps", 0));
+}
+
+/* This and the next give the number of gaps. */
+static size_t cover_sentences(cf_scope *scope, const cli_args *args, const cf_suite *suite)
+{
+    if (args->operand_count > 0 || cli_flag(args, "--golden") || cli_flag(args, "--mutants") ||
+        cli_flag(args, "--lcov") || cli_flag(args, "--fuzzed"))
+        cf_fail(CF_USAGE,
+                "--spec lists sentences, so it takes no clause, --golden, --mutants, --lcov or --fuzzed");
+
+    const cf_sentences sentences = cf_sentences_find(
+        scope, suite, cf_locked_spec_read(scope, cli_required(args, "--spec"), cli_value(args, "--lock")));
+    cJSON *const document = cli_json_document(scope);
+
+    cf_sentences_describe(scope, &sentences, document);
+    if (cli_value(args, "--html"))
+        cf_file_write(scope, cli_value(args, "--html"), cf_sentences_page(scope, &sentences));
+    if (cli_flag(args, "--json"))
+        cli_print_json(scope, document);
+    else
+        print_sentences(scope, document);
+    return sentences.gap_count;
+}
+
+static size_t cover_clauses(cf_scope *scope, const cli_args *args, const cf_suite *suite)
+{
     const cf_coverage_evidence evidence = {cli_value(args, "--mutants"), cli_value(args, "--lcov"),
                                            cli_value(args, "--fuzzed")};
     const char *const glob = args->operand_count > 0 ? args->operands[0] : "*";
@@ -99,6 +145,15 @@ static int run(cf_scope *scope, const cli_args *args)
     else if (!cli_value(args, "--golden"))
         print_table(scope, document, evidence.mutants || evidence.lcov || evidence.fuzzed,
                     cli_flag(args, "--gaps"));
+    return gaps;
+}
+
+static int run(cf_scope *scope, const cli_args *args)
+{
+    const bool starts_from_text = cli_flag(args, "--spec") || cli_flag(args, "--lock");
+    const size_t gaps =
+        (starts_from_text ? cover_sentences : cover_clauses)(scope, args, cli_suite(scope, args));
+
     return gaps > 0 && cli_flag(args, "--gaps") ? CLI_AT_FAULT : CLI_ALL_WELL;
 }
 
@@ -109,10 +164,13 @@ const cli_command cli_command_coverage = {
     .details = "A gap is a MUST without a case, a finding without a golden report, or a surviving mutant.",
     .examples = "conform coverage 'p64.blob.*'\n"
                 "conform coverage --gaps\n"
+                "conform coverage --spec CMF_V2_SPEC.md --html spec.html\n"
                 "conform coverage --html coverage.html",
     .options =
         (const cli_option[]){
             {"--gaps", NULL, "show only the clauses with a gap, and exit 1 if there is one"},
+            {"--spec", "SPEC.md", "list that text's normative sentences that lack a clause or a case"},
+            {"--lock", "FILE", "the lock for --spec"},
             {"--html", "FILE", "also write one self-contained page"},
             {"--mutants", "FILE", "add the results of `make mutation`"},
             {"--lcov", "FILE", "add whether each check ran, from an lcov tracefile"},

@@ -100,20 +100,51 @@ static bool was_fuzzed(const sources *s, const char *id)
     return false;
 }
 
-static const char *gap_of(cf_clause_id clause, const cJSON *row)
+const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause)
+{
+    const bool must_reject = cf_clauses[clause].readers > CF_READERS_EITHER;
+    bool has_any = false;
+
+    if (cf_why_untestable[clause] ||
+        (cf_clauses[clause].level != CF_MUST && !must_reject && clause < CF_CLAUSE_COUNT))
+        return NULL;
+    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
+        if (!cf_case_tests(test, clause))
+            continue;
+        if (!must_reject || test->expect == CF_EXPECT_REJECT)
+            return NULL;
+        has_any = true;
+    }
+    return has_any ? "no rejecting case" : "no case";
+}
+
+/* A clause from a user's suite has no check, so nothing of ours raises it. */
+static const char *gap_of(const cf_suite *suite, cf_clause_id clause, const cJSON *row)
 {
     const bool is_must = cf_clauses[clause].level == CF_MUST;
-    const bool is_raised = cf_clauses[clause].severity != CF_SILENT;
+    const bool is_raised = clause < CF_CLAUSE_COUNT && cf_clause_built_in(clause)->severity != CF_SILENT;
+    const char *const lack = cf_clause_lack_of_cases(suite, clause);
 
-    if (cf_why_untestable[clause])
-        return NULL;
-    if (is_must && cf_coverage_count(row, "cases") == 0)
-        return "no case";
+    if (cf_why_untestable[clause] || lack)
+        return lack;
     if (is_raised && !cf_golden_exists(clause))
         return "no golden report: none of its cases raises it";
     if (is_must && is_raised && cf_coverage_count(row, "accepting") == 0)
         return "no accepting case";
     return count_mutants(row, "survived") > 0 ? "a mutant survives" : NULL;
+}
+
+static const char *note_of(cf_clause_id clause)
+{
+    const cf_clause *const built_in = cf_clause_built_in(clause);
+
+    if (cf_clauses[clause].severity == CF_SILENT)
+        return NULL;
+    if (!built_in || built_in->severity == CF_SILENT)
+        return "conform has no check for it yet; its cases still test other readers";
+    return strcmp(built_in->summary, cf_clauses[clause].summary) != 0
+               ? "conform's own check still follows the built-in wording"
+               : NULL;
 }
 
 static void describe(const sources *s, cf_clause_id clause, cJSON *row)
@@ -126,11 +157,12 @@ static void describe(const sources *s, cf_clause_id clause, cJSON *row)
     cf_json_put_text(row, "golden",
                      cf_golden_exists(clause) ? cf_sprintf(s->scope, "golden/reports/%s.txt", id) : NULL);
     cf_json_put_text(row, "untestable", cf_why_untestable[clause]);
+    cf_json_put_text(row, "note", note_of(clause));
     if (s->mutants)
         put_mutants(s, id, row);
     if (s->fuzzed)
         cf_json_put_bool(row, "fuzzed", was_fuzzed(s, id));
-    cf_json_put_text(row, "gap", gap_of(clause, row));
+    cf_json_put_text(row, "gap", gap_of(s->suite, clause, row));
 }
 
 static sources read_sources(cf_scope *scope, const cf_suite *suite, const cf_coverage_evidence *evidence)

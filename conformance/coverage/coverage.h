@@ -17,6 +17,9 @@ size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_cov
 /* One self-contained page, from that document. */
 cf_span cf_coverage_page(cf_scope *scope, const cJSON *document);
 
+/* "no case" or "no rejecting case", or NULL if the clause has what it needs. */
+const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause);
+
 /* NULL for a clause that cases can test. */
 extern const char *const cf_why_untestable[CF_MAX_CLAUSES];
 

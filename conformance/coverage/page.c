@@ -91,6 +91,8 @@ static void put_row(cf_buffer *out, const cJSON *row)
     if (*gap)
         cf_buffer_printf(out, " <span class=\"pill bad\">%s</span>", gap);
     cf_buffer_printf(out, "<small>%s</small>", text_of(out, row, "summary"));
+    if (cf_json_get(row, "note"))
+        cf_buffer_printf(out, "<span class=\"pill warn\">note</span> %s", text_of(out, row, "note"));
     if (cf_json_get(row, "untestable"))
         cf_buffer_printf(out, "<span class=\"pill warn\">untestable</span> %s",
                          text_of(out, row, "untestable"));

@@ -124,6 +124,11 @@ cf_fingerprint cf_fingerprint_of(cf_scope *scope, const cf_spec_text *text, cf_p
                             .numbers = joined(scope, numbers, ",", "-")};
 }
 
+bool cf_fingerprint_has_must(const cf_fingerprint *print)
+{
+    return strcasestr(print->keywords, "must") != NULL;
+}
+
 bool cf_fingerprint_is_normative(const cf_fingerprint *print)
 {
     return strcmp(print->keywords, "-") != 0;

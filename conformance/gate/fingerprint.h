@@ -14,6 +14,7 @@ typedef struct {
 
 cf_fingerprint cf_fingerprint_of(cf_scope *scope, const cf_spec_text *text, cf_passage passage);
 bool cf_fingerprint_is_normative(const cf_fingerprint *print);
+bool cf_fingerprint_has_must(const cf_fingerprint *print);
 /* How many of the sixteen min-hashes agree. Unrelated units share about one. */
 int cf_fingerprint_likeness(const cf_fingerprint *a, const cf_fingerprint *b);
 

@@ -5,7 +5,10 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "conformance/gate/compare.h"
+#include "conformance/gate/findings.h"
 #include "conformance/gate/locate.h"
+#include "conformance/gate/review.h"
+#include "conformance/suite/container/recipe.h"
 
 /* Editions in two languages share their layouts, which come to about a tenth of the words. */
 static const double least_resemblance = 0.2;
@@ -57,77 +60,10 @@ static const cf_spec_lock *find_lock(cf_scope *scope, const char *spec_path, con
     return cf_path_exists(beside) ? cf_lock_read(scope, beside) : recognise(scope, text);
 }
 
-static void remark(cf_spec_finding *finding, const char *text)
-{
-    if (text)
-        finding->remarks[finding->remark_count++] = text;
-}
-
-static cf_spec_finding describe(cf_scope *scope, const cf_spec_text *text, const cf_unit_match *match,
-                                const char *old_text)
-{
-    static const char *const kinds[] = {"unclassified", "changed", "added", "removed", "moved"};
-    const cf_passage passage = match->passage;
-    cf_spec_finding finding = {.kind = kinds[match->fate], .old_text = old_text};
-
-    finding.line = finding.last_line =
-        text->count > 0 ? text->words[cf_min(passage.first, text->count - 1)].line : 1;
-    if (match->locked) {
-        finding.section = match->locked->section;
-        finding.lock_line = match->locked->line;
-        finding.clauses = cf_unit_clauses(scope, match->locked, &finding.clause_count);
-    }
-    if (passage.count > 0) {
-        finding.section = text->words[passage.first].section;
-        finding.last_line = text->words[passage.first + passage.count - 1].line;
-        finding.text = cf_passage_text(scope, text, passage);
-    }
-    return finding;
-}
-
-static void add_remarks(cf_scope *scope, cf_spec_finding *finding, const cf_unit_match *match)
-{
-    static const cf_fingerprint nothing = {.keywords = "-", .numbers = "-"};
-    const cf_fingerprint *const before = match->locked ? &match->locked->print : &nothing;
-
-    remark(finding, cf_keyword_change(scope, before, finding->text ? &match->print : &nothing));
-    if (match->fate == CF_UNIT_CHANGED)
-        remark(finding, cf_number_change(scope, before, finding->old_text, &match->print, finding->text));
-    else if (match->locked && match->fate == CF_UNIT_MOVED)
-        remark(finding, cf_sprintf(scope, "it was in section %s", match->locked->section));
-    else if (match->locked && match->fate == CF_UNIT_SAME)
-        remark(finding, cf_unit_fault(scope, match->locked));
-}
-
-static cf_gate_report judge(cf_scope *scope, const char *spec_path, const cf_spec_lock *lock,
-                            const cf_spec_text *text, const cf_spec_text *base)
-{
-    const cf_lock_comparison comparison = cf_compare_with_lock(scope, lock, text);
-    const cf_passage *const old_places = base ? cf_locate_units(scope, lock, base) : NULL;
-    cf_gate_report report = {.spec_path = spec_path, .lock = lock};
-
-    for (size_t i = 0; i < comparison.count; i++) {
-        const cf_unit_match *const match = &comparison.matches[i];
-        const bool has_lost_text = match->fate == CF_UNIT_CHANGED || match->fate == CF_UNIT_REMOVED;
-        const cf_passage old =
-            base && has_lost_text ? old_places[match->locked - lock->units] : (cf_passage){0};
-
-        report.unit_count += match->fate != CF_UNIT_REMOVED;
-        if (match->fate == CF_UNIT_SAME && !cf_unit_fault(scope, match->locked))
-            continue;
-
-        cf_spec_finding *const finding = CF_PUSH(scope, report.findings, report.finding_count);
-        *finding = describe(scope, text, match, old.count > 0 ? cf_passage_text(scope, base, old) : NULL);
-        add_remarks(scope, finding, match);
-    }
-    return report;
-}
-
-cf_gate_report cf_gate_check(cf_scope *scope, const char *spec_path, const char *base_path,
-                             const char *lock_path)
+static cf_locked_spec read_locked(cf_scope *scope, const char *spec_path, const char *lock_path,
+                                  const cf_spec_text *base)
 {
     const cf_spec_text *const text = read_spec(scope, spec_path);
-    const cf_spec_text *const base = base_path ? read_spec(scope, base_path) : NULL;
     const cf_spec_lock *lock = lock_path ? cf_lock_read(scope, lock_path) : find_lock(scope, spec_path, text);
 
     if (!lock && base)
@@ -137,11 +73,35 @@ cf_gate_report cf_gate_check(cf_scope *scope, const char *spec_path, const char 
                 "%s is no edition of P64 or CMF that has a lock; name one with --lock, or start one with "
                 "`conform spec accept`",
                 spec_path);
-    return judge(scope, spec_path, lock, text, base);
+    return (cf_locked_spec){spec_path, text, lock};
+}
+
+cf_locked_spec cf_locked_spec_read(cf_scope *scope, const char *spec_path, const char *lock_path)
+{
+    return read_locked(scope, spec_path, lock_path, NULL);
+}
+
+cf_gate_report cf_gate_check(cf_scope *scope, const cf_suite *suite, const char *spec_path,
+                             const char *base_path, const char *lock_path)
+{
+    const cf_spec_text *const base = base_path ? read_spec(scope, base_path) : NULL;
+
+    return cf_gate_findings(scope, suite, read_locked(scope, spec_path, lock_path, base), base);
+}
+
+static const bool *confirmations(cf_scope *scope, const char *confirmed)
+{
+    bool *const is_confirmed = CF_NEW(scope, bool, cf_clause_count);
+    size_t count;
+    char **const ids = cf_split(scope, confirmed ? confirmed : "", ", ", &count);
+
+    for (size_t i = 0; i < count; i++)
+        is_confirmed[cf_recipe_clause(scope, "--confirm", ids[i])] = true;
+    return is_confirmed;
 }
 
 static cf_spec_lock *relock(cf_scope *scope, const cf_spec_lock *old, const cf_spec_text *text,
-                            const char *meaning)
+                            const char *meaning, const bool *is_confirmed)
 {
     const cf_lock_comparison comparison = cf_compare_with_lock(scope, old, text);
     cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
@@ -156,6 +116,7 @@ static cf_spec_lock *relock(cf_scope *scope, const cf_spec_lock *old, const cf_s
                                  .print = match->print,
                                  .meaning = has_meaning ? match->locked->meaning : meaning};
     }
+    cf_review_record(scope, lock, old, comparison, is_confirmed);
     return lock;
 }
 
@@ -170,8 +131,8 @@ static void require_sound_meaning(cf_scope *scope, const char *meaning)
         cf_fail(CF_USAGE, "cannot classify units as \"%s\": %s", meaning, fault);
 }
 
-cf_gate_report cf_gate_accept(cf_scope *scope, const char *spec_path, const char *lock_path,
-                              const char *meaning)
+cf_gate_report cf_gate_accept(cf_scope *scope, const cf_suite *suite, const char *spec_path,
+                              const char *lock_path, const char *meaning, const char *confirmed)
 {
     const cf_spec_text *const text = read_spec(scope, spec_path);
     const cf_spec_lock *const old = lock_path && cf_path_exists(lock_path)
@@ -185,10 +146,11 @@ cf_gate_report cf_gate_accept(cf_scope *scope, const char *spec_path, const char
     if (!lock_path)
         lock_path = old && old->path ? old->path : path_beside(scope, spec_path);
 
-    cf_spec_lock *const lock =
-        relock(scope, old ? old : &(cf_spec_lock){0}, text, meaning ? meaning : CF_UNCLASSIFIED);
+    cf_spec_lock *const lock = relock(scope, old ? old : &(cf_spec_lock){0}, text,
+                                      meaning ? meaning : CF_UNCLASSIFIED, confirmations(scope, confirmed));
     cf_guard_release(lock_path);
     cf_guard_input(spec_path);
     cf_file_write(scope, lock_path, cf_span_of(cf_lock_print(scope, lock)));
-    return judge(scope, spec_path, cf_lock_read(scope, lock_path), text, NULL);
+    return cf_gate_findings(scope, suite, (cf_locked_spec){spec_path, text, cf_lock_read(scope, lock_path)},
+                            NULL);
 }

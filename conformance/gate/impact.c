@@ -2,11 +2,9 @@
 
 #include "base/text.h"
 #include "conformance/coverage/sites.h"
-#include "conformance/suite/case.h"
 
-const cf_impact *cf_clause_impacts(cf_scope *scope)
+const cf_impact *cf_clause_impacts(cf_scope *scope, const cf_suite *suite)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
     cf_impact *const impacts = CF_NEW(scope, cf_impact, cf_clause_count);
 
     for (const cf_site *site = cf_sites; site->file; site++) {

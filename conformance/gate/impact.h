@@ -2,7 +2,7 @@
 #ifndef CF_CONFORMANCE_GATE_IMPACT_H
 #define CF_CONFORMANCE_GATE_IMPACT_H
 
-#include "base/scope.h"
+#include "conformance/suite/case.h"
 
 typedef struct {
     const char **checks; /* "reference/p64/header.c:31" */
@@ -12,6 +12,6 @@ typedef struct {
 } cf_impact;
 
 /* One for each clause. */
-const cf_impact *cf_clause_impacts(cf_scope *scope);
+const cf_impact *cf_clause_impacts(cf_scope *scope, const cf_suite *suite);
 
 #endif

@@ -286,6 +286,7 @@ const cf_spec_text *cf_spec_text_read(cf_scope *scope, const char *markdown)
     cf_defer(scope, free, composed);
 
     scanner s = {scope, CF_NEW(scope, cf_spec_text, 1), .at = composed, .section = "-", .line = 1};
+    s.text->markdown = composed;
     scan(&s);
     hash_prefixes(scope, s.text);
     return s.text;

@@ -18,6 +18,7 @@ typedef struct {
 } cf_word;
 
 typedef struct {
+    const char *markdown; /* normalised; the words' sources lie in it */
     cf_word *words;
     size_t count;
     uint64_t *prefix_hashes; /* of the first 0, 1, ... count words */

@@ -132,7 +132,8 @@ TEST(reports_each_kind_of_edit)
         const bool has_base = i % 2;
         const char *const path = edited_example(scope, edits[i / 2].old, edits[i / 2].new);
         const char *const remark = has_base ? edits[i / 2].remark_with_base : edits[i / 2].remark;
-        const cf_gate_report report = cf_gate_check(scope, path, has_base ? example : NULL, example_lock);
+        const cf_gate_report report =
+            cf_gate_check(scope, cf_suite_load(scope), path, has_base ? example : NULL, example_lock);
 
         assert_int_equal(report.finding_count, 1);
         assert_string_equal(report.findings->kind, edits[i / 2].kind);
@@ -148,8 +149,8 @@ TEST(a_sentence_that_moves_keeps_its_clauses)
     const char *const rule = "The page size MUST be a power of two, and at least 256. ";
     const char *const text =
         cf_sprintf(scope, "%s%s", replaced(scope, cf_file_read_text(scope, example), rule, ""), rule);
-    const cf_gate_report report =
-        cf_gate_check(scope, test_write_file(scope, "a.md", cf_span_of(text)), NULL, example_lock);
+    const cf_gate_report report = cf_gate_check(
+        scope, cf_suite_load(scope), test_write_file(scope, "a.md", cf_span_of(text)), NULL, example_lock);
 
     assert_int_equal(report.finding_count, 1);
     assert_string_equal(report.findings->kind, "moved");
@@ -183,11 +184,12 @@ TEST(a_new_lock_fails_until_it_is_classified)
     assert_status(test_conform(scope, "spec", "check", path), 2);
     assert_status(test_conform(scope, "spec", "accept", path), 0);
     assert_null(strstr(cf_file_read_text(scope, lock), "even"));
-    assert_int_equal(cf_gate_check(scope, path, NULL, NULL).finding_count, 2);
+    assert_int_equal(cf_gate_check(scope, cf_suite_load(scope), path, NULL, NULL).finding_count, 2);
     assert_contains(test_conform(scope, "spec", "accept", path, "--as", "file.formt").err,
                     "did you mean file.format");
 
-    const cf_gate_report report = cf_gate_accept(scope, path, NULL, "informative");
+    const cf_gate_report report =
+        cf_gate_accept(scope, cf_suite_load(scope), path, NULL, "informative", NULL);
     assert_int_equal(report.finding_count, 1);
     assert_contains(report.findings->remarks[0], "needs a reason");
 
@@ -227,13 +229,13 @@ TEST(the_present_texts_pass_and_earlier_ones_fail)
 
     for (size_t i = 0; i < CF_COUNT(texts); i++) {
         const char *const path = test_shared_path(scope, cf_sprintf(scope, "specs/%s", texts[i][0]));
-        const cf_gate_report report = cf_gate_check(scope, path, NULL, NULL);
+        const cf_gate_report report = cf_gate_check(scope, cf_suite_load(scope), path, NULL, NULL);
 
         assert_string_equal(report.lock->edition, texts[i][1]);
         assert_int_equal(report.finding_count, 0);
     }
     for (size_t i = 0; i < count; i++) {
-        const cf_gate_report report = cf_gate_check(scope, earlier[i], NULL, NULL);
+        const cf_gate_report report = cf_gate_check(scope, cf_suite_load(scope), earlier[i], NULL, NULL);
 
         assert_string_equal(report.lock->edition, "cmf-en");
         assert_int_not_equal(report.finding_count, 0);

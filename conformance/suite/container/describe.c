@@ -23,7 +23,8 @@ static const struct {
     {"hold", 1, "it holds \"1"},
     {"rename", 1, "the tensor is named \"1"},
     {"rename", 0, "the tensor's name is empty"},
-    {"place", 1, "it is put in position $1"},
+    {"place", 1, "the tensor is moved to position $1"},
+    {"drop .", 0, "there are no tensors"},
     {"drop", 1, "no tensor has \"1 in its name"},
     {"gap", 2, "a gap of #2 bytes precedes the $1"},
     {"page", 1, "pages are #1 bytes"},
@@ -100,6 +101,8 @@ static const char *name_in_words(const describer *d, const char *name, bool is_p
     if (cf_after_prefix(name, "previous.") || cf_after_prefix(name, "next."))
         return cf_sprintf(d->scope, "%s of the %.*s tensor",
                           name_in_words(d, strchr(name, '.') + 1, is_place), (int)strcspn(name, "."), name);
+    if (is_place && strcmp(name, "file.size") == 0)
+        return "the end of the file";
     if (dot)
         return cf_sprintf(d->scope, "the %s of the %.*s", dot + 1, (int)(dot - name), name);
     if (is_region(d, name))
@@ -202,7 +205,8 @@ static const char *assignment_in_words(const describer *d, const char *step)
         const char *const rest = cf_after_prefix(step + length, verbs[i][0]);
 
         if (rest && cut_arguments(d, rest, 1, arguments + 1))
-            return fill_phrase(d, verbs[i][1], arguments);
+            return cf_replace_all(d->scope, fill_phrase(d, verbs[i][1], arguments), "the bits of 1 flipped",
+                                  "its lowest bit flipped");
     }
     return NULL;
 }
@@ -255,8 +259,17 @@ const char *cf_recipe_describe(cf_scope *scope, cf_format format, const char *re
     const size_t skipped = said > MAX_PHRASES ? said - PHRASES_KEPT : 0;
     if (skipped > 0)
         cf_buffer_printf(&words, "after %zu steps of setting up", skipped);
-    for (size_t i = skipped; i < said; i++)
-        cf_buffer_printf(&words, "%s%s", words.size > 0 ? ", " : "", sayings[i]);
+    for (size_t i = skipped; i < said; i++) {
+        /* "for the last tensor" and "the tensor is named x" make one phrase. */
+        const char *const subject = cf_after_prefix(sayings[i], "for ");
+        const char *const rest =
+            subject && i + 1 < said ? cf_after_prefix(sayings[i + 1], "the tensor ") : NULL;
+        const bool is_joined = rest && !cf_after_prefix(rest, "count");
+
+        cf_buffer_printf(&words, "%s%s", words.size > 0 ? ", " : "",
+                         is_joined ? cf_sprintf(scope, "%s %s", subject, rest) : sayings[i]);
+        i += is_joined;
+    }
     if (base && base != d.format->bases)
         cf_buffer_printf(&words, " (otherwise as %s/%s)", cf_format_names[format], base->name);
     return cf_buffer_text(&words);
