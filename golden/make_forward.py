@@ -14,7 +14,15 @@ import numpy as np
 import torch
 import transformers
 from model_files import Array, Json, Model, halves, read_cmf, read_p64
-from transformers_models import build, config_of, draft_logits, layer_output, unrolled, with_skills
+from transformers_models import (
+    build,
+    config_of,
+    draft_logits,
+    gate_shared_experts,
+    layer_output,
+    unrolled,
+    with_skills,
+)
 
 PROFILES = ["*.forward*", "*.generation*", "cmf.blend*", "cmf.rout*", "cmf.mtp*"]
 OPS = ["forward", "blend", "mtp", "route", "generate"]
@@ -112,6 +120,7 @@ def ask_transformers(path: Path, case: Json, variant: Json | None = None) -> Jso
 
     mask = stored.masks[case["task"]] if "task" in case else None
     model = unrolled(Model(stored.arch, with_skills(stored.tensors, shares_of(stored, case))), mask)
+    gate_shared_experts(model)
     config = config_of(model)
     if variant:
         del config["rope_parameters"]  # these are in the older spelling

@@ -147,6 +147,16 @@ def with_skills(tensors: Tensors, shares: dict[str, float]) -> Tensors:
     }
 
 
+def gate_shared_experts(model: Model) -> None:
+    """Only Laguna has a shared expert with no gate. For the others, a gate of zeros halves twice the output."""
+    for name in (
+        [] if has(model, "g_proj.weight") or has(model, "expert_gate.weight") else list(model.tensors)
+    ):
+        if name.endswith("shared_expert.down_proj.weight"):
+            model.tensors[name] = 2 * model.tensors[name]
+            model.tensors[name.replace(".down_proj", "_gate")] = np.zeros((1, model.arch["hidden_size"]))
+
+
 def unrolled(model: Model, mask: dict[str, Array] | None) -> Model:
     """A layer for each visit, in which whatever the mask turns off writes nothing."""
     layers, loops = model.arch["num_layers"], model.arch.get("num_loops", 1)

@@ -33,6 +33,6 @@ typedef struct {
 } cf_fuzz_input;
 
 /* From any thread. */
-cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuzz_input suspect);
+cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuzz_input input);
 
 #endif

@@ -133,6 +133,8 @@ static const tiny_case extensions[] = {
      TINY_HEAD_NORMS | TINY_HEAD_GATE | TINY_EXPERT_BIAS | TINY_DENSE_FIRST,
      .arch = "'moe':{'num_experts':6,'top_k':2,'moe_intermediate_size':12,'norm_topk_prob':true,"
              "'shared_expert_intermediate_size':20,'router_sigmoid':true,'routed_scaling_factor':2.5}"},
+    {"feature/ungated-expert", "the shared expert has no gate", CMF_RUNTIME_MOE_SHARED, TINY_BIASES,
+     .arch = TINY_SHARED_EXPERT},
     {"feature/loops", "the layers run twice", CMF_RUNTIME_LOOPS, .arch = "'num_loops':2"},
     {"feature/linear", "a GatedDeltaNet layer, then gated attention", CMF_RUNTIME_LINEAR_ATTENTION,
      TINY_OUTPUT_GATE | TINY_HEAD_NORMS,
