@@ -24,6 +24,7 @@ static void print_row(cf_scope *scope, const cJSON *row, bool is_measured)
     const char *const gap = cf_json_text(row, "gap");
     const char *const untestable = cf_json_text(row, "untestable");
     const cJSON *const site = cJSON_GetArrayItem(cf_json_get(row, "enforced_at"), 0);
+    const cJSON *const planted = cf_json_get(row, "planted");
     const int sites = cf_coverage_count(row, "enforced_at");
 
     printf("%-34s %-*s %-6s %-7s %6d %6d %8d  %-6s", cf_json_text(row, "id"), padding_for(section, 22),
@@ -37,6 +38,9 @@ static void print_row(cf_scope *scope, const cJSON *row, bool is_measured)
            sites > 1 ? cf_sprintf(scope, " +%d", sites - 1) : "");
     if (gap)
         printf("  %sgap:%s %s\n", cli_styled(CLI_RED), cli_styled(CLI_PLAIN), gap);
+    if (planted)
+        printf("  planted: %s; caught by %s\n", cf_json_text(planted, "mistake"),
+               cf_json_text(planted, "case"));
     if (cf_json_text(row, "note"))
         printf("  note: %s\n", cf_json_text(row, "note"));
     if (untestable)
@@ -54,6 +58,10 @@ static void print_totals(const cJSON *totals)
            cf_json_uint(totals, "clauses", 0), cf_json_uint(totals, "with_cases", 0),
            cf_json_uint(totals, "with_golden", 0), cf_json_uint(totals, "untestable", 0),
            cf_json_uint(totals, "gaps", 0));
+    if (cf_json_uint(totals, "program_musts", 0) > 0)
+        printf("%" PRIu64 " MUSTs that only a program can break: %" PRIu64
+               " with a planted mistake that a case catches\n",
+               cf_json_uint(totals, "program_musts", 0), cf_json_uint(totals, "planted", 0));
     if (mutants > 0)
         printf("%" PRIu64 " mutants: %" PRIu64 " killed, %" PRIu64 " equivalent, %" PRIu64 " survived\n",
                mutants, mutants - equivalent - survived, equivalent, survived);

@@ -15,6 +15,12 @@ const char *const cf_why_untestable[CF_MAX_CLAUSES] = {
 #undef CF_UNTESTABLE
 };
 
+const cf_planted_mistake cf_planted_mistakes[CF_MAX_CLAUSES] = {
+#define CF_PLANTED(clause, case_id, mistake) [clause] = {(case_id), (mistake)},
+#include "conformance/coverage/planted.def"
+#undef CF_PLANTED
+};
+
 typedef struct {
     cf_scope *scope;
     const cf_suite *suite;
@@ -134,10 +140,32 @@ static const char *gap_of(const cf_suite *suite, cf_clause_id clause, const cJSO
     return count_mutants(row, "survived") > 0 ? "a mutant survives" : NULL;
 }
 
-static const char *note_of(cf_clause_id clause)
+static bool needs_planted_mistake(cf_clause_id clause)
 {
     const cf_clause *const built_in = cf_clause_built_in(clause);
 
+    return built_in && built_in->level == CF_MUST && built_in->severity == CF_SILENT &&
+           !cf_why_untestable[clause];
+}
+
+static void put_planted(const sources *s, cf_clause_id clause, cJSON *row)
+{
+    const cf_planted_mistake *const planted = &cf_planted_mistakes[clause];
+
+    if (!planted->case_id || !cf_suite_find(s->suite, planted->case_id))
+        return;
+
+    cJSON *const entry = cf_json_put_object(row, "planted");
+    cf_json_put_text(entry, "mistake", planted->mistake);
+    cf_json_put_text(entry, "case", planted->case_id);
+}
+
+static const char *note_of(cf_clause_id clause, const cJSON *row)
+{
+    const cf_clause *const built_in = cf_clause_built_in(clause);
+
+    if (needs_planted_mistake(clause) && !cf_json_get(row, "planted"))
+        return "no planted mistake shows that its cases would catch a breach";
     if (cf_clauses[clause].severity == CF_SILENT)
         return NULL;
     if (!built_in || built_in->severity == CF_SILENT)
@@ -157,7 +185,8 @@ static void describe(const sources *s, cf_clause_id clause, cJSON *row)
     cf_json_put_text(row, "golden",
                      cf_golden_exists(clause) ? cf_sprintf(s->scope, "golden/reports/%s.txt", id) : NULL);
     cf_json_put_text(row, "untestable", cf_why_untestable[clause]);
-    cf_json_put_text(row, "note", note_of(clause));
+    put_planted(s, clause, row);
+    cf_json_put_text(row, "note", note_of(clause, row));
     if (s->mutants)
         put_mutants(s, id, row);
     if (s->fuzzed)
@@ -207,6 +236,8 @@ size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_cov
         add_to(totals, "with_cases", cf_coverage_count(row, "cases") > 0);
         add_to(totals, "with_golden", cf_golden_exists(clause));
         add_to(totals, "untestable", cf_why_untestable[clause] != NULL);
+        add_to(totals, "program_musts", needs_planted_mistake(clause));
+        add_to(totals, "planted", needs_planted_mistake(clause) && cf_json_get(row, "planted"));
         add_to(totals, "gaps", cf_json_get(row, "gap") != NULL);
         if (s.mutants) {
             add_to(totals, "mutants", (size_t)cf_coverage_count(row, "mutants"));

@@ -23,6 +23,13 @@ const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause);
 /* NULL for a clause that cases can test. */
 extern const char *const cf_why_untestable[CF_MAX_CLAUSES];
 
+/* What stands in for a mutant, where only a program can break the clause. NULL and NULL if it has none. */
+typedef struct {
+    const char *case_id, *mistake;
+} cf_planted_mistake;
+
+extern const cf_planted_mistake cf_planted_mistakes[CF_MAX_CLAUSES];
+
 /* The length of a row's list. */
 static inline int cf_coverage_count(const cJSON *row, const char *key)
 {

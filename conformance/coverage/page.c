@@ -41,6 +41,9 @@ static void put_cards(cf_buffer *out, const cJSON *totals)
                         "%" PRIu64 " have golden reports; %" PRIu64 " cannot be tested, and say why",
                         cf_json_uint(totals, "with_golden", 0), cf_json_uint(totals, "untestable", 0)));
     put_card(out, "Clauses with cases", cf_json_uint(totals, "with_cases", 0), clauses, "of every level");
+    if (cf_json_uint(totals, "program_musts", 0) > 0)
+        put_card(out, "Planted mistakes caught", cf_json_uint(totals, "planted", 0),
+                 cf_json_uint(totals, "program_musts", 0), "one for each MUST that only a program can break");
     if (mutants > 0)
         put_card(
             out, "Mutants killed", mutants - cf_json_uint(totals, "survived", 0), mutants,
@@ -66,8 +69,15 @@ static void put_list(cf_buffer *out, const cJSON *row, const char *key)
 static void put_mutants(cf_buffer *out, const cJSON *row)
 {
     const cJSON *const mutants = cf_json_get(row, "mutants");
+    const cJSON *const planted = cf_json_get(row, "planted");
     const cJSON *mutant;
 
+    if (planted) {
+        cf_buffer_printf(out,
+                         "<td><details><summary>planted</summary><code>%s</code><small>%s</small></details>",
+                         text_of(out, planted, "case"), text_of(out, planted, "mistake"));
+        return;
+    }
     if (cf_coverage_count(row, "mutants") == 0) {
         cf_buffer_printf(out, "<td class=faint>-");
         return;

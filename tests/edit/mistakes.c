@@ -2,6 +2,7 @@
  * which must then fail, and say why. */
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/coverage/coverage.h"
 #include "conformance/formats/repair.h"
 #include "conformance/runner/judge.h"
 #include "conformance/runner/serve.h"
@@ -341,11 +342,26 @@ TEST(each_writer_mistake_fails_its_case)
     }
 }
 
+TEST(each_mistake_that_coverage_counts_for_a_writer_is_made_here)
+{
+    for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++) {
+        const char *const id = cf_planted_mistakes[clause].case_id;
+        bool is_made = clause == CMF_WRITE_SPLIT || clause == CMF_WRITE_SIGN; /* by the next test */
+
+        if (!id || cf_clauses[clause].binds != CF_BINDS_WRITER)
+            continue;
+        for (size_t i = 0; i < CF_COUNT(catalogue); i++)
+            is_made |= strcmp(catalogue[i].case_id, id) == 0;
+        if (!is_made)
+            test_fail("the catalogue has no mistake for %s", id);
+    }
+}
+
 TEST(missing_shards_and_wrong_signatures_fail)
 {
     const cf_suite *const suite = cf_suite_load(scope);
-    cf_trial *const split = served(scope, suite, "cmf/split/plain"), *const sign = built(scope, suite,
-                                                                                         "cmf/sign/plain");
+    cf_trial *const split = served(scope, suite, cf_planted_mistakes[CMF_WRITE_SPLIT].case_id);
+    cf_trial *const sign = built(scope, suite, cf_planted_mistakes[CMF_WRITE_SIGN].case_id);
 
     assert_int_equal(remove(cf_trial_path(split, "out-00003-of-00003.cmf")), 0);
     assert_fails(split, "00003-of-00003");
