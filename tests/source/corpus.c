@@ -1,0 +1,94 @@
+/* Files that other people's software wrote, with its own answers: see golden/make_corpus.py. */
+#include "base/crypto.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "conformance/suite/dtypes/answer.h"
+#include "reference/model/infer.h"
+#include "sources/source.h"
+#include "tests/support/test.h"
+#include "tests/support/tiny.h"
+
+#define FOLDER "corpus/writers/"
+
+static const cJSON *recorded(cf_scope *scope, const char *key)
+{
+    const cJSON *const value = cf_json_get(cf_json_read_file(scope, FOLDER "manifest.json"), key);
+
+    assert_true(cJSON_GetArraySize(value) > 0);
+    return value;
+}
+
+static const char *unpacked(cf_scope *scope, const char *name)
+{
+    const char *const path = cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+    const char *const packed = cf_sprintf(scope, FOLDER "%s.gz", name);
+
+    assert_status(
+        test_run(scope, (const char *const[]){"sh", "-c", "gzip -dc \"$0\" >\"$1\"", packed, path, NULL}), 0);
+    return path;
+}
+
+TEST(each_of_cortiqs_files_is_valid_and_the_same_model_as_its_source)
+{
+    const cJSON *const names = recorded(scope, "cmf");
+    const cJSON *name;
+
+    cJSON_ArrayForEach (name, names) {
+        const char *const path = unpacked(scope, name->valuestring);
+
+        assert_status(test_conform(scope, "check", path), 0);
+        assert_status(test_conform(scope, "diff", (FOLDER "llama"), path), 0);
+    }
+}
+
+static void assert_gives_the_logits(cf_scope *scope, const char *path)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cf_span expected = cf_file_map(scope, FOLDER "logits.f32");
+    cJSON *const request = cf_json_new_object(scope);
+
+    cf_json_put_text(request, "file", path);
+    cf_json_put_copy(request, "tokens", recorded(scope, "ids"));
+
+    const cf_model_request *const r = cf_model_request_read(scope, &ops, request);
+    const size_t count = r->count * r->model->settings.vocab;
+    assert_int_equal(expected.size, count * sizeof(float));
+    assert_within((const float *)(const void *)expected.data,
+                  cf_logits(scope, &r->math, r->model, r->tokens, r->count), count, 2e-4, path);
+}
+
+TEST(cortiqs_conversion_and_ours_give_the_logits_of_transformers)
+{
+    const char *const ours = cf_sprintf(scope, "%s/ours.cmf", cf_folder_temporary(scope));
+
+    assert_gives_the_logits(scope, unpacked(scope, "llama-f16.cmf"));
+    assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
+    assert_gives_the_logits(scope, ours);
+}
+
+TEST(the_tokenizer_in_cortiqs_file_gives_the_ids_of_tokenizers)
+{
+    const cf_ops ops = cf_reference_ops();
+    cJSON *const request = cf_json_read_file(scope, FOLDER "manifest.json");
+    cJSON *const reply = cf_json_new_object(scope);
+
+    cf_json_put_text(request, "file", unpacked(scope, "llama-q8.cmf"));
+    cf_operation_tokenize.serve(scope, &ops, request, reply);
+    assert_true(cf_json_equal(scope, cf_json_get(reply, "ids"), recorded(scope, "ids")));
+}
+
+TEST(ggufs_blocks_decode_to_its_own_values)
+{
+    const cf_ops ops = cf_reference_ops();
+    const cf_source *const source = cf_source_open(scope, &ops, FOLDER "blocks.gguf", CF_DEPTH_OPEN);
+    const cJSON *const digests = recorded(scope, "blocks.gguf");
+    const cJSON *digest;
+
+    cJSON_ArrayForEach (digest, digests) {
+        const cf_tensor *const tensor = cf_tensors_require(scope, &source->tensors, digest->string);
+        const cf_span values = {(const uint8_t *)cf_decode_all(scope, &tensor->payload),
+                                cf_tensor_elements(tensor) * sizeof(float)};
+
+        assert_string_equal(cf_sha256_hex(scope, values), digest->valuestring);
+    }
+}
