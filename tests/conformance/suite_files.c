@@ -111,7 +111,7 @@ TEST(a_slip_anywhere_in_a_recipe_is_no_crash)
 TEST(a_new_clause_is_explained_however_its_file_is_saved)
 {
     const char *const text = cf_replace_all(scope, "\xef\xbb\xbf" CLAUSE, "\n", " \r\n");
-    const char *const suite = suite_of(scope, cf_replace_all(scope, text, "  ", "\t"));
+    const char *const suite = suite_of(scope, cf_replace_all(scope, text, "  ", "\t\xc2\xa0"));
     const test_result coverage = test_conform(scope, "coverage", "--gaps", "cmf.own.*", "--suite", suite);
 
     assert_contains(test_conform(scope, "explain", "cmf.own.rule", "--suite", suite).out,

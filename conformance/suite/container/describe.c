@@ -158,7 +158,8 @@ static const char *text_in_words(const describer *d, const char *text)
             cf_buffer_printf(&shown, "%c", *text == '\'' ? '"' : *text);
         text = close ? close + 1 : text + 1;
     }
-    return cf_sprintf(d->scope, "`%s%s`", cf_buffer_text(&shown), *text ? "..." : "");
+    return cf_sprintf(d->scope, "`%s%s`", cf_replace_all(d->scope, cf_buffer_text(&shown), "\\x20", " "),
+                      *text ? "..." : "");
 }
 
 /* Whether the text has so many arguments. */

@@ -77,7 +77,8 @@ static char *clean_line(cf_scope *scope, const char *place, char *line)
 
 void cf_records_parse(cf_scope *scope, cf_records *records, const char *path, const char *text)
 {
-    char *rest = cf_replace_all(scope, text, "\r\n", "\n");
+    /* Text that is copied from a page may have no-break spaces. */
+    char *rest = cf_replace_all(scope, cf_replace_all(scope, text, "\r\n", "\n"), "\xc2\xa0", " ");
     cf_record *record = NULL;
     cf_buffer continued = {.scope = scope};
     size_t field_depth = 0;
