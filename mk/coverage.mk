@@ -45,8 +45,9 @@ mutation: $(BUILD)/mutant/mutation
 ifdef COUNT_LINES
 $(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += --coverage
 LDFLAGS += --coverage
-# The first starves the counters of memory too, and the others spend their time outside the measured folders.
-TEST_GROUPS := $(filter-out cli/memory base/% gate/% conformance/driver conformance/reports \
+# The first starves the counters of memory too, the next two would take minutes under them, and the others spend their
+# time outside the measured folders.
+TEST_GROUPS := $(filter-out cli/memory model/stress model/rounding base/% gate/% conformance/driver conformance/reports \
 	conformance/example_reader,$(TEST_GROUPS))
 endif
 

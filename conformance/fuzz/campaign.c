@@ -16,7 +16,7 @@
 /* Files are tried in batches and their symptoms taken in order, so that threads change no result. */
 enum { BATCH_PER_JOB = 16 };
 /* A model takes longer than a mutated file. The number is prime, so that shards get their share of each. */
-enum { MODELS = 3, MODELS_AMONG = 7 };
+enum { MODELS = 4, MODELS_AMONG = 7 };
 static const double least_shrinking_seconds = 2, most_shrinking_seconds = 30;
 
 /* Several causes lead to one finding if their files shrink to the same one. */
@@ -257,6 +257,8 @@ static void try_one(cf_scope *scratch, void *arg, size_t position)
 {
     const campaign *const c = arg;
     iteration *const t = &c->batch[position];
+    const uint64_t model_number =
+        c->opens_files ? t->index / MODELS_AMONG * MODELS + t->index % MODELS_AMONG : t->index;
 
     if (t->index >= c->plan->count || !has_time(c))
         return;
@@ -268,7 +270,7 @@ static void try_one(cf_scope *scratch, void *arg, size_t position)
     else
         for (uint64_t seed = c->plan->seed; !t->model.was_asked; seed = cf_fmix64(seed + 1))
             t->model = cf_model_try(t->work, c->executor,
-                                    cf_random_model_draw(t->work, c->models, seed, t->index), false);
+                                    cf_random_model_draw(t->work, c->models, seed, model_number), false);
     t->was_tried = true;
 }
 

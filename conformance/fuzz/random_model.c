@@ -7,11 +7,17 @@
 #include "conformance/suite/forward/tiny/tiny.h"
 #include "reference/ops.h"
 
-/* A model that a plain runtime runs in some tens of milliseconds. */
-enum { MOST_WEIGHTS = 1500000, MOST_OPERATIONS = 40000000 };
+/* A model that a plain runtime runs in about ten milliseconds. */
+enum { MOST_WEIGHTS = 1000000, MOST_OPERATIONS = 12000000 };
 
-static const char *const topics[CF_MODEL_TOPICS] = {"feature/",  "model-size/", "product/",
-                                                    "numerics/", "layout/",     "sequence/"};
+/* STRIDE is a prime above any topic's count of cases. */
+enum { SIZE_TOPIC = 1, SHARES = 13, STRIDE = 7919 };
+
+static const struct {
+    const char *prefix;
+    uint64_t share; /* it is in so many of each SHARES models */
+} topics[CF_MODEL_TOPICS] = {{"feature/", 7},  {"model-size/", 8}, {"product/", 6},
+                             {"numerics/", 4}, {"layout/", 3},     {"sequence/", 5}};
 
 static const char *const roles[] = {"proj",   "mlp",     "self_attn", "q_proj",  "k_proj",    "v_proj",
                                     "o_proj", "up_proj", "gate_proj", "lm_head", "down_proj", "layers.1."};
@@ -52,7 +58,7 @@ static void fill(cf_scope *scope, const cf_suite *suite, category *s)
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
         for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++)
             if (test->is_stress && test->format == s->base->format && test->op == s->base->op &&
-                cf_after_prefix(strchr(test->id, '/') + 1, topics[topic]))
+                cf_after_prefix(strchr(test->id, '/') + 1, topics[topic].prefix))
                 *CF_PUSH(scope, s->cases[topic], s->counts[topic]) = test;
 
     const cf_dtype *dtype;
@@ -158,28 +164,54 @@ static bool stands_alone(cf_scope *scope, const cf_case *test)
            settings.moe.experts || settings.mtp.layers;
 }
 
-static cf_random_model draw(cf_scope *scope, const category *s, cf_random *random)
+/* Each topic goes through all its cases, in an order of the seed's, before it repeats one. Of two that cannot
+ * be merged, each topic wins in its turn. */
+static void choose_ingredients(cf_scope *scope, const category *s, uint64_t seed, uint64_t turn,
+                               cf_random_model *model)
 {
-    cf_random_model model = {.base = s->base, .seed = (uint32_t)cf_random_below(random, 1u << 20)};
     bool has_exclusive = false;
 
-    for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++) {
-        const cf_case *const test = s->cases[topic][cf_random_below(random, s->counts[topic])];
+    for (size_t i = 0; i < CF_MODEL_TOPICS; i++) {
+        const size_t topic = (turn + i) % CF_MODEL_TOPICS;
+        const uint64_t start = cf_fmix64(seed + topic + 1) >> 32;
+        const uint64_t steps = start + turn * topics[topic].share;
+        const cf_case *const test = s->cases[topic][steps / SHARES * STRIDE % s->counts[topic]];
         const bool is_exclusive = stands_alone(scope, test);
 
-        if (cf_random_below(random, 5) < 2 && !(is_exclusive && has_exclusive)) {
-            model.ingredients[topic] = test;
+        if (steps % SHARES < topics[topic].share && !(is_exclusive && has_exclusive)) {
+            model->ingredients[topic] = test;
             has_exclusive |= is_exclusive;
         }
     }
+}
+
+static void choose_sizes(const category *s, cf_random *random, cf_random_model *model)
+{
     for (size_t size = 0; size < CF_SIZE_COUNT; size++)
-        if (cf_random_below(random, size == CF_SIZE_PROMPT ? 2 : 6) == 0)
-            model.sizes[size] = draw_size(random, sizes[size].bits);
-    if (cf_random_below(random, 3) == 0) {
-        model.dtype = s->dtypes[cf_random_below(random, s->dtype_count)];
-        model.role = CF_PICK(random, roles);
+        if (cf_random_below(random, size == CF_SIZE_PROMPT ? 2 : 5) == 0)
+            model->sizes[size] = draw_size(random, sizes[size].bits);
+    if (cf_random_below(random, 2) == 0) {
+        model->dtype = s->dtypes[cf_random_below(random, s->dtype_count)];
+        model->role = CF_PICK(random, roles);
     }
-    return model;
+}
+
+static size_t ingredient_count(const cf_random_model *model)
+{
+    size_t count = 0;
+
+    for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++)
+        count += model->ingredients[topic] != NULL;
+    return count;
+}
+
+static size_t size_count(const cf_random_model *model)
+{
+    size_t count = 0;
+
+    for (size_t size = 0; size < CF_SIZE_COUNT; size++)
+        count += model->sizes[size] != 0;
+    return count;
 }
 
 static bool is_affordable(cf_scope *scope, const cf_random_model *model)
@@ -198,15 +230,24 @@ static bool is_affordable(cf_scope *scope, const cf_random_model *model)
 }
 
 cf_random_model cf_random_model_draw(cf_scope *scope, const cf_model_pool *pool, uint64_t seed,
-                                     uint64_t index)
+                                     uint64_t number)
 {
-    cf_random random = {cf_fmix64(cf_fmix64(seed) + index)};
-    const category *const s = &pool->categories[cf_random_below(&random, pool->count)];
-    cf_random_model model;
+    const category *const s = &pool->categories[number % pool->count];
+    cf_random random = {cf_fmix64(cf_fmix64(seed) + number)};
+    cf_random_model model = {.base = s->base, .seed = (uint32_t)cf_random_below(&random, 1u << 20)};
 
-    do
-        model = draw(scope, s, &random);
-    while (!is_affordable(scope, &model));
+    choose_ingredients(scope, s, seed, number / pool->count, &model);
+    if (cf_random_below(&random, 5) < 2)
+        choose_sizes(s, &random, &model);
+    /* A case that is large by itself is still tried, alone. */
+    while (!is_affordable(scope, &model) && (size_count(&model) > 0 || ingredient_count(&model) > 1)) {
+        const size_t topic = cf_random_below(&random, 3 * CF_MODEL_TOPICS);
+        const size_t size = cf_random_below(&random, CF_SIZE_COUNT);
+
+        model.sizes[size] = 0;
+        if (topic < CF_MODEL_TOPICS && topic != SIZE_TOPIC)
+            model.ingredients[topic] = NULL;
+    }
     return model;
 }
 

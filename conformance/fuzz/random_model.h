@@ -40,7 +40,7 @@ const cf_model_pool *cf_model_pool_of(cf_scope *scope, const cf_suite *suite,
                                       const cf_implementation *implementation);
 /* Depends on nothing but the arguments. */
 cf_random_model cf_random_model_draw(cf_scope *scope, const cf_model_pool *pool, uint64_t seed,
-                                     uint64_t index);
+                                     uint64_t number);
 /* Its build fails if the parts contradict each other. */
 const cf_case *cf_random_model_case(cf_scope *scope, const cf_random_model *model);
 
