@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "conformance/fuzz/signature.h"
 #include "conformance/runner/snapshot.h"
+#include "conformance/suite/forward/tiny/tiny.h"
 
 cf_executor *cf_model_executor(cf_scope *scope, cf_implementation *implementation)
 {
@@ -142,10 +143,17 @@ static void drop_parts(shrinker *s)
         const cf_case *const ingredient = model.ingredients[topic];
 
         model.ingredients[topic] = NULL;
-        if (!ingredient || improves(s, model) || !ingredient->twin)
+        if (!ingredient || improves(s, model))
+            continue;
+
+        /* It may be needed only for the length of its prompt, which can then be lowered. */
+        cf_random_model as_long = model;
+        as_long.sizes[CF_SIZE_PROMPT] = ((const tiny_case *)ingredient->data)->prompt;
+        if (as_long.sizes[CF_SIZE_PROMPT] && improves(s, as_long))
             continue;
         model.ingredients[topic] = ingredient->twin;
-        improves(s, model);
+        if (ingredient->twin)
+            improves(s, model);
     }
 }
 
