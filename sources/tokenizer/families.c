@@ -52,7 +52,7 @@ static const family families[] = {
                   "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|"
                   "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|"
                   "\\s*[\r\n]+|\\s+(?!\\S)|\\s+"}},
-    {"deepseek-coder", .patterns = {CODER_WORDS, "(?:(?!\\s)" CODER_SCRIPTS ")+", DIGIT}},
+    {"deepseek-coder", .patterns = {CODER_WORDS, ("(?:(?!\\s)" CODER_SCRIPTS ")+"), DIGIT}},
     {"falcon", .patterns = {"[\\p{P}$+<=>^~|`]+", CF_GPT2_WORDS, ASCII_TRIPLE}},
     {"bloom poro-chat gpt3-finnish", .patterns = {CLAUSES}},
     {"viking", .patterns = {CLAUSES, DIGIT}},
@@ -63,7 +63,7 @@ static const family families[] = {
 static const family published[] = {
     {"tekken", {CF_UNICODE_CASED("", DIGIT)}, .ignores_merges = true},
     {"gpt-4o", {CF_UNICODE_CASED(CF_CONTRACTION "?", TRIPLE)}, .ignores_merges = true},
-    {"deepseek-coder", .patterns = {CODER_WORDS, CODER_SCRIPTS "+", DIGIT}},
+    {"deepseek-coder", .patterns = {CODER_WORDS, (CODER_SCRIPTS "+"), DIGIT}},
 };
 
 static cJSON *put_step(cJSON *parent, const char *key, const char *type)

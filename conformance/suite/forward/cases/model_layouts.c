@@ -12,7 +12,7 @@
 #define LONG_NAME HUNDRED HUNDRED HUNDRED
 #define FOREIGN_NAME "\u00e9t\u00e9 \u4ee3\u7801/\U0001f600 code"
 #define NAMED(text)                                                                                          \
-    .features = TINY_MASK_NEURONS, .skill = "mlp", .name = text, .decoys = 6,                                \
+    .features = TINY_MASK_NEURONS, .skill = "mlp", .name = (text), .decoys = 6,                              \
     .request = "'skill':'" text "','task':'" text "'", .twin = "feature/skill-masked"
 
 static const tiny_case both_formats[] = {

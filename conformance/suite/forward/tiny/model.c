@@ -19,7 +19,7 @@ static const char stress_arch[] = "'vocab_size':203,'max_position_embeddings':16
 
 cf_random tiny_random(const tiny_case *row, const char *name)
 {
-    return (cf_random){cf_fnv1a(cf_span_of(name)) + row->seed * 0x2545f4914f6cdd1d};
+    return (cf_random){cf_fnv1a(cf_span_of(name)) + row->seed * UINT64_C(0x2545f4914f6cdd1d)};
 }
 
 const char *tiny_name(const tiny_case *row)
