@@ -44,10 +44,9 @@ static void keep_digits(cJSON *value, size_t *ordinal, cf_json_repairs *repairs)
         keep_digits(child, ordinal, repairs);
 }
 
-static cJSON *parse(cf_scope *scope, cf_span text, bool allows_non_finite, cf_json_fault *fault)
+static cJSON *parse(cf_scope *scope, cf_span text, cf_json_repairs repairs, cf_json_fault *fault)
 {
-    cf_json_repairs repairs = {.respelled.scope = scope, .allows_non_finite = allows_non_finite};
-
+    repairs.respelled.scope = scope;
     if (!cf_json_scan(text, &repairs, fault))
         return NULL;
     if (repairs.respelled.size > 0)
@@ -61,14 +60,20 @@ static cJSON *parse(cf_scope *scope, cf_span text, bool allows_non_finite, cf_js
 
 cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault)
 {
-    return parse(scope, text, false, fault);
+    return parse(scope, text, (cf_json_repairs){0}, fault);
+}
+
+cJSON *cf_json_parse_keeping_digits(cf_scope *scope, cf_span text, cf_json_fault *fault)
+{
+    return parse(scope, text, (cf_json_repairs){.keeps_all_digits = true}, fault);
 }
 
 static cJSON *read_file(cf_scope *scope, const char *path, bool allows_non_finite)
 {
     const char *const text = cf_file_read_text(scope, path);
     cf_json_fault fault;
-    cJSON *const tree = parse(scope, cf_span_of(text), allows_non_finite, &fault);
+    cJSON *const tree =
+        parse(scope, cf_span_of(text), (cf_json_repairs){.allows_non_finite = allows_non_finite}, &fault);
     size_t line = 1;
 
     if (tree)

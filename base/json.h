@@ -18,6 +18,8 @@ bool cf_json_check(cf_span text, cf_json_fault *fault);
 bool cf_json_opens_object(cf_span text);
 /* NULL if text is not JSON. The scope owns the tree. */
 cJSON *cf_json_parse(cf_scope *scope, cf_span text, cf_json_fault *fault);
+/* Likewise, but each number has its text in valuestring, and is printed as it was read. */
+cJSON *cf_json_parse_keeping_digits(cf_scope *scope, cf_span text, cf_json_fault *fault);
 /* A file that a person may have edited. Fails with its line and the reason. */
 cJSON *cf_json_read_file(cf_scope *scope, const char *path);
 /* Likewise, as Python's json module reads it: a repeated key has its last value, and NaN, Infinity and

@@ -116,7 +116,8 @@ static bool scan_number(cf_json_scanner *s)
         if (!scan_digits(s))
             return false;
     }
-    if (s->repairs && (s->at - start > CJSON_EXACT_DIGITS || s->at - mantissa_end > strlen("e99")))
+    if (s->repairs && (s->repairs->keeps_all_digits || s->at - start > CJSON_EXACT_DIGITS ||
+                       s->at - mantissa_end > strlen("e99")))
         *CF_PUSH(s->repairs->respelled.scope, s->repairs->numbers, s->repairs->number_count) =
             (cf_long_number){s->values, cf_slice(s->text, start, s->at - start)};
     if (s->repairs && s->at - start >= CJSON_LONGEST_NUMBER) {

@@ -20,6 +20,7 @@ typedef struct {
     cf_buffer respelled;
     cf_long_number *numbers;
     size_t number_count;
+    bool keeps_all_digits;  /* set by the caller: every number counts as long */
     bool allows_non_finite; /* set by the caller: NaN and the infinities are respelled as strings */
 } cf_json_repairs;
 

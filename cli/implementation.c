@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "cli/edition.h"
 
 static void read_reject_statuses(cf_scope *scope, const cli_args *args, cf_command *command)
 {
@@ -26,6 +27,7 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
         .argv = args->operands,
         .is_adapter = is_adapter,
         .format = cli_format(scope, args),
+        .edition = cli_edition(scope, args),
         .timeout = cli_number(args, "--timeout", 10, 0.001, 86400),
         .jobs =
             cli_uint(args, "--jobs", is_adapter ? 1 : cf_min(cf_core_count(), CF_MAX_JOBS), 1, CF_MAX_JOBS),
@@ -40,8 +42,8 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
 
 const char *cli_implementation_options_text(cf_scope *scope, const cli_args *args)
 {
-    static const char *const deciding[] = {"--adapter",     "--format",  "--op",
-                                           "--reject-exit", "--timeout", "--suite"};
+    static const char *const deciding[] = {"--adapter", "--format", "--op",     "--reject-exit",
+                                           "--timeout", "--suite",  "--edition"};
     cf_buffer text = {.scope = scope};
 
     for (const cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)

@@ -11,6 +11,7 @@
     CLI_FORMAT_OPTION,                                                                                       \
     {"--op", "open|verify", "file mode: open if IMPL skips CMF's hashes (default verify)"},                  \
     {"--reject-exit", "N,...", "file mode: the exit statuses that reject (default 1)"},                      \
+    {"--edition", "NAME", "the edition that IMPL reads, such as 0.5.63 (default: find out)"},                \
     {"--timeout", "SECONDS", "for each answer (default 10)"},                                                \
     {"--jobs", "N", "processes of IMPL at once (default: every core, or 1 adapter)"},                        \
     {"--shard", "I/N", "do only the Ith of N parts, from 1"}

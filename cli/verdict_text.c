@@ -148,6 +148,12 @@ void cli_print_verdict(cf_scope *scope, const cf_verdict *v, bool is_verbose)
                        cf_sprintf(scope, "%s: bytes %" PRIu64 "-%" PRIu64, t->name, t->offset,
                                   t->offset + t->payload.size - 1));
     }
+    if (v->oldest_release)
+        print_line(
+            scope, CLI_PLAIN, "needs",
+            v->release_reason
+                ? cf_sprintf(scope, "release %s or later, for %s", v->oldest_release, v->release_reason)
+                : cf_sprintf(scope, "no release later than %s, to be opened", v->oldest_release));
     print_own_verdict(scope, v);
     print_answers(v);
 }

@@ -134,9 +134,10 @@ static size_t *split(cf_scope *scope, const cf_rewrite *rewrite, const cf_tensor
 static const char *quant_type(const cf_tensor *tensors, size_t count)
 {
     static const char *const names[] = {
-        [CMF_F32] = "F32",       [CMF_F16] = "F16",           [CMF_BF16] = "BF16",
-        [CMF_Q8_ROW] = "Q8_ROW", [CMF_Q8_2F] = "Q8_2F",       [CMF_Q4_BLOCK] = "Q4_BLOCK",
-        [CMF_Q4TP] = "Q4_BLOCK", [CMF_Q4_TILED] = "Q4_BLOCK", [CMF_Q2TP] = "Q4_BLOCK",
+        [CMF_F32] = "F32",        [CMF_F16] = "F16",           [CMF_BF16] = "BF16",
+        [CMF_Q8_ROW] = "Q8_ROW",  [CMF_Q8_2F] = "Q8_2F",       [CMF_Q4_BLOCK] = "Q4_BLOCK",
+        [CMF_Q4TP] = "Q4_BLOCK",  [CMF_Q4_TILED] = "Q4_BLOCK", [CMF_Q2TP] = "Q4_BLOCK",
+        [CMF_MXFP4] = "Q4_BLOCK",
     };
     uint64_t elements[CF_COUNT(names)] = {0};
     size_t commonest = CMF_F32;
@@ -248,6 +249,14 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
     cf_output_commit_all(outputs, written.count);
     cf_scope_free(writing);
     return written;
+}
+
+void cf_require_changeable(const cf_container *file)
+{
+    for (unsigned bit = 0; file->cmf && bit < CF_COUNT(cmf_later_features); bit++)
+        if (file->cmf->features >> bit & 1 && cmf_later_features[bit].content)
+            cf_fail(CF_UNSUPPORTED, "%s has %s, which conform cannot keep true through this change",
+                    file->path, cmf_later_features[bit].content);
 }
 
 const char *cf_stale_signature_remark(cf_scope *scope, const char *path)

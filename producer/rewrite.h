@@ -25,6 +25,9 @@ typedef struct {
 /* Shards are named after path, less its ".cmf". No file appears until all are whole and synced. */
 cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite);
 
+/* Fails if the file has a record, such as a genome, that depends on its tensors, settings or sections. */
+void cf_require_changeable(const cf_container *file);
+
 /* What to say of a signature that was made of what this path held before; NULL if there is none. */
 const char *cf_stale_signature_remark(cf_scope *scope, const char *path);
 

@@ -106,6 +106,27 @@ static void finish_vbit(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf
     cf_random_fill(random, cf_sample_extend(scope, payload, code_bytes) + starts[0], code_bytes);
 }
 
+/* Two paths, of rank 24 if there is room. */
+static void finish_blr(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    const uint64_t rank =
+        CF_BLR_UNIT * cf_max(1, cf_min(3, cf_min(payload->rows, payload->cols) / CF_BLR_UNIT));
+
+    (void)bytes;
+    uint8_t *const whole = cf_sample_extend(
+        scope, payload, cf_blr_size(payload->rows, payload->cols, rank, CF_BLR_MOST_PATHS) - payload->size);
+    cf_random_fill(random, whole, payload->size);
+    cf_blr_store_head(whole, payload, (uint32_t)rank, CF_BLR_MOST_PATHS);
+}
+
+/* Scales from 2^-9 to 2^-2. */
+static void finish_mxfp4(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    (void)scope, (void)random;
+    for (uint64_t at = cf_blocks_size(payload); at < payload->size; at++)
+        bytes[at] = 118 + bytes[at] % 8;
+}
+
 /* The dtypes in which random bytes are not yet a sound payload, even with their scales set. */
 static const struct {
     const cf_dtype *dtype;
@@ -113,7 +134,8 @@ static const struct {
 } structured[] = {
     {&p64_ternary, finish_ternary}, {&cmf_q4_block, finish_q4_block}, {&cmf_vbit, finish_vbit},
     {&cmf_vbit_ro, finish_vbit},    {&cmf_q1s, finish_q1s},           {&cmf_q1t, finish_q1t},
-    {&cmf_q4tp, finish_ladder},     {&cmf_q2tp, finish_ladder},
+    {&cmf_q4tp, finish_ladder},     {&cmf_q2tp, finish_ladder},       {&cmf_blr, finish_blr},
+    {&cmf_mxfp4, finish_mxfp4},
 };
 
 static uint16_t random_half(cf_half_kind kind, cf_random *random)
@@ -142,6 +164,14 @@ static void set_halves(const cf_payload *payload, cf_random *random)
     for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++)
         for (uint64_t i = 0; i < run->count * run->width; i++)
             cf_store_u16(bytes + cf_half_at(run, i), random_half(run->kind, random));
+}
+
+void cf_grow_to_fit(const cf_dtype *dtype, uint64_t *rows, uint64_t *cols)
+{
+    if (dtype->shape == CF_SHAPE_GROUPS)
+        *cols = cf_round_up(*cols, dtype->block_elements);
+    if (dtype == &cmf_blr)
+        *rows = cf_max(*rows, CF_BLR_UNIT);
 }
 
 cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t rows, uint64_t cols,

@@ -12,4 +12,7 @@ cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t ro
 /* A copy of a sample's bytes with room for `more` after them, which becomes the payload. */
 uint8_t *cf_sample_extend(cf_scope *scope, cf_payload *payload, uint64_t more);
 
+/* Raises a shape to the nearest that the dtype allows. */
+void cf_grow_to_fit(const cf_dtype *dtype, uint64_t *rows, uint64_t *cols);
+
 #endif

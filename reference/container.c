@@ -10,7 +10,7 @@ static bool parse(cf_parser *p)
     const cf_format_row *const row = cf_format_row_of(file->format);
     const cf_edition *const chosen = p->reading->editions[file->format];
 
-    file->edition = p->edition = chosen ? chosen : &row->editions[row->edition_count - 1];
+    file->edition = p->edition = chosen ? chosen : cf_newest_edition(file->format);
     p->report->waived = p->edition->waived;
     row->parse(p);
     return p->reading->depth >= row->least_depth;

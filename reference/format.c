@@ -49,3 +49,37 @@ uint64_t cf_format_checksum(cf_format format, const cf_ops *ops, cf_span bytes)
     }
     cf_fail(CF_UNSUPPORTED, "the format %s has no checksums", cf_format_names[format]);
 }
+
+const cf_edition *cf_newest_edition(cf_format format)
+{
+    const cf_format_row *const row = cf_format_row_of(format);
+
+    return &row->editions[row->edition_count - 1];
+}
+
+const cf_edition *cf_edition_named(cf_format format, const char *name)
+{
+    for (const cf_edition *e = cf_format_row_of(format)->editions; name && e <= cf_newest_edition(format);
+         e++)
+        if (strcmp(e->name, name) == 0)
+            return e;
+    return NULL;
+}
+
+const cf_edition *cf_edition_of_clause(cf_format format, cf_clause_id clause)
+{
+    const cf_edition *edition = cf_format_row_of(format)->editions;
+
+    while (edition < cf_newest_edition(format) && cf_clause_set_has(edition->waived, clause))
+        edition++;
+    return edition;
+}
+
+const cf_edition *cf_edition_of_dtype(cf_format format, uint32_t id)
+{
+    const cf_edition *edition = cf_format_row_of(format)->editions;
+
+    while (edition < cf_newest_edition(format) && id > edition->last_dtype)
+        edition++;
+    return edition;
+}

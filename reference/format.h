@@ -77,4 +77,11 @@ extern const cf_format_row p64_format, cmf_format;
 uint64_t cf_format_checksum(cf_format format, const cf_ops *ops, cf_span bytes);
 const cf_format_row *cf_format_row_of(cf_format format);
 
+const cf_edition *cf_newest_edition(cf_format format);
+/* NULL if the format has none of this name. */
+const cf_edition *cf_edition_named(cf_format format, const char *name);
+/* The oldest in which the clause is in force, and the oldest that knows the dtype. */
+const cf_edition *cf_edition_of_clause(cf_format format, cf_clause_id clause);
+const cf_edition *cf_edition_of_dtype(cf_format format, uint32_t id);
+
 #endif

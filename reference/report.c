@@ -17,12 +17,19 @@ static const char *keep(cf_report *report, const char *text)
     return text ? cf_sprintf(report->scope, "%s", text) : NULL;
 }
 
+bool cf_clause_set_has(cf_clause_set clauses, cf_clause_id clause)
+{
+    for (size_t i = 0; i < clauses.count; i++)
+        if (clauses.ids[i] == clause)
+            return true;
+    return false;
+}
+
 /* Counts the breach, and gives a finding to word unless the clause has had its share. */
 static cf_finding *record(cf_report *report, cf_clause_id clause, cf_place place)
 {
-    for (size_t i = 0; i < report->waived.count; i++)
-        if (report->waived.ids[i] == clause)
-            return NULL;
+    if (cf_clause_set_has(report->waived, clause))
+        return NULL;
     report->totals[cf_clauses[clause].severity]++;
     if (++report->raised[clause] > CF_FINDINGS_PER_CLAUSE)
         return NULL;

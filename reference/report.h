@@ -47,6 +47,7 @@ typedef struct {
 cf_report *cf_report_new(cf_scope *scope, const char *path);
 /* The first finding of the gravest severity, or NULL. */
 const cf_finding *cf_report_worst(const cf_report *report);
+bool cf_clause_set_has(cf_clause_set clauses, cf_clause_id clause);
 bool cf_report_has_any(const cf_report *report, cf_clause_set clauses);
 /* What other readers must do with the file that gave this report. */
 cf_readers cf_report_readers(const cf_report *report);

@@ -195,10 +195,12 @@ static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
     cf_verdict v = {.path = path, .report = cf_report_new(scope, path), .is_strict = options->is_strict};
     watched_scan values = {cf_value_scan(scope, v.report, options->ops), v.report, CF_SILENT,
                            .tokenizer.scope = cf_scope_new(scope)};
-    const cf_reading reading = {.ops = options->ops,
-                                .depth = CF_DEPTH_VERIFY,
-                                .visitor = &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
+    cf_reading reading = {.ops = options->ops,
+                          .depth = CF_DEPTH_VERIFY,
+                          .visitor = &(cf_tensor_visitor){begin_scan, visit_scan, end_scan, &values}};
 
+    CF_EACH_TESTED_FORMAT (format)
+        reading.editions[format] = cf_edition_named(format, options->edition);
     if (bytes || options->is_alone)
         v.container = cf_container_read(scope, v.report, CF_NO_FORMAT,
                                         bytes ? *bytes : cf_file_map(scope, path), &reading);
@@ -212,6 +214,9 @@ static cf_verdict check(cf_scope *scope, const char *path, const cf_span *bytes,
     answer(&v, values.worst);
     if (v.container->is_accepted)
         list_unchecked(scope, &v, options);
+    if ((v.answers[CF_ASK_CONFORMING] == CF_YES || v.answers[CF_ASK_CONFORMING] == CF_NEWER) &&
+        cf_validator_row_of(v.container->format)->find_oldest_release)
+        cf_validator_row_of(v.container->format)->find_oldest_release(&v);
     return v;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     bool is_alone;             /* leave a shard's siblings aside */
     const char *source, *base; /* paths to compare with, or NULL */
     const uint8_t *key;        /* the signer's public key, or NULL */
+    const char *edition;       /* for the format that has one of this name; NULL for the newest */
 } cf_check_options;
 
 typedef enum {
@@ -36,6 +37,9 @@ typedef struct {
     size_t diagnosis_count;
     const char **unchecked; /* what the verdict does not cover, as phrases */
     size_t unchecked_count;
+    /* The oldest release that knows all that the file uses, and what keeps the one before from opening it. */
+    const char *oldest_release; /* NULL if that cannot be told */
+    const char *release_reason; /* NULL if we know of no older release */
 } cf_verdict;
 
 /* Fails only where the file or its source cannot be read. */

@@ -59,6 +59,8 @@ typedef struct {
     bool (*has_unhashed_section)(const cf_verdict *verdict);
     /* Calls cf_verdict_leave_unchecked. May be NULL. */
     void (*list_unchecked)(cf_verdict *verdict, const cf_check_options *options);
+    /* Sets oldest_release and release_reason. May be NULL. */
+    void (*find_oldest_release)(cf_verdict *verdict);
     /* Of one file of a set. key may be NULL. NULL if the format has no signatures. */
     void (*check_signature)(cf_scope *scope, cf_report *report, const cf_container *file, const uint8_t *key);
 

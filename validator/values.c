@@ -91,7 +91,7 @@ static void screen(const cf_ops *ops, tensor_tallies *tallies, const cf_payload 
                    uint64_t count)
 {
     const cf_halves halves = payload->dtype->halves(payload, first, count);
-    bool is_suspect = false;
+    bool is_suspect = payload->dtype == &cmf_mxfp4 && cf_mxfp4_may_overflow(payload, first, count);
 
     for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {
         if (run->count == 0 || cf_scans_of(ops)->peak16(payload->data + run->offset, run->count, run->stride,
@@ -163,8 +163,9 @@ static void report_infinite(const scan *s, const cf_tensor *tensor, const tensor
     const uint64_t count = tallies->values.count, first = tallies->values.first;
     const bool is_stored = tallies->halves.count > 0;
     const char *const cause = !payload->dtype->is_quantised ? "they were written so"
-                              : is_stored                   ? "a scale or outlier was written so"
-                                                            : "the row's ladder of scales overflows";
+                              : is_stored || payload->dtype == &cmf_mxfp4
+                                  ? "a scale or outlier was written so"
+                                  : "the row's ladder of scales overflows";
     const uint64_t at = is_stored   ? tallies->halves.first
                         : count > 0 ? payload->dtype->halves(payload, first, 1).runs[0].offset
                                     : 0;

@@ -82,6 +82,9 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
     cf_json_put_text(entry, "path", v->path);
     cf_json_put_text(entry, "format", cf_format_names[v->container->format]);
     cf_json_put_text(entry, "verdict", v->has_passed ? "pass" : v->has_failed ? "fail" : "none");
+    cf_json_put_text(entry, "edition", v->container->edition ? v->container->edition->name : NULL);
+    cf_json_put_text(entry, "oldest_release", v->oldest_release);
+    cf_json_put_text(entry, "release_reason", v->release_reason);
 
     cJSON *const diagnoses = cf_json_put_array(entry, "diagnoses");
     cJSON *const answers = cf_json_put_object(entry, "answers");

@@ -1,6 +1,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "cli/command.h"
+#include "cli/edition.h"
 #include "cli/terminal.h"
 #include "cli/verdict_text.h"
 #include "validator/key.h"
@@ -126,7 +127,7 @@ static int run(cf_scope *scope, const cli_args *args)
     checker c = {.scope = scope,
                  .options = {&ops, cli_flag(args, "--strict"), cli_flag(args, "--alone"),
                              cli_value(args, "--source"), cli_value(args, "--base"),
-                             cli_flag(args, "--key") ? key : NULL},
+                             cli_flag(args, "--key") ? key : NULL, cli_edition(scope, args)},
                  .is_verbose = cli_flag(args, "--verbose"),
                  .files = document ? cf_json_put_array(document, "files") : NULL};
 
@@ -149,16 +150,18 @@ const cli_command cli_command_check = {
                 "conform check --strict --source model.gguf model.p64\n"
                 "conform check --json ~/models",
     .options =
-        (const cli_option[]){{"--strict", NULL, "count warnings as errors"},
-                             {"--alone", NULL, "check a shard without its siblings"},
-                             {"--source", "MODEL", "prove parity with the model that it was converted from"},
-                             {"--base", "MODEL", "check a skill file against its base"},
-                             {"--key", "PUBKEY", "require a signature by this key (hex digits, or a file)"},
-                             {"--verbose", NULL, "fold nothing, and list every damaged tensor"},
-                             CLI_JSON_OPTION,
-                             CLI_THREADS_OPTION,
-                             CLI_ENGINE_OPTION,
-                             {0}},
+        (const cli_option[]){
+            {"--strict", NULL, "count warnings as errors"},
+            {"--alone", NULL, "check a shard without its siblings"},
+            {"--source", "MODEL", "prove parity with the model that it was converted from"},
+            {"--base", "MODEL", "check a skill file against its base"},
+            {"--key", "PUBKEY", "require a signature by this key (hex digits, or a file)"},
+            {"--edition", "NAME", "judge by this edition, such as 0.5.63 (default: the newest)"},
+            {"--verbose", NULL, "fold nothing, and list every damaged tensor"},
+            CLI_JSON_OPTION,
+            CLI_THREADS_OPTION,
+            CLI_ENGINE_OPTION,
+            {0}},
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .run = run,

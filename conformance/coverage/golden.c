@@ -44,7 +44,8 @@ const cf_report *cf_case_findings(cf_trial *trial)
                                       .is_alone = cf_is_container_op(trial->test->op),
                                       .source = cf_json_text(trial->request, "source"),
                                       .base = cf_json_text(trial->request, "base"),
-                                      .key = pinned ? key : NULL};
+                                      .key = pinned ? key : NULL,
+                                      .edition = trial->test->edition->name};
     const cf_verdict verdict = cf_check_file(trial->scope, trial->file, &options);
 
     /* `check` goes by content, so it cannot say which format's magic a file lacks. */

@@ -139,7 +139,7 @@ cf_mutation cf_enlarge(cf_scope *scope, const cf_ops *ops, cf_format format, cf_
         add_large_tensor, add_large_tensor, add_large_tensor, add_large_tensor, add_many_tensors,
         add_look_alikes,  add_look_alikes,  add_far_tensor,   respell_header};
     const size_t kind_count = CF_COUNT(kinds) - !cf_suite_format_of(format)->has_json_header;
-    const cf_oracle oracle = cf_oracle_of(scope, ops, format, cf_buffer_span(file));
+    const cf_oracle oracle = cf_oracle_of(scope, ops, format, NULL, cf_buffer_span(file));
 
     if (!oracle.file || oracle.readers != CF_READERS_ACCEPT)
         return cf_mutate(scope, ops, format, file, seed);

@@ -191,7 +191,8 @@ cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuz
     examination e = {.trial = {.scope = scope, .folder = folder, .request = cf_json_new_object(scope)},
                      .implementation = implementation,
                      .input = input,
-                     .oracle = cf_oracle_of(scope, &ops, input.format, input.bytes)};
+                     .oracle = cf_oracle_of(scope, &ops, input.format, implementation->editions[input.format],
+                                            input.bytes)};
 
     if (!e.oracle.file)
         return e.symptom;

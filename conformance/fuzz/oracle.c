@@ -9,6 +9,7 @@ typedef struct {
     cf_scope *scope;
     const cf_ops *ops;
     cf_format format;
+    const cf_edition *edition;
     cf_span bytes;
     cf_report *report;
     const cf_container *file;
@@ -18,10 +19,11 @@ static void read_file(cf_scope *unused, void *arg)
 {
     reading *const r = arg;
     const cf_tensor_visitor scan = cf_value_scan(r->scope, r->report, r->ops);
+    cf_reading how = {.ops = r->ops, .depth = CF_DEPTH_VERIFY, .visitor = &scan};
 
     (void)unused;
-    r->file = cf_container_read(r->scope, r->report, r->format, r->bytes,
-                                &(cf_reading){.ops = r->ops, .depth = CF_DEPTH_VERIFY, .visitor = &scan});
+    how.editions[r->format] = r->edition;
+    r->file = cf_container_read(r->scope, r->report, r->format, r->bytes, &how);
 }
 
 /* After an error that readers may take either way, they may also see the rest of the file another way. */
@@ -38,9 +40,10 @@ static const cf_finding *firm_reason(const cf_report *report, cf_readers readers
     return NULL;
 }
 
-cf_oracle cf_oracle_of(cf_scope *scope, const cf_ops *ops, cf_format format, cf_span bytes)
+cf_oracle cf_oracle_of(cf_scope *scope, const cf_ops *ops, cf_format format, const cf_edition *edition,
+                       cf_span bytes)
 {
-    reading r = {scope, ops, format, bytes, cf_report_new(scope, "the file"), NULL};
+    reading r = {scope, ops, format, edition, bytes, cf_report_new(scope, "the file"), NULL};
     cf_error error;
 
     if (cf_try(&error, read_file, &r) != CF_OK && error.status != CF_LIMIT)

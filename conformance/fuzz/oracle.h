@@ -10,7 +10,9 @@ typedef struct {
     const cf_finding *reason; /* why it must be rejected; else its gravest finding, or NULL */
 } cf_oracle;
 
-cf_oracle cf_oracle_of(cf_scope *scope, const cf_ops *ops, cf_format format, cf_span bytes);
+/* edition is that of the reader; NULL for the newest. */
+cf_oracle cf_oracle_of(cf_scope *scope, const cf_ops *ops, cf_format format, const cf_edition *edition,
+                       cf_span bytes);
 /* Whether the specs fix the payload's values, so that correct decoders agree on them. */
 bool cf_has_settled_values(const cf_payload *payload);
 

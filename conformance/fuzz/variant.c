@@ -39,7 +39,8 @@ static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const ch
         return;
 
     /* A shard would need its own name, and its siblings. */
-    const cf_oracle oracle = cf_oracle_of(scratch, &ops, test->format, bytes);
+    const cf_oracle oracle =
+        cf_oracle_of(scratch, &ops, test->format, l->implementation->editions[test->format], bytes);
     if (oracle.readers != CF_READERS_ACCEPT || (oracle.file->cmf && oracle.file->cmf->shard_count > 0))
         return;
     cf_buffer_append(&copy, bytes);

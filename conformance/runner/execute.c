@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/wording.h"
 #include "conformance/coverage/golden.h"
+#include "conformance/runner/editions.h"
 #include "conformance/runner/judge.h"
 #include "conformance/runner/snapshot.h"
 #include "conformance/runner/suspects.h"
@@ -47,7 +48,7 @@ static size_t operations_for(const cf_executor *executor, const cf_case *test, c
         !executor->run->is_adapter && test->op->suits_file_mode && cf_run_names(executor->run, test->profile);
     size_t count = 0;
 
-    if (!implementation->reads[test->format])
+    if (!implementation->reads[test->format] || cf_is_newer_than_reader(implementation, test))
         return 0;
     if (suits_command || cf_implementation_has(implementation, test->op))
         ops[count++] = test->op;
@@ -73,12 +74,12 @@ static bool has_error(const cf_prepared_case *prepared)
 {
     cf_trial *const trial = prepared->trial;
     cf_report *const report = cf_report_new(prepared->scope, trial->file);
+    const cf_reading reading = cf_case_reading(trial->test, trial->ops, CF_DEPTH_OPEN);
 
     if (!cf_is_container_op(prepared->test->op) || has(prepared, &cf_operation_verify))
         return cf_case_findings(trial)->totals[CF_ERROR] > 0;
     cf_container_read(prepared->scope, report, prepared->test->format,
-                      cf_file_map(prepared->scope, trial->file),
-                      &(cf_reading){.ops = trial->ops, .depth = CF_DEPTH_OPEN});
+                      cf_file_map(prepared->scope, trial->file), &reading);
     return report->totals[CF_ERROR] > 0;
 }
 
@@ -306,6 +307,12 @@ static cf_result ask_all(cf_prepared_case *prepared)
 
         if (weight(&second) > weight(&result))
             result = second;
+    }
+    if (result.outcome == CF_OUTCOME_FAIL &&
+        cf_is_later_answer(prepared->executor->implementation, prepared->trial, result.is_refusal)) {
+        result.outcome = CF_OUTCOME_UNSCORED;
+        result.happened =
+            cf_sprintf(prepared->scope, "%s, but a later edition reads this file otherwise", result.happened);
     }
     if (may_lack_feature(prepared, &result)) {
         /* A command has no other way to refuse a size, whatever it made of the twin. */

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "conformance/runner/checksum_mistakes.h"
+#include "conformance/runner/editions.h"
 #include "conformance/runner/judge.h"
 #include "conformance/runner/retry.h"
 
@@ -126,7 +127,9 @@ static void run_case(cf_scope *scope, void *arg, size_t position)
 static cf_result not_asked(const runner *r, const cf_case *test)
 {
     const char *const why = !r->executor->implementation->reads[test->format] ? CF_NOT_READ
-                            : r->run->is_adapter                              ? CF_NOT_LISTED
+                            : cf_is_newer_than_reader(r->executor->implementation, test)
+                                ? "is of an older edition"
+                            : r->run->is_adapter ? CF_NOT_LISTED
                                                  : "needs an adapter for this operation";
 
     return (cf_result){.test = test, .op = test->op, .outcome = CF_OUTCOME_UNSUPPORTED, .happened = why};

@@ -17,8 +17,11 @@ static void say_hello(cJSON *reply)
 
     cJSON *const formats = cf_json_put_array(reply, "formats");
     cJSON *const ops = cf_json_put_array(reply, "ops");
-    CF_EACH_TESTED_FORMAT (format)
+    cJSON *const editions = cf_json_put_object(reply, "editions");
+    CF_EACH_TESTED_FORMAT (format) {
         cf_json_put_text(formats, NULL, cf_format_names[format]);
+        cf_json_put_text(editions, cf_format_names[format], cf_newest_edition(format)->name);
+    }
     for (const cf_operation *const *op = cf_operations; *op; op++)
         if ((*op)->serve)
             cf_json_put_text(ops, NULL, (*op)->name);

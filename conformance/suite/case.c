@@ -16,6 +16,13 @@ void cf_suite_add(cf_suite *suite, const cf_case *test)
         cf_fail(CF_USAGE, "the case %s names no clause", test->id);
     *added = *test;
     added->clauses = memcpy(clauses, test->clauses, test->clause_count * sizeof *clauses);
+    if (!added->edition)
+        added->edition = cf_edition_of_clause(test->format, clauses[0]);
+    if (!added->profile && added->edition != cf_format_row_of(test->format)->editions)
+        added->profile = cf_suite_profile(
+            suite,
+            cf_sprintf(suite->scope, "%s.edition.%s", cf_format_names[test->format], added->edition->name),
+            "Accepts what this edition adds to the container, and rejects what its release does.");
     if (!added->profile)
         added->profile = suite->profiles[test->format];
 }
@@ -125,6 +132,14 @@ const cf_case *cf_suite_find(const cf_suite *suite, const char *id)
 const char *cf_case_place(const cf_case *test)
 {
     return test->place ? test->place : "built in";
+}
+
+cf_reading cf_case_reading(const cf_case *test, const cf_ops *ops, cf_depth depth)
+{
+    cf_reading reading = {.ops = ops, .depth = depth};
+
+    reading.editions[test->format] = test->edition;
+    return reading;
 }
 
 bool cf_case_tests(const cf_case *test, cf_clause_id clause)

@@ -37,6 +37,8 @@ struct cf_case {
     const char *id;          /* "FORMAT/topic/variant", of [a-z0-9._+-] and slashes; never changes */
     const char *description; /* what is special about the file, as a lower-case phrase */
     cf_format format;
+    /* That it was written for. NULL stands for the oldest in which its first clause is in force. */
+    const cf_edition *edition;
     /* A container case is listed once: under open, or under verify if only a checksum that open may skip
      * tells. The runner asks it by whichever of the two an implementation has. */
     const cf_operation *op;
@@ -103,6 +105,8 @@ const cf_case *cf_suite_find(const cf_suite *suite, const char *id);
 
 /* For messages: its file and line, or "built in". */
 const char *cf_case_place(const cf_case *test);
+/* For reading a case's file by the case's own edition. */
+cf_reading cf_case_reading(const cf_case *test, const cf_ops *ops, cf_depth depth);
 bool cf_case_tests(const cf_case *test, cf_clause_id clause);
 /* "accept", "reject" or "either". */
 const char *cf_case_expects(const cf_case *test);

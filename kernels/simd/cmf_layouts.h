@@ -85,6 +85,27 @@ INLINE vu16 q1_codes(const row_view *row, size_t group, int part)
 
 static const layout q1 = {open_q1, q1_codes, f16_scales, .bytes = &sign_bits, .is_coarse = true};
 
+INLINE row_view open_q1g(const cf_payload *payload, size_t row)
+{
+    const size_t first = row * payload->cols;
+
+    return (row_view){.codes = payload->data + first / 8,
+                      .scales =
+                          payload->data + payload->rows * payload->cols / 8 + 2 * (first / CF_Q1G_GROUP),
+                      .octet_bytes = OCTET * CF_GROUP / 8};
+}
+
+/* Four groups share each scale. */
+INLINE octet_scales q1g_scales(const row_view *row, size_t octet, size_t count)
+{
+    const uint16_t low = cf_load_u16(row->scales + 4 * octet);
+    const uint16_t high = count > OCTET / 2 ? cf_load_u16(row->scales + 4 * octet + 2) : 0;
+
+    return (octet_scales){.scales = octet_from_f16((octet_f16){low, low, low, low, high, high, high, high})};
+}
+
+static const layout q1g = {open_q1g, q1_codes, q1g_scales, .is_coarse = true};
+
 INLINE row_view open_q1t(const cf_payload *payload, size_t row)
 {
     return open_tiles(payload, row, 9, 2);

@@ -37,7 +37,7 @@ static void decode_with(const dtype_kernel *row, float *out, const cf_payload *p
         return;
     }
     if (!row->quantised || payload->size < SMALLEST_PAYLOAD) {
-        payload->dtype->decode(out, payload, first, count);
+        (row->decode ? row->decode : payload->dtype->decode)(out, payload, first, count);
         return;
     }
 

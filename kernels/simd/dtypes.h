@@ -2,6 +2,7 @@
 #ifndef CF_KERNELS_SIMD_DTYPES_H
 #define CF_KERNELS_SIMD_DTYPES_H
 
+#include "kernels/simd/cmf_decoders.h"
 #include "kernels/simd/cmf_layouts.h"
 #include "kernels/simd/p64_layouts.h"
 #include "kernels/simd/row_dot.h"
@@ -41,6 +42,7 @@ QUANTISED(q4_block)
 QUANTISED(q4_tiled)
 QUANTISED(vbit)
 QUANTISED(q1)
+QUANTISED(q1g)
 QUANTISED(q1t)
 QUANTISED(q4tp)
 QUANTISED(q2tp)
@@ -105,6 +107,7 @@ typedef struct {
     const plain_loops *plain;
     const quantised_loops *quantised;
     cf_decoder *overlay; /* replaces a few of the decoded values */
+    cf_decoder *decode;  /* in place of any loops */
 } dtype_kernel;
 
 static const dtype_kernel dtype_kernels[] = {
@@ -123,6 +126,9 @@ static const dtype_kernel dtype_kernels[] = {
     {&cmf_q1t, .quantised = &q1t_loops, .overlay = cf_q1t_overlay},
     {&cmf_q4tp, .quantised = &q4tp_loops},
     {&cmf_q2tp, .quantised = &q2tp_loops},
+    {&cmf_q1g, .quantised = &q1g_loops},
+    {&cmf_mxfp4, .decode = decode_mxfp4},
+    {&cmf_blr, .decode = decode_blr},
     {&p64_f32, .plain = &f32_loops},
     {&p64_f16, .plain = &f16_loops},
     {&p64_bf16, .plain = &bf16_loops},
@@ -151,7 +157,7 @@ static bool has_kernel(const cf_dtype *dtype)
 {
     const dtype_kernel row = kernel_of(dtype);
 
-    return row.plain || row.quantised;
+    return row.plain || row.quantised || row.decode;
 }
 
 #endif

@@ -97,6 +97,9 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
     if (!old)
         require_settings(source);
 
+    if (old)
+        cf_require_changeable(source->container);
+
     const new_tensors tensors = list_tensors(scope, source, &converted);
     cf_sort_for_cmf(scope, tensors.items, tensors.count);
     cf_tensors described = {CF_NEW(scope, cf_tensor, tensors.count), tensors.count, NULL};

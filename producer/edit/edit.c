@@ -34,6 +34,7 @@ const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path)
     if (file->cmf->is_skill_file)
         cf_fail(CF_USAGE, "%s is a skill file, not a model: attach it first, with `conform edit apply`",
                 path);
+    cf_require_changeable(file);
     return file;
 }
 

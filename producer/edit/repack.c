@@ -7,6 +7,8 @@ void cf_edit_compact(cf_edit *edit, const char *path)
     const cf_container *const model = cf_edit_open(edit, path);
     const cf_new_file draft = cf_new_file_of(edit->scope, model);
 
+    if (model->cmf->sections[CMF_INDEX].size > 0) /* which is dropped, though a trunk hash covers it */
+        cf_require_changeable(model);
     cf_edit_write(edit, &draft);
     if (model->shard_count > 0)
         cf_edit_remark(edit, "merged %zu shards", model->shard_count);
@@ -25,9 +27,11 @@ void cf_edit_split(cf_edit *edit, const char *path, uint64_t shard_size, uint64_
 
 void cf_edit_requantize(cf_edit *edit, const char *path, const cf_dtype *dtype, cf_tensor_choice choice)
 {
-    const cf_new_file draft = cf_new_file_of(edit->scope, cf_edit_open(edit, path));
+    const cf_container *const model = cf_edit_open(edit, path);
+    const cf_new_file draft = cf_new_file_of(edit->scope, model);
     size_t chosen = 0, changed = 0, twice = 0;
 
+    cf_require_changeable(model);
     for (size_t i = 0; i < draft.count; i++) {
         cf_new_tensor *const tensor = &draft.tensors[i];
         const cf_dtype *const old = tensor->dtype;

@@ -48,7 +48,7 @@ cf_span cmf_write_directory(cf_scope *scope, const cf_tensor *placed, size_t cou
 
 uint32_t cmf_features(const cJSON *header, const cf_tensor *tensors, size_t count, bool has_masks)
 {
-    uint32_t features = CMF_FEATURE_TENSOR_DIR;
+    uint32_t features = CMF_FEATURE_TENSOR_DIR | cmf_later_features_of(header);
     const cJSON *skill;
 
     if (has_masks)

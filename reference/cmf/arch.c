@@ -33,8 +33,9 @@ static const cf_foreign_key foreign_keys[] = {
 };
 
 /* Upstream's engines change their maths for these names alone: spark2_5 gates by sigmoid, not softplus. */
-static const char *const foreign_networks[] = {"deepseek_v4", "deepseek_v41", "flint",
-                                               "lfm3",        "spark2_5",     "unlimited-ocr"}; /* sorted */
+static const char *const foreign_networks[] = {"deepseek_v4", "deepseek_v41",  "flint",
+                                               "lfm3",        "minimax_m3_vl", "sensenova_loop",
+                                               "spark2_5",    "unlimited-ocr"}; /* sorted */
 
 bool cf_arch_key_is_known(const char *key)
 {

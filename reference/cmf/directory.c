@@ -56,11 +56,12 @@ static bool read_shape(const directory *d, cf_tensor *tensor, const uint8_t *rec
     return true;
 }
 
-/* The names that cortiq 0.8 has for ids past the spec's. */
-static const char *later_dtype(uint32_t id)
+/* Its name, if a later edition has one for it. */
+static const char *later_dtype(cf_scope *scope, uint32_t id)
 {
-    static const char *const names[] = {" (u32)", " (u64)", " (blr)", " (q1g)", " (mxfp4)"};
-    return id - (CMF_Q2TP + 1) < CF_COUNT(names) ? names[id - (CMF_Q2TP + 1)] : "";
+    const cf_dtype *const dtype = cf_dtype_by_id(CF_DTYPES_CMF, id);
+
+    return dtype ? cf_sprintf(scope, " (%s)", dtype->name) : "";
 }
 
 /* §1.2: an unknown dtype is refused. §3.2 keeps vectors, and tensors of under 32 elements, in f16 (C3). */
@@ -72,7 +73,7 @@ static void check_dtype(const directory *d, const cf_tensor *tensor)
 
     if (!CF_CHECK(r, CMF_TENSOR_DTYPE, at, dtype,
                   "dtype %" PRIu32 "%s is unknown to this spec, and may be newer", tensor->dtype_id,
-                  later_dtype(tensor->dtype_id)) ||
+                  later_dtype(d->p->scope, tensor->dtype_id)) ||
         (tensor->rank != 1 && cf_tensor_elements(tensor) >= SMALL_TENSOR))
         return;
     if (CF_CHECK(r, CMF_TENSOR_SMALL_QUANTISED, at, !dtype->is_quantised,

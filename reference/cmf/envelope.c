@@ -9,16 +9,12 @@
 /* The set bits, with the names that cortiq 0.8 has for them. */
 static const char *describe_features(cf_scope *scope, uint32_t features)
 {
-    static const char *const later[32] = {
-        [3] = "DELTA_MASKS", [4] = "HOT_PACKS",       [7] = "PRISM_HADAMARD", [8] = "PRISM_AFFINE",
-        [9] = "SKILLS_V2",   [10] = "ROUTER_V2",      [11] = "DECISION",      [12] = "BOUNDED_STATE",
-        [13] = "GENOME",     [15] = "BLOCK_DIFFUSION"};
     cf_buffer text = {.scope = scope};
 
     for (int bit = 0; bit < 32; bit++)
         if (features >> bit & 1)
-            cf_buffer_printf(&text, later[bit] ? "%s%d (%s)" : "%s%d", text.size ? ", " : "", bit,
-                             later[bit]);
+            cf_buffer_printf(&text, cmf_later_features[bit].name ? "%s%d (%s)" : "%s%d",
+                             text.size ? ", " : "", bit, cmf_later_features[bit].name);
     return cf_buffer_text(&text);
 }
 

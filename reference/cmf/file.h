@@ -70,6 +70,20 @@ typedef struct cmf_file {
 
 extern const char *const cmf_section_names[CMF_SECTION_COUNT]; /* also the keys of section_hashes */
 
+typedef struct {
+    const char *name;
+    const char *release,
+        *content; /* the first that knows it, and what it announces; NULL if it is reserved */
+} cmf_feature;
+
+/* By bit. Empty for those that the spec defines, and for those that nobody does. */
+extern const cmf_feature cmf_later_features[32];
+/* Those of these bits that the header calls for. */
+uint32_t cmf_later_features_of(const cJSON *header);
+/* header is from cf_json_parse_keeping_digits, tensors are indexed, and contents are by cmf_section. */
+uint64_t cmf_trunk_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header, const cf_tensors *tensors,
+                        const cf_span *contents);
+
 /* NULL if there is none; of two, the first. */
 const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name);
 /* For a name that a person typed: fails with the nearest match. */

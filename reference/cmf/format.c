@@ -3,7 +3,11 @@
 #include "reference/cmf/parse.h"
 
 static const cf_edition editions[] = {
-    {"0.5.63", .features = CMF_KNOWN_FEATURES, .last_dtype = CMF_Q2TP},
+    {"0.5.63", .features = CMF_SPEC_FEATURES, .last_dtype = CMF_Q2TP,
+     .waived = CF_CLAUSE_SET(CMF_FEATURES_PAIRED, CMF_GENOME_RECORD, CMF_GENOME_TRUNK_HASH,
+                             CMF_LINEAGE_EVENTS, CMF_SEGMENTS_BOUNDS, CMF_SKILL_REGISTRY_STRICT,
+                             CMF_SKILL_KIND, CMF_ROUTER_RECORD, CMF_HEADER_ARCH_BLOCKS, CMF_BLR_HEAD)},
+    {"0.8.54", .features = CMF_SPEC_FEATURES | CMF_LATER_FEATURES, .last_dtype = CMF_MXFP4},
 };
 
 const cf_format_row cmf_format = {

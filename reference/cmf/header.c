@@ -2,98 +2,65 @@
  * required. Keys that are not listed here are passed over (§1.1), and null means absent (C25). */
 #include "base/limits.h"
 #include "base/text.h"
+#include "reference/cmf/members.h"
 #include "reference/cmf/parse.h"
 
-typedef enum { TEXT, WHOLE, NUMBER, TRUTH, OBJECT, LIST, WHOLES } kind;
-
-typedef struct {
-    const char *key;
-    kind kind;
-    bool is_expected;
-} member;
-
 /* §2: the header's own keys, and those of `arch` besides the sizes. */
-static const member root_members[] = {{"format", TEXT, false},
-                                      {"version", WHOLE, true},
-                                      {"quant_type", TEXT, true},
-                                      {"tokenizer_config", OBJECT, false},
-                                      {0}};
-static const member arch_members[] = {{"arch_name", TEXT, true},
-                                      {"layer_types", LIST, true},
-                                      {"rms_norm_eps", NUMBER, true},
-                                      {"max_position_embeddings", WHOLE, true},
-                                      {"rope_theta", NUMBER, false},
-                                      {"partial_rotary_factor", NUMBER, false},
-                                      {"tie_word_embeddings", TRUTH, false},
-                                      {"linear_conv_kernel_dim", WHOLE, false},
-                                      {"linear_num_key_heads", WHOLE, false},
-                                      {"linear_num_value_heads", WHOLE, false},
-                                      {"num_loops", WHOLE, false},
-                                      {"sliding_window", WHOLE, false},
-                                      {"attention_heads_per_layer", WHOLES, false},
-                                      {"yarn", OBJECT, false},
-                                      {"mtp", OBJECT, false},
-                                      {"moe", OBJECT, false},
-                                      {0}};
+static const cmf_member root_members[] = {{"format", TEXT, false},
+                                          {"version", WHOLE, true},
+                                          {"quant_type", TEXT, true},
+                                          {"tokenizer_config", OBJECT, false},
+                                          {0}};
+static const cmf_member arch_members[] = {{"arch_name", TEXT, true},
+                                          {"layer_types", LIST, true},
+                                          {"rms_norm_eps", NUMBER, true},
+                                          {"max_position_embeddings", WHOLE, true},
+                                          {"rope_theta", NUMBER, false},
+                                          {"partial_rotary_factor", NUMBER, false},
+                                          {"tie_word_embeddings", TRUTH, false},
+                                          {"linear_conv_kernel_dim", WHOLE, false},
+                                          {"linear_num_key_heads", WHOLE, false},
+                                          {"linear_num_value_heads", WHOLE, false},
+                                          {"num_loops", WHOLE, false},
+                                          {"sliding_window", WHOLE, false},
+                                          {"attention_heads_per_layer", WHOLES, false},
+                                          {"yarn", OBJECT, false},
+                                          {"mtp", OBJECT, false},
+                                          {"moe", OBJECT, false},
+                                          {0}};
 /* §2.1: the head for multi-token prediction. */
-static const member mtp_members[] = {
+static const cmf_member mtp_members[] = {
     {"num_layers", WHOLE, true}, {"share_lm_head", TRUTH, false}, {"share_embed", TRUTH, false}, {0}};
 /* §2.2: the mixture of experts. */
-static const member moe_members[] = {{"num_experts", WHOLE, true},
-                                     {"top_k", WHOLE, true},
-                                     {"moe_intermediate_size", WHOLE, true},
-                                     {"norm_topk_prob", TRUTH, false},
-                                     {"shared_expert_intermediate_size", WHOLE, false},
-                                     {0}};
+static const cmf_member moe_members[] = {{"num_experts", WHOLE, true},
+                                         {"top_k", WHOLE, true},
+                                         {"moe_intermediate_size", WHOLE, true},
+                                         {"norm_topk_prob", TRUTH, false},
+                                         {"shared_expert_intermediate_size", WHOLE, false},
+                                         {0}};
 /* §6.1: tokenizer_config. */
-static const member chat_members[] = {{"chat_template", TEXT, false},
-                                      {"eos_token_ids", WHOLES, false},
-                                      {"bos_token_id", WHOLE, false},
-                                      {"pad_token_id", WHOLE, false},
-                                      {0}};
-
-static bool is_of_kind(const cJSON *value, kind wanted)
-{
-    static const int json_types[] = {
-        [TEXT] = cJSON_String,   [NUMBER] = cJSON_Number, [TRUTH] = cJSON_True | cJSON_False,
-        [OBJECT] = cJSON_Object, [LIST] = cJSON_Array,    [WHOLES] = cJSON_Array};
-    uint64_t whole;
-
-    if (wanted == WHOLE)
-        return cf_json_as_uint(value, &whole);
-    for (const cJSON *item = value->child; wanted == WHOLES && item; item = item->next)
-        if (!cf_json_as_uint(item, &whole))
-            return false;
-    return value->type & json_types[wanted];
-}
+static const cmf_member chat_members[] = {{"chat_template", TEXT, false},
+                                          {"eos_token_ids", WHOLES, false},
+                                          {"bos_token_id", WHOLE, false},
+                                          {"pad_token_id", WHOLE, false},
+                                          {0}};
 
 /* Each listed key that is present has its type, and each that upstream's reader needs is present. */
 static void check_members(const cf_parser *p, const cmf_file *file, const cJSON *object,
-                          const member *members)
+                          const cmf_member *members)
 {
-    static const char *const kinds[] = {
-        "a string", "a whole number",           "a number", "true or false", "an object",
-        "an array", "an array of whole numbers"};
-
-    for (const member *m = members; cJSON_IsObject(object) && m->key; m++) {
+    for (const cmf_member *m = members; cJSON_IsObject(object) && m->key; m++) {
         const cJSON *const value = cf_json_get(object, m->key);
         const char *const owner = object->string ? object->string : "the header";
         const cf_place at = cmf_in(file, CMF_HEADER, m->key);
 
         if (value)
-            CF_CHECK(p->report, CMF_HEADER_TYPES, at, is_of_kind(value, m->kind), "%s in %s should be %s",
-                     m->key, owner, kinds[m->kind]);
+            CF_CHECK(p->report, CMF_HEADER_TYPES, at, cmf_is_of_kind(value, m->kind), "%s in %s should be %s",
+                     m->key, owner, cmf_member_kind_names[m->kind]);
         else
             CF_CHECK(p->report, CMF_HEADER_KEYS, at, !m->is_expected,
                      "%s has no %s, which upstream's reader needs", owner, m->key);
     }
-}
-
-static bool is_one_of(const char *text, const char *const *choices)
-{
-    while (text && *choices && strcmp(text, *choices) != 0)
-        choices++;
-    return text && *choices;
 }
 
 /* C21: the seven sizes that every header has. Masks and skills cannot be laid out without them. */
@@ -122,7 +89,7 @@ static void read_sizes(const cf_parser *p, cmf_file *file)
 static void check_layer_types(const cf_parser *p, const cmf_file *file)
 {
     static const char *const known[] = {
-        "FullAttention", "LinearAttention", "SlidingAttention", "ShortConv", "Kda", NULL};
+        "FullAttention", "LinearAttention", "SlidingAttention", "ShortConv", "Kda", "BoundedAttention", NULL};
     const cJSON *const types = cf_json_get(file->arch, "layer_types");
     const cJSON *type;
     uint64_t count = 0;
@@ -131,7 +98,7 @@ static void check_layer_types(const cf_parser *p, const cmf_file *file)
         return;
     cJSON_ArrayForEach (type, types) {
         CF_CHECK(p->report, CMF_HEADER_LAYER_TYPES, cmf_in(file, CMF_HEADER, "layer_types"),
-                 is_one_of(cJSON_GetStringValue(type), known),
+                 cmf_is_one_of(cJSON_GetStringValue(type), known),
                  "layer %" PRIu64 " has the type %.80s, which is unknown or newer than this spec", count,
                  cJSON_IsString(type) ? type->valuestring : "(no string)");
         count++;
@@ -154,11 +121,12 @@ static void check_arch(const cf_parser *p, cmf_file *file)
     /* §2, C22: whether a norm multiplies by w or by 1 + w. A wrong guess spoils every layer, silently. */
     if (CF_CHECK(p->report, CMF_HEADER_NORM_STYLE_ABSENT, style_at, style,
                  "arch has no norm_style, so qwen is assumed"))
-        CF_CHECK(p->report, CMF_HEADER_NORM_STYLE, style_at, is_one_of(cJSON_GetStringValue(style), styles),
+        CF_CHECK(p->report, CMF_HEADER_NORM_STYLE, style_at,
+                 cmf_is_one_of(cJSON_GetStringValue(style), styles),
                  "norm_style is %.80s, but must be \"qwen\" or \"gemma\"", cf_json_print(p->scope, style));
     /* §12 names one pipeline. Others are known by the recipe in their provenance. */
     file->is_pipeline =
-        is_one_of(cf_json_text(file->arch, "arch_name"), (const char *[]){CMF_LUMINA_PIPELINE, NULL}) ||
+        cmf_is_one_of(cf_json_text(file->arch, "arch_name"), (const char *[]){CMF_LUMINA_PIPELINE, NULL}) ||
         (cf_json_text(cf_json_get(file->header, "provenance"), "pipeline") &&
          cf_json_get(cf_json_get(file->header, "provenance"), "components"));
 }
@@ -182,7 +150,7 @@ static void check_root(const cf_parser *p, const cmf_file *file)
     /* C23: this is only a label, since each tensor has its own dtype; yet upstream refuses one that it
      * lacks. */
     CF_CHECK(p->report, CMF_HEADER_QUANT_TYPE, cmf_in(file, CMF_HEADER, "quant_type"),
-             !quant_type || is_one_of(quant_type, quant_types),
+             !quant_type || cmf_is_one_of(quant_type, quant_types),
              "upstream's reader does not know quant_type \"%.80s\"", quant_type);
 }
 
@@ -197,6 +165,8 @@ static const cJSON *parse_header(const cf_parser *p, const cmf_file *file)
     const cJSON *const header = cf_json_parse(p->scope, text, &fault);
     const cf_place at = cf_at(file->sections[CMF_HEADER].offset + fault.offset, "header");
 
+    if (cf_json_get(header, "genome")) /* whose hash tells 1 from 1.0 */
+        return cf_json_parse_keeping_digits(p->scope, text, &fault);
     if (cJSON_IsObject(header))
         return header;
     /* The first is beyond the laxest JSON parser, so only that one is held against other readers. */

@@ -31,6 +31,8 @@ void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_containe
     cf_scope *const scratch = cf_scope_new(scope);
 
     cmf_check_skill_tensors(scratch, report, model);
+    cmf_check_skill_kinds(scratch, report, model);
+    cmf_check_arch_blocks(scratch, report, model);
     cmf_check_defrag(scratch, report, model);
     if (model->cmf->is_pipeline)
         cmf_check_pipeline(scratch, report, model);
@@ -51,6 +53,9 @@ void cmf_parse(cf_parser *p)
     cmf_read_skills(p, file);
     cmf_read_shard_block(p, file);
     check_vocab(p, file);
+    cmf_check_later_features(p, file);
+    cmf_check_router(p, file);
+    cmf_check_history(p, file);
     /* A shard has only some of the tensors, so these checks wait for its set (§10). */
     if (cf_parser_is_clean(p) && file->shard_count <= 1)
         cmf_check_whole_model(p->scope, p->report, p->container);

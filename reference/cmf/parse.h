@@ -17,12 +17,17 @@ void cmf_read_masks(cf_parser *p, cmf_file *file);
 void cmf_check_index(cf_parser *p, const cmf_file *file);
 void cmf_read_skills(cf_parser *p, cmf_file *file);
 void cmf_read_shard_block(cf_parser *p, cmf_file *file);
+void cmf_check_later_features(const cf_parser *p, const cmf_file *file);
+void cmf_check_router(const cf_parser *p, const cmf_file *file);
+void cmf_check_history(const cf_parser *p, const cmf_file *file);
 void cmf_check_hashes(cf_parser *p, const cmf_file *file);
 void cmf_check_dead_bytes(cf_parser *p, const cmf_file *file);
 
 /* These need all of a model's tensors, so for shards they wait for the whole set. */
 void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_container *model);
 void cmf_check_skill_tensors(cf_scope *scope, cf_report *report, const cf_container *model);
+void cmf_check_skill_kinds(cf_scope *scope, cf_report *report, const cf_container *model);
+void cmf_check_arch_blocks(cf_scope *scope, cf_report *report, const cf_container *model);
 void cmf_check_defrag(cf_scope *scope, cf_report *report, const cf_container *model);
 void cmf_check_pipeline(cf_scope *scope, cf_report *report, const cf_container *model);
 

@@ -74,7 +74,7 @@ static void check_selection(const cf_parser *p, const cmf_file *file, const cJSO
     const cf_place at = cmf_in(file, CMF_HEADER, "selection");
     const char *const fault = read_selection(p->scope, &file->sizes, selection, skill);
 
-    skill->is_routable = !fault;
+    skill->is_routable = !fault && !cf_json_get(skill->record, "kind"); /* C38: that takes a router */
     if (!CF_CHECK(p->report, CMF_SKILL_SELECTION, at, !fault, "skill %.80s cannot be routed to: %s",
                   skill->id, fault))
         return;
@@ -110,13 +110,25 @@ static void read_skill(const cf_parser *p, const cmf_file *file, cmf_skill *skil
         check_selection(p, file, selection, skill);
 }
 
-static const char **sorted_ids(cf_scope *scope, const cmf_file *file)
+/* C38: in a file with any of the later records, these faults of the registry are errors. */
+static bool is_strict(const cmf_file *file)
+{
+    return cmf_later_features_of(file->header) &
+               (CMF_FEATURE_GENOME | CMF_FEATURE_ROUTER | CMF_FEATURE_SKILL_KINDS) ||
+           cJSON_GetArraySize(cf_json_get(file->header, "lineage")) > 0 ||
+           cJSON_GetArraySize(cf_json_get(file->header, "segments")) > 0;
+}
+
+/* Gives count ids: of all the skills, or of those that have a kind. */
+static const char **sorted_ids(cf_scope *scope, const cmf_file *file, bool needs_kind, size_t *count)
 {
     const char **const ids = CF_NEW(scope, const char *, file->skill_count);
 
+    *count = 0;
     for (size_t i = 0; i < file->skill_count; i++)
-        ids[i] = file->skills[i].id;
-    cf_texts_sort(ids, file->skill_count);
+        if (!needs_kind || cf_json_get(file->skills[i].record, "kind"))
+            ids[(*count)++] = file->skills[i].id;
+    cf_texts_sort(ids, *count);
     return ids;
 }
 
@@ -144,7 +156,12 @@ void cmf_read_skills(cf_parser *p, cmf_file *file)
         *CF_PUSH(p->scope, file->skills, file->skill_count) = skill;
     }
 
-    const char *const repeated = cf_texts_repeat(sorted_ids(p->scope, file), file->skill_count);
+    size_t count;
+    const char **const ids = sorted_ids(p->scope, file, false, &count);
+    const char *const repeated = cf_texts_repeat(ids, count);
+    CF_CHECK(r, CMF_SKILL_REGISTRY_STRICT, at,
+             !is_strict(file) || !(repeated || cf_texts_contain(ids, count, "@backbone")),
+             "the skill id %.80s is used twice, or is reserved", repeated ? repeated : "@backbone");
     CF_CHECK(r, CMF_SKILL_ID, at, !repeated, "two skills have the id %.80s; the first is used", repeated);
     /* §9.1: a skill with a base_dir_hash travels without its base. Feature bit 6 keeps such a file from
      * being run. */
@@ -186,15 +203,23 @@ static void check_skill_tensor(cf_scope *scope, cf_report *r, const cf_container
 void cmf_check_skill_tensors(cf_scope *scope, cf_report *report, const cf_container *model)
 {
     const cf_tensors *const tensors = &model->tensors;
-    const char **const ids = sorted_ids(scope, model->cmf);
+    const bool needs_owners = is_strict(model->cmf);
+    size_t count;
+    size_t kind_count;
+    const char **const ids = sorted_ids(scope, model->cmf, false, &count);
+    const char **const with_kinds = sorted_ids(scope, model->cmf, true, &kind_count);
     const char *rest;
 
     for (size_t i = cf_tensors_lower_bound(tensors, "skill.");
          i < tensors->count && (rest = cf_after_prefix(tensors->by_name[i]->name, "skill.")); i++) {
         cf_scope *const scratch = cf_scope_new(scope);
+        const char *const replaced = after_skill_id(scratch, rest, ids, count);
 
-        check_skill_tensor(scratch, report, model, tensors->by_name[i],
-                           after_skill_id(scratch, rest, ids, model->cmf->skill_count));
+        CF_CHECK(report, CMF_SKILL_REGISTRY_STRICT,
+                 cf_tensor_field(tensors->by_name[i], CMF_RECORD_NAME, "name"), replaced || !needs_owners,
+                 "it belongs to no skill of the registry");
+        if (!after_skill_id(scratch, rest, with_kinds, kind_count)) /* each kind has rules of its own */
+            check_skill_tensor(scratch, report, model, tensors->by_name[i], replaced);
         cf_scope_free(scratch);
     }
 }

@@ -5,11 +5,11 @@
 #include <strings.h>
 
 static const cf_dtype *const table[] = {
-    &p64_f32,      &p64_f16,  &p64_bf16,   &p64_q4_0, &p64_q4_1,   &p64_q5_0,
-    &p64_q5_1,     &p64_q8_0, &p64_q4_k,   &p64_q5_k, &p64_q6_k,   &p64_q4_k_soa,
-    &p64_ternary,  &cmf_f32,  &cmf_f16,    &cmf_bf16, &cmf_q8_row, &cmf_q4_block,
-    &cmf_mix8_4,   &cmf_u8,   &cmf_q4_col, &cmf_vbit, &cmf_q8_2f,  &cmf_vbit_ro,
-    &cmf_q4_tiled, &cmf_q1,   &cmf_q1s,    &cmf_q1t,  &cmf_q4tp,   &cmf_q2tp,
+    &p64_f32,  &p64_f16,   &p64_bf16,    &p64_q4_0,     &p64_q4_1,     &p64_q5_0,    &p64_q5_1,
+    &p64_q8_0, &p64_q4_k,  &p64_q5_k,    &p64_q6_k,     &p64_q4_k_soa, &p64_ternary, &cmf_f32,
+    &cmf_f16,  &cmf_bf16,  &cmf_q8_row,  &cmf_q4_block, &cmf_mix8_4,   &cmf_u8,      &cmf_q4_col,
+    &cmf_vbit, &cmf_q8_2f, &cmf_vbit_ro, &cmf_q4_tiled, &cmf_q1,       &cmf_q1s,     &cmf_q1t,
+    &cmf_q4tp, &cmf_q2tp,  &cmf_u32,     &cmf_u64,      &cmf_blr,      &cmf_q1g,     &cmf_mxfp4,
 };
 
 const cf_dtype *cf_dtype_at(size_t index)
@@ -78,7 +78,7 @@ static bool check_cmf_shape(const cf_inspection *in)
         return false;
     return dtype->shape != CF_SHAPE_GROUPS ||
            CF_REQUIRE(in->report, CMF_PAYLOAD_GROUPS, in_record(in, "shape[1]"), payload->cols,
-                      CF_MULTIPLE_OF, CF_GROUP);
+                      CF_MULTIPLE_OF, dtype->block_elements);
 }
 
 /* CMF §3.1 and §3.2, C16. Where the size depends on the contents, the fixed part is bounded before it is

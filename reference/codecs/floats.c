@@ -25,6 +25,19 @@ static void decode_u8(float *out, const cf_payload *payload, uint64_t first, uin
         out[i] = payload->data[first + i];
 }
 
+/* These two round, from 2^24 up. */
+static void decode_u32(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        out[i] = (float)cf_load_u32(payload->data + 4 * (first + i));
+}
+
+static void decode_u64(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    for (uint64_t i = 0; i < count; i++)
+        out[i] = (float)cf_load_u64(payload->data + 8 * (first + i));
+}
+
 static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t count)
 {
     const uint32_t width = payload->dtype->block_bytes;
@@ -46,12 +59,12 @@ const cf_dtype cmf_f32 = FLOAT_ROW("f32", CF_DTYPES_CMF, 0, 4, f32);
 const cf_dtype cmf_f16 = FLOAT_ROW("f16", CF_DTYPES_CMF, 1, 2, f16);
 const cf_dtype cmf_bf16 = FLOAT_ROW("bf16", CF_DTYPES_CMF, 2, 2, bf16);
 
-const cf_dtype cmf_u8 = {
-    .name = "u8",
-    .family = CF_DTYPES_CMF,
-    .id = 6,
-    .is_raw = true,
-    .block_elements = 1,
-    .block_bytes = 1,
-    .decode = decode_u8,
-};
+#define INTEGER_ROW(type, id_, bytes)                                                                        \
+    {                                                                                                        \
+        .name = #type, .family = CF_DTYPES_CMF, .id = (id_), .is_raw = true, .block_elements = 1,            \
+        .block_bytes = (bytes), .decode = decode_##type                                                      \
+    }
+
+const cf_dtype cmf_u8 = INTEGER_ROW(u8, 6, 1);
+const cf_dtype cmf_u32 = INTEGER_ROW(u32, 17, 4);
+const cf_dtype cmf_u64 = INTEGER_ROW(u64, 18, 8);

@@ -129,4 +129,22 @@ static inline unsigned cf_rung(const uint8_t *row_rungs, uint64_t group)
 /* The scale of each rung of a q4tp or q2tp row, from its {f16 lo, f16 step}. */
 void cf_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *parameters);
 
+enum { CF_Q1G_GROUP = 128 };
+
+float cf_mxfp4_scale(uint8_t exponent);
+/* Whether one of these elements has a scale that could make it infinite or NaN. */
+bool cf_mxfp4_may_overflow(const cf_payload *payload, uint64_t first, uint64_t count);
+
+enum { CF_BLR_UNIT = 8, CF_BLR_MOST_PATHS = 2 }; /* the rank and the columns are multiples of the unit */
+
+typedef struct {
+    uint64_t rank;
+    const uint8_t *h, *g, *l, *u, *v;
+} cf_blr_path;
+
+uint64_t cf_blr_size(uint64_t rows, uint64_t cols, uint64_t rank, uint64_t paths);
+void cf_blr_store_head(uint8_t *head, const cf_payload *payload, uint32_t rank, uint8_t paths);
+/* Of a decodable payload. Gives how many there are. */
+size_t cf_blr_paths(const cf_payload *payload, cf_blr_path paths[CF_BLR_MOST_PATHS]);
+
 #endif

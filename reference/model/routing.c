@@ -49,6 +49,8 @@ cf_skill_fit *cf_route(cf_scope *scope, const cf_math *math, const cf_model *bac
     size_t count = 0;
     size_t visits = 0;
 
+    if (file && file->features & CMF_FEATURE_ROUTER)
+        cf_fail(CF_UNSUPPORTED, "the file's router is unsupported: name the skill instead");
     for (size_t i = 0; file && i < file->skill_count; i++)
         if (file->skills[i].is_routable) {
             CF_PUSH(scope, fits, count)->skill = &file->skills[i];

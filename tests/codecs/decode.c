@@ -136,8 +136,12 @@ TEST(any_range_decodes_to_that_part_of_the_whole)
     const cf_dtype *dtype;
 
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
-        const uint64_t cols = dtype->shape == CF_SHAPE_GROUPS ? 288 : 301;
-        const cf_payload payload = cf_payload_sample(scope, dtype, 6, cols, &random);
+        uint64_t rows = 6;
+        uint64_t cols = dtype->shape == CF_SHAPE_GROUPS ? 288 : 301;
+
+        cf_grow_to_fit(dtype, &rows, &cols);
+
+        const cf_payload payload = cf_payload_sample(scope, dtype, rows, cols, &random);
         const float *const whole = dtype->decode ? cf_decode_all(scope, &payload) : NULL;
 
         assert_int_equal(payload.is_decodable, dtype->decode != NULL);
@@ -162,7 +166,7 @@ TEST(rows_are_found_by_id_and_by_name)
     }
     assert_ptr_equal(cf_dtype_by_name(CF_DTYPES_P64, "q4_k"), &p64_q4_k);
     assert_null(cf_dtype_by_name(CF_DTYPES_CMF, "q4_k"));
-    assert_null(cf_dtype_by_id(CF_DTYPES_CMF, 17));
+    assert_null(cf_dtype_by_id(CF_DTYPES_CMF, 22));
 }
 
 TEST(sizes_do_not_wrap)

@@ -46,9 +46,9 @@ static const char *fault_of(cf_trial *trial)
 {
     const cf_case *const test = trial->test;
     cf_report *const report = cf_report_new(trial->scope, trial->file);
+    const cf_reading reading = cf_case_reading(trial->test, trial->ops, CF_DEPTH_VERIFY);
 
-    cf_container_read(trial->scope, report, test->format, cf_file_map(trial->scope, trial->file),
-                      &(cf_reading){.ops = trial->ops, .depth = CF_DEPTH_VERIFY});
+    cf_container_read(trial->scope, report, test->format, cf_file_map(trial->scope, trial->file), &reading);
 
     const cf_finding *const stray = stray_finding(test, report);
     if (test->expect == CF_EXPECT_REJECT && !report->raised[test->clauses[0]])

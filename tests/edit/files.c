@@ -69,8 +69,12 @@ TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
     cJSON *const header = cf_json_copy(scope, plain->cmf->header);
     cf_buffer bytes = {.scope = scope};
 
-    cf_json_put_copy(header, "segments", test_parse_json(scope, "[{\"data_start\":0,\"data_end\":4096}]"));
-    cf_json_put_copy(header, "lineage", test_parse_json(scope, "[{\"seq\":0,\"detail\":{\"data\":[0,64]}}]"));
+    cf_json_put_copy(
+        header, "segments",
+        test_parse_json(scope, "[{\"kind\":\"base\",\"id\":\"b\",\"data_start\":0,\"data_end\":4096}]"));
+    cf_json_put_copy(
+        header, "lineage",
+        test_parse_json(scope, "[{\"seq\":0,\"event\":\"birth\",\"ts\":\"\",\"detail\":{\"data\":[0,64]}}]"));
     cf_json_put_copy(header, "provenance", test_parse_json(scope, "{\"weight_quant\":\"f32\"}"));
     cmf_write(scope, &ops, cf_output_memory(&bytes),
               &(cmf_plan){.header = header, .tensors = plain->tensors.items, .count = plain->tensors.count});
@@ -81,7 +85,8 @@ TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
 
     const cJSON *const written = test_load(scope, out)->cmf->header;
     assert_null(cf_json_get(written, "segments"));
-    assert_string_equal(cf_json_print(scope, cf_json_get(written, "lineage")), "[{\"seq\":0,\"detail\":{}}]");
+    assert_string_equal(cf_json_print(scope, cf_json_get(written, "lineage")),
+                        "[{\"seq\":0,\"event\":\"birth\",\"ts\":\"\",\"detail\":{}}]");
     assert_string_equal(cf_json_print(scope, cf_json_get(written, "provenance")), "{}");
 }
 

@@ -24,7 +24,7 @@ TEST(a_faultless_file_stays_so_and_keeps_its_tensors)
         cf_buffer_append(&file, base);
 
         const char *const what = cf_enlarge(own, &ops, test->format, &file, seed).what;
-        const cf_oracle oracle = cf_oracle_of(own, &ops, test->format, cf_buffer_span(&file));
+        const cf_oracle oracle = cf_oracle_of(own, &ops, test->format, NULL, cf_buffer_span(&file));
         if (oracle.readers != CF_READERS_ACCEPT)
             test_fail("%s, once %s: %s", test->id, what, cf_finding_text(own, oracle.reason));
         assert_true(oracle.file->tensors.count > old.count || strstr(what, "spelled"));

@@ -5,9 +5,7 @@
 
 static cf_edition newest(cf_format format)
 {
-    const cf_format_row *const row = cf_format_row_of(format);
-
-    return row->editions[row->edition_count - 1];
+    return *cf_newest_edition(format);
 }
 
 static const cf_report *read_by(cf_scope *scope, cf_format format, const cf_edition *edition)

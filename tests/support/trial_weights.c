@@ -52,10 +52,9 @@ void trial_checksums(trial *t)
 
 cf_payload trial_sample(trial *t, const cf_dtype *dtype, size_t rows, size_t cols, trial_guard guard)
 {
-    cf_payload payload =
-        cf_payload_sample(t->scope, dtype, rows,
-                          dtype->shape == CF_SHAPE_GROUPS ? cf_round_up(cols, CF_GROUP) : cols, &t->random);
+    cf_grow_to_fit(dtype, &rows, &cols);
 
+    cf_payload payload = cf_payload_sample(t->scope, dtype, rows, cols, &t->random);
     payload.data = trial_guarded(t, payload.data, payload.size, guard);
     t->subject = cf_sprintf(t->scope, "%s [%zu, %zu]", dtype->name, rows, (size_t)payload.cols);
     return payload;
@@ -101,7 +100,8 @@ static void try_decoding(trial *t, const cf_payload *payload)
 void trial_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *))
 {
     for (size_t i = 0; cf_dtype_at(i); i++) {
-        if (!cf_dtype_at(i)->decode)
+        if (!cf_dtype_at(i)->decode || cf_dtype_at(i) == &cmf_u32 ||
+            cf_dtype_at(i) == &cmf_u64) /* no weights */
             continue;
         if (!t->isa.kernels->has_kernel(cf_dtype_at(i)))
             cf_fail(CF_INVALID, "%s has no kernel in kernels/simd/dtypes.h", cf_dtype_at(i)->name);

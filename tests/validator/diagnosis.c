@@ -184,7 +184,7 @@ static const struct {
     {CF_CMF, 4, 4, 0x02000000, "byte-order", CF_NOT_CHECKED, CF_NO, CF_NOT_CHECKED},
     {CF_P64, 4, 2, 3, "old-version", CF_YES, CF_NO, CF_NOT_CHECKED},
     {CF_P64, 6, 2, 0x103, "newer", CF_YES, CF_NEWER, CF_NOT_CHECKED},
-    {CF_CMF, 12, 4, 0x201, "newer", CF_YES, CF_NEWER, CF_NOT_CHECKED},
+    {CF_CMF, 12, 4, 0x10001, "newer", CF_YES, CF_NEWER, CF_NOT_CHECKED},
     {CF_P64, 128 + 12, 4, 5, "miswritten", CF_YES, CF_NO, CF_NOT_CHECKED},
     {CF_P64, 128 + 36, 4, 1 << 30, "miswritten", CF_DOUBTFUL, CF_NO, CF_NOT_CHECKED},
     {CF_P64, START - 1, 1, 1, "damaged-or-miswritten", CF_YES, CF_NO, CF_NOT_CHECKED},

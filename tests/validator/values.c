@@ -2,6 +2,7 @@
 #include "base/half.h"
 #include "conformance/suite/dtypes/changes.h"
 #include "kernels/ops.h"
+#include "producer/sample_payload.h"
 #include "tests/support/test.h"
 
 static cf_tensor sample(cf_scope *scope, const cf_dtype *dtype, uint64_t rows, uint64_t cols)
@@ -41,7 +42,11 @@ TEST(every_stored_float_of_every_dtype_is_seen)
         if (!dtype->halves || !dtype->decode)
             continue;
 
-        const cf_tensor tensor = sample(scope, dtype, 3, dtype->block_elements == 256 ? 256 : 64);
+        uint64_t rows = 3;
+        uint64_t cols = dtype->block_elements == 256 ? 256 : 64;
+        cf_grow_to_fit(dtype, &rows, &cols);
+
+        const cf_tensor tensor = sample(scope, dtype, rows, cols);
         const cf_halves halves = dtype->halves(&tensor.payload, 0, cf_tensor_elements(&tensor));
         assert_int_equal(scan(scope, tensor)->finding_count, 0);
         for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {

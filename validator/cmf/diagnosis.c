@@ -33,10 +33,10 @@ static const char *damaged_metadata(const cf_evidence *e)
 
 static void gather(cf_evidence *e)
 {
-    const cf_clause_set unvouched =
-        CF_CLAUSE_SET(CMF_ENVELOPE_FLAGS_CLAUSE, CMF_FEATURES_TENSOR_DIR, CMF_FEATURES_MASKS,
-                      CMF_FEATURES_SKILL_FILE, CMF_FEATURES_LOOP_MASKS, CMF_SECTION_BOUNDS,
-                      CMF_SECTION_DATA_ALIGNED, CMF_SECTION_OFFSET_ZERO, CMF_TENSOR_BOUNDS, CMF_HASH_ABSENT);
+    const cf_clause_set unvouched = CF_CLAUSE_SET(
+        CMF_ENVELOPE_FLAGS_CLAUSE, CMF_FEATURES_TENSOR_DIR, CMF_FEATURES_MASKS, CMF_FEATURES_PAIRED,
+        CMF_FEATURES_SKILL_FILE, CMF_FEATURES_LOOP_MASKS, CMF_SECTION_BOUNDS, CMF_SECTION_DATA_ALIGNED,
+        CMF_SECTION_OFFSET_ZERO, CMF_TENSOR_BOUNDS, CMF_HASH_ABSENT);
     const bool *const raised = e->file->raised;
 
     e->needed = e->written_size = e->longest_size = cf_max(e->needed, CMF_ENVELOPE_SIZE);

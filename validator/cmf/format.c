@@ -22,6 +22,13 @@ static void list_unchecked(cf_verdict *v, const cf_check_options *options)
     cf_verdict_leave_unchecked(v, c->shard_count > 1 && !c->cmf->shard_set,
                                "that the shards are of one build (a swap of the same shape cannot be seen)");
     cf_verdict_leave_unchecked(v, c->cmf->is_skill_file && !options->base, "that it fits its base (--base)");
+    cf_verdict_leave_unchecked(v, c->cmf->features & CMF_FEATURE_DECISION,
+                               "the decision manifests, and the digests in them");
+    cf_verdict_leave_unchecked(
+        v, c->cmf->features & CMF_FEATURE_ROUTER,
+        "the values in the router's descriptors, and its skills_hash (a stale one turns routing off)");
+    cf_verdict_leave_unchecked(v, c->edition != cf_newest_edition(CF_CMF),
+                               "the records that later editions define");
 }
 
 static void check_signature(cf_scope *scope, cf_report *report, const cf_container *file, const uint8_t *key)
@@ -83,6 +90,7 @@ const cf_validator_row cmf_validator = {
     .out_of_bounds = CF_CLAUSE_SET(CMF_SECTION_BOUNDS, CMF_TENSOR_BOUNDS),
     .has_unhashed_section = has_unhashed_section,
     .list_unchecked = list_unchecked,
+    .find_oldest_release = cmf_find_oldest_release,
     .check_signature = check_signature,
     .claims = claims_of,
     .tokenizer_faults = CF_CLAUSE_SET(CMF_VOCAB_JSON),

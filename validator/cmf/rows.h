@@ -9,4 +9,6 @@ extern const cf_outline_row cmf_outline;
 extern const cf_comparison_row cmf_comparison;
 extern const cf_diagnosis_row cmf_diagnosis;
 
+void cmf_find_oldest_release(cf_verdict *verdict);
+
 #endif

@@ -1,9 +1,11 @@
 /* CMF in recipes: its small model, its own steps, and the names of its fields. */
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/formats/cmf/parts.h"
 
 enum { MAX_SHARDS = 99999 };
 enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
+#define TRUNK_HASH "@trunk"
 #define UNSET_HASH "'0000000000000000'"
 
 static cmf_draft_plan *plan_of(const cf_draft *draft)
@@ -254,6 +256,33 @@ void cmf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_co
     cf_draft_set_text(draft, CF_TEXT_VOCAB, tokenizer);
 }
 
+/* Wherever the header says TRUNK_HASH. This waits until the tensors and sections are final. */
+static void fill_in_trunk_hash(cf_draft *draft, const cf_tensor *tensors)
+{
+    const char *const text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);
+    cf_json_fault fault;
+
+    if (!strstr(text, TRUNK_HASH))
+        return;
+
+    const cf_span contents[CMF_SECTION_COUNT] = {[CMF_MASKS] = join_masks(draft),
+                                                 [CMF_VOCAB] = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]),
+                                                 [CMF_INDEX] = plan_of(draft)->file.index};
+    cf_tensors hashed = {CF_NEW(draft->scope, cf_tensor, draft->count), draft->count, NULL};
+    for (size_t i = 0; i < draft->count; i++) {
+        hashed.items[i] = tensors[i];
+        hashed.items[i].checksum = cf_hash64(draft->trial->ops, cf_tensor_bytes(&tensors[i]));
+    }
+    cf_tensors_index(draft->scope, &hashed);
+
+    const uint64_t hash = cmf_trunk_hash(draft->scope, draft->trial->ops,
+                                         cf_json_parse_keeping_digits(draft->scope, cf_span_of(text), &fault),
+                                         &hashed, contents);
+    cf_draft_set_text(draft, CF_TEXT_HEADER,
+                      cf_span_of(cf_replace_all(draft->scope, text, TRUNK_HASH,
+                                                cf_sprintf(draft->scope, "%016" PRIx64, hash))));
+}
+
 void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 {
     uint64_t *const gaps = CF_NEW(draft->scope, uint64_t, draft->count);
@@ -263,6 +292,7 @@ void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 
     for (size_t i = 0; i < draft->count; i++)
         gaps[i] = draft->tensors[i].gap;
+    fill_in_trunk_hash(draft, tensors);
     plan.header = cf_json_parse(draft->scope, cf_buffer_span(header), &fault);
     /* A sparse file is never sealed, so its section hashes are left to the writer. */
     if (!draft->is_saved)

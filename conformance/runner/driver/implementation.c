@@ -237,7 +237,7 @@ static cf_arithmetic stated_arithmetic(const cJSON *hello)
     cf_fail(CF_USAGE, "the adapter's \"arithmetic\" is \"%s\", and must be f32, f16 or int8", name);
 }
 
-/* Gives the formats that it lists. */
+/* Gives its answer. */
 static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
 {
     const cf_reply hello =
@@ -255,7 +255,7 @@ static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
         implementation->name = name;
     implementation->version = cf_json_text(hello.body, "version");
     implementation->arithmetic = stated_arithmetic(hello.body);
-    return formats;
+    return hello.body;
 }
 
 /* Why the command does not read the format, or NULL. */
@@ -273,6 +273,43 @@ static const char *probe(cf_scope *scope, const cf_suite *suite, cf_implementati
                           cf_trial_path(trial, ""), "");
 }
 
+/* Whether it accepts a valid file that every older edition has to refuse. */
+static bool opens_edition(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
+                          cf_format format, const cf_edition *edition)
+{
+    const cf_case *const test =
+        cf_suite_find(suite, cf_sprintf(scope, "%s/edition/%s", cf_format_names[format], edition->name));
+    const cf_operation *const op =
+        cf_implementation_has(implementation, &cf_operation_open) ? &cf_operation_open : &cf_operation_verify;
+
+    if (!test || !cf_implementation_has(implementation, op))
+        return false;
+
+    const cf_trial *const trial = cf_trial_build(
+        scope, test, cf_sprintf(scope, "%s/edition-%s", implementation->folder, edition->name));
+    cf_json_put_text(trial->request, "op", op->name);
+    return cf_implementation_ask(
+               scope, implementation,
+               &(cf_question){.request = trial->request, .timeout = implementation->command.timeout})
+               .status == CF_REPLY_OK;
+}
+
+static const cf_edition *edition_of(cf_scope *scope, const cf_suite *suite, cf_implementation *implementation,
+                                    cf_format format, const cJSON *hello)
+{
+    const cf_edition *const chosen = cf_edition_named(format, implementation->command.edition);
+    const cf_edition *const stated =
+        cf_edition_named(format, cf_json_text(cf_json_get(hello, "editions"), cf_format_names[format]));
+    const cf_edition *edition = cf_newest_edition(format);
+
+    if (chosen || stated)
+        return chosen ? chosen : stated;
+    while (edition > cf_format_row_of(format)->editions &&
+           !opens_edition(scope, suite, implementation, format, edition))
+        edition--;
+    return edition;
+}
+
 cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command)
 {
     cf_implementation *const implementation = CF_NEW(scope, cf_implementation, 1);
@@ -285,7 +322,8 @@ cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suit
     implementation->pool = new_pool(scope, command);
     cf_defer(scope, close_pool, implementation->pool);
 
-    const cJSON *const listed = command->is_adapter ? greet(scope, implementation) : NULL;
+    const cJSON *const hello = command->is_adapter ? greet(scope, implementation) : NULL;
+    const cJSON *const listed = cf_json_get(hello, "formats");
     CF_EACH_TESTED_FORMAT (format) {
         if (command->format != CF_NO_FORMAT && command->format != format)
             continue;
@@ -296,6 +334,8 @@ cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suit
                                         : "the adapter does not list it";
         implementation->reads[format] = !why_not;
         implementation->why_not_read[format] = why_not;
+        if (!why_not)
+            implementation->editions[format] = edition_of(scope, suite, implementation, format, hello);
     }
     return implementation;
 }

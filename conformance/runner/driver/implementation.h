@@ -10,9 +10,10 @@ enum { CF_EXIT_STATUSES = 256 };
 typedef struct {
     char *const *argv; /* ends with NULL */
     bool is_adapter;
-    cf_format format; /* the only one to try, or CF_NO_FORMAT */
-    double timeout;   /* in seconds */
-    size_t jobs;      /* how many of its processes may run at once */
+    cf_format format;    /* the only one to try, or CF_NO_FORMAT */
+    const char *edition; /* that it reads, if the user said so */
+    double timeout;      /* in seconds */
+    size_t jobs;         /* how many of its processes may run at once */
     /* File mode only. */
     const cf_operation *op; /* open or verify: what the command does */
     bool rejects_with[CF_EXIT_STATUSES];
@@ -24,8 +25,9 @@ typedef struct {
     const char *name, *version;
     cf_arithmetic arithmetic;
     bool reads[CF_TESTED_FORMATS];
-    const char *why_not_read[CF_TESTED_FORMATS]; /* NULL if it is read, or was not to be tried */
-    const cJSON *ops;                            /* an adapter's own list */
+    const char *why_not_read[CF_TESTED_FORMATS];   /* NULL if it is read, or was not to be tried */
+    const cf_edition *editions[CF_TESTED_FORMATS]; /* of the formats that it reads */
+    const cJSON *ops;                              /* an adapter's own list */
     struct cf_pool *pool;
 } cf_implementation;
 

@@ -18,6 +18,9 @@ cf_format cf_dtype_format(const cf_dtype *dtype)
 
 cf_probe cf_usual_probe(const cf_dtype *dtype)
 {
+    if (dtype == &cmf_blr) /* room for a rank of 24 */
+        return (cf_probe){dtype, {27, 88}, NULL, 0};
+
     /* Eleven groups take q4tp's rungs across every position in a byte, and leave a spare bit. */
     const uint64_t cols = dtype->block_elements == CF_GROUP  ? 11 * CF_GROUP
                           : dtype->block_elements > CF_GROUP ? 3 * dtype->block_elements
@@ -108,6 +111,7 @@ static void build(cf_trial *trial)
 void cf_add_probe_case(cf_suite *suite, cf_case test, const cf_probe *probe)
 {
     test.format = cf_dtype_format(probe->dtype);
+    test.edition = cf_edition_of_dtype(test.format, probe->dtype->id);
     test.build = test.build ? test.build : build;
     test.data = memcpy(CF_NEW(suite->scope, cf_probe, 1), probe, sizeof *probe);
     cf_suite_add(suite, &test);

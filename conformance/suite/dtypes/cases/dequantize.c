@@ -139,13 +139,36 @@ static void add_patterns(cf_suite *suite, const cf_dtype *dtype)
            (cf_probe){dtype, {is_f16 ? 16 : 2, 128}, cf_list_patterns, 1});
 }
 
+static void count_through_exponents(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+{
+    enum { FINITE_EXPONENTS = 253 };
+    const uint64_t first = cf_blocks_size(&tensor->payload);
+
+    (void)scope, (void)argument;
+    for (uint64_t at = first; at < tensor->payload.size; at++)
+        cf_probe_bytes(tensor)[at] = (uint8_t)((at - first) % FINITE_EXPONENTS);
+}
+
+static void add_low_ranks(cf_suite *suite)
+{
+    add(suite, "matrix", "two paths of rank 24, in a matrix that is not square", cf_usual_probe(&cmf_blr));
+    add(suite, "smallest", "eight rows and columns, and so rank 8",
+        (cf_probe){.dtype = &cmf_blr, .dims = {8, 8}});
+    add(suite, "tall", "more rows than columns", (cf_probe){.dtype = &cmf_blr, .dims = {263, 16}});
+    add(suite, "subnormal-scales", "scales that are subnormal in f16",
+        changed(&cmf_blr, cf_make_scales_subnormal, 0));
+}
+
 static void add_codes_and_scales(cf_suite *suite, const cf_dtype *dtype)
 {
     const uint64_t cols = dtype->block_elements == 256 ? 4096 : 640;
 
     add(suite, "every-code", "every value of every byte of codes",
         (cf_probe){dtype, {16, cols}, cf_count_through_codes, 0});
-    if (dtype == &p64_ternary || dtype == &cmf_q4tp || dtype == &cmf_q2tp)
+    if (dtype == &cmf_mxfp4)
+        add(suite, "every-scale", "every scale that keeps all values finite",
+            (cf_probe){dtype, {16, 512}, count_through_exponents, 0});
+    if (dtype == &p64_ternary || dtype == &cmf_q4tp || dtype == &cmf_q2tp || dtype == &cmf_mxfp4)
         return;
     add(suite, "subnormal-scales", "scales that are subnormal in f16",
         changed(dtype, cf_make_scales_subnormal, 0));
@@ -221,6 +244,10 @@ void cf_family_dequantize(cf_suite *suite)
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
         if (!dtype->decode)
             continue;
+        if (dtype == &cmf_blr) {
+            add_low_ranks(suite);
+            continue;
+        }
         add_shapes(suite, dtype);
         add_long_shapes(suite, dtype);
         if (dtype->is_quantised)

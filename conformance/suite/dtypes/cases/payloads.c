@@ -227,6 +227,28 @@ static void clear_dimension(cf_scope *scope, cf_tensor *tensor, int64_t which)
     tensor->dims[which] = 0;
 }
 
+/* The argument is the byte's offset times 256, plus its new value. */
+static void set_head_byte(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+{
+    (void)scope;
+    cf_probe_bytes(tensor)[argument / 256] = (uint8_t)argument;
+}
+
+static void keep_one_path(cf_scope *scope, cf_tensor *tensor, int64_t rank)
+{
+    cf_payload *const payload = &tensor->payload;
+
+    (void)scope;
+    cf_blr_store_head(cf_probe_bytes(tensor), payload, (uint32_t)rank, 1);
+    payload->size = cf_blr_size(payload->rows, payload->cols, (uint64_t)rank, 1);
+}
+
+static void set_last_byte(cf_scope *scope, cf_tensor *tensor, int64_t value)
+{
+    (void)scope;
+    cf_probe_bytes(tensor)[tensor->payload.size - 1] = (uint8_t)value;
+}
+
 typedef struct {
     const char *variant, *description;
     cf_clause_id clause;
@@ -325,6 +347,19 @@ static const row rows[] = {
      CHANGED(p64_ternary, set_digits, AT(LAST, 80))},
     {"spare-digit-1", "the last byte has a fifth digit, for four elements", P64_TERNARY_SPARE, "spare-digit-0",
      CHANGED(p64_ternary, set_digits, AT(LAST, 81))},
+
+    {"one-path", "there is one path", CMF_BLR_HEAD, VALID, CHANGED(cmf_blr, keep_one_path, 24)},
+    {"version-2", "the head is of version 2", CMF_BLR_HEAD, EXACT, CHANGED(cmf_blr, set_head_byte, 0x102)},
+    {"no-paths", "there are no paths", CMF_BLR_HEAD, EXACT, CHANGED(cmf_blr, set_head_byte, 0x200)},
+    {"three-paths", "there are three paths", CMF_BLR_HEAD, EXACT, CHANGED(cmf_blr, set_head_byte, 0x203)},
+    {"rank-0", "the rank is 0", CMF_BLR_HEAD, EXACT, CHANGED(cmf_blr, set_head_byte, 0x400)},
+    {"rank-20", "the rank is not a multiple of 8", CMF_BLR_HEAD, "one-path", CHANGED(cmf_blr, keep_one_path, 20)},
+    {"rank-32", "the rank is above the number of rows", CMF_BLR_HEAD, "one-path", CHANGED(cmf_blr, keep_one_path, 32)},
+    {"other-rows", "the head counts other rows than the shape", CMF_BLR_HEAD, EXACT, CHANGED(cmf_blr, set_head_byte, 0x81c)},
+
+    {"scale-252", "the last scale is 2^125", FILE_VALUES_FINITE, VALID, CHANGED(cmf_mxfp4, set_last_byte, 252)},
+    {"scale-253", "the last scale is 2^126, so that values overflow", FILE_VALUES_FINITE, "scale-252", CHANGED(cmf_mxfp4, set_last_byte, 253)},
+    {"scale-255", "the last scale is NaN", FILE_VALUES_FINITE, "scale-252", CHANGED(cmf_mxfp4, set_last_byte, 255)},
 
     {"all-zero", "a matrix is all zero", FILE_VALUES_DEAD, VALID, CHANGED(p64_q8_0, zero_bytes, 0)},
     {"all-zero", "a matrix is all zero", FILE_VALUES_DEAD, VALID, CHANGED(cmf_f16, zero_bytes, 0)},
@@ -427,8 +462,9 @@ void cf_family_payloads(cf_suite *suite)
             continue;
         add_sizes(suite, dtype);
         add_shapes(suite, dtype);
-        add_wild_shapes(suite, dtype);
-        if (dtype->halves)
+        if (dtype != &cmf_blr) /* whose head repeats its shape */
+            add_wild_shapes(suite, dtype);
+        if (dtype->halves && dtype != &cmf_mxfp4)
             add(suite, &(row){"not-finite", "the last scale or value is not finite", FILE_VALUES_FINITE,
                               EXACT, CHANGED(*dtype, spoil_last_half, dtype->id % 2)});
     }

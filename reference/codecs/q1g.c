@@ -1,0 +1,36 @@
+/* q1g (C38): a sign bit for each element, then an f16 scale for each 128. A set bit is +scale. */
+#include "reference/codecs/codec.h"
+
+static uint64_t extra_size(uint64_t rows, uint64_t cols)
+{
+    return 2 * (cf_mul(rows, cols) / CF_Q1G_GROUP);
+}
+
+static void decode(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    const uint8_t *const scales = payload->data + cf_blocks_size(payload);
+
+    for (uint64_t i = first; i < first + count; i++) {
+        const float scale = cf_load_f16(scales + 2 * (i / CF_Q1G_GROUP));
+
+        *out++ = cf_code(payload->data, i, 1) ? scale : -scale;
+    }
+}
+
+static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    return (cf_halves){{cf_scale_run(cf_blocks_size(payload), CF_Q1G_GROUP, first, count)}};
+}
+
+const cf_dtype cmf_q1g = {
+    .name = "q1g",
+    .family = CF_DTYPES_CMF,
+    .id = 20,
+    .is_quantised = true,
+    .shape = CF_SHAPE_GROUPS,
+    .block_elements = CF_Q1G_GROUP,
+    .block_bytes = CF_Q1G_GROUP / 8,
+    .extra_size = extra_size,
+    .decode = decode,
+    .halves = halves,
+};
