@@ -1,5 +1,6 @@
 /* Where CMF keeps a model's settings and tensors, and what it leaves to be assumed. */
 #include "base/text.h"
+#include "reference/cmf/members.h"
 #include "reference/cmf/model.h"
 #include "reference/model/binder.h"
 
@@ -52,6 +53,22 @@ static bool bind_pipeline(cf_binder *b)
     return b->options->given != NULL;
 }
 
+/* C38: these answer by other means than logits. */
+static bool has_logits(cf_binder *b)
+{
+    const cmf_file *const cmf = b->file->cmf;
+    const char *other = cmf->features & CMF_FEATURE_DECISION ? "a decision model" : NULL;
+
+    for (size_t i = 0; i < b->options->skill_count; i++) {
+        const cmf_skill *const skill = cmf_find_skill(cmf, b->options->skills[i].id);
+
+        if (skill && CMF_SAYS(skill->record, "kind", "lookup"))
+            other = "a lookup skill";
+    }
+    return CF_CHECK(b->report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, NULL), !other,
+                    "running %s is unsupported", other);
+}
+
 bool cmf_bind(cf_binder *b)
 {
     const cmf_file *const cmf = b->file->cmf;
@@ -65,6 +82,8 @@ bool cmf_bind(cf_binder *b)
         !CF_CHECK(b->report, CMF_MODEL_PARTIAL, nowhere, cmf->shard_count <= cf_max(1, b->file->shard_count),
                   "this is shard %" PRIu64 " of %" PRIu64 ", which cannot run without the others",
                   cmf->shard_no, cmf->shard_count))
+        return false;
+    if (!has_logits(b))
         return false;
     if (cmf->is_pipeline)
         return bind_pipeline(b);

@@ -62,3 +62,19 @@ TEST(an_edit_keeps_a_genome_true_or_refuses)
     assert_status(test_conform(scope, "edit", "compact", path, "-o", out), 0);
     assert_status(test_conform(scope, "check", out), 0);
 }
+
+TEST(forward_refuses_by_name_what_gives_no_logits)
+{
+    assert_contains(
+        test_conform(scope, "forward", file_of(scope, "cmf/file.model.unsupported/decision"), "--tokens", "1")
+            .err,
+        "a decision model is unsupported");
+    assert_contains(test_conform(scope, "forward", file_of(scope, "cmf/skill.kind/lookup/twin"), "--tokens",
+                                 "1", "--skill", "s")
+                        .err,
+                    "a lookup skill is unsupported");
+    assert_contains(test_conform(scope, "forward", file_of(scope, "cmf/router.record/faulty/twin"),
+                                 "--tokens", "1", "--route")
+                        .err,
+                    "router is unsupported");
+}

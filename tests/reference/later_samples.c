@@ -96,3 +96,9 @@ TEST(each_gives_cortiqs_logits_or_is_refused)
     }
     assert_in_range(matched, 60, SIZE_MAX);
 }
+
+TEST(two_low_rank_copies_of_one_model_are_not_called_different)
+{
+    assert_status(
+        test_conform(scope, "diff", sample(scope, "llama-blr1.cmf"), sample(scope, "llama-blr2.cmf")), 2);
+}

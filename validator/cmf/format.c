@@ -58,7 +58,7 @@ static cf_model_claims claims_of(const cf_container *file)
         .has_model_tensors =
             cmf->is_skill_file || cmf->is_pipeline || cmf->shard_count ||
             (first < tensors->count && cf_after_prefix(tensors->by_name[first]->name, "model.")),
-        .is_other_kind = cmf->is_pipeline,
+        .is_other_kind = cmf->is_pipeline || cmf->features & CMF_FEATURE_DECISION,
         .is_later_shard = cmf->shard_no > 1,
     };
 }

@@ -263,6 +263,14 @@ static const struct {
     {&cmf_q1t, bound_q1t},         {&cmf_q4tp, bound_ladder},    {&cmf_q2tp, bound_ladder},
 };
 
+bool cf_has_error_bound(const cf_dtype *dtype)
+{
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        if (rows[i].dtype == dtype)
+            return true;
+    return false;
+}
+
 bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
                      uint64_t first, uint64_t count, const cf_dtype *source_dtype)
 {

@@ -14,4 +14,6 @@
 bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
                      uint64_t first, uint64_t count, const cf_dtype *source_dtype);
 
+bool cf_has_error_bound(const cf_dtype *dtype);
+
 #endif

@@ -1,6 +1,7 @@
 /* Pairs the tensors of two models by name. */
 #include "base/text.h"
 #include "sources/format.h"
+#include "validator/diff/bounds.h"
 #include "validator/diff/values.h"
 
 #include <stdlib.h>
@@ -140,6 +141,20 @@ static void withhold_differences(cf_diff *diff)
         }
 }
 
+/* Without a bound for a quantised dtype, no difference of values is known to be too large. */
+static void withhold_if_unbounded(cf_scope *scope, cf_tensor_pair *pair, const cf_view *view)
+{
+    if ((pair->verdict != CF_IN_DOUBT && pair->verdict != CF_OTHER_VALUES) || pair->kinship == CF_ONE_ENCODER)
+        return;
+
+    const cf_dtype *const dtype = cf_view_dtype(view);
+    if (dtype->is_quantised && !cf_has_error_bound(dtype)) {
+        pair->verdict = CF_NOT_COMPARED;
+        pair->description =
+            cf_sprintf(scope, "the values differ, and we do not know how far %s may move them", dtype->name);
+    }
+}
+
 void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
 {
     const cf_views views[] = {cf_source_views(diff->scope, diff->a, diff->b),
@@ -167,6 +182,10 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
         if (diff->tensors[i].verdict == CF_IN_DOUBT || diff->tensors[i].verdict == CF_OTHER_VALUES ||
             diff->tensors[i].verdict == CF_OTHER_SHAPE)
             cf_describe_pair(diff->scope, ops, diff->labels, &diff->tensors[i]);
+    for (cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++) {
+        withhold_if_unbounded(diff->scope, pair, pair->a);
+        withhold_if_unbounded(diff->scope, pair, pair->b);
+    }
     if (has_unknown_conventions(diff->a, diff->b) || has_unknown_conventions(diff->b, diff->a))
         withhold_differences(diff);
 }
