@@ -40,8 +40,8 @@ TEST(a_reader_is_judged_by_its_own_edition)
 {
     assert_status(run_reader(scope, "0.5.63", NULL), 0);
     assert_status(run_reader(scope, "0.8.54", NULL), 0);
-    assert_contains(run_reader(scope, "0.5.63", "0.8.54").out, "not met    cmf.edition.0.8.54");
-    assert_status(run_reader(scope, "0.8.54", "0.5.63"), 1);
+    assert_status(run_reader(scope, "0.5.63", "0.8.54"), 1);
+    assert_contains(run_reader(scope, "0.8.54", "0.5.63").out, "not met    cmf.edition.0.8.54");
 }
 
 TEST(an_edit_keeps_a_genome_true_or_refuses)
