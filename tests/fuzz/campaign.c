@@ -66,7 +66,7 @@ TEST(reports_crashes_refusals_and_wrong_values)
 {
     assert_int_equal(
         cJSON_GetArraySize(findings_of(scope, fuzz(scope, "ubsan", "--format p64 --count 20"), "crash")), 1);
-    findings_of(scope, fuzz(scope, "rejects", "--adapter --format cmf --count 60"), "refuses-valid");
+    findings_of(scope, fuzz(scope, "rejects", "--adapter --format cmf --count 240"), "refuses-valid");
     findings_of(scope, fuzz(scope, "writes-nothing", "--adapter --format p64 --count 20"), "differs");
 }
 
