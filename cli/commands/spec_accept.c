@@ -17,7 +17,8 @@ static int run(cf_scope *scope, const cli_args *args)
 {
     const cf_gate_report report =
         cf_gate_accept(scope, cli_suite(scope, args), args->operands[0], cli_value(args, "--lock"),
-                       cli_value(args, "--as"), confirmed_clauses(scope, args));
+                       (cf_acceptance){cli_value(args, "--as"), confirmed_clauses(scope, args),
+                                       cli_flag(args, "--reworded")});
 
     if (cli_print_gate_report(scope, args, &report, false) != CLI_ALL_WELL) {
         cli_complain(scope, "%s is written, but `conform spec check` still fails", report.lock->path);
@@ -32,7 +33,7 @@ const cli_command cli_command_spec_accept = {
     .summary = "update a spec's lock to its present text",
     .details =
         "Changed and moved units keep their clauses. New ones are listed, for you to classify in the lock.\n"
-        "Where a rule is added or removed, or its number or keyword changes, `spec check` goes on failing\n"
+        "Where a rule is added, removed or changed, `spec check` goes on failing\n"
         "until its clause is changed too, or is confirmed.\n"
         "The lock is SPEC.md.lock or, in conform's own source, the edition's file in spec/locks/.",
     .examples = "conform spec accept CMF_V2_SPEC.md\n"
@@ -42,6 +43,7 @@ const cli_command cli_command_spec_accept = {
             {"--lock", "FILE", "update this lock, or start it"},
             {"--as", "MEANING", "classify new units: clause ids, or informative[: REASON]"},
             {"--confirm", "CLAUSE", "this clause is right for the new text as it is (may be repeated)"},
+            {"--reworded", NULL, "changed units mean what they did, unless a number or keyword changed"},
             CLI_SUITE_OPTION,
             CLI_JSON_OPTION,
             {0}},

@@ -10,7 +10,8 @@ static const char *const readers[] = {"reader",  "parser", "loader", "читат
                                       "Читател", "ридер",  "Ридер",  NULL};
 static const char *const others[] = {"writer",  "producer",  "converter", "encoder", "runtime", "писател",
                                      "Писател", "конвертер", "Конвертер", "рантайм", "Рантайм", NULL};
-static const char *const refusals[] = {"reject", "refuse", "отверг", "отклон", "отказ", NULL};
+static const char *const refusals[] = {"reject", "refuse", "fail", "отверг", "отклон", "отказ", NULL};
+static const char *const acceptances[] = {"accept", "приним", "принят", NULL};
 
 static bool has_stem(const char *word, const char *const *stems)
 {
@@ -27,19 +28,33 @@ static bool is_must(cf_scope *scope, const cf_spec_text *text, size_t word)
     return cf_fingerprint_has_must(&print);
 }
 
-/* "MUST be rejected", or after a reader is named "MUST reject"; but not "MUST NOT reject". */
-static bool demands_refusal(const cf_spec_text *text, cf_passage passage, size_t must, bool names_reader)
+static bool is_one_of(const char *word, const char *const *words)
 {
-    const size_t end = passage.first + passage.count;
-    const size_t verb = must + 1 + (must + 1 < end && strcmp(text->words[must + 1].text, "be") == 0);
-    const bool is_negated = must > 0 && (strcmp(text->words[must - 1].text, "НЕ") == 0 ||
-                                         strcmp(text->words[must - 1].text, "не") == 0);
-
-    return verb < end && (names_reader || verb > must + 1) && !is_negated &&
-           has_stem(text->words[verb].text, refusals);
+    for (; *words; words++)
+        if (strcasecmp(word, *words) == 0)
+            return true;
+    return false;
 }
 
-/* A MUST binds the party that was last named before it. */
+/* "MUST reject", "MUST also be rejected" or "MUST NOT accept"; but not "MUST NOT reject". */
+static bool demands_refusal(const cf_spec_text *text, cf_passage passage, size_t must)
+{
+    static const char *const negations[] = {"not", "never", "НЕ", "не", NULL};
+    static const char *const fillers[] = {"be", "also", "then", "always", "быть", "также", NULL};
+    bool is_negated = must > passage.first && is_one_of(text->words[must - 1].text, negations);
+
+    for (size_t i = must + 1; i < passage.first + passage.count; i++) {
+        const char *const word = text->words[i].text;
+
+        if (is_one_of(word, negations))
+            is_negated = true;
+        else if (!is_one_of(word, fillers))
+            return has_stem(word, is_negated ? acceptances : refusals);
+    }
+    return false;
+}
+
+/* A MUST binds the party that was last named before it. In "`apply` MUST refuse", that is a command. */
 static duty duty_of(cf_scope *scope, const cf_spec_text *text, cf_passage passage)
 {
     const char *const *party = NULL;
@@ -48,10 +63,14 @@ static duty duty_of(cf_scope *scope, const cf_spec_text *text, cf_passage passag
     for (size_t i = passage.first; i < passage.first + passage.count; i++) {
         const char *const word = text->words[i].text;
 
-        party = has_stem(word, readers) ? readers : has_stem(word, others) ? others : party;
+        if (!cf_ends_with(word, "'s") && !cf_ends_with(word, "’s"))
+            party = has_stem(word, readers) ? readers : has_stem(word, others) ? others : party;
+        const bool is_a_command = !party && i > passage.first && text->words[i - 1].text[0] == '`';
+
         if (party == others || !is_must(scope, text, i))
             continue;
-        if (demands_refusal(text, passage, i, party == readers))
+        if (demands_refusal(text, passage, i) &&
+            !(is_a_command && has_stem(text->words[i + 1].text, refusals)))
             return DUTY_TO_REJECT;
         found = party == readers ? DUTY_OF_READERS : found;
     }
@@ -64,7 +83,8 @@ static bool fulfils(const cf_clause *clause, duty asked)
 
     if (clause->readers > CF_READERS_EITHER)
         return true;
-    return clause->binds != CF_BINDS_WRITER && (asked != DUTY_TO_REJECT || is_for_programs);
+    return clause->level == CF_MUST && clause->binds != CF_BINDS_WRITER &&
+           (asked != DUTY_TO_REJECT || is_for_programs);
 }
 
 const char *cf_unit_misbinding(cf_scope *scope, const cf_spec_text *text, cf_passage passage,
@@ -72,19 +92,23 @@ const char *cf_unit_misbinding(cf_scope *scope, const cf_spec_text *text, cf_pas
 {
     size_t count;
     const cf_clause_id *const clauses = cf_unit_clauses(scope, unit, &count);
-    const duty asked =
-        count > 0 && cf_fingerprint_has_must(&unit->print) ? duty_of(scope, text, passage) : NO_DUTY;
+    const duty asked = cf_fingerprint_has_must(&unit->print) ? duty_of(scope, text, passage) : NO_DUTY;
 
     if (asked == NO_DUTY)
         return NULL;
+    /* No case can see some duties, such as to log; but any case can see a rejection. */
+    if (count == 0)
+        return asked == DUTY_TO_REJECT ? "it says what readers MUST reject, so it cannot be informative"
+                                       : NULL;
     for (size_t i = 0; i < count; i++)
         if (fulfils(&cf_clauses[clauses[i]], asked))
             return NULL;
 
     const cf_clause *const first = &cf_clauses[clauses[0]];
-    return cf_sprintf(scope, "it says what readers MUST %s, but %s has \"binds: %s\" and \"readers: %s\"",
-                      asked == DUTY_TO_REJECT ? "reject" : "do", first->id, cf_binds_names[first->binds],
-                      cf_readers_names[first->readers]);
+    return cf_sprintf(
+        scope, "it says what readers MUST %s, but %s has \"level: %s\", \"binds: %s\" and \"readers: %s\"",
+        asked == DUTY_TO_REJECT ? "reject" : "do", first->id, cf_level_names[first->level],
+        cf_binds_names[first->binds], cf_readers_names[first->readers]);
 }
 
 const char *cf_unit_lack_of_cases(cf_scope *scope, const cf_suite *suite, const cf_locked_unit *unit)

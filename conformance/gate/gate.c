@@ -100,23 +100,33 @@ static const bool *confirmations(cf_scope *scope, const char *confirmed)
     return is_confirmed;
 }
 
-static cf_spec_lock *relock(cf_scope *scope, const cf_spec_lock *old, const cf_spec_text *text,
-                            const char *meaning, const bool *is_confirmed)
+/* The reason why a unit was informative does not cover a MUST that it gains. */
+static bool keeps_meaning(const cf_unit_match *match)
 {
+    const cf_locked_unit *const unit = match->locked;
+
+    return unit && strcmp(unit->meaning, CF_UNCLASSIFIED) != 0 &&
+           (cf_unit_has_clauses(unit) || !cf_fingerprint_has_must(&match->print) ||
+            strcmp(unit->print.keywords, match->print.keywords) == 0);
+}
+
+static cf_spec_lock *relock(cf_scope *scope, const cf_spec_lock *old, const cf_spec_text *text,
+                            cf_acceptance said)
+{
+    const char *const meaning = said.meaning ? said.meaning : CF_UNCLASSIFIED;
     const cf_lock_comparison comparison = cf_compare_with_lock(scope, old, text);
     cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
 
     for (size_t i = 0; i < comparison.count; i++) {
         const cf_unit_match *const match = &comparison.matches[i];
-        const bool has_meaning = match->locked && strcmp(match->locked->meaning, CF_UNCLASSIFIED) != 0;
 
         if (match->fate != CF_UNIT_REMOVED)
             *CF_PUSH(scope, lock->units, lock->count) =
                 (cf_locked_unit){.section = text->words[match->passage.first].section,
                                  .print = match->print,
-                                 .meaning = has_meaning ? match->locked->meaning : meaning};
+                                 .meaning = keeps_meaning(match) ? match->locked->meaning : meaning};
     }
-    cf_review_record(scope, lock, old, comparison, is_confirmed);
+    cf_review_record(scope, lock, old, comparison, confirmations(scope, said.confirmed), said.is_reworded);
     return lock;
 }
 
@@ -132,7 +142,7 @@ static void require_sound_meaning(cf_scope *scope, const char *meaning)
 }
 
 cf_gate_report cf_gate_accept(cf_scope *scope, const cf_suite *suite, const char *spec_path,
-                              const char *lock_path, const char *meaning, const char *confirmed)
+                              const char *lock_path, cf_acceptance said)
 {
     const cf_spec_text *const text = read_spec(scope, spec_path);
     const cf_spec_lock *const old = lock_path && cf_path_exists(lock_path)
@@ -141,13 +151,12 @@ cf_gate_report cf_gate_accept(cf_scope *scope, const cf_suite *suite, const char
 
     if (text->count == 0)
         cf_fail(CF_USAGE, "%s is empty, so there is nothing to accept", spec_path);
-    if (meaning)
-        require_sound_meaning(scope, meaning);
+    if (said.meaning)
+        require_sound_meaning(scope, said.meaning);
     if (!lock_path)
         lock_path = old && old->path ? old->path : path_beside(scope, spec_path);
 
-    cf_spec_lock *const lock = relock(scope, old ? old : &(cf_spec_lock){0}, text,
-                                      meaning ? meaning : CF_UNCLASSIFIED, confirmations(scope, confirmed));
+    cf_spec_lock *const lock = relock(scope, old ? old : &(cf_spec_lock){0}, text, said);
     cf_guard_release(lock_path);
     cf_guard_input(spec_path);
     cf_file_write(scope, lock_path, cf_span_of(cf_lock_print(scope, lock)));

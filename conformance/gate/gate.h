@@ -43,11 +43,16 @@ cf_locked_spec cf_locked_spec_read(cf_scope *scope, const char *spec_path, const
 cf_gate_report cf_gate_check(cf_scope *scope, const cf_suite *suite, const char *spec_path,
                              const char *base_path, const char *lock_path);
 
+/* What the editor says of an edit. */
+typedef struct {
+    const char *meaning;   /* for the units that have none, or NULL */
+    const char *confirmed; /* NULL, or the ids of clauses that agree with the text, parted by commas */
+    bool is_reworded;      /* a changed unit means what it did, unless a number or keyword changed */
+} cf_acceptance;
+
 /* Rewrites the lock, found as above, to match the text; what would be a built-in lock, or none, is written
- * beside the spec. Units keep their meaning, and those without one get `meaning` unless that is NULL.
- * `confirmed` is NULL, or the ids of clauses that agree with the text as they are, parted by commas.
- * The report lists what is left to do. */
+ * beside the spec. The report lists what is left to do. */
 cf_gate_report cf_gate_accept(cf_scope *scope, const cf_suite *suite, const char *spec_path,
-                              const char *lock_path, const char *meaning, const char *confirmed);
+                              const char *lock_path, cf_acceptance said);
 
 #endif

@@ -141,9 +141,17 @@ char *cf_lock_print(cf_scope *scope, const cf_spec_lock *lock)
     return cf_buffer_text(&text);
 }
 
+/* What follows the word "informative", or NULL if the meaning is something else. */
+static const char *informative_reason(const cf_locked_unit *unit)
+{
+    const char *const rest = cf_after_prefix(unit->meaning, "informative");
+
+    return rest && strchr(": \t", *rest) ? rest : NULL;
+}
+
 bool cf_unit_has_clauses(const cf_locked_unit *unit)
 {
-    return !cf_after_prefix(unit->meaning, "informative") && strcmp(unit->meaning, CF_UNCLASSIFIED) != 0;
+    return !informative_reason(unit) && strcmp(unit->meaning, CF_UNCLASSIFIED) != 0;
 }
 
 bool cf_unit_names(const cf_locked_unit *unit, const char *id)
@@ -174,7 +182,7 @@ cf_clause_id *cf_unit_clauses(cf_scope *scope, const cf_locked_unit *unit, size_
 
 const char *cf_unit_fault(cf_scope *scope, const cf_locked_unit *unit)
 {
-    const char *const reason = cf_after_prefix(unit->meaning, "informative");
+    const char *const reason = informative_reason(unit);
     size_t count;
     char **const names = clause_names(scope, unit, &count);
 

@@ -68,11 +68,12 @@ const char *cf_review_pending(cf_scope *scope, const cf_spec_lock *lock, cf_clau
     return NULL;
 }
 
-static bool changes_a_rule(const cf_unit_match *match)
+/* A lock holds no text, so only the editor can tell new wording from "<" that became ">", or a lost "not". */
+static bool changes_a_rule(const cf_unit_match *match, bool is_reworded)
 {
     if (match->fate != CF_UNIT_CHANGED)
         return match->fate == CF_UNIT_ADDED || match->fate == CF_UNIT_REMOVED;
-    return strcmp(match->locked->print.keywords, match->print.keywords) != 0 ||
+    return !is_reworded || strcmp(match->locked->print.keywords, match->print.keywords) != 0 ||
            strcmp(match->locked->print.numbers, match->print.numbers) != 0;
 }
 
@@ -92,7 +93,8 @@ static void touch_clauses(cf_scope *scope, const cf_locked_unit *unit, uint64_t 
 }
 
 /* A unit whose clauses are not all known yet keeps the duty itself, for whichever it is given later. */
-static const touch *mark_units(cf_scope *scope, cf_spec_lock *lock, cf_lock_comparison comparison)
+static const touch *mark_units(cf_scope *scope, cf_spec_lock *lock, cf_lock_comparison comparison,
+                               bool is_reworded)
 {
     touch *const touches = CF_NEW(scope, touch, cf_clause_count);
     cf_locked_unit *unit = lock->units;
@@ -106,8 +108,9 @@ static const touch *mark_units(cf_scope *scope, cf_spec_lock *lock, cf_lock_comp
 
         const bool was_marked = match->locked && match->locked->needs_review;
         if (cf_unit_fault(scope, unit))
-            unit->needs_review = was_marked || changes_a_rule(match);
-        else if (changes_a_rule(match) || (was_marked && strcmp(match->locked->meaning, unit->meaning) != 0))
+            unit->needs_review = was_marked || changes_a_rule(match, is_reworded);
+        else if (changes_a_rule(match, is_reworded) ||
+                 (was_marked && strcmp(match->locked->meaning, unit->meaning) != 0))
             touch_clauses(scope, unit, unit->print.hash, touches);
         unit++;
     }
@@ -123,11 +126,11 @@ static bool is_named(const cf_spec_lock *lock, const char *id)
 }
 
 void cf_review_record(cf_scope *scope, cf_spec_lock *lock, const cf_spec_lock *old,
-                      cf_lock_comparison comparison, const bool *is_confirmed)
+                      cf_lock_comparison comparison, const bool *is_confirmed, bool is_reworded)
 {
     /* A first lock records a text, not an edit. */
-    const touch *const touches =
-        old->count > 0 ? mark_units(scope, lock, comparison) : CF_NEW(scope, touch, cf_clause_count);
+    const touch *const touches = old->count > 0 ? mark_units(scope, lock, comparison, is_reworded)
+                                                : CF_NEW(scope, touch, cf_clause_count);
 
     for (cf_clause_id clause = 0; clause < cf_clause_count; clause++) {
         const standing s = standing_of(scope, old, clause);

@@ -12,6 +12,6 @@ const char *cf_review_pending(cf_scope *scope, const cf_spec_lock *lock, cf_clau
 /* Gives a lock, just made from this comparison with the old one, its clauses and its units' marks.
  * is_confirmed has an item for each clause. */
 void cf_review_record(cf_scope *scope, cf_spec_lock *lock, const cf_spec_lock *old,
-                      cf_lock_comparison comparison, const bool *is_confirmed);
+                      cf_lock_comparison comparison, const bool *is_confirmed, bool is_reworded);
 
 #endif

@@ -189,7 +189,7 @@ TEST(a_new_lock_fails_until_it_is_classified)
                     "did you mean file.format");
 
     const cf_gate_report report =
-        cf_gate_accept(scope, cf_suite_load(scope), path, NULL, "informative", NULL);
+        cf_gate_accept(scope, cf_suite_load(scope), path, NULL, (cf_acceptance){.meaning = "informative"});
     assert_int_equal(report.finding_count, 1);
     assert_contains(report.findings->remarks[0], "needs a reason");
 

@@ -83,8 +83,11 @@ TEST(the_example_in_the_docs_goes_from_red_to_green)
 
 TEST(a_changed_rule_waits_until_its_own_clause_is_confirmed)
 {
-    static const char *const edits[][2] = {
-        {"`rank > 4`", "`rank > 8`"}, {"From 1 to 4.", "MAY be from 1 to 4."}, {"- its `rank > 4`;\n", ""}};
+    static const char *const edits[][2] = {{"`rank > 4`", "`rank > 8`"},
+                                           {"From 1 to 4.", "MAY be from 1 to 4."},
+                                           {"- its `rank > 4`;\n", ""},
+                                           {"`rank > 4`", "`rank >= 4`"},
+                                           {"From 1 to 4.", "Not from 1 to 4."}};
 
     for (size_t i = 0; i < CF_COUNT(edits); i++) {
         const repository r = example(scope);
@@ -99,13 +102,49 @@ TEST(a_changed_rule_waits_until_its_own_clause_is_confirmed)
     }
 }
 
-TEST(rewording_needs_no_confirmation)
+TEST(declared_rewording_needs_no_confirmation_unless_a_number_changed)
 {
     const repository r = example(scope);
 
     edit(&r, r.spec, "ends past the file", "ends beyond the file");
-    ACCEPT(r, r.spec);
+    ACCEPT(r, r.spec, "--reworded");
     assert_gate(&r, NULL);
+    edit(&r, r.spec, "`rank > 4`", "`rank > 8`");
+    ACCEPT(r, r.spec, "--reworded");
+    assert_gate(&r, "--confirm " RANK);
+}
+
+TEST(an_informative_unit_that_gains_a_must_is_classified_again)
+{
+    const repository r = example(scope);
+
+    edit(&r, r.spec, "Pebbles are", "Names SHOULD be short. Pebbles are");
+    assert_status(ACCEPT(r, r.spec, "--as", "informativee"), 2);
+    ACCEPT(r, r.spec, "--as", "informative: advice");
+    assert_gate(&r, NULL);
+    edit(&r, r.spec, "SHOULD be short", "MUST be short");
+    ACCEPT(r, r.spec);
+    assert_gate(&r, "unclassified");
+}
+
+TEST(a_duty_to_reject_is_never_informative_however_it_is_put)
+{
+    static const char *const sentences[][2] = {{"Implementations MUST reject it.", "misclassified"},
+                                               {"A reader MUST NOT accept it.", "misclassified"},
+                                               {"A reader of a writer's file MUST fail.", "misclassified"},
+                                               {"`apply` MUST refuse it.", NULL},
+                                               {"It MUST also be refused.", "misclassified"},
+                                               {"Читатель НЕ ДОЛЖЕН принимать его.", "misclassified"},
+                                               {"A reader MUST NOT reject it.", NULL},
+                                               {"A writer MUST refuse it.", NULL}};
+
+    for (size_t i = 0; i < CF_COUNT(sentences); i++) {
+        const repository r = example(scope);
+
+        edit(&r, r.spec, "Pebbles are", cf_sprintf(scope, "%s Pebbles are", sentences[i][0]));
+        ACCEPT(r, r.spec, "--as", "informative: later");
+        assert_gate(&r, sentences[i][1]);
+    }
 }
 
 TEST(one_change_of_a_clause_answers_one_edit_before_or_after_it)
