@@ -147,6 +147,23 @@ TEST(a_clause_that_is_relaxed_takes_its_rejecting_cases_along)
     assert_contains(test_conform(scope, "cases", "--suite", suite).err, "expects a rejection");
 }
 
+TEST(a_case_that_cannot_test_its_clause_is_a_mistake)
+{
+    static const char *const rows[][3] = {{"cmf.envelope.magic", "plain; version = 2", "the same as"},
+                                          {"p64.header.magic", "plain; version = 9", "another format"}};
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const char *const suite =
+            suite_of(scope, cf_sprintf(scope, "case cmf/own\n clause: %s\n expect: reject\n recipe: %s\n",
+                                       rows[i][0], rows[i][1]));
+        const test_result result = test_conform(scope, "cases", "--suite", suite);
+
+        assert_status(result, 2);
+        assert_contains(result.err, "own.txt:1:");
+        assert_contains(result.err, rows[i][2]);
+    }
+}
+
 TEST(every_step_of_every_recipe_is_put_into_words)
 {
     const cf_suite *const suite = cf_suite_load(scope);

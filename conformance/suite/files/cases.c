@@ -147,9 +147,29 @@ void cf_load_cases(cf_suite *suite, const cf_records *records)
     add_cases(suite, records, false);
 }
 
-static void build(cf_scope *scope, void *test)
+static cf_span file_of(cf_scope *scope, const cf_case *test)
 {
-    cf_trial_build(scope, test, cf_folder_temporary(scope));
+    return cf_file_map(scope, cf_trial_build(scope, test, cf_folder_temporary(scope))->file);
+}
+
+static void require_sound_case(cf_scope *scope, void *argument)
+{
+    const cf_case *const test = argument;
+    const cf_span file = file_of(scope, test);
+
+    for (size_t i = 0; i < test->clause_count; i++) {
+        const char *const clause = cf_clauses[test->clauses[i]].id;
+        const cf_format format = cf_format_of_id(clause);
+
+        if (format != CF_NO_FORMAT && format != test->format)
+            cf_fail(CF_USAGE, "the case %s cannot test %s, a clause of another format", test->id, clause);
+    }
+    /* Under other profiles, the difference may lie in a second file. */
+    if (test->expect == CF_EXPECT_REJECT && test->profile->is_container &&
+        cf_span_equal(file, file_of(scope, test->twin)))
+        cf_fail(CF_USAGE,
+                "the case %s expects a rejection, but its file is the same as that of its valid twin %s",
+                test->id, test->twin->id);
 }
 
 static bool has_clause_that_rejects(const cf_case *test)
@@ -180,7 +200,7 @@ void cf_require_sound_cases(const cf_suite *suite)
                     "withdraw the case",
                     cf_case_place(test), test->id, cf_clauses[test->clauses[0]].id,
                     cf_readers_names[cf_clauses[test->clauses[0]].readers]);
-        if (test->is_from_folder && cf_try(&error, build, test) != CF_OK)
+        if (test->is_from_folder && cf_try(&error, require_sound_case, test) != CF_OK)
             cf_fail(error.status == CF_INVALID ? CF_USAGE : error.status, "%s: %s", test->place,
                     error.message);
     }
