@@ -124,6 +124,14 @@ const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause)
     return has_any ? "no rejecting case" : "no case";
 }
 
+static bool needs_planted_mistake(cf_clause_id clause)
+{
+    const cf_clause *const built_in = cf_clause_built_in(clause);
+
+    return built_in && built_in->level == CF_MUST && built_in->severity == CF_SILENT &&
+           !cf_why_untestable[clause];
+}
+
 /* A clause from a user's suite has no check, so nothing of ours raises it. */
 static const char *gap_of(const cf_suite *suite, cf_clause_id clause, const cJSON *row)
 {
@@ -137,15 +145,9 @@ static const char *gap_of(const cf_suite *suite, cf_clause_id clause, const cJSO
         return "no golden report: none of its cases raises it";
     if (is_must && is_raised && cf_coverage_count(row, "accepting") == 0)
         return "no accepting case";
+    if (needs_planted_mistake(clause) && !cf_planted_mistakes[clause].case_id)
+        return "no planted mistake shows that its cases would catch a breach";
     return count_mutants(row, "survived") > 0 ? "a mutant survives" : NULL;
-}
-
-static bool needs_planted_mistake(cf_clause_id clause)
-{
-    const cf_clause *const built_in = cf_clause_built_in(clause);
-
-    return built_in && built_in->level == CF_MUST && built_in->severity == CF_SILENT &&
-           !cf_why_untestable[clause];
 }
 
 static void put_planted(const sources *s, cf_clause_id clause, cJSON *row)
@@ -160,12 +162,10 @@ static void put_planted(const sources *s, cf_clause_id clause, cJSON *row)
     cf_json_put_text(entry, "case", planted->case_id);
 }
 
-static const char *note_of(cf_clause_id clause, const cJSON *row)
+static const char *note_of(cf_clause_id clause)
 {
     const cf_clause *const built_in = cf_clause_built_in(clause);
 
-    if (needs_planted_mistake(clause) && !cf_json_get(row, "planted"))
-        return "no planted mistake shows that its cases would catch a breach";
     if (cf_clauses[clause].severity == CF_SILENT)
         return NULL;
     if (!built_in || built_in->severity == CF_SILENT)
@@ -186,7 +186,7 @@ static void describe(const sources *s, cf_clause_id clause, cJSON *row)
                      cf_golden_exists(clause) ? cf_sprintf(s->scope, "golden/reports/%s.txt", id) : NULL);
     cf_json_put_text(row, "untestable", cf_why_untestable[clause]);
     put_planted(s, clause, row);
-    cf_json_put_text(row, "note", note_of(clause, row));
+    cf_json_put_text(row, "note", note_of(clause));
     if (s->mutants)
         put_mutants(s, id, row);
     if (s->fuzzed)

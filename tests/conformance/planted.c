@@ -257,6 +257,7 @@ static const struct {
     [P64_SECTIONS_OFFSETS].accepts = finds_tensors_after_hparams,
     [P64_SECTIONS_OVERFLOW].accepts = ends_blobs_in_32_bits,
     [P64_PAYLOAD_NO_GUESS].accepts = answers_if_it_opens,
+    [CMF_PAYLOAD_NO_GUESS].accepts = answers_if_it_opens,
     [P64_RUNTIME_SUPPLEMENT].accepts = answers_if_it_opens,
     [CMF_RUNTIME_NO_FALLBACK].accepts = answers_if_it_opens,
     [CMF_RUNTIME_SKILL_FILE].accepts = answers_if_it_opens,

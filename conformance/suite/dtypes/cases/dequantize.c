@@ -225,16 +225,16 @@ static void set_dtype_id(cf_scope *scope, cf_tensor *tensor, int64_t id)
     tensor->payload.dtype = &p64_fp8; /* any row without a decoder */
 }
 
-static void add_undecodable(cf_suite *suite)
+static void add_undecodable(cf_suite *suite, const cf_dtype *f32, int64_t id, const char *variant,
+                            const char *description)
 {
-    const cf_probe unknown = changed(&p64_f32, set_dtype_id, 999);
-    cf_case test = case_for(suite, &p64_f32, "unknown-dtype",
-                            "a dtype that nobody defines, on a blob that has the size of F32", REFUSABLE);
+    const cf_probe probe = changed(f32, set_dtype_id, id);
+    cf_case test = case_for(suite, f32, variant, description, REFUSABLE);
 
-    test.clauses = (const cf_clause_id[]){P64_PAYLOAD_NO_GUESS};
+    test.clauses = &cf_suite_format_of(cf_dtype_format(f32))->clauses.no_guess;
     test.expect = CF_EXPECT_REJECT;
     test.may_refuse = false;
-    cf_add_probe_case(suite, test, &unknown);
+    cf_add_probe_case(suite, test, &probe);
 }
 
 void cf_family_dequantize(cf_suite *suite)
@@ -264,5 +264,8 @@ void cf_family_dequantize(cf_suite *suite)
     add(suite, "no-outliers", "an overlay with no entries", changed(&cmf_q1t, cf_drop_outliers, 0));
     add(suite, "widest", "rows of 65504, whose outliers' columns need all 16 bits",
         (cf_probe){.dtype = &cmf_q1t, .dims = {2, 65504}});
-    add_undecodable(suite);
+    add_undecodable(suite, &p64_f32, 999, "unknown-dtype",
+                    "a dtype that nobody defines, on a blob that has the size of F32");
+    add_undecodable(suite, &cmf_f32, cmf_mix8_4.id, "reserved-dtype",
+                    "the reserved dtype 5, on a payload that has the size of f32");
 }
