@@ -21,7 +21,7 @@ import transformers
 
 OUT = Path(__file__).parent.parent / "corpus" / "writers"
 TEXT = "the reader reads the header, then the tensors"
-CMF_DTYPES = ["f16", "q8", "q8_2f", "q4", "q4t"]
+CMF_DTYPES = ["f16", "q8", "q8_2f", "q4", "q4t", "q4tp", "vbit"]
 GGML_TYPES = ["F16", "BF16", "Q4_0", "Q5_0", "Q8_0"]
 
 

@@ -41,7 +41,8 @@ TEST(each_of_cortiqs_files_is_valid_and_the_same_model_as_its_source)
     }
 }
 
-static void assert_gives_the_logits(cf_scope *scope, const char *path)
+/* config is NULL, or supplies the settings that the file has no place for. */
+static void assert_gives_the_logits(cf_scope *scope, const char *path, const cJSON *config)
 {
     const cf_ops ops = cf_reference_ops();
     const cf_span expected = cf_file_map(scope, FOLDER "logits.f32");
@@ -49,6 +50,8 @@ static void assert_gives_the_logits(cf_scope *scope, const char *path)
 
     cf_json_put_text(request, "file", path);
     cf_json_put_copy(request, "tokens", recorded(scope, "ids"));
+    if (config)
+        cf_json_put_copy(cf_json_put_object(request, "params"), "config", config);
 
     const cf_model_request *const r = cf_model_request_read(scope, &ops, request);
     const size_t count = r->count * r->model->settings.vocab;
@@ -61,9 +64,20 @@ TEST(cortiqs_conversion_and_ours_give_the_logits_of_transformers)
 {
     const char *const ours = cf_sprintf(scope, "%s/ours.cmf", cf_folder_temporary(scope));
 
-    assert_gives_the_logits(scope, unpacked(scope, "llama-f16.cmf"));
+    assert_gives_the_logits(scope, unpacked(scope, "llama-f16.cmf"), NULL);
     assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
-    assert_gives_the_logits(scope, ours);
+    assert_gives_the_logits(scope, ours, NULL);
+}
+
+/* The corpus has no P64 writer, so the file is ours and only the answers are other people's. */
+TEST(our_p64_is_the_same_model_and_gives_the_logits_of_transformers)
+{
+    const char *const ours = cf_sprintf(scope, "%s/ours.p64", cf_folder_temporary(scope));
+
+    assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
+    assert_status(test_conform(scope, "check", ours), 0);
+    assert_status(test_conform(scope, "diff", unpacked(scope, "llama-q8.cmf"), ours), 0);
+    assert_gives_the_logits(scope, ours, cf_json_read_file(scope, FOLDER "llama/config.json"));
 }
 
 TEST(the_tokenizer_in_cortiqs_file_gives_the_ids_of_tokenizers)
