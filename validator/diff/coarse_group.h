@@ -8,7 +8,12 @@
 #include "kernels/magnitudes.h"
 #include "validator/diff/groups.h"
 
+/* Unoptimised, inlining would only make coverage count each branch once for every call. */
+#ifdef __OPTIMIZE__
 #define CF_ALWAYS_INLINE static inline __attribute__((always_inline))
+#else
+#define CF_ALWAYS_INLINE static inline
+#endif
 
 typedef struct {
     cf_paired_values values;
