@@ -8,3 +8,8 @@ test/cli/memory: $(BUILD)/starved
 .PHONY: every-byte
 every-byte:
 	CONFORM_EVERY_BYTE=1 $(MAKE) BUILD=build-sanitized SANITIZE=1 CFLAGS="-O1 -g1" test/validator/every_byte test/cli/memory
+
+# These try each stress case again and again, which takes minutes under sanitizers. conformance/scoring runs them all once.
+ifdef SANITIZE
+TEST_GROUPS := $(filter-out model/stress model/rounding,$(TEST_GROUPS))
+endif
