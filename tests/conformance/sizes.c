@@ -160,6 +160,8 @@ static bool passes(cf_trial *trial, row r, bool takes_last_match)
         uint64_t size = sizeof(float);
         for (uint32_t i = 0; i < found->rank; i++)
             size *= found->dims[i];
+        if (cf_add(found->offset, size) > file.size) /* a wrong offset may lead out of the file */
+            return false;
         cf_trial_put_file(trial, cf_path_name(trial->out), cf_slice(file, found->offset, size));
     }
 
