@@ -195,7 +195,7 @@ def main() -> None:
         del sys.modules[module]
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity(logging.CRITICAL)
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call, unused-ignore]
     torch.set_grad_enabled(False)
     names = [*plan.FAMILIES, *plan.WRAPPERS, *plan.OTHERS]
     edits = {title: edit for name in names for title, edit in edits_for(name).items()}

@@ -32,7 +32,10 @@ def llama_config(rows: int) -> Json:
 def tensors(rows: int) -> list[tuple[str, str, Any]]:
     """Each with its name in GGUF and in transformers. The values play no part."""
     vector, matrix = np.ones(WIDTH, np.float32), np.full((WIDTH, WIDTH), 0.125, np.float16)
-    layer = [("attn_norm", "input_layernorm", vector), ("ffn_norm", "post_attention_layernorm", vector)]
+    layer: list[tuple[str, str, Any]] = [
+        ("attn_norm", "input_layernorm", vector),
+        ("ffn_norm", "post_attention_layernorm", vector),
+    ]
     layer += [(name, f"self_attn.{other}_proj", matrix) for name, other in MATRICES.items()]
     layer += [(name, f"mlp.{other}_proj", matrix) for name, other in FEEDS.items()]
     return [

@@ -3,8 +3,8 @@
 #include "reference/cmf/parse.h"
 
 const cmf_feature cmf_later_features[32] = {
-    [3] = {"DELTA_MASKS"},
-    [4] = {"HOT_PACKS"},
+    [3] = {.name = "DELTA_MASKS"},
+    [4] = {.name = "HOT_PACKS"},
     [7] = {"PRISM_HADAMARD", "0.6.9", "arch.prism_hadamard"},
     [8] = {"PRISM_AFFINE", "0.6.9", "arch.prism_hadamard.affine"},
     [9] = {"SKILLS_V2", "0.8.1", "a skill with a kind"},
