@@ -61,23 +61,14 @@ cf_container *cf_container_load(cf_scope *scope, const cf_ops *ops, const char *
     return container;
 }
 
-static cf_container *load(cf_scope *scope, const cf_reading *reading, const char *path, cf_span bytes)
+cf_container *cf_container_load_bytes(cf_scope *scope, const cf_ops *ops, cf_span bytes, cf_depth depth)
 {
-    cf_report *const report = cf_report_new(scope, path);
-    cf_container *const container = cf_container_read(scope, report, CF_NO_FORMAT, bytes, reading);
+    cf_report *const report = cf_report_new(scope, "the model");
+    cf_container *const container =
+        cf_container_read(scope, report, CF_NO_FORMAT, bytes, &(cf_reading){.ops = ops, .depth = depth});
 
     cf_report_require_clean(report);
     return container;
-}
-
-cf_container *cf_container_load_alone(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth)
-{
-    return load(scope, &(cf_reading){.ops = ops, .depth = depth}, path, cf_file_map(scope, path));
-}
-
-cf_container *cf_container_load_bytes(cf_scope *scope, const cf_ops *ops, cf_span bytes, cf_depth depth)
-{
-    return load(scope, &(cf_reading){.ops = ops, .depth = depth}, "the model", bytes);
 }
 
 void cf_container_attribute(const cf_container *set, cf_report *report, size_t first)

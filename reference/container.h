@@ -54,7 +54,6 @@ void cf_container_attribute(const cf_container *set, cf_report *report, size_t f
 
 /* For callers that want tensors, not findings: an accepted container, or CF_INVALID and the first error. */
 cf_container *cf_container_load(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth);
-cf_container *cf_container_load_alone(cf_scope *scope, const cf_ops *ops, const char *path, cf_depth depth);
 cf_container *cf_container_load_bytes(cf_scope *scope, const cf_ops *ops, cf_span bytes, cf_depth depth);
 
 #endif

@@ -1,5 +1,6 @@
 /* What keeps a model from running, and how that is worded. */
 #include "validator/runnable.h"
+#include "base/file.h"
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "reference/model/names.h"
@@ -29,7 +30,7 @@ static void expect(cf_scope *scope, const cf_container *file, cf_runnable verdic
 
 static cf_container *load_alone(const cf_trial *trial, const char *path)
 {
-    return cf_container_load_alone(trial->scope, trial->ops, path, CF_DEPTH_OPEN);
+    return cf_container_load_bytes(trial->scope, trial->ops, cf_file_map(trial->scope, path), CF_DEPTH_OPEN);
 }
 
 TEST(each_case_raises_its_clause_in_these_words)

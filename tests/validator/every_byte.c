@@ -56,8 +56,9 @@ static void try_every_byte(cf_scope *scope, const char *id)
 {
     const cf_ops ops = cf_fast_ops(1);
     const cf_case *const test = cf_suite_find(cf_suite_load(scope), id);
-    const cf_container *const file = cf_container_load_alone(
-        scope, &ops, cf_trial_build(scope, test, cf_folder_temporary(scope))->file, CF_DEPTH_VERIFY);
+    const char *const path = cf_trial_build(scope, test, cf_folder_temporary(scope))->file;
+    const cf_container *const file =
+        cf_container_load_bytes(scope, &ops, cf_file_map(scope, path), CF_DEPTH_VERIFY);
     const size_t size = file->bytes.size;
     uint8_t *const bytes = memcpy(CF_NEW(scope, uint8_t, size), file->bytes.data, size);
     bool *const is_covered = CF_NEW(scope, bool, size);
