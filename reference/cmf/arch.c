@@ -46,6 +46,8 @@ bool cf_arch_key_is_known(const char *key)
            strcmp(key, "linear_core.kind") == 0;
 }
 
+/* §2: `arch` gives the sizes and constants. Unknown keys are passed over (§1.1), but one that is known to
+ * change the maths must stop the run, or the logits would be wrong in silence. */
 cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch)
 {
     const char *const name = cf_json_text(arch, "arch_name");

@@ -33,6 +33,7 @@ static bool holds(name_set set, const char *name)
     return cf_texts_contain(set.names, set.count, name);
 }
 
+/* An affine correction applies only to q2tp matrices that were also rotated. */
 static const char *affine_fault(cf_scope *scope, const cf_tensors *tensors, const cJSON *affine,
                                 name_set forward, name_set inverse)
 {
@@ -56,6 +57,7 @@ static const char *affine_fault(cf_scope *scope, const cf_tensors *tensors, cons
     return NULL;
 }
 
+/* The signs of all the widths are stored end to end, and each width is a whole number of blocks. */
 static bool has_sign_for_each_column(const cJSON *prism, uint64_t block)
 {
     const cJSON *const widths = cf_json_get(prism, "widths");
@@ -75,6 +77,7 @@ static bool has_sign_for_each_column(const cJSON *prism, uint64_t block)
     return total > 0 && total == (uint64_t)cJSON_GetArraySize(signs);
 }
 
+/* prism_hadamard: weights that were stored after a Walsh-Hadamard rotation, which a runtime has to undo. */
 static const char *prism_fault(cf_scope *scope, const cf_container *model, const cJSON *prism)
 {
     static const cmf_member members[] = {{"widths", WHOLES, true},
@@ -126,6 +129,7 @@ static const bool *layers_of_type(cf_scope *scope, const cmf_file *file, const c
     return is_one;
 }
 
+/* anchor_core: attention over a window and a few first tokens, so that its cache has a fixed size. */
 static const char *anchor_fault(cf_scope *scope, const cmf_file *file, const cJSON *anchor)
 {
     const cJSON *const groups = cf_json_get(anchor, "group_windows");
@@ -157,6 +161,7 @@ static const char *anchor_fault(cf_scope *scope, const cmf_file *file, const cJS
     return cmf_first_fault(rules, CF_COUNT(rules));
 }
 
+/* linear_core: which mixer the LinearAttention layers use. */
 static const char *linear_fault(cf_scope *scope, const cmf_file *file, const cJSON *core)
 {
     const cJSON *const listed = cf_json_get(core, "phase_delta_layers");

@@ -23,6 +23,7 @@ static size_t assume_keys_are_harmless(cf_binder *b, const cJSON *block, const c
     return allowed;
 }
 
+/* §2 gives no defaults, so the user is told of each one that is taken. */
 static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
 {
     static const char *const defaults[][2] = {{"rms_norm_eps", "1e-6"},
@@ -69,6 +70,8 @@ static bool has_logits(cf_binder *b)
                     "running %s is unsupported", other);
 }
 
+/* Three kinds of valid file are not models that run: a standalone skill (§9.1), a lone shard (§10) and a
+ * pipeline (§12). */
 bool cmf_bind(cf_binder *b)
 {
     const cmf_file *const cmf = b->file->cmf;

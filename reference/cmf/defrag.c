@@ -82,6 +82,7 @@ static expert_bank survey_experts(const cf_tensors *tensors, const char *prefix)
     return bank;
 }
 
+/* §2.2: a layer has experts exactly when it has a router, so the checks on them start from that tensor. */
 static void check_router(cf_scope *scope, cf_report *r, const cf_container *model, const cf_tensor *router)
 {
     const char *const prefix = mlp_prefix(scope, router->name, "gate.weight");
@@ -134,6 +135,7 @@ static void check_provenance(cf_report *r, const cf_container *model, const cJSO
                    file->sizes.intermediate, CF_EQUAL_TO, widest);
 }
 
+/* A skill file (§9.1) may hold a router without its experts, so there those are not counted. */
 void cmf_check_defrag(cf_scope *scope, cf_report *report, const cf_container *model)
 {
     const cJSON *const defrag = cf_json_get(cf_json_get(model->cmf->header, "provenance"), "defrag");

@@ -160,6 +160,7 @@ static bool read_head(directory *d, uint64_t *count)
            CF_REQUIRE(r, CMF_DIRECTORY_POOL_CLAUSE, pool_at, d->pool, CF_AT_MOST, d->section.size);
 }
 
+/* A directory that is not wholly inside the file was reported with the envelope, and is not read. */
 void cmf_read_directory(cf_parser *p, cmf_file *file)
 {
     directory d = {.p = p, .file = file, .section = file->sections[CMF_DIRECTORY]};

@@ -65,6 +65,7 @@ static void read_section(cf_parser *p, cmf_file *file, cmf_section section)
         return;
     }
 
+    /* §1: the offset 0 says that there is no such section, which a length contradicts. */
     const bool is_placed =
         CF_CHECK(r, CMF_SECTION_OFFSET_ZERO, offset_at, range.offset != 0,
                  "%s is 0, which means absent, but the length is %" PRIu64, offset_at.field, range.size);
@@ -78,6 +79,8 @@ static void read_section(cf_parser *p, cmf_file *file, cmf_section section)
         file->contents[section] = cf_slice(p->bytes, range.offset, range.size);
 }
 
+/* False if this is no CMF v2 file at all. After any other fault, the sections that are in bounds can still
+ * be read. */
 bool cmf_read_envelope(cf_parser *p, cmf_file *file)
 {
     cf_report *const r = p->report;

@@ -15,6 +15,7 @@ const cmf_feature cmf_later_features[32] = {
     [15] = {"BLOCK_DIFFUSION", "0.8.40", "arch.block_diffusion"},
 };
 
+/* The bits that a header's content calls for. The parser checks against these, and the writer sets them. */
 uint32_t cmf_later_features_of(const cJSON *header)
 {
     const cJSON *const arch = cf_json_get(header, "arch");
@@ -36,6 +37,7 @@ uint32_t cmf_later_features_of(const cJSON *header)
     return features;
 }
 
+/* §1.1: a bit is what makes an older reader refuse content that it would otherwise pass over. */
 void cmf_check_later_features(const cf_parser *p, const cmf_file *file)
 {
     const uint32_t needed = cmf_later_features_of(file->header);

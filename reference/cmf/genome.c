@@ -3,6 +3,8 @@
 #include "reference/cmf/members.h"
 #include "reference/cmf/parse.h"
 
+/* A genome names the backbone that its skills were made for. Gives the first rule that it breaks, or
+ * NULL. */
 static const char *genome_fault(cf_scope *scope, const cmf_file *file, const cJSON *genome)
 {
     static const cmf_member members[] = {{"generation", WHOLE, true}, {"moe_experts", WHOLE, false}, {0}};
@@ -35,6 +37,7 @@ static const char *genome_fault(cf_scope *scope, const cmf_file *file, const cJS
     return cmf_first_fault(rules, CF_COUNT(rules));
 }
 
+/* The trunk's hash is worked out only in a file that is sound so far, as it reads the other sections. */
 static void check_genome(const cf_parser *p, const cmf_file *file, const cJSON *genome)
 {
     const char *const fault = genome_fault(p->scope, file, genome);
@@ -54,6 +57,7 @@ static void check_genome(const cf_parser *p, const cmf_file *file, const cJSON *
              found, stated);
 }
 
+/* Events are numbered in the order in which they happened. */
 static const char *lineage_fault(cf_scope *scope, const cJSON *lineage)
 {
     static const cmf_member members[] = {{"seq", WHOLE, true}, {"ts", TEXT, true}, {0}};
@@ -76,6 +80,7 @@ static const char *lineage_fault(cf_scope *scope, const cJSON *lineage)
     return NULL;
 }
 
+/* A segment's offsets count from data_off, as a tensor's do (§3). */
 static const char *segments_fault(cf_scope *scope, const cJSON *segments, uint64_t data_size)
 {
     static const cmf_member members[] = {

@@ -10,6 +10,7 @@
 #define MISMATCH                                                                                             \
     "bytes %" PRIu64 " to %" PRIu64 " (the %s) have hash64 %016" PRIx64 ", but %s says %016" PRIx64
 
+/* One to sixteen hexadecimal digits, in either case, after an optional plus sign. */
 bool cmf_parse_hash(const char *text, uint64_t *hash)
 {
     if (!text)
@@ -94,6 +95,7 @@ static void check_tensor_hashes(cf_parser *p)
     }
 }
 
+/* §8.1: from the envelope down, so that the first finding is the earliest broken link. */
 void cmf_check_hashes(cf_parser *p, const cmf_file *file)
 {
     const cJSON *const hashes = cf_json_get(file->header, "section_hashes");

@@ -107,6 +107,7 @@ static void check_layer_types(const cf_parser *p, const cmf_file *file)
                count, CF_EQUAL_TO, file->sizes.layers);
 }
 
+/* §2, §2.1 and §2.2: the `arch` object and the blocks inside it. */
 static void check_arch(const cf_parser *p, cmf_file *file)
 {
     static const char *const styles[] = {"qwen", "gemma", NULL};
@@ -131,6 +132,7 @@ static void check_arch(const cf_parser *p, cmf_file *file)
          cf_json_get(cf_json_get(file->header, "provenance"), "components"));
 }
 
+/* §2: the header's top level. Its format and version repeat the envelope's, and should agree with them. */
 static void check_root(const cf_parser *p, const cmf_file *file)
 {
     static const char *const quant_types[] = {"Q8_ROW", "Q4_BLOCK", "Q8_2F", "VBIT",

@@ -23,6 +23,7 @@ static uint64_t item(index_list list, uint64_t i)
     return list.width == 2 ? cf_load_u16(list.data + 2 * i) : list.data[i];
 }
 
+/* §7 has both lists sorted. Nothing is active twice, so equal neighbours are a fault too. */
 static bool is_rising(index_list list)
 {
     for (uint64_t i = 1; i < list.count; i++)
@@ -97,6 +98,7 @@ static uint64_t check_entry(index_reader *x, uint64_t start)
     return end;
 }
 
+/* §7: entries vary in length, so each is found from the end of the one before. */
 void cmf_check_index(cf_parser *p, const cmf_file *file)
 {
     const cf_span section = file->contents[CMF_INDEX];

@@ -42,6 +42,7 @@ static bool is_starved(const cf_parser *p, const cmf_mask *mask, cmf_bits bits, 
     return false;
 }
 
+/* §5's one rule on the bits, that rows end in zeros; then whether a runtime could use the mask at all. */
 void cmf_check_mask_bits(const cf_parser *p, const cmf_mask *mask)
 {
     check_tail(p, mask, mask->neurons, "neurons");

@@ -193,6 +193,8 @@ static void check_names(const mask_reader *m, const cJSON *meta)
                  "default_task is \"%.80s\", but no mask has that name", file->default_task);
 }
 
+/* §5: the metadata first, as it alone locates the blobs. Names are compared only if every mask could be
+ * read. */
 void cmf_read_masks(cf_parser *p, cmf_file *file)
 {
     mask_reader m = {p, file, file->contents[CMF_MASKS], file->sections[CMF_MASKS].offset, 0};

@@ -77,6 +77,7 @@ bool cmf_has_repeated_number(cf_scope *scope, const cJSON *list)
     return cf_texts_repeat(texts, count) != NULL;
 }
 
+/* Null counts as absent (C25), and keys that are not listed are passed over (§1.1). */
 const char *cmf_member_fault(cf_scope *scope, const cJSON *object, const cmf_member *members)
 {
     for (const cmf_member *m = members; m->key; m++) {

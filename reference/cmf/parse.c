@@ -26,6 +26,7 @@ static void check_vocab(const cf_parser *p, const cmf_file *file)
     cf_limit(file->contents[CMF_VOCAB].size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
 }
 
+/* The rules that relate one tensor to another (§9, §11, §12), and so need all of a model's shards. */
 void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_container *model)
 {
     cf_scope *const scratch = cf_scope_new(scope);
@@ -39,6 +40,8 @@ void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_containe
     cf_scope_free(scratch);
 }
 
+/* The header comes before the masks, whose layout needs its sizes (§5), and they before the index (§7) and
+ * the skills (§9), which refer to them. */
 void cmf_parse(cf_parser *p)
 {
     cmf_file *const file = p->container->cmf = CF_NEW(p->scope, cmf_file, 1);

@@ -24,6 +24,7 @@ static bool holds_json(const cf_tensor *tensor)
     return cf_json_check(cf_tensor_bytes(tensor), &fault);
 }
 
+/* §12 lets a reader validate a pipeline without running it, so only its packaging is checked. */
 void cmf_check_pipeline(cf_scope *scope, cf_report *report, const cf_container *model)
 {
     const cmf_file *const file = model->cmf;
@@ -35,6 +36,8 @@ void cmf_check_pipeline(cf_scope *scope, cf_report *report, const cf_container *
     /* The spec lists the components of one pipeline only. */
     if (!name || strcmp(name, CMF_LUMINA_PIPELINE) != 0)
         return;
+    /* Each tensor belongs to the text encoder, the denoiser or the VAE, and each of those brings its
+     * settings. */
     for (size_t i = 0; i < model->tensors.count; i++)
         CF_CHECK(report, CMF_PIPELINE_NAMESPACES,
                  cf_tensor_field(&model->tensors.items[i], CMF_RECORD_NAME, "name"),

@@ -4,6 +4,8 @@
 
 #include <float.h>
 
+/* A descriptor is a subspace, like a skill's selection (§9). Distances compare only if all are taken at one
+ * layer. */
 static bool suits_router(cf_scope *scope, const cJSON *descriptor, uint64_t layer)
 {
     static const cmf_member members[] = {
@@ -13,6 +15,7 @@ static bool suits_router(cf_scope *scope, const cJSON *descriptor, uint64_t laye
            cf_json_uint(descriptor, "phi_layer", 0) == layer;
 }
 
+/* The router's own descriptors: the backbone's, and those for follow-up and keyless requests. */
 static bool has_suitable_descriptors(cf_scope *scope, const cJSON *router, uint64_t layer)
 {
     const cJSON *const followup = cf_json_get(router, "followup");
@@ -69,6 +72,7 @@ static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJS
     return cmf_first_fault(rules, CF_COUNT(rules));
 }
 
+/* "router" is the policy, and "routing" the constants that were calibrated for it. */
 void cmf_check_router(const cf_parser *p, const cmf_file *file)
 {
     static const cmf_member calibration[] = {{"temperature", NUMBER, true},

@@ -87,6 +87,8 @@ static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
                  has_same_arch ? "were written as parts of different sets" : "have different arch blocks");
 }
 
+/* §10: the model's directory is the shards' directories end to end. Each tensor still points into its own
+ * file. */
 static void merge_directories(const shard_set *set, cf_tensors *merged)
 {
     uint64_t count = 0;
@@ -147,6 +149,7 @@ static const char *base_of(cf_scope *scope, const cf_container *shard)
                : NULL;
 }
 
+/* A set's other shards (§10) and their signatures (§8.2) are inputs too, so no output may replace them. */
 void cmf_guard_neighbours(cf_scope *scope, const cf_container *file)
 {
     const char *const base = base_of(scope, file);

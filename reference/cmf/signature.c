@@ -14,6 +14,8 @@ static bool read_hex(const cJSON *record, const char *key, uint8_t *bytes, size_
     return text && cf_unhex(text, bytes, size);
 }
 
+/* §8.2, in four steps that each need the one before: the record, the digest, the signature, and whose key it
+ * is. */
 void cmf_signature_check(cf_scope *scope, cf_report *report, cf_span model, cf_span signature,
                          const uint8_t *pinned_key)
 {

@@ -15,6 +15,7 @@ static const cf_tensor *of_first_expert(const cmf_kind_check *s, uint64_t layer,
     return cf_tensors_find(&s->model->tensors, expert_name(s, layer, 0, part));
 }
 
+/* An added expert has the shapes of expert 0, and a descriptor (desc.*) by which the router scores it. */
 static const char *expert_fault(const cmf_kind_check *s, uint64_t layer, uint64_t expert, bool has_basis)
 {
     static const char *const shaped[] = {"gate_proj.weight", "up_proj.weight", "down_proj.weight", "desc.mu",
@@ -41,6 +42,7 @@ static const char *expert_fault(const cmf_kind_check *s, uint64_t layer, uint64_
     return NULL;
 }
 
+/* Numbers run on from record to record, so each layer's count so far is kept with its first expert. */
 static const char *layer_fault(const cmf_kind_check *s, uint64_t layer, uint64_t count, uint64_t rank)
 {
     const cmf_sizes *const sizes = &s->model->cmf->sizes;

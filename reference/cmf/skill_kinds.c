@@ -31,6 +31,7 @@ static uint64_t first_layer(const cJSON *layers)
     return first;
 }
 
+/* Such a skill fits one backbone only, which it names by the genome's id, generation and hash. */
 static bool is_bound_to(const cJSON *bound, const cJSON *genome)
 {
     uint64_t ours;
@@ -42,6 +43,7 @@ static bool is_bound_to(const cJSON *bound, const cJSON *genome)
            cmf_parse_hash(cf_json_text(genome, "master_trunk_hash"), &theirs) && ours == theirs;
 }
 
+/* C38: the rules for every kind. Gives the first that is broken, or NULL. */
 static const char *common_fault(const cmf_kind_check *s)
 {
     static const cmf_member members[] = {
@@ -75,6 +77,8 @@ static const char *common_fault(const cmf_kind_check *s)
     return cmf_first_fault(rules, CF_COUNT(rules));
 }
 
+/* As in §9, a replacement has its original's shape. It also records that tensor's hash, which holds until
+ * requantisation. */
 static const char *override_fault(const cmf_kind_check *s, const cJSON *override, const char *name)
 {
     const cf_tensor *const base = cf_tensors_find(&s->model->tensors, name);
@@ -89,6 +93,7 @@ static const char *override_fault(const cmf_kind_check *s, const cJSON *override
     return NULL;
 }
 
+/* ffn_replace: the overrides, the skill's tensors and its list of layers must all tell the same story. */
 static const char *replacement_fault(const cmf_kind_check *s)
 {
     const cJSON *const overrides = cf_json_get(s->record, "overrides");
@@ -148,6 +153,7 @@ static void check_kind(cf_report *r, const cmf_kind_check *s, const char *id)
     CF_CHECK(r, CMF_SKILL_KIND, at, !fault, "skill %.80s is unsound: %s", id, fault);
 }
 
+/* A record with no kind is one of §9's, and must not use the later keys. */
 static void check_plain_record(cf_report *r, const cmf_file *file, const cmf_skill *skill)
 {
     static const char *const keys[] = {"bound",  "state_effect", "overrides",       "experts", "lookup",

@@ -22,6 +22,7 @@ static const cf_payload *vector(const cmf_kind_check *s, const char *name, cmf_d
                : NULL;
 }
 
+/* Keys are found by binary search, so their hashes are sorted and distinct. */
 static const char *keys_fault(const cf_payload *hashes, const cf_payload *targets, uint64_t entries)
 {
     for (uint64_t i = 0; i < hashes->cols; i++) {
@@ -33,6 +34,8 @@ static const char *keys_fault(const cf_payload *hashes, const cf_payload *target
     return NULL;
 }
 
+/* Card i is the text from offset i to offset i + 1. Only its braces are checked, not the JSON between
+ * them. */
 static const char *cards_fault(const cf_payload *offsets, const cf_payload *text)
 {
     if (cf_utf8_prefix((cf_span){text->data, text->size}) != text->size)

@@ -68,6 +68,7 @@ static const char *read_selection(cf_scope *scope, const cmf_sizes *sizes, const
     return NULL;
 }
 
+/* §9: a skill with an unusable selection can still be asked for by its id. */
 static void check_selection(const cf_parser *p, const cmf_file *file, const cJSON *selection,
                             cmf_skill *skill)
 {
@@ -132,6 +133,7 @@ static const char **sorted_ids(cf_scope *scope, const cmf_file *file, bool needs
     return ids;
 }
 
+/* §9: the registry is optional, and ids are how tensors and users refer to its records. */
 void cmf_read_skills(cf_parser *p, cmf_file *file)
 {
     cf_report *const r = p->report;
@@ -200,6 +202,7 @@ static void check_skill_tensor(cf_scope *scope, cf_report *r, const cf_container
                  cf_tensor_shape_text(scope, tensor), cf_tensor_shape_text(scope, base));
 }
 
+/* §9: the directory is the only list of a skill's tensors, so they are found by their prefix. */
 void cmf_check_skill_tensors(cf_scope *scope, cf_report *report, const cf_container *model)
 {
     const cf_tensors *const tensors = &model->tensors;

@@ -2,6 +2,8 @@
 #include "reference/model/binder.h"
 #include "reference/p64/model.h"
 
+/* A runtime finds each weight by its role and layer (§7.1), so no pair may be claimed twice. It may pass
+ * over the role 0xfffe, but any other that we lack stands for maths that we do not do. */
 static void check_roles(cf_binder *b)
 {
     const p64_file *const p64 = b->file->p64;
@@ -25,6 +27,7 @@ static void check_roles(cf_binder *b)
     }
 }
 
+/* §1 leaves execution out of the standard, so whatever §6's record does not settle is assumed, and said. */
 bool p64_bind(cf_binder *b)
 {
     const p64_file *const p64 = b->file->p64;
@@ -42,6 +45,7 @@ bool p64_bind(cf_binder *b)
     *s = b->options->given ? b->options->given->settings : cf_settings_from_hparams(b->report, &p64->hparams);
     if (b->options->given && b->options->given->assumption)
         cf_assume(b, "%s", b->options->given->assumption);
+    /* §13.3: a raw transcode keeps its checkpoint's order of rows, which pairs RoPE's halves. */
     if (is_raw)
         s->rope.pairing = CF_ROPE_HALF;
     CF_CHECK(b->report, MODEL_UNSUPPORTED, cf_at(P64_HEADER_RESERVED, NULL), !p64->has_extension,

@@ -79,6 +79,7 @@ static const char *later_role(uint16_t role)
     return role >= 0x80 && role <= 0x82 ? " (upstream's vision models)" : "";
 }
 
+/* §7.1 and §9: role_id says what the tensor is for, and manifold_idx which layer it is in. */
 static void check_role(const p64_parser *s, const cf_tensor *tensor, const p64_entry *entry)
 {
     cf_report *const r = s->p->report;
@@ -185,8 +186,10 @@ static void place_blob(entry_reader *e, cf_tensor *tensor, size_t index)
     if (s->has_page_size)
         check_alignment(s, tensor, index, offset_at);
 
+    /* No blob may reach back into the metadata, or into the blob before it. */
     const bool is_in_order = CF_REQUIRE(r, P64_BLOB_FLOOR, offset_at, tensor->offset, CF_AT_LEAST, floor) &&
                              follows_earlier_blob(e, tensor, offset_at);
+    /* Offset and size are both u32, so their sum cannot wrap in 64 bits (§3). */
     const bool is_in_file =
         CF_REQUIRE(r, P64_BLOB_IN_FILE, cf_tensor_field(tensor, P64_ENTRY_BLOB_SIZE, "the blob's end"), end,
                    CF_AT_MOST, s->p->bytes.size);
@@ -221,6 +224,7 @@ static void read_entry(entry_reader *e, cf_tensor *tensor, size_t index)
                     cf_load_u64(record + P64_ENTRY_SOURCE_OFFSET), cf_load_u64(record + P64_ENTRY_NAME_HASH)};
     tensor->dtype_id = cf_load_u16(record + P64_ENTRY_DTYPE);
     tensor->offset = cf_load_u32(record + P64_ENTRY_BLOB_OFFSET);
+    /* §11: the table's first word is the metadata's, so this blob's comes one later. */
     tensor->checksum = cf_load_u32(s->p->bytes.data + s->checksums + 4 * (index + 1));
     tensor->payload.dtype = cf_parser_dtype(s->p, tensor->dtype_id);
     tensor->payload.size = cf_load_u32(record + P64_ENTRY_BLOB_SIZE);
@@ -249,6 +253,7 @@ void p64_read_entries(p64_parser *s)
     e.terminated = last_nul ? (size_t)(last_nul - e.strings.data) + 1 : 0;
     s->file->entries = CF_NEW(p->scope, p64_entry, s->tensor_count);
     s->blobs_are_in_place = true;
+    /* §5 sets no least tensor_count, and §8 only describes the leading NUL, so these are mere remarks. */
     CF_CHECK(p->report, P64_TENSOR_NONE, cf_at(P64_HEADER_TENSOR_COUNT, "tensor_count"), s->tensor_count > 0,
              "the file holds no tensors");
     CF_CHECK(p->report, P64_NAME_LEADING_NUL, cf_at(s->strings, "string table"),

@@ -14,6 +14,7 @@ static void check_hints(const p64_parser *s, const cf_tensors *tensors)
         due |= tensors->items[i].dtype_id == P64_DTYPE_TERNARY ? P64_FLAG_TERNARY : 0;
     }
 
+    /* A hint can be wrong in two ways: missing for a dtype in use, or set for one that is not. */
     const unsigned lacking = due & ~s->file->flags;
     const unsigned idle = s->file->flags & ~due & (P64_FLAG_SOA | P64_FLAG_TERNARY);
     CF_CHECK(r, P64_FLAGS_SOA, at, !(lacking & P64_FLAG_SOA),
@@ -31,6 +32,7 @@ static void check_uniqueness(const p64_parser *s, const cf_tensors *tensors)
     const uint32_t n_layer = s->file->hparams.n_layer;
     uint16_t *const roles_seen = CF_NEW(s->p->scope, uint16_t, (size_t)n_layer + 1);
 
+    /* In order of name, equal names are neighbours. */
     for (size_t i = 1; i < tensors->count; i++) {
         const cf_tensor *const earlier = tensors->by_name[i - 1];
         const cf_tensor *const tensor = tensors->by_name[i];
@@ -85,6 +87,7 @@ static void check_layer_major(const p64_parser *s, const cf_tensors *tensors)
     }
 }
 
+/* §7.3's order binds only a file that claims it. */
 void p64_check_entry_set(p64_parser *s)
 {
     const cf_tensors *const tensors = &s->p->container->tensors;

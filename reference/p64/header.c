@@ -26,6 +26,7 @@ static bool check_identity(p64_parser *s)
     return true;
 }
 
+/* Steps 2 and 3: the two fields of §5 that say how to read the rest. */
 static void check_flags_and_page(p64_parser *s)
 {
     cf_report *const r = s->p->report;
@@ -104,6 +105,7 @@ bool p64_read_header(p64_parser *s)
     return true;
 }
 
+/* §6: what the record may hold. §14 asks a reader only to find it inside the file. */
 static void check_hparams(const p64_parser *s)
 {
     cf_report *const r = s->p->report;
@@ -176,6 +178,8 @@ static void place_schedule(p64_parser *s)
         cf_parser_add_section(s->p, "schedule", rows);
 }
 
+/* Steps 5 to 7. §4 makes the header's offsets the only guide to where the sections are. False if they cannot
+ * be read. */
 bool p64_check_sections(p64_parser *s)
 {
     cf_parser *const p = s->p;
@@ -188,6 +192,8 @@ bool p64_check_sections(p64_parser *s)
     check_hparams(s);
     if (s->file->flags & P64_FLAG_SCHEDULE)
         place_schedule(s);
+    /* Three sizes follow from counts (§7, §9, §11). The strings and the tokenizer fill the room that is
+     * left. */
     cf_parser_add_section(p, "tensor table", (cf_range){s->tensors, p64_tensors_end(s) - s->tensors});
     cf_parser_add_section(p, "strings", (cf_range){s->strings, s->manifold - s->strings});
     cf_parser_add_section(p, "manifold", (cf_range){s->manifold, p64_manifold_end(s) - s->manifold});

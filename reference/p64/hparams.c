@@ -14,6 +14,7 @@ static const char *architecture_name(uint32_t architecture)
     return architecture < CF_COUNT(names) ? names[architecture] : "other";
 }
 
+/* §6 reserves these bytes. Upstream's fields there change the maths in ways that no text describes (R8). */
 static void refuse_extensions(cf_report *report, const p64_hparams *h)
 {
     const struct {
@@ -37,6 +38,8 @@ static void refuse_extensions(cf_report *report, const p64_hparams *h)
                  extensions[i].field);
 }
 
+/* §6 gives five sizes and two RoPE constants. The head size follows from them, and the rest is upstream's
+ * habit. */
 cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *h)
 {
     const bool is_qwen = h->architecture == P64_ARCHITECTURE_QWEN;
@@ -57,6 +60,7 @@ cf_settings cf_settings_from_hparams(cf_report *report, const p64_hparams *h)
     s.rope.position_scale = h->rope_scale > 0 && isfinite(h->rope_scale) ? h->rope_scale : 1;
 
     refuse_extensions(report, h);
+    /* §6: a raw transcode may leave these zero, and then cannot run unless they come from elsewhere. */
     CF_CHECK(report, P64_MODEL_SETTINGS_ABSENT, cf_at(CF_NOWHERE, NULL),
              s.hidden && s.heads && s.vocab && s.rope.theta > 0 && isfinite(s.rope.theta),
              "the hyperparameters lack n_embd, n_head, vocab_size or rope_freq_base; `conform forward` takes "

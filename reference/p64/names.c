@@ -48,6 +48,7 @@ static void try_name(name_search *search, const char *name)
     }
 }
 
+/* A hash cannot be undone, so each name that llama.cpp gives a tensor is hashed and looked for. */
 static void try_known_names(name_search *search, const char *prefix, bool is_global)
 {
     static const char *const endings[] = {".weight", ".bias"};
@@ -61,6 +62,7 @@ static void try_known_names(name_search *search, const char *prefix, bool is_glo
         }
 }
 
+/* §8: where the writer kept only "tensor." and a hash, the name is recovered if it is a usual one. */
 const char **p64_source_names(cf_scope *scope, const cf_container *file)
 {
     const cf_tensors *const tensors = &file->tensors;
@@ -98,6 +100,8 @@ static const char *name_by_role(cf_scope *scope, const p64_file *p64, const p64_
     return says_more || !p64_role_stem(entry->role) ? name : p64_name_of_role(scope, entry);
 }
 
+/* The tensors under transformers' names. §12 keeps the source's order of dimensions, and GGUF's is the
+ * reverse of theirs. */
 cf_tensors p64_hf_tensors(cf_scope *scope, const cf_container *file)
 {
     const char **const names = p64_source_names(scope, file);

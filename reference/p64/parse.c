@@ -93,6 +93,8 @@ static void check_tensor_crcs(const p64_parser *s)
     }
 }
 
+/* §14's steps, as far as each leaves the next safe. Any error withholds every tensor, as §14 ends by
+ * asking. */
 void p64_parse(cf_parser *p)
 {
     p64_parser s = {.p = p, .file = p->container->p64 = CF_NEW(p->scope, p64_file, 1)};
@@ -114,6 +116,7 @@ void p64_parse(cf_parser *p)
     p64_check_manifold(&s);
     p64_read_tokenizer(&s);
     check_section_gaps(&s);
+    /* Only what follows reads the blobs. */
     if (p->reading->depth == CF_DEPTH_LAYOUT)
         return;
     check_tensor_crcs(&s);

@@ -31,6 +31,7 @@ static cf_place here(const cursor *c, const char *field)
     return cf_at(c->offset + c->at, field);
 }
 
+/* §16: every length in the section is the file's own claim, so it is held to the bytes that remain. */
 static bool has_room(cursor *c, uint64_t size, const char *field)
 {
     c->has_failed = c->has_failed || !CF_REQUIRE(c->report, P64_TOKENIZER_BOUNDS, here(c, field), size,
@@ -95,6 +96,7 @@ static void take_stops(cursor *c, q42t_tokenizer *tokenizer)
     memcpy(tokenizer->stops, trailer.data + Q42T_STOPS, sizeof tokenizer->stops);
 }
 
+/* §10: the fixed 20 bytes. Under another magic or version, what follows has no known layout. */
 static bool take_head(cursor *c, q42t_tokenizer *tokenizer)
 {
     cf_report *const r = c->report;
@@ -122,6 +124,7 @@ static bool take_head(cursor *c, q42t_tokenizer *tokenizer)
     return true;
 }
 
+/* §10's fields, in the order of its table. NULL if the section cannot be read to its end. */
 const q42t_tokenizer *q42t_read(cf_scope *scope, cf_report *report, cf_span section, uint64_t offset)
 {
     q42t_tokenizer *const tokenizer = CF_NEW(scope, q42t_tokenizer, 1);
