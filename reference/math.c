@@ -17,6 +17,10 @@ static double activate(cf_activation activation, double x)
 {
     if (activation == CF_GELU_TANH)
         return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+    if (activation == CF_GELU)
+        return 0.5 * x * erfc(-x * M_SQRT1_2);
+    if (activation == CF_IDENTITY)
+        return x;
     return (activation == CF_SILU ? x : 1) / (1 + exp(-x));
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     size_t precise_tokens; /* kernels may round x to integers, but not in so many of its first rows */
 } cf_product;
 
-typedef enum { CF_SILU, CF_GELU_TANH, CF_SIGMOID } cf_activation;
+typedef enum { CF_SILU, CF_GELU_TANH, CF_GELU, CF_SIGMOID, CF_IDENTITY } cf_activation;
 
 /* Each row becomes x / sqrt(mean(x^2) + epsilon) * weights. */
 typedef struct {

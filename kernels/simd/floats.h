@@ -114,8 +114,27 @@ INLINE vf32 over_one_plus_exponential(vf32 numerator, vf32 x)
     return numerator / (1 + exponential(x));
 }
 
+/* The normal distribution's mass below x, within 2^-21: Abramowitz and Stegun, 26.2.17. */
+INLINE vf32 normal_mass(vf32 x)
+{
+    static const float terms[] = {-1.821255978f, 1.781477937f, -0.356563782f, 0.319381530f, 0};
+    const vf32 t = 1 / (1 + 0.2316419f * magnitude(x));
+    vf32 series = splat(1.330274429f);
+
+    UNROLLED
+    for (size_t i = 0; i < CF_COUNT(terms); i++)
+        series = multiply_add(series, t, splat(terms[i]));
+
+    const vf32 tail = series * exponential(-0.5f * x * x) / sqrtf(2 * (float)M_PI);
+    return zero_where((vu32)(x > 0), tail) + zero_where((vu32)(x <= 0), 1 - tail);
+}
+
 INLINE vf32 activate(cf_activation activation, vf32 x)
 {
+    if (activation == CF_IDENTITY)
+        return x;
+    if (activation == CF_GELU)
+        return x * normal_mass(x);
     /* (1 + tanh(u)) / 2 is the sigmoid of 2u. */
     if (activation == CF_GELU_TANH)
         return over_one_plus_exponential(x, -2 * sqrtf(2 / (float)M_PI) * (x + 0.044715f * x * x * x));

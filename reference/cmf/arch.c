@@ -1,9 +1,13 @@
 /* Settings as CMF's header spells them. */
 #include "base/text.h"
+#include "reference/cmf/members.h"
 #include "reference/cmf/model.h"
 #include "reference/model/fields.h"
 
-const char *const cmf_layer_names[] = {"FullAttention", "SlidingAttention", "LinearAttention"};
+const char *const cmf_layer_names[] = {
+    [CF_FULL_ATTENTION] = "FullAttention",       [CF_SLIDING_ATTENTION] = "SlidingAttention",
+    [CF_LINEAR_ATTENTION] = "LinearAttention",   [CF_SHORT_CONVOLUTION] = "ShortConv",
+    [CF_BOUNDED_ATTENTION] = "BoundedAttention", [CF_LATENT_ATTENTION] = "FullAttention"};
 
 /* What upstream's engines read, up to release 0.8.54. No feature bit announces any of them. */
 static const cf_foreign_key foreign_keys[] = {
@@ -57,7 +61,11 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
     settings.name = name ? name : "unnamed";
     cf_fields_read(scope, report, &settings, arch, CF_ARCH_KEYS);
     cf_layer_kinds_read(scope, report, &settings, arch, cmf_layer_names);
+    settings.gates_by_sigmoid = CMF_SAYS(arch, "arch_name", "lfm3", "spark2_5");
     cf_refuse_foreign_keys(report, arch, foreign_keys);
+    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "layer_types"),
+             !cf_has_layer_kind(&settings, CF_SHORT_CONVOLUTION),
+             "layer_types makes a layer ShortConv, which is unsupported");
     CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "linear_core.kind"),
              !core || strcmp(core, CMF_DELTA_NET) == 0,
              "linear_core.kind names the mixer %.80s, which is unsupported", core);

@@ -32,6 +32,24 @@ const cf_field cf_fields[] = {
     {{"attn_logit_softcapping", "attn_logit_softcapping"}, CF_A_NUMBER, AT(score_cap), false},
     {{"sliding_window", "sliding_window"}, CF_A_COUNT, AT(window), false},
     {{"sliding_window_pattern", "sliding_window_pattern"}, CF_A_COUNT, AT(window_pattern), false},
+    {{"kv_heads_per_layer", NULL}, CF_A_LIST, AT(kv_heads_by_layer), false},
+    {{"v_head_dim", NULL}, CF_A_COUNT, AT(value_dim), false},
+    {{"attn_v_norm", NULL}, CF_A_FLAG, AT(norms_values), false},
+    {{"qk_norm_after_rope", NULL}, CF_A_FLAG, AT(norms_after_rope), false},
+    {{"global_head_dim", "global_head_dim"}, CF_A_COUNT, AT(global.head_dim), false},
+    {{"num_global_kv_heads", "num_global_key_value_heads"}, CF_A_COUNT, AT(global.kv_heads), false},
+    {{"global_partial_rotary_factor", NULL}, CF_A_NUMBER, AT(global.turning_fraction), false},
+
+    {{"mla.kv_lora_rank", "kv_lora_rank"}, CF_A_COUNT, AT(latent.kv_rank), true},
+    {{"mla.qk_rope_head_dim", "qk_rope_head_dim"}, CF_A_COUNT, AT(latent.rope_dim), true},
+    {{"mla.qk_nope_head_dim", "qk_nope_head_dim"}, CF_A_COUNT, AT(latent.plain_dim), true},
+    {{"mla.v_head_dim", "v_head_dim"}, CF_A_COUNT, AT(latent.value_dim), true},
+    {{"mla.q_lora_rank", "q_lora_rank"}, CF_A_COUNT, AT(latent.q_rank), false},
+    {{"mla.nope", NULL}, CF_A_FLAG, AT(latent.skips_rope), false},
+
+    {{"anchor_core.window", NULL}, CF_A_COUNT, AT(bounded.window), true},
+    {{"anchor_core.sink", NULL}, CF_A_COUNT, AT(bounded.sinks), true},
+    {{"anchor_core.group_windows", NULL}, CF_A_LIST, AT(bounded.windows_by_kv_head), false},
 
     {{"rope_theta", "rope_theta"}, CF_A_NUMBER, AT(rope.theta), true},
     {{"partial_rotary_factor", "partial_rotary_factor"}, CF_A_NUMBER, AT(rope.fraction), true},
@@ -43,8 +61,10 @@ const cf_field cf_fields[] = {
     {{"yarn.beta_fast", NULL}, CF_A_NUMBER, AT(yarn.beta_fast), true},
     {{"yarn.beta_slow", NULL}, CF_A_NUMBER, AT(yarn.beta_slow), true},
     {{"yarn.attention_factor", NULL}, CF_A_NUMBER, AT(yarn.amplitude), true},
+    {{"yarn.mscale_all_dim", NULL}, CF_A_NUMBER, AT(yarn.score_growth), false},
 
     {{"linear_conv_kernel_dim", "linear_conv_kernel_dim"}, CF_A_COUNT, AT(linear.conv_width), false},
+    {{NULL, "conv_L_cache"}, CF_A_COUNT, AT(linear.conv_width), false},
     {{"linear_num_key_heads", "linear_num_key_heads"}, CF_A_COUNT, AT(linear.key_heads), false},
     {{"linear_num_value_heads", "linear_num_value_heads"}, CF_A_COUNT, AT(linear.value_heads), false},
     {{"linear_key_head_dim", "linear_key_head_dim"}, CF_A_COUNT, AT(linear.key_dim), false},
@@ -80,9 +100,12 @@ static const char *const type_names[] = {"a whole number below 2^32",
 const size_t cf_field_sizes[] = {sizeof(uint64_t),   sizeof(double),        sizeof(bool),
                                  sizeof(cf_numbers), sizeof(cf_norm_style), sizeof(cf_activation)};
 
-/* The first two of each are CMF's, in the order of their enums. */
+/* CMF's names, in the order of their enums. */
 const char *const cf_norm_styles[] = {"qwen", "gemma"};
-const char *const cf_activations[] = {"silu", "gelu_tanh", "swish", "gelu_pytorch_tanh", "silu", "gelu_new"};
+const char *const cf_activations[] = {"silu", "gelu_tanh", "gelu"};
+
+static const char *const activation_synonyms[][2] = {
+    {"swish", "silu"}, {"gelu_pytorch_tanh", "gelu_tanh"}, {"gelu_new", "gelu_tanh"}};
 
 cf_key_path cf_split_key(const char *key)
 {
@@ -100,12 +123,12 @@ static const cJSON *find(const cJSON *object, const char *key)
     return cf_json_get(*path.block ? cf_json_get(object, path.block) : object, path.member);
 }
 
-/* count if it is not among them. */
-static size_t index_of(const cJSON *value, const char *const *names, size_t count)
+/* count if it is not among them. Any of these texts may be NULL. */
+static size_t index_of(const char *name, const char *const *names, size_t count)
 {
     size_t i = 0;
 
-    while (i < count && !(cJSON_IsString(value) && strcmp(value->valuestring, names[i]) == 0))
+    while (i < count && !(name && names[i] && strcmp(name, names[i]) == 0))
         i++;
     return i;
 }
@@ -132,13 +155,19 @@ static bool read_numbers(cf_scope *scope, cf_numbers *numbers, const cJSON *list
 
 static bool read_activation(cf_report *report, cf_activation *activation, const char *key, const cJSON *value)
 {
-    const size_t index = index_of(value, cf_activations, CF_COUNT(cf_activations));
+    const char *name = cJSON_GetStringValue(value);
 
-    *activation = index % 2 ? CF_GELU_TANH : CF_SILU;
-    if (cJSON_IsString(value))
-        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, key), index < CF_COUNT(cf_activations),
-                 "%s names the activation %.80s, which is unsupported", key, value->valuestring);
-    return cJSON_IsString(value);
+    if (!name)
+        return false;
+    for (size_t i = 0; i < CF_COUNT(activation_synonyms); i++)
+        if (strcmp(name, activation_synonyms[i][0]) == 0)
+            name = activation_synonyms[i][1];
+
+    const size_t index = index_of(name, cf_activations, CF_COUNT(cf_activations));
+    if (CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, key), index < CF_COUNT(cf_activations),
+                 "%s names the activation %.80s, which is unsupported", key, name))
+        *activation = (cf_activation)index;
+    return true;
 }
 
 static bool read_value(cf_scope *scope, cf_report *report, void *to, cf_field_type type, const char *key,
@@ -156,7 +185,8 @@ static bool read_value(cf_scope *scope, cf_report *report, void *to, cf_field_ty
     case CF_A_LIST:
         return read_numbers(scope, to, value);
     case CF_A_NORM_STYLE:
-        *(cf_norm_style *)to = (cf_norm_style)index_of(value, cf_norm_styles, CF_COUNT(cf_norm_styles));
+        *(cf_norm_style *)to =
+            (cf_norm_style)index_of(cJSON_GetStringValue(value), cf_norm_styles, CF_COUNT(cf_norm_styles));
         return *(cf_norm_style *)to < CF_COUNT(cf_norm_styles);
     default:
         return read_activation(report, to, key, value);
@@ -217,7 +247,7 @@ void cf_layer_kinds_read(cf_scope *scope, cf_report *report, cf_settings *settin
     if (!list)
         return;
     cJSON_ArrayForEach (item, list) {
-        const size_t kind = index_of(item, names, CF_LAYER_KIND_COUNT);
+        const size_t kind = index_of(cJSON_GetStringValue(item), names, CF_LAYER_KIND_COUNT);
 
         if (!cJSON_IsString(item))
             break;

@@ -48,7 +48,7 @@ typedef struct {
 
 /* keys ends with {0}. A key may be a path: "moe.top_k". */
 void cf_refuse_foreign_keys(cf_report *report, const cJSON *object, const cf_foreign_key *keys);
-/* From layer_types, whose values are the three names, in the order of cf_layer_kind. */
+/* From layer_types, whose values are these names: one for each cf_layer_kind, or NULL. */
 void cf_layer_kinds_read(cf_scope *scope, cf_report *report, cf_settings *settings, const cJSON *object,
                          const char *const *names);
 

@@ -25,7 +25,9 @@ cf_layer_kind cf_layer_kind_of(const cf_settings *s, uint64_t layer)
     const cf_layer_kind tagged = s->layer_kinds ? s->layer_kinds[layer] : CF_FULL_ATTENTION;
     const bool is_local = s->window && s->window_pattern && (layer + 1) % s->window_pattern != 0;
 
-    return tagged == CF_FULL_ATTENTION && is_local ? CF_SLIDING_ATTENTION : tagged;
+    if (tagged != CF_FULL_ATTENTION)
+        return tagged;
+    return is_local ? CF_SLIDING_ATTENTION : s->latent.kv_rank ? CF_LATENT_ATTENTION : CF_FULL_ATTENTION;
 }
 
 bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind)

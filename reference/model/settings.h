@@ -11,6 +11,9 @@ typedef enum {
     CF_FULL_ATTENTION,
     CF_SLIDING_ATTENTION,
     CF_LINEAR_ATTENTION,
+    CF_SHORT_CONVOLUTION,
+    CF_BOUNDED_ATTENTION,
+    CF_LATENT_ATTENTION, /* no tag says this: it is what full attention becomes, given latent.kv_rank */
     CF_LAYER_KIND_COUNT
 } cf_layer_kind;
 typedef enum { CF_NORM_PLAIN, CF_NORM_PLUS_ONE } cf_norm_style; /* CMF's "qwen" and "gemma" */
@@ -23,7 +26,7 @@ typedef struct {
 
 /* Start from cf_settings_default. Where a comment says "or 0", zero means that the feature is off. */
 typedef struct {
-    const char *name; /* the family, which never selects an operator */
+    const char *name; /* the family, which the pass never reads */
     uint64_t hidden, intermediate, layers, vocab, max_positions;
     const cf_layer_kind *layer_kinds; /* one for each layer, or NULL for full attention throughout */
     bool ties_embeddings;
@@ -40,6 +43,26 @@ typedef struct {
     double query_scalar;             /* scores are divided by its root; or 0, for head_dim */
     double score_cap;                /* or 0 */
     uint64_t window, window_pattern; /* or 0. All but each pattern-th layer have the window */
+    cf_numbers kv_heads_by_layer;    /* or empty */
+    uint64_t value_dim;              /* of a V head; or 0, for head_dim */
+    bool norms_values;               /* each V head, with no weight */
+    bool norms_after_rope;           /* q_norm and k_norm */
+    bool gates_by_sigmoid;           /* g_proj, in place of softplus. CMF says so only by arch_name */
+
+    struct {
+        uint64_t head_dim, kv_heads; /* or 0, for the same */
+        double turning_fraction;     /* or 0. RoPE pairs the whole head, but only this many pairs turn */
+    } global;                        /* Gemma 4's layers without a window */
+    struct {
+        uint64_t kv_rank; /* or 0 */
+        uint64_t q_rank;  /* or 0, for a plain q_proj */
+        uint64_t rope_dim, plain_dim, value_dim;
+        bool skips_rope;
+    } latent; /* DeepSeek's attention, which ignores head_dim and kv_heads */
+    struct {
+        uint64_t window, sinks;
+        cf_numbers windows_by_kv_head; /* or empty */
+    } bounded;
 
     struct {
         cf_rope_pairing pairing; /* CMF cannot store this: it is always half */
@@ -52,11 +75,12 @@ typedef struct {
         double factor; /* or 0 */
         uint64_t original_positions;
         double beta_fast, beta_slow, amplitude;
+        double score_growth; /* or 0. DeepSeek's mscale_all_dim, for latent attention only */
     } yarn;
     struct {
         uint64_t value_heads; /* or 0 */
         uint64_t key_heads, key_dim, value_dim, conv_width;
-    } linear; /* GatedDeltaNet */
+    } linear; /* GatedDeltaNet; a short convolution has only conv_width */
     struct {
         uint64_t experts; /* or 0 */
         uint64_t top_k, intermediate, shared_intermediate;
@@ -74,7 +98,7 @@ cf_settings cf_settings_default(void);
 /* Reports settings that are out of range or at odds, and gives whether there are none. */
 bool cf_settings_check(cf_report *report, const cf_settings *settings);
 
-/* By its tag or by the pattern. */
+/* By its tag, the pattern, and whether attention is latent. */
 cf_layer_kind cf_layer_kind_of(const cf_settings *settings, uint64_t layer);
 /* By its tags alone. */
 bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind);

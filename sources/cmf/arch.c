@@ -60,6 +60,27 @@ static cf_numbers scaled_divisors(cf_scope *scope, const cf_settings *s)
     return (cf_numbers){divisors, pairs};
 }
 
+/* cortiq takes the global geometry only as a pair, and finds its layers by the pattern, whatever the tags. */
+static void spell_out_global_geometry(cf_settings *s)
+{
+    uint64_t first = 0;
+
+    s->global.head_dim = s->global.head_dim ? s->global.head_dim : s->head_dim;
+    s->global.kv_heads = s->global.kv_heads ? s->global.kv_heads : s->kv_heads;
+    while (first < s->layers && cf_layer_kind_of(s, first) == CF_SLIDING_ATTENTION)
+        first++;
+    s->window_pattern = first + 1;
+}
+
+static void put_anchor_core(cJSON *arch, const cf_settings *s)
+{
+    cJSON *const core = cf_json_put_object(arch, "anchor_core");
+
+    cf_json_put_text(core, "kind", s->bounded.windows_by_kv_head.count ? "swa_sink_v2" : "swa_sink_v1");
+    cf_json_put_text(core, "rope", "relative_in_window");
+    cf_json_put_text(core, "sink_scores", "nope");
+}
+
 cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings)
 {
     cJSON *const arch = cf_json_new_object(scope);
@@ -78,6 +99,12 @@ cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings)
         cf_json_put_object(arch, "yarn");
     if (cf_has_layer_kind(settings, CF_LINEAR_ATTENTION))
         cf_json_put_text(cf_json_put_object(arch, "linear_core"), "kind", CMF_DELTA_NET);
+    if (settings->global.head_dim || settings->global.kv_heads)
+        spell_out_global_geometry(&stored);
+    if (settings->latent.kv_rank)
+        cf_json_put_object(arch, "mla");
+    if (cf_has_layer_kind(settings, CF_BOUNDED_ATTENTION))
+        put_anchor_core(arch, settings);
     if (settings->moe.experts)
         cf_json_put_object(arch, "moe");
     if (settings->mtp.layers)

@@ -9,7 +9,8 @@
 /* Arrays are sized by these before any shape is seen. */
 enum { MAX_LAYERS = 1 << 16, MAX_HEAD_DIM = 1 << 16 };
 
-static const char *const layer_names[] = {"full_attention", "sliding_attention", "linear_attention"};
+static const char *const layer_names[CF_LAYER_KIND_COUNT] = {"full_attention", "sliding_attention",
+                                                             "linear_attention"};
 
 static const cf_foreign_key foreign_keys[] = {
     {"mlp_bias", "biases in the FFN", 0},

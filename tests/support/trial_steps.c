@@ -71,7 +71,7 @@ static void try_elementwise(trial *t, size_t count, float scale)
     operand job = {trial_floats(t, count, scale), count, CF_SILU};
 
     t->subject = cf_sprintf(t->scope, "gate, add and soft_cap of %zu up to %g", count, scale);
-    for (; job.activation <= CF_SIGMOID; job.activation++)
+    for (; job.activation <= CF_IDENTITY; job.activation++)
         compare(t, gate, &job, count, EXPONENTIAL, job.activation == CF_SIGMOID ? 1 : scale);
     compare(t, add_and_cap, &job, count, EXPONENTIAL, 5);
 }
