@@ -243,18 +243,33 @@ void cf_folder_make(cf_scope *scope, const char *folder)
         cf_fail_errno("make the folder", folder);
 }
 
+static bool is_removed(const char *path, const struct stat *info, int type)
+{
+    if (type == FTW_F)
+        cf_guard_forget(info);
+    return remove(path) == 0;
+}
+
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *where)
 {
     (void)where;
-    if (type == FTW_F)
-        cf_guard_forget(info);
-    remove(path);
+    is_removed(path, info, type);
     return 0;
 }
 
 void cf_folder_remove(const char *folder)
 {
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static int remove_inner_entry(const char *path, const struct stat *info, int type, struct FTW *where)
+{
+    return where->level > 0 && !is_removed(path, info, type);
+}
+
+bool cf_folder_empty(const char *folder)
+{
+    return nftw(folder, remove_inner_entry, 16, FTW_DEPTH | FTW_PHYS) == 0;
 }
 
 static void remove_temporary(void *folder)

@@ -40,5 +40,7 @@ void cf_folder_make(cf_scope *scope, const char *folder);
 char *cf_folder_temporary(cf_scope *scope);
 char *cf_folder_temporary_in(cf_scope *scope, const char *parent);
 void cf_folder_remove(const char *folder);
+/* Removes all that the folder holds. False if some of it stays. */
+bool cf_folder_empty(const char *folder);
 
 #endif

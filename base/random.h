@@ -30,10 +30,10 @@ static inline float cf_random_unit(cf_random *random)
 
 static inline void cf_random_fill(cf_random *random, uint8_t *bytes, size_t size)
 {
-    for (size_t i = 0; i < size; i += 8) {
-        const uint64_t word = cf_random_next(random);
-        memcpy(bytes + i, &word, cf_min(8, size - i));
-    }
+    for (; size >= 8; bytes += 8, size -= 8)
+        cf_store_u64(bytes, cf_random_next(random));
+    if (size > 0)
+        memcpy(bytes, &(uint64_t){cf_random_next(random)}, size);
 }
 
 #endif

@@ -28,11 +28,11 @@ struct cf_scope {
 
 cf_scope *cf_scope_new(cf_scope *parent)
 {
-    cf_scope *const scope = calloc(1, sizeof *scope);
+    cf_scope *const scope = malloc(sizeof *scope);
 
     if (!scope)
         cf_fail_memory();
-    scope->has_parent = parent != NULL;
+    *scope = (cf_scope){.has_parent = parent != NULL};
     if (parent)
         LIST_INSERT_HEAD(&parent->children, scope, siblings);
     return scope;
@@ -97,8 +97,11 @@ static void *adopt(cf_scope *scope, block *b, size_t bytes)
 
 void *cf_alloc(cf_scope *scope, size_t count, size_t size)
 {
+    enum { CACHED_BY_THREAD = 1024 }; /* by glibc's malloc, but not by its calloc */
     const size_t bytes = array_bytes(count, size);
 
+    if (sizeof(block) + bytes <= CACHED_BY_THREAD)
+        return memset(adopt(scope, malloc(sizeof(block) + bytes), bytes), 0, bytes);
     return adopt(scope, calloc(1, sizeof(block) + bytes), bytes);
 }
 

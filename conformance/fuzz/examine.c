@@ -196,7 +196,6 @@ cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuz
 
     if (!e.oracle.file)
         return e.symptom;
-    cf_folder_make(scope, folder);
     cf_trial_put_file(&e.trial, cf_model_file_name(scope, input.format), input.bytes);
     cf_json_put_text(e.trial.request, "format", cf_format_names[input.format]);
     cf_json_put_text(e.trial.request, "file", e.trial.file);

@@ -305,7 +305,7 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
     cf_select_shard(suite, &plan->selection, is_selected);
     fill_queue(running, &r, is_selected);
     /* While one thread waits for an answer, others build the next case and judge the last. */
-    cf_parallel(running, plan->command.jobs + 2, r.queued, run_case, &r);
+    cf_parallel(running, plan->command.jobs + 6, r.queued, run_case, &r);
     name_checksum_mistakes(running, &r);
 
     run->results = settled_results(&r, is_selected);

@@ -58,7 +58,7 @@ static bool read_contents(cf_scope *scope, const char *path, contents *file)
 
         is_read = pread(fd, bytes, size, (off_t)at) == (ssize_t)size;
         if (is_read && !cf_all_zero((cf_span){bytes, size})) {
-            const piece found = {at, {memcpy(cf_alloc(scope, size, 1), bytes, size), size}};
+            const piece found = {at, {memcpy(cf_alloc_unset(scope, size, 1), bytes, size), size}};
 
             *CF_PUSH(scope, file->pieces, file->piece_count) = found;
             at += size;

@@ -7,20 +7,41 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <unistd.h>
 
-static void remove_folder(void *folder)
+/* Making and removing a folder costs more than a small case does, so each thread keeps one, and renames it.
+ */
+typedef struct {
+    const char *path, *spare;
+    mode_t mode;
+} lent_folder;
+
+static void take_back(void *arg)
 {
-    cf_folder_remove(folder);
+    const lent_folder *const folder = arg;
+    struct stat now;
+
+    /* The implementation may have locked it, or put something else in its place. */
+    if (lstat(folder->path, &now) != 0 || now.st_mode != folder->mode || !cf_folder_empty(folder->path) ||
+        rename(folder->path, folder->spare) != 0)
+        cf_folder_remove(folder->path);
 }
 
 const char *cf_numbered_folder(cf_scope *scope, const char *parent)
 {
     static atomic_size_t count;
-    char *const folder = cf_sprintf(scope, "%s/%04zu", parent, ++count);
+    lent_folder *const folder = CF_NEW(scope, lent_folder, 1);
+    struct stat made;
 
-    cf_defer(scope, remove_folder, folder);
-    return folder;
+    folder->path = cf_sprintf(scope, "%s/%04zu", parent, ++count);
+    folder->spare = cf_sprintf(scope, "%s/.spare-%d", parent, gettid());
+    cf_defer(scope, take_back, folder);
+    if (rename(folder->spare, folder->path) != 0)
+        cf_folder_make(scope, folder->path);
+    if (lstat(folder->path, &made) == 0)
+        folder->mode = made.st_mode;
+    return folder->path;
 }
 
 cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)

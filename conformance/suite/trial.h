@@ -28,8 +28,8 @@ typedef struct {
     size_t output_count;
 } cf_trial;
 
-/* A new path under parent, from any thread, that does not tell which case it holds. It goes with the scope.
- */
+/* An empty folder under parent, from any thread, whose name does not tell which case it holds. It goes with
+ * the scope. */
 const char *cf_numbered_folder(cf_scope *scope, const char *parent);
 /* Makes the folder, and builds the case in it. */
 cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder);

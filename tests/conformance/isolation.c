@@ -8,6 +8,8 @@
 #include "conformance/runner/verdict.h"
 #include "tests/support/quirky.h"
 
+#include <unistd.h>
+
 TEST(answers_that_fit_a_damaged_input_fail)
 {
     static const char *const rows[][2] = {{"zeroes-input", "cmf/forward/plain"},
@@ -96,4 +98,32 @@ TEST(one_changed_byte_of_a_sparse_file_is_noticed_and_undone)
             ((uint8_t[]){restored.data[offsets[0]], restored.data[offsets[1]], restored.data[offsets[2]]}),
             "xx", 3);
     }
+}
+
+TEST(each_case_gets_an_empty_folder_whatever_became_of_the_last)
+{
+    enum { LITTERED, LOCKED, REMOVED, LINKED, FATES };
+    const char *const parent = cf_folder_temporary(scope);
+    const char *const elsewhere = cf_folder_temporary(scope);
+    const char *const kept = cf_sprintf(scope, "%s/kept", elsewhere);
+    const char *last = "";
+
+    cf_folder_make(scope, kept);
+    for (int fate = 0; fate <= FATES; fate++) {
+        cf_scope *const turn = cf_scope_new(scope);
+        const char *const folder = cf_numbered_folder(turn, parent);
+        struct stat info;
+
+        assert_false(cf_path_exists(last));
+        assert_int_equal(lstat(folder, &info), 0);
+        assert_int_equal(info.st_mode & (S_IFMT | S_IRWXU), S_IFDIR | S_IRWXU);
+        assert_int_equal(rmdir(folder), 0); /* which only an empty one allows */
+        if (fate == LITTERED)
+            cf_folder_make(turn, cf_sprintf(turn, "%s/.hidden/deep", folder));
+        assert_true(fate != LOCKED || mkdir(folder, 0500) == 0);
+        assert_true(fate != LINKED || symlink(elsewhere, folder) == 0);
+        last = cf_sprintf(scope, "%s", folder);
+        cf_scope_free(turn);
+    }
+    assert_true(cf_path_exists(kept));
 }

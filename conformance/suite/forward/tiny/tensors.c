@@ -3,6 +3,7 @@
 
 #include "base/json_literal.h"
 #include "base/text.h"
+#include "base/wide.h"
 
 #include <math.h>
 
@@ -11,16 +12,20 @@ enum { WIDE = 48, NARROWING = 17, HEAVY_ROWS = 3, SPACED_EXPERTS = 24 };
 /* The value of the channel that `offsets` work through. */
 static const float steady_value = 2;
 
+CF_WIDE static void draw(float *values, size_t count, cf_random random, float centre, float spread)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = centre + spread * cf_random_unit(&random);
+}
+
 /* Even over centre +- spread. The square root is exact in IEEE arithmetic, so the bytes never vary. */
 static float *add(tiny_model *m, const char *prefix, const char *stem, uint64_t rows, uint64_t cols,
                   float centre, float spread)
 {
     const char *const name = cf_sprintf(m->scope, "%s%s", prefix, stem);
-    float *const values = CF_NEW(m->scope, float, rows *cols);
-    cf_random random = tiny_random(m->row, name);
+    float *const values = cf_alloc_unset(m->scope, rows * cols, sizeof *values);
 
-    for (size_t i = 0; i < rows * cols; i++)
-        values[i] = centre + spread * cf_random_unit(&random);
+    draw(values, rows * cols, tiny_random(m->row, name), centre, spread);
     *CF_PUSH(m->scope, m->tensors, m->count) = (cf_tensor){
         .name = name, .rank = 2, .dims = {rows, cols}, .payload = cf_payload_of_floats(values, rows, cols)};
     return values;
