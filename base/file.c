@@ -287,9 +287,25 @@ char *cf_folder_temporary_in(cf_scope *scope, const char *parent)
     return folder;
 }
 
+static const char *nest; /* or NULL */
+
 char *cf_folder_temporary(cf_scope *scope)
 {
-    const char *const parent = getenv("TMPDIR");
+    const char *const parent = nest ? nest : getenv("TMPDIR");
 
     return cf_folder_temporary_in(scope, parent && *parent ? parent : "/tmp");
+}
+
+static void restore_nest(void *outer)
+{
+    nest = outer;
+}
+
+char *cf_folder_nest_temporaries(cf_scope *scope)
+{
+    char *const folder = cf_folder_temporary(scope);
+
+    cf_defer(scope, restore_nest, (void *)nest);
+    nest = folder;
+    return folder;
 }

@@ -39,6 +39,8 @@ void cf_folder_make(cf_scope *scope, const char *folder);
 /* A new private folder under $TMPDIR, removed with all it holds when the scope ends. */
 char *cf_folder_temporary(cf_scope *scope);
 char *cf_folder_temporary_in(cf_scope *scope, const char *parent);
+/* The same, but it holds every other that any thread makes until the scope ends: one removal takes all. */
+char *cf_folder_nest_temporaries(cf_scope *scope);
 void cf_folder_remove(const char *folder);
 /* Removes all that the folder holds. False if some of it stays. */
 bool cf_folder_empty(const char *folder);

@@ -29,6 +29,7 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
         .format = cli_format(scope, args),
         .edition = cli_edition(scope, args),
         .timeout = cli_number(args, "--timeout", 10, 0.001, 86400),
+        .memory = cli_size(args, "--memory", 0, 1000000, UINT64_C(1) << 60),
         .jobs =
             cli_uint(args, "--jobs", is_adapter ? 1 : cf_min(cf_core_count(), CF_MAX_JOBS), 1, CF_MAX_JOBS),
         .op = cf_operation_find(ops[cli_choice(scope, args, "--op", 1, ops, CF_COUNT(ops))]),
@@ -42,8 +43,8 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
 
 const char *cli_implementation_options_text(cf_scope *scope, const cli_args *args)
 {
-    static const char *const deciding[] = {"--adapter", "--format", "--op",     "--reject-exit",
-                                           "--timeout", "--suite",  "--edition"};
+    static const char *const deciding[] = {"--adapter", "--format", "--op",    "--reject-exit",
+                                           "--timeout", "--memory", "--suite", "--edition"};
     cf_buffer text = {.scope = scope};
 
     for (const cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)

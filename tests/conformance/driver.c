@@ -1,11 +1,14 @@
 /* The runner outlives whatever it runs. */
 #include "base/file.h"
+#include "base/text.h"
 #include "base/wording.h"
 #include "conformance/runner/driver/adapter.h"
 #include "tests/support/quirky.h"
 
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -142,6 +145,63 @@ TEST(ctrl_c_leaves_nothing_behind)
     assert_true(quirky_require_all_ended(scope, log) > 0);
     cf_folder_list(scope, temporary, &left);
     assert_int_equal(left, 0);
+}
+
+TEST(a_killed_runner_leaves_nothing_behind)
+{
+    const char *const temporary = cf_folder_temporary(scope);
+    char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    char *const argvs[][9] = {{"conform", "run", "--adapter", QUIRKY, "forks-and-hangs", log},
+                              {"conform", "fuzz", "env", "-i", QUIRKY, "hangs-always", log}};
+    char *const environment[] = {cf_sprintf(scope, "TMPDIR=%s", temporary), NULL};
+    const size_t processes[] = {2, 1};
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (size_t i = 0; i < CF_COUNT(argvs); i++) {
+        size_t logged = 0, left;
+        pid_t runner;
+        int status;
+
+        remove(log);
+        assert_int_equal(posix_spawn(&runner, test_conform_path(), NULL, NULL, argvs[i], environment), 0);
+        for (int naps = 0; naps < 10000 && logged < processes[i]; naps++, usleep(1000))
+            cf_split(scope, cf_path_exists(log) ? cf_file_read_text(scope, log) : "", "\n", &logged);
+        kill(runner, SIGKILL);
+        while (wait(&status) > 0) /* what nobody kills ends by its own alarm */
+            assert_false(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
+        assert_int_equal(quirky_require_all_ended(scope, log), processes[i]);
+        cf_folder_list(scope, temporary, &left);
+        assert_int_equal(left, 0);
+    }
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+TEST(the_memory_cap_counts_only_what_was_written_and_each_page_once)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
+    const char *const hogs[] = {"hogs", "child-hogs"};
+
+    for (size_t m = 0; m < CF_COUNT(modes); m++) {
+        const quirky_run run = quirky_run_with(scope, hogs[m], "%s --memory 200MiB --only %s", modes[m], id);
+
+        assert_outcome(run, id, "crash");
+        assert_contains(cf_json_text(quirky_case(run.report, id), "happened"),
+                        "more than 200.0 MiB of memory");
+    }
+    assert_outcome(quirky_run_with(scope, "looks-large", "--format cmf --memory 200MiB --only %s", id), id,
+                   "pass");
+}
+
+TEST(a_temporary_folder_that_json_cannot_name_is_not_the_implementations_fault)
+{
+    const char *const folder = cf_sprintf(scope, "%s/caf\xe9", cf_folder_temporary(scope));
+
+    cf_folder_make(scope, folder);
+
+    const test_result run = test_run(scope, (const char *[]){"env", cf_sprintf(scope, "TMPDIR=%s", folder),
+                                                             test_conform_path(), "run", "true", NULL});
+    assert_status(run, 2);
+    assert_contains(run.err, "set TMPDIR");
 }
 
 TEST(a_sign_is_seen_however_the_output_is_cut)

@@ -170,7 +170,7 @@ cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout
     kill_process(adapter);
     adapter->life = cf_scope_new(adapter->scope);
     adapter->lines = (cf_buffer){.scope = adapter->life};
-    adapter->process = cf_process_start(adapter->life, adapter->argv);
+    adapter->process = cf_process_start(adapter->life, adapter->argv, adapter->memory_cap);
     adapter->starts++;
 
     const cf_reply reply =

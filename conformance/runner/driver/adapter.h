@@ -11,7 +11,8 @@ enum { CF_PROTOCOL = 1 };
 typedef struct {
     cf_scope *scope;
     char *const *argv;
-    cf_scope *life; /* of the process; NULL while there is none */
+    uint64_t memory_cap; /* that each process starts with */
+    cf_scope *life;      /* of the process; NULL while there is none */
     cf_process *process;
     cf_buffer lines;
     uint64_t next_id;

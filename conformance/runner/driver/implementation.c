@@ -6,6 +6,7 @@
 #include "base/wording.h"
 #include "conformance/formats/format.h"
 #include "conformance/runner/driver/adapter.h"
+#include "conformance/runner/driver/memory.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -30,6 +31,11 @@ struct cf_pool {
     size_t count;
 };
 
+static uint64_t memory_cap(const cf_command *command, const cJSON *request)
+{
+    return command->memory ? command->memory : cf_default_memory_cap(cf_json_text(request, "file"));
+}
+
 static struct cf_pool *new_pool(cf_scope *scope, const cf_command *command)
 {
     struct cf_pool *const pool = CF_NEW(scope, struct cf_pool, 1);
@@ -37,7 +43,10 @@ static struct cf_pool *new_pool(cf_scope *scope, const cf_command *command)
     *pool = (struct cf_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
                              CF_NEW(scope, cf_worker, command->jobs), command->jobs};
     for (size_t i = 0; i < pool->count; i++)
-        pool->workers[i] = (cf_worker){pool, {.scope = cf_scope_new(NULL), .argv = command->argv}, false};
+        pool->workers[i] = (cf_worker){
+            pool,
+            {.scope = cf_scope_new(NULL), .argv = command->argv, .memory_cap = memory_cap(command, NULL)},
+            false};
     return pool;
 }
 
@@ -117,8 +126,9 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
 {
     cf_scope *const life = cf_scope_new(scope);
     const double started = cf_seconds();
-    cf_process *const process = cf_process_start(
-        life, arguments_for(life, command->argv, cf_request_text(question->request, "file")));
+    cf_process *const process =
+        cf_process_start(life, arguments_for(life, command->argv, cf_request_text(question->request, "file")),
+                         memory_cap(command, question->request));
     cf_span output;
 
     cf_process_close_input(process);
@@ -162,6 +172,9 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
             return hello;
         }
     }
+    /* It never falls again, since a process need not give back what a large file took. */
+    adapter->process->memory_cap =
+        cf_max(adapter->process->memory_cap, memory_cap(&implementation->command, question->request));
     cJSON_ArrayForEach (request, question->earlier) {
         if (!cf_implementation_takes(implementation, request))
             continue;

@@ -13,6 +13,7 @@ typedef struct {
     cf_format format;    /* the only one to try, or CF_NO_FORMAT */
     const char *edition; /* that it reads, if the user said so */
     double timeout;      /* in seconds */
+    uint64_t memory;     /* the cap on each process with its children, in bytes; 0 for the default */
     size_t jobs;         /* how many of its processes may run at once */
     /* File mode only. */
     const cf_operation *op; /* open or verify: what the command does */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/runner/driver/memory.h"
 #include "conformance/runner/driver/supervisor.h"
 
 #include <errno.h>
@@ -15,6 +16,8 @@
 enum { READS_TO_DRAIN = 16 };
 /* A grandchild may hold the pipes open, so the program's end is looked for between naps that grow. */
 enum { FIRST_NAP_NS = 50000, LONGEST_NAP_NS = 20000000 };
+/* Most programs in file mode have ended by then, and are never weighed. */
+static const double weighing_interval = 0.1;
 
 static void close_pipe(int *fd)
 {
@@ -43,13 +46,15 @@ static _Noreturn void fail_to_start(const char *program, int error)
                                                          : "");
 }
 
-cf_process *cf_process_start(cf_scope *scope, char *const *argv)
+cf_process *cf_process_start(cf_scope *scope, char *const *argv, uint64_t memory_cap)
 {
     cf_process *const process = CF_NEW(scope, cf_process, 1);
     int theirs[3] = {-1, -1, -1};
     int error = 0;
     pid_t pid;
 
+    process->memory_cap = memory_cap;
+    process->last_weighed = cf_seconds();
     memcpy(process->pipes, theirs, sizeof theirs);
     cf_defer(scope, stop, process);
     for (int fd = 0, ends[2]; fd < 3 && !error; fd++) {
@@ -105,12 +110,22 @@ static void drain_errors(cf_process *process)
         cf_transcript_add(&process->errors, bytes);
 }
 
+static bool outgrew_cap(cf_process *process)
+{
+    if (!process->memory_cap || cf_seconds() - process->last_weighed < weighing_interval)
+        return false;
+    process->is_over_cap = cf_session_exceeds(process->pid, process->memory_cap);
+    process->last_weighed = cf_seconds();
+    return process->is_over_cap;
+}
+
 /* It is not reaped until its group has been killed, so that its id cannot pass to another process. */
 static void notice_end(cf_process *process)
 {
     siginfo_t info = {0};
 
-    if (waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0) {
+    if ((waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0) ||
+        outgrew_cap(process)) {
         process->status = cf_child_end(process->pid);
         process->pid = 0;
     }
@@ -150,6 +165,11 @@ cf_reply cf_process_failure(cf_scope *scope, const cf_process *process, double t
     if (process->pid)
         return (cf_reply){.status = CF_REPLY_TIMEOUT,
                           .summary = cf_sprintf(scope, "no answer within %.3g s", timeout)};
+    if (process->is_over_cap)
+        return (cf_reply){.status = CF_REPLY_CRASH,
+                          .summary =
+                              cf_sprintf(scope, "stopped for using more than %s of memory (see --memory)",
+                                         cf_size_text(scope, process->memory_cap))};
     return (cf_reply){.status = CF_REPLY_CRASH,
                       .summary = WIFSIGNALED(status)
                                      ? cf_sprintf(scope, "killed by signal %d (%s)", WTERMSIG(status),

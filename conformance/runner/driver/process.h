@@ -12,6 +12,9 @@ typedef struct {
     int status;   /* then, as waitpid gives it */
     int pipes[3]; /* our ends, by the program's descriptor; -1 once closed */
     cf_span unsent;
+    uint64_t memory_cap; /* in bytes; 0 for none */
+    bool is_over_cap;    /* and was killed for it */
+    double last_weighed;
     cf_transcript errors;     /* its stderr */
     cf_transcript transcript; /* whatever the caller puts here of its stdout */
     size_t reads_after_end;
@@ -21,7 +24,7 @@ typedef struct {
 typedef enum { CF_PROCESS_WROTE, CF_PROCESS_ENDED, CF_PROCESS_IS_LATE } cf_process_event;
 
 /* Needs cf_supervise. Fails if argv cannot be started. The end of the scope kills it. */
-cf_process *cf_process_start(cf_scope *scope, char *const *argv);
+cf_process *cf_process_start(cf_scope *scope, char *const *argv, uint64_t memory_cap);
 void cf_process_close_input(cf_process *process);
 
 /* Sends what is unsent and takes in stderr, until stdout has bytes (valid until the next call), the program

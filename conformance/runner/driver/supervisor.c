@@ -3,8 +3,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/runner/driver/procfs.h"
+#include "conformance/runner/driver/watchdog.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
@@ -37,6 +38,7 @@ static process children[CF_MAX_JOBS], strays[MAX_STRAYS];
 static size_t child_count, stray_count;
 static uint64_t next_serial;
 static atomic_int interruption;
+static const cf_watchdog *watchdog;
 
 static process *find(process *list, size_t count, pid_t pid)
 {
@@ -65,39 +67,50 @@ static bool is_stray(pid_t pid)
     siginfo_t info;
 
     return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && getsid(pid) != getsid(0) &&
-           !find(children, child_count, pid) && kill(pid, 0) == 0;
+           pid != watchdog->pid && !find(children, child_count, pid) && kill(pid, 0) == 0;
+}
+
+typedef struct {
+    uint64_t serial, oldest_at_work;
+    process kept[MAX_STRAYS];
+    size_t kept_count;
+    bool any_ended;
+} sweeping;
+
+static void sweep_process(pid_t pid, void *arg)
+{
+    sweeping *const s = arg;
+
+    if (!is_stray(pid))
+        return;
+
+    const process *const seen = find(strays, stray_count, pid);
+    const process stray = seen ? *seen : (process){pid, s->serial};
+    if (stray.serial <= s->oldest_at_work) {
+        kill_and_reap(pid);
+        s->any_ended = true;
+    } else if (waitpid(pid, NULL, WNOHANG) == 0 && s->kept_count < MAX_STRAYS) {
+        s->kept[s->kept_count++] = stray;
+    }
 }
 
 /* Strays that are new get this serial. Gives whether any ended. */
 static bool sweep(uint64_t serial)
 {
-    DIR *const all = opendir("/proc");
-    process kept[MAX_STRAYS];
-    size_t kept_count = 0;
-    uint64_t oldest_at_work = next_serial;
-    uint64_t pid;
-    bool any_ended = false;
+    sweeping s = {.serial = serial, .oldest_at_work = next_serial};
 
     for (size_t i = 0; i < child_count; i++)
-        oldest_at_work = cf_min(oldest_at_work, children[i].serial);
-    for (const struct dirent *entry; all && (entry = readdir(all));) {
-        if (!cf_parse_uint(entry->d_name, &pid) || !is_stray((pid_t)pid))
-            continue;
+        s.oldest_at_work = cf_min(s.oldest_at_work, children[i].serial);
+    cf_each_process(sweep_process, &s);
+    memcpy(strays, s.kept, s.kept_count * sizeof *s.kept);
+    stray_count = s.kept_count;
+    return s.any_ended;
+}
 
-        const process *const seen = find(strays, stray_count, (pid_t)pid);
-        const process stray = seen ? *seen : (process){(pid_t)pid, serial};
-        if (stray.serial <= oldest_at_work) {
-            kill_and_reap(stray.pid);
-            any_ended = true;
-        } else if (waitpid(stray.pid, NULL, WNOHANG) == 0 && kept_count < MAX_STRAYS) {
-            kept[kept_count++] = stray;
-        }
-    }
-    if (all)
-        closedir(all);
-    memcpy(strays, kept, kept_count * sizeof *kept);
-    stray_count = kept_count;
-    return any_ended;
+static void tell_watchdog(void)
+{
+    for (size_t i = 0; i < CF_MAX_JOBS; i++)
+        watchdog->sessions[i] = i < child_count ? children[i].pid : 0;
 }
 
 void cf_sweep_strays(void)
@@ -135,6 +148,7 @@ int cf_child_start(char *const *argv, const int streams[3], pid_t *child)
                           : posix_spawnp(child, argv[0], &actions, &attributes, argv, environ);
     if (error == 0)
         children[child_count++] = (process){*child, next_serial++};
+    tell_watchdog();
     pthread_mutex_unlock(&lock);
 
     posix_spawn_file_actions_destroy(&actions);
@@ -150,6 +164,7 @@ int cf_child_end(pid_t child)
     process *const entry = find(children, child_count, child);
     if (entry)
         *entry = children[--child_count];
+    tell_watchdog();
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -224,11 +239,16 @@ const char *cf_supervise(cf_scope *scope)
     watch_signals(before);
     cf_defer(scope, restore_signals, before);
 
+    const char *const nest = cf_folder_nest_temporaries(scope);
     const char *const folder = cf_folder_temporary(scope);
     char *const absolute = realpath(folder, CF_NEW(scope, char, PATH_MAX));
     if (!absolute)
         cf_fail_errno("resolve", folder);
+    if (cf_utf8_prefix(cf_span_of(absolute)) < strlen(absolute)) /* requests are JSON, and hold paths */
+        cf_fail(CF_USAGE, "the path of the temporary folder, %s, is not UTF-8: set TMPDIR to another",
+                cf_path_folder(scope, cf_path_folder(scope, absolute)));
 
+    watchdog = cf_watchdog_start(scope, nest, CF_MAX_JOBS);
     forbid_core_files();
     sweep(NOT_OURS);
     prctl(PR_SET_CHILD_SUBREAPER, 1);

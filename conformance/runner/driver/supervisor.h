@@ -10,7 +10,8 @@
 enum { CF_MAX_JOBS = 256 };
 
 /* One at a time. Gives the absolute path of a temporary folder. When the scope ends, every descendant is
- * killed and the folder is removed. Ctrl-C and its like are put off until then, and then end this process. */
+ * killed and the folder is removed. Ctrl-C and its like are put off until then, and then end this process.
+ * If it is killed outright, a watchdog does the same. */
 const char *cf_supervise(cf_scope *scope);
 
 bool cf_is_interrupted(void);

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static const char *quirk, *log_path;
@@ -54,13 +55,37 @@ static void flood(FILE *stream, size_t lines)
         fprintf(stream, "%999zu\n", i);
 }
 
+static void take_memory(size_t reserved, size_t written)
+{
+    void *const start =
+        mmap(NULL, reserved, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (start == MAP_FAILED)
+        abort();
+    memset(start, 1, written);
+}
+
+/* Much address space, and 64 MiB that four processes share, for long enough to be weighed. */
+static void look_large(void)
+{
+    take_memory((size_t)1 << 36, 64 << 20);
+    for (int i = 0; i < 3; i++)
+        if (fork() == 0)
+            hang();
+    usleep(250000);
+}
+
 static void misbehave_on_invalid_file(void)
 {
     if (has("crashes") || (has("crashes-once") && is_first_start))
         raise(SIGKILL);
     if (has("exits-3"))
         _exit(3);
-    if (has("hangs"))
+    if (has("looks-large"))
+        look_large();
+    if (has("hogs") || (has("child-hogs") && fork() == 0))
+        take_memory(256 << 20, 256 << 20);
+    if (has("hangs") || has("hogs") || has("child-hogs"))
         hang();
     if (has("floods-forever"))
         flood(stdout, SIZE_MAX);
@@ -160,10 +185,10 @@ static void change_answer(const cJSON *request, cJSON *reply)
     const bool is_invalid = strcmp(cf_json_text(reply, "status"), "reject") == 0;
     const bool is_verify = strcmp(cf_json_text(request, "op"), "verify") == 0;
 
-    if (has("hangs-always"))
-        hang();
-    if (has("forks"))
+    if (has("forks") || has("forks-and-hangs"))
         leave_a_child();
+    if (has("hangs-always") || has("forks-and-hangs"))
+        hang();
     if (has("floods")) {
         flood(stdout, 3000);
         flood(stderr, 3000);
