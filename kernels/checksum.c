@@ -103,7 +103,7 @@ static void visit_bytes(const pass *all, const piece *p, uint64_t start, uint64_
 {
     const cf_tensor *const tensor = &all->tensors->items[p->tensor];
 
-    if (!all->visitor || !tensor->payload.is_decodable)
+    if (!all->visitor || !cf_payload_is_scannable(&tensor->payload))
         return;
 
     const uint64_t first = element_near(tensor, start), end = element_near(tensor, start + size);

@@ -55,8 +55,12 @@ const cf_dtype *cf_cmf_dtype_for(const cf_view *view, const cf_dtype *wanted)
 {
     cf_payload shape = view->stored->payload;
 
-    if (shape.dtype && shape.dtype->is_raw)
+    if (shape.dtype && shape.dtype->is_raw) {
+        if (shape.dtype->family != CF_DTYPES_CMF)
+            cf_fail(CF_UNSUPPORTED, "CMF has no dtype for %s, which holds %s", view->stored->name,
+                    shape.dtype->name);
         return shape.dtype;
+    }
     shape.rank = view->rank;
     shape.rows = view->rows;
     shape.cols = view->cols;
@@ -87,7 +91,7 @@ static const cf_dtype *exact_dtype(const cf_ops *ops, const cf_view *view)
     cf_payload_require_decodable(&view->stored->payload, view->stored->name);
     if (cf_cmf_dtype_for(view, &cmf_f32) == &cmf_f16 && fits_f16(ops, view))
         return &cmf_f16;
-    if (stored->is_quantised || view->values != CF_AS_STORED)
+    if (stored->is_quantised || stored == &p64_f64 || view->values != CF_AS_STORED)
         return &cmf_f32;
     return cf_dtype_by_name(CF_DTYPES_CMF, stored->name);
 }

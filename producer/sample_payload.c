@@ -127,6 +127,35 @@ static void finish_mxfp4(cf_scope *scope, cf_payload *payload, uint8_t *bytes, c
         bytes[at] = 118 + bytes[at] % 8;
 }
 
+static void finish_ggml_mxfp4(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    (void)scope, (void)random;
+    for (uint64_t at = 0; at < payload->size; at += p64_mxfp4.block_bytes)
+        bytes[at] = 118 + bytes[at] % 8;
+}
+
+/* An f32 scale, and after the codes the sum of each 16. */
+static void finish_q8_k(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    (void)scope;
+    for (uint8_t *block = bytes; block < bytes + payload->size; block += p64_q8_k.block_bytes) {
+        int16_t sums[16] = {0};
+
+        cf_store_f32(block, (cf_random_unit(random) + 1.5f) / 64);
+        for (int k = 0; k < 256; k++)
+            sums[k / 16] = (int16_t)(sums[k / 16] + (int8_t)block[4 + k]);
+        memcpy(block + 260, sums, sizeof sums);
+    }
+}
+
+/* Values with more digits than f32 has. */
+static void finish_f64(cf_scope *scope, cf_payload *payload, uint8_t *bytes, cf_random *random)
+{
+    (void)scope;
+    for (uint64_t at = 0; at < payload->size; at += sizeof(double))
+        memcpy(bytes + at, &(double){(double)cf_random_unit(random) / 3}, sizeof(double));
+}
+
 /* The dtypes in which random bytes are not yet a sound payload, even with their scales set. */
 static const struct {
     const cf_dtype *dtype;
@@ -135,7 +164,8 @@ static const struct {
     {&p64_ternary, finish_ternary}, {&cmf_q4_block, finish_q4_block}, {&cmf_vbit, finish_vbit},
     {&cmf_vbit_ro, finish_vbit},    {&cmf_q1s, finish_q1s},           {&cmf_q1t, finish_q1t},
     {&cmf_q4tp, finish_ladder},     {&cmf_q2tp, finish_ladder},       {&cmf_blr, finish_blr},
-    {&cmf_mxfp4, finish_mxfp4},
+    {&cmf_mxfp4, finish_mxfp4},     {&p64_mxfp4, finish_ggml_mxfp4},  {&p64_q8_k, finish_q8_k},
+    {&p64_f64, finish_f64},
 };
 
 static uint16_t random_half(cf_half_kind kind, cf_random *random)
@@ -166,6 +196,17 @@ static void set_halves(const cf_payload *payload, cf_random *random)
             cf_store_u16(bytes + cf_half_at(run, i), random_half(run->kind, random));
 }
 
+/* With a bit of each byte clear, no odd scale is infinite or NaN. */
+static void tame_scales(const cf_payload *payload, uint8_t *bytes)
+{
+    const cf_dtype *const dtype = payload->dtype;
+
+    for (uint64_t at = dtype->scale_at; dtype->odd_scale_bytes && at < payload->size;
+         at += dtype->block_bytes)
+        for (uint32_t k = 0; k < dtype->odd_scale_bytes; k++)
+            bytes[at + k] &= 0xbf;
+}
+
 void cf_grow_to_fit(const cf_dtype *dtype, uint64_t *rows, uint64_t *cols)
 {
     if (dtype->shape == CF_SHAPE_GROUPS)
@@ -182,11 +223,12 @@ cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t ro
     cf_payload payload = {.dtype = dtype, .data = bytes, .size = size, .rows = rows, .cols = cols, .rank = 2};
 
     cf_random_fill(random, bytes, size);
+    tame_scales(&payload, bytes);
     for (size_t i = 0; i < CF_COUNT(structured); i++)
         if (structured[i].dtype == dtype)
             structured[i].finish(scope, &payload, bytes, random);
     cf_payload_index(scope, &payload);
-    if (payload.is_decodable && dtype->halves && cf_payload_elements(&payload) > 0)
+    if (cf_payload_is_scannable(&payload) && dtype->halves && cf_payload_elements(&payload) > 0)
         set_halves(&payload, random);
     return payload;
 }

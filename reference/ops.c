@@ -33,7 +33,8 @@ static uint64_t *tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksu
 
         const cf_span bytes = cf_slice(file, tensor->offset, tensor->payload.size);
         sums[i] = kind == CF_HASH64 ? cf_hash64(ops, bytes) : cf_crc32c(ops, bytes);
-        if (visitor && tensor->payload.is_decodable && !tensor->is_alias && cf_tensor_elements(tensor) > 0)
+        if (visitor && cf_payload_is_scannable(&tensor->payload) && !tensor->is_alias &&
+            cf_tensor_elements(tensor) > 0)
             visitor->visit(visitor->arg, i, 0, cf_tensor_elements(tensor), 0);
     }
     return sums;

@@ -4,17 +4,6 @@
 
 #include "reference/tensor.h"
 
-typedef struct {
-    uint64_t count, first;
-} cf_occurrences;
-
-/* Places must come in rising order. */
-static inline void cf_occurs(cf_occurrences *found, uint64_t at)
-{
-    if (found->count++ == 0)
-        found->first = at;
-}
-
 /* Among the bytes for elements [first, first + count) of a decodable payload. Parts that meet share no byte.
  */
 cf_occurrences cf_find_stray_codes(const cf_payload *payload, uint64_t first, uint64_t count);

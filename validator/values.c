@@ -91,7 +91,10 @@ static void screen(const cf_ops *ops, tensor_tallies *tallies, const cf_payload 
                    uint64_t count)
 {
     const cf_halves halves = payload->dtype->halves(payload, first, count);
-    bool is_suspect = payload->dtype == &cmf_mxfp4 && cf_mxfp4_may_overflow(payload, first, count);
+    const cf_occurrences wild = payload->dtype->find_wild_scales
+                                    ? payload->dtype->find_wild_scales(payload, first, count)
+                                    : (cf_occurrences){0};
+    bool is_suspect = wild.count > 0;
 
     for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {
         if (run->count == 0 || cf_scans_of(ops)->peak16(payload->data + run->offset, run->count, run->stride,
@@ -100,7 +103,9 @@ static void screen(const cf_ops *ops, tensor_tallies *tallies, const cf_payload 
         is_suspect = true;
         add(&tallies->halves, find_infinite_halves(payload, run));
     }
-    if (is_suspect)
+    if (!payload->is_decodable)
+        add(&tallies->halves, wild);
+    else if (is_suspect)
         add(&tallies->values, find_infinite_values(ops, payload, first, count));
 }
 
@@ -152,6 +157,8 @@ static void visit(void *arg, size_t tensor, uint64_t first, uint64_t count, int 
     if (payload->dtype->is_raw)
         return;
     screen(s->ops, tallies, payload, first, count);
+    if (!payload->is_decodable)
+        return;
     add(&tallies->strays, cf_find_stray_codes(payload, first, count));
     if (!tallies->has_nonzero && has_nonzero(s->ops, payload, first, count))
         tallies->has_nonzero = true;
@@ -163,7 +170,7 @@ static void report_infinite(const scan *s, const cf_tensor *tensor, const tensor
     const uint64_t count = tallies->values.count, first = tallies->values.first;
     const bool is_stored = tallies->halves.count > 0;
     const char *const cause = !payload->dtype->is_quantised ? "they were written so"
-                              : is_stored || payload->dtype == &cmf_mxfp4
+                              : is_stored || payload->dtype->find_wild_scales
                                   ? "a scale or outlier was written so"
                                   : "the row's ladder of scales overflows";
     const uint64_t at = is_stored   ? tallies->halves.first
@@ -176,8 +183,8 @@ static void report_infinite(const scan *s, const cf_tensor *tensor, const tensor
                  " (row %" PRIu64 ", column %" PRIu64 "); the checksum holds, and %s",
                  count, cf_tensor_elements(tensor), count == 1 ? "is" : "are", first, first / payload->cols,
                  first % payload->cols, cause))
-        CF_CHECK(s->report, FILE_VALUES_FINITE, place, !is_stored,
-                 "a scale or outlier is NaN or infinite, though no value shows it in this reader");
+        CF_CHECK(s->report, FILE_VALUES_FINITE, place, !is_stored, "a scale or outlier is NaN or infinite%s",
+                 payload->is_decodable ? ", though no value shows it in this reader" : "");
 }
 
 static void report_tensor(const scan *s, const cf_tensor *tensor, const tensor_tallies *tallies)
@@ -187,10 +194,13 @@ static void report_tensor(const scan *s, const cf_tensor *tensor, const tensor_t
 
     if (payload->dtype->family == CF_DTYPES_P64)
         CF_CHECK(s->report, FILE_VALUES_UNSCANNED, place, payload->dtype->decode != NULL,
-                 "there is no decoder for %s, so its values were not scanned", payload->dtype->name);
-    if (!payload->is_decodable || payload->dtype->is_raw)
+                 "there is no decoder for %s, so %s scanned", payload->dtype->name,
+                 cf_payload_is_scannable(payload) ? "only its scales were" : "its values were not");
+    if (!cf_payload_is_scannable(payload) || payload->dtype->is_raw)
         return;
     report_infinite(s, tensor, tallies);
+    if (!payload->is_decodable)
+        return;
     cf_report_stray_codes(s->report, tensor, (cf_occurrences){tallies->strays.count, tallies->strays.first});
     CF_CHECK(s->report, FILE_VALUES_DEAD, place, tallies->has_nonzero || !is_weight_matrix(tensor),
              "all %" PRIu64 " values of this matrix are zero", cf_tensor_elements(tensor));

@@ -157,7 +157,7 @@ static bool has_kernel(const cf_dtype *dtype)
 {
     const dtype_kernel row = kernel_of(dtype);
 
-    return row.plain || row.quantised || row.decode;
+    return row.plain || row.quantised || row.decode || dtype->family == CF_DTYPES_P64;
 }
 
 #endif

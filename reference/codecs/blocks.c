@@ -49,9 +49,11 @@ cf_halves cf_block_halves(const cf_payload *payload, uint64_t first, uint64_t co
 {
     const cf_dtype *const dtype = payload->dtype;
     const uint64_t begin = cf_block_of(payload, first), end = cf_block_of(payload, first + count - 1) + 1;
+    const uint64_t at = begin * dtype->block_bytes + dtype->scale_at;
 
-    return (cf_halves){{{CF_HALF_SCALE, begin * dtype->block_bytes + dtype->scale_at, end - begin,
-                         dtype->block_bytes, dtype->scale_count}}};
+    if (dtype->odd_scale_bytes) /* an empty run, which only says where the first scale lies */
+        return (cf_halves){{{CF_HALF_SCALE, at, 0, dtype->odd_scale_bytes, 1}}};
+    return (cf_halves){{{CF_HALF_SCALE, at, end - begin, dtype->block_bytes, dtype->scale_count}}};
 }
 
 cf_half_run cf_scale_run(uint64_t offset, uint64_t share, uint64_t first, uint64_t count)

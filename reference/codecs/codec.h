@@ -40,6 +40,25 @@ void cf_decode_blocks(float *out, const cf_payload *payload, uint64_t first, uin
 /* The halves of a dtype whose scales lie in its blocks. */
 cf_halves cf_block_halves(const cf_payload *payload, uint64_t first, uint64_t count);
 
+/* Defines a find_wild_scales for odd scales that lie in the blocks. is_wild is a test of the bytes `scale`.
+ */
+#define CF_WILD_SCALE_FINDER(name, is_wild)                                                                  \
+    static cf_occurrences name(const cf_payload *payload, uint64_t first, uint64_t count)                    \
+    {                                                                                                        \
+        const uint64_t stride = payload->dtype->block_bytes;                                                 \
+        const uint64_t end = (cf_block_of(payload, first + count - 1) + 1) * stride;                         \
+        cf_occurrences found = {0};                                                                          \
+                                                                                                             \
+        for (uint64_t at = cf_block_of(payload, first) * stride + payload->dtype->scale_at; at < end;        \
+             at += stride) {                                                                                 \
+            const uint8_t *const scale = payload->data + at;                                                 \
+                                                                                                             \
+            if (is_wild)                                                                                     \
+                cf_occurs(&found, at);                                                                       \
+        }                                                                                                    \
+        return found;                                                                                        \
+    }
+
 /* The start of a row for a GGML block type. */
 #define CF_GGML_BLOCKS(name_, id_, elements, bytes)                                                          \
     .name = (name_), .family = CF_DTYPES_P64, .id = (id_), .is_quantised = true, .shape = CF_SHAPE_ROWS,     \

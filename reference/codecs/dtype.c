@@ -5,11 +5,13 @@
 #include <strings.h>
 
 static const cf_dtype *const table[] = {
-    &p64_f32,  &p64_f16,   &p64_bf16,    &p64_q4_0,     &p64_q4_1,     &p64_q5_0,    &p64_q5_1,
-    &p64_q8_0, &p64_q4_k,  &p64_q5_k,    &p64_q6_k,     &p64_q4_k_soa, &p64_ternary, &cmf_f32,
-    &cmf_f16,  &cmf_bf16,  &cmf_q8_row,  &cmf_q4_block, &cmf_mix8_4,   &cmf_u8,      &cmf_q4_col,
-    &cmf_vbit, &cmf_q8_2f, &cmf_vbit_ro, &cmf_q4_tiled, &cmf_q1,       &cmf_q1s,     &cmf_q1t,
-    &cmf_q4tp, &cmf_q2tp,  &cmf_u32,     &cmf_u64,      &cmf_blr,      &cmf_q1g,     &cmf_mxfp4,
+    &p64_f32,   &p64_f16,   &p64_bf16,    &p64_q4_0,     &p64_q4_1,     &p64_q5_0,    &p64_q5_1,
+    &p64_q8_0,  &p64_q4_k,  &p64_q5_k,    &p64_q6_k,     &p64_q4_k_soa, &p64_ternary, &cmf_f32,
+    &cmf_f16,   &cmf_bf16,  &cmf_q8_row,  &cmf_q4_block, &cmf_mix8_4,   &cmf_u8,      &cmf_q4_col,
+    &cmf_vbit,  &cmf_q8_2f, &cmf_vbit_ro, &cmf_q4_tiled, &cmf_q1,       &cmf_q1s,     &cmf_q1t,
+    &cmf_q4tp,  &cmf_q2tp,  &cmf_u32,     &cmf_u64,      &cmf_blr,      &cmf_q1g,     &cmf_mxfp4,
+    &p64_q2_k,  &p64_q3_k,  &p64_q8_k,    &p64_iq4_nl,   &p64_iq4_xs,   &p64_tq1_0,   &p64_tq2_0,
+    &p64_mxfp4, &p64_i8,    &p64_i16,     &p64_i32,      &p64_i64,      &p64_f64,
 };
 
 const cf_dtype *cf_dtype_at(size_t index)
@@ -121,6 +123,14 @@ void cf_payload_index(cf_scope *scope, cf_payload *payload)
 
     cf_payload_check(scope, cf_report_new(findings, NULL), payload, cf_at(CF_NOWHERE, NULL), 0);
     cf_scope_free(findings);
+}
+
+bool cf_payload_is_scannable(const cf_payload *payload)
+{
+    const cf_dtype *const dtype = payload->dtype;
+
+    return payload->is_decodable || (dtype && !dtype->decode && dtype->halves && payload->data &&
+                                     payload->size == cf_dtype_size(dtype, payload->rows, payload->cols));
 }
 
 void cf_payload_require_decodable(const cf_payload *payload, const char *tensor_name)

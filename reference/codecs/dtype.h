@@ -34,7 +34,7 @@ typedef enum {
 
 enum { CF_GROUP = 32 };
 
-/* The 16-bit floats in a payload: only through these can a value be infinite or NaN. */
+/* The 16-bit floats in a payload: only through these, or an odd scale, can a value be infinite or NaN. */
 typedef enum {
     CF_HALF_SCALE,
     CF_HALF_WEIGHT,
@@ -60,6 +60,17 @@ typedef struct {
     cf_half_run runs[2]; /* a count of 0 where there are fewer */
 } cf_halves;
 
+typedef struct {
+    uint64_t count, first;
+} cf_occurrences;
+
+/* Places must come in rising order. */
+static inline void cf_occurs(cf_occurrences *found, uint64_t at)
+{
+    if (found->count++ == 0)
+        found->first = at;
+}
+
 typedef struct cf_inspection cf_inspection; /* see codec.h */
 
 struct cf_dtype {
@@ -72,6 +83,7 @@ struct cf_dtype {
     cf_shape_rule shape;
     uint32_t block_elements, block_bytes; /* the codes, with any scales that are stored among them */
     uint32_t scale_at, scale_count;       /* those scales: f16, side by side */
+    uint32_t odd_scale_bytes;             /* or else the size of scales of another kind, at scale_at */
 
     /* What the payload holds besides its blocks (at least, if it has inner structure). NULL for nothing. */
     uint64_t (*extra_size)(uint64_t rows, uint64_t cols);
@@ -80,11 +92,15 @@ struct cf_dtype {
     cf_decoder *decode; /* NULL if we know no more than its size */
     /* The floats that elements [first, first + count) depend on; count is not 0. */
     cf_halves (*halves)(const cf_payload *payload, uint64_t first, uint64_t count);
+    /* Where scales are not 16-bit floats: those of the same elements that could make a value infinite or NaN,
+     * by byte. In a dtype with no decoder, just those that are so themselves. */
+    cf_occurrences (*find_wild_scales)(const cf_payload *payload, uint64_t first, uint64_t count);
 };
 
 /* The rows that can be decoded. Their layouts are in layout.h and beside each decoder. */
 extern const cf_dtype p64_f32, p64_f16, p64_bf16, p64_q4_0, p64_q4_1, p64_q5_0, p64_q5_1, p64_q8_0, p64_q4_k,
-    p64_q5_k, p64_q6_k, p64_q4_k_soa, p64_ternary;
+    p64_q5_k, p64_q6_k, p64_q4_k_soa, p64_ternary, p64_q2_k, p64_q3_k, p64_q8_k, p64_iq4_nl, p64_iq4_xs,
+    p64_tq1_0, p64_tq2_0, p64_mxfp4, p64_i8, p64_i16, p64_i32, p64_i64, p64_f64;
 extern const cf_dtype cmf_f32, cmf_f16, cmf_bf16, cmf_u8, cmf_q8_row, cmf_q8_2f, cmf_q4_block, cmf_q4_tiled,
     cmf_vbit, cmf_vbit_ro, cmf_q1, cmf_q1s, cmf_q1t, cmf_q4tp, cmf_q2tp, cmf_u32, cmf_u64, cmf_blr, cmf_q1g,
     cmf_mxfp4;
@@ -105,6 +121,9 @@ void cf_payload_check(cf_scope *scope, cf_report *report, cf_payload *payload, c
 
 /* The same, for a payload that is in no file and whose findings nobody reads. */
 void cf_payload_index(cf_scope *scope, cf_payload *payload);
+
+/* Whether its values, or at least its scales, can be searched for NaN and infinity. */
+bool cf_payload_is_scannable(const cf_payload *payload);
 
 /* Fails the job, saying why, unless the payload is decodable. */
 void cf_payload_require_decodable(const cf_payload *payload, const char *tensor_name);

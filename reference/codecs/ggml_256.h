@@ -46,4 +46,32 @@ static inline float cf_q6_k_scale(const uint8_t *block, unsigned k)
     return cf_load_f16(block + 208) * (float)(int8_t)block[192 + k / 16];
 }
 
+/* Q2_K: s[16], qs[64], d, dmin. Each 16 elements have a byte of s: a scale below, and a minimum above. */
+static inline cf_k_group cf_q2_k_run(const uint8_t *block, unsigned k)
+{
+    return (cf_k_group){cf_load_f16(block + 80) * (float)(block[k / 16] & 0x0f),
+                        cf_load_f16(block + 82) * (float)(block[k / 16] >> 4)};
+}
+
+/* Q3_K: qh[32], qs[64], s[12], d. Each 16 elements have a six-bit scale, offset by 32: its nibble is in the
+ * first eight bytes of s, and its top two bits in the last four. */
+static inline float cf_q3_k_scale(const uint8_t *block, unsigned k)
+{
+    const unsigned run = k / 16;
+    const int low = block[96 + run % 8] >> (run / 8 * 4) & 0x0f,
+              high = block[104 + run % 4] >> (run / 4 * 2) & 3;
+
+    return cf_load_f16(block + 108) * (float)((low | high << 4) - 32);
+}
+
+/* IQ4_XS: d, u16 sh, sl[4], qs[128]. Each group has a six-bit scale, offset by 32: two bits of sh above a
+ * nibble of sl. */
+static inline float cf_iq4_xs_scale(const uint8_t *block, unsigned group)
+{
+    const int low = block[4 + group / 2] >> (group % 2 * 4) & 0x0f,
+              high = cf_load_u16(block + 2) >> (2 * group) & 3;
+
+    return cf_load_f16(block) * (float)((low | high << 4) - 32);
+}
+
 #endif

@@ -132,8 +132,7 @@ void cf_ladder(float scales[CF_RUNGS], const cf_dtype *dtype, const uint8_t *par
 enum { CF_Q1G_GROUP = 128 };
 
 float cf_mxfp4_scale(uint8_t exponent);
-/* Whether one of these elements has a scale that could make it infinite or NaN. */
-bool cf_mxfp4_may_overflow(const cf_payload *payload, uint64_t first, uint64_t count);
+enum { CF_MXFP4_LAST_SAFE_EXPONENT = 252 }; /* 6 * 2^125 is finite */
 
 enum { CF_BLR_UNIT = 8, CF_BLR_MOST_PATHS = 2 }; /* the rank and the columns are multiples of the unit */
 

@@ -23,15 +23,16 @@ static void decode(float *out, const cf_payload *payload, uint64_t first, uint64
         *out++ = values[cf_code(payload->data, i, 4)] * cf_mxfp4_scale(exponents[i / CF_GROUP]);
 }
 
-bool cf_mxfp4_may_overflow(const cf_payload *payload, uint64_t first, uint64_t count)
+static cf_occurrences find_wild_scales(const cf_payload *payload, uint64_t first, uint64_t count)
 {
-    enum { LAST_SAFE_EXPONENT = 252 }; /* 6 * 2^125 is finite */
-    const uint8_t *const exponents = payload->data + cf_blocks_size(payload);
-    bool is_high = false;
+    const uint64_t exponents = cf_blocks_size(payload),
+                   end = exponents + cf_ceil_div(first + count, CF_GROUP);
+    cf_occurrences found = {0};
 
-    for (uint64_t group = first / CF_GROUP; group < cf_ceil_div(first + count, CF_GROUP); group++)
-        is_high |= exponents[group] > LAST_SAFE_EXPONENT;
-    return is_high;
+    for (uint64_t at = exponents + first / CF_GROUP; at < end; at++)
+        if (payload->data[at] > CF_MXFP4_LAST_SAFE_EXPONENT)
+            cf_occurs(&found, at);
+    return found;
 }
 
 /* It has no 16-bit floats: the empty run only says where the first element's scale lies. */
@@ -42,4 +43,4 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
 }
 
 const cf_dtype cmf_mxfp4 = {CF_CMF_GROUPS("mxfp4", 21, CF_GROUP / 2), .extra_size = extra_size,
-                            .decode = decode, .halves = halves};
+                            .decode = decode, .halves = halves, .find_wild_scales = find_wild_scales};

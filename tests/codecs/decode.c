@@ -63,22 +63,33 @@ TEST(p64_decoders_have_the_fingerprints_of_upstreams)
     assert_int_equal(fingerprint(scope, &p64_q4_k_soa), 0x3ecd072953c4cde0);
 }
 
-static const char *digest_of_finite(cf_scope *scope, const cf_dtype *dtype)
+/* golden/make_dtypes.py has the gguf package decode the same bytes. */
+TEST(ggml_decoders_and_sizes_agree_with_the_gguf_package)
 {
-    const cf_payload payload = patterned_row(scope, dtype, 2048, 0);
-    float *const values = cf_decode_all(scope, &payload);
+    enum { COUNT = 1 << 16 };
+    const cJSON *const types = cf_json_read_file(scope, "golden/dtypes.json"), *type;
+    size_t decoded = 0;
 
-    for (size_t i = 0; i < 2048; i++)
-        values[i] = isfinite(values[i]) ? values[i] : 0;
-    return cf_sha256_hex(scope, (cf_span){(const uint8_t *)values, 2048 * sizeof *values});
-}
+    cJSON_ArrayForEach (type, types) {
+        const cf_dtype *const dtype = cf_dtype_by_name(CF_DTYPES_P64, type->string);
 
-/* The digests are of what gguf.dequantize gives for the same bytes. */
-TEST(the_other_ggml_decoders_agree_with_the_gguf_package)
-{
-    assert_contains(digest_of_finite(scope, &p64_q4_1), "a92936884fdd7227");
-    assert_contains(digest_of_finite(scope, &p64_q5_1), "1f16fdf4655884dc");
-    assert_contains(digest_of_finite(scope, &p64_q5_k), "3165a31397f25aec");
+        assert_non_null(dtype);
+        assert_int_equal(dtype->id, cf_json_number(type, "id", -1));
+        assert_int_equal(dtype->block_elements, cf_json_number(type, "elements", 0));
+        assert_int_equal((dtype->id == p64_wide_q8_1.id ? &p64_wide_q8_1 : dtype)->block_bytes,
+                         cf_json_number(type, "bytes", 0));
+        if (!dtype->decode)
+            continue;
+
+        const cf_payload payload = patterned_row(scope, dtype, COUNT, 0);
+        float *const values = cf_decode_all(scope, &payload);
+        for (size_t i = 0; i < COUNT; i++)
+            values[i] = isnan(values[i]) ? cf_f32_from_bits(0x7fc00000) : values[i];
+        assert_string_equal(cf_sha256_hex(scope, (cf_span){(const uint8_t *)values, COUNT * sizeof *values}),
+                            cf_json_text(type, "sha256"));
+        decoded++;
+    }
+    assert_int_equal(decoded, 24);
 }
 
 #define ZEROS_7 "00000000000000"

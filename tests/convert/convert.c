@@ -273,7 +273,7 @@ TEST(a_buffer_of_integers_is_kept_by_p64_and_is_only_a_cache_to_cmf)
     assert_faithful(scope, folder, test_convert(scope, folder, "m.cmf", NULL));
 
     test_tensor(&model->tensors, "model.position_ids")->name = "model.counts";
-    assert_refused(scope, test_save_folder(model), "m.cmf", NULL, "no decoder for I32");
+    assert_refused(scope, test_save_folder(model), "m.cmf", NULL, "model.counts, which holds I32");
     test_tensor(&model->tensors, "model.counts")->payload.dtype = &(cf_dtype){.name = "U32"};
     assert_refused(scope, test_save_folder(model), "m.p64", NULL, "no dtype for model.counts");
 }

@@ -444,15 +444,15 @@ TEST(reports_masks_skills_and_settings_that_we_cannot_run)
     assert_diff(scope, masked, test_convert(scope, masked, "m.cmf", "f32"), 0, "\nthe same model");
 }
 
-static char *with_opaque_head(cf_scope *scope, uint8_t first_byte)
+static char *with_opaque_head(cf_scope *scope, uint8_t byte)
 {
     gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f32);
     cf_tensor *const head = test_tensor(&file->tensors, "output.weight");
-    const cf_dtype *const dtype = cf_dtype_by_name(CF_DTYPES_P64, "MXFP4");
+    const cf_dtype *const dtype = cf_dtype_by_name(CF_DTYPES_P64, "Q8_1");
 
     head->dtype_id = dtype->id;
     head->payload.size = cf_dtype_size(dtype, 40, 64);
-    *(uint8_t *)head->payload.data = first_byte;
+    memset((uint8_t *)head->payload.data, byte, head->payload.size);
     return test_save_gguf(scope, file);
 }
 
@@ -461,7 +461,7 @@ TEST(bytes_that_cannot_be_decoded_are_equal_or_give_no_verdict)
     const char *const opaque = with_opaque_head(scope, 1);
 
     assert_diff(scope, opaque, test_convert(scope, opaque, "m.p64", NULL), 0, "\nthe same model");
-    assert_diff(scope, opaque, with_opaque_head(scope, 2), 1, "cannot decode this MXFP4 tensor");
+    assert_diff(scope, opaque, with_opaque_head(scope, 2), 1, "cannot decode this Q8_1 tensor");
     assert_diff(scope, test_save_folder(test_llama(scope)), opaque, 2, "no verdict");
 }
 

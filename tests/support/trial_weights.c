@@ -100,8 +100,7 @@ static void try_decoding(trial *t, const cf_payload *payload)
 void trial_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *))
 {
     for (size_t i = 0; cf_dtype_at(i); i++) {
-        if (!cf_dtype_at(i)->decode || cf_dtype_at(i) == &cmf_u32 ||
-            cf_dtype_at(i) == &cmf_u64) /* no weights */
+        if (!cf_dtype_at(i)->decode || (cf_dtype_at(i)->is_raw && cf_dtype_at(i) != &cmf_u8)) /* no weights */
             continue;
         if (!t->isa.kernels->has_kernel(cf_dtype_at(i)))
             cf_fail(CF_INVALID, "%s has no kernel in kernels/simd/dtypes.h", cf_dtype_at(i)->name);

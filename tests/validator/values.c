@@ -1,5 +1,6 @@
 #include "validator/values.h"
 #include "base/half.h"
+#include "base/text.h"
 #include "conformance/suite/dtypes/changes.h"
 #include "kernels/ops.h"
 #include "producer/sample_payload.h"
@@ -60,6 +61,40 @@ TEST(every_stored_float_of_every_dtype_is_seen)
                 cf_store_u16(at, before);
             }
         }
+    }
+}
+
+/* Bytes to put in the last block, and where. */
+static const struct {
+    const char *name;
+    size_t at;
+    const char *finite, *not_finite;
+} last_scales[] = {
+    {"Q8_1", 0, "ff7b", "007c"},          {"IQ2_XXS", 0, "fffb", "00fc"},
+    {"IQ2_XS", 0, "ff7b", "017c"},        {"IQ2_S", 0, "ff7b", "007c"},
+    {"IQ3_XXS", 0, "ff7b", "007c"},       {"IQ3_S", 0, "ff7b", "007c"},
+    {"IQ1_S", 0, "ff7b", "007c"},         {"Q1_0", 0, "ff7b", "007c"},
+    {"Q2_0", 0, "ff7b", "007c"},          {"IQ1_M", 48, "ffffffffffbfffff", "0000000000c00070"},
+    {"NVFP4", 0, "7e7e7e7e", "0000007f"}, {"Q8_K", 0, "0000007b", "ffff7f7f"},
+    {"MXFP4", 0, "fc77", "fd77"},         {"F64", 0, "ffffffffffffef7f", "000000000000f07f"},
+};
+
+TEST(scales_are_scanned_whatever_their_kind_and_without_a_decoder)
+{
+    for (size_t i = 0; i < CF_COUNT(last_scales); i++) {
+        const cf_dtype *const dtype = cf_dtype_by_name(CF_DTYPES_P64, last_scales[i].name);
+        const cf_tensor tensor = sample(scope, dtype, 3, 512);
+        const size_t at = tensor.payload.size - dtype->block_bytes + last_scales[i].at;
+        const size_t size = strlen(last_scales[i].finite) / 2;
+
+        assert_true(cf_unhex(last_scales[i].finite, cf_probe_bytes(&tensor) + at, size));
+        assert_int_equal(scan(scope, tensor)->totals[CF_ERROR], 0);
+        assert_true(cf_unhex(last_scales[i].not_finite, cf_probe_bytes(&tensor) + at, size));
+
+        const cf_report *const report = scan(scope, tensor);
+        assert_int_equal(report->totals[CF_ERROR], 1);
+        assert_int_equal(report->findings[report->finding_count - 1].clause, FILE_VALUES_FINITE);
+        assert_int_equal(report->findings[report->finding_count - 1].place.offset, at);
     }
 }
 

@@ -198,6 +198,13 @@ void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs,
             give_up_on(scope, pair);
             continue;
         }
+        /* Decoded, wide integers that differ may round to one float. */
+        if (cf_view_dtype(pair->a)->is_raw && cf_view_dtype(pair->a)->block_bytes >= 4 &&
+            cf_same_encoding(pair->a, pair->b)) {
+            pair->verdict = CF_OTHER_BYTES;
+            pair->description = "the integers differ";
+            continue;
+        }
         pair->verdict = CF_SAME_VALUES;
         m.array_size = cf_max(m.array_size, cf_round_up(band_size(pair), CF_GROUP) + CF_GROUP);
         add_value_jobs(scratch, &jobs, pair, is_rough(pair));

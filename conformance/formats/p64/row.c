@@ -54,7 +54,10 @@ const cf_suite_format p64_suite_format = {
                 .tokenize = P64_TOKENIZER_ENCODE,
                 .parity_values = P64_PARITY_VALUES},
     .dim_order = CF_FIRST_DIM_FASTEST,
-    .unlisted_dtypes = (const cf_dtype *const[]){&p64_q4_1, &p64_q5_1, &p64_q5_k, NULL},
+    .unlisted_dtypes =
+        (const cf_dtype *const[]){&p64_q4_1, &p64_q5_1, &p64_q5_k, &p64_q2_k, &p64_q3_k, &p64_q8_k,
+                                  &p64_iq4_nl, &p64_iq4_xs, &p64_tq1_0, &p64_tq2_0, &p64_mxfp4, &p64_i8,
+                                  &p64_i16, &p64_i32, &p64_i64, &p64_f64, NULL},
     .derives_head_dim = true,
     .bases = p64_bases,
     .steps = p64_steps,

@@ -41,7 +41,7 @@ void cf_count_through_codes(cf_scope *scope, cf_tensor *tensor, int64_t argument
                                 : dtype == &cmf_q1t   ? cf_trit_values(CF_GROUP + 10 - 5 * k)
                                                       : 256;
 
-        if (k < dtype->scale_at || k >= dtype->scale_at + 2 * dtype->scale_count)
+        if (k < dtype->scale_at || k >= dtype->scale_at + 2 * dtype->scale_count + dtype->odd_scale_bytes)
             cf_probe_bytes(tensor)[region.offset + i] = (uint8_t)((i / block_size + 37 * k) % values);
     }
     if (dtype == &cmf_q1t) /* whose outliers would now lie over digits other than 0 */

@@ -142,11 +142,12 @@ static void add_patterns(cf_suite *suite, const cf_dtype *dtype)
 static void count_through_exponents(cf_scope *scope, cf_tensor *tensor, int64_t argument)
 {
     enum { FINITE_EXPONENTS = 253 };
-    const uint64_t first = cf_blocks_size(&tensor->payload);
+    const cf_payload *const payload = &tensor->payload;
 
     (void)scope, (void)argument;
-    for (uint64_t at = first; at < tensor->payload.size; at++)
-        cf_probe_bytes(tensor)[at] = (uint8_t)((at - first) % FINITE_EXPONENTS);
+    for (uint64_t group = 0; group < cf_payload_elements(payload) / CF_GROUP; group++)
+        cf_probe_bytes(tensor)[payload->dtype->halves(payload, group * CF_GROUP, 1).runs[0].offset] =
+            (uint8_t)(group % FINITE_EXPONENTS);
 }
 
 static void add_low_ranks(cf_suite *suite)
@@ -165,10 +166,10 @@ static void add_codes_and_scales(cf_suite *suite, const cf_dtype *dtype)
 
     add(suite, "every-code", "every value of every byte of codes",
         (cf_probe){dtype, {16, cols}, cf_count_through_codes, 0});
-    if (dtype == &cmf_mxfp4)
+    if (dtype == &cmf_mxfp4 || dtype == &p64_mxfp4)
         add(suite, "every-scale", "every scale that keeps all values finite",
             (cf_probe){dtype, {16, 512}, count_through_exponents, 0});
-    if (dtype == &p64_ternary || dtype == &cmf_q4tp || dtype == &cmf_q2tp || dtype == &cmf_mxfp4)
+    if (dtype == &p64_ternary || dtype == &cmf_q4tp || dtype == &cmf_q2tp || dtype->find_wild_scales)
         return;
     add(suite, "subnormal-scales", "scales that are subnormal in f16",
         changed(dtype, cf_make_scales_subnormal, 0));
@@ -252,7 +253,7 @@ void cf_family_dequantize(cf_suite *suite)
         add_long_shapes(suite, dtype);
         if (dtype->is_quantised)
             add_codes_and_scales(suite, dtype);
-        else if (!dtype->is_raw)
+        else if (!dtype->is_raw && dtype != &p64_f64)
             add_patterns(suite, dtype);
         if (cf_dtype_is_in_spec(dtype))
             add_misfits(suite, dtype);

@@ -464,7 +464,7 @@ void cf_family_payloads(cf_suite *suite)
         add_shapes(suite, dtype);
         if (dtype != &cmf_blr) /* whose head repeats its shape */
             add_wild_shapes(suite, dtype);
-        if (dtype->halves && dtype != &cmf_mxfp4)
+        if (dtype->halves && !dtype->find_wild_scales)
             add(suite, &(row){"not-finite", "the last scale or value is not finite", FILE_VALUES_FINITE,
                               EXACT, CHANGED(*dtype, spoil_last_half, dtype->id % 2)});
     }

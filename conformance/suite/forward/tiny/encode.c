@@ -125,8 +125,9 @@ static cf_payload encoded(const tiny_model *m, const cf_ops *ops, const cf_dtype
 
 bool tiny_can_hold_weights(const cf_dtype *dtype, cf_format format)
 {
+    /* Random codes are brought to size through their 16-bit scales. */
     return dtype->family == cf_format_row_of(format)->dtypes && dtype->decode && !dtype->is_raw &&
-           dtype->id <= cf_format_row_of(format)->editions[0].last_dtype;
+           !dtype->odd_scale_bytes && dtype->id <= cf_format_row_of(format)->editions[0].last_dtype;
 }
 
 bool tiny_dtype_suits(const cf_dtype *dtype, uint32_t rank, uint64_t rows, uint64_t cols)
