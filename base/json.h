@@ -59,4 +59,9 @@ cJSON *cf_json_append(cJSON *parent, const char *key, cJSON *item);
 char *cf_json_print(cf_scope *scope, const cJSON *tree);
 char *cf_json_print_indented(cf_scope *scope, const cJSON *tree);
 
+/* Declares item as each element of an array, or each member of an object. NULL has none. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): item is a name that is being declared */
+#define CF_EACH_JSON(item, list)                                                                             \
+    for (const cJSON *item = cJSON_GetArrayItem(list, 0); item; item = item->next)
+
 #endif

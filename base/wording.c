@@ -19,9 +19,7 @@ char *cf_counted(cf_scope *scope, size_t count, const char *noun)
 
 bool cf_json_lists(const cJSON *names, const char *name)
 {
-    const cJSON *item;
-
-    cJSON_ArrayForEach (item, names)
+    CF_EACH_JSON (item, names)
         if (cJSON_IsString(item) && strcmp(item->valuestring, name) == 0)
             return true;
     return false;

@@ -20,13 +20,12 @@ static void print_finding(cf_scope *scope, const cJSON *finding)
     const uint64_t files = cf_json_uint(finding, "count", 1);
     size_t line_count;
     char **const lines = cf_split(scope, message ? message : "", "\n", &line_count);
-    const cJSON *step;
 
     printf("%s%s%s (%" PRIu64 " file%s)\n", cli_styled(CLI_RED),
            cf_escape_terminal(scope, cf_json_text(finding, "cause")), cli_styled(CLI_PLAIN), files,
            files == 1 ? "" : "s");
     print_row(scope, "made from", cf_json_text(finding, "base"));
-    cJSON_ArrayForEach (step, cf_json_get(finding, "mutations"))
+    CF_EACH_JSON (step, cf_json_get(finding, "mutations"))
         print_row(scope, "change", cJSON_GetStringValue(step));
     print_row(scope, "reference", cf_json_text(finding, "reference"));
     print_row(scope, "asked to", cf_json_text(finding, "op"));
@@ -44,7 +43,6 @@ static void print_finding(cf_scope *scope, const cJSON *finding)
 int cli_print_fuzz_report(cf_scope *scope, const cli_args *args, const cJSON *report)
 {
     const cJSON *const findings = cf_json_get(report, "findings");
-    const cJSON *finding;
     const int count = cJSON_GetArraySize(findings);
     const uint64_t files = cf_json_uint(report, "files", 0);
 
@@ -52,7 +50,7 @@ int cli_print_fuzz_report(cf_scope *scope, const cli_args *args, const cJSON *re
     if (cli_flag(args, "--json")) {
         cli_print_json(scope, report);
     } else {
-        cJSON_ArrayForEach (finding, findings)
+        CF_EACH_JSON (finding, findings)
             print_finding(scope, finding);
         printf("%s: %d finding%s in %" PRIu64 " file%s",
                cf_escape_terminal(scope, cf_json_text(report, "implementation")), count,

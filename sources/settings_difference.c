@@ -41,10 +41,9 @@ static const cJSON **members_of(cf_scope *scope, const cJSON *object)
 {
     const size_t count = (size_t)cJSON_GetArraySize(object);
     const cJSON **const members = CF_NEW(scope, const cJSON *, count + 1);
-    const cJSON *member;
     size_t i = 0;
 
-    cJSON_ArrayForEach (member, object)
+    CF_EACH_JSON (member, object)
         members[i++] = member;
     qsort(members, count, sizeof *members, compare_members);
     return members;

@@ -111,12 +111,11 @@ static void print_losses(cf_scope *scope, const cli_args *args, const cf_convert
 static void print_text(cf_scope *scope, const cli_args *args, const cf_converted *converted)
 {
     const cJSON *const counts = count_dtypes(scope, converted);
-    const cJSON *count;
 
     for (size_t i = 0; i < converted->written.count; i++)
         printf("wrote %s\n", cf_escape_terminal(scope, converted->written.paths[i]));
     printf("%s, %zu tensors", cf_size_text(scope, converted->written.size), converted->tensor_count);
-    cJSON_ArrayForEach (count, counts)
+    CF_EACH_JSON (count, counts)
         printf("%s %.0f %s", count == counts->child ? ":" : ",", count->valuedouble, count->string);
     printf("\n");
     if (converted->remark)

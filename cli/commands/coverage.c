@@ -70,13 +70,12 @@ static void print_totals(const cJSON *totals)
 static void print_table(cf_scope *scope, const cJSON *document, bool is_measured, bool only_gaps)
 {
     const cJSON *const rows = cf_json_get(document, "clauses");
-    const cJSON *row;
 
     if (!only_gaps || cf_json_uint(cf_json_get(document, "totals"), "gaps", 0) > 0)
         printf("%s%-34s %-22s level  binds   accept reject unscored  golden%s enforced at%s\n",
                cli_styled(CLI_BOLD), "clause", "section", is_measured ? " mutants lines fuzzed" : "",
                cli_styled(CLI_PLAIN));
-    cJSON_ArrayForEach (row, rows)
+    CF_EACH_JSON (row, rows)
         if (!only_gaps || cf_json_get(row, "gap"))
             print_row(scope, row, is_measured);
     print_totals(cf_json_get(document, "totals"));
@@ -96,9 +95,8 @@ static void print_sentences(cf_scope *scope, const cJSON *document)
     const char *const path = cf_escape_terminal(scope, cf_json_text(document, "spec"));
     const cJSON *const totals = cf_json_get(document, "totals");
     const cJSON *const rows = cf_json_get(document, "sentences");
-    const cJSON *row;
 
-    cJSON_ArrayForEach (row, rows)
+    CF_EACH_JSON (row, rows)
         if (strcmp(cf_json_text(row, "state"), "tested") != 0)
             printf("%s%s:%" PRIu64 ": %s%s%s%s\n  %s\n", cli_styled(CLI_BOLD), path,
                    cf_json_uint(row, "line", 0),

@@ -41,9 +41,7 @@ static const char *value_text(cf_scope *scope, const cJSON *value)
 
 static void print_members(cf_scope *scope, const cJSON *object, int depth)
 {
-    const cJSON *member;
-
-    cJSON_ArrayForEach (member, object) {
+    CF_EACH_JSON (member, object) {
         cf_scope *const scratch = cf_scope_new(scope);
         const char *const key = cf_escape_terminal(scratch, member->string);
 
@@ -60,11 +58,9 @@ static void print_members(cf_scope *scope, const cJSON *object, int depth)
 /* A line for each record: its first member, then the others by name. */
 static void print_records(cf_scope *scope, const char *title, const cJSON *records)
 {
-    const cJSON *record;
-
     if (records->child)
         print_title(title);
-    cJSON_ArrayForEach (record, records) {
+    CF_EACH_JSON (record, records) {
         cf_scope *const scratch = cf_scope_new(scope);
 
         printf("  %-14s", value_text(scratch, record->child));

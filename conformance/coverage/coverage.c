@@ -80,10 +80,9 @@ static void put_sites(const sources *s, cf_clause_id clause, cJSON *row)
 static size_t count_mutants(const cJSON *row, const char *fate)
 {
     const cJSON *const mutants = cf_json_get(row, "mutants");
-    const cJSON *mutant;
     size_t count = 0;
 
-    cJSON_ArrayForEach (mutant, mutants)
+    CF_EACH_JSON (mutant, mutants)
         count += cf_json_text(mutant, "fate") && strcmp(cf_json_text(mutant, "fate"), fate) == 0;
     return count;
 }

@@ -54,14 +54,13 @@ static void put_cards(cf_buffer *out, const cJSON *totals)
 static void put_list(cf_buffer *out, const cJSON *row, const char *key)
 {
     const cJSON *const list = cf_json_get(row, key);
-    const cJSON *item;
 
     if (cf_coverage_count(row, key) == 0) {
         cf_buffer_printf(out, "<td class=faint>0");
         return;
     }
     cf_buffer_printf(out, "<td><details><summary>%d</summary>", cf_coverage_count(row, key));
-    cJSON_ArrayForEach (item, list)
+    CF_EACH_JSON (item, list)
         cf_buffer_printf(out, "<code>%s</code>", cf_escape_markup(out->scope, item->valuestring));
     cf_buffer_printf(out, "</details>");
 }
@@ -70,7 +69,6 @@ static void put_mutants(cf_buffer *out, const cJSON *row)
 {
     const cJSON *const mutants = cf_json_get(row, "mutants");
     const cJSON *const planted = cf_json_get(row, "planted");
-    const cJSON *mutant;
 
     if (planted) {
         cf_buffer_printf(out,
@@ -83,7 +81,7 @@ static void put_mutants(cf_buffer *out, const cJSON *row)
         return;
     }
     cf_buffer_printf(out, "<td><details><summary>%s</summary>", cf_coverage_mutants_text(out->scope, row));
-    cJSON_ArrayForEach (mutant, mutants)
+    CF_EACH_JSON (mutant, mutants)
         cf_buffer_printf(out, "<code>%s %s: %s</code><small>%s</small>", text_of(out, mutant, "at"),
                          text_of(out, mutant, "change"), text_of(out, mutant, "fate"),
                          text_of(out, mutant, "why"));
@@ -120,7 +118,6 @@ static void put_row(cf_buffer *out, const cJSON *row)
 cf_span cf_coverage_page(cf_scope *scope, const cJSON *document)
 {
     const cJSON *const rows = cf_json_get(document, "clauses");
-    const cJSON *row;
     cf_buffer out = {.scope = scope};
 
     cf_page_begin(&out, "Coverage of the P64 and CMF clauses", style);
@@ -132,7 +129,7 @@ cf_span cf_coverage_page(cf_scope *scope, const cJSON *document)
               "<option value=MUST>MUST<option value=gap>With a gap</select></div>\n"
               "<div class=scroll><table><thead><tr><th>Clause<th>Section<th>Level<th>Binds<th>Checks"
               "<th>Accepting<th>Rejecting<th>Unscored<th>Golden<th>Mutants<th>Lines run<th>Fuzzed<tbody>\n");
-    cJSON_ArrayForEach (row, rows)
+    CF_EACH_JSON (row, rows)
         put_row(&out, row);
     cf_buffer_printf(&out, "</table></div>\n");
     cf_page_end(&out, script);

@@ -17,10 +17,9 @@ static void merge_finding(cJSON *findings, const cJSON *finding)
 static const cJSON *read_report(cf_scope *scope, const char *path)
 {
     const cJSON *const report = cf_json_read_file(scope, path);
-    const cJSON *finding;
     bool is_sound = cf_json_text(report, "implementation") && cJSON_IsArray(cf_json_get(report, "findings"));
 
-    cJSON_ArrayForEach (finding, cf_json_get(report, "findings"))
+    CF_EACH_JSON (finding, cf_json_get(report, "findings"))
         is_sound &= cf_json_text(finding, "cause") != NULL;
     if (!is_sound)
         cf_fail(CF_USAGE, "%s is not a report of `conform fuzz --json`", path);
@@ -56,7 +55,6 @@ static void require_whole(const cJSON *const *reports, char *const *paths, size_
 void cf_campaign_merge(cf_scope *scope, char *const *paths, size_t count, cJSON *report)
 {
     const cJSON **const reports = CF_NEW(scope, const cJSON *, count);
-    const cJSON *finding;
     cJSON *const findings = cf_json_put_array(report, "findings");
     double files = 0;
     double seconds = 0;
@@ -67,7 +65,7 @@ void cf_campaign_merge(cf_scope *scope, char *const *paths, size_t count, cJSON 
         require_whole(reports, paths, count, i);
         files += cf_json_number(reports[i], "files", 0);
         seconds += cf_json_number(reports[i], "seconds", 0);
-        cJSON_ArrayForEach (finding, cf_json_get(reports[i], "findings"))
+        CF_EACH_JSON (finding, cf_json_get(reports[i], "findings"))
             merge_finding(findings, finding);
     }
     cf_json_put_text(report, "implementation", cf_json_text(reports[0], "implementation"));

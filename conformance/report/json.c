@@ -205,7 +205,6 @@ static void sort_results(cf_run *run, const char *path)
 cf_run *cf_run_read(cf_scope *scope, const cf_suite *suite, const char *path, cf_unknown_cases unknown)
 {
     const cJSON *const document = cf_json_read_file(scope, path);
-    const cJSON *entry;
     cf_run *const run = CF_NEW(scope, cf_run, 1);
 
     *run = (cf_run){.suite = suite,
@@ -220,7 +219,7 @@ cf_run *cf_run_read(cf_scope *scope, const cf_suite *suite, const char *path, cf
     if (cf_json_uint(document, "schema", 0) != CF_SCHEMA)
         cf_fail(CF_USAGE, "%s does not have schema %d, the one that this conform reads", path, CF_SCHEMA);
     read_implementation(run, cf_json_get(document, "implementation"), path);
-    cJSON_ArrayForEach (entry, cf_json_get(document, "cases")) {
+    CF_EACH_JSON (entry, cf_json_get(document, "cases")) {
         const cf_case *const test = cf_suite_find(suite, needed_text(entry, "id", path));
 
         if (test) {

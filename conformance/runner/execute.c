@@ -154,7 +154,6 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
                             .timeout = cf_budget_timeout(executor->budget, prepared->test, op),
                             .needs_fresh_process =
                                 prepared->execution->needs_fresh_process && !prepared->sent->child};
-    const cJSON *earlier;
 
     if (question.timeout == 0)
         return (exchange){.was_asked = false};
@@ -162,7 +161,7 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     if (prepared->trial->earlier && op == prepared->test->op && !prepared->execution->omits_earlier)
         question.earlier = cf_with_paths_moved(prepared->scope, prepared->trial->earlier,
                                                prepared->trial->folder, prepared->folder);
-    cJSON_ArrayForEach (earlier, question.earlier)
+    CF_EACH_JSON (earlier, question.earlier)
         if (cf_implementation_takes(executor->implementation, earlier))
             cf_json_put_copy(prepared->sent, NULL, earlier);
     cf_json_put_copy(prepared->sent, NULL, request);

@@ -30,10 +30,9 @@ static void export_case(cf_scope *scope, void *arg, size_t position)
     cJSON *const entry = job->entries[position];
     cf_trial *const trial =
         cf_trial_build(scope, test, cf_sprintf(scope, "%s/cases/%04zu", job->folder, test->index));
-    const cJSON *argument;
 
     cf_case_describe(test, entry);
-    cJSON_ArrayForEach (argument, trial->request)
+    CF_EACH_JSON (argument, trial->request)
         if (!cf_json_get(entry, argument->string) && strcmp(argument->string, "out") != 0)
             cf_json_put_copy(entry, argument->string, argument);
     if (trial->earlier)

@@ -88,15 +88,14 @@ static void read_earlier_manifest(cf_export_folder *to)
         to->scope, cf_span_of(cf_file_read_text(to->scope, to->manifest_path)), &(cf_json_fault){0});
     const cJSON *const files = cf_json_get(old, "files");
     const cJSON *const unlisted = files ? NULL : cf_json_get(old, "cases");
-    const cJSON *item;
 
     if (!cf_json_text(old, "generator") || strcmp(cf_json_text(old, "generator"), generator) != 0)
         cf_fail(CF_USAGE, "%s is not from conform export: choose another folder", to->manifest_path);
     cf_guard_release(to->manifest_path);
-    cJSON_ArrayForEach (item, files)
+    CF_EACH_JSON (item, files)
         if (lies_among_cases(cJSON_GetStringValue(item)))
             *CF_PUSH(to->scope, to->earlier.items, to->earlier.count) = item->valuestring;
-    cJSON_ArrayForEach (item, unlisted)
+    CF_EACH_JSON (item, unlisted)
         list_unlisted_case(to, cf_json_text(item, "file"));
     cf_texts_sort(to->earlier.items, to->earlier.count);
 }

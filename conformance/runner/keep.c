@@ -53,9 +53,8 @@ static const cJSON *add_lines(script *lines, const char *sent, const char *folde
     cf_scope *const scope = lines->text.scope;
     const cJSON *const requests = cf_with_paths_moved(
         scope, cf_json_parse(scope, cf_span_of(sent), &(cf_json_fault){0}), CF_CASE_FOLDER, folder);
-    const cJSON *request;
 
-    cJSON_ArrayForEach (request, requests)
+    CF_EACH_JSON (request, requests)
         add_line(lines, request);
     return requests;
 }
@@ -93,7 +92,6 @@ static const cJSON *keep_requests(const cf_run *run, const cf_keep_options *keep
 {
     cf_scope *const scope = trial->scope;
     script lines = {.text.scope = scope};
-    const cJSON *request;
     const cJSON *failed = NULL;
 
     add_line(&lines, cf_hello_request(scope));
@@ -101,7 +99,7 @@ static const cJSON *keep_requests(const cf_run *run, const cf_keep_options *keep
         keep_earlier_cases(run, keep, trial, result, &lines);
 
     const cJSON *const sent = add_lines(&lines, result->sent, trial->folder);
-    cJSON_ArrayForEach (request, sent)
+    CF_EACH_JSON (request, sent)
         if (strcmp(cf_request_text(request, "op"), result->op->name) == 0)
             failed = request;
     result->requests = cf_trial_put_file(trial, "requests.jsonl", cf_buffer_span(&lines.text));

@@ -18,9 +18,7 @@ typedef struct {
 
 static bool is_listed(const cJSON *listed, const char *name)
 {
-    const cJSON *entry;
-
-    cJSON_ArrayForEach (entry, listed)
+    CF_EACH_JSON (entry, listed)
         if (cf_json_text(entry, "name") && strcmp(cf_json_text(entry, "name"), name) == 0)
             return true;
     return false;
@@ -51,7 +49,6 @@ static void find_suspects(cf_scope *scope, void *arg)
     search *const s = arg;
     const cf_span bytes = cf_file_map(scope, s->trial->file);
     cf_report *const report = cf_report_new(scope, s->trial->file);
-    const cJSON *entry;
 
     if (bytes.size > LARGEST_FILE)
         return;
@@ -72,7 +69,7 @@ static void find_suspects(cf_scope *scope, void *arg)
     if ((size_t)cJSON_GetArraySize(s->listed) <= named) /* so any other name is only another spelling */
         return;
     cf_texts_sort(ours, named);
-    cJSON_ArrayForEach (entry, s->listed) {
+    CF_EACH_JSON (entry, s->listed) {
         const char *const name = cf_json_text(entry, "name");
 
         if (name && !cf_texts_contain(ours, named, name))

@@ -84,7 +84,6 @@ static bool cover_layer(cf_mask_choice *choice, const char *origin, uint64_t lay
 {
     const uint64_t experts = cf_layer_units(choice->model, CF_EXPERTS, layer);
     usage *const used = CF_NEW(choice->scope, usage, experts);
-    const cJSON *item;
     double total = 0, reached = 0;
     uint64_t at = 0;
 
@@ -92,7 +91,7 @@ static bool cover_layer(cf_mask_choice *choice, const char *origin, uint64_t lay
         cf_fail(CF_USAGE,
                 "%s: layer %" PRIu64 " has %" PRIu64 " experts, and needs a list of that many counts", origin,
                 layer, experts);
-    cJSON_ArrayForEach (item, counts) {
+    CF_EACH_JSON (item, counts) {
         if (!cJSON_IsNumber(item) || item->valuedouble < 0 || !isfinite(total += item->valuedouble))
             cf_fail(CF_USAGE,
                     "%s: the count of expert %" PRIu64 " in layer %" PRIu64 " is not a number, zero or more",
@@ -114,7 +113,6 @@ void cf_mask_choose_by_counts(cf_mask_choice *choice, const char *origin, const 
     const char *const repeated = cf_json_repeated_key(choice->scope, counts);
     const uint64_t layers = choice->model->cmf->sizes.layers;
     uint64_t position = 0;
-    const cJSON *row;
     bool is_any_routed = false;
 
     if (choice->areas[CF_EXPERTS].width == 0)
@@ -123,7 +121,7 @@ void cf_mask_choose_by_counts(cf_mask_choice *choice, const char *origin, const 
         cf_fail(CF_USAGE, "the cover is a fraction above 0 and at most 1");
     if (repeated)
         cf_fail(CF_USAGE, "%s lists layer %s twice", origin, repeated);
-    cJSON_ArrayForEach (row, counts) {
+    CF_EACH_JSON (row, counts) {
         uint64_t layer = position++;
 
         if (row->string && !cf_parse_uint(row->string, &layer))

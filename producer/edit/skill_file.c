@@ -23,9 +23,7 @@ static void require_all_in(const cf_container *model, const cf_container *other)
 /* The first setting of one that the other does not share. The FFN's width may shrink by defragmenting. */
 static const char *other_setting(cf_scope *scope, const cJSON *arch, const cJSON *other)
 {
-    const cJSON *setting;
-
-    cJSON_ArrayForEach (setting, arch)
+    CF_EACH_JSON (setting, arch)
         if (!cJSON_IsNull(setting) && strcmp(setting->string, "intermediate_size") != 0 &&
             !cf_json_equal(scope, setting, cf_json_get(other, setting->string)))
             return setting->string;
@@ -105,13 +103,9 @@ static bool admit_base(cf_edit *edit, const cf_container *base, const cf_contain
  * bundle or its FFN width. */
 static void overlay_header(cJSON *header, const cJSON *specialist)
 {
-    const cJSON *member;
-
-    cJSON_ArrayForEach (member, specialist) {
-        const cJSON *setting;
-
+    CF_EACH_JSON (member, specialist) {
         if (strcmp(member->string, "arch") == 0)
-            cJSON_ArrayForEach (setting, member)
+            CF_EACH_JSON (setting, member)
                 cf_json_put_copy(cf_object_member(header, "arch"), setting->string, setting);
         else if (!cJSON_IsNull(member) && strcmp(member->string, "skills") != 0)
             cf_json_put_copy(header, member->string, member);
@@ -121,9 +115,8 @@ static void overlay_header(cJSON *header, const cJSON *specialist)
 static void carry_record(cJSON *header, const cmf_skill *skill)
 {
     cJSON *const record = cf_register_skill(header, skill->id, NULL);
-    const cJSON *member;
 
-    cJSON_ArrayForEach (member, skill->record)
+    CF_EACH_JSON (member, skill->record)
         if (strcmp(member->string, "base_dir_hash") != 0)
             cf_json_put_copy(record, member->string, member);
 }

@@ -49,7 +49,6 @@ cf_span cmf_write_directory(cf_scope *scope, const cf_tensor *placed, size_t cou
 uint32_t cmf_features(const cJSON *header, const cf_tensor *tensors, size_t count, bool has_masks)
 {
     uint32_t features = CMF_FEATURE_TENSOR_DIR | cmf_later_features_of(header);
-    const cJSON *skill;
 
     if (has_masks)
         features |= CMF_FEATURE_MASKS;
@@ -60,7 +59,7 @@ uint32_t cmf_features(const cJSON *header, const cf_tensor *tensors, size_t coun
             features |= CMF_FEATURE_QUANT_2F;
 
     const cJSON *const skills = cf_json_get(header, "skills");
-    cJSON_ArrayForEach (skill, skills)
+    CF_EACH_JSON (skill, skills)
         if (cf_json_get(skill, "base_dir_hash"))
             features |= CMF_FEATURE_SKILL_FILE;
     return features;

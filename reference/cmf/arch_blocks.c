@@ -62,16 +62,15 @@ static bool has_sign_for_each_column(const cJSON *prism, uint64_t block)
 {
     const cJSON *const widths = cf_json_get(prism, "widths");
     const cJSON *const signs = cf_json_get(prism, "signs");
-    const cJSON *item;
     uint64_t width = 0;
     uint64_t total = 0;
 
-    cJSON_ArrayForEach (item, widths) {
+    CF_EACH_JSON (item, widths) {
         if (!cf_json_as_uint(item, &width) || width == 0 || block == 0 || width % block != 0)
             return false;
         total = cf_add(total, width);
     }
-    cJSON_ArrayForEach (item, signs)
+    CF_EACH_JSON (item, signs)
         if (!cJSON_IsNumber(item) || (item->valuedouble != 1 && item->valuedouble != -1))
             return false;
     return total > 0 && total == (uint64_t)cJSON_GetArraySize(signs);
@@ -120,11 +119,10 @@ static const bool *layers_of_type(cf_scope *scope, const cmf_file *file, const c
 {
     const cJSON *const types = cf_json_get(file->arch, "layer_types");
     bool *const is_one = CF_NEW(scope, bool, (size_t)cJSON_GetArraySize(types));
-    const cJSON *item;
 
     *count = 0;
     *has_any = false;
-    cJSON_ArrayForEach (item, types)
+    CF_EACH_JSON (item, types)
         *has_any |= is_one[(*count)++] = cJSON_IsString(item) && strcmp(item->valuestring, type) == 0;
     return is_one;
 }
@@ -166,7 +164,6 @@ static const char *linear_fault(cf_scope *scope, const cmf_file *file, const cJS
 {
     const cJSON *const listed = cf_json_get(core, "phase_delta_layers");
     const bool has_deltas = CMF_SAYS(core, "kind", "vmf_phase_delta_v1");
-    const cJSON *item;
     size_t layers;
     uint64_t layer;
     bool is_used;
@@ -174,7 +171,7 @@ static const char *linear_fault(cf_scope *scope, const cmf_file *file, const cJS
     bool lists_linear_layers = cJSON_GetArraySize(listed) > 0 && layers == file->sizes.layers &&
                                !cmf_has_repeated_number(scope, listed);
 
-    cJSON_ArrayForEach (item, listed)
+    CF_EACH_JSON (item, listed)
         lists_linear_layers &= cf_json_as_uint(item, &layer) && layer < layers && is_linear[layer];
 
     const cmf_rule rules[] = {

@@ -22,7 +22,6 @@ uint32_t cmf_later_features_of(const cJSON *header)
     const cJSON *const prism = cf_json_get(arch, "prism_hadamard");
     const cJSON *const skills = cf_json_get(header, "skills");
     const char *const name = cf_json_text(arch, "arch_name");
-    const cJSON *skill;
     uint32_t features = (prism ? CMF_FEATURE_PRISM : 0) |
                         (cf_json_get(prism, "affine") ? CMF_FEATURE_PRISM_AFFINE : 0) |
                         (cf_json_get(header, "router") ? CMF_FEATURE_ROUTER : 0) |
@@ -31,7 +30,7 @@ uint32_t cmf_later_features_of(const cJSON *header)
                         (cf_json_get(header, "genome") ? CMF_FEATURE_GENOME : 0) |
                         (cf_json_get(arch, "block_diffusion") ? CMF_FEATURE_BLOCK_DIFFUSION : 0);
 
-    cJSON_ArrayForEach (skill, skills)
+    CF_EACH_JSON (skill, skills)
         if (cf_json_get(skill, "kind"))
             features |= CMF_FEATURE_SKILL_KINDS;
     return features;

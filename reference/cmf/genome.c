@@ -61,12 +61,11 @@ static void check_genome(const cf_parser *p, const cmf_file *file, const cJSON *
 static const char *lineage_fault(cf_scope *scope, const cJSON *lineage)
 {
     static const cmf_member members[] = {{"seq", WHOLE, true}, {"ts", TEXT, true}, {0}};
-    const cJSON *event;
     uint64_t next = 0;
 
     if (lineage && !cJSON_IsArray(lineage))
         return "it must be an array";
-    cJSON_ArrayForEach (event, lineage) {
+    CF_EACH_JSON (event, lineage) {
         const char *const fault = cmf_member_fault(scope, event, members);
 
         if (fault)
@@ -85,11 +84,10 @@ static const char *segments_fault(cf_scope *scope, const cJSON *segments, uint64
 {
     static const cmf_member members[] = {
         {"id", TEXT, true}, {"data_start", WHOLE, true}, {"data_end", WHOLE, true}, {0}};
-    const cJSON *segment;
 
     if (segments && !cJSON_IsArray(segments))
         return "they must be an array";
-    cJSON_ArrayForEach (segment, segments) {
+    CF_EACH_JSON (segment, segments) {
         const char *const fault = cmf_member_fault(scope, segment, members);
         const uint64_t end = cf_json_uint(segment, "data_end", 0);
 

@@ -91,12 +91,11 @@ static void check_layer_types(const cf_parser *p, const cmf_file *file)
     static const char *const known[] = {
         "FullAttention", "LinearAttention", "SlidingAttention", "ShortConv", "Kda", "BoundedAttention", NULL};
     const cJSON *const types = cf_json_get(file->arch, "layer_types");
-    const cJSON *type;
     uint64_t count = 0;
 
     if (!cJSON_IsArray(types) || !file->has_sizes)
         return;
-    cJSON_ArrayForEach (type, types) {
+    CF_EACH_JSON (type, types) {
         CF_CHECK(p->report, CMF_HEADER_LAYER_TYPES, cmf_in(file, CMF_HEADER, "layer_types"),
                  cmf_is_one_of(cJSON_GetStringValue(type), known),
                  "layer %" PRIu64 " has the type %.80s, which is unknown or newer than this spec", count,

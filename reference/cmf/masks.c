@@ -204,7 +204,6 @@ void cmf_read_masks(cf_parser *p, cmf_file *file)
         return;
 
     const cJSON *const records = cf_json_get(meta, "masks");
-    const cJSON *record;
     const size_t count = (size_t)cJSON_GetArraySize(records);
     /* The number of masks is stored twice: in binary, and as the length of the list. */
     if (!CF_REQUIRE(p->report, CMF_MASK_COUNT, cf_at(m.offset + CMF_MASKS_COUNT, "n_masks"),
@@ -214,7 +213,7 @@ void cmf_read_masks(cf_parser *p, cmf_file *file)
 
     placed_mask *const placed = CF_NEW(p->scope, placed_mask, count);
     file->masks = CF_NEW(p->scope, cmf_mask, count);
-    cJSON_ArrayForEach (record, records) {
+    CF_EACH_JSON (record, records) {
         placed[file->mask_count].mask = &file->masks[file->mask_count];
         file->mask_count +=
             read_mask(&m, record, &file->masks[file->mask_count], &placed[file->mask_count].blob);

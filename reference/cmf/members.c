@@ -44,10 +44,9 @@ bool cmf_has_text(const cJSON *object, const char *key)
 const char **cmf_sorted_texts(cf_scope *scope, const cJSON *list, size_t *count)
 {
     const char **const texts = CF_NEW(scope, const char *, (size_t)cJSON_GetArraySize(list));
-    const cJSON *item;
 
     *count = 0;
-    cJSON_ArrayForEach (item, list)
+    CF_EACH_JSON (item, list)
         if (cJSON_IsString(item))
             texts[(*count)++] = item->valuestring;
     cf_texts_sort(texts, *count);
@@ -56,10 +55,9 @@ const char **cmf_sorted_texts(cf_scope *scope, const cJSON *list, size_t *count)
 
 bool cmf_all_within(const cJSON *list, uint64_t least, uint64_t most)
 {
-    const cJSON *item;
     uint64_t value;
 
-    cJSON_ArrayForEach (item, list)
+    CF_EACH_JSON (item, list)
         if (!cf_json_as_uint(item, &value) || value < least || value > most)
             return false;
     return true;
@@ -68,10 +66,9 @@ bool cmf_all_within(const cJSON *list, uint64_t least, uint64_t most)
 bool cmf_has_repeated_number(cf_scope *scope, const cJSON *list)
 {
     const char **const texts = CF_NEW(scope, const char *, (size_t)cJSON_GetArraySize(list));
-    const cJSON *item;
     size_t count = 0;
 
-    cJSON_ArrayForEach (item, list)
+    CF_EACH_JSON (item, list)
         texts[count++] = cf_sprintf(scope, "%a", item->valuedouble);
     cf_texts_sort(texts, count);
     return cf_texts_repeat(texts, count) != NULL;

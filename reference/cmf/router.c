@@ -21,9 +21,8 @@ static bool has_suitable_descriptors(cf_scope *scope, const cJSON *router, uint6
     const cJSON *const followup = cf_json_get(router, "followup");
     const cJSON *const followed = cf_json_get(followup, "skills");
     const cJSON *const keyless = cf_json_get(router, "keyless");
-    const cJSON *descriptor;
 
-    cJSON_ArrayForEach (descriptor, followed)
+    CF_EACH_JSON (descriptor, followed)
         if (!suits_router(scope, descriptor, layer))
             return false;
     return suits_router(scope, cf_json_get(router, "base"), layer) &&

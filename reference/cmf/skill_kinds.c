@@ -21,11 +21,10 @@ static size_t count_tensors(const cf_tensors *tensors, const char *prefix)
 /* 0 if the list is empty. */
 static uint64_t first_layer(const cJSON *layers)
 {
-    const cJSON *item;
     uint64_t first = cJSON_GetArraySize(layers) > 0 ? UINT64_MAX : 0;
     uint64_t layer;
 
-    cJSON_ArrayForEach (item, layers)
+    CF_EACH_JSON (item, layers)
         if (cf_json_as_uint(item, &layer))
             first = cf_min(first, layer);
     return first;
@@ -100,11 +99,10 @@ static const char *replacement_fault(const cmf_kind_check *s)
     const size_t count = (size_t)cJSON_GetArraySize(overrides);
     const char **const names = CF_NEW(s->scope, const char *, count);
     const char **const layers = CF_NEW(s->scope, const char *, count);
-    const cJSON *item;
     size_t done = 0;
     size_t distinct = 0;
 
-    cJSON_ArrayForEach (item, overrides) {
+    CF_EACH_JSON (item, overrides) {
         const char *const name = cf_json_text(item, "name");
         const char *rest = name ? cf_after_prefix(name, "model.layers.") : NULL;
         uint64_t layer;
@@ -124,7 +122,7 @@ static const char *replacement_fault(const cmf_kind_check *s)
         distinct += i == 0 || strcmp(layers[i], layers[i - 1]) != 0;
 
     bool lists_its_layers = distinct == (size_t)cJSON_GetArraySize(s->layers);
-    cJSON_ArrayForEach (item, s->layers)
+    CF_EACH_JSON (item, s->layers)
         lists_its_layers &= cf_texts_contain(layers, done, cf_sprintf(s->scope, "%.0f", item->valuedouble));
 
     /* Only the last layer's FFN leaves no trace in the state that later tokens see. */

@@ -138,7 +138,6 @@ void cmf_read_skills(cf_parser *p, cmf_file *file)
 {
     cf_report *const r = p->report;
     const cJSON *const registry = cf_json_get(file->header, "skills");
-    const cJSON *record;
     const cf_place at = cmf_in(file, CMF_HEADER, "skills");
     const char **const mask_names = cmf_sorted_mask_names(p->scope, file);
     bool is_bound = false;
@@ -147,7 +146,7 @@ void cmf_read_skills(cf_parser *p, cmf_file *file)
     if (!file->header ||
         !CF_CHECK(r, CMF_SKILL_REGISTRY, at, !registry || cJSON_IsArray(registry), "skills is not an array"))
         return;
-    cJSON_ArrayForEach (record, registry) {
+    CF_EACH_JSON (record, registry) {
         cmf_skill skill = {.id = cf_json_text(record, "id"), .record = record};
 
         if (!CF_CHECK(r, CMF_SKILL_REGISTRY, at, skill.id, "a skill's record has no id"))

@@ -35,13 +35,12 @@ static cf_special_ids special_ids(cf_scope *scope, const cf_container *file, con
                               cf_json_uint(bundle, "bos_token_id", frame.before ? frame.ids[0] : CF_NO_TOKEN),
                           .pad = cf_json_uint(bundle, "pad_token_id", CF_NO_TOKEN),
                           .frame = frame};
-    const cJSON *stop;
     uint64_t id;
 
     /* The tokenizer says whether there is a BOS, and the bundle which it is. */
     if (frame.before > 0 && ids.bos < CF_NO_TOKEN)
         ids.frame.ids[0] = (uint32_t)ids.bos;
-    cJSON_ArrayForEach (stop, cf_json_get(bundle, "eos_token_ids"))
+    CF_EACH_JSON (stop, cf_json_get(bundle, "eos_token_ids"))
         if (cf_json_as_uint(stop, &id))
             *CF_PUSH(scope, ids.stops, ids.stop_count) = id;
     return ids;

@@ -13,13 +13,12 @@ static const char *template_in(cf_scope *scope, const char *folder, const cJSON 
     const char *const path = cf_path_in(scope, folder, "chat_template.jinja");
     const char *const text = path ? cf_file_read_text(scope, path) : "";
     const cJSON *given = cf_json_get(tokenizer_config, "chat_template");
-    const cJSON *named;
 
     if (text[strspn(text, " \t\r\n")] != '\0')
         return text;
     if (!given)
         given = cf_json_get(cf_json_in(scope, folder, "chat_template.json"), "chat_template");
-    cJSON_ArrayForEach (named, given)
+    CF_EACH_JSON (named, given)
         if (cf_json_text(named, "name") && strcmp(cf_json_text(named, "name"), "default") == 0)
             return cf_json_text(named, "template");
     return cJSON_GetStringValue(given);
@@ -46,10 +45,8 @@ static const cJSON *object_in(cf_scope *scope, const char *folder, const char *n
 
 static void overlay(cJSON *settings, const cJSON *object)
 {
-    const cJSON *member;
-
     cf_limit((uint64_t)cJSON_GetArraySize(object), MAX_SETTINGS, "settings of a tokenizer");
-    cJSON_ArrayForEach (member, object)
+    CF_EACH_JSON (member, object)
         cf_json_put_copy(settings, member->string, member);
 }
 
@@ -93,9 +90,8 @@ void cf_read_folder_text(cf_scope *scope, cf_source *source, const char *folder)
 static const cJSON *checked_ids(const char *folder, const cJSON *ids)
 {
     bool are_numbers = cJSON_IsNumber(ids) || cJSON_IsArray(ids);
-    const cJSON *id;
 
-    cJSON_ArrayForEach (id, ids)
+    CF_EACH_JSON (id, ids)
         are_numbers = are_numbers && cJSON_IsNumber(id);
     if (ids && !are_numbers)
         cf_refuse(folder, "%s is not a number in config.json or generation_config.json", ids->string);
@@ -136,10 +132,8 @@ static uint32_t in_tokenizer(cf_scope *scope, const cf_source *source, const cf_
 /* One id, or a list. */
 static void add_stops(cf_scope *scope, cf_roles *roles, const cJSON *ids, cf_stop_kind kind)
 {
-    const cJSON *id;
-
     cf_add_stop(scope, roles, token_id(ids), kind);
-    cJSON_ArrayForEach (id, ids)
+    CF_EACH_JSON (id, ids)
         cf_add_stop(scope, roles, token_id(id), kind);
 }
 

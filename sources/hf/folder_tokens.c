@@ -96,9 +96,7 @@ static uint32_t stated_id(const requests *r, const char *text, const cJSON *numb
 
 static bool is_named_special(const requests *r, const char *content)
 {
-    const cJSON *member;
-
-    cJSON_ArrayForEach (member, r->source->folder_text->settings)
+    CF_EACH_JSON (member, r->source->folder_text->settings)
         if (cf_ends_with(member->string, "_token") && cJSON_IsString(member) &&
             strcmp(member->valuestring, content) == 0)
             return true;
@@ -110,11 +108,10 @@ static void ask_for_numbered(requests *r, const cf_vocabulary *vocabulary)
 {
     const cf_folder_text *const text = r->source->folder_text;
     const size_t first = r->count;
-    const cJSON *token;
 
-    cJSON_ArrayForEach (token, cf_json_get(text->settings, "added_tokens_decoder"))
+    CF_EACH_JSON (token, cf_json_get(text->settings, "added_tokens_decoder"))
         ask_for_json(r, token, stated_id(r, token->string ? token->string : "", NULL), false);
-    cJSON_ArrayForEach (token, text->legacy_added) {
+    CF_EACH_JSON (token, text->legacy_added) {
         const uint32_t id = stated_id(r, token->string, token);
         const bool special = is_named_special(r, token->string);
 
@@ -137,18 +134,17 @@ static void ask_for_named(requests *r)
                                         "pad_token", "cls_token", "mask_token"};
     const cJSON *const settings = r->source->folder_text->settings;
     const cJSON *const extra = cf_json_get(settings, "extra_special_tokens");
-    const cJSON *token;
 
     for (size_t i = 0; i < CF_COUNT(roles); i++)
         ask_for_json(r, cf_json_get(settings, roles[i]), CF_NO_TOKEN, true);
-    cJSON_ArrayForEach (token, settings)
+    CF_EACH_JSON (token, settings)
         if (cf_ends_with(token->string, "_token") &&
             (cJSON_IsString(token) || cf_json_text(token, "content")))
             ask_for_json(r, token, CF_NO_TOKEN, true);
-    cJSON_ArrayForEach (token, extra)
+    CF_EACH_JSON (token, extra)
         ask_for_json(r, token, CF_NO_TOKEN, true);
     if (!cJSON_IsArray(extra))
-        cJSON_ArrayForEach (token, cf_json_get(settings, "additional_special_tokens"))
+        CF_EACH_JSON (token, cf_json_get(settings, "additional_special_tokens"))
             ask_for_json(r, token, CF_NO_TOKEN, true);
 }
 

@@ -44,11 +44,10 @@ static bool read_counts(cf_report *report, const cJSON *entry, const char *key, 
 {
     const cf_place place = {CF_NOWHERE, key, entry->string};
     const cJSON *const array = cf_json_get(entry, key);
-    const cJSON *item;
 
     if (!CF_CHECK(report, SAFETENSORS_TENSOR_ENTRY, place, cJSON_IsArray(array), "it has no %s", key))
         return false;
-    cJSON_ArrayForEach (item, array) {
+    CF_EACH_JSON (item, array) {
         if (*length == CF_MAX_RANK)
             cf_fail(CF_UNSUPPORTED, "%s: the %s of %s has more than six items", report->path, key,
                     entry->string);
@@ -148,10 +147,9 @@ bool safetensors_parse(cf_scope *scope, cf_report *report, cf_span bytes, cf_ten
     cf_scope *const scratch = cf_scope_new(scope);
     cf_span data = {0};
     const cJSON *const header = read_header(scratch, report, bytes, &data);
-    const cJSON *entry;
     cf_tensors listed = {0};
 
-    cJSON_ArrayForEach (entry, header)
+    CF_EACH_JSON (entry, header)
         if (strcmp(entry->string, "__metadata__") != 0) {
             cf_tensor *const tensor = CF_PUSH(scratch, listed.items, listed.count);
 
@@ -185,12 +183,11 @@ static int compare_texts(const void *a, const void *b)
 static const char **files_of_index(cf_scope *scope, const char *path, const cJSON *map, size_t *count)
 {
     const char **files = NULL;
-    const cJSON *entry;
 
     *count = 0;
     if (!cJSON_IsObject(map) || !map->child)
         cf_refuse(path, "the index has no weight_map");
-    cJSON_ArrayForEach (entry, map) {
+    CF_EACH_JSON (entry, map) {
         const char *const file = cJSON_GetStringValue(entry);
 
         if (!file || strchr(file, '/') || !cf_ends_with(file, ".safetensors"))
@@ -249,7 +246,6 @@ static cf_tensors open_index(cf_scope *scope, const char *path)
     const cJSON *const map = cf_json_get(cf_json_read_as_python(scope, path), "weight_map");
     const char *const folder = cf_path_folder(scope, path);
     const char *absent = NULL;
-    const cJSON *entry;
     size_t count, present = 0;
     const char **const paths = files_of_index(scope, path, map, &count);
 
@@ -269,7 +265,7 @@ static cf_tensors open_index(cf_scope *scope, const char *path)
                             : "if the index is another build's, remove it");
 
     const cf_tensors all = join_files(scope, path, files, count);
-    cJSON_ArrayForEach (entry, map)
+    CF_EACH_JSON (entry, map)
         if (!cf_tensors_find(&all, entry->string))
             cf_refuse(path,
                       absent ? "the index is another build's: neither %s nor its %s is here"

@@ -21,10 +21,9 @@ static bool has_text(const cJSON *object, const char *key, const char *text)
 static void put_as_it_is(cf_buffer *out, const cJSON *step)
 {
     const char **const members = CF_NEW(out->scope, const char *, (size_t)cJSON_GetArraySize(step));
-    const cJSON *member;
     size_t count = 0;
 
-    cJSON_ArrayForEach (member, step)
+    CF_EACH_JSON (member, step)
         if (strcmp(member->string, "type") != 0)
             members[count++] =
                 cf_sprintf(out->scope, " %s=%s", member->string, cf_json_print(out->scope, member));

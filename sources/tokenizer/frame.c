@@ -41,10 +41,8 @@ static cf_frame around_template(const cJSON *step, const cf_frame *inner)
 {
     cf_frame frame = {0};
     size_t texts = 0;
-    const cJSON *item;
-    const cJSON *id;
 
-    cJSON_ArrayForEach (item, cf_json_get(step, "single")) {
+    CF_EACH_JSON (item, cf_json_get(step, "single")) {
         const char *const name = cf_json_text(cf_json_get(item, "SpecialToken"), "id");
         const cJSON *const token = name ? cf_json_get(cf_json_get(step, "special_tokens"), name) : NULL;
 
@@ -52,7 +50,7 @@ static cf_frame around_template(const cJSON *step, const cf_frame *inner)
             cf_fail(CF_INVALID, "the tokenizer is malformed: its post_processor gives no ids for %s", name);
         if (!name && texts++ == 0)
             append_inner(&frame, inner);
-        cJSON_ArrayForEach (id, cf_json_get(token, "ids"))
+        CF_EACH_JSON (id, cf_json_get(token, "ids"))
             append_id(&frame, id);
     }
     if (texts != 1)

@@ -159,9 +159,8 @@ static void read_root_member(cursor *c)
 static void read_scored_tokens(const cursor *c, const cJSON *list)
 {
     cf_vocabulary *const vocabulary = c->vocabulary;
-    const cJSON *pair;
 
-    cJSON_ArrayForEach (pair, list) {
+    CF_EACH_JSON (pair, list) {
         if (!cJSON_IsString(pair->child))
             refuse(c, "an entry of its vocabulary has no text");
 
@@ -188,9 +187,8 @@ cf_added_token cf_added_token_of(const cJSON *entry, cf_token token, bool is_usu
 static void read_added_tokens(const cursor *c)
 {
     cf_vocabulary *const vocabulary = c->vocabulary;
-    const cJSON *entry;
 
-    cJSON_ArrayForEach (entry, cf_json_get(vocabulary->settings, "added_tokens")) {
+    CF_EACH_JSON (entry, cf_json_get(vocabulary->settings, "added_tokens")) {
         const uint64_t id = cf_json_uint(entry, "id", CF_NO_TOKEN);
 
         if (id >= CF_NO_TOKEN || !cf_json_text(entry, "content"))

@@ -16,12 +16,10 @@ static const struct {
 
 static void flatten(const cJSON *step, cf_stage stage, const cJSON **steps, size_t *count)
 {
-    const cJSON *child;
-
     if (!cf_json_text(step, "type"))
         cf_fail(CF_INVALID, "the tokenizer is malformed: a %s has no type", stages[stage].key);
     if (cf_step_is(step, "Sequence")) {
-        cJSON_ArrayForEach (child, cf_json_get(step, stages[stage].sequence_key))
+        CF_EACH_JSON (child, cf_json_get(step, stages[stage].sequence_key))
             flatten(child, stage, steps, count);
     } else {
         cf_limit(*count + 1, MAX_STEPS, "steps in a tokenizer");

@@ -233,17 +233,15 @@ static size_t check_manifest(cf_scope *scope, const char *path)
     const char *const folder = test_shared_path(scope, "samples");
     const cf_ops ops = cf_reference_ops();
     const cJSON *const models = cf_json_read_file(scope, path);
-    const cJSON *model;
-    const cJSON *entry;
     size_t count = 0;
 
-    cJSON_ArrayForEach (model, models) {
+    CF_EACH_JSON (model, models) {
         cf_scope *const own = cf_scope_new(scope);
         const char *const file = cf_sprintf(own, "%s/%s", folder, cf_json_text(model, "file"));
         const cf_source *const source = cf_source_open(own, &ops, file, CF_DEPTH_OPEN);
         const cJSON *const tensors = cf_json_get(model, "tensors");
 
-        cJSON_ArrayForEach (entry, tensors) {
+        CF_EACH_JSON (entry, tensors) {
             check_sample(own, folder, &source->tensors, entry);
             count++;
         }

@@ -80,9 +80,8 @@ static bool wants_a_signature(cf_trial *trial)
 static bool wants_known_keys(cf_trial *trial)
 {
     const cJSON *const header = file_of(trial)->cmf->header;
-    const cJSON *member;
 
-    cJSON_ArrayForEach (member, header)
+    CF_EACH_JSON (member, header)
         if (!strstr("format version arch quant_type provenance section_hashes", member->string))
             return false;
     return true;
@@ -239,10 +238,9 @@ static cJSON *render_otherwise(cf_trial *trial, cJSON *reply)
 static cJSON *join_the_messages(cf_trial *trial, cJSON *reply)
 {
     const cJSON *const messages = cf_json_get(trial->request, "messages");
-    const cJSON *message;
     cf_buffer text = {.scope = trial->scope};
 
-    cJSON_ArrayForEach (message, messages)
+    CF_EACH_JSON (message, messages)
         cf_buffer_printf(&text, "%s\n", cf_json_text(message, "content"));
     cf_json_put_text(reply, "text", cf_buffer_text(&text));
     return reply;

@@ -71,9 +71,8 @@ TEST(a_known_failures_file_may_be_typed_by_hand)
 static const char *outcomes(cf_scope *scope, const cJSON *report)
 {
     cf_buffer text = {.scope = scope};
-    const cJSON *entry;
 
-    cJSON_ArrayForEach (entry, cf_json_get(report, "cases"))
+    CF_EACH_JSON (entry, cf_json_get(report, "cases"))
         cf_buffer_printf(&text, "%s %s\n", cf_json_text(entry, "id"), cf_json_text(entry, "outcome"));
     return cf_buffer_text(&text);
 }
@@ -147,14 +146,12 @@ TEST(an_export_can_be_moved_and_made_again)
 TEST(the_manifest_is_enough_to_judge_each_answer)
 {
     const char *const folder = in_new_folder(scope, "out");
-    const cJSON *entry;
 
     assert_status(test_conform(scope, "export", folder, "--only",
                                "*/forward/plain,*/q4_0/matrix,*/list/model,*/gpt2/words,cmf/chat/plain"),
                   0);
-    cJSON_ArrayForEach (
-        entry,
-        cf_json_get(cf_json_read_file(scope, cf_sprintf(scope, "%s/manifest.json", folder)), "cases")) {
+    CF_EACH_JSON (entry, cf_json_get(cf_json_read_file(scope, cf_sprintf(scope, "%s/manifest.json", folder)),
+                                     "cases")) {
         const char *const values = cf_json_text(entry, "expected");
 
         if (!values) {

@@ -9,10 +9,8 @@ TEST(the_reference_passes_everything)
     const test_result ended = test_conform(scope, "run", "--adapter", "--no-keep", "--json", "--strict",
                                            "--jobs", "2", "--", test_conform_path(), "serve");
 
-    const cJSON *entry;
-
     assert_status(ended, 0);
-    cJSON_ArrayForEach (entry, cf_json_get(test_parse_json(scope, ended.out), "cases")) {
+    CF_EACH_JSON (entry, cf_json_get(test_parse_json(scope, ended.out), "cases")) {
         const char *const outcome = cf_json_text(entry, "outcome");
         /* There is nothing to route by in some of the models that cannot run. */
         const bool is_excused = cf_ends_with(cf_json_text(entry, "profile"), ".unrunnable") &&

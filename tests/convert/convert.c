@@ -399,10 +399,9 @@ static void assert_logits(cf_scope *scope, const cJSON *sample, const char *path
 
 TEST(the_samples_keep_their_logits_in_both_formats)
 {
-    const cJSON *const manifest = cf_json_read_file(scope, test_shared_path(scope, "samples/manifest.json")),
-                       *sample;
+    const cJSON *const manifest = cf_json_read_file(scope, test_shared_path(scope, "samples/manifest.json"));
 
-    cJSON_ArrayForEach (sample, manifest) {
+    CF_EACH_JSON (sample, manifest) {
         const char *const source =
             test_shared_path(scope, cf_sprintf(scope, "samples/%s", cf_json_text(sample, "file")));
 

@@ -410,7 +410,6 @@ TEST(chat_answers_are_held_to_jinja2)
         cf_trial *const trial = built(scope, suite, test->id);
         const cf_text_answer *const answer = trial->expected;
         cJSON *const reply = cf_json_new_object(scope);
-        const cJSON *wrong;
 
         assert_int_equal(judged(trial, reply).outcome, CF_OUTCOME_FAIL);
         assert_int_equal(judged(trial, answer->golden).outcome, CF_OUTCOME_PASS);
@@ -418,7 +417,7 @@ TEST(chat_answers_are_held_to_jinja2)
                          cf_ids_of_text(scope, cf_vocabulary_from_json(scope, answer->tokenizer),
                                         cf_json_text(answer->golden, "text")));
         assert_int_equal(judged(trial, reply).outcome, CF_OUTCOME_PASS);
-        cJSON_ArrayForEach (wrong, cf_json_get(answer->golden, "mistakes")) {
+        CF_EACH_JSON (wrong, cf_json_get(answer->golden, "mistakes")) {
             cf_json_put_copy(reply, "text", wrong);
             assert_non_null(judged(trial, reply).mistake);
             mistakes++;

@@ -18,10 +18,10 @@ static test_result fuzz(cf_scope *scope, const char *quirk, const char *options)
 
 static const cJSON *findings_of(cf_scope *scope, test_result result, const char *kind)
 {
-    const cJSON *const findings = cf_json_get(test_parse_json(scope, result.out), "findings"), *finding;
+    const cJSON *const findings = cf_json_get(test_parse_json(scope, result.out), "findings");
 
     assert_status(result, 1);
-    cJSON_ArrayForEach (finding, findings)
+    CF_EACH_JSON (finding, findings)
         assert_string_equal(cf_json_text(finding, "kind"), kind);
     return findings;
 }
@@ -38,9 +38,8 @@ TEST(a_lax_reader_is_held_only_to_what_readers_must_reject)
 {
     const cJSON *const findings =
         findings_of(scope, fuzz(scope, "accepts", "--format p64 --count 30"), "accepts-invalid");
-    const cJSON *finding;
 
-    cJSON_ArrayForEach (finding, findings)
+    CF_EACH_JSON (finding, findings)
         assert_int_equal(cf_clauses[cf_clause_find(cf_json_text(finding, "clause"))].readers,
                          CF_READERS_REJECT);
 

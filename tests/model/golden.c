@@ -28,9 +28,9 @@ static void expect_logits(const cf_trial *trial, const cJSON *answer)
     for (size_t e = 0; e < CF_COUNT(engines); e++) {
         const float *const logits = (trial->test->op == &cf_operation_mtp ? cf_draft_logits : cf_logits)(
             r->scope, &engines[e], r->model, r->tokens, r->count);
-        const cJSON *row = cf_json_get(answer, "logits")->child, *position;
+        const cJSON *row = cf_json_get(answer, "logits")->child;
 
-        cJSON_ArrayForEach (position, cf_json_get(answer, "positions")) {
+        CF_EACH_JSON (position, cf_json_get(answer, "positions")) {
             assert_int_equal(cJSON_GetArraySize(row), vocab);
             for (size_t i = 0; i < vocab; i++)
                 expected[i] = (float)cJSON_GetArrayItem(row, (int)i)->valuedouble;
@@ -45,21 +45,19 @@ static void expect_logits(const cf_trial *trial, const cJSON *answer)
 
 static void expect_reply(const cf_trial *trial, const cJSON *answer)
 {
-    const cJSON *const reply = cf_serve_request(trial->scope, trial->ops, trial->request), *error;
+    const cJSON *const reply = cf_serve_request(trial->scope, trial->ops, trial->request);
 
     if (cf_json_get(answer, "ids"))
         assert_string_equal(cf_json_print(trial->scope, cf_json_get(reply, "ids")),
                             cf_json_print(trial->scope, cf_json_get(answer, "ids")));
-    cJSON_ArrayForEach (error, cf_json_get(answer, "errors"))
+    CF_EACH_JSON (error, cf_json_get(answer, "errors"))
         assert_true(fabs(cf_json_number(cf_json_get(reply, "errors"), error->string, NAN) -
                          error->valuedouble) < 1e-4);
 }
 
 TEST(each_case_has_the_outside_answer)
 {
-    const cJSON *answer;
-
-    cJSON_ArrayForEach (answer, answers(scope)) {
+    CF_EACH_JSON (answer, answers(scope)) {
         cf_scope *const turn = cf_scope_new(scope);
         const cf_trial *const trial = test_tiny_case(turn, cf_json_text(answer, "case"));
 
@@ -73,10 +71,9 @@ TEST(each_case_has_the_outside_answer)
 
 TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
 {
-    const cJSON *answer;
     size_t configs = 0;
 
-    cJSON_ArrayForEach (answer, answers(scope)) {
+    CF_EACH_JSON (answer, answers(scope)) {
         if (!cf_json_get(answer, "config"))
             continue;
 

@@ -57,18 +57,18 @@ static void expect_routing(cf_scope *scope, const char *file, const cJSON *route
 static void expect_entry(cf_scope *scope, const cJSON *entry)
 {
     const char *const file = cf_json_text(entry, "file");
-    const cJSON *const tokens = cf_json_get(entry, "tokens"), *item;
+    const cJSON *const tokens = cf_json_get(entry, "tokens");
     const cf_model_request *const plain = load(scope, file, tokens, NULL);
     cf_report *const report = cf_report_new(scope, file);
 
     expect(plain, cf_json_text(entry, "logits"), false);
     if (cf_json_get(entry, "mtp_logits"))
         expect(plain, cf_json_text(entry, "mtp_logits"), true);
-    cJSON_ArrayForEach (item, cf_json_get(entry, "variants"))
+    CF_EACH_JSON (item, cf_json_get(entry, "variants"))
         expect(load(scope, file, tokens, item), cf_json_text(item, "logits"), false);
-    cJSON_ArrayForEach (item, cf_json_get(entry, "routing"))
+    CF_EACH_JSON (item, cf_json_get(entry, "routing"))
         expect_routing(scope, file, item);
-    cJSON_ArrayForEach (item, cf_json_get(entry, "shards"))
+    CF_EACH_JSON (item, cf_json_get(entry, "shards"))
         expect(load(scope, item->valuestring, tokens, NULL), cf_json_text(entry, "logits"), false);
     assert_int_equal(cf_check_runnable(scope, report, plain->file, NULL), CF_RUNNABLE);
     assert_int_equal(report->raised[MODEL_NORM_MEANS], 0);
@@ -76,10 +76,9 @@ static void expect_entry(cf_scope *scope, const cJSON *entry)
 
 static void expect_manifest(cf_scope *scope, const char *name, const char *format, size_t at_least)
 {
-    const cJSON *entry;
     size_t count = 0;
 
-    cJSON_ArrayForEach (entry, cf_json_read_file(scope, sample(scope, name)))
+    CF_EACH_JSON (entry, cf_json_read_file(scope, sample(scope, name)))
         if (cf_json_get(entry, "logits") && strcmp(cf_json_text(entry, "format"), format) == 0) {
             cf_scope *const turn = cf_scope_new(scope);
 

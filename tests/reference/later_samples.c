@@ -45,10 +45,9 @@ TEST(each_passes_and_decodes_as_in_cortiq)
         const cf_verdict verdict = cf_check_file(scope, sample(scope, cf_json_text(entry, "file")),
                                                  &(cf_check_options){.ops = &engines[1]});
         const cJSON *const tensors = cf_json_get(entry, "tensors");
-        const cJSON *tensor;
 
         cf_report_require_clean(verdict.report);
-        cJSON_ArrayForEach (tensor, tensors)
+        CF_EACH_JSON (tensor, tensors)
             for (size_t e = 0; cf_json_get(tensor, "sha256_f32") && e < CF_COUNT(engines); e++)
                 expect_values(scope, &engines[e], verdict.container, tensor);
     }
@@ -87,10 +86,9 @@ TEST(each_gives_cortiqs_logits_or_is_refused)
 
     for (const cJSON *entry = manifest->child; entry; entry = entry->next) {
         const cJSON *const variants = cf_json_get(entry, "variants");
-        const cJSON *variant;
 
         matched += cf_json_get(entry, "logits") && expect_logits(scope, entry, entry);
-        cJSON_ArrayForEach (variant, variants)
+        CF_EACH_JSON (variant, variants)
             if (cf_json_get(variant, "skill"))
                 expect_logits(scope, entry, variant);
     }

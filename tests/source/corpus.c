@@ -31,9 +31,8 @@ static const char *unpacked(cf_scope *scope, const char *name)
 TEST(each_of_cortiqs_files_is_valid_and_the_same_model_as_its_source)
 {
     const cJSON *const names = recorded(scope, "cmf");
-    const cJSON *name;
 
-    cJSON_ArrayForEach (name, names) {
+    CF_EACH_JSON (name, names) {
         const char *const path = unpacked(scope, name->valuestring);
 
         assert_status(test_conform(scope, "check", path), 0);
@@ -96,9 +95,8 @@ TEST(ggufs_blocks_decode_to_its_own_values)
     const cf_ops ops = cf_reference_ops();
     const cf_source *const source = cf_source_open(scope, &ops, FOLDER "blocks.gguf", CF_DEPTH_OPEN);
     const cJSON *const digests = recorded(scope, "blocks.gguf");
-    const cJSON *digest;
 
-    cJSON_ArrayForEach (digest, digests) {
+    CF_EACH_JSON (digest, digests) {
         const cf_tensor *const tensor = cf_tensors_require(scope, &source->tensors, digest->string);
         const cf_span values = {(const uint8_t *)cf_decode_all(scope, &tensor->payload),
                                 cf_tensor_elements(tensor) * sizeof(float)};

@@ -12,14 +12,13 @@ static test_result run_in(cf_scope *scope, const char *folder, const cJSON *argu
     char *const conform = realpath(test_conform_path(), NULL);
     const char **argv = NULL;
     size_t count = 0;
-    const cJSON *argument;
 
     assert_non_null(conform);
     cf_defer(scope, free, conform);
     *CF_PUSH(scope, argv, count) = "env";
     *CF_PUSH(scope, argv, count) = cf_sprintf(scope, "--chdir=%s", folder);
     *CF_PUSH(scope, argv, count) = conform;
-    cJSON_ArrayForEach (argument, arguments)
+    CF_EACH_JSON (argument, arguments)
         *CF_PUSH(scope, argv, count) = argument->valuestring;
     *CF_PUSH(scope, argv, count) = NULL;
     return test_run(scope, argv);
@@ -55,9 +54,8 @@ static bool prints_ids(cf_scope *scope, const char *out, const cJSON *ids)
 {
     size_t count, i = 0;
     char **const words = cf_split(scope, out, ", \n", &count);
-    const cJSON *id;
 
-    cJSON_ArrayForEach (id, ids)
+    CF_EACH_JSON (id, ids)
         if (i == count || strcmp(words[i++], cf_sprintf(scope, "%d", id->valueint)) != 0)
             return false;
     return i == count;
@@ -67,11 +65,10 @@ static bool prints_ids(cf_scope *scope, const char *out, const cJSON *ids)
 static const char *fault_of(cf_scope *scope, const char *folder, const cJSON *step, test_result result)
 {
     const cJSON *const generated = cf_json_get(step, "generated");
-    const cJSON *word;
 
     if ((uint64_t)result.status != cf_json_uint(step, "status", 0))
         return "status";
-    cJSON_ArrayForEach (word, cf_json_get(step, "words"))
+    CF_EACH_JSON (word, cf_json_get(step, "words"))
         if (!strcasestr(result.out, word->valuestring) && !strcasestr(result.err, word->valuestring))
             return "words";
     if (cf_json_get(step, "ids") && !prints_ids(scope, result.out, cf_json_get(step, "ids")))
@@ -89,12 +86,11 @@ static bool passes(cf_scope *scope, const char *sample)
     const char *const folder = cf_sprintf(scope, "%s/sample", cf_folder_temporary(scope));
     const cJSON *const steps =
         cf_json_get(cf_json_read_file(scope, cf_sprintf(scope, "%s/expected.json", sample)), "steps");
-    const cJSON *step;
 
     assert_true(cJSON_GetArraySize(steps) > 0);
     assert_status(
         test_run(scope, (const char *const[]){"cp", "-R", "--no-preserve=mode", sample, folder, NULL}), 0);
-    cJSON_ArrayForEach (step, steps) {
+    CF_EACH_JSON (step, steps) {
         const test_result result = run_in(scope, folder, cf_json_get(step, "argv"));
         const char *const fault = fault_of(scope, folder, step, result);
 

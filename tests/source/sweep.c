@@ -75,11 +75,10 @@ static void add_seeded(subject *s, const char *name, const cJSON *shape)
 static subject subject_of(cf_scope *scope, const cJSON *index, const char *name)
 {
     subject s = {scope, name, cf_folder_temporary(scope), .record = golden(scope, name)};
-    const cJSON *item;
 
-    cJSON_ArrayForEach (item, cf_json_get(index, "tokens"))
+    CF_EACH_JSON (item, cf_json_get(index, "tokens"))
         *CF_PUSH(scope, s.tokens, s.token_count) = (uint32_t)item->valueint;
-    cJSON_ArrayForEach (item, cf_json_get(s.record, "tensors")) {
+    CF_EACH_JSON (item, cf_json_get(s.record, "tensors")) {
         const char *const mark = strchr(item->string, '#');
 
         if (!mark)
@@ -100,10 +99,9 @@ static const char *edited(cf_scope *scope, const cJSON *config, const cJSON *edi
     const cJSON *const own = !inner || cf_json_get(edit, "outer") ? edit : NULL;
     const char *const added = cf_json_text(own, "add");
     cJSON *const kept = cf_json_copy(scope, config);
-    const cJSON *key;
 
     cJSON_DeleteItemFromObjectCaseSensitive(kept, "text_config");
-    cJSON_ArrayForEach (key, cf_json_get(own, "drop"))
+    CF_EACH_JSON (key, cf_json_get(own, "drop"))
         cJSON_DeleteItemFromObjectCaseSensitive(kept, key->valuestring);
 
     const char *const text = cf_json_print(scope, kept);
@@ -266,13 +264,12 @@ TEST(an_edited_folder_gives_the_logits_of_transformers_or_is_refused_by_name)
 {
     const cJSON *const index = golden(scope, "index");
     const cJSON *const edits = golden(scope, "edits");
-    const cJSON *name, *answer;
     size_t tried = 0, wrong = 0;
 
-    cJSON_ArrayForEach (name, cf_json_get(index, "models")) {
+    CF_EACH_JSON (name, cf_json_get(index, "models")) {
         const subject s = subject_of(scope, index, name->valuestring);
 
-        cJSON_ArrayForEach (answer, cf_json_get(s.record, "answers")) {
+        CF_EACH_JSON (answer, cf_json_get(s.record, "answers")) {
             wrong += count_wrong(&s, edits, answer);
             tried += (size_t)cJSON_GetArraySize(answer) - 1;
         }
@@ -285,14 +282,13 @@ TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
 {
     const cf_ops ops = cf_reference_ops();
     const cJSON *const index = golden(scope, "index");
-    const cJSON *name, *file;
     size_t tried = 0;
 
-    cJSON_ArrayForEach (name, cf_json_get(index, "models")) {
+    CF_EACH_JSON (name, cf_json_get(index, "models")) {
         const subject s = subject_of(scope, index, name->valuestring);
 
         write_folder(scope, &s, NULL);
-        cJSON_ArrayForEach (file, cf_json_get(s.record, "ggufs")) {
+        CF_EACH_JSON (file, cf_json_get(s.record, "ggufs")) {
             const char *const path = cf_sprintf(scope, "golden/sources/%s", file->valuestring);
             const cJSON *const logits = cf_json_get(s.record, "answers")->child->child;
 
@@ -309,10 +305,9 @@ TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
 
 TEST(an_absent_key_has_the_default_of_transformers)
 {
-    const cJSON *name;
     size_t tried = 0;
 
-    cJSON_ArrayForEach (name, cf_json_get(golden(scope, "index"), "models")) {
+    CF_EACH_JSON (name, cf_json_get(golden(scope, "index"), "models")) {
         const cJSON *const defaults = cf_json_get(golden(scope, name->valuestring), "defaults");
         cf_report *const report = cf_report_new(scope, name->valuestring);
         cJSON *const bare = cf_json_new_object(scope);

@@ -42,9 +42,7 @@ quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *optio
 
 const cJSON *quirky_case(const cJSON *report, const char *id)
 {
-    const cJSON *entry;
-
-    cJSON_ArrayForEach (entry, cf_json_get(report, "cases"))
+    CF_EACH_JSON (entry, cf_json_get(report, "cases"))
         if (strcmp(cf_json_text(entry, "id"), id) == 0)
             return entry;
     test_fail("the report lacks %s", id);

@@ -23,9 +23,7 @@ static test_checkpoint *model_of(cf_scope *scope, uint64_t rows)
 
 static cJSON *patched(cJSON *object, const cJSON *patch)
 {
-    const cJSON *member;
-
-    cJSON_ArrayForEach (member, patch)
+    CF_EACH_JSON (member, patch)
         cf_json_put_copy(object, member->string, member);
     return object;
 }
@@ -38,7 +36,6 @@ static const char *folder_of(cf_scope *scope, const cJSON *row)
     const cf_span base = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), cf_json_text(row, "base"));
     const cJSON *const tokenizer =
         patched(cf_json_parse(scope, base, &(cf_json_fault){0}), cf_json_get(files, "tokenizer"));
-    const cJSON *file;
 
     cf_json_put_copy(model->config, "eos_token_id",
                      cf_json_get(cf_json_get(tokenizer, "added_tokens")->child, "id"));
@@ -47,7 +44,7 @@ static const char *folder_of(cf_scope *scope, const cJSON *row)
         cJSON_DeleteItemFromObjectCaseSensitive(model->config, cf_json_text(files, "drop"));
 
     const char *const folder = test_save_folder(model);
-    cJSON_ArrayForEach (file, files)
+    CF_EACH_JSON (file, files)
         if (cJSON_IsObject(file) && strcmp(file->string, "config") != 0)
             test_put_file(scope, folder, cf_sprintf(scope, "%s.json", file->string),
                           cf_json_print(scope, file));
@@ -69,7 +66,6 @@ static void add_lists(cf_scope *scope, gguf_file *file, const cJSON *row, const 
     cf_span *const merges = CF_NEW(scope, cf_span, base->merge_count);
     int32_t *const types = CF_NEW(scope, int32_t, count);
     float *const scores = CF_NEW(scope, float, count);
-    const cJSON *added;
     size_t id = 0;
 
     for (; id < base->token_count; id++) {
@@ -78,7 +74,7 @@ static void add_lists(cf_scope *scope, gguf_file *file, const cJSON *row, const 
                     : cf_has_prefix(tokens[id], "<0x", 3) ? BYTE_TYPE
                                                           : GGUF_NORMAL;
     }
-    cJSON_ArrayForEach (added, cf_json_get(row, "tokens")) {
+    CF_EACH_JSON (added, cf_json_get(row, "tokens")) {
         tokens[id] = cf_span_of(added->string);
         types[id++] = added->valueint;
     }
@@ -105,7 +101,6 @@ static const char *file_of(cf_scope *scope, const cJSON *row)
     const cf_span base =
         cf_golden_tokenizer(scope, cf_tokenize_golden(scope), is_pieces ? "llama2" : "llama3");
     gguf_file *const file = test_gguf_of(model_of(scope, ROWS), &p64_f32);
-    const cJSON *value;
 
     for (size_t i = file->value_count; i-- > 0;)
         if (cf_after_prefix(file->values[i].key, "tokenizer."))
@@ -113,7 +108,7 @@ static const char *file_of(cf_scope *scope, const cJSON *row)
     add_lists(scope, file, row, cf_vocabulary_from_json(scope, base), is_pieces);
     if (cf_json_text(row, "title"))
         gguf_add_text(scope, file, "general.name", cf_json_text(row, "title"));
-    cJSON_ArrayForEach (value, cf_json_get(row, "keys")) {
+    CF_EACH_JSON (value, cf_json_get(row, "keys")) {
         const char *const key = cf_sprintf(scope, "tokenizer.ggml.%s", value->string);
 
         if (cJSON_IsString(value))

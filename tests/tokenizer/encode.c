@@ -16,10 +16,9 @@ static void assert_cases(cf_scope *scope, const cf_vocabulary *vocabulary, const
                          const char *name)
 {
     const cf_tokenizer *const tokenizer = cf_tokenizer_new(scope, vocabulary);
-    const cJSON *row;
 
     assert_non_null(cases->child);
-    cJSON_ArrayForEach (row, cases) {
+    CF_EACH_JSON (row, cases) {
         const char *const text = cf_json_text(row, "text");
         size_t count;
         const uint32_t *const ids =
@@ -34,9 +33,9 @@ static void assert_cases(cf_scope *scope, const cf_vocabulary *vocabulary, const
 
 TEST(matches_the_tokenizers_package)
 {
-    const cJSON *const golden = cf_tokenize_golden(scope), *entry;
+    const cJSON *const golden = cf_tokenize_golden(scope);
 
-    cJSON_ArrayForEach (entry, cf_json_get(golden, "tokenizers")) {
+    CF_EACH_JSON (entry, cf_json_get(golden, "tokenizers")) {
         const char *const name = cf_json_text(entry, "name");
 
         assert_cases(scope, cf_vocabulary_from_json(scope, cf_golden_tokenizer(scope, golden, name)),

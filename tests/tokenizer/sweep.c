@@ -13,9 +13,8 @@ static const cJSON *sweep(cf_scope *scope)
 static bool has_same_stops(cf_special_ids special, const cJSON *expected)
 {
     size_t found = 0;
-    const cJSON *id;
 
-    cJSON_ArrayForEach (id, expected)
+    CF_EACH_JSON (id, expected)
         for (size_t i = 0; i < special.stop_count; i++)
             found += special.stops[i] == (uint64_t)id->valueint;
     return found == special.stop_count && found == (size_t)cJSON_GetArraySize(expected);
@@ -56,9 +55,7 @@ static void require_answers(cf_scope *scope, void *arg)
 /* NULL if `convert` listed none but those that every P64 file has. */
 static const char *loss_of_text(const cJSON *report)
 {
-    const cJSON *loss;
-
-    cJSON_ArrayForEach (loss, cf_json_get(report, "lost"))
+    CF_EACH_JSON (loss, cf_json_get(report, "lost"))
         if (strstr(cf_json_text(loss, "what"), "token") || strstr(cf_json_text(loss, "what"), "transformers"))
             return cf_json_text(loss, "value");
     return NULL;
@@ -89,11 +86,10 @@ TEST(ids_and_stops_are_those_of_the_sources_own_software_or_the_loss_is_listed)
 {
     static const char *const formats[] = {"cmf", "p64"};
     const cJSON *const golden = sweep(scope);
-    const cJSON *row;
     size_t faults = 0;
 
     assert_true(cJSON_GetArraySize(cf_json_get(golden, "rows")) > 100);
-    cJSON_ArrayForEach (row, cf_json_get(golden, "rows")) {
+    CF_EACH_JSON (row, cf_json_get(golden, "rows")) {
         cf_scope *const scratch = cf_scope_new(scope);
         const char *const source = test_text_source(scratch, row);
 
@@ -112,9 +108,8 @@ TEST(ids_and_stops_are_those_of_the_sources_own_software_or_the_loss_is_listed)
 TEST(patterns_match_what_oniguruma_matches)
 {
     const cJSON *const golden = sweep(scope);
-    const cJSON *row;
 
-    cJSON_ArrayForEach (row, cf_json_get(golden, "patterns")) {
+    CF_EACH_JSON (row, cf_json_get(golden, "patterns")) {
         cf_buffer replaced = {.scope = scope};
 
         cf_pattern_replace(cf_pattern_regex(scope, cf_json_text(row, "pattern")), &replaced,
@@ -131,10 +126,9 @@ static void compile(cf_scope *scope, void *regex)
 
 TEST(patterns_that_pcre2_reads_in_another_way_are_refused)
 {
-    const cJSON *regex;
     cf_error error;
 
-    cJSON_ArrayForEach (regex, cf_json_get(sweep(scope), "refused_patterns"))
+    CF_EACH_JSON (regex, cf_json_get(sweep(scope), "refused_patterns"))
         if (cf_try(&error, compile, regex->valuestring) != CF_UNSUPPORTED)
             test_fail("%s was let through", regex->valuestring);
 }

@@ -23,9 +23,7 @@ static const cf_vocabulary *through_json(cf_scope *scope, const cf_vocabulary *v
 
 TEST(a_tokenizer_survives_q42t_and_the_way_back)
 {
-    const cJSON *entry, *row;
-
-    cJSON_ArrayForEach (entry, cf_json_get(cf_tokenize_golden(scope), "tokenizers")) {
+    CF_EACH_JSON (entry, cf_json_get(cf_tokenize_golden(scope), "tokenizers")) {
         if (!cf_json_text(entry, "pre"))
             continue;
 
@@ -41,7 +39,7 @@ TEST(a_tokenizer_survives_q42t_and_the_way_back)
         /* Q42T takes <unk> for an added token, which it is not in this tokenizer.json. */
         const char *const gap = cf_vocabulary_gap(scope, source, back).message;
         assert_true(!gap || cf_after_prefix(gap, "\"<unk>\" is an added token"));
-        cJSON_ArrayForEach (row, cf_json_get(entry, "cases"))
+        CF_EACH_JSON (row, cf_json_get(entry, "cases"))
             assert_string_equal(ids_of(scope, back, cf_json_text(row, "text")),
                                 cf_json_print(scope, cf_json_get(row, "ids")));
     }

@@ -21,10 +21,9 @@ cf_container *cf_request_set(cf_scope *scope, const cf_ops *ops, const cJSON *re
 
 static void read_tokens(cf_model_request *r, const cJSON *list)
 {
-    const cJSON *item;
     uint64_t id;
 
-    cJSON_ArrayForEach (item, list) {
+    CF_EACH_JSON (item, list) {
         if (!cf_json_as_uint(item, &id))
             cf_fail(CF_USAGE, "the request's \"tokens\" are not all whole numbers");
         if (id >= r->model->settings.vocab)
@@ -55,12 +54,11 @@ static void read_params(cf_model_request *r, const cJSON *params)
 static void read_skills(cf_model_request *r, const cJSON *request)
 {
     cf_skill_share *shares = NULL;
-    const cJSON *item;
 
     if (cf_json_get(request, "skill"))
         *CF_PUSH(r->scope, shares, r->options.skill_count) =
             (cf_skill_share){cf_request_text(request, "skill"), 1};
-    cJSON_ArrayForEach (item, cf_json_get(request, "skills")) {
+    CF_EACH_JSON (item, cf_json_get(request, "skills")) {
         const double weight = cf_json_number(item, "weight", NAN);
 
         if (!(fabs(weight) <= FLT_MAX))

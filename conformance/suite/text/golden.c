@@ -22,7 +22,6 @@ const cJSON *cf_chat_golden(cf_scope *scope)
 cf_span cf_golden_tokenizer(cf_scope *scope, const cJSON *golden, const char *name)
 {
     const cJSON *entry = cf_json_get(golden, "tokenizers")->child;
-    const cJSON *pair;
 
     while (strcmp(cf_json_text(entry, "name"), name) != 0)
         entry = entry->next;
@@ -34,7 +33,7 @@ cf_span cf_golden_tokenizer(cf_scope *scope, const cJSON *golden, const char *na
 
     cf_json_put_copy(model, "vocab", cf_json_get(lists, "vocab"));
     cJSON *const merges = cf_json_put_array(model, "merges");
-    cJSON_ArrayForEach (pair, cf_json_get(lists, "merges"))
+    CF_EACH_JSON (pair, cf_json_get(lists, "merges"))
         if (strcmp(name, "gpt2") == 0)
             cf_json_put_text(
                 merges, NULL,

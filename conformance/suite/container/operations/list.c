@@ -29,11 +29,10 @@ typedef enum { EXACTLY, DIMS_REVERSED, IN_ANY_ORDER, ANY_DTYPE } leeway;
 /* P64 stores four dimensions whatever the rank, so zeros may follow. */
 static bool has_shape(const cJSON *shape, const cf_tensor *tensor, bool is_reversed)
 {
-    const cJSON *item;
     uint64_t i = 0;
     uint64_t dim;
 
-    cJSON_ArrayForEach (item, shape) {
+    CF_EACH_JSON (item, shape) {
         const uint64_t stored = i < tensor->rank ? tensor->dims[is_reversed ? tensor->rank - 1 - i : i] : 0;
 
         if (!cf_json_as_uint(item, &dim) || dim != stored)
@@ -55,10 +54,9 @@ static bool describes(const cJSON *entry, const cf_tensor *tensor, leeway allowe
 /* The index of the first entry that is wrong, missing or surplus; SIZE_MAX if there is none. */
 static size_t first_wrong(const cJSON *list, const cf_tensors *tensors, leeway allowed)
 {
-    const cJSON *entry;
     size_t i = 0;
 
-    cJSON_ArrayForEach (entry, list) {
+    CF_EACH_JSON (entry, list) {
         const char *const name = cf_json_text(entry, "name");
 
         if (i == tensors->count ||

@@ -18,12 +18,11 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
 /* Puts the reply's ids after the prompt. */
 static void append_answer(cf_model_request *r, const cJSON *ids, size_t most)
 {
-    const cJSON *item;
     uint64_t id;
 
     if (!cJSON_IsArray(ids) || (size_t)cJSON_GetArraySize(ids) > most)
         cf_fail(CF_INVALID, "the reply has no list of at most %zu \"ids\"", most);
-    cJSON_ArrayForEach (item, ids) {
+    CF_EACH_JSON (item, ids) {
         if (!cf_json_as_uint(item, &id) || id >= r->model->settings.vocab)
             cf_fail(CF_INVALID, "one of the reply's \"ids\" is not in the vocabulary");
         *CF_PUSH(r->scope, r->tokens, r->count) = (uint32_t)id;

@@ -149,9 +149,8 @@ void tiny_encode_weights(tiny_model *m, const cf_ops *ops)
     for (cf_tensor *t = m->tensors; t < m->tensors + m->count; t++) {
         /* CMF keeps what has one dimension in f16. */
         const cf_dtype *dtype = cf_dtype_by_name(family, t->rank == 1 ? "f16" : "f32");
-        const cJSON *choice;
 
-        cJSON_ArrayForEach (choice, choices) {
+        CF_EACH_JSON (choice, choices) {
             const cf_dtype *const named =
                 strstr(t->name, choice->string) ? cf_dtype_by_name(family, choice->valuestring) : NULL;
 

@@ -60,10 +60,9 @@ static void fill(cJSON *request, const tiny_model *m, const tiny_earlier *shape)
 static void continue_from(cf_trial *trial, const tiny_model *m, const cJSON *earlier)
 {
     cJSON *const tokens = cf_json_put_copy(trial->request, "tokens", cf_json_get(earlier, "tokens"));
-    const cJSON *id;
 
     cf_trial_commit_files(trial);
-    cJSON_ArrayForEach (id, cf_json_get(cf_serve_request(m->scope, trial->ops, earlier), "ids"))
+    CF_EACH_JSON (id, cf_json_get(cf_serve_request(m->scope, trial->ops, earlier), "ids"))
         cf_json_put_copy(tokens, NULL, id);
     extend_prompt(tokens, m, &(tiny_earlier){0}, (uint64_t)cJSON_GetArraySize(tokens) + 3);
 }

@@ -276,15 +276,14 @@ static void apply_gains_and_offsets(tiny_model *m)
 {
     const cJSON *const gains = cf_json_put_literal(m->scope, cf_json_new_object(m->scope), m->row->gains);
     const cJSON *const offsets = cf_json_put_literal(m->scope, cf_json_new_object(m->scope), m->row->offsets);
-    const cJSON *item;
 
     for (cf_tensor *t = m->tensors; t < m->tensors + m->count; t++) {
         float *const values = (float *)t->payload.data; /* our own */
 
-        cJSON_ArrayForEach (item, gains)
+        CF_EACH_JSON (item, gains)
             for (size_t i = strstr(t->name, item->string) ? cf_tensor_elements(t) : 0; i-- > 0;)
                 values[i] *= (float)item->valuedouble;
-        cJSON_ArrayForEach (item, offsets)
+        CF_EACH_JSON (item, offsets)
             for (size_t row = strstr(t->name, item->string) ? t->payload.rows : 0; row-- > 0;)
                 values[row * t->payload.cols + m->settings.moe.experts] =
                     (float)item->valuedouble / steady_value;

@@ -68,9 +68,8 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
     const char *const name = cf_json_text(tokenizer, "name");
     const char *const topic = cf_sprintf(suite->scope, "tokenize/%s", name);
     const cJSON *const rows = cf_json_get(tokenizer, "cases");
-    const cJSON *row;
 
-    cJSON_ArrayForEach (row, rows) {
+    CF_EACH_JSON (row, rows) {
         const text_case data = {golden, name, cf_json_text(tokenizer, "pre"), row, NULL, rows->child};
         cf_case test = {.description =
                             cf_sprintf(suite->scope, "%s; the text \"%s\"",
@@ -97,11 +96,10 @@ void cf_family_text(cf_suite *suite)
 {
     const cJSON *const tokenizers = cf_tokenize_golden(suite->scope);
     const cJSON *const chats = cf_chat_golden(suite->scope);
-    const cJSON *row;
 
-    cJSON_ArrayForEach (row, cf_json_get(tokenizers, "tokenizers"))
+    CF_EACH_JSON (row, cf_json_get(tokenizers, "tokenizers"))
         add_tokenizer(suite, tokenizers, row);
-    cJSON_ArrayForEach (row, cf_json_get(chats, "cases"))
+    CF_EACH_JSON (row, cf_json_get(chats, "cases"))
         add_case(
             suite,
             (cf_case){.description = cf_json_text(row, "description"),

@@ -19,7 +19,6 @@ static const char *answered_text(const cf_trial *trial, const cf_reply *reply)
 {
     const cf_text_answer *const answer = trial->expected;
     const cJSON *const list = cf_json_get(reply->body, "ids");
-    const cJSON *item;
     uint32_t *ids = NULL;
     size_t count = 0;
 
@@ -29,7 +28,7 @@ static const char *answered_text(const cf_trial *trial, const cf_reply *reply)
         cf_fail(CF_INVALID, "the reply has neither \"text\" nor \"ids\"");
 
     const cf_vocabulary *const vocabulary = cf_vocabulary_from_json(trial->scope, answer->tokenizer);
-    cJSON_ArrayForEach (item, list) {
+    CF_EACH_JSON (item, list) {
         uint64_t id;
 
         if (!cf_json_as_uint(item, &id) || !cf_vocabulary_text(vocabulary, id).data)
@@ -57,9 +56,8 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 {
     const cf_text_answer *const answer = trial->expected;
-    const cJSON *mistake;
 
-    cJSON_ArrayForEach (mistake, cf_json_get(answer->golden, "mistakes"))
+    CF_EACH_JSON (mistake, cf_json_get(answer->golden, "mistakes"))
         if (strcmp(mistake->valuestring, answered_text(trial, reply)) == 0)
             return mistake->string;
     return NULL;
