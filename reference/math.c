@@ -107,19 +107,20 @@ static void attend_head(const cf_math *math, cf_scope *scope, const cf_attention
                         size_t head)
 {
     const size_t dim = job->head_dim;
-    const size_t stride = job->kv_heads * dim;
+    const size_t value_dim = job->value_dim;
     const size_t start = cf_attention_start(job, job->position + token);
     const size_t seen = job->position + token + 1 - start;
-    const size_t cached = start * stride + head / (job->heads / job->kv_heads) * dim;
-    const size_t own = (token * job->heads + head) * dim;
-    const void *const q = cf_value_at(math, job->queries, own);
+    const size_t cached = start * job->kv_heads + head / (job->heads / job->kv_heads);
+    const size_t own = token * job->heads + head;
+    const void *const q = cf_value_at(math, job->queries, own * dim);
     double *const scores = CF_NEW(scope, double, seen);
-    double *const sums = CF_NEW(scope, double, dim);
+    double *const sums = CF_NEW(scope, double, value_dim);
     double largest = -INFINITY;
     double total = 0;
 
     for (size_t j = 0; j < seen; j++) {
-        scores[j] = dot(math, q, cf_value_at(math, job->keys, cached + j * stride), dim) * job->scale;
+        scores[j] =
+            dot(math, q, cf_value_at(math, job->keys, (cached + j * job->kv_heads) * dim), dim) * job->scale;
         if (job->soft_cap != 0)
             scores[j] = capped(scores[j], job->soft_cap);
         if (scores[j] > largest)
@@ -129,11 +130,13 @@ static void attend_head(const cf_math *math, cf_scope *scope, const cf_attention
         const double weight = exp(scores[j] - largest); /* which cannot overflow */
 
         total += weight;
-        for (size_t i = 0; i < dim; i++)
-            sums[i] += weight * cf_get(math, job->values, cached + j * stride + i);
+        for (size_t i = 0; i < value_dim; i++)
+            sums[i] += weight * cf_get(math, job->values, (cached + j * job->kv_heads) * value_dim + i);
     }
-    for (size_t i = 0; i < dim; i++)
-        cf_set(math, job->out, own + i, sums[i] / total);
+    for (size_t i = 0; i < value_dim; i++)
+        cf_set(math, job->out, own * value_dim + i, sums[i] / total);
+    if (job->log_totals)
+        cf_set(math, job->log_totals, own, largest + log(total));
 }
 
 static void attend(const cf_math *math, cf_scope *scope, const cf_attention *job)
@@ -157,7 +160,7 @@ static void convolve(const cf_math *math, cf_scope *scope, const cf_convolution 
             for (size_t j = 0; j < job->taps; j++)
                 sum += cf_get(math, job->weights, c * job->taps + j) *
                        cf_get(math, job->x, (t + j) * job->channels + c);
-            cf_set(math, job->out, t * job->channels + c, activate(CF_SILU, sum));
+            cf_set(math, job->out, t * job->channels + c, activate(job->activation, sum));
         }
     }
 }

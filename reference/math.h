@@ -38,22 +38,25 @@ typedef struct {
 
 /* Causal softmax attention. Head h reads KV head h / (heads / kv_heads). */
 typedef struct {
-    const void *queries;       /* [tokens][heads][head_dim] */
-    const void *keys, *values; /* [position + tokens][kv_heads][head_dim]: this batch's are already there */
-    void *out;                 /* shaped like queries, and apart from them */
-    size_t position;           /* of the first token */
-    size_t tokens, heads, kv_heads, head_dim;
+    const void *queries; /* [tokens][heads][head_dim] */
+    const void *keys;    /* [position + tokens][kv_heads][head_dim]: this batch's are already there */
+    const void *values;  /* likewise, of value_dim */
+    void *out;           /* [tokens][heads][value_dim], apart from the queries */
+    void *log_totals;    /* or NULL. [tokens][heads]: the log of the sum of e^score */
+    size_t position;     /* of the first token */
+    size_t tokens, heads, kv_heads, head_dim, value_dim;
     size_t window;  /* a token sees this many positions, its own included; 0 for all */
     float scale;    /* of the scores */
     float soft_cap; /* applied after scale; 0 for none */
 } cf_attention;
 
-/* out[t][c] = silu(sum over j of weights[c][j] * x[t + j][c]) */
+/* out[t][c] = activation(sum over j of weights[c][j] * x[t + j][c]) */
 typedef struct {
     const void *x;       /* [taps - 1 + tokens][channels]: earlier inputs, then this batch's */
     const void *weights; /* [channels][taps] */
     void *out;           /* [tokens][channels], apart from x */
     size_t tokens, channels, taps;
+    cf_activation activation;
 } cf_convolution;
 
 /* GatedDeltaNet's recurrence. Value head h reads key head h / (value_heads / key_heads). For each token:

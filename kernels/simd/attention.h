@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     vu32 first_seen[PANEL_VECTORS], last_seen[PANEL_VECTORS];
     panel_row largest, total; /* of the scores so far, and of e^(score - largest) */
-    panel_row *queries, *out; /* [head_dim] */
+    panel_row *queries, *out; /* [head_dim] and [value_dim] */
     float *values;            /* a stretch of them, side by side: in the cache they would share few sets */
 } query_panel;
 
@@ -44,7 +44,7 @@ static void weigh_stretch(const cf_attention *job, query_panel *lanes, panel_row
         }
 
         const vf32 shrink = exponential(lanes->largest.vectors[v] - largest);
-        for (size_t d = 0; d < job->head_dim; d++)
+        for (size_t d = 0; d < job->value_dim; d++)
             lanes->out[d].vectors[v] *= shrink;
         lanes->total.vectors[v] = multiply_add(lanes->total.vectors[v], shrink, total);
         lanes->largest.vectors[v] = largest;
@@ -55,19 +55,21 @@ static void attend_stretch(const cf_attention *job, query_panel *lanes, size_t k
                            size_t count)
 {
     const size_t dim = job->head_dim, stride = job->kv_heads * dim, cached = start * stride + kv_head * dim;
+    const size_t width = job->value_dim;
     panel_row scores[STRETCH] = {0};
 
     for (size_t j = 0; j < count; j++) {
-        for (size_t d = 0; d < dim; d += LANES) {
+        const float *const value = cf_floats(job->values) + ((start + j) * job->kv_heads + kv_head) * width;
+
+        for (size_t d = 0; d < dim; d += LANES)
             __builtin_prefetch(cf_floats(job->keys) + cached + j * stride + d);
-            store_some(lanes->values + j * dim + d,
-                       load_some(cf_floats(job->values) + cached + j * stride + d, dim - d), dim - d);
-        }
+        for (size_t d = 0; d < width; d += LANES)
+            store_some(lanes->values + j * width + d, load_some(value + d, width - d), width - d);
     }
     add_float_tiles(scores, count,
                     (float_tiling){cf_floats(job->keys) + cached, stride, 1, lanes->queries, dim, NULL});
     weigh_stretch(job, lanes, scores, start, count);
-    add_float_tiles(lanes->out, dim, (float_tiling){lanes->values, 1, dim, scores, count, NULL});
+    add_float_tiles(lanes->out, width, (float_tiling){lanes->values, 1, width, scores, count, NULL});
 }
 
 static void attend_panel(void *arg, size_t index, int thread)
@@ -77,23 +79,25 @@ static void attend_panel(void *arg, size_t index, int thread)
     const size_t dim = job->head_dim, sharers = job->heads / job->kv_heads, kv_head = index / batch->panels;
     const size_t first = (batch->panels - 1 - index % batch->panels) * PANEL; /* the longest first */
     const size_t count = cf_min(PANEL, job->tokens * sharers - first);
+    const size_t width = job->value_dim;
 
     panel_row *const scratch = batch->scratch + (size_t)thread * batch->scratch_rows;
-    query_panel lanes = {.queries = scratch, .out = scratch + dim, .values = (float *)(scratch + 2 * dim)};
+    query_panel lanes = {
+        .queries = scratch, .out = scratch + dim, .values = (float *)(scratch + dim + width)};
     size_t places[PANEL];
 
     for (size_t lane = 0; lane < PANEL; lane++) {
         const size_t query = first + cf_min(lane, count - 1), token = query / sharers;
 
-        places[lane] = (token * job->heads + kv_head * sharers + query % sharers) * dim;
+        places[lane] = token * job->heads + kv_head * sharers + query % sharers;
         lanes.first_seen[lane / LANES][lane % LANES] =
             (uint32_t)cf_attention_start(job, job->position + token);
         lanes.last_seen[lane / LANES][lane % LANES] = (uint32_t)(job->position + token);
         lanes.largest.lanes[lane] = -FLT_MAX;
         for (size_t d = 0; d < dim; d++)
-            lanes.queries[d].lanes[lane] = cf_floats(job->queries)[places[lane] + d];
+            lanes.queries[d].lanes[lane] = cf_floats(job->queries)[places[lane] * dim + d];
     }
-    memset(lanes.out, 0, dim * sizeof *lanes.out);
+    memset(lanes.out, 0, width * sizeof *lanes.out);
 
     const size_t end = lanes.last_seen[PANEL_VECTORS - 1][LANES - 1] + (size_t)1;
     for (size_t start = lanes.first_seen[0][0]; start < end; start += STRETCH)
@@ -101,14 +105,18 @@ static void attend_panel(void *arg, size_t index, int thread)
     for (size_t lane = 0; lane < count; lane++) {
         const float share_of_total = 1 / lanes.total.lanes[lane];
 
-        for (size_t d = 0; d < dim; d++)
-            cf_floats(job->out)[places[lane] + d] = lanes.out[d].lanes[lane] * share_of_total;
+        for (size_t d = 0; d < width; d++)
+            cf_floats(job->out)[places[lane] * width + d] = lanes.out[d].lanes[lane] * share_of_total;
+        if (job->log_totals)
+            cf_floats(job->log_totals)[places[lane]] =
+                lanes.largest.lanes[lane] + logf(lanes.total.lanes[lane]);
     }
 }
 
 static void attend_batch(const cf_math *math, cf_scope *scope, const cf_attention *job)
 {
-    const size_t dim = job->head_dim, rows = dim + dim + cf_ceil_div(STRETCH * dim, PANEL);
+    const size_t dim = job->head_dim,
+                 rows = dim + job->value_dim + cf_ceil_div(STRETCH * job->value_dim, PANEL);
     batch_attention batch = {job, cf_ceil_div(job->tokens * job->heads / job->kv_heads, PANEL),
                              cf_alloc_aligned(scope, (size_t)math->ops.threads * rows, sizeof(panel_row)),
                              rows};

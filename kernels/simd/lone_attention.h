@@ -16,18 +16,18 @@ typedef struct {
 } lone_attention;
 
 typedef struct {
-    float *sums;             /* [heads][head_dim] */
+    float *sums;             /* [heads][value_dim] */
     float *largest, *totals; /* [heads]: of the scores, and of e^(score - largest) */
 } stretch_result;
 
 static size_t result_size(const cf_attention *job)
 {
-    return cf_round_up(job->heads * (job->head_dim + 2), CACHE_LINE / sizeof(float));
+    return cf_round_up(job->heads * (job->value_dim + 2), CACHE_LINE / sizeof(float));
 }
 
 static stretch_result result_of(const lone_attention *lone, size_t stretch)
 {
-    const size_t heads = lone->job.heads, width = heads * lone->job.head_dim;
+    const size_t heads = lone->job.heads, width = heads * lone->job.value_dim;
     float *const sums = lone->results + stretch * result_size(&lone->job);
 
     return (stretch_result){sums, sums + width, sums + width + heads};
@@ -57,12 +57,13 @@ static float weigh_lone(const cf_attention *job, float *scores, size_t count, fl
 }
 
 /* What is done with one head's keys or values at ABREAST positions, and its scores at those. */
-typedef void head_step(const float *query, float *restrict sums, const float *const cached[ABREAST],
-                       float *restrict scores, size_t dim);
+typedef void head_step(const float *queries, float *restrict sums, size_t head,
+                       const float *const cached[ABREAST], float *restrict scores, size_t dim);
 
-INLINE void score(const float *query, float *restrict unused, const float *const keys[ABREAST],
+INLINE void score(const float *queries, float *restrict unused, size_t head, const float *const keys[ABREAST],
                   float *restrict scores, size_t dim)
 {
+    const float *const query = queries + head * dim;
     vf32 sums[ABREAST] = {{0}};
 
     (void)unused;
@@ -77,9 +78,11 @@ INLINE void score(const float *query, float *restrict unused, const float *const
         scores[k] = sum_of_lanes(sums[k]);
 }
 
-INLINE void blend(const float *unused, float *restrict sums, const float *const values[ABREAST],
-                  float *restrict weights, size_t dim)
+INLINE void blend(const float *unused, float *restrict all_sums, size_t head,
+                  const float *const values[ABREAST], float *restrict weights, size_t dim)
 {
+    float *const sums = all_sums + head * dim;
+
     (void)unused;
     for (size_t d = 0; d < dim; d += LANES) {
         vf32 sum = load_some(sums + d, dim - d);
@@ -110,7 +113,7 @@ INLINE void sweep(head_step *step, const lone_attention *lone, float *sums, cons
             for (due += ABREAST * dim; asked < due; asked += CACHE_LINE / sizeof(float))
                 __builtin_prefetch(asked < size ? cache + asked : next + (asked - size));
             for (const size_t end = head + sharers; head < end; head++)
-                step(queries + head * dim, sums + head * dim, cached, scores + head * room + j, dim);
+                step(queries, sums, head, cached, scores + head * room + j, dim);
             UNROLLED
             for (size_t k = 0; k < ABREAST; k++)
                 cached[k] += dim;
@@ -118,39 +121,41 @@ INLINE void sweep(head_step *step, const lone_attention *lone, float *sums, cons
     }
 }
 
-INLINE void attend_stretch_of(const lone_attention *lone, size_t index, int thread, size_t dim)
+INLINE void attend_stretch_of(const lone_attention *lone, size_t index, int thread, size_t dim,
+                              size_t value_dim)
 {
     const cf_attention *const job = &lone->job;
     const size_t start = lone->start + index * lone->each, count = cf_min(lone->each, lone->end - start);
     const size_t stride = job->kv_heads * dim;
     const float *const keys = cf_floats(job->keys) + start * stride;
-    const float *const values = cf_floats(job->values) + start * stride;
+    const float *const values = cf_floats(job->values) + start * job->kv_heads * value_dim;
     float *const scores = lone->scores + (size_t)thread * job->heads * lone->room;
     const stretch_result result = result_of(lone, index);
 
-    memset(result.sums, 0, job->heads * dim * sizeof(float));
+    memset(result.sums, 0, job->heads * value_dim * sizeof(float));
     sweep(score, lone, result.sums, keys, values, scores, count, dim);
     for (size_t head = 0; head < job->heads; head++)
         result.largest[head] = weigh_lone(job, scores + head * lone->room, count, &result.totals[head]);
-    sweep(blend, lone, result.sums, values, keys + count * stride, scores, count, dim);
+    sweep(blend, lone, result.sums, values, keys + count * stride, scores, count, value_dim);
 }
 
 /* The usual widths get loops of their own, unrolled. */
 static void attend_lone_stretch(void *arg, size_t index, int thread)
 {
     const lone_attention *const lone = arg;
+    const size_t dim = lone->job.head_dim, value_dim = lone->job.value_dim;
 
-    if (lone->job.head_dim == 64)
-        attend_stretch_of(lone, index, thread, 64);
-    else if (lone->job.head_dim == 128)
-        attend_stretch_of(lone, index, thread, 128);
+    if (dim == 64 && value_dim == 64)
+        attend_stretch_of(lone, index, thread, 64, 64);
+    else if (dim == 128 && value_dim == 128)
+        attend_stretch_of(lone, index, thread, 128, 128);
     else
-        attend_stretch_of(lone, index, thread, lone->job.head_dim);
+        attend_stretch_of(lone, index, thread, dim, value_dim);
 }
 
 static void merge_stretches(const lone_attention *lone, size_t stretches, size_t head)
 {
-    const size_t dim = lone->job.head_dim;
+    const size_t dim = lone->job.value_dim;
     float *const out = memset(cf_floats(lone->job.out) + head * dim, 0, dim * sizeof *out);
     float largest = -FLT_MAX, total = 0;
 
@@ -165,6 +170,8 @@ static void merge_stretches(const lone_attention *lone, size_t stretches, size_t
     }
     for (size_t d = 0; d < dim; d += LANES)
         store_some(out + d, load_some(out + d, dim - d) / total, dim - d);
+    if (lone->job.log_totals)
+        cf_floats(lone->job.log_totals)[head] = largest + logf(total);
 }
 
 static void attend_lone(const cf_math *math, cf_scope *scope, const cf_attention *job, size_t token)
@@ -179,7 +186,9 @@ static void attend_lone(const cf_math *math, cf_scope *scope, const cf_attention
                            .room = cf_round_up(each, CACHE_LINE / sizeof(float))};
 
     lone.job.queries = cf_floats(lone.job.queries) + token * width;
-    lone.job.out = cf_floats(lone.job.out) + token * width;
+    lone.job.out = cf_floats(lone.job.out) + token * job->heads * job->value_dim;
+    if (job->log_totals)
+        lone.job.log_totals = cf_floats(job->log_totals) + token * job->heads;
     lone.scores = cf_alloc_unset(scope, (size_t)math->ops.threads * job->heads, lone.room * sizeof(float));
     lone.results = cf_alloc_unset(scope, stretches, result_size(job) * sizeof(float));
     share(&math->ops, 2 * seen * width, stretches, attend_lone_stretch, &lone);

@@ -1,4 +1,4 @@
-/* GatedDeltaNet's convolution and recurrence. */
+/* The causal convolution, and GatedDeltaNet's recurrence. */
 #ifndef CF_KERNELS_SIMD_RECURRENT_H
 #define CF_KERNELS_SIMD_RECURRENT_H
 
@@ -17,7 +17,7 @@ static void convolve_tokens(const void *arg, size_t first, size_t end)
             for (size_t j = 0; j < job.taps; j++)
                 sum = multiply_add(load_some(cf_floats(job.weights) + j * job.channels + c, left),
                                    load_some(cf_floats(job.x) + (t + j) * job.channels + c, left), sum);
-            store_some(cf_floats(job.out) + t * job.channels + c, activate(CF_SILU, sum), left);
+            store_some(cf_floats(job.out) + t * job.channels + c, activate(job.activation, sum), left);
         }
     }
 }

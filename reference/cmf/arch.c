@@ -11,21 +11,12 @@ const char *const cmf_layer_names[] = {
 
 /* What upstream's engines read, up to release 0.8.54. No feature bit announces any of them. */
 static const cf_foreign_key foreign_keys[] = {
-    {"global_head_dim", "another head size in global layers", 0},
-    {"num_global_kv_heads", "another number of KV heads in global layers", 0},
-    {"global_partial_rotary_factor", "proportional RoPE in global layers", 1},
-    {"kv_heads_per_layer", "KV heads that vary by layer", 0},
-    {"v_head_dim", "value heads of another size", 0},
-    {"attn_v_norm", "a norm of the values", 0},
-    {"qk_norm_after_rope", "q and k norms after RoPE", 0},
     {"no_rope_layers", "layers without RoPE", 0},
     {"attention_sink", "attention sinks", 0},
-    {"mla", "latent attention", 0},
     {"activation_situ_beta", "the situ activation", 0},
     {"activation_situ_linear_beta", "the situ activation", 0},
     {"head_clusters", "a two-level softmax head", 0},
     {"kda_gate_lower_bound", "Kimi delta attention", 0},
-    {"anchor_core", "anchor attention", 0},
     {"linear_core.phase_delta_layers", "phase-delta layers", 0},
     {"moe.router_resonance", "routing by resonance", 0},
     {"prism_hadamard", "rotated weights", 0},
@@ -36,18 +27,21 @@ static const cf_foreign_key foreign_keys[] = {
     {0},
 };
 
-/* Upstream's engines change their maths for these names alone: spark2_5 gates by sigmoid, not softplus. */
-static const char *const foreign_networks[] = {"deepseek_v4", "deepseek_v41",  "flint",
-                                               "lfm3",        "minimax_m3_vl", "sensenova_loop",
-                                               "spark2_5",    "unlimited-ocr"}; /* sorted */
+/* Upstream's engines change their maths for these names alone. */
+static const char *const foreign_networks[] = {"deepseek_v4",    "deepseek_v41", "flint", "minimax_m3_vl",
+                                               "sensenova_loop", "unlimited-ocr"}; /* sorted */
+
+/* Those that the table of fields lacks. The rest of anchor_core is checked when the file is opened. */
+static const char *const other_keys[] = {
+    "anchor_core.kind", "anchor_core.rope", "anchor_core.sink_scores", "anchor_core.train_windows",
+    "arch_name",        "layer_types",      "linear_core.kind"}; /* sorted */
 
 bool cf_arch_key_is_known(const char *key)
 {
     for (const cf_foreign_key *foreign = foreign_keys; foreign->key; foreign++)
         if (strcmp(foreign->key, key) == 0)
             return true;
-    return cf_fields_know(key) || strcmp(key, "arch_name") == 0 || strcmp(key, "layer_types") == 0 ||
-           strcmp(key, "linear_core.kind") == 0;
+    return cf_fields_know(key) || cf_texts_contain(other_keys, CF_COUNT(other_keys), key);
 }
 
 /* §2: `arch` gives the sizes and constants. Unknown keys are passed over (§1.1), but one that is known to
@@ -63,9 +57,6 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
     cf_layer_kinds_read(scope, report, &settings, arch, cmf_layer_names);
     settings.gates_by_sigmoid = CMF_SAYS(arch, "arch_name", "lfm3", "spark2_5");
     cf_refuse_foreign_keys(report, arch, foreign_keys);
-    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "layer_types"),
-             !cf_has_layer_kind(&settings, CF_SHORT_CONVOLUTION),
-             "layer_types makes a layer ShortConv, which is unsupported");
     CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "linear_core.kind"),
              !core || strcmp(core, CMF_DELTA_NET) == 0,
              "linear_core.kind names the mixer %.80s, which is unsupported", core);
@@ -74,5 +65,10 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
              "arch_name names the network %s, which is unsupported", settings.name);
     CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, "yarn"),
              !cf_json_get(arch, "yarn") || settings.yarn.factor > 0, "yarn has no positive factor");
+    CF_CHECK(report, MODEL_SETTING, cf_at(CF_NOWHERE, "mla"),
+             !cf_json_get(arch, "mla") || settings.latent.kv_rank > 0, "mla has no positive kv_lora_rank");
+    CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "global_partial_rotary_factor"),
+             cf_json_number(arch, "global_partial_rotary_factor", 1) != 0,
+             "global_partial_rotary_factor asks for layers without RoPE, which is unsupported");
     return settings;
 }

@@ -35,6 +35,9 @@ static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
         if (!cf_json_get(arch, defaults[i][0]))
             cf_assume(b, "%s is %s, as the header does not say", defaults[i][0], defaults[i][1]);
     assume_keys_are_harmless(b, arch, "", UNKNOWN_KEYS_SHOWN);
+    if (b->model->settings.latent.kv_rank && b->model->settings.yarn.factor)
+        cf_assume(b,
+                  "YaRN slows RoPE in latent attention too, as in transformers, though upstream's does not");
     if (cf_json_get(cf_json_get(b->file->cmf->header, "provenance"), "o1_attn"))
         cf_assume(b, "attention is exact, though provenance.o1_attn makes upstream approximate it");
 }

@@ -61,15 +61,16 @@ static void refuse_fused(const cf_binder *b)
     }
 }
 
-static cf_layer bind_layer(cf_binder *b, const char *prefix, cf_layer_kind kind, uint64_t heads)
+static cf_layer bind_layer(cf_binder *b, const char *prefix, uint64_t index)
 {
     const uint64_t hidden = b->model->settings.hidden;
-    cf_layer layer = {.kind = kind};
+    cf_layer layer = {.kind = cf_layer_kind_of(&b->model->settings, index)};
 
     cf_binder_enter(b, "%s", prefix);
     refuse_fused(b);
     layer.mixer_norm = cf_bind(b, "input_layernorm.weight", 1, hidden);
-    cf_mixers[kind]->bind(b, &layer, heads);
+    cf_mixers[layer.kind]->bind(b, &layer, cf_head_shape_of(&b->model->settings, index));
+    layer.stream_scale = cf_bind_optional(b, "layer_scalar", 1, 1);
 
     layer.ffn_norm = cf_bind(b, "post_attention_layernorm.weight", 1, hidden);
     if (cf_binder_peek(b, "pre_feedforward_layernorm.weight")) {
@@ -92,9 +93,7 @@ static void bind_layers(cf_binder *b)
 
     /* The array grows as tensors turn up: the count of layers is only the header's word. */
     for (size_t i = 0; i < s->layers && !cf_binder_has_given_up(b);) {
-        const cf_layer layer =
-            bind_layer(b, cf_sprintf(b->scope, "%slayers.%zu.", b->root, i), cf_layer_kind_of(s, i),
-                       s->heads_by_layer.count ? (uint64_t)s->heads_by_layer.items[i] : s->heads);
+        const cf_layer layer = bind_layer(b, cf_sprintf(b->scope, "%slayers.%zu.", b->root, i), i);
         *CF_PUSH(b->scope, b->model->layers, i) = layer;
     }
 }
@@ -120,7 +119,7 @@ static void bind_mtp(cf_binder *b)
         mtp->hidden_norm = cf_bind(b, "hnorm.weight", 1, s->hidden);
         mtp->projection = cf_bind(b, "eh_proj.weight", s->hidden, 2 * s->hidden);
         mtp->norm = cf_bind(b, "norm.weight", 1, s->hidden);
-        mtp->layer = bind_layer(b, "model.mtp.layers.0.", CF_FULL_ATTENTION, s->heads);
+        mtp->layer = bind_layer(b, "model.mtp.layers.0.", CF_DRAFT_LAYER);
         return;
     }
     cf_binder_pass_over(b, "model.mtp.");
@@ -171,7 +170,7 @@ static const cmf_mask *require_mask(cf_scope *scope, const cf_container *file, c
 
     for (size_t i = 0; i < model->settings.layers; i++)
         if (cf_weight_rows(&model->layers[i].ffn.gate) > mask->neurons.width ||
-            model->layers[i].attention.heads > mask->heads.width)
+            model->layers[i].attention.shape.heads > mask->heads.width)
             cf_fail(CF_INVALID, "layer %zu has more neurons or heads than the mask %s has bits for", i, task);
     return mask;
 }

@@ -26,8 +26,7 @@ cf_pass *cf_pass_new(cf_scope *scope, const cf_math *math, const cf_model *model
     pass->stream = schedule->allocate(scope, pass->batch_size * s->hidden, cf_value_size(math));
     if (model->mtp)
         pass->draft_stream = schedule->allocate(scope, pass->batch_size * s->hidden, cf_value_size(math));
-    if (s->layers || model->mtp) /* otherwise no tensor's shape has confirmed head_dim */
-        cf_rope_prepare(pass);
+    cf_rope_prepare(pass);
     return pass;
 }
 
@@ -120,6 +119,9 @@ static void run_layer(cf_pass *pass, const cf_layer *layer, void **state, void *
     y = layer->moe.router.tensor ? cf_run_moe(pass, &layer->moe, x) : cf_run_ffn(pass, &layer->ffn, x);
     cf_show(pass, CF_STEP_FFN, y, hidden);
     join(pass, h, y, &layer->ffn_output_norm);
+    if (layer->stream_scale.tensor)
+        cf_scale(pass->math, h, (float)cf_get(pass->math, cf_read_all(pass, &layer->stream_scale), 0),
+                 pass->tokens * hidden);
 }
 
 void cf_advance(cf_pass *pass, const uint32_t *tokens, size_t position, size_t count)

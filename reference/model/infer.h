@@ -8,13 +8,18 @@
 typedef enum {
     CF_STEP_EMBEDDING,
     CF_STEP_MIXER_NORM,
+    CF_STEP_Q_LATENT,
+    CF_STEP_KV_LATENT,
     CF_STEP_Q,
     CF_STEP_K,
     CF_STEP_V,
+    CF_STEP_V_NORM,
     CF_STEP_Q_NORM,
     CF_STEP_K_NORM,
     CF_STEP_Q_ROPE,
     CF_STEP_K_ROPE,
+    CF_STEP_LATE_Q_NORM,
+    CF_STEP_LATE_K_NORM,
     CF_STEP_LINEAR_QKV,
     CF_STEP_CONVOLUTION,
     CF_STEP_ATTENTION, /* or the delta rule: every head's output, before any gate or mask */

@@ -32,9 +32,23 @@ typedef struct {
     cf_weight q, k, v, o, q_bias, k_bias, v_bias, q_norm, k_norm;
     cf_weight o_bias;        /* in P64 only */
     cf_weight softplus_gate; /* a row for each head, or for each channel */
+    cf_weight sinks;         /* a score for each head */
     bool has_sigmoid_gate;   /* q has twice the rows: each head's query, then its gate */
-    uint64_t heads;
+    cf_head_shape shape;     /* zeros in a layer without softmax attention */
 } cf_attention_weights;
+
+/* These two go with a cf_attention_weights. */
+typedef struct {
+    cf_weight q_down, q_norm, kv_down, kv_norm, kv_up;
+} cf_latent_weights;
+
+typedef struct {
+    cf_weight sink_keys, sink_values; /* [kv_heads][sinks][head_dim] */
+} cf_bounded_weights;
+
+typedef struct {
+    cf_weight in, taps, out;
+} cf_convolution_weights;
 
 typedef struct {
     cf_weight qkv, z, a, b, conv, a_log, dt_bias, norm, out;
@@ -44,8 +58,12 @@ typedef struct {
     cf_layer_kind kind;
     cf_weight mixer_norm, ffn_norm;
     cf_weight mixer_output_norm, ffn_output_norm; /* Gemma 2 */
+    cf_weight stream_scale;                       /* Gemma 4's layer_scalar */
     uint64_t mixer_width; /* of the widest thing that the mixer computes for a token */
     cf_attention_weights attention;
+    cf_latent_weights latent;
+    cf_bounded_weights bounded;
+    cf_convolution_weights convolution;
     cf_delta_net_weights delta_net;
     cf_ffn ffn;
     cf_moe moe; /* in place of ffn, if it has a router */

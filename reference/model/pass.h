@@ -28,8 +28,8 @@ typedef struct {
 
     void **states; /* what each visit's mixer remembers of earlier positions; NULL until it has run */
     void *draft_state;
-    cf_rope global_rope, local_rope;
-    void *stream, *draft_stream; /* the residual streams: [batch_size][hidden] */
+    cf_rope global_rope, local_rope; /* the second is for sliding layers */
+    void *stream, *draft_stream;     /* the residual streams: [batch_size][hidden] */
 
     /* Where the work stands. */
     size_t position, tokens, visit;
@@ -106,7 +106,7 @@ void cf_normalise(cf_pass *pass, void *out, const void *x, size_t rows, const cf
 /* rope.c */
 void cf_rope_prepare(cf_pass *pass);
 void cf_rope_seek(cf_pass *pass);
-void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t heads);
+void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t heads, size_t head_dim);
 
 /* ffn.c and moe.c. What these give is in scratch. */
 void *cf_run_neurons(cf_pass *pass, const cf_ffn *ffn, const void *x, size_t tokens);

@@ -4,10 +4,10 @@
 
 #include <math.h>
 
-/* Only a fraction of each head turns: partial_rotary_factor. */
-static cf_rope plain_rope(cf_pass *pass, double theta, double fraction)
+/* Only the first dims of each head turn. */
+static cf_rope plain_rope(cf_pass *pass, double theta, size_t dims)
 {
-    cf_rope rope = {.pairs = cf_rotary_dims(pass->settings->head_dim, fraction) / 2, .amplitude = 1};
+    cf_rope rope = {.pairs = dims / 2, .amplitude = 1};
 
     rope.frequencies = CF_NEW(pass->scope, double, rope.pairs);
     rope.cos = cf_alloc(pass->scope, pass->batch_size * rope.pairs, cf_value_size(pass->math));
@@ -40,12 +40,12 @@ static void apply_yarn(const cf_settings *s, cf_rope *rope)
 
 /* Linear scaling divides every frequency alike. Llama 3 has a divisor for each, which GGUF stores as a
  * tensor. */
-static cf_rope scaled_rope(cf_pass *pass, double fraction)
+static cf_rope scaled_rope(cf_pass *pass, size_t dims)
 {
     const cf_settings *const s = pass->settings;
     const cf_weight *const stored = &pass->model->rope_divisors;
     const void *const divisors = stored->tensor ? cf_read_all(pass, stored) : NULL;
-    cf_rope rope = plain_rope(pass, s->rope.theta, fraction);
+    cf_rope rope = plain_rope(pass, s->rope.theta, dims);
 
     if (s->yarn.factor)
         apply_yarn(s, &rope);
@@ -59,18 +59,46 @@ static cf_rope scaled_rope(cf_pass *pass, double fraction)
     return rope;
 }
 
-/* §2: sliding layers use rope_local_base_freq and local_partial_rotary_factor. With a base of their own they
- * take no scaling. */
-void cf_rope_prepare(cf_pass *pass)
+/* Gemma 4 pairs the halves of the whole head, and gives the slow pairs no frequency at all. The product is
+ * taken in f32, as upstream takes it. */
+static cf_rope global_rope(cf_pass *pass)
 {
     const cf_settings *const s = pass->settings;
-    const double local_fraction = s->rope.local_fraction ? s->rope.local_fraction : s->rope.fraction;
+    const size_t dims = cf_global_rotary_dims(s);
+    const size_t turning = (size_t)((float)dims * (float)s->global.turning_fraction) / 2;
+    const cf_rope rope = scaled_rope(pass, dims);
 
-    pass->global_rope = scaled_rope(pass, s->rope.fraction);
-    if (s->rope.local_theta)
-        pass->local_rope = plain_rope(pass, s->rope.local_theta, local_fraction);
-    else if (s->rope.local_fraction)
-        pass->local_rope = scaled_rope(pass, local_fraction);
+    for (size_t j = turning; s->global.turning_fraction && j < rope.pairs; j++)
+        rope.frequencies[j] = 0;
+    return rope;
+}
+
+/* §2: sliding layers use rope_local_base_freq and local_partial_rotary_factor. With a base of their own they
+ * take no scaling. */
+static cf_rope local_rope(cf_pass *pass)
+{
+    const cf_settings *const s = pass->settings;
+    const size_t dims = cf_local_rotary_dims(s);
+
+    return s->rope.local_theta ? plain_rope(pass, s->rope.local_theta, dims) : scaled_rope(pass, dims);
+}
+
+/* Only what some layer uses, as no tensor's shape has confirmed the size of the other. */
+void cf_rope_prepare(cf_pass *pass)
+{
+    bool has_global = pass->model->mtp != NULL;
+    bool has_local = false;
+
+    for (size_t i = 0; i < pass->settings->layers; i++) {
+        const cf_layer *const layer = &pass->model->layers[i];
+
+        has_local |= layer->kind == CF_SLIDING_ATTENTION;
+        has_global |= layer->kind != CF_SLIDING_ATTENTION && layer->attention.shape.heads;
+    }
+    if (has_global)
+        pass->global_rope = global_rope(pass);
+    if (has_local)
+        pass->local_rope = local_rope(pass);
 }
 
 static void seek(const cf_pass *pass, const cf_rope *rope)
@@ -90,9 +118,9 @@ void cf_rope_seek(cf_pass *pass)
     seek(pass, &pass->local_rope);
 }
 
-void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t heads)
+void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t heads, size_t head_dim)
 {
     pass->math->rotate(pass->math,
-                       &(cf_rotation){x, rope->cos, rope->sin, pass->tokens, heads, pass->settings->head_dim,
-                                      rope->pairs, pass->settings->rope.pairing == CF_ROPE_ADJACENT});
+                       &(cf_rotation){x, rope->cos, rope->sin, pass->tokens, heads, head_dim, rope->pairs,
+                                      pass->settings->rope.pairing == CF_ROPE_ADJACENT});
 }

@@ -98,12 +98,25 @@ cf_settings cf_settings_default(void);
 /* Reports settings that are out of range or at odds, and gives whether there are none. */
 bool cf_settings_check(cf_report *report, const cf_settings *settings);
 
+/* The index of the MTP head's layer, which has full attention. */
+#define CF_DRAFT_LAYER UINT64_MAX
+
+/* Of one layer's softmax attention. Queries and keys have head_dim elements, and values value_dim. */
+typedef struct {
+    uint64_t heads, kv_heads, head_dim, value_dim;
+} cf_head_shape;
+
+/* Of settings that have passed cf_settings_check. */
+cf_head_shape cf_head_shape_of(const cf_settings *settings, uint64_t layer);
 /* By its tag, the pattern, and whether attention is latent. */
 cf_layer_kind cf_layer_kind_of(const cf_settings *settings, uint64_t layer);
 /* By its tags alone. */
 bool cf_has_layer_kind(const cf_settings *settings, cf_layer_kind kind);
 /* How many leading elements of a head rotate. */
 uint64_t cf_rotary_dims(uint64_t head_dim, double fraction);
+/* That number in layers without a window, and in sliding ones. */
+uint64_t cf_global_rotary_dims(const cf_settings *settings);
+uint64_t cf_local_rotary_dims(const cf_settings *settings);
 
 /* CF_OK unless a finding keeps the model from running: then CF_UNSUPPORTED if the model needs what we lack,
  * and otherwise CF_INVALID. */

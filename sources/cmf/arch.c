@@ -52,7 +52,7 @@ static void write_fields(const cf_settings *settings, cJSON *arch)
 /* CMF has no position scale, but to divide every frequency comes to the same. */
 static cf_numbers scaled_divisors(cf_scope *scope, const cf_settings *s)
 {
-    const size_t pairs = cf_rotary_dims(s->head_dim, s->rope.fraction) / 2;
+    const size_t pairs = cf_global_rotary_dims(s) / 2;
     double *const divisors = CF_NEW(scope, double, pairs);
 
     for (size_t j = 0; j < pairs; j++)

@@ -407,7 +407,7 @@ TEST(loose_weights_are_compared_by_their_tensors_alone)
 }
 
 /* The file with a mask that leaves out these heads of layer 0, and with more in its header and arch. */
-static char *decorated(cf_scope *scope, const char *path, uint8_t heads, const char *skills, double mla)
+static char *decorated(cf_scope *scope, const char *path, uint8_t heads, const char *skills, double clusters)
 {
     static const uint8_t neurons[24] = {1, [12] = 1}, gates = 3;
     const uint8_t head_bits[] = {0xf & ~heads, 0xf};
@@ -419,7 +419,7 @@ static char *decorated(cf_scope *scope, const char *path, uint8_t heads, const c
     cf_buffer bytes = {.scope = scope};
 
     cf_json_put_copy(header, "skills", test_parse_json(scope, skills));
-    cf_json_put_number(cJSON_GetObjectItem(header, "arch"), "mla", mla);
+    cf_json_put_number(cJSON_GetObjectItem(header, "arch"), "head_clusters", clusters);
     cmf_write(scope, &ops, cf_output_memory(&bytes),
               &(cmf_plan){.header = header,
                           .tensors = file->tensors.items,
@@ -440,7 +440,7 @@ TEST(reports_masks_skills_and_settings_that_we_cannot_run)
     assert_diff(scope, masked, decorated(scope, plain, 1, "[{\"id\":\"s\",\"input_mask_task\":\"m\"}]", 0), 1,
                 "skills: only B has s");
     assert_diff(scope, decorated(scope, plain, 1, "[]", 1), decorated(scope, plain, 1, "[]", 2), 1,
-                "mla is 1 in A");
+                "head_clusters is 1 in A");
     assert_diff(scope, masked, test_convert(scope, masked, "m.cmf", "f32"), 0, "\nthe same model");
 }
 

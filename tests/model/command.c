@@ -175,7 +175,7 @@ TEST(refusals_name_their_cause_and_write_nothing)
         {"cmf/forward/skill-file", "--top", "1", 1, "apply"},
         {"cmf/model/tensor-absent", "--top", "1", 1, "k_proj"},
         {"cmf/model/tensor-unused", "--top", "1", 2, "o_proj.bias"},
-        {"cmf/model/newer-maths", "--top", "1", 2, "attn_v_norm"},
+        {"cmf/model/newer-maths", "--top", "1", 2, "head_clusters"},
         {"cmf/shard-set/forward-incomplete", "--top", "1", 1, "00003-of-00003"},
     };
 

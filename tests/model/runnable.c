@@ -41,7 +41,7 @@ TEST(each_case_raises_its_clause_in_these_words)
         const char *words;
     } rows[] = {
         {"cmf/model/heads-indivisible", CF_NOT_RUNNABLE, "4 attention heads cannot be shared evenly among 3"},
-        {"cmf/model/newer-maths", CF_RUNNABLE_UNKNOWN, "attn_v_norm"},
+        {"cmf/model/newer-maths", CF_RUNNABLE_UNKNOWN, "head_clusters"},
         {"cmf/model/tensor-absent", CF_NOT_RUNNABLE, "model.layers.1.self_attn.k_proj.weight"},
         {"cmf/model/tensor-reversed", CF_NOT_RUNNABLE,
          "[32, 16], but the model needs [16, 32]: it fits only with"},
@@ -76,15 +76,22 @@ static cf_container *with_arch(const cf_trial *trial, const char *members)
 TEST(maths_that_we_lack_is_refused_by_name)
 {
     static const char *const rows[][2] = {
-        {"'mla':{'kv_lora_rank':8}", "mla"},
-        {"'global_head_dim':16", "global_head_dim"},
+        {"'g3n':{}", "g3n"},
+        {"'global_partial_rotary_factor':0", "without RoPE"},
+        {TINY_LATENT ",'attn_logit_softcapping':5", "latent attention (mla) together with"},
+        {TINY_LATENT "," TINY_WINDOW(3), "latent attention (mla) together with"},
+        {TINY_BOUNDED("v1", 2, "") ",'attn_v_norm':true", "(anchor_core) together with"},
+        {"'global_head_dim':16,'v_head_dim':4", "together with kv_heads_per_layer"},
+        {"'global_head_dim':4,'rope_freq_factors':[1,2]", "together with scaled RoPE"},
+        {"'global_partial_rotary_factor':0.5,'partial_rotary_factor':0.5", "global_partial_rotary_factor"},
+        {"'global_partial_rotary_factor':0.5," TINY_WINDOW(3), "no rope_local_base_freq"},
         {"'hidden_act':'situ'", "situ"},
         {"'head_clusters':4", "head_clusters"},
-        {"'layer_types':['FullAttention','ShortConv']", "ShortConv"},
+        {"'layer_types':['FullAttention','Kda']", "Kda"},
         {"'linear_core':{'kind':'vmf_phase'}", "vmf_phase"},
         {"'moe':{'num_experts':2,'top_k':1,'router_resonance':true}", "router_resonance"},
         {"'arch_name':'deepseek_v4'", "deepseek_v4"},
-        {"'arch_name':'spark2_5'", "spark2_5"},
+        {"'arch_name':'flint'", "flint"},
         {"'num_loops':4000000000", "num_loops"},
     };
     const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
@@ -115,6 +122,14 @@ TEST(settings_that_make_no_sense)
         {"'attention_heads_per_layer':[4]", "one count for each layer"},
         {"'attention_heads_per_layer':[4,4.5]", "4.5 attention heads"},
         {"'moe':{'num_experts':2}", "top_k"},
+        {"'kv_heads_per_layer':[4]", "kv_heads_per_layer does not have one count"},
+        {"'kv_heads_per_layer':[4,0.5]", "among 0.5 KV heads"},
+        {"'num_global_kv_heads':3", "among 3 KV heads"},
+        {"'global_head_dim':7", "odd number"},
+        {"'global_partial_rotary_factor':2", "above 1"},
+        {"'layer_types':['FullAttention','ShortConv']", "short convolution needs"},
+        {"'mla':{}", "no positive kv_lora_rank"},
+        {"'mla':{'kv_lora_rank':8}", "qk_rope_head_dim"},
     };
     const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
 
@@ -132,6 +147,11 @@ TEST(huge_claims_are_refused_by_the_tensors)
            MODEL_TENSOR_SHAPE, "q_proj");
     expect(scope, with_arch(trial, "'vocab_size':4000000000"), CF_NOT_RUNNABLE, MODEL_TENSOR_SHAPE,
            "[48, 32], but the model needs [4000000000, 32]");
+    /* 2^32 - 1 heads of 2^32 + 1 elements would be the number that stands for any size. */
+    expect(scope,
+           with_arch(trial, "'num_attention_heads':4294967295,'num_kv_heads':1,'mla':{'kv_lora_rank':8,"
+                            "'qk_rope_head_dim':2,'qk_nope_head_dim':4294967295,'v_head_dim':2}"),
+           CF_NOT_RUNNABLE, MODEL_TENSOR_SHAPE, "q_proj");
 }
 
 TEST(what_is_harmless_runs_and_what_is_assumed_is_said)

@@ -53,21 +53,36 @@ TEST(each_passes_and_decodes_as_in_cortiq)
     }
 }
 
-/* Whether it ran. */
-static bool expect_logits(cf_scope *scope, const cJSON *entry, const cJSON *variant)
+/* The samples that cortiq runs and we do not, each with the name that the refusal must give. cortiq leaves
+ * the last two tensors unread, and so runs another model than the one that was converted. */
+static const char *const refusals[][2] = {
+    {"gemma3n-", "g3n"},
+    {"genome-grown", "router_resonance"},
+    {"genome-resonance", "router_resonance"},
+    {"prism-", "prism_hadamard"},
+    {"tube-", "tube1"},
+    {"deepseek_v3-", "e_score_correction_bias"},
+    {"glm4-", "post_mlp_layernorm"},
+};
+
+static void expect_logits(cf_scope *scope, const cJSON *entry, const cJSON *variant)
 {
+    const char *const file = cf_json_text(entry, "file");
     const char *const out = test_write_file(scope, "logits.f32", (cf_span){0});
     const char *const tokens = cf_json_print(scope, cf_json_get(entry, "tokens"));
     const char *const skill = cf_json_text(variant, "skill");
     const char *const name = cf_json_text(variant, "logits");
     const test_result result = test_conform(
-        scope, "forward", sample(scope, cf_json_text(entry, "file")), "--threads", "1", "-o", out, "--tokens",
+        scope, "forward", sample(scope, file), "--threads", "1", "-o", out, "--tokens",
         cf_sprintf(scope, "%.*s", (int)strlen(tokens) - 2, tokens + 1), skill ? "--skill" : NULL, skill);
 
-    if (result.status != 0) {
-        assert_in_range(result.status, 1, 2);
-        return false;
-    }
+    for (size_t i = 0; i < CF_COUNT(refusals); i++)
+        if (cf_after_prefix(file, refusals[i][0])) {
+            assert_status(result, 2);
+            assert_contains(result.err, refusals[i][1]);
+            return;
+        }
+    assert_status(result, 0);
 
     const cf_span expected = cf_file_map(scope, sample(scope, name));
     const cf_span got = cf_file_map(scope, out);
@@ -76,23 +91,26 @@ static bool expect_logits(cf_scope *scope, const cJSON *entry, const cJSON *vari
     assert_int_equal(got.size, expected.size);
     assert_within(values, (const float *)(const void *)got.data, count,
                   0.002 * cf_root_mean_square(values, count), name);
-    return true;
 }
 
-TEST(each_gives_cortiqs_logits_or_is_refused)
+TEST(each_gives_cortiqs_logits_or_is_refused_by_name)
 {
     const cJSON *const manifest = cf_json_read_file(scope, sample(scope, "manifest.json"));
-    size_t matched = 0;
+    size_t tried = 0;
 
     for (const cJSON *entry = manifest->child; entry; entry = entry->next) {
         const cJSON *const variants = cf_json_get(entry, "variants");
+        const cJSON *variant;
 
-        matched += cf_json_get(entry, "logits") && expect_logits(scope, entry, entry);
-        CF_EACH_JSON (variant, variants)
+        if (!cf_json_get(entry, "logits"))
+            continue;
+        expect_logits(scope, entry, entry);
+        tried++;
+        cJSON_ArrayForEach (variant, variants)
             if (cf_json_get(variant, "skill"))
                 expect_logits(scope, entry, variant);
     }
-    assert_in_range(matched, 60, SIZE_MAX);
+    assert_in_range(tried, 86, SIZE_MAX);
 }
 
 TEST(two_low_rank_copies_of_one_model_are_not_called_different)

@@ -104,11 +104,13 @@ void trial_steps(trial *t)
     }
 }
 
+/* The logs of the totals follow the outputs. */
 static void attend(trial *t, const cf_math *math, const void *arg, float *out)
 {
     cf_attention job = *(const cf_attention *)arg;
 
     job.out = out;
+    job.log_totals = out + job.tokens * job.heads * job.value_dim;
     math->attend(math, t->scope, &job);
 }
 
@@ -125,20 +127,26 @@ void trial_attention(trial *t)
         {.position = 0, .tokens = 101, .heads = 6, .kv_heads = 2, .head_dim = 64},
         {.position = 60, .tokens = 70, .heads = 2, .kv_heads = 2, .head_dim = 21, .window = 7, .soft_cap = 2},
         {.position = 9, .tokens = 33, .heads = 4, .kv_heads = 1, .head_dim = 8, .window = 1},
+        {.position = 300, .tokens = 2, .heads = 4, .kv_heads = 2, .head_dim = 64, .value_dim = 21},
+        {.position = 5, .tokens = 3, .heads = 2, .kv_heads = 2, .head_dim = 6, .value_dim = 128},
+        {.position = 7, .tokens = 70, .heads = 4, .kv_heads = 2, .head_dim = 24, .value_dim = 17},
+        {.position = 50, .tokens = 9, .heads = 3, .kv_heads = 1, .head_dim = 5, .value_dim = 70, .window = 9},
     };
 
     for (size_t i = 0; i < CF_COUNT(shapes); i++) {
         cf_attention job = shapes[i];
-        const size_t positions = job.position + job.tokens, count = job.tokens * job.heads * job.head_dim;
+        const size_t positions = job.position + job.tokens, heads = job.tokens * job.heads;
         const double dim = (double)job.head_dim;
 
-        job.queries = trial_floats(t, count, 1);
+        job.value_dim = job.value_dim ? job.value_dim : job.head_dim;
+        job.queries = trial_floats(t, heads * job.head_dim, 1);
         job.keys = trial_floats(t, positions * job.kv_heads * job.head_dim, 1);
-        job.values = trial_floats(t, positions * job.kv_heads * job.head_dim, 1);
+        job.values = trial_floats(t, positions * job.kv_heads * job.value_dim, 1);
         job.scale = 0.5f;
         t->subject = cf_sprintf(t->scope, "attention %zu", i);
         /* A score errs by dim roundings of at most dim, and that is the relative error of its weight. */
-        compare(t, attend, &job, count, dim * dim + 2 * ((double)positions + EXPONENTIAL), 1);
+        compare(t, attend, &job, heads * (job.value_dim + 1),
+                dim * dim + 2 * ((double)positions + EXPONENTIAL), 1);
     }
 }
 
@@ -188,7 +196,8 @@ void trial_recurrence(trial *t)
                                             NULL,
                                             tokens,
                                             channels,
-                                            taps};
+                                            taps,
+                                            i % 2 ? CF_IDENTITY : CF_SILU};
 
         job.qkv = trial_floats(t, tokens * channels, 1);
         job.decay = fractions(t, tokens * job.value_heads);

@@ -55,17 +55,17 @@ static void ignore_yarn_amplitude(cf_model_request *r)
 /* Moves each head to a place where the right mapping gives it the KV head that the wrong one does. */
 static void cycle_kv_heads(cf_model_request *r)
 {
-    const cf_settings *const s = &r->model->settings;
-
     CF_EACH_LAYER(layer, r)
-    {
+    if (layer->attention.shape.heads) {
         cf_attention_weights *const w = &layer->attention;
-        const size_t *const order = cf_transposed_order(r->scope, w->heads / s->kv_heads, s->kv_heads);
-        const cf_reordering queries = {0, s->head_dim << w->has_sigmoid_gate, w->heads, order};
+        const cf_head_shape shape = w->shape;
+        const size_t *const order =
+            cf_transposed_order(r->scope, shape.heads / shape.kv_heads, shape.kv_heads);
+        const cf_reordering queries = {0, shape.head_dim << w->has_sigmoid_gate, shape.heads, order};
 
         cf_weight_reorder_rows(r->scope, &w->q, queries);
         cf_weight_reorder_columns(r->scope, &w->q_bias, queries);
-        cf_weight_reorder_columns(r->scope, &w->o, (cf_reordering){0, s->head_dim, w->heads, order});
+        cf_weight_reorder_columns(r->scope, &w->o, (cf_reordering){0, shape.value_dim, shape.heads, order});
     }
 }
 
@@ -89,7 +89,8 @@ static void widen_window(cf_model_request *r)
 static void swap_keys_and_values(cf_model_request *r)
 {
     CF_EACH_LAYER(layer, r)
-    swap(&layer->attention.k, &layer->attention.v);
+    if (layer->attention.shape.head_dim == layer->attention.shape.value_dim)
+        swap(&layer->attention.k, &layer->attention.v);
 }
 
 static void ignore_biases(cf_model_request *r)
@@ -112,8 +113,8 @@ static void split_gate_in_halves(cf_model_request *r)
 
         if (w->has_sigmoid_gate)
             cf_weight_reorder_rows(r->scope, &w->q,
-                                   (cf_reordering){0, r->model->settings.head_dim, 2 * w->heads,
-                                                   cf_transposed_order(r->scope, 2, w->heads)});
+                                   (cf_reordering){0, w->shape.head_dim, 2 * w->shape.heads,
+                                                   cf_transposed_order(r->scope, 2, w->shape.heads)});
     }
 }
 
@@ -271,6 +272,8 @@ static void keep_to_the_text(cf_model_request *r)
     s->embed_multiplier = s->logit_multiplier = s->moe.scale = 1;
     s->logit_cap = s->score_cap = s->query_scalar = 0;
     s->window = 0;
+    s->norms_values = s->norms_after_rope = false;
+    s->global.turning_fraction = 0;
     s->loops = 1;
     s->moe.uses_sigmoid = false;
     s->yarn = plain.yarn;
@@ -281,7 +284,7 @@ static void keep_to_the_text(cf_model_request *r)
         if (layer->mixer_output_norm.tensor)
             layer->ffn_norm = layer->mixer_output_norm;
         layer->mixer_output_norm = layer->ffn_output_norm = layer->attention.softplus_gate = absent;
-        layer->moe.selection_bias = absent;
+        layer->moe.selection_bias = layer->attention.sinks = layer->stream_scale = absent;
     }
 }
 

@@ -1,79 +1,105 @@
-/* Causal softmax attention with grouped keys and values, as in Llama, and the variants of CMF §2. */
-#include "reference/model/mixers/mixer.h"
+/* Causal softmax attention with grouped keys and values, as in Llama, and the variants of CMF §2. Those that
+ * the spec does not name follow cortiq (ruling C33). */
+#include "reference/model/mixers/heads.h"
 
-#include <math.h>
-
-/* §2: the tensors that are present, and their shapes, choose the biases, norms and gates. */
-static void bind(cf_binder *b, cf_layer *layer, uint64_t heads)
+static cf_weight bind_sinks(cf_binder *b, uint64_t heads)
 {
-    const cf_settings *const s = &b->model->settings;
-    const uint64_t width = heads * s->head_dim;
-    const uint64_t kv_width = s->kv_heads * s->head_dim;
-    cf_attention_weights w = {
-        .heads = heads, .has_sigmoid_gate = cf_binder_rows(b, "self_attn.q_proj.weight") == cf_mul(2, width)};
-    const uint64_t q_rows = w.has_sigmoid_gate ? 2 * width : width;
+    static const char *const names[] = {"self_attn.sinks", "self_attn.attention_sink_bias",
+                                        "self_attn.softmax_offset"};
+    cf_weight sinks = {0};
 
-    w.q = cf_bind(b, "self_attn.q_proj.weight", q_rows, s->hidden);
-    w.k = cf_bind(b, "self_attn.k_proj.weight", kv_width, s->hidden);
-    w.v = cf_bind(b, "self_attn.v_proj.weight", kv_width, s->hidden);
-    w.o = cf_bind(b, "self_attn.o_proj.weight", s->hidden, width);
+    for (size_t i = 0; i < CF_COUNT(names) && !sinks.tensor; i++)
+        sinks = cf_bind_optional(b, names[i], 1, heads);
+    return sinks;
+}
+
+/* §2: the tensors that are present, and their shapes, choose the biases, norms, gates and sinks. */
+static void bind(cf_binder *b, cf_layer *layer, cf_head_shape shape)
+{
+    const uint64_t hidden = b->model->settings.hidden;
+    const uint64_t q_width = shape.heads * shape.head_dim;
+    const uint64_t width = shape.heads * shape.value_dim;
+    cf_attention_weights *const w = &layer->attention;
+
+    w->shape = shape;
+    w->has_sigmoid_gate =
+        q_width == width && cf_binder_rows(b, "self_attn.q_proj.weight") == cf_mul(2, width);
+    cf_bind_projections(b, layer);
     if (b->rules.has_output_bias)
-        w.o_bias = cf_bind_optional(b, "self_attn.o_proj.bias", 1, s->hidden);
-    w.q_norm = cf_bind_optional(b, "self_attn.q_norm.weight", 1, s->head_dim);
-    w.k_norm = cf_bind_optional(b, "self_attn.k_norm.weight", 1, s->head_dim);
-    w.softplus_gate =
+        w->o_bias = cf_bind_optional(b, "self_attn.o_proj.bias", 1, hidden);
+    w->q_norm = cf_bind_optional(b, "self_attn.q_norm.weight", 1, shape.head_dim);
+    w->k_norm = cf_bind_optional(b, "self_attn.k_norm.weight", 1, shape.head_dim);
+    w->softplus_gate =
         cf_bind_optional(b, "self_attn.g_proj.weight",
-                         cf_binder_rows(b, "self_attn.g_proj.weight") == width ? width : heads, s->hidden);
+                         cf_binder_rows(b, "self_attn.g_proj.weight") == width ? width : shape.heads, hidden);
+    w->sinks = bind_sinks(b, shape.heads);
     /* Upstream drops all three biases if one is absent, so no one answer would be right. */
     if (cf_binder_peek(b, "self_attn.q_proj.bias") || cf_binder_peek(b, "self_attn.k_proj.bias") ||
         cf_binder_peek(b, "self_attn.v_proj.bias")) {
-        w.q_bias = cf_bind(b, "self_attn.q_proj.bias", 1, q_rows);
-        w.k_bias = cf_bind(b, "self_attn.k_proj.bias", 1, kv_width);
-        w.v_bias = cf_bind(b, "self_attn.v_proj.bias", 1, kv_width);
+        w->q_bias = cf_bind(b, "self_attn.q_proj.bias", 1, q_width << w->has_sigmoid_gate);
+        w->k_bias = cf_bind(b, "self_attn.k_proj.bias", 1, shape.kv_heads * shape.head_dim);
+        w->v_bias = cf_bind(b, "self_attn.v_proj.bias", 1, shape.kv_heads * shape.value_dim);
     }
-    layer->attention = w;
-    layer->mixer_width = q_rows;
-}
-
-/* The KV cache. Each is [capacity][kv_heads][head_dim]. */
-typedef struct {
-    void *keys, *values;
-} cache;
-
-static void *new_state(cf_pass *pass, const cf_layer *layer)
-{
-    cache *const c = CF_NEW(pass->scope, cache, 1);
-
-    c->keys = pass->schedule->new_cache(pass, cf_weight_rows(&layer->attention.k));
-    c->values = pass->schedule->new_cache(pass, cf_weight_rows(&layer->attention.v));
-    return c;
 }
 
 /* Qwen3.5's output gate: each head has its query in q_proj, then its gate. This packs the queries, and gives
  * the gates. */
-static void *split_gates(cf_pass *pass, void *q, size_t heads)
+static void *split_gates(cf_pass *pass, void *q, cf_head_shape shape)
 {
     const cf_math *const math = pass->math;
-    const size_t dim = pass->settings->head_dim;
-    void *const gates = cf_scratch(pass, pass->tokens * heads * dim);
+    const size_t dim = shape.head_dim;
+    void *const gates = cf_scratch(pass, pass->tokens * shape.heads * dim);
 
-    for (size_t i = 0; i < pass->tokens * heads; i++) {
+    for (size_t i = 0; i < pass->tokens * shape.heads; i++) {
         cf_copy_values(math, cf_value_at(math, gates, i * dim), cf_value_at(math, q, (2 * i + 1) * dim), dim);
         cf_copy_values(math, cf_value_at(math, q, i * dim), cf_value_at(math, q, 2 * i * dim), dim);
     }
     return gates;
 }
 
-/* Qwen3 normalises each head of q and of k, before RoPE. */
+/* Gemma 4 normalises each head of v, with no weights. */
+static void norm_values(cf_pass *pass, void *v, cf_head_shape shape)
+{
+    void *const ones = cf_scratch(pass, shape.value_dim);
+
+    for (size_t i = 0; i < shape.value_dim; i++)
+        cf_set(pass->math, ones, i, 1);
+    pass->math->normalise(pass->math, &(cf_normalisation){v, v, ones, pass->tokens * shape.kv_heads,
+                                                          shape.value_dim, (float)pass->settings->rms_eps});
+    cf_show(pass, CF_STEP_V_NORM, v, shape.kv_heads * shape.value_dim);
+}
+
 static void norm_heads(cf_pass *pass, void *x, size_t heads, const cf_weight *weight, cf_step_kind step)
 {
     if (!weight->tensor)
         return;
     cf_normalise(pass, x, x, pass->tokens * heads, weight, pass->settings->norm_style);
-    cf_show(pass, step, x, heads * pass->settings->head_dim);
+    cf_show(pass, step, x, heads * weight->tensor->payload.cols);
 }
 
-/* §2: softplus(g_proj * x) scales each head, or each channel, just before o_proj. */
+/* Qwen3 normalises each head of q and of k before RoPE, and HunYuan after it. */
+static void norm_and_rotate(cf_pass *pass, const cf_attention_weights *w, const cf_rope *rope, cf_qkv heads)
+{
+    const bool is_late = pass->settings->norms_after_rope;
+
+    if (is_late)
+        cf_rotate_qk(pass, rope, w->shape, heads);
+    norm_heads(pass, heads.q, w->shape.heads, &w->q_norm, is_late ? CF_STEP_LATE_Q_NORM : CF_STEP_Q_NORM);
+    norm_heads(pass, heads.k, w->shape.kv_heads, &w->k_norm, is_late ? CF_STEP_LATE_K_NORM : CF_STEP_K_NORM);
+    if (!is_late)
+        cf_rotate_qk(pass, rope, w->shape, heads);
+}
+
+/* A head's sink is one more score in its softmax, neither scaled nor capped, whose value is zero. */
+static void add_sinks(cf_pass *pass, const cf_attention *done, const cf_weight *weight)
+{
+    const void *const sinks = cf_read_all(pass, weight);
+
+    for (size_t i = 0; i < done->tokens * done->heads; i++)
+        cf_widen_softmax(pass->math, done, i, cf_get(pass->math, sinks, i % done->heads), NULL);
+}
+
+/* §2: softplus(g_proj * x) scales each head, or each channel, just before o_proj. LFM3 takes the sigmoid. */
 static void apply_softplus_gate(cf_pass *pass, void *attended, size_t width, const cf_weight *weight,
                                 const void *x)
 {
@@ -82,79 +108,35 @@ static void apply_softplus_gate(cf_pass *pass, void *attended, size_t width, con
     const float *const gates = cf_as_floats(pass, cf_project(pass, weight, x, pass->tokens), count);
 
     for (size_t g = 0; g < count; g++)
-        cf_scale(pass->math, cf_value_at(pass->math, attended, g * span), cf_softplus(gates[g]), span);
+        cf_scale(pass->math, cf_value_at(pass->math, attended, g * span),
+                 pass->settings->gates_by_sigmoid ? cf_sigmoid(gates[g]) : cf_softplus(gates[g]), span);
 }
 
-/* §5: a head whose bit is clear is inactive. */
-static void silence_masked_heads(const cf_pass *pass, void *attended, size_t heads)
-{
-    const size_t dim = pass->settings->head_dim;
-
-    for (size_t i = 0; i < pass->tokens * heads; i++)
-        if (!cmf_bit(pass->mask->heads, cf_layer_index(pass), i % heads))
-            cf_clear_values(pass->math, cf_value_at(pass->math, attended, i * dim), dim);
-}
-
-static void *attend(cf_pass *pass, const cf_attention_weights *w, const cache *c, const void *x,
+static void *attend(cf_pass *pass, const cf_attention_weights *w, const cf_kv_cache *cache, const void *x,
                     const cf_rope *rope, size_t window)
 {
     const cf_math *const math = pass->math;
-    const cf_settings *const s = pass->settings;
-    const size_t tokens = pass->tokens;
-    const size_t width = w->heads * s->head_dim;
-    const size_t kv_width = s->kv_heads * s->head_dim;
+    const size_t width = w->shape.heads * w->shape.value_dim;
+    const cf_qkv heads = cf_project_qkv(pass, w, cache, x);
+    const void *const gates = w->has_sigmoid_gate ? split_gates(pass, heads.q, w->shape) : NULL;
 
-    /* The new keys and values go straight to their places in the cache. */
-    void *const q = cf_scratch(pass, tokens * cf_weight_rows(&w->q));
-    void *const k = cf_value_at(math, c->keys, pass->position * kv_width);
-    void *const v = cf_value_at(math, c->values, pass->position * kv_width);
-    const cf_projection projections[] = {{&w->q, x, q, tokens}, {&w->k, x, k, tokens}, {&w->v, x, v, tokens}};
-    pass->schedule->project(pass, projections, CF_COUNT(projections));
-    cf_add_bias(pass, q, &w->q_bias);
-    cf_add_bias(pass, k, &w->k_bias);
-    cf_add_bias(pass, v, &w->v_bias);
-    cf_show(pass, CF_STEP_Q, q, cf_weight_rows(&w->q));
-    cf_show(pass, CF_STEP_K, k, kv_width);
-    cf_show(pass, CF_STEP_V, v, kv_width);
+    if (pass->settings->norms_values)
+        norm_values(pass, heads.v, w->shape);
+    norm_and_rotate(pass, w, rope, heads);
 
-    const void *const gates = w->has_sigmoid_gate ? split_gates(pass, q, w->heads) : NULL;
-    norm_heads(pass, q, w->heads, &w->q_norm, CF_STEP_Q_NORM);
-    norm_heads(pass, k, s->kv_heads, &w->k_norm, CF_STEP_K_NORM);
-    cf_rope_apply(pass, rope, q, w->heads);
-    cf_rope_apply(pass, rope, k, s->kv_heads);
-    cf_show(pass, CF_STEP_Q_ROPE, q, width);
-    cf_show(pass, CF_STEP_K_ROPE, k, kv_width);
-
-    /* Scores are divided by the root of head_dim. Gemma 2 has a number of its own for that, and caps them. */
-    void *const attended = cf_scratch(pass, tokens * width);
-    math->attend(
-        math, pass->scope,
-        &(cf_attention){.queries = q,
-                        .keys = c->keys,
-                        .values = c->values,
-                        .out = attended,
-                        .position = pass->position,
-                        .tokens = tokens,
-                        .heads = w->heads,
-                        .kv_heads = s->kv_heads,
-                        .head_dim = s->head_dim,
-                        .window = window,
-                        .scale = 1 / sqrtf(s->query_scalar ? (float)s->query_scalar : (float)s->head_dim),
-                        .soft_cap = (float)s->score_cap});
-    cf_show(pass, CF_STEP_ATTENTION, attended, width);
+    cf_attention job = cf_attention_job(pass, w->shape, cache, heads.q);
+    job.window = window;
+    job.log_totals = w->sinks.tensor ? cf_scratch(pass, job.tokens * job.heads) : NULL;
+    math->attend(math, pass->scope, &job);
+    if (w->sinks.tensor)
+        add_sinks(pass, &job, &w->sinks);
+    cf_show(pass, CF_STEP_ATTENTION, job.out, width);
 
     if (gates)
-        math->gate(math, CF_SIGMOID, attended, gates, attended, tokens * width);
+        math->gate(math, CF_SIGMOID, job.out, gates, job.out, pass->tokens * width);
     if (w->softplus_gate.tensor)
-        apply_softplus_gate(pass, attended, width, &w->softplus_gate, x);
-    if (pass->mask)
-        silence_masked_heads(pass, attended, w->heads);
-    if (gates || w->softplus_gate.tensor || pass->mask)
-        cf_show(pass, CF_STEP_GATED, attended, width);
-
-    void *const out = cf_project(pass, &w->o, attended, tokens);
-    cf_add_bias(pass, out, &w->o_bias);
-    return out;
+        apply_softplus_gate(pass, job.out, width, &w->softplus_gate, x);
+    return cf_join_heads(pass, w, job.out);
 }
 
 /* §2: a FullAttention layer sees every earlier position, and turns by rope_theta and any YaRN. */
@@ -163,14 +145,11 @@ static void *run_full(cf_pass *pass, const cf_layer *layer, void *state, const v
     return attend(pass, &layer->attention, state, x, &pass->global_rope, 0);
 }
 
-/* §2: a SlidingAttention layer sees the last sliding_window, and turns by the local settings if there are
- * any. */
+/* §2: a SlidingAttention layer sees the last sliding_window, and turns by the local settings. */
 static void *run_sliding(cf_pass *pass, const cf_layer *layer, void *state, const void *x)
 {
-    const cf_rope *const rope = pass->local_rope.pairs ? &pass->local_rope : &pass->global_rope;
-
-    return attend(pass, &layer->attention, state, x, rope, pass->settings->window);
+    return attend(pass, &layer->attention, state, x, &pass->local_rope, pass->settings->window);
 }
 
-const cf_mixer cf_full_attention = {.bind = bind, .new_state = new_state, .run = run_full};
-const cf_mixer cf_sliding_attention = {.bind = bind, .new_state = new_state, .run = run_sliding};
+const cf_mixer cf_full_attention = {.bind = bind, .new_state = cf_new_kv_cache, .run = run_full};
+const cf_mixer cf_sliding_attention = {.bind = bind, .new_state = cf_new_kv_cache, .run = run_sliding};

@@ -19,12 +19,12 @@ static void derive_linear_sizes(cf_binder *b)
               s->linear.key_dim, s->linear.value_dim);
 }
 
-static void bind(cf_binder *b, cf_layer *layer, uint64_t attention_heads)
+static void bind(cf_binder *b, cf_layer *layer, cf_head_shape unused)
 {
     const cf_settings *const s = &b->model->settings;
     cf_delta_net_weights w;
 
-    (void)attention_heads;
+    (void)unused;
     if (!s->linear.key_dim || !s->linear.value_dim)
         derive_linear_sizes(b);
 
@@ -119,9 +119,9 @@ static void *run(cf_pass *pass, const cf_layer *layer, void *state, const void *
     /* Each channel is convolved with its own last few inputs, which are zeros before the text. */
     void *const qkv = cf_scratch(pass, tokens * channels);
     cf_copy_values(math, inputs, m->now, m->history);
-    math->convolve(
-        math, pass->scope,
-        &(cf_convolution){inputs, cf_read_all(pass, &w->conv), qkv, tokens, channels, s->linear.conv_width});
+    math->convolve(math, pass->scope,
+                   &(cf_convolution){inputs, cf_read_all(pass, &w->conv), qkv, tokens, channels,
+                                     s->linear.conv_width, CF_SILU});
     cf_show(pass, CF_STEP_CONVOLUTION, qkv, channels);
 
     void *const out = cf_scratch(pass, tokens * width);

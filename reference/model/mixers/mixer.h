@@ -7,9 +7,9 @@
 #include "reference/model/pass.h"
 
 typedef struct {
-    /* Finds its weights under the binder's prefix, and sets the layer's mixer_width. heads is the header's
-     * count of attention heads for this layer. */
-    void (*bind)(cf_binder *binder, cf_layer *layer, uint64_t heads);
+    /* Finds its weights under the binder's prefix, and sets the layer's mixer_width. shape is what the header
+     * says of this layer's attention heads. */
+    void (*bind)(cf_binder *binder, cf_layer *layer, cf_head_shape shape);
     /* What one visit to the layer remembers, before any token. */
     void *(*new_state)(cf_pass *pass, const cf_layer *layer);
     /* Takes the pass's current tokens into the state. x and the result, which is in scratch, are
@@ -20,9 +20,10 @@ typedef struct {
     void (*rewind)(void *state);
 } cf_mixer;
 
-extern const cf_mixer cf_full_attention, cf_sliding_attention, cf_delta_net;
+extern const cf_mixer cf_full_attention, cf_sliding_attention, cf_delta_net, cf_short_convolution,
+    cf_bounded_attention, cf_latent_attention;
 
-/* By the layer's tag in layer_types (CMF §2). */
+/* By the layer's kind, which comes from its tag in layer_types (CMF §2). */
 extern const cf_mixer *const cf_mixers[CF_LAYER_KIND_COUNT];
 
 #endif

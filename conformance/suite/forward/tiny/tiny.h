@@ -172,6 +172,12 @@ void tiny_add_runs(cf_suite *suite, cf_format format, tiny_profile profile, cons
     "2,"                                                                                                     \
     "'sliding_window_pattern':2,"
 #define TINY_WINDOW(size) "'layer_types':['SlidingAttention','FullAttention'],'sliding_window':" #size
+#define TINY_LATENT_WITH(members)                                                                            \
+    "'mla':{'kv_lora_rank':14,'qk_rope_head_dim':6,'qk_nope_head_dim':10,'v_head_dim':12" members "}"
+#define TINY_LATENT TINY_LATENT_WITH(",'q_lora_rank':20")
+#define TINY_BOUNDED(version, sinks, members)                                                                \
+    "'layer_types':['BoundedAttention','FullAttention'],'anchor_core':{'kind':'swa_sink_" version            \
+    "','window':5,'sink':" #sinks ",'rope':'relative_in_window','sink_scores':'nope'" members "}"
 #define TINY_TASK "'task':'chosen'"
 #define TINY_SKILL "'skill':'chosen'"
 /* Without the change of sign, a tied head would give back the token that came in, whatever the layers did. */
