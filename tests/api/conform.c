@@ -2,16 +2,6 @@
 #include "base/file.h"
 #include "tests/support/quirky.h"
 
-static const char *case_file(cf_scope *scope, const cf_case *test)
-{
-    return cf_trial_build(scope, test, cf_folder_temporary(scope))->file;
-}
-
-static const char *plain_file(cf_scope *scope)
-{
-    return case_file(scope, cf_suite_find(cf_suite_load(scope), "p64/plain"));
-}
-
 TEST(the_c_adapter_meets_the_profiles_that_it_claims)
 {
     assert_status(test_conform(scope, "run", "--adapter", "--no-keep", "--no-huge", "--require", "*.dtype.*",
@@ -22,7 +12,7 @@ TEST(the_c_adapter_meets_the_profiles_that_it_claims)
 TEST(a_refusal_names_its_clause_and_gives_no_file)
 {
     const cf_case *const test = quirky_invalid_case(scope, &cf_operation_verify);
-    const char *const path = case_file(scope, test);
+    const char *const path = test_build(scope, test)->file;
     conform_file *file;
     conform_error error;
 
@@ -31,7 +21,8 @@ TEST(a_refusal_names_its_clause_and_gives_no_file)
     assert_string_equal(error.clause, cf_clauses[test->clauses[0]].id);
     assert_int_equal(conform_open(path, 0, &file, NULL), CONFORM_OK);
     conform_close(file);
-    assert_int_equal(conform_open(plain_file(scope), CONFORM_AS_CMF, &file, &error), CONFORM_INVALID);
+    assert_int_equal(conform_open(test_case(scope, "p64/plain")->file, CONFORM_AS_CMF, &file, &error),
+                     CONFORM_INVALID);
     assert_int_equal(conform_open("absent", 0, &file, &error), CONFORM_IO);
     assert_null(error.clause);
     assert_int_equal(conform_open(NULL, 0, &file, NULL), CONFORM_USAGE);
@@ -41,7 +32,7 @@ TEST(a_refusal_names_its_clause_and_gives_no_file)
 
 TEST(decoding_stays_inside_the_tensor)
 {
-    const cf_span bytes = cf_file_map(scope, plain_file(scope));
+    const cf_span bytes = cf_file_map(scope, test_case(scope, "p64/plain")->file);
     conform_file *file;
     size_t count;
     float value;
@@ -65,7 +56,7 @@ TEST(a_check_gives_a_report_whenever_it_gives_a_verdict)
     conform_error error;
     size_t count;
 
-    assert_int_equal(conform_check(plain_file(scope), 0, &report, &error), CONFORM_OK);
+    assert_int_equal(conform_check(test_case(scope, "p64/plain")->file, 0, &report, &error), CONFORM_OK);
     conform_report_free(report);
     assert_int_equal(conform_check("Makefile", 0, &report, &error), CONFORM_INVALID);
 

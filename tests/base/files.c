@@ -14,18 +14,17 @@ static void write_then_fail(cf_scope *scope, void *path)
 
 TEST(an_unfinished_output_leaves_the_old_file_and_nothing_else)
 {
-    char *const path = test_write_file(scope, "model", cf_span_of("old"));
+    char *const path = test_write_text(scope, "model", "old");
     cf_error error;
 
     assert_int_equal(cf_try(&error, write_then_fail, path), CF_IO);
     assert_string_equal(cf_file_read_text(scope, path), "old");
-    assert_string_equal(test_run(scope, (const char *[]){"ls", "-A", cf_path_folder(scope, path), NULL}).out,
-                        "model\n");
+    assert_string_equal(test_program(scope, "ls", "-A", cf_path_folder(scope, path)).out, "model\n");
 }
 
 TEST(an_output_never_replaces_an_input_under_any_name)
 {
-    const char *const path = test_write_file(scope, "model", cf_span_of("old"));
+    const char *const path = test_write_text(scope, "model", "old");
     char *const other_name = cf_sprintf(scope, "%s.link", path);
     cf_error error;
 
@@ -49,7 +48,7 @@ static void read_while_writing(cf_scope *scope, void *path)
 
 TEST(nor_one_that_is_read_after_the_output_was_begun)
 {
-    char *const path = test_write_file(scope, "rules", cf_span_of("old"));
+    char *const path = test_write_text(scope, "rules", "old");
     cf_error error;
 
     assert_int_equal(cf_try(&error, read_while_writing, path), CF_USAGE);
@@ -63,12 +62,7 @@ static void read_text(cf_scope *scope, void *path)
 
 TEST(typed_text_loses_its_bom_and_must_be_utf8)
 {
-    cf_error error;
-
-    assert_string_equal(cf_file_read_text(scope, test_write_file(scope, "a", cf_span_of("\xef\xbb\xbfx"))),
-                        "x");
-    assert_int_equal(
-        cf_try(&error, read_text, test_write_file(scope, "a", (cf_span){(const uint8_t *)"\xff\xfex", 4})),
-        CF_USAGE);
-    assert_contains(error.message, "UTF-8");
+    assert_string_equal(cf_file_read_text(scope, test_write_text(scope, "a", "\xef\xbb\xbfx")), "x");
+    assert_job_fails(read_text, test_write_file(scope, "a", (cf_span){(const uint8_t *)"\xff\xfex", 4}),
+                     CF_USAGE, "UTF-8");
 }

@@ -74,10 +74,9 @@ TEST(long_numbers_keep_their_digits)
 
 TEST(python_keeps_the_last_of_a_repeated_key_and_allows_nan)
 {
-    const char *const path = test_write_file(
+    const char *const path = test_write_text(
         scope, "a.json",
-        cf_span_of(
-            "{\"a\":1,\"b\":[NaN,-Infinity,{\"c\":1,\"c\":null}],\"a\":2,\"a\":12345678901234567890}"));
+        "{\"a\":1,\"b\":[NaN,-Infinity,{\"c\":1,\"c\":null}],\"a\":2,\"a\":12345678901234567890}");
 
     assert_string_equal(cf_json_print(scope, cf_json_read_as_python(scope, path)),
                         "{\"b\":[\"NaN\",\"-Infinity\",{\"c\":null}],\"a\":12345678901234567890}");

@@ -8,7 +8,7 @@ static const float values[] = {1, 2, 3, 4, 5, 6};
 
 static cf_span written(cf_scope *scope, const char *name, const uint64_t *shape, size_t rank)
 {
-    const char *const path = cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+    const char *const path = test_fresh_path(scope, name);
 
     test_write_array(scope, path, values, shape, rank);
     return cf_file_map(scope, path);

@@ -50,7 +50,7 @@ TEST(a_shell_reads_back_the_word_that_we_quoted)
 
     for (size_t i = 0; i < CF_COUNT(words); i++) {
         const char *const command = cf_sprintf(scope, "printf %%s %s", cf_escape_shell(scope, words[i]));
-        assert_string_equal(test_run(scope, (const char *[]){"bash", "-c", command, NULL}).out, words[i]);
+        assert_string_equal(test_program(scope, "bash", "-c", command).out, words[i]);
     }
 }
 

@@ -17,7 +17,7 @@ static char *plain(cf_scope *scope, cf_format format, const char *name, size_t d
 
 static const cJSON *file_entry(cf_scope *scope, test_result result, int index)
 {
-    return cJSON_GetArrayItem(cf_json_get(test_parse_json(scope, result.out), "files"), index);
+    return cJSON_GetArrayItem(test_printed(scope, result, "files"), index);
 }
 
 TEST(every_sample_passes)
@@ -30,7 +30,8 @@ TEST(every_sample_passes)
 
 TEST(a_fault_beats_no_verdict_which_beats_a_pass)
 {
-    const char *const sound = plain(scope, CF_CMF, "a", 0), *const damaged = plain(scope, CF_P64, "b", 1);
+    const char *const sound = plain(scope, CF_CMF, "a", 0);
+    const char *const damaged = plain(scope, CF_P64, "b", 1);
 
     assert_status(test_conform(scope, "check", sound), 0);
     assert_status(test_conform(scope, "check", sound, "absent"), 2);
@@ -74,8 +75,8 @@ TEST(strict_turns_warnings_into_errors)
 
 TEST(a_cache_folder_is_read_through_its_links)
 {
-    const char *const cache = cf_folder_temporary(scope), *const snapshot =
-                                                              cf_sprintf(scope, "%s/snapshots/rev 1", cache);
+    const char *const cache = cf_folder_temporary(scope);
+    const char *const snapshot = cf_sprintf(scope, "%s/snapshots/rev 1", cache);
     cf_buffer file = test_plain_file(scope, CF_P64, 1, 4);
 
     cf_folder_make(scope, snapshot);
@@ -95,13 +96,11 @@ TEST(a_cache_folder_is_read_through_its_links)
 
 TEST(a_pipe_gets_a_message_and_no_wait)
 {
-    const char *const path = cf_sprintf(scope, "%s/pipe", cf_folder_temporary(scope));
+    const char *const path = test_fresh_path(scope, "pipe");
 
     assert_int_equal(mkfifo(path, 0600), 0);
 
-    const test_result result = test_conform(scope, "check", path);
-    assert_status(result, 2);
-    assert_contains(result.err, "pipe");
+    assert_complains(test_conform(scope, "check", path), 2, "pipe");
 }
 
 TEST(names_stay_text)
@@ -112,7 +111,7 @@ TEST(names_stay_text)
     memcpy(pool, (const uint8_t[]){'\033', '[', '\xff', '<', 'b', '>'}, 6);
 
     const char *const path = test_write_file(scope, "<i>\033]0;\xfe.cmf", cf_buffer_span(&file));
-    const char *const page = cf_sprintf(scope, "%s/map.html", cf_folder_temporary(scope));
+    const char *const page = test_fresh_path(scope, "map.html");
     const test_result results[] = {test_conform(scope, "check", "--verbose", path),
                                    test_conform(scope, "show", path),
                                    test_conform(scope, "check", "--json", path),
@@ -129,12 +128,11 @@ TEST(names_stay_text)
 
 TEST(show_marks_damage_and_plots_values)
 {
-    const char *const path = plain(scope, CF_P64, "m.p64", 1), *const page =
-                                                                   cf_sprintf(scope, "%s.html", path);
+    const char *const path = plain(scope, CF_P64, "m.p64", 1);
+    const char *const page = cf_sprintf(scope, "%s.html", path);
     const test_result shown = test_conform(scope, "show", path);
 
-    assert_status(shown, 1);
-    assert_contains(shown.out, "==XXX]");
+    assert_prints(shown, 1, "==XXX]");
     assert_contains(shown.out, "t29  (damaged)");
     assert_status(test_conform(scope, "show", "--quick", path), 0);
     assert_status(test_conform(scope, "show", "--html", page, path), 1);
@@ -157,10 +155,8 @@ TEST(mistyped_words_get_the_nearest_match)
                  {test_conform(scope, "check"), "usage: conform check FILE..."},
                  {test_conform(scope, "explain", "cmf.mask.tailbits"), "did you mean cmf.mask.tail-bits?"}};
 
-    for (size_t i = 0; i < CF_COUNT(slips); i++) {
-        assert_status(slips[i].result, 2);
-        assert_contains(slips[i].result.err, slips[i].hint);
-    }
+    for (size_t i = 0; i < CF_COUNT(slips); i++)
+        assert_complains(slips[i].result, 2, slips[i].hint);
     assert_contains(test_conform(scope, "help", "check").out, "Examples:");
 }
 
@@ -168,7 +164,6 @@ TEST(explain_gives_the_ruling_behind_a_clause)
 {
     const test_result result = test_conform(scope, "explain", "p64.blob.packed");
 
-    assert_status(result, 0);
-    assert_contains(result.out, "§7.4");
+    assert_prints(result, 0, "§7.4");
     assert_contains(result.out, "Ruling R6");
 }

@@ -11,72 +11,41 @@
 
 #include <stdio.h>
 
-/* The plan of a small model, with room for one more tensor. */
 static cmf_plan small_model(cf_scope *scope, const char *header_members)
 {
-    const cf_container *const file = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
-    cf_tensor *const tensors = CF_NEW(scope, cf_tensor, file->tensors.count + 1);
-
-    return (cmf_plan){.header =
-                          cf_json_put_literal(scope, cf_json_copy(scope, file->cmf->header), header_members),
-                      .tensors = memcpy(tensors, file->tensors.items, file->tensors.count * sizeof *tensors),
-                      .count = file->tensors.count,
-                      .vocab = file->cmf->contents[CMF_VOCAB]};
+    return test_plan_of(scope, test_subject_file(scope, (cf_fixture){0}), header_members);
 }
 
 static cf_tensor *tensor_of(const cmf_plan *plan, const char *name)
 {
-    for (size_t i = 0; i < plan->count; i++)
-        if (strcmp(plan->tensors[i].name, name) == 0)
-            return (cf_tensor *)&plan->tensors[i];
-    test_fail("the model has no %s", name);
-}
-
-static void add_copy(cmf_plan *plan, const char *of, const char *name)
-{
-    cf_tensor *const copy = (cf_tensor *)&plan->tensors[plan->count];
-
-    *copy = *tensor_of(plan, of);
-    copy->name = name;
-    plan->count++;
-}
-
-static const char *written(cf_scope *scope, const cmf_plan *plan, const char *name)
-{
-    const cf_ops ops = cf_reference_ops();
-    cf_buffer bytes = {.scope = scope};
-
-    cmf_write(scope, &ops, cf_output_memory(&bytes), plan);
-    return test_write_file(scope, name, cf_buffer_span(&bytes));
-}
-
-static void assert_says(test_result result, int status, const char *words)
-{
-    assert_status(result, status);
-    assert_contains(*result.out ? result.out : result.err, words);
+    return test_tensor(&(cf_tensors){(cf_tensor *)plan->tensors, plan->count, NULL}, name);
 }
 
 TEST(a_vision_tower_is_not_held_to_the_language_models_sizes)
 {
     cmf_plan plan = small_model(scope, NULL);
 
-    add_copy(&plan, "model.layers.0.mlp.up_proj.weight", "model.visual.blocks.0.mlp.down_proj.weight");
-    assert_says(test_conform(scope, "check", written(scope, &plan, "m.cmf")), 0, "conforming: yes");
+    cf_tensor *const tensors = CF_NEW(scope, cf_tensor, plan.count + 1);
+
+    plan.tensors = memcpy(tensors, plan.tensors, plan.count * sizeof *tensors);
+    tensors[plan.count] = *tensor_of(&plan, "model.layers.0.mlp.up_proj.weight");
+    tensors[plan.count++].name = "model.visual.blocks.0.mlp.down_proj.weight";
+    assert_prints(test_conform(scope, "check", test_write_cmf(scope, "m.cmf", &plan)), 0, "conforming: yes");
 }
 
 TEST(a_merged_set_is_whole_but_a_renamed_shard_is_not)
 {
     cmf_plan plan = small_model(scope, "'shard':{'no':1,'count':3}");
-    const char *const merged = written(scope, &plan, "merged.cmf");
+    const char *const merged = test_write_cmf(scope, "merged.cmf", &plan);
 
-    assert_says(test_conform(scope, "check", merged), 0, "cmf.shard.merged");
+    assert_prints(test_conform(scope, "check", merged), 0, "cmf.shard.merged");
     assert_status(test_conform(scope, "forward", merged, "--tokens", "1"), 0);
-    assert_says(test_conform(scope, "check", written(scope, &plan, "m-00001-of-00003.cmf")), 1,
-                "are missing");
-    assert_says(test_conform(scope, "check", written(scope, &plan, "m-00001-of-00004.cmf")), 1,
-                "another name");
+    assert_prints(test_conform(scope, "check", test_write_cmf(scope, "m-00001-of-00003.cmf", &plan)), 1,
+                  "are missing");
+    assert_prints(test_conform(scope, "check", test_write_cmf(scope, "m-00001-of-00004.cmf", &plan)), 1,
+                  "another name");
     plan.count /= 2;
-    assert_says(test_conform(scope, "check", written(scope, &plan, "half.cmf")), 1, "another name");
+    assert_prints(test_conform(scope, "check", test_write_cmf(scope, "half.cmf", &plan)), 1, "another name");
 }
 
 TEST(a_leftover_shard_of_another_build_is_named)
@@ -88,25 +57,25 @@ TEST(a_leftover_shard_of_another_build_is_named)
     second.count -= first.count;
     second.vocab.size = 0;
 
-    const char *const path = written(scope, &first, "m-00001-of-00002.cmf");
+    const char *const path = test_write_cmf(scope, "m-00001-of-00002.cmf", &first);
     const char *const sibling = cf_sprintf(scope, "%s/m-00002-of-00002.cmf", cf_path_folder(scope, path));
-    assert_says(test_conform(scope, "check", path), 1, "is missing: m-00002-of-00002.cmf");
-    assert_says(test_conform(scope, "check", path), 1, "this shard is a sound container");
-    assert_int_equal(rename(written(scope, &second, "m.cmf"), sibling), 0);
-    assert_says(test_conform(scope, "check", sibling), 0, "a swap of the same shape cannot be seen");
+    assert_prints(test_conform(scope, "check", path), 1, "is missing: m-00002-of-00002.cmf");
+    assert_prints(test_conform(scope, "check", path), 1, "this shard is a sound container");
+    assert_int_equal(rename(test_write_cmf(scope, "m.cmf", &second), sibling), 0);
+    assert_prints(test_conform(scope, "check", sibling), 0, "a swap of the same shape cannot be seen");
     cf_json_put_number((cJSON *)cf_json_get(second.header, "arch"), "rope_theta", 7);
-    assert_int_equal(rename(written(scope, &second, "m.cmf"), sibling), 0);
-    assert_says(test_conform(scope, "check", path), 1, "left over from another build");
+    assert_int_equal(rename(test_write_cmf(scope, "m.cmf", &second), sibling), 0);
+    assert_prints(test_conform(scope, "check", path), 1, "left over from another build");
 }
 
 TEST(a_faulty_configuration_is_no_fault_of_the_model)
 {
     cf_buffer bytes = test_plain_file(scope, CF_P64, 1, 1);
 
-    assert_says(test_conform(scope, "forward", test_write_file(scope, "m.p64", cf_buffer_span(&bytes)),
-                             "--tokens", "1", "--config",
-                             test_write_file(scope, "config.json", cf_span_of("{\"hidden_size\":\"8\"}"))),
-                2, "hidden_size is not a whole number");
+    assert_complains(test_conform(scope, "forward", test_write_file(scope, "m.p64", cf_buffer_span(&bytes)),
+                                  "--tokens", "1", "--config",
+                                  test_write_text(scope, "config.json", "{\"hidden_size\":\"8\"}")),
+                     2, "hidden_size is not a whole number");
 }
 
 TEST(a_skills_head_is_not_ignored_where_the_backbone_has_none)
@@ -116,9 +85,10 @@ TEST(a_skills_head_is_not_ignored_where_the_backbone_has_none)
     cf_json_put_bool((cJSON *)cf_json_get(plan.header, "arch"), "tie_word_embeddings", true);
     tensor_of(&plan, "lm_head.weight")->name = "skill.s.lm_head.weight";
 
-    const char *const path = written(scope, &plan, "m.cmf");
+    const char *const path = test_write_cmf(scope, "m.cmf", &plan);
     assert_status(test_conform(scope, "forward", path, "--tokens", "\xef\xbb\xbf[1, 2]\r\n"), 0);
-    assert_says(test_conform(scope, "forward", path, "--tokens", "1", "--skill", "s"), 2, "skill.s.lm_head");
+    assert_complains(test_conform(scope, "forward", path, "--tokens", "1", "--skill", "s"), 2,
+                     "skill.s.lm_head");
 }
 
 TEST(a_tokenizer_that_does_not_fit_leaves_the_model_in_doubt)
@@ -127,13 +97,12 @@ TEST(a_tokenizer_that_does_not_fit_leaves_the_model_in_doubt)
 
     plan.vocab = cf_span_of("{\"model\":{\"vocab\":{\"<s>\":0,\"</s>\":9999},\"merges\":[]}}");
 
-    const char *const path = written(scope, &plan, "m.cmf");
-    const cJSON *const shown = cf_json_get(
-        cf_json_get(test_parse_json(scope, test_conform(scope, "show", "--json", path).out), "header"),
-        "vocabulary");
+    const char *const path = test_write_cmf(scope, "m.cmf", &plan);
+    const cJSON *const shown =
+        cf_json_get(test_printed(scope, test_conform(scope, "show", "--json", path), "header"), "vocabulary");
     const uint64_t rows = tensor_of(&plan, "model.embed_tokens.weight")->payload.rows;
 
-    assert_says(test_conform(scope, "check", path), 0, "runnable: doubtful");
+    assert_prints(test_conform(scope, "check", path), 0, "runnable: doubtful");
     assert_int_equal(cf_json_uint(shown, "token_ids", 0), 10000);
     assert_int_equal(cf_json_uint(shown, "vocab_size", 0), rows);
     assert_int_equal(cf_json_uint(shown, "embedding_rows", 0), rows);
@@ -147,8 +116,8 @@ TEST(a_section_without_a_hash_is_not_called_intact)
 
     plan.header_text = cf_span_of(cf_json_print(scope, plan.header));
 
-    const test_result result = test_conform(scope, "check", written(scope, &plan, "m.cmf"));
-    assert_says(result, 0, "intact: doubtful");
+    const test_result result = test_conform(scope, "check", test_write_cmf(scope, "m.cmf", &plan));
+    assert_prints(result, 0, "intact: doubtful");
     assert_contains(result.out, "not checked: sections that have no hash");
 }
 
@@ -170,23 +139,24 @@ TEST(a_mask_may_starve_a_layer_in_its_second_pass_alone)
                                     .heads = {rows, layers, cf_json_uint(arch, "num_attention_heads", 0)},
                                     .gates = {&every_layer, 1, layers}},
                         1);
-    assert_says(test_conform(scope, "check", written(scope, &plan, "m.cmf")), 0, "with no FFN neuron");
+    assert_prints(test_conform(scope, "check", test_write_cmf(scope, "m.cmf", &plan)), 0,
+                  "with no FFN neuron");
 }
 
 TEST(a_malformed_tokenizer_is_a_fault_only_for_text)
 {
-    const cf_ops ops = cf_reference_ops();
     cf_buffer bytes = {.scope = scope}, bare = test_plain_file(scope, CF_P64, 1, 1);
 
     p64_write(
-        scope, &ops, cf_output_memory(&bytes),
+        scope, &test_reference_ops, cf_output_memory(&bytes),
         &(p64_plan){.flags = P64_FLAG_LITTLE_ENDIAN, .page_size = 256, .tokenizer = cf_span_of("Q42X")});
 
     const char *const path = test_write_file(scope, "m.p64", cf_buffer_span(&bytes));
-    assert_says(test_conform(scope, "check", path), 0, "p64.tokenizer.magic");
-    assert_says(test_conform(scope, "tokenize", path, "a"), 1, "malformed");
-    assert_says(test_conform(scope, "tokenize", test_write_file(scope, "m.p64", cf_buffer_span(&bare)), "a"),
-                2, "ids only");
+    assert_prints(test_conform(scope, "check", path), 0, "p64.tokenizer.magic");
+    assert_complains(test_conform(scope, "tokenize", path, "a"), 1, "malformed");
+    assert_complains(
+        test_conform(scope, "tokenize", test_write_file(scope, "m.p64", cf_buffer_span(&bare)), "a"), 2,
+        "ids only");
 }
 
 /* `forward` maps the model and then waits on the pipe for its configuration, which fixes the moment. */
@@ -194,12 +164,11 @@ TEST(a_file_cut_short_while_mapped_gives_no_verdict)
 {
     static const char script[] = "{ : >\"$1\"; echo {}; } >\"$2\" & "
                                  "exec \"$0\" forward \"$1\" --tokens 1 --config \"$2\"";
-    const char *const pipe = cf_sprintf(scope, "%s/config", cf_folder_temporary(scope));
+    const char *const pipe = test_fresh_path(scope, "config");
     cf_buffer bytes = test_plain_file(scope, CF_P64, 1, 1);
 
     assert_int_equal(mkfifo(pipe, 0600), 0);
-    assert_says(test_run(scope, (const char *[]){"sh", "-c", script, test_conform_path(),
-                                                 test_write_file(scope, "m.p64", cf_buffer_span(&bytes)),
-                                                 pipe, NULL}),
-                2, "cut short");
+    assert_complains(test_shell(scope, script, test_conform_path(),
+                                test_write_file(scope, "m.p64", cf_buffer_span(&bytes)), pipe),
+                     2, "cut short");
 }

@@ -2,14 +2,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/suite/case.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>
-
-static const char *case_file(cf_scope *scope, const cf_suite *suite, const char *id)
-{
-    return cf_trial_build(scope, cf_suite_find(suite, id), cf_folder_temporary(scope))->file;
-}
 
 #define assert_survives(scope, status, ...)                                                                  \
     survives(scope, status, (const char *[12]){NULL, NULL, __VA_ARGS__})
@@ -26,10 +22,9 @@ static void survives(cf_scope *scope, int status, const char **argv)
 
 TEST(reading_commands)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
-    const char *const cmf = case_file(scope, suite, "cmf/full"), *const p64 =
-                                                                     case_file(scope, suite, "p64/packed");
-    const char *const out = cf_sprintf(scope, "%s/out", cf_folder_temporary(scope));
+    const char *const cmf = test_case(scope, "cmf/full")->file;
+    const char *const p64 = test_case(scope, "p64/packed")->file;
+    const char *const out = test_fresh_path(scope, "out");
 
     assert_survives(scope, 0, "check", "--json", cmf);
     assert_survives(scope, 0, "check", p64);
@@ -43,8 +38,8 @@ TEST(reading_commands)
 
 TEST(writing_commands)
 {
-    const char *const cmf = case_file(scope, cf_suite_load(scope), "cmf/full");
-    const char *const out = cf_sprintf(scope, "%s/out.cmf", cf_folder_temporary(scope));
+    const char *const cmf = test_case(scope, "cmf/full")->file;
+    const char *const out = test_fresh_path(scope, "out.cmf");
 
     assert_survives(scope, 0, "convert", cmf, "--dtype", "q8_row", "-o", out);
     assert_survives(scope, 0, "edit", "compact", cmf, "-o", out);

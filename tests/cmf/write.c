@@ -64,9 +64,8 @@ TEST(a_mask_keeps_its_record_but_for_what_its_bits_decide)
 
 TEST(a_file_reads_back_whatever_the_order_of_its_sections)
 {
-    const cf_ops ops = cf_reference_ops();
-    const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", "q8_2f");
-    const cf_container *const plain = cf_container_load(scope, &ops, path, CF_DEPTH_VERIFY);
+    const char *const path = test_convert(scope, test_llama_folder(scope), "m.cmf", "q8_2f");
+    const cf_container *const plain = cf_container_load(scope, &test_reference_ops, path, CF_DEPTH_VERIFY);
     cJSON *const header = cf_json_copy(scope, plain->cmf->header);
     cmf_section order[] = {CMF_HEADER, CMF_DIRECTORY, CMF_DATA, CMF_MASKS, CMF_VOCAB, CMF_INDEX};
     cmf_plan plan = {.header = header,
@@ -87,10 +86,10 @@ TEST(a_file_reads_back_whatever_the_order_of_its_sections)
         order[0] = order[moved];
         order[moved] = first;
         plan.gap_before[first] = cf_random_below(&random, 5000);
-        cmf_write(scope, &ops, cf_output_memory(&bytes), &plan);
+        cmf_write(scope, &test_reference_ops, cf_output_memory(&bytes), &plan);
 
         const cf_container *const file =
-            cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_VERIFY);
+            cf_container_load_bytes(scope, &test_reference_ops, cf_buffer_span(&bytes), CF_DEPTH_VERIFY);
         assert_int_equal(file->cmf->features,
                          CMF_FEATURE_TENSOR_DIR | CMF_FEATURE_MASKS | CMF_FEATURE_QUANT_2F);
         assert_memory_equal(file->cmf->masks[1].experts.data, experts, sizeof experts);

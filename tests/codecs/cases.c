@@ -1,4 +1,5 @@
 /* The dtype cases: that each shows what it says, and that together they catch every known mistake. */
+#include "tests/support/cases.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/wording.h"
@@ -9,12 +10,6 @@
 #include "kernels/ops.h"
 #include "tests/support/test.h"
 #include "validator/check.h"
-
-static cf_trial *build(cf_scope *scope, const cf_case *test)
-{
-    assert_non_null(test);
-    return cf_trial_build(scope, test, cf_folder_temporary(scope));
-}
 
 static bool is_dtype_clause(cf_clause_id clause)
 {
@@ -30,9 +25,9 @@ static bool is_incidental(cf_clause_id clause)
 
 static void assert_raises_only_its_clause(cf_scope *scope, const cf_case *test)
 {
-    const cf_ops ops = cf_fast_ops(1);
     const cf_report *const report =
-        cf_check_file(scope, build(scope, test)->file, &(cf_check_options){.ops = &ops}).report;
+        cf_check_file(scope, test_build(scope, test)->file, &(cf_check_options){.ops = &test_fast_ops})
+            .report;
 
     if (test->expect != CF_EXPECT_ACCEPT && !report->raised[test->clauses[0]])
         test_fail("%s does not show what it says", test->id);
@@ -45,7 +40,7 @@ static void assert_raises_only_its_clause(cf_scope *scope, const cf_case *test)
 
 TEST(each_payload_case_raises_its_own_clause_alone)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
     size_t count = 0;
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
@@ -94,7 +89,7 @@ static bool is_caught(cf_scope *scope, const cf_suite *suite, const cf_mistake *
 
 TEST(every_known_mistake_fails_a_case_that_names_it)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
     const cf_mistake *mistake;
     const cf_dtype *dtype;
 
@@ -111,8 +106,7 @@ TEST(every_known_mistake_fails_a_case_that_names_it)
 
 TEST(a_wrong_answer_is_named_or_else_located)
 {
-    cf_trial *const trial =
-        build(scope, cf_suite_find(cf_suite_load(scope), "cmf/dequantize/q4_tiled/matrix"));
+    cf_trial *const trial = test_case(scope, "cmf/dequantize/q4_tiled/matrix");
     const cf_payload *const payload = &((const cf_tensor *)trial->expected)->payload;
     const uint64_t count = cf_payload_elements(payload);
     float *const values = cf_decode_all(scope, payload);
@@ -135,8 +129,7 @@ TEST(a_wrong_answer_is_named_or_else_located)
 
 TEST(values_for_an_unknown_dtype_are_a_guess)
 {
-    cf_trial *const trial =
-        build(scope, cf_suite_find(cf_suite_load(scope), "p64/dequantize/f32/unknown-dtype"));
+    cf_trial *const trial = test_case(scope, "p64/dequantize/f32/unknown-dtype");
     const cf_tensor *const tensor = trial->expected;
 
     assert_int_equal(
@@ -159,7 +152,7 @@ static cf_result judge_list(cf_trial *trial, const char *right, const char *give
 
 TEST(a_list_must_be_as_stored)
 {
-    cf_trial *const trial = build(scope, cf_suite_find(cf_suite_load(scope), "p64/list/ranks"));
+    cf_trial *const trial = test_case(scope, "p64/list/ranks");
 
     assert_int_equal(judge_list(trial, "[40]", "[40,0,0,0]").outcome, CF_OUTCOME_PASS);
     assert_contains(judge_list(trial, "[40,1]", "[40]").expected, "probe.b, of dtype 1 and shape [40, 1]");

@@ -197,15 +197,12 @@ static void require_decodable(cf_scope *scope, void *payload)
 
 TEST(an_undecodable_payload_says_why)
 {
-    cf_error error;
-
-    assert_int_equal(cf_try(&error, require_decodable, &(cf_payload){0}), CF_UNSUPPORTED);
-    assert_int_equal(cf_try(&error, require_decodable, &(cf_payload){.dtype = &p64_fp8}), CF_UNSUPPORTED);
-    assert_contains(error.message, "no decoder for FP8_E4M3");
-    assert_int_equal(cf_try(&error, require_decodable, &(cf_payload){.dtype = &cmf_q4_col}), CF_INVALID);
-    assert_contains(error.message, "reserved");
-    assert_int_equal(cf_try(&error, require_decodable, &(cf_payload){.dtype = &p64_q4_0}), CF_INVALID);
-    assert_contains(error.message, "do not fit its shape");
+    assert_job_fails(require_decodable, &(cf_payload){0}, CF_UNSUPPORTED, "");
+    assert_job_fails(require_decodable, &(cf_payload){.dtype = &p64_fp8}, CF_UNSUPPORTED,
+                     "no decoder for FP8_E4M3");
+    assert_job_fails(require_decodable, &(cf_payload){.dtype = &cmf_q4_col}, CF_INVALID, "reserved");
+    assert_job_fails(require_decodable, &(cf_payload){.dtype = &p64_q4_0}, CF_INVALID,
+                     "do not fit its shape");
 }
 
 static void check_sample(cf_scope *scope, const char *folder, const cf_tensors *tensors, const cJSON *entry)
@@ -231,14 +228,13 @@ static void check_sample(cf_scope *scope, const char *folder, const cf_tensors *
 static size_t check_manifest(cf_scope *scope, const char *path)
 {
     const char *const folder = test_shared_path(scope, "samples");
-    const cf_ops ops = cf_reference_ops();
     const cJSON *const models = cf_json_read_file(scope, path);
     size_t count = 0;
 
     CF_EACH_JSON (model, models) {
         cf_scope *const own = cf_scope_new(scope);
         const char *const file = cf_sprintf(own, "%s/%s", folder, cf_json_text(model, "file"));
-        const cf_source *const source = cf_source_open(own, &ops, file, CF_DEPTH_OPEN);
+        const cf_source *const source = cf_source_open(own, &test_reference_ops, file, CF_DEPTH_OPEN);
         const cJSON *const tensors = cf_json_get(model, "tensors");
 
         CF_EACH_JSON (entry, tensors) {

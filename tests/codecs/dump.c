@@ -3,12 +3,8 @@
 #include "base/text.h"
 #include "conformance/suite/dtypes/answer.h"
 #include "conformance/suite/dtypes/probe.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
-
-static cf_trial *build(cf_scope *scope, const char *id)
-{
-    return cf_trial_build(scope, cf_suite_find(cf_suite_load(scope), id), cf_folder_temporary(scope));
-}
 
 TEST(both_formats_and_engines_give_the_matrix_as_out_by_in)
 {
@@ -16,7 +12,7 @@ TEST(both_formats_and_engines_give_the_matrix_as_out_by_in)
                                           {"cmf/dequantize/q1s/large", "reference"}};
 
     for (size_t i = 0; i < CF_COUNT(runs); i++) {
-        const cf_trial *const trial = build(scope, runs[i][0]);
+        const cf_trial *const trial = test_case(scope, runs[i][0]);
         const char *const out = cf_trial_path(trial, "w.npy");
 
         assert_status(
@@ -33,18 +29,14 @@ static void assert_refused(cf_scope *scope, const char *file, const char *name, 
                            const char *reason)
 {
     const char *const out = cf_sprintf(scope, "%s.out", file);
-    const test_result result = test_conform(scope, "dump", file, name, "-o", out);
-
-    assert_status(result, status);
-    assert_contains(result.err, reason);
+    assert_complains(test_conform(scope, "dump", file, name, "-o", out), status, reason);
     assert_false(cf_path_exists(out));
 }
 
 TEST(nothing_is_written_for_a_tensor_that_cannot_be_trusted)
 {
-    const char *const sound = build(scope, "cmf/dequantize/f16/matrix")->file;
-    const cf_ops ops = cf_reference_ops();
-    const cf_container *const file = cf_container_load(scope, &ops, sound, CF_DEPTH_OPEN);
+    const char *const sound = test_case(scope, "cmf/dequantize/f16/matrix")->file;
+    const cf_container *const file = cf_container_load(scope, &test_reference_ops, sound, CF_DEPTH_OPEN);
     cf_buffer damaged = {.scope = scope};
 
     cf_buffer_append(&damaged, file->bytes);
@@ -52,8 +44,8 @@ TEST(nothing_is_written_for_a_tensor_that_cannot_be_trusted)
     assert_refused(scope, test_write_file(scope, "m.cmf", cf_buffer_span(&damaged)), CF_PROBE_NAME, 1,
                    "is damaged");
     assert_refused(scope, sound, "probe.wieght", 2, "did you mean probe.weight");
-    assert_refused(scope, build(scope, "p64/payload/q4_0/short")->file, CF_PROBE_NAME, 1,
+    assert_refused(scope, test_case(scope, "p64/payload/q4_0/short")->file, CF_PROBE_NAME, 1,
                    "do not fit its shape");
-    assert_refused(scope, build(scope, "p64/payload/q2_k/exact")->file, CF_PROBE_NAME, 2,
+    assert_refused(scope, test_case(scope, "p64/payload/q2_k/exact")->file, CF_PROBE_NAME, 2,
                    "no decoder for Q2_K");
 }

@@ -12,8 +12,7 @@
 static cf_payload encode(cf_scope *scope, const cf_dtype *dtype, const cf_payload *source,
                          const cf_encoding *how)
 {
-    const cf_ops ops = cf_reference_ops();
-    return cf_encode(scope, &ops, dtype, source, how);
+    return cf_encode(scope, &test_reference_ops, dtype, source, how);
 }
 
 /* Bell-shaped, with rows of differing loudness, a few outliers, a zero group and a zero row. */
@@ -36,11 +35,10 @@ static uint64_t count_beyond_bounds(cf_scope *scope, const cf_payload *encoded, 
     const float *const after = cf_decode_all(scope, encoded);
     const uint64_t count = cf_payload_elements(source), band = cf_band_size(encoded);
     float *const bounds = CF_NEW(scope, float, count);
-    const cf_ops ops = cf_reference_ops();
     uint64_t beyond = 0;
 
     for (uint64_t first = 0; first < count; first += band)
-        assert_true(cf_error_bounds(&ops, bounds + first, encoded, before + first, first,
+        assert_true(cf_error_bounds(&test_reference_ops, bounds + first, encoded, before + first, first,
                                     cf_min(band, count - first), source->dtype));
     for (uint64_t i = 0; i < count; i++)
         beyond += !(fabsf(after[i] - before[i]) <= bounds[i]);
@@ -127,10 +125,10 @@ TEST(bounds_cover_types_that_only_others_write)
         assert_true(count_beyond_bounds(scope, &encoded, &source) > 200);
     }
 
-    const cf_ops ops = cf_reference_ops();
-    assert_false(cf_error_bounds(&ops, &bound, &(cf_payload){.dtype = &p64_fp8}, &bound, 0, 0, &p64_f32));
-    assert_false(
-        cf_error_bounds(&ops, &bound, &(cf_payload){.dtype = &p64_q4_0, .cols = 33}, &bound, 0, 0, &p64_f32));
+    assert_false(cf_error_bounds(&test_reference_ops, &bound, &(cf_payload){.dtype = &p64_fp8}, &bound, 0, 0,
+                                 &p64_f32));
+    assert_false(cf_error_bounds(&test_reference_ops, &bound, &(cf_payload){.dtype = &p64_q4_0, .cols = 33},
+                                 &bound, 0, 0, &p64_f32));
 }
 
 /* On normal weights: 1 bit leaves 0.60 of them, 3 levels 0.44 and 4 even levels 0.345, with one scale for
@@ -236,11 +234,11 @@ static cf_payload rows_with_peaks(cf_scope *scope, const float *peaks, uint64_t 
 
 TEST(vbit_gives_a_bit_more_for_each_doubling_and_shares_a_familys_budget)
 {
-    const cf_ops ops = cf_reference_ops();
     const cf_payload ramp = rows_with_peaks(scope, (const float[]){0.125f, 0.25f, 0.5f, 1, 2, 4, 8}, 7);
     const cf_payload experts[] = {rows_with_peaks(scope, (const float[]){4, 4}, 2),
                                   rows_with_peaks(scope, (const float[]){0.25f, 0.25f}, 2)};
-    const cf_encoding family = {.has_family = true, .family_loudness = cf_loudness(scope, &ops, experts, 2)};
+    const cf_encoding family = {.has_family = true,
+                                .family_loudness = cf_loudness(scope, &test_reference_ops, experts, 2)};
 
     assert_memory_equal(encode(scope, &cmf_vbit, &ramp, NULL).data, "\3\3\3\4\5\6\x08", 7);
     assert_int_equal(encode(scope, &cmf_vbit, &experts[0], NULL).data[0], 4);

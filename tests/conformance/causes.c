@@ -5,29 +5,20 @@
 #include "tests/support/quirky.h"
 #include "tests/support/tiny.h"
 
-static test_result shell(cf_scope *scope, const char *command)
-{
-    return test_run(scope, (const char *[]){"sh", "-c", command, NULL});
-}
-
-static const char *in_new_folder(cf_scope *scope, const char *name)
-{
-    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
-}
-
 /* The entry of one case, whose files are kept. */
 static const cJSON *kept_entry(cf_scope *scope, const char *quirk, const char *only, const char *id)
 {
     const test_result ended =
-        test_conform(scope, "run", "--adapter", "--json", "--keep", in_new_folder(scope, "kept here"),
-                     "--only", only, QUIRKY, quirk, in_new_folder(scope, "log"));
+        test_conform(scope, "run", "--adapter", "--json", "--keep", test_fresh_path(scope, "kept here"),
+                     "--only", only, QUIRKY, quirk, test_fresh_path(scope, "log"));
 
     return quirky_case(test_parse_json(scope, ended.out), id);
 }
 
 static test_result replay(cf_scope *scope, const cJSON *entry)
 {
-    return shell(scope, cf_replace_all(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep "));
+    return test_shell(scope,
+                      cf_replace_all(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep "));
 }
 
 TEST(a_state_bug_is_shown_with_the_earlier_request_and_is_not_forgiven)
@@ -42,9 +33,8 @@ TEST(a_state_bug_is_shown_with_the_earlier_request_and_is_not_forgiven)
 
     assert_string_equal(cf_json_text(entry, "after"), "cmf/list/model");
     assert_contains(cf_file_read_text(scope, cf_json_text(entry, "requests")), "\"op\":\"list\"");
-    assert_contains(shell(scope, cf_json_text(entry, "direct")).out, "\"ok\"}\r\n{\"id\":3,");
-    assert_status(again, 1);
-    assert_contains(again.out, "fails after the requests of cmf/list/model");
+    assert_contains(test_shell(scope, cf_json_text(entry, "direct")).out, "\"ok\"}\r\n{\"id\":3,");
+    assert_prints(again, 1, "fails after the requests of cmf/list/model");
     assert_status(lenient.ended, 1);
     assert_int_equal(quirky_count(lenient.report, "flaky"), 0);
 }
@@ -71,9 +61,8 @@ TEST(a_size_may_be_unsupported_but_is_not_invalid)
 {
     static const char id[] = "p64/model-size/prompt/129/forward";
 
-    assert_outcome(quirky_run_with(scope, "lacks-long-prompts", "--adapter --only %s", id), id,
-                   "unsupported");
-    assert_outcome(quirky_run_with(scope, "rejects-long-prompts", "--adapter --only %s", id), id, "fail");
+    assert_quirk_gives(scope, "lacks-long-prompts", id, "unsupported");
+    assert_quirk_gives(scope, "rejects-long-prompts", id, "fail");
 }
 
 TEST(a_state_bug_may_need_two_requests_that_lie_apart)
@@ -93,7 +82,7 @@ TEST(one_job_gets_the_same_requests_in_the_same_order)
                                            "| \"$0\" serve' %s \"$0\" >/dev/null && "
                                            "sed 's,\"/[^\"]*/,\",g' \"$0\"",
                                            test_conform_path(), test_conform_path());
-    const char *const argv[] = {"sh", "-c", command, in_new_folder(scope, "requests"), NULL};
+    const char *const argv[] = {"sh", "-c", command, test_fresh_path(scope, "requests"), NULL};
     const char *const first = test_run(scope, argv).out;
 
     assert_contains(first, "\"id\":50,");
@@ -112,10 +101,10 @@ TEST(one_bug_is_shown_once)
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const char *const summary = in_new_folder(scope, "summary.md");
+        const char *const summary = test_fresh_path(scope, "summary.md");
         const test_result ended =
             test_conform(scope, "run", "--adapter", "--no-keep", "--markdown", summary, "--only",
-                         rows[i].only, QUIRKY, rows[i].quirk, in_new_folder(scope, "log"));
+                         rows[i].only, QUIRKY, rows[i].quirk, test_fresh_path(scope, "log"));
 
         assert_contains(ended.out, rows[i].shown);
         assert_contains(ended.out, "  also ");
@@ -132,10 +121,11 @@ TEST(wrong_logits_come_with_the_request_the_answer_and_a_command_that_traces_the
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
         const cJSON *const entry = kept_entry(scope, "writes-nothing", ids[i], ids[i]);
-        const char *const logits = in_new_folder(scope, "logits.f32");
+        const char *const logits = test_fresh_path(scope, "logits.f32");
 
         assert_contains(cf_file_read_text(scope, cf_json_text(entry, "requests")), "\"tokens\":[");
-        assert_status(shell(scope, cf_sprintf(scope, "%s -o %s", cf_json_text(entry, "trace"), logits)), 0);
+        assert_status(test_shell(scope, cf_sprintf(scope, "%s -o %s", cf_json_text(entry, "trace"), logits)),
+                      0);
 
         /* The trace is the scalar reference's, and the answer the kernels'. */
         const cf_span traced = cf_file_map(scope, logits);
@@ -148,13 +138,12 @@ TEST(wrong_logits_come_with_the_request_the_answer_and_a_command_that_traces_the
 
 TEST(a_first_probe_that_fails_is_kept_and_its_hash_is_named)
 {
-    const char *const keep = in_new_folder(scope, "kept");
+    const char *const keep = test_fresh_path(scope, "kept");
     const test_result ended =
-        test_conform(scope, "run", "--keep", keep, QUIRKY, "salts-first", in_new_folder(scope, "log"));
+        test_conform(scope, "run", "--keep", keep, QUIRKY, "salts-first", test_fresh_path(scope, "log"));
     const quirky_run refusing = quirky_run_with(scope, "rejects", "--format cmf");
 
-    assert_status(ended, 2);
-    assert_contains(ended.err, "before fmix64");
+    assert_complains(ended, 2, "before fmix64");
     assert_contains(ended.err, "0x186f5e627dd41972");
     assert_contains(ended.err, "--only cmf/plain");
     assert_status(test_conform(scope, "check", cf_sprintf(scope, "%s/cmf/plain/model.cmf", keep)), 0);
@@ -170,9 +159,8 @@ TEST(a_faulty_file_that_is_accepted_is_also_decoded)
                                       "cmf/directory.in-file/no-records/2p61"};
 
     for (size_t i = 0; i < 2; i++) {
-        assert_outcome(quirky_run_with(scope, "decodes-blindly", "--adapter --only %s", ids[i]), ids[i],
-                       "crash");
-        assert_outcome(quirky_run_with(scope, "accepts", "--adapter --only %s", ids[i]), ids[i], "unscored");
+        assert_quirk_gives(scope, "decodes-blindly", ids[i], "crash");
+        assert_quirk_gives(scope, "accepts", ids[i], "unscored");
     }
-    assert_outcome(quirky_run_with(scope, "accepts", "--adapter --only %s", ids[2]), ids[2], "fail");
+    assert_quirk_gives(scope, "accepts", ids[2], "fail");
 }

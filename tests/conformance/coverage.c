@@ -13,8 +13,7 @@ TEST(the_golden_reports_are_what_check_says)
 
     assert_status(test_conform(scope, "coverage", "--golden", fresh), 0);
 
-    const test_result diff =
-        test_run(scope, (const char *const[]){"diff", "-ruN", "golden/reports", fresh, NULL});
+    const test_result diff = test_program(scope, "diff", "-ruN", "golden/reports", fresh);
     if (diff.status != 0) {
         printf("%.20000s%s", diff.out, diff.err);
         test_fail("check's findings have changed. If that is meant, run `make golden-reports`.");
@@ -23,7 +22,7 @@ TEST(the_golden_reports_are_what_check_says)
 
 static const cJSON *only_row(cf_scope *scope, test_result result)
 {
-    const cJSON *const rows = cf_json_get(test_parse_json(scope, result.out), "clauses");
+    const cJSON *const rows = test_printed(scope, result, "clauses");
 
     assert_int_equal(cJSON_GetArraySize(rows), 1);
     return rows->child;
@@ -42,11 +41,6 @@ TEST(a_row_has_its_checks_cases_and_golden_report)
     assert_null(cf_json_get(row, "mutants"));
 }
 
-static const char *file_of(cf_scope *scope, const char *text)
-{
-    return test_write_file(scope, "results", cf_span_of(text));
-}
-
 TEST(results_from_ci_fill_their_columns)
 {
     const cf_site *site = cf_sites;
@@ -57,8 +51,9 @@ TEST(results_from_ci_fill_their_columns)
     const char *const lcov = cf_sprintf(scope, "SF:/src/%s\r\nDA:%u,3\r\nDA:%u,0\r\nend_of_record\r\n",
                                         site->file, site[0].line, site[1].line);
     const cJSON *const row = only_row(
-        scope, test_conform(scope, "coverage", "--json", "p64.tensor.rank", "--lcov", file_of(scope, lcov),
-                            "--fuzzed", file_of(scope, "\xef\xbb\xbf p64.tensor.rank \r\n\r\n")));
+        scope, test_conform(scope, "coverage", "--json", "p64.tensor.rank", "--lcov",
+                            test_write_text(scope, "results", lcov), "--fuzzed",
+                            test_write_text(scope, "results", "\xef\xbb\xbf p64.tensor.rank \r\n\r\n")));
 
     assert_int_equal(cf_json_uint(row, "lines_run", 0), 1);
     assert_true(cJSON_IsTrue(cf_json_get(row, "fuzzed")));
@@ -66,14 +61,14 @@ TEST(results_from_ci_fill_their_columns)
 
 TEST(a_surviving_mutant_is_a_gap_and_its_text_stays_text)
 {
-    const char *const mutants = file_of(scope, "{\"mutants\":{\"p64.tensor.rank\":[{\"fate\":\"killed\"},{"
-                                               "\"fate\":\"survived\",\"why\":\"<b>\"}]}}");
-    const char *const page = cf_sprintf(scope, "%s/index.html", cf_folder_temporary(scope));
+    const char *const mutants = test_write_text(scope, "results",
+                                                "{\"mutants\":{\"p64.tensor.rank\":[{\"fate\":\"killed\"},{"
+                                                "\"fate\":\"survived\",\"why\":\"<b>\"}]}}");
+    const char *const page = test_fresh_path(scope, "index.html");
     const test_result result =
         test_conform(scope, "coverage", "--gaps", "p64.tensor.*", "--mutants", mutants, "--html", page);
 
-    assert_status(result, 1);
-    assert_contains(result.out, " 1/2 ");
+    assert_prints(result, 1, " 1/2 ");
     assert_contains(result.out, "a mutant survives");
     assert_contains(cf_file_read_text(scope, page), cf_escape_markup(scope, "<b>"));
     assert_null(strstr(cf_file_read_text(scope, page), "<b>"));
@@ -81,11 +76,9 @@ TEST(a_surviving_mutant_is_a_gap_and_its_text_stays_text)
 
 TEST(wrong_arguments_are_named)
 {
-    const test_result mistyped = test_conform(scope, "coverage", "p64.tensor.rnak");
-
-    assert_status(mistyped, 2);
-    assert_contains(mistyped.err, "did you mean p64.tensor.rank?");
-    assert_contains(test_conform(scope, "coverage", "--mutants", file_of(scope, "{}")).err, "no mutants");
-    assert_contains(test_conform(scope, "coverage", "--lcov", file_of(scope, "{}")).err,
+    assert_complains(test_conform(scope, "coverage", "p64.tensor.rnak"), 2, "did you mean p64.tensor.rank?");
+    assert_contains(test_conform(scope, "coverage", "--mutants", test_write_text(scope, "results", "{}")).err,
+                    "no mutants");
+    assert_contains(test_conform(scope, "coverage", "--lcov", test_write_text(scope, "results", "{}")).err,
                     "not an lcov tracefile");
 }

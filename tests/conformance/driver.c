@@ -105,7 +105,7 @@ TEST(reject_exit_names_the_statuses_that_reject)
 
 TEST(the_path_replaces_the_placeholder_and_no_shell_sees_it)
 {
-    const char *const log = cf_sprintf(scope, "%s/$(log); 'x'", cf_folder_temporary(scope));
+    const char *const log = test_fresh_path(scope, "$(log); 'x'");
 
     assert_status(
         test_conform(scope, "run", "--only", "p64/plain", QUIRKY, "none", log, "--in={file}", "more"), 0);
@@ -118,18 +118,15 @@ TEST(an_implementation_that_never_starts_is_no_verdict)
     const test_result missing = test_conform(scope, "run", "--", "no such program");
     const test_result silent = test_conform(scope, "run", "--adapter", "--", "true");
 
-    assert_status(refusing.ended, 2);
-    assert_contains(refusing.ended.err, "refused");
-    assert_status(missing, 2);
-    assert_contains(missing.err, "no shell is used");
-    assert_status(silent, 2);
-    assert_contains(silent.err, "hello");
+    assert_complains(refusing.ended, 2, "refused");
+    assert_complains(missing, 2, "no shell is used");
+    assert_complains(silent, 2, "hello");
 }
 
 TEST(ctrl_c_leaves_nothing_behind)
 {
     const char *const temporary = cf_folder_temporary(scope);
-    char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    char *const log = test_fresh_path(scope, "log");
     char *const argv[] = {"conform", "run", "--adapter", QUIRKY, "hangs-always", log, NULL};
     char *const environment[] = {cf_sprintf(scope, "TMPDIR=%s", temporary), NULL};
     pid_t runner;
@@ -150,7 +147,7 @@ TEST(ctrl_c_leaves_nothing_behind)
 TEST(a_killed_runner_leaves_nothing_behind)
 {
     const char *const temporary = cf_folder_temporary(scope);
-    char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    char *const log = test_fresh_path(scope, "log");
     char *const argvs[][9] = {{"conform", "run", "--adapter", QUIRKY, "forks-and-hangs", log},
                               {"conform", "fuzz", "env", "-i", QUIRKY, "hangs-always", log}};
     char *const environment[] = {cf_sprintf(scope, "TMPDIR=%s", temporary), NULL};
@@ -194,14 +191,13 @@ TEST(the_memory_cap_counts_only_what_was_written_and_each_page_once)
 
 TEST(a_temporary_folder_that_json_cannot_name_is_not_the_implementations_fault)
 {
-    const char *const folder = cf_sprintf(scope, "%s/caf\xe9", cf_folder_temporary(scope));
+    const char *const folder = test_fresh_path(scope, "caf\xe9");
 
     cf_folder_make(scope, folder);
 
-    const test_result run = test_run(scope, (const char *[]){"env", cf_sprintf(scope, "TMPDIR=%s", folder),
-                                                             test_conform_path(), "run", "true", NULL});
-    assert_status(run, 2);
-    assert_contains(run.err, "set TMPDIR");
+    const test_result run = test_program(scope, "env", cf_sprintf(scope, "TMPDIR=%s", folder),
+                                         test_conform_path(), "run", "true");
+    assert_complains(run, 2, "set TMPDIR");
 }
 
 TEST(a_sign_is_seen_however_the_output_is_cut)

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/wording.h"
 #include "conformance/suite/case.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 #define FOLDER "conformance/adapters/python"
@@ -26,7 +27,7 @@ static const char *reader_without(cf_scope *scope, size_t item)
         scope, whole, "if not holds:", cf_sprintf(scope, "if not holds and item != %zu:", item));
 
     assert_string_not_equal(whole, lacking);
-    return test_write_file(scope, "p64_reader.py", cf_span_of(lacking));
+    return test_write_text(scope, "p64_reader.py", lacking);
 }
 
 /* The runner tries each failure again in a new process, so one case of each clause keeps this quick. */
@@ -45,7 +46,7 @@ TEST(without_any_one_check_of_section_14_it_fails_that_clause)
                                       "p64/name.terminated/at-the-manifold/first",
                                       "p64/blob.in-file/one-past/small",
                                       "p64/checksum.tensor/each/20"};
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
 
     for (size_t item = 1; item <= CF_COUNT(ids); item++) {
         const cf_case *const test = cf_suite_find(suite, ids[item - 1]);
@@ -58,7 +59,6 @@ TEST(without_any_one_check_of_section_14_it_fails_that_clause)
                          ("PYTHONPATH=" FOLDER), "python3", "-B", reader_without(scope, item));
 
         assert_contains(clause->section, cf_sprintf(scope, "§14.%zu", item));
-        assert_status(result, 1);
-        assert_contains(result.out, clause->id);
+        assert_prints(result, 1, clause->id);
     }
 }

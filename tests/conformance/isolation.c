@@ -46,15 +46,14 @@ static bool judge_without_its_file(cf_trial *trial, const cf_reply *reply, cf_mi
 
 TEST(the_judges_own_trouble_is_no_verdict)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
     const cf_operation troubled = {.name = "troubled", .judge = judge_without_its_file};
     cf_case test = *cf_suite_find(suite, "p64/plain");
 
     test.op = &troubled;
 
     cf_result results[] = {{.test = &test, .op = &troubled, .outcome = CF_OUTCOME_PASS},
-                           cf_judge(cf_trial_build(scope, &test, cf_folder_temporary(scope)), &troubled,
-                                    &(cf_reply){.message = ""})};
+                           cf_judge(test_build(scope, &test), &troubled, &(cf_reply){.message = ""})};
     const cf_run run = {
         .suite = suite, .required = (const cf_profile *[]){NULL}, .results = results, .count = 2};
     assert_true(results[1].is_unjudged);

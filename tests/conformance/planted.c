@@ -20,8 +20,12 @@ static const cf_container *file_of(const cf_trial *trial)
     return test_load(trial->scope, trial->file);
 }
 
-static cJSON *served(const cf_trial *trial, const cJSON *request)
+/* The reference's reply to the case's request, with one member changed. */
+static cJSON *served_with(const cf_trial *trial, const char *key, const char *value)
 {
+    cJSON *const request = cf_json_copy(trial->scope, trial->request);
+
+    cf_json_put_text(request, key, value);
     return cf_serve_request(trial->scope, trial->ops, request);
 }
 
@@ -49,10 +53,7 @@ static bool ends_blobs_in_32_bits(cf_trial *trial)
 
 static bool answers_if_it_opens(cf_trial *trial)
 {
-    cJSON *const request = cf_json_copy(trial->scope, trial->request);
-
-    cf_json_put_text(request, "op", "open");
-    return is_ok(served(trial, request));
+    return is_ok(served_with(trial, "op", "open"));
 }
 
 static bool wants_sections_in_order(cf_trial *trial)
@@ -89,10 +90,7 @@ static bool wants_known_keys(cf_trial *trial)
 
 static bool wants_every_shard(cf_trial *trial)
 {
-    cJSON *const request = cf_json_copy(trial->scope, trial->request);
-
-    cf_json_put_text(request, "op", "open_set");
-    return is_ok(served(trial, request));
+    return is_ok(served_with(trial, "op", "open_set"));
 }
 
 static bool wants_the_embedding_first(cf_trial *trial)
@@ -155,14 +153,6 @@ static cJSON *reverse_shapes(cf_trial *trial, cJSON *reply)
     return reply;
 }
 
-static cJSON *served_with_header(cf_trial *trial, const cJSON *header)
-{
-    cJSON *const request = cf_json_copy(trial->scope, trial->request);
-
-    cf_json_put_text(request, "file", test_with_header(trial, header));
-    return served(trial, request);
-}
-
 static cJSON *stop_at_the_first_id(cf_trial *trial, cJSON *reply)
 {
     cJSON *const header = cf_json_copy(trial->scope, file_of(trial)->cmf->header);
@@ -171,7 +161,7 @@ static cJSON *stop_at_the_first_id(cf_trial *trial, cJSON *reply)
     (void)reply;
     while (cJSON_GetArraySize(ids) > 1)
         cJSON_DeleteItemFromArray(ids, 1);
-    return served_with_header(trial, header);
+    return served_with(trial, "file", test_with_header(trial, header));
 }
 
 static cJSON *ignore_the_basis(cf_trial *trial, cJSON *reply)
@@ -183,7 +173,7 @@ static cJSON *ignore_the_basis(cf_trial *trial, cJSON *reply)
     (void)reply;
     cJSON_ArrayForEach (skill, skills)
         cf_json_put_literal(trial->scope, cJSON_GetObjectItem(skill, "selection"), "'rank':0,'basis':''");
-    return served_with_header(trial, header);
+    return served_with(trial, "file", test_with_header(trial, header));
 }
 
 static cJSON *keep_every_draft(cf_trial *trial, cJSON *reply)
@@ -322,8 +312,8 @@ static cf_result submit_mistake(cf_trial *trial, cf_clause_id clause)
     if (!own_mistakes[clause].change_reply)
         return submit_usual_mistake(trial, cf_planted_mistakes[clause].mistake);
 
-    cJSON *const right =
-        trial->test->op->serve ? served(trial, trial->request) : cf_json_new_object(trial->scope);
+    cJSON *const right = trial->test->op->serve ? cf_serve_request(trial->scope, trial->ops, trial->request)
+                                                : cf_json_new_object(trial->scope);
     if (trial->test->op->serve)
         assert_int_equal(test_submit(trial, right, CF_ARITHMETIC_F32).outcome, CF_OUTCOME_PASS);
     return test_submit(trial, own_mistakes[clause].change_reply(trial, right), CF_ARITHMETIC_F32);
@@ -331,7 +321,7 @@ static cf_result submit_mistake(cf_trial *trial, cf_clause_id clause)
 
 TEST(each_planted_mistake_fails_a_case_of_its_clause)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
 
     for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++) {
         const cf_planted_mistake *const planted = &cf_planted_mistakes[clause];
@@ -346,8 +336,7 @@ TEST(each_planted_mistake_fails_a_case_of_its_clause)
             continue;
 
         cf_scope *const turn = cf_scope_new(scope);
-        const cf_result result =
-            submit_mistake(cf_trial_build(turn, test, cf_folder_temporary(turn)), clause);
+        const cf_result result = submit_mistake(test_build(turn, test), clause);
         if (result.outcome != CF_OUTCOME_FAIL)
             test_fail("%s gives %s when %s", test->id, cf_outcome_names[result.outcome], planted->mistake);
         cf_scope_free(turn);

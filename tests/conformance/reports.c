@@ -3,20 +3,16 @@
 #include "conformance/runner/result.h"
 #include "tests/support/quirky.h"
 
-static const char *in_new_folder(cf_scope *scope, const char *name)
-{
-    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
-}
-
 static const char *saved(cf_scope *scope, quirky_run run)
 {
-    return test_write_file(scope, "report.json", cf_span_of(run.ended.out));
+    return test_write_text(scope, "report.json", run.ended.out);
 }
 
 TEST(a_failure_comes_with_a_kept_file_and_commands_that_replay_it)
 {
     const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
-    const char *const keep = in_new_folder(scope, "kept here"), *const log = in_new_folder(scope, "log");
+    const char *const keep = test_fresh_path(scope, "kept here");
+    const char *const log = test_fresh_path(scope, "log");
     const test_result text =
         test_conform(scope, "run", "--keep", keep, "--only", test->id, QUIRKY, "exits-3", log);
     const test_result json =
@@ -28,14 +24,14 @@ TEST(a_failure_comes_with_a_kept_file_and_commands_that_replay_it)
     assert_contains(text.out, cf_clauses[test->clauses[0]].summary);
     assert_contains(text.out, cf_json_text(entry, "file"));
     assert_status(test_conform(scope, "check", cf_json_text(entry, "file")), 1);
-    assert_status(test_run(scope, (const char *[]){"sh", "-c", cf_json_text(entry, "direct"), NULL}), 3);
-    assert_contains(test_run(scope, (const char *[]){"sh", "-c", replay, NULL}).out, "1 crash");
+    assert_status(test_shell(scope, cf_json_text(entry, "direct")), 3);
+    assert_contains(test_shell(scope, replay).out, "1 crash");
 }
 
 TEST(known_failures_are_forgiven_until_they_pass)
 {
     const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const char *const list = in_new_folder(scope, "known.txt");
+    const char *const list = test_fresh_path(scope, "known.txt");
     const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain", id);
 
     assert_status(quirky_run_with(scope, "accepts", "%s --write-known-failures %s", only, list).ended, 1);
@@ -54,18 +50,16 @@ TEST(known_failures_are_forgiven_until_they_pass)
 TEST(a_known_failures_file_may_be_typed_by_hand)
 {
     const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const char *const untidy = test_write_file(
-        scope, "known.txt",
-        cf_span_of(cf_sprintf(scope, "\xef\xbb\xbf# ours\r\n\r\n \t%s  # why\r\n%s", id, id)));
-    const char *const mistyped = test_write_file(scope, "known.txt", cf_span_of("\r\np64/plian\r\n"));
+    const char *const untidy = test_write_text(
+        scope, "known.txt", cf_sprintf(scope, "\xef\xbb\xbf# ours\r\n\r\n \t%s  # why\r\n%s", id, id));
+    const char *const mistyped = test_write_text(scope, "known.txt", "\r\np64/plian\r\n");
     const quirky_run refused = quirky_run_with(scope, "none", "--known-failures %s", mistyped);
 
     assert_status(
         quirky_run_with(scope, "accepts", "--adapter --only %s,p64/plain --known-failures %s", id, untidy)
             .ended,
         0);
-    assert_status(refused.ended, 2);
-    assert_contains(refused.ended.err, "line 2");
+    assert_complains(refused.ended, 2, "line 2");
 }
 
 static const char *outcomes(cf_scope *scope, const cJSON *report)
@@ -112,7 +106,8 @@ TEST(an_implementations_words_stay_text_in_every_report)
     const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
     const char *const report =
         saved(scope, quirky_run_with(scope, "hostile-text", "--adapter --only %s", id));
-    const char *const html = in_new_folder(scope, "r.html"), *const xml = in_new_folder(scope, "r.xml");
+    const char *const html = test_fresh_path(scope, "r.html");
+    const char *const xml = test_fresh_path(scope, "r.xml");
     const char *const markdown = test_conform(scope, "report", report, report).out;
     const char *const parse =
         "import sys, xml.etree.ElementTree as t; print(len(t.parse(sys.argv[1]).findall('.//failure')))";
@@ -122,13 +117,13 @@ TEST(an_implementations_words_stay_text_in_every_report)
     assert_null(strstr(cf_file_read_text(scope, html), "</pre><script>"));
     assert_contains(cf_file_read_text(scope, html), "<ins>");
     assert_contains(markdown, "| B: \\<script\\>\\\\x1b\\[2J\\| ");
-    assert_string_equal(test_run(scope, (const char *[]){"python3", "-c", parse, xml, NULL}).out, "1\n");
+    assert_string_equal(test_program(scope, "python3", "-c", parse, xml).out, "1\n");
 }
 
 TEST(an_export_can_be_moved_and_made_again)
 {
     const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
-    const char *const folder = in_new_folder(scope, "out");
+    const char *const folder = test_fresh_path(scope, "out");
 
     assert_status(test_conform(scope, "export", folder, "--only", "p64/plain"), 0);
     assert_status(test_conform(scope, "export", folder, "--only", test->id), 0);
@@ -145,7 +140,7 @@ TEST(an_export_can_be_moved_and_made_again)
 
 TEST(the_manifest_is_enough_to_judge_each_answer)
 {
-    const char *const folder = in_new_folder(scope, "out");
+    const char *const folder = test_fresh_path(scope, "out");
 
     assert_status(test_conform(scope, "export", folder, "--only",
                                "*/forward/plain,*/q4_0/matrix,*/list/model,*/gpt2/words,cmf/chat/plain"),
@@ -167,7 +162,7 @@ TEST(the_manifest_is_enough_to_judge_each_answer)
 
 TEST(an_export_spares_what_is_not_its_own)
 {
-    const char *const manifest = test_write_file(scope, "manifest.json", cf_span_of("{}"));
+    const char *const manifest = test_write_text(scope, "manifest.json", "{}");
 
     assert_status(test_conform(scope, "export", cf_path_folder(scope, manifest)), 2);
     assert_string_equal(cf_file_read_text(scope, manifest), "{}");
@@ -177,7 +172,7 @@ TEST(a_lost_ability_fails_under_compare_and_under_known_failures)
 {
     const char *const id = "cmf/dequantize/q8_row/matrix";
     const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain,cmf/plain", id);
-    const char *const list = in_new_folder(scope, "known.txt");
+    const char *const list = test_fresh_path(scope, "known.txt");
     const char *const before =
         saved(scope, quirky_run_with(scope, "none", "%s --write-known-failures %s", only, list));
     static const char *const losses[] = {"refuses-to-decode", "lists-open", "p64-only"};
@@ -199,7 +194,7 @@ TEST(a_lost_ability_fails_under_compare_and_under_known_failures)
 
 TEST(a_known_failure_that_became_unsupported_is_stale)
 {
-    const char *const list = test_write_file(scope, "known.txt", cf_span_of("p64/list/model\n"));
+    const char *const list = test_write_text(scope, "known.txt", "p64/list/model\n");
     const quirky_run run = quirky_run_with(
         scope, "lists-open", "--adapter --only p64/plain,p64/list/model --known-failures %s", list);
 

@@ -10,7 +10,7 @@ TEST(the_reference_passes_everything)
                                            "--jobs", "2", "--", test_conform_path(), "serve");
 
     assert_status(ended, 0);
-    CF_EACH_JSON (entry, cf_json_get(test_parse_json(scope, ended.out), "cases")) {
+    CF_EACH_JSON (entry, test_printed(scope, ended, "cases")) {
         const char *const outcome = cf_json_text(entry, "outcome");
         /* There is nothing to route by in some of the models that cannot run. */
         const bool is_excused = cf_ends_with(cf_json_text(entry, "profile"), ".unrunnable") &&
@@ -24,7 +24,7 @@ TEST(the_reference_passes_everything)
 
 TEST(cases_are_well_formed)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
         const char *const id = test->id;
@@ -86,8 +86,8 @@ TEST(only_verify_is_held_to_the_hashes)
     assert_outcome(quirky_run_with(scope, "skips-hashes", "--only %s", id), id, "fail");
     assert_outcome(opener, id, "unscored");
     assert_status(opener.ended, 2); /* nothing passed */
-    assert_outcome(quirky_run_with(scope, "lists-open", "--adapter --only %s", id), id, "unscored");
-    assert_outcome(quirky_run_with(scope, "none", "--adapter --only %s", id), id, "pass");
+    assert_quirk_gives(scope, "lists-open", id, "unscored");
+    assert_quirk_gives(scope, "none", id, "pass");
 }
 
 TEST(strict_holds_a_reader_to_the_errors_of_check_and_to_no_warning)
@@ -124,7 +124,7 @@ TEST(a_format_that_is_not_read_is_left_out_unless_required)
 
 TEST(an_optional_profile_fails_a_run_only_if_required_or_wrong)
 {
-    const cf_case *const test = cf_suite_find(cf_suite_load(scope), "cmf/dequantize/f32/matrix");
+    const cf_case *const test = test_find_case("cmf/dequantize/f32/matrix");
     const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain", test->id);
     const quirky_run lacking = quirky_run_with(scope, "lists-open", "%s", only);
 
@@ -148,37 +148,34 @@ TEST(rejecting_a_request_for_a_feature_that_may_be_lacking_is_no_failure)
                                         "cmf/list/model"};
 
     for (size_t i = 0; i < CF_COUNT(lacking); i++)
-        assert_outcome(quirky_run_with(scope, "only-opens", "--adapter --only %s", lacking[i]), lacking[i],
-                       "unsupported");
+        assert_quirk_gives(scope, "only-opens", lacking[i], "unsupported");
     for (size_t i = 0; i < CF_COUNT(basic); i++)
-        assert_outcome(quirky_run_with(scope, "only-opens", "--adapter --only %s", basic[i]), basic[i],
-                       "fail");
+        assert_quirk_gives(scope, "only-opens", basic[i], "fail");
 }
 
 TEST(unsupported_is_a_rejection_where_the_twin_passes)
 {
     const char *const id = "cmf/forward/skill-file";
 
-    assert_outcome(quirky_run_with(scope, "unsupported-if-invalid", "--adapter --only %s", id), id, "pass");
-    assert_outcome(quirky_run_with(scope, "unsupported", "--adapter --only %s", id), id, "unsupported");
+    assert_quirk_gives(scope, "unsupported-if-invalid", id, "pass");
+    assert_quirk_gives(scope, "unsupported", id, "unsupported");
 }
 
 TEST(the_summary_says_which_operations_were_not_asked)
 {
-    const char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    const char *const log = test_fresh_path(scope, "log");
     const test_result ended =
         test_conform(scope, "run", "--adapter", "--only", "p64/plain,p64/forward/plain,p64/list/model",
                      QUIRKY, "lists-list", log);
 
-    assert_status(ended, 1);
-    assert_contains(ended.out, "does not list them: forward, open.");
+    assert_prints(ended, 1, "does not list them: forward, open.");
     assert_contains(ended.out, "need open or verify");
 }
 
 static const uint8_t *find_in_case(cf_scope *scope, const char *id, const char *text)
 {
-    const cf_case *const test = cf_suite_find(cf_suite_load(scope), id);
-    const cf_span file = cf_file_map(scope, cf_trial_build(scope, test, cf_folder_temporary(scope))->file);
+    const cf_case *const test = test_find_case(id);
+    const cf_span file = cf_file_map(scope, test_build(scope, test)->file);
 
     return memmem(file.data, file.size, text, strlen(text));
 }
@@ -228,8 +225,9 @@ TEST(serve_answers_every_line)
         {"{\"id\":4,\"op\":\"open\",\"format\":\"cmf\",\"file\":\"Makefile\"}", "\"class\":\"InvalidMagic\""},
         {"nonsense", "{\"status\":\"error\""},
     };
-    const cf_ops ops = cf_reference_ops();
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
-        assert_contains(cf_json_print(scope, cf_serve_line(scope, &ops, cf_span_of(rows[i][0]))), rows[i][1]);
+        assert_contains(
+            cf_json_print(scope, cf_serve_line(scope, &test_reference_ops, cf_span_of(rows[i][0]))),
+            rows[i][1]);
 }

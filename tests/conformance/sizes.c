@@ -8,6 +8,7 @@
 #include "conformance/suite/text/ids.h"
 #include "conformance/suite/text/spelling.h"
 #include "reference/cmf/file.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 typedef enum {
@@ -169,20 +170,11 @@ static bool passes(cf_trial *trial, row r, bool takes_last_match)
     return cf_judge(trial, trial->test->op, &reply).outcome == CF_OUTCOME_PASS;
 }
 
-static cf_trial *build(cf_scope *scope, const cf_suite *suite, const char *id)
-{
-    const cf_case *const test = cf_suite_find(suite, id);
-
-    if (!test)
-        test_fail("there is no case %s", id);
-    return cf_trial_build(scope, test, cf_folder_temporary(scope));
-}
-
-static void assert_caught(const cf_suite *suite, const char *format, const row *rows, size_t count)
+static void assert_caught(cf_scope *scope, const char *format, const row *rows, size_t count)
 {
     for (const row *r = rows; r < rows + count; r++) {
-        cf_scope *const own = cf_scope_new(suite->scope);
-        cf_trial *const trial = build(own, suite, cf_sprintf(own, "%s/payload.%s", format, r->id));
+        cf_scope *const own = cf_scope_new(scope);
+        cf_trial *const trial = test_case(own, cf_sprintf(own, "%s/payload.%s", format, r->id));
 
         if (!passes(trial, (row){0}, false))
             test_fail("%s fails a sound reader", trial->test->id);
@@ -243,12 +235,11 @@ TEST(a_narrow_field_or_a_loose_lookup_fails_its_case)
         {"decode/packed/inside", PAYLOADS_IN_TURN, 0},
         {"decode/layers", COUNT, 11},
     };
-    const cf_suite *const suite = cf_suite_load(scope);
 
-    assert_caught(suite, "cmf", both, CF_COUNT(both));
-    assert_caught(suite, "p64", both, CF_COUNT(both));
-    assert_caught(suite, "cmf", cmf, CF_COUNT(cmf));
-    assert_caught(suite, "p64", p64, CF_COUNT(p64));
+    assert_caught(scope, "cmf", both, CF_COUNT(both));
+    assert_caught(scope, "p64", both, CF_COUNT(both));
+    assert_caught(scope, "cmf", cmf, CF_COUNT(cmf));
+    assert_caught(scope, "p64", p64, CF_COUNT(p64));
 }
 
 typedef struct {
@@ -282,7 +273,6 @@ static void assert_needs_every_index(cf_scope *scope, const cf_case *test, bound
 
 TEST(every_dtype_has_rows_and_columns_past_each_bound)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
     const cf_dtype *dtype;
 
     for (size_t d = 0; (dtype = cf_dtype_at(d)); d++) {
@@ -299,10 +289,9 @@ TEST(every_dtype_has_rows_and_columns_past_each_bound)
 
         for (size_t i = 0; cf_dtype_is_in_spec(dtype) && i < CF_COUNT(bounds); i++) {
             cf_scope *const own = cf_scope_new(scope);
-            const cf_case *const test = cf_suite_find(
-                suite, cf_dtype_case_id(&(cf_suite){.scope = own}, "dequantize", dtype, bounds[i].variant));
+            const cf_case *const test = test_find_case(
+                cf_dtype_case_id(&(cf_suite){.scope = own}, "dequantize", dtype, bounds[i].variant));
 
-            assert_non_null(test);
             assert_needs_every_index(own, test, bounds[i]);
             cf_scope_free(own);
         }
@@ -311,7 +300,6 @@ TEST(every_dtype_has_rows_and_columns_past_each_bound)
 
 TEST(overlays_hold_over_65535_outliers)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
     static const struct {
         const char *id;
         uint64_t entry_size;
@@ -319,7 +307,7 @@ TEST(overlays_hold_over_65535_outliers)
 
     for (size_t i = 0; i < CF_COUNT(overlays); i++) {
         const cf_payload p =
-            cf_probe_tensor(scope, cf_suite_find(suite, overlays[i].id)->data, CF_PROBE_NAME).payload;
+            cf_probe_tensor(scope, test_find_case(overlays[i].id)->data, CF_PROBE_NAME).payload;
 
         assert_true((p.size - cf_dtype_size(p.dtype, p.rows, p.cols)) / overlays[i].entry_size > 65536);
     }
@@ -373,29 +361,27 @@ static size_t longest_token_due(const cf_trial *trial, uint64_t *highest_id)
 
 TEST(narrow_ranks_ids_tokens_and_texts_fail_their_cases)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
-
     for (cf_format format = CF_P64; format <= CF_CMF; format++) {
         const char *const topic = cf_sprintf(scope, "%s/tokenize/sizes", cf_format_names[format]);
         const cf_trial *trial;
         uint64_t highest_id = 0;
 
         for (unsigned bits = 8; bits <= 16; bits += 8) {
-            trial = build(scope, suite, cf_sprintf(scope, "%s/ranks-past-%u-bits", topic, bits));
+            trial = test_case(scope, cf_sprintf(scope, "%s/ranks-past-%u-bits", topic, bits));
             assert_false(tokenizes(trial, with_wrapped_ranks(trial, (size_t)1 << bits), SIZE_MAX));
             longest_token_due(trial, &highest_id);
             assert_true(highest_id >> bits > 0);
         }
-        trial = build(scope, suite, cf_sprintf(scope, "%s/long-text", topic));
+        trial = test_case(scope, cf_sprintf(scope, "%s/long-text", topic));
         assert_true(tokenizes(trial, vocabulary_in(trial), SIZE_MAX));
         assert_false(tokenizes(trial, vocabulary_in(trial), 65536));
-        trial = build(scope, suite, cf_sprintf(scope, "%s/long-word", topic));
+        trial = test_case(scope, cf_sprintf(scope, "%s/long-word", topic));
         assert_true(longest_token_due(trial, &highest_id) > 256);
-        trial = build(scope, suite, cf_sprintf(scope, "%s/unused-token", topic));
+        trial = test_case(scope, cf_sprintf(scope, "%s/unused-token", topic));
         assert_true(cf_vocabulary_text(vocabulary_in(trial), 0).size > 65536);
     }
 
-    const cf_trial *const trial = build(scope, suite, "cmf/tokenize/sizes/many-added");
+    const cf_trial *const trial = test_case(scope, "cmf/tokenize/sizes/many-added");
     cf_vocabulary *const vocabulary = vocabulary_in(trial);
     vocabulary->added_count = 256;
     assert_false(tokenizes(trial, vocabulary, SIZE_MAX));
@@ -406,12 +392,11 @@ TEST(late_damage_lies_in_the_tail_that_chunks_leave)
     static const char *const ids[] = {"cmf/hash.header/past-1m",       "cmf/hash.section/past-1m",
                                       "cmf/hash.directory/past-1m",    "cmf/hash.tensor/past-4m",
                                       "p64/checksum.metadata/past-1m", "p64/checksum.tensor/past-4m"};
-    const cf_suite *const suite = cf_suite_load(scope);
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
-        const cf_trial *const trial = build(scope, suite, ids[i]);
+        const cf_trial *const trial = test_case(scope, ids[i]);
         const cf_span damaged = cf_file_map(scope, trial->file);
-        const cf_span sound = cf_file_map(scope, build(scope, suite, trial->test->twin_id)->file);
+        const cf_span sound = cf_file_map(scope, test_case(scope, trial->test->twin_id)->file);
         const size_t chunk = (size_t)(cf_ends_with(ids[i], "4m") ? 4 : 1) << 20;
 
         assert_int_equal(damaged.size, sound.size);
@@ -422,7 +407,7 @@ TEST(late_damage_lies_in_the_tail_that_chunks_leave)
 
 TEST(neighbouring_shards_are_laid_out_differently)
 {
-    const cf_trial *const trial = build(scope, cf_suite_load(scope), "cmf/shard.missing/none-of-259");
+    const cf_trial *const trial = test_case(scope, "cmf/shard.missing/none-of-259");
     const cf_container *const set = cf_container_load(scope, trial->ops, trial->file, CF_DEPTH_VERIFY);
 
     assert_int_equal(set->shard_count, 259);

@@ -6,6 +6,7 @@
 #include "conformance/suite/container/recipe.h"
 #include "conformance/suite/files/records.h"
 #include "spec/ruling.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 #define CLAUSE                                                                                               \
@@ -15,7 +16,7 @@
 
 static const char *suite_of(cf_scope *scope, const char *text)
 {
-    return cf_path_folder(scope, test_write_file(scope, "own.txt", cf_span_of(text)));
+    return cf_path_folder(scope, test_write_text(scope, "own.txt", text));
 }
 
 TEST(the_built_in_tables_are_what_their_text_files_say)
@@ -73,19 +74,16 @@ TEST(a_mistake_is_reported_with_its_file_and_line)
         {CASE "plain; shard 1 0", "1: the recipe of cmf/own/a cannot make the shard"},
     };
 
-    for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const test_result result = test_conform(scope, "cases", "--suite", suite_of(scope, rows[i][0]));
-
-        assert_status(result, 2);
-        assert_contains(result.err, cf_sprintf(scope, "own.txt:%s", rows[i][1]));
-    }
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_complains(test_conform(scope, "cases", "--suite", suite_of(scope, rows[i][0])), 2,
+                         cf_sprintf(scope, "own.txt:%s", rows[i][1]));
     assert_contains(test_conform(scope, "cases", "--suite", cf_folder_temporary(scope)).err, "no .txt file");
 }
 
 TEST(a_slip_anywhere_in_a_recipe_is_no_crash)
 {
     static const char slips[] = " ;,<>|$%()*@=^-09a";
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
     cf_random random = {1};
 
     for (int round = 0; round < 60;) {
@@ -116,8 +114,7 @@ TEST(a_new_clause_is_explained_however_its_file_is_saved)
 
     assert_contains(test_conform(scope, "explain", "cmf.own.rule", "--suite", suite).out,
                     "A rule of our own.");
-    assert_status(coverage, 1);
-    assert_contains(coverage.out, "no case");
+    assert_prints(coverage, 1, "no case");
     assert_contains(coverage.out, "conform has no check for it yet");
 }
 
@@ -158,15 +155,14 @@ TEST(a_case_that_cannot_test_its_clause_is_a_mistake)
                                        rows[i][0], rows[i][1]));
         const test_result result = test_conform(scope, "cases", "--suite", suite);
 
-        assert_status(result, 2);
-        assert_contains(result.err, "own.txt:1:");
+        assert_complains(result, 2, "own.txt:1:");
         assert_contains(result.err, rows[i][2]);
     }
 }
 
 TEST(every_step_of_every_recipe_is_put_into_words)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
 
     assert_string_equal(
         cf_recipe_describe(scope, CF_P64, "spare; pick last; rename a%ff; seal; blob.size += 2^8"),

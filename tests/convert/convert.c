@@ -5,14 +5,9 @@
 #include "reference/cmf/file.h"
 #include "reference/p64/file.h"
 #include "tests/support/sources.h"
+#include "tests/support/subject.h"
 
 #include <math.h>
-
-static const cf_container *load(cf_scope *scope, const char *path)
-{
-    const cf_ops ops = cf_reference_ops();
-    return cf_container_load(scope, &ops, path, CF_DEPTH_VERIFY);
-}
 
 static const cf_dtype *dtype_in(const cf_container *file, const char *name)
 {
@@ -40,7 +35,7 @@ static void assert_refused(cf_scope *scope, const char *source, const char *name
 
 TEST(writes_cmf_in_every_dtype)
 {
-    const char *const folder = test_save_folder(test_llama(scope));
+    const char *const folder = test_llama_folder(scope);
     const cf_dtype *dtype;
 
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
@@ -48,7 +43,7 @@ TEST(writes_cmf_in_every_dtype)
             continue;
 
         const char *const path = test_convert(scope, folder, "m.cmf", dtype->name);
-        const cf_container *const file = load(scope, path);
+        const cf_container *const file = test_load(scope, path);
         assert_ptr_equal(dtype_in(file, "model.layers.1.mlp.down_proj.weight"), dtype);
         assert_ptr_equal(dtype_in(file, "model.norm.weight"), dtype == &cmf_f32 ? dtype : &cmf_f16);
         if (dtype != &cmf_q2tp) /* which is newer than the spec, and so a warning */
@@ -63,22 +58,22 @@ TEST(loses_no_precision_unless_asked_to)
     test_encode_as(scope, test_tensor(&model->tensors, "model.norm.weight"), &p64_bf16);
     test_encode_as(scope, test_tensor(&model->tensors, "lm_head.weight"), &p64_bf16);
 
-    const char *const folder = test_save_folder(model), *const path =
-                                                            test_convert(scope, folder, "m.cmf", NULL);
-    const cf_container *const file = load(scope, path);
+    const char *const folder = test_save_folder(model);
+    const char *const path = test_convert(scope, folder, "m.cmf", NULL);
+    const cf_container *const file = test_load(scope, path);
     assert_ptr_equal(dtype_in(file, "model.norm.weight"), &cmf_f16);
     assert_ptr_equal(dtype_in(file, "model.layers.0.input_layernorm.weight"), &cmf_f32);
     assert_ptr_equal(dtype_in(file, "lm_head.weight"), &cmf_bf16);
     assert_contains(test_conform(scope, "diff", folder, path).out, "21 with the same values, 0 different");
 
-    const char *const gguf = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_q4_0));
+    const char *const gguf = test_llama_gguf(scope, &p64_q4_0);
     assert_contains(test_conform(scope, "diff", gguf, test_convert(scope, gguf, "m.cmf", NULL)).out,
                     "21 with the same values");
 }
 
 TEST(requantizing_to_f32_rounds_no_norm)
 {
-    const char *const exact = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);
+    const char *const exact = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
     const char *const path = test_fresh_path(scope, "m.cmf");
 
     assert_status(test_conform(scope, "edit", "requantize", exact, "--dtype", "f32", "-o", path), 0);
@@ -90,7 +85,7 @@ TEST(gives_gguf_rows_back_in_the_order_of_transformers)
     const test_checkpoint *const model = test_llama(scope);
     const char *const gguf = test_save_gguf(scope, test_gguf_of(model, &p64_f32));
     const char *const path = test_convert(scope, gguf, "m.cmf", NULL);
-    const cf_container *const file = load(scope, path);
+    const cf_container *const file = test_load(scope, path);
 
     for (const cf_tensor *tensor = model->tensors.items; tensor < model->tensors.items + model->tensors.count;
          tensor++)
@@ -132,9 +127,9 @@ TEST(groups_experts_by_role_and_gives_a_loud_one_more_bits)
     for (size_t i = 0; i < 96 * 64; i++)
         loud[i] *= 8;
 
-    const char *const folder = test_save_folder(model), *const path =
-                                                            test_convert(scope, folder, "m.cmf", "vbit");
-    const cf_container *const file = load(scope, path);
+    const char *const folder = test_save_folder(model);
+    const char *const path = test_convert(scope, folder, "m.cmf", "vbit");
+    const cf_container *const file = test_load(scope, path);
     const cf_tensor *const first =
         test_tensor(&file->tensors, "model.layers.0.mlp.experts.0.gate_proj.weight");
     assert_string_equal(first[10].name, "model.layers.0.mlp.experts.10.gate_proj.weight");
@@ -147,8 +142,9 @@ TEST(groups_experts_by_role_and_gives_a_loud_one_more_bits)
 
 TEST(splits_into_shards_and_joins_them_again)
 {
-    const char *const whole = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);
-    const char *const base = test_fresh_path(scope, "m"), *const path = cf_sprintf(scope, "%s.cmf", base);
+    const char *const whole = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
+    const char *const base = test_fresh_path(scope, "m");
+    const char *const path = cf_sprintf(scope, "%s.cmf", base);
 
     for (uint64_t count = 1; count <= 21; count += 10) {
         const char *const last = cmf_shard_path(scope, base, count, count);
@@ -157,14 +153,14 @@ TEST(splits_into_shards_and_joins_them_again)
                                    cf_sprintf(scope, "%" PRIu64, count)),
                       0);
         assert_faithful(scope, whole, last);
-        assert_true(cf_span_equal(load(scope, test_convert(scope, last, "m.cmf", NULL))->bytes,
-                                  load(scope, whole)->bytes));
+        assert_true(cf_span_equal(test_load(scope, test_convert(scope, last, "m.cmf", NULL))->bytes,
+                                  test_load(scope, whole)->bytes));
     }
     assert_status(test_conform(scope, "convert", whole, "-o", path, "--shards", "22"), 2);
 
     const cJSON *const report = test_parse_json(
         scope, test_conform(scope, "convert", whole, "-o", path, "--shard-size", "70000", "--json").out);
-    const cf_container *const set = load(scope, cf_json_get(report, "files")->child->valuestring);
+    const cf_container *const set = test_load(scope, cf_json_get(report, "files")->child->valuestring);
     assert_in_range(set->shard_count, 4, 6);
     for (size_t i = 0; i < set->shard_count; i++)
         assert_in_range(set->shards[i]->cmf->sections[CMF_DATA].size, 1, 70000);
@@ -196,7 +192,7 @@ TEST(refuses_what_cmf_would_turn_into_another_model)
 
 TEST(refuses_a_tokenizer_that_was_never_downloaded)
 {
-    const char *const folder = test_save_folder(test_llama(scope));
+    const char *const folder = test_llama_folder(scope);
 
     test_put_file(scope, folder, "tokenizer.json", "version https://git-lfs.github.com/spec/v1");
     assert_refused(scope, folder, "m.cmf", NULL, "not JSON");
@@ -214,12 +210,12 @@ TEST(writes_p64_in_each_profile)
                     {"q4_0", &p64_q4_0, &p64_q8_0, 0x71},
                     {"f16", &p64_f16, &p64_f16, 0x71},
                     {"soa", &p64_q8_0, &p64_q8_0, 0x71}};
-    const char *const gguf = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_q8_0));
-    const char *const folder = test_save_folder(test_llama(scope));
+    const char *const gguf = test_llama_gguf(scope, &p64_q8_0);
+    const char *const folder = test_llama_folder(scope);
 
     for (size_t i = 0; i < CF_COUNT(profiles); i++) {
         const char *const path = test_convert(scope, gguf, "m.p64", profiles[i].option);
-        const cf_container *const file = load(scope, path);
+        const cf_container *const file = test_load(scope, path);
 
         assert_int_equal(file->p64->flags, profiles[i].flags);
         assert_ptr_equal(dtype_in(file, "blk.1.ffn_up.weight"), profiles[i].ffn);
@@ -229,8 +225,8 @@ TEST(writes_p64_in_each_profile)
     }
 
     const char *const raw = test_convert(scope, folder, "m.p64", NULL);
-    assert_int_equal(load(scope, raw)->p64->flags, 0x03);
-    assert_int_equal(load(scope, raw)->p64->hparams.n_kv_head, 2);
+    assert_int_equal(test_load(scope, raw)->p64->flags, 0x03);
+    assert_int_equal(test_load(scope, raw)->p64->hparams.n_kv_head, 2);
     assert_faithful(scope, folder, raw);
 }
 
@@ -241,7 +237,7 @@ TEST(a_source_without_a_tokenizer_gets_none)
     test_drop_key(file, "tokenizer.ggml.tokens");
 
     const char *const gguf = test_save_gguf(scope, file);
-    assert_null(load(scope, test_convert(scope, gguf, "m.p64", NULL))->p64->tokenizer);
+    assert_null(test_load(scope, test_convert(scope, gguf, "m.p64", NULL))->p64->tokenizer);
     assert_faithful(scope, gguf, test_convert(scope, gguf, "m.cmf", NULL));
 }
 
@@ -251,9 +247,9 @@ TEST(p64_preserves_a_gguf_that_states_no_settings)
 
     test_drop_key(file, "llama.block_count");
 
-    const char *const gguf = test_save_gguf(scope, file), *const path =
-                                                              test_convert(scope, gguf, "m.p64", NULL);
-    assert_int_equal(load(scope, path)->p64->hparams.n_layer, 2);
+    const char *const gguf = test_save_gguf(scope, file);
+    const char *const path = test_convert(scope, gguf, "m.p64", NULL);
+    assert_int_equal(test_load(scope, path)->p64->hparams.n_layer, 2);
     assert_status(test_conform(scope, "check", path, "--source", gguf), 0);
     assert_refused(scope, gguf, "m.cmf", NULL, "block_count");
 }
@@ -266,9 +262,9 @@ TEST(a_buffer_of_integers_is_kept_by_p64_and_is_only_a_cache_to_cmf)
     test_add_tensor(model, "model.position_ids", 1, 8);
     test_tensor(&model->tensors, "model.position_ids")->payload.dtype = i32;
 
-    const char *const folder = test_save_folder(model), *const raw =
-                                                            test_convert(scope, folder, "m.p64", NULL);
-    assert_ptr_equal(dtype_in(load(scope, raw), "model.position_ids"), i32);
+    const char *const folder = test_save_folder(model);
+    const char *const raw = test_convert(scope, folder, "m.p64", NULL);
+    assert_ptr_equal(dtype_in(test_load(scope, raw), "model.position_ids"), i32);
     assert_status(test_conform(scope, "check", raw, "--source", folder), 0);
     assert_faithful(scope, folder, test_convert(scope, folder, "m.cmf", NULL));
 
@@ -296,9 +292,9 @@ TEST(p64_preserves_the_types_that_it_cannot_decode)
                         .dims = {128, 16},
                         .payload = {.data = bytes, .size = types[i].size}};
 
-        const char *const gguf = test_save_gguf(scope, file), *const path =
-                                                                  test_convert(scope, gguf, "m.p64", NULL);
-        const cf_payload kept = test_tensor(&load(scope, path)->tensors, "extra")->payload;
+        const char *const gguf = test_save_gguf(scope, file);
+        const char *const path = test_convert(scope, gguf, "m.p64", NULL);
+        const cf_payload kept = test_tensor(&test_load(scope, path)->tensors, "extra")->payload;
         assert_int_equal(kept.size, types[i].size);
         assert_int_equal(cf_dtype_size(kept.dtype, 16, 128), types[i].size);
     }
@@ -319,15 +315,13 @@ TEST(keeps_a_draft_head_under_the_names_of_the_spec)
     test_add_tensor(model, "mtp.pre_fc_norm_embedding.weight", 64, 0);
     test_add_tensor(model, "mtp.pre_fc_norm_hidden.weight", 64, 0);
 
-    const char *const folder = test_save_folder(model), *const path =
-                                                            test_convert(scope, folder, "m.cmf", "q8");
-    const cf_container *const file = load(scope, path);
+    const char *const folder = test_save_folder(model);
+    const char *const path = test_convert(scope, folder, "m.cmf", "q8");
+    const cf_container *const file = test_load(scope, path);
     assert_int_equal(cf_json_uint(cf_json_get(file->cmf->arch, "mtp"), "num_layers", 0), 1);
     assert_ptr_equal(dtype_in(file, "model.mtp.eh_proj.weight"), &cmf_q8_row);
     assert_faithful(scope, folder, path);
-    assert_status(
-        test_conform(scope, "diff", path, test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f32))),
-        0);
+    assert_status(test_conform(scope, "diff", path, test_llama_gguf(scope, &p64_f32)), 0);
 }
 
 TEST(repacks_q4_k_matrices)
@@ -340,10 +334,10 @@ TEST(repacks_q4_k_matrices)
     matrix->dims[0] = 256;
     matrix->dims[1] = 8;
 
-    const char *const source = test_save_gguf(scope, gguf), *const path = test_convert(scope, source, "m.p64",
-                                                                                       "q4_k_soa");
-    assert_int_equal(load(scope, path)->p64->flags, 0x79);
-    assert_ptr_equal(dtype_in(load(scope, path), matrix->name), &p64_q4_k_soa);
+    const char *const source = test_save_gguf(scope, gguf);
+    const char *const path = test_convert(scope, source, "m.p64", "q4_k_soa");
+    assert_int_equal(test_load(scope, path)->p64->flags, 0x79);
+    assert_ptr_equal(dtype_in(test_load(scope, path), matrix->name), &p64_q4_k_soa);
     assert_status(test_conform(scope, "diff", source, path), 0);
 }
 
@@ -359,22 +353,19 @@ TEST(lists_what_p64_loses_and_how_to_restore_it)
     test_put_file(scope, folder, "chat_template.jinja", "{{ messages }}");
 
     const test_result result = test_conform(scope, "convert", folder, "-o", path, "--page-size", "256");
-    assert_status(result, 0);
-    assert_contains(result.out, "sliding_window: 4");
+    assert_prints(result, 0, "sliding_window: 4");
     assert_contains(result.out, "chat template");
     assert_contains(result.out, "--rms-eps 2e-05 --rope half --config config.json");
-    assert_int_equal(load(scope, path)->p64->page_size, 256);
+    assert_int_equal(test_load(scope, path)->p64->page_size, 256);
     assert_status(test_conform(scope, "forward", path, "--tokens", "1"), 2);
 }
 
 TEST(refuses_a_p64_of_4_gib_before_it_writes)
 {
-    const char *const gguf = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f32));
+    const char *const gguf = test_llama_gguf(scope, &p64_f32);
     const char *const path = test_fresh_path(scope, "m.p64");
-    const test_result result = test_conform(scope, "convert", gguf, "-o", path, "--page-size", "2147483648");
-
-    assert_status(result, 2);
-    assert_contains(result.err, "under 4 GiB");
+    assert_complains(test_conform(scope, "convert", gguf, "-o", path, "--page-size", "2147483648"), 2,
+                     "under 4 GiB");
     assert_false(cf_path_exists(path));
     assert_status(test_conform(scope, "convert", gguf, "-o", path, "--page-size", "1000"), 2);
     assert_status(test_conform(scope, "convert", gguf, "-o", path, "--shards", "2"), 2);
@@ -382,16 +373,10 @@ TEST(refuses_a_p64_of_4_gib_before_it_writes)
 
 static void assert_logits(cf_scope *scope, const cJSON *sample, const char *path)
 {
-    const char *const out = test_fresh_path(scope, "logits");
     const char *const list = cf_json_print(scope, cf_json_get(sample, "tokens"));
-    const cf_span expected = cf_file_map(
-        scope, test_shared_path(scope, cf_sprintf(scope, "samples/%s", cf_json_text(sample, "logits"))));
+    const cf_span expected = cf_file_map(scope, test_sample_path(scope, cf_json_text(sample, "logits")));
 
-    assert_status(test_conform(scope, "forward", path, "--engine", "reference", "--tokens",
-                               cf_sprintf(scope, "%.*s", (int)strlen(list) - 2, list + 1), "-o", out),
-                  0);
-
-    const cf_span logits = cf_file_map(scope, out);
+    const cf_span logits = test_forward(scope, path, list, NULL, NULL);
     assert_int_equal(logits.size, expected.size);
     for (size_t at = 0; at < logits.size; at += sizeof(float))
         assert_true(fabsf(cf_load_f32(logits.data + at) - cf_load_f32(expected.data + at)) < 2e-4f);
@@ -402,8 +387,7 @@ TEST(the_samples_keep_their_logits_in_both_formats)
     const cJSON *const manifest = cf_json_read_file(scope, test_shared_path(scope, "samples/manifest.json"));
 
     CF_EACH_JSON (sample, manifest) {
-        const char *const source =
-            test_shared_path(scope, cf_sprintf(scope, "samples/%s", cf_json_text(sample, "file")));
+        const char *const source = test_sample_path(scope, cf_json_text(sample, "file"));
 
         if (strcmp(cf_json_text(sample, "format"), "cmf") == 0)
             continue;

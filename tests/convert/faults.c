@@ -6,7 +6,6 @@
 #include "producer/convert.h"
 #include "tests/support/sources.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -20,25 +19,17 @@ typedef struct {
 static void convert(cf_scope *scope, void *arg)
 {
     const attempt *const a = arg;
-    const cf_ops ops = cf_reference_ops();
-    const cf_source *const source = cf_source_open(scope, &ops, a->source, CF_DEPTH_OPEN);
+    const cf_source *const source = cf_source_open(scope, &test_reference_ops, a->source, CF_DEPTH_OPEN);
 
-    cf_convert(scope, &ops, source, cf_format_of_path(a->path), a->path, &a->conversion);
+    cf_convert(scope, &test_reference_ops, source, cf_format_of_path(a->path), a->path, &a->conversion);
 }
 
-/* How many entries the output's folder has, hidden ones too, and the digest of each file. */
+/* The entries of the output's folder, hidden ones too, and the digest of each file. */
 static const char *snapshot(cf_scope *scope, const attempt *a)
 {
     const char *const folder = cf_path_folder(scope, a->path), *text = "";
-    size_t count, entries = 0;
+    size_t count;
     char **const paths = cf_folder_list(scope, folder, &count);
-    DIR *const stream = opendir(folder);
-
-    if (!stream)
-        test_fail("cannot list %s", folder);
-    while (readdir(stream))
-        entries++;
-    closedir(stream);
     for (size_t i = 0; i < count; i++) {
         cf_scope *const reading = cf_scope_new(scope);
 
@@ -46,7 +37,7 @@ static const char *snapshot(cf_scope *scope, const attempt *a)
                           cf_sha256_hex(scope, cf_file_map(reading, paths[i])));
         cf_scope_free(reading);
     }
-    return cf_sprintf(scope, "%zu%s", entries, text);
+    return cf_sprintf(scope, "%s%s", test_program(scope, "ls", "-A", folder).out, text);
 }
 
 static int tensors_to_live;
@@ -103,24 +94,16 @@ static void assert_old_files_survive(cf_scope *scope, const char *name, uint64_t
     assert_string_equal(snapshot(scope, &a), before);
 }
 
-TEST(a_p64_file_survives)
+TEST(a_file_of_each_format_and_a_shard_set_survive)
 {
     assert_old_files_survive(scope, "m.p64", 0);
-}
-
-TEST(a_cmf_file_survives)
-{
     assert_old_files_survive(scope, "m.cmf", 0);
-}
-
-TEST(a_shard_set_survives)
-{
     assert_old_files_survive(scope, "m.cmf", 3);
 }
 
 TEST(the_output_is_never_the_input)
 {
-    const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);
+    const char *const path = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
     attempt a = {path, path, {.dtype = "q1"}};
     const char *const before = snapshot(scope, &a);
     cf_error error;

@@ -82,22 +82,20 @@ static float *with_fault(cf_scope *scope, uint64_t seed, const struct fault *f)
 
 static cf_payload encoded(cf_scope *scope, const float *values, const cf_dtype *dtype)
 {
-    const cf_ops ops = cf_fast_ops(1);
     const cf_payload source = cf_payload_of_floats(values, ROWS, COLS);
 
-    return cf_encode(scope, &ops, dtype, &source, NULL);
+    return cf_encode(scope, &test_fast_ops, dtype, &source, NULL);
 }
 
 static cf_bearing compare(cf_scope *scope, cf_payload a, cf_payload b, cf_kinship kinship, bool is_weighted)
 {
-    const cf_ops ops = cf_fast_ops(1);
     const cf_tensor tensors[] = {{.rank = 2, .dims = {ROWS, COLS}, .payload = a},
                                  {.rank = 2, .dims = {ROWS, COLS}, .payload = b}};
     const cf_view views[] = {cf_view_of(&tensors[0]), cf_view_of(&tensors[1])};
     cf_tensor_pair pair = {
         .a = &views[0], .b = &views[1], .kinship = kinship, .is_weighted = {false, is_weighted}};
 
-    cf_measure_pairs(scope, &ops, &pair, 1);
+    cf_measure_pairs(scope, &test_fast_ops, &pair, 1);
     return cf_bearing_of(pair.verdict);
 }
 

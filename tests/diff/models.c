@@ -4,6 +4,7 @@
 #include "producer/write/cmf.h"
 #include "sources/hf/safetensors.h"
 #include "tests/support/sources.h"
+#include "tests/support/subject.h"
 
 #include <math.h>
 
@@ -11,18 +12,12 @@
 
 enum { SIDE = 64 };
 
-static void assert_diff(cf_scope *scope, const char *a, const char *b, int status, const char *words)
-{
-    const test_result result = test_conform(scope, "diff", a, b);
-
-    assert_status(result, status);
-    assert_contains(result.out, words);
-}
+#define assert_diff(scope, a, b, status, words)                                                              \
+    assert_prints(test_conform(scope, "diff", a, b), status, words)
 
 static void assert_change(const test_checkpoint *changed, const char *words)
 {
-    assert_diff(changed->scope, test_save_folder(test_llama(changed->scope)), test_save_folder(changed), 1,
-                words);
+    assert_diff(changed->scope, test_llama_folder(changed->scope), test_save_folder(changed), 1, words);
 }
 
 static void swap_rows(float *matrix, size_t first, size_t second)
@@ -38,8 +33,8 @@ static void swap_rows(float *matrix, size_t first, size_t second)
 TEST(one_model_is_the_same_in_all_four_formats)
 {
     const test_checkpoint *const model = test_llama(scope);
-    const char *const folder = test_save_folder(model), *const gguf = test_save_gguf(
-                                                            scope, test_gguf_of(model, &p64_f32));
+    const char *const folder = test_save_folder(model);
+    const char *const gguf = test_save_gguf(scope, test_gguf_of(model, &p64_f32));
     const char *const paths[] = {folder,
                                  gguf,
                                  test_save_gguf(scope, test_gguf_of(model, &p64_q8_0)),
@@ -75,11 +70,10 @@ TEST(two_swapped_rows_show_through_every_dtype)
 TEST(two_coarse_files_agree_only_if_their_sources_do)
 {
     test_checkpoint *const model = test_llama(scope);
-    const char *const folder = test_save_folder(model), *const binary =
-                                                            test_convert(scope, folder, "m.cmf", "q1");
-    const char *const ternary = test_convert(scope, folder, "m.cmf", "q1t"), *const fine = test_convert(
-                                                                                 scope, folder, "m.cmf",
-                                                                                 "vbit");
+    const char *const folder = test_save_folder(model);
+    const char *const binary = test_convert(scope, folder, "m.cmf", "q1");
+    const char *const ternary = test_convert(scope, folder, "m.cmf", "q1t");
+    const char *const fine = test_convert(scope, folder, "m.cmf", "vbit");
 
     assert_diff(scope, binary, ternary, 0, "\nthe same model");
     assert_diff(scope, binary, fine, 0, "\nthe same model");
@@ -105,8 +99,8 @@ TEST(a_scaled_tensor_and_a_lost_row_show_through_coarse_dtypes)
 {
     static const char *const dtypes[] = {"q1", "q1s", "q1t", "q2tp"};
     static const float factors[] = {0, 0.4f, 2.5f};
-    const char *const honest = test_save_folder(test_llama(scope)), *const holed =
-                                                                        with_scaled(scope, SIDE, 0);
+    const char *const honest = test_llama_folder(scope);
+    const char *const holed = with_scaled(scope, SIDE, 0);
     const char *const fine = test_convert(scope, honest, "m.cmf", "q8_row");
 
     for (size_t f = 0; f < CF_COUNT(factors); f++) {
@@ -145,7 +139,7 @@ TEST(a_huge_weight_shows_between_two_files_with_outliers)
 
 TEST(what_calibration_could_explain_gives_no_verdict)
 {
-    const char *const folder = test_save_folder(test_llama(scope));
+    const char *const folder = test_llama_folder(scope);
     const char *const twice =
         test_convert(scope, test_convert(scope, folder, "m.cmf", "q4"), "m.cmf", "q4tp");
 
@@ -257,11 +251,11 @@ TEST(a_tied_head_and_an_image_encoder_may_be_left_out)
     test_tensor(&model->tensors, "lm_head.weight")->name = "model.visual.patches.weight";
     cf_json_put_bool(model->config, "tie_word_embeddings", true);
 
-    const char *const with_eyes = test_save_folder(model), *const tied =
-                                                               test_convert(scope, with_eyes, "m.cmf", NULL);
+    const char *const with_eyes = test_save_folder(model);
+    const char *const tied = test_convert(scope, with_eyes, "m.cmf", NULL);
     assert_diff(scope, with_eyes, tied, 0, "1 left out by convention");
     assert_diff(scope, with_head, tied, 0, "21 with the same values");
-    assert_diff(scope, test_save_folder(test_llama(scope)), tied, 1, "lm_head.weight");
+    assert_diff(scope, test_llama_folder(scope), tied, 1, "lm_head.weight");
 }
 
 TEST(reports_settings_tokens_and_templates)
@@ -274,8 +268,8 @@ TEST(reports_settings_tokens_and_templates)
         {"eos_token_id", "2", "only A has the stop token 1"},
         {"eos_token_id", "[1,2]", "only B has the stop token 2"},
     };
-    const char *const plain = test_save_folder(test_llama(scope)), *const other =
-                                                                       test_save_folder(test_llama(scope));
+    const char *const plain = test_llama_folder(scope);
+    const char *const other = test_llama_folder(scope);
 
     for (size_t i = 0; i < CF_COUNT(changes); i++) {
         test_checkpoint *const model = test_llama(scope);
@@ -377,7 +371,7 @@ TEST(a_gguf_that_has_lost_its_tokenizer_differs_from_one_that_has_not)
 
     test_drop_key(file, "tokenizer.ggml.tokens");
     assert_diff(scope, whole, test_save_gguf(scope, file), 1, "differs  tokenizer: B has none");
-    assert_diff(scope, test_save_gguf(scope, file), test_save_folder(test_llama(scope)), 0, "A has none");
+    assert_diff(scope, test_save_gguf(scope, file), test_llama_folder(scope), 0, "A has none");
 }
 
 TEST(a_window_is_the_same_however_it_is_spelt)
@@ -385,7 +379,7 @@ TEST(a_window_is_the_same_however_it_is_spelt)
     test_checkpoint *const model = test_llama(scope);
 
     cf_json_put_uint(model->config, "sliding_window", 8);
-    assert_diff(scope, test_save_folder(test_llama(scope)), test_save_folder(model), 0, "\nthe same model");
+    assert_diff(scope, test_llama_folder(scope), test_save_folder(model), 0, "\nthe same model");
     cf_json_put_text(model->config, "model_type", "mistral");
     assert_change(model, "layer_types[0] is \"FullAttention\" in A and \"SlidingAttention\" in B");
 
@@ -413,25 +407,16 @@ static char *decorated(cf_scope *scope, const char *path, uint8_t heads, const c
     const uint8_t head_bits[] = {0xf & ~heads, 0xf};
     const cmf_mask mask = {
         .name = "m", .neurons = {neurons, 2, 96}, .heads = {head_bits, 2, 4}, .gates = {&gates, 1, 2}};
-    const cf_ops ops = cf_reference_ops();
-    const cf_container *const file = cf_container_load(scope, &ops, path, CF_DEPTH_OPEN);
-    cJSON *const header = cf_json_copy(scope, file->cmf->header);
-    cf_buffer bytes = {.scope = scope};
+    cmf_plan plan = test_plan_of(scope, path, cf_sprintf(scope, "'skills':%s", skills));
 
-    cf_json_put_copy(header, "skills", test_parse_json(scope, skills));
-    cf_json_put_number(cJSON_GetObjectItem(header, "arch"), "head_clusters", clusters);
-    cmf_write(scope, &ops, cf_output_memory(&bytes),
-              &(cmf_plan){.header = header,
-                          .tensors = file->tensors.items,
-                          .count = file->tensors.count,
-                          .masks = cmf_write_masks(scope, NULL, &mask, 1),
-                          .vocab = file->cmf->contents[CMF_VOCAB]});
-    return test_write_file(scope, "m.cmf", cf_buffer_span(&bytes));
+    cf_json_put_number(cJSON_GetObjectItem(plan.header, "arch"), "head_clusters", clusters);
+    plan.masks = cmf_write_masks(scope, NULL, &mask, 1);
+    return test_write_cmf(scope, "m.cmf", &plan);
 }
 
 TEST(reports_masks_skills_and_settings_that_we_cannot_run)
 {
-    const char *const plain = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", "q8");
+    const char *const plain = test_convert(scope, test_llama_folder(scope), "m.cmf", "q8");
     const char *const masked = decorated(scope, plain, 1, "[]", 0);
 
     assert_diff(scope, plain, masked, 1, "masks: only B has m");
@@ -462,13 +447,13 @@ TEST(bytes_that_cannot_be_decoded_are_equal_or_give_no_verdict)
 
     assert_diff(scope, opaque, test_convert(scope, opaque, "m.p64", NULL), 0, "\nthe same model");
     assert_diff(scope, opaque, with_opaque_head(scope, 2), 1, "cannot decode this Q8_1 tensor");
-    assert_diff(scope, test_save_folder(test_llama(scope)), opaque, 2, "no verdict");
+    assert_diff(scope, test_llama_folder(scope), opaque, 2, "no verdict");
 }
 
 TEST(json_holds_a_row_for_each_tensor)
 {
-    const char *const folder = test_save_folder(test_llama(scope)), *const path = test_convert(scope, folder,
-                                                                                               "m.cmf", "q4");
+    const char *const folder = test_llama_folder(scope);
+    const char *const path = test_convert(scope, folder, "m.cmf", "q4");
     const cJSON *const report =
         test_parse_json(scope, test_conform(scope, "diff", folder, path, "--json").out);
     const cJSON *const head = cf_json_get(report, "tensors")->child;
@@ -495,7 +480,6 @@ TEST(the_samples_that_other_tools_made_of_one_model_agree)
     };
 
     for (size_t i = 0; i < CF_COUNT(pairs); i++)
-        assert_diff(scope, test_shared_path(scope, cf_sprintf(scope, "samples/%s", pairs[i][0])),
-                    test_shared_path(scope, cf_sprintf(scope, "samples/%s", pairs[i][1])), 0,
+        assert_diff(scope, test_sample_path(scope, pairs[i][0]), test_sample_path(scope, pairs[i][1]), 0,
                     "\nthe same model");
 }

@@ -3,20 +3,14 @@
 #include "base/text.h"
 #include "reference/p64/file.h"
 #include "tests/support/sources.h"
-
-static cf_container *load(cf_scope *scope, const char *path)
-{
-    const cf_ops ops = cf_reference_ops();
-    return cf_container_load(scope, &ops, path, CF_DEPTH_OPEN);
-}
+#include "tests/support/subject.h"
 
 /* The clause is raised, and no error but it. */
 static void assert_finding(cf_scope *scope, const cf_container *file, const char *source, cf_clause_id clause)
 {
-    const cf_ops ops = cf_reference_ops();
     cf_report *const report = cf_report_new(scope, file->path);
 
-    cf_check_parity(scope, report, &ops, file, source);
+    cf_check_parity(scope, report, &test_reference_ops, file, source);
     if (report->raised[clause] == 0)
         test_fail("%s was not raised", cf_clauses[clause].id);
     assert_int_equal(report->totals[CF_ERROR],
@@ -25,26 +19,26 @@ static void assert_finding(cf_scope *scope, const cf_container *file, const char
 
 TEST(holds_a_p64_entry_to_its_gguf_tensor)
 {
-    const char *const source = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_q8_0));
+    const char *const source = test_llama_gguf(scope, &p64_q8_0);
     const char *const path = test_convert(scope, source, "m.p64", NULL);
-    cf_container *file = load(scope, path);
+    cf_container *file = test_load(scope, path);
 
     assert_finding(scope, file, source, P64_PARITY_UNCHECKED);
     file->p64->entries[3].source_offset += 32;
     assert_finding(scope, file, source, P64_PARITY_IDENTITY);
-    (file = load(scope, path))->p64->entries[3].name_hash ^= (uint64_t)1 << 63;
+    (file = test_load(scope, path))->p64->entries[3].name_hash ^= (uint64_t)1 << 63;
     assert_finding(scope, file, source, P64_PARITY_IDENTITY);
-    (file = load(scope, path))->p64->entries[3].name_hash ^= 1;
+    (file = test_load(scope, path))->p64->entries[3].name_hash ^= 1;
     assert_finding(scope, file, source, P64_PARITY_TENSORS);
     file->p64->entries[3].name_hash = file->p64->entries[2].name_hash;
     assert_finding(scope, file, source, P64_PARITY_TENSORS);
-    (file = load(scope, path))->p64->entries[3].role = P64_ROLE_ATTN_K;
+    (file = test_load(scope, path))->p64->entries[3].role = P64_ROLE_ATTN_K;
     assert_finding(scope, file, source, P64_PARITY_ROLE);
-    (file = load(scope, path))->tensors.items[3].dims[1]++;
+    (file = test_load(scope, path))->tensors.items[3].dims[1]++;
     assert_finding(scope, file, source, P64_PARITY_SHAPE);
-    (file = load(scope, path))->p64->hparams.rope_freq_base = 10000;
+    (file = test_load(scope, path))->p64->hparams.rope_freq_base = 10000;
     assert_finding(scope, file, source, P64_PARITY_SETTINGS);
-    (file = load(scope, path))->p64->tokenizer = NULL;
+    (file = test_load(scope, path))->p64->tokenizer = NULL;
     assert_finding(scope, file, source, P64_PARITY_TOKENIZER);
 }
 
@@ -52,8 +46,8 @@ TEST(holds_p64_to_bytes_or_else_to_values)
 {
     test_checkpoint *const model = test_llama(scope);
     const char *const source = test_save_gguf(scope, test_gguf_of(model, &p64_f32));
-    const cf_container *const copied = load(scope, test_convert(scope, source, "m.p64", NULL));
-    const cf_container *const recoded = load(scope, test_convert(scope, source, "m.p64", "q4_0"));
+    const cf_container *const copied = test_load(scope, test_convert(scope, source, "m.p64", NULL));
+    const cf_container *const recoded = test_load(scope, test_convert(scope, source, "m.p64", "q4_0"));
 
     assert_finding(scope, recoded, source, P64_PARITY_RECODED);
     test_values(model, "model.layers.0.mlp.up_proj.weight")[100] += 0.5f;
@@ -68,7 +62,7 @@ TEST(holds_cmf_to_its_source)
 {
     test_checkpoint *model = test_llama(scope);
     const char *const folder = test_save_folder(model);
-    const cf_container *const file = load(scope, test_convert(scope, folder, "m.cmf", "q8"));
+    const cf_container *const file = test_load(scope, test_convert(scope, folder, "m.cmf", "q8"));
 
     test_values(model, "lm_head.weight")[100] += 0.01f;
     assert_finding(scope, file, test_save_folder(model), CMF_PARITY_VALUES);
@@ -90,11 +84,10 @@ TEST(holds_cmf_to_its_source)
 
 TEST(a_tensor_that_only_a_skill_brings_is_a_note)
 {
-    const char *const folder = test_save_folder(test_llama(scope));
-    cf_container *const file = load(scope, test_convert(scope, folder, "m.cmf", NULL));
-    cf_tensor *const tensors = CF_NEW(scope, cf_tensor, file->tensors.count + 1), *const added =
-                                                                                      tensors +
-                                                                                      file->tensors.count;
+    const char *const folder = test_llama_folder(scope);
+    cf_container *const file = test_load(scope, test_convert(scope, folder, "m.cmf", NULL));
+    cf_tensor *const tensors = CF_NEW(scope, cf_tensor, file->tensors.count + 1);
+    cf_tensor *const added = tensors + file->tensors.count;
 
     memcpy(tensors, file->tensors.items, file->tensors.count * sizeof *tensors);
     *added = tensors[0];
@@ -113,18 +106,17 @@ TEST(holds_a_raw_p64_to_its_safetensors_file)
     test_tensor(&model->tensors, "scalar")->rank = 0;
 
     const char *const folder = test_save_folder(model);
-    cf_container *const file = load(scope, test_convert(scope, folder, "m.p64", NULL));
+    cf_container *const file = test_load(scope, test_convert(scope, folder, "m.p64", NULL));
     assert_finding(scope, file, folder, P64_PARITY_UNCHECKED);
-    assert_finding(scope, file, test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f16)),
-                   P64_PARITY_TENSORS);
+    assert_finding(scope, file, test_llama_gguf(scope, &p64_f16), P64_PARITY_TENSORS);
     test_tensor(&file->tensors, "scalar")->rank = 2;
     assert_finding(scope, file, folder, P64_PARITY_SHAPE);
 }
 
 TEST(a_p64_file_of_safetensors_names_must_say_that_it_is_raw)
 {
-    const char *const folder = test_save_folder(test_llama(scope));
-    cf_container *const file = load(scope, test_convert(scope, folder, "m.p64", NULL));
+    const char *const folder = test_llama_folder(scope);
+    cf_container *const file = test_load(scope, test_convert(scope, folder, "m.p64", NULL));
 
     file->p64->flags &= (uint16_t)~P64_FLAG_RAW;
     assert_finding(scope, file, folder, P64_PARITY_RAW_FLAG);
@@ -132,22 +124,21 @@ TEST(a_p64_file_of_safetensors_names_must_say_that_it_is_raw)
 
 TEST(a_shorter_blob_is_not_the_sources_bytes)
 {
-    const char *const source = test_save_gguf(scope, test_gguf_of(test_llama(scope), &p64_f32));
-    cf_container *file = load(scope, test_convert(scope, source, "m.p64", NULL));
+    const char *const source = test_llama_gguf(scope, &p64_f32);
+    cf_container *file = test_load(scope, test_convert(scope, source, "m.p64", NULL));
 
     file->tensors.items[3].payload.size -= 4;
     assert_finding(scope, file, source, P64_PARITY_BYTES);
-    (file = load(scope, file->path))->p64->entries[3].layer++;
+    (file = test_load(scope, file->path))->p64->entries[3].layer++;
     assert_finding(scope, file, source, P64_PARITY_ROLE);
 }
 
 TEST(a_source_that_cannot_be_read_gives_no_verdict)
 {
-    const char *const path = test_convert(scope, test_save_folder(test_llama(scope)), "m.cmf", NULL);
+    const char *const path = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
 
-    assert_status(
-        test_conform(scope, "check", path, "--source", test_write_file(scope, "m.gguf", cf_span_of("GGUF"))),
-        2);
+    assert_status(test_conform(scope, "check", path, "--source", test_write_text(scope, "m.gguf", "GGUF")),
+                  2);
 }
 
 TEST(a_source_that_we_cannot_run_gives_no_verdict_unless_a_tensor_differs)
@@ -159,8 +150,7 @@ TEST(a_source_that_we_cannot_run_gives_no_verdict_unless_a_tensor_differs)
 
     const char *const source = test_save_folder(model);
     const test_result result = test_conform(scope, "check", path, "--source", source);
-    assert_status(result, 2);
-    assert_contains(result.out, "CANNOT TELL");
+    assert_prints(result, 2, "CANNOT TELL");
     assert_contains(result.out, "the source has more than was compared");
     assert_contains(test_conform(scope, "check", path, "--source", source, "--json").out,
                     "\"verdict\":\"none\"");

@@ -24,8 +24,7 @@ TEST(names_the_first_step_that_parts)
 
     const char *const changed = trace_of(model, "1,2,3");
     const test_result result = test_conform(scope, "diff", honest, changed);
-    assert_status(result, 1);
-    assert_contains(result.out, "part at layer-0001.01-input_norm, first at token 0, element 7");
+    assert_prints(result, 1, "part at layer-0001.01-input_norm, first at token 0, element 7");
     assert_contains(result.out, "layer-0000.20-output");
     assert_status(test_conform(scope, "diff", honest, changed, "--tolerance", "100"), 0);
     assert_contains(test_conform(scope, "diff", honest, trace_of(model, "1,2")).out,

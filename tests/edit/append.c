@@ -58,7 +58,7 @@ TEST(prompts_route_to_the_skill_that_was_fitted_to_them)
     const cf_math math = cf_reference_math();
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
-        const char *const samples = test_write_file(scope, "prompts", cf_span_of(prompts[i]));
+        const char *const samples = test_write_text(scope, "prompts", prompts[i]);
 
         assert_contains(test_conform(scope, "edit", "skill", model, "--id", ids[i], "--from", donor,
                                      "--dtype", "q8_2f", "--tensors", "*.mlp.*", "--prompts", samples,
@@ -84,8 +84,8 @@ static test_result add_with_fault(cf_scope *scope, const char *model, const char
 {
     const char *const faulty = CF_BUILD_DIR "/faulty";
 
-    return test_run(scope, (const char *const[]){"env", cf_sprintf(scope, "FAULT=%s", fault), faulty, "edit",
-                                                 "skill", model, "--id", "x", "--from", donor, NULL});
+    return test_program(scope, "env", cf_sprintf(scope, "FAULT=%s", fault), faulty, "edit", "skill", model,
+                        "--id", "x", "--from", donor);
 }
 
 TEST(a_full_disk_or_a_kill_at_any_call_leaves_a_whole_model)
@@ -126,7 +126,7 @@ TEST(a_refusal_changes_nothing)
         {"the backbone has no", "x", test_subject_file(scope, (cf_fixture){.is_qwen = true})},
         {"but the backbone's is", "x", test_subject_file(scope, (cf_fixture){.is_pruned = true})},
         {"no mask named", "x", tuned, "--task", "code"},
-        {"holds no sample", "x", tuned, "--prompts", test_write_file(scope, "blank", cf_span_of(" \n\n"))},
+        {"holds no sample", "x", tuned, "--prompts", test_write_text(scope, "blank", " \n\n")},
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {

@@ -4,10 +4,12 @@
 #include "producer/write/cmf.h"
 #include "tests/support/subject.h"
 
+#define UNKNOWN_VALUE "{\"a\":[0.1,\"\\u0000\",null]}"
+
+
 static void add_unknown_keys(cf_scope *scope, cf_new_file *draft)
 {
-    cf_json_put_copy(draft->header, "from_the_future",
-                     test_parse_json(scope, "{\"a\":[0.1,\"\\u0000\",null]}"));
+    cf_json_put_copy(draft->header, "from_the_future", test_parse_json(scope, UNKNOWN_VALUE));
 }
 
 static void assert_unknown_keys(cf_scope *scope, const char *path)
@@ -15,7 +17,7 @@ static void assert_unknown_keys(cf_scope *scope, const char *path)
     test_assert_clean(scope, path);
     assert_string_equal(
         cf_json_print(scope, cf_json_get(test_load(scope, path)->cmf->header, "from_the_future")),
-        "{\"a\":[0.1,\"\\u0000\",null]}");
+        UNKNOWN_VALUE);
 }
 
 static const char *model_with_unknown_keys(cf_scope *scope, cf_fixture subject)
@@ -27,8 +29,8 @@ TEST(sharded_equals_unsharded)
 {
     const char *const model =
         model_with_unknown_keys(scope, (cf_fixture){.dtype = &cmf_q8_2f, .has_masks = true});
-    const char *const stem = test_fresh_path(scope, "part"), *const second =
-                                                                 cmf_shard_path(scope, stem, 2, 3);
+    const char *const stem = test_fresh_path(scope, "part");
+    const char *const second = cmf_shard_path(scope, stem, 2, 3);
     const char *const merged = test_fresh_path(scope, "merged.cmf");
     const char *const donor = test_subject_file(scope, (cf_fixture){.dtype = &cmf_q8_2f, .tuning = CF_TUNED});
 
@@ -63,24 +65,15 @@ TEST(every_rewrite_keeps_unknown_keys)
 
 TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
 {
-    const cf_ops ops = cf_reference_ops();
-    const cf_container *const plain = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
+    const cmf_plan plan =
+        test_plan_of(scope, test_subject_file(scope, (cf_fixture){0}),
+                     "'segments':[{'kind':'base','id':'b','data_start':0,'data_end':4096}],"
+                     "'lineage':[{'seq':0,'event':'birth','ts':'','detail':{'data':[0,64]}}],"
+                     "'provenance':{'weight_quant':'f32'}");
     const char *const out = test_fresh_path(scope, "out.cmf");
-    cJSON *const header = cf_json_copy(scope, plain->cmf->header);
-    cf_buffer bytes = {.scope = scope};
 
-    cf_json_put_copy(
-        header, "segments",
-        test_parse_json(scope, "[{\"kind\":\"base\",\"id\":\"b\",\"data_start\":0,\"data_end\":4096}]"));
-    cf_json_put_copy(
-        header, "lineage",
-        test_parse_json(scope, "[{\"seq\":0,\"event\":\"birth\",\"ts\":\"\",\"detail\":{\"data\":[0,64]}}]"));
-    cf_json_put_copy(header, "provenance", test_parse_json(scope, "{\"weight_quant\":\"f32\"}"));
-    cmf_write(scope, &ops, cf_output_memory(&bytes),
-              &(cmf_plan){.header = header, .tensors = plain->tensors.items, .count = plain->tensors.count});
-    assert_status(test_conform(scope, "edit", "requantize",
-                               test_write_file(scope, "m.cmf", cf_buffer_span(&bytes)), "--dtype", "q8", "-o",
-                               out),
+    assert_status(test_conform(scope, "edit", "requantize", test_write_cmf(scope, "m.cmf", &plan), "--dtype",
+                               "q8", "-o", out),
                   0);
 
     const cJSON *const written = test_load(scope, out)->cmf->header;
@@ -92,22 +85,16 @@ TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
 
 TEST(layers_without_tensors_are_no_model)
 {
-    const cf_ops ops = cf_reference_ops();
     const cf_container *const model = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
-    cf_buffer bytes = {.scope = scope};
+    const char *const empty = test_write_cmf(scope, "m.cmf", &(cmf_plan){.header = model->cmf->header});
 
-    cmf_write(scope, &ops, cf_output_memory(&bytes), &(cmf_plan){.header = model->cmf->header});
-
-    const test_result result =
-        test_conform(scope, "check", "--strict", test_write_file(scope, "m.cmf", cf_buffer_span(&bytes)));
-    assert_status(result, 1);
-    assert_contains(result.out, "runnable: no");
+    assert_prints(test_conform(scope, "check", "--strict", empty), 1, "runnable: no");
 }
 
 TEST(requantizing_changes_only_what_was_chosen)
 {
-    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const out = test_fresh_path(
-                                                                             scope, "out.cmf");
+    const char *const model = test_subject_file(scope, (cf_fixture){0});
+    const char *const out = test_fresh_path(scope, "out.cmf");
 
     assert_contains(
         test_conform(scope, "edit", "requantize", model, "--dtype", "q8", "--tensors", "*.mlp.*", "-o", out)
@@ -175,11 +162,11 @@ static void rename_family(cf_scope *scope, cf_new_file *draft)
 
 TEST(a_wrong_base_is_refused_unless_forced)
 {
-    const char *const base = test_subject_file(scope, (cf_fixture){0}), *const out =
-                                                                            test_fresh_path(scope, "out.cmf");
+    const char *const base = test_subject_file(scope, (cf_fixture){0});
+    const char *const out = test_fresh_path(scope, "out.cmf");
     const char *const specialist = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED});
-    const char *const skill = exported(scope, specialist, base), *const renamed =
-                                                                     test_redraft(scope, base, rename_family);
+    const char *const skill = exported(scope, specialist, base);
+    const char *const renamed = test_redraft(scope, base, rename_family);
     const char *const other = test_subject_file(scope, (cf_fixture){.tuning = CF_ONE_WEIGHT});
     const char *const experts = test_subject_file(scope, (cf_fixture){.has_experts = true});
 
@@ -205,10 +192,10 @@ TEST(a_wrong_base_is_refused_unless_forced)
 
 TEST(a_key_is_private_and_its_signature_can_be_pinned)
 {
-    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const key =
-                                                                             test_fresh_path(scope, "key");
-    const char *const made = test_conform(scope, "edit", "keygen", key).out, *const seed = cf_file_read_text(
-                                                                                 scope, key);
+    const char *const model = test_subject_file(scope, (cf_fixture){0});
+    const char *const key = test_fresh_path(scope, "key");
+    const char *const made = test_conform(scope, "edit", "keygen", key).out;
+    const char *const seed = cf_file_read_text(scope, key);
     const char *const public_key =
         cf_sprintf(scope, "%.64s", strstr(made, "public key ") + strlen("public key "));
     struct stat info;
@@ -220,17 +207,16 @@ TEST(a_key_is_private_and_its_signature_can_be_pinned)
     assert_string_equal(cf_file_read_text(scope, key), seed);
 
     assert_contains(test_conform(scope, "edit", "sign", model, "--key", key).out, public_key);
-    const char *const spellings[] = {
-        public_key, cf_sprintf(scope, "%s.sig", model),
-        test_write_file(scope, "pub",
-                        cf_span_of(cf_sprintf(scope, "\xef\xbb\xbf 0x%.32s\r\n%s \r\n\r\n", public_key,
-                                              public_key + 32)))};
+    const char *const spellings[] = {public_key, cf_sprintf(scope, "%s.sig", model),
+                                     test_write_text(scope, "pub",
+                                                     cf_sprintf(scope, "\xef\xbb\xbf 0x%.32s\r\n%s \r\n\r\n",
+                                                                public_key, public_key + 32))};
     for (size_t i = 0; i < CF_COUNT(spellings); i++)
         assert_status(test_conform(scope, "check", "--strict", "--key", spellings[i], model), 0);
     assert_status(test_conform(scope, "check", "--key", cf_sprintf(scope, "%064d", 1), model), 1);
     assert_contains(test_conform(scope, "check", "--key", "abc", model).err, "neither 64 hex digits");
 
-    const char *const junk = test_write_file(scope, "junk", cf_span_of("abc"));
+    const char *const junk = test_write_text(scope, "junk", "abc");
     assert_contains(test_conform(scope, "check", "--key", junk, model).err, "no public key");
     assert_contains(test_conform(scope, "edit", "sign", model, "--key", junk).err, "no signing key");
     assert_contains(test_conform(scope, "edit", "skill", model, "--id", "x", "--from",
@@ -248,16 +234,16 @@ static void put_file(cf_scope *scope, const char *root, const char *folder, cons
 TEST(a_pipeline_packs_into_three_namespaces)
 {
     static const char *const folders[] = {"text_encoder", "transformer", "vae"};
-    const cf_ops ops = cf_reference_ops();
     const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gemma")};
-    const char *const root = cf_folder_temporary(scope), *const out = test_fresh_path(scope, "out.cmf");
+    const char *const root = cf_folder_temporary(scope);
+    const char *const out = test_fresh_path(scope, "out.cmf");
 
     put_file(scope, root, "tokenizer", "tokenizer.json", subject.tokenizer);
     for (size_t i = 0; i < CF_COUNT(folders); i++) {
         put_file(scope, root, folders[i], "config.json",
                  cf_span_of(cf_json_print(scope, cf_fixture_config(scope, &subject))));
         put_file(scope, root, folders[i], "diffusion_pytorch_model.safetensors",
-                 cf_fixture_safetensors(scope, &ops, &subject, &p64_bf16));
+                 cf_fixture_safetensors(scope, &test_reference_ops, &subject, &p64_bf16));
     }
     assert_contains(test_conform(scope, "edit", "pack", root, "--dtype", "q4_tiled", "-o", out).out,
                     "left out 1 tensors");

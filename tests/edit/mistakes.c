@@ -9,6 +9,7 @@
 #include "conformance/suite/text/ids.h"
 #include "producer/write/cmf.h"
 #include "sources/hf/safetensors.h"
+#include "tests/support/cases.h"
 #include "tests/support/subject.h"
 
 #include <stdio.h>
@@ -286,17 +287,9 @@ static const struct {
     {default_p64_rope_base, "p64/convert/dtype-ternary", "p64.parity.hparams"},
 };
 
-static cf_trial *built(cf_scope *scope, const cf_suite *suite, const char *id)
+static cf_trial *served(cf_scope *scope, const char *id)
 {
-    const cf_case *const test = cf_suite_find(suite, id);
-
-    assert_non_null(test);
-    return cf_trial_build(scope, test, cf_folder_temporary(scope));
-}
-
-static cf_trial *served(cf_scope *scope, const cf_suite *suite, const char *id)
-{
-    cf_trial *const trial = built(scope, suite, id);
+    cf_trial *const trial = test_case(scope, id);
 
     assert_string_equal(cf_json_text(cf_serve_request(scope, trial->ops, trial->request), "status"), "ok");
     return trial;
@@ -320,11 +313,9 @@ static void assert_fails(cf_trial *trial, const char *complaint)
 
 TEST(each_writer_mistake_fails_its_case)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
-
     for (size_t i = 0; i < CF_COUNT(catalogue); i++) {
         cf_scope *const scratch = cf_scope_new(scope);
-        bench b = {scratch, served(scratch, suite, catalogue[i].case_id), .bytes = {.scope = scratch}};
+        bench b = {scratch, served(scratch, catalogue[i].case_id), .bytes = {.scope = scratch}};
         cf_edit edit = {.scope = scratch, .ops = b.trial->ops, .out = test_fresh_path(scratch, "wrong")};
 
         b.output = test_load(scratch, b.trial->out);
@@ -359,13 +350,12 @@ TEST(each_mistake_that_coverage_counts_for_a_writer_is_made_here)
 
 TEST(missing_shards_and_wrong_signatures_fail)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
-    cf_trial *const split = served(scope, suite, cf_planted_mistakes[CMF_WRITE_SPLIT].case_id);
-    cf_trial *const sign = built(scope, suite, cf_planted_mistakes[CMF_WRITE_SIGN].case_id);
+    cf_trial *const split = served(scope, cf_planted_mistakes[CMF_WRITE_SPLIT].case_id);
+    cf_trial *const sign = test_case(scope, cf_planted_mistakes[CMF_WRITE_SIGN].case_id);
 
     assert_int_equal(remove(cf_trial_path(split, "out-00003-of-00003.cmf")), 0);
     assert_fails(split, "00003-of-00003");
-    assert_fails(built(scope, suite, "cmf/apply/plain"), "wrote no file");
+    assert_fails(test_case(scope, "cmf/apply/plain"), "wrote no file");
     cf_file_write(scope, sign->out,
                   cf_span_of(cmf_write_signature(scope, cf_file_map(scope, sign->file),
                                                  (uint8_t[CF_ED25519_KEY_SIZE]){0})));
@@ -381,33 +371,32 @@ TEST(each_tokenizer_mistake_fails_its_case_and_is_named)
         {"llama3/digits", "gpt2/digits", "GPT-2's pattern"},
         {"smollm/digits", "gpt2/digits", "GPT-2's pattern"},
     };
-    const cf_suite *const suite = cf_suite_load(scope);
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         const cf_text_answer *const other =
-            built(scope, suite, cf_sprintf(scope, "cmf/tokenize/%s", rows[i][1]))->expected;
+            test_case(scope, cf_sprintf(scope, "cmf/tokenize/%s", rows[i][1]))->expected;
         const cf_result result =
-            judged(built(scope, suite, cf_sprintf(scope, "cmf/tokenize/%s", rows[i][0])), other->golden);
+            judged(test_case(scope, cf_sprintf(scope, "cmf/tokenize/%s", rows[i][0])), other->golden);
 
         assert_int_equal(result.outcome, CF_OUTCOME_FAIL);
         assert_contains(result.mistake, rows[i][2]);
     }
     assert_contains(
-        judged(built(scope, suite, "cmf/tokenize/llama2/empty"), test_parse_json(scope, "{\"ids\":[1]}"))
+        judged(test_case(scope, "cmf/tokenize/llama2/empty"), test_parse_json(scope, "{\"ids\":[1]}"))
             .mistake,
         "BOS");
 }
 
 TEST(chat_answers_are_held_to_jinja2)
 {
-    const cf_suite *const suite = cf_suite_load(scope);
+    const cf_suite *const suite = test_suite();
     size_t mistakes = 0;
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
         if (test->op != &cf_operation_chat)
             continue;
 
-        cf_trial *const trial = built(scope, suite, test->id);
+        cf_trial *const trial = test_case(scope, test->id);
         const cf_text_answer *const answer = trial->expected;
         cJSON *const reply = cf_json_new_object(scope);
 

@@ -21,13 +21,11 @@ static void assert_script(cf_scope *scope, const char *script)
     char *const program = realpath(test_conform_path(), NULL);
 
     cf_defer(scope, free, program);
-    assert_status(
-        test_run(scope,
-                 (const char *const[]){"sh", "-c", cf_sprintf(scope, "%s%s", prelude, script), "sh", program,
-                                       cf_folder_temporary(scope), test_subject_file(scope, (cf_fixture){0}),
-                                       test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED}),
-                                       test_save_folder(test_llama(scope)), NULL}),
-        0);
+    assert_status(test_shell(scope, cf_sprintf(scope, "%s%s", prelude, script), "sh", program,
+                             cf_folder_temporary(scope), test_subject_file(scope, (cf_fixture){0}),
+                             test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED}),
+                             test_llama_folder(scope)),
+                  0);
 }
 
 TEST(no_input_is_replaced_under_any_of_its_names)

@@ -9,7 +9,7 @@ static const char *with_mask(cf_scope *scope, const char *model, const char *rul
     const char *const out = test_fresh_path(scope, "masked.cmf");
 
     assert_status(test_conform(scope, "edit", "mask", model, "--name", "mine", "--rules",
-                               test_write_file(scope, "rules", cf_span_of(rules)), "-o", out),
+                               test_write_text(scope, "rules", rules), "-o", out),
                   0);
     test_assert_clean(scope, out);
     return out;
@@ -70,8 +70,8 @@ TEST(a_bad_rule_is_named_with_its_line)
         {"drop experts 1", "has experts"},
         {"drop heads all in layer 1", "leaves layer 1 with no head"},
     };
-    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const out = test_fresh_path(
-                                                                             scope, "out.cmf");
+    const char *const model = test_subject_file(scope, (cf_fixture){0});
+    const char *const out = test_fresh_path(scope, "out.cmf");
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
         assert_contains(
@@ -82,13 +82,12 @@ TEST(a_bad_rule_is_named_with_its_line)
 
 TEST(quality_is_the_ratio_of_measured_perplexities)
 {
-    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const out = test_fresh_path(
-                                                                             scope, "out.cmf");
+    const char *const model = test_subject_file(scope, (cf_fixture){0});
+    const char *const out = test_fresh_path(scope, "out.cmf");
     const char *const logits = test_fresh_path(scope, "logits");
 
     assert_status(test_conform(scope, "edit", "mask", model, "--name", "x", "--rule", "drop layer 1", "--ids",
-                               "--measure", test_write_file(scope, "held-out", cf_span_of("5 9\n")), "-o",
-                               out),
+                               "--measure", test_write_text(scope, "held-out", "5 9\n"), "-o", out),
                   0);
     assert_status(test_conform(scope, "forward", out, "--task", "x", "--tokens", "5", "-o", logits), 0);
 
@@ -144,19 +143,14 @@ TEST(a_narrowed_down_proj_falls_back_to_q8_2f)
 TEST(experts_that_a_text_never_uses_can_go_without_a_change)
 {
     const char *const model = test_subject_file(scope, (cf_fixture){.has_experts = true});
-    const char *const out = test_fresh_path(scope, "out.cmf"), *const paths[] = {model, out};
-    cf_span logits[2];
+    const char *const out = test_fresh_path(scope, "out.cmf");
 
     assert_contains(test_conform(scope, "edit", "defrag", model, "--ids", "--calibrate",
-                                 test_write_file(scope, "ids", cf_span_of("7")), "--cover", "1", "-o", out)
+                                 test_write_text(scope, "ids", "7"), "--cover", "1", "-o", out)
                         .out,
                     "kept 4 of 12 experts");
-    for (size_t i = 0; i < CF_COUNT(paths); i++) {
-        const char *const path = test_fresh_path(scope, "logits");
-
-        assert_status(test_conform(scope, "forward", paths[i], "--tokens", "7", "-o", path), 0);
-        logits[i] = cf_file_map(scope, path);
-    }
+    const cf_span logits[] = {test_forward(scope, model, "7", "--engine", "fast"),
+                              test_forward(scope, out, "7", "--engine", "fast")};
     for (size_t at = 0; at < logits[0].size; at += sizeof(float))
         assert_float_equal(cf_load_f32(logits[0].data + at), cf_load_f32(logits[1].data + at), 1e-5);
 }
@@ -176,7 +170,7 @@ TEST(bad_counts_are_refused)
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
         assert_contains(test_conform(scope, "edit", "defrag", model, "--counts",
-                                     test_write_file(scope, "counts", cf_span_of(rows[i][0])), "-o",
+                                     test_write_text(scope, "counts", rows[i][0]), "-o",
                                      test_fresh_path(scope, "out.cmf"))
                             .err,
                         rows[i][1]);

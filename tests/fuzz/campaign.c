@@ -6,19 +6,14 @@
 /* conform fuzz --json OPTIONS -- quirky QUIRK; the options are cut at spaces. */
 static test_result fuzz(cf_scope *scope, const char *quirk, const char *options)
 {
-    const char *const folder = cf_folder_temporary(scope);
-    size_t count;
-    char **const words = cf_split(scope,
-                                  cf_sprintf(scope, "%s fuzz --json --seed 1 -o %s %s -- %s %s /dev/null",
-                                             test_conform_path(), folder, options, QUIRKY, quirk),
-                                  " ", &count);
-
-    return test_run(scope, cf_grow(scope, words, count, 1, sizeof *words));
+    return test_run_line(scope,
+                         cf_sprintf(scope, "%s fuzz --json --seed 1 -o %s %s -- %s %s /dev/null",
+                                    test_conform_path(), cf_folder_temporary(scope), options, QUIRKY, quirk));
 }
 
 static const cJSON *findings_of(cf_scope *scope, test_result result, const char *kind)
 {
-    const cJSON *const findings = cf_json_get(test_parse_json(scope, result.out), "findings");
+    const cJSON *const findings = test_printed(scope, result, "findings");
 
     assert_status(result, 1);
     CF_EACH_JSON (finding, findings)
@@ -43,14 +38,12 @@ TEST(a_lax_reader_is_held_only_to_what_readers_must_reject)
         assert_int_equal(cf_clauses[cf_clause_find(cf_json_text(finding, "clause"))].readers,
                          CF_READERS_REJECT);
 
-    const test_result replayed =
-        test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(findings->child, "replay"), NULL});
-    assert_status(replayed, 1);
-    assert_contains(replayed.out, cf_json_text(findings->child, "cause"));
+    const test_result replayed = test_shell(scope, cf_json_text(findings->child, "replay"));
+    assert_prints(replayed, 1, cf_json_text(findings->child, "cause"));
 
     const char *const script =
         cf_sprintf(scope, "%s/replay.sh", cf_path_folder(scope, cf_json_text(findings->child, "file")));
-    assert_string_equal(test_run(scope, (const char *const[]){script, NULL}).out, replayed.out);
+    assert_string_equal(test_program(scope, script).out, replayed.out);
     assert_in_range(cf_json_uint(findings->child, "size", 0), 1, 2048);
     assert_int_equal(cJSON_GetArraySize(cf_json_get(findings->child, "mutations")), 1);
 }
@@ -78,7 +71,7 @@ TEST(reaches_large_tensors_and_long_names)
 TEST(a_faulty_file_that_was_accepted_is_decoded_too)
 {
     const test_result result = fuzz(scope, "decodes-blindly", "--adapter --format cmf --count 30");
-    const cJSON *finding = cf_json_get(test_parse_json(scope, result.out), "findings")->child;
+    const cJSON *finding = test_printed(scope, result, "findings")->child;
 
     while (finding && strcmp(cf_json_text(finding, "kind"), "crash") != 0)
         finding = finding->next;
@@ -92,7 +85,7 @@ TEST(a_finding_keeps_only_the_tensors_that_it_needs)
         findings_of(scope, fuzz(scope, "forgets-a-tensor", "--adapter --format cmf --count 20"), "differs");
     const test_result shown = test_conform(scope, "show", "--json", cf_json_text(findings->child, "file"));
 
-    assert_in_range(cJSON_GetArraySize(cf_json_get(test_parse_json(scope, shown.out), "tensors")), 4, 5);
+    assert_in_range(cJSON_GetArraySize(test_printed(scope, shown, "tensors")), 4, 5);
 }
 
 TEST(shards_merge_into_the_whole_run)
@@ -102,9 +95,9 @@ TEST(shards_merge_into_the_whole_run)
     const char *parts[2];
 
     for (int i = 0; i < 2; i++)
-        parts[i] = test_write_file(
-            scope, "part.json",
-            cf_span_of(fuzz(scope, "ubsan", cf_sprintf(scope, "%s --shard %d/2", options, i + 1)).out));
+        parts[i] =
+            test_write_text(scope, "part.json",
+                            fuzz(scope, "ubsan", cf_sprintf(scope, "%s --shard %d/2", options, i + 1)).out);
 
     const cJSON *const merged =
         findings_of(scope, test_conform(scope, "fuzz", "merge", "--json", parts[0], parts[1]), "crash");
@@ -135,12 +128,8 @@ TEST(a_random_model_is_shrunk_to_the_size_at_which_the_fault_begins)
         finding = finding->next;
     assert_non_null(finding);
 
-    const test_result replayed =
-        test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(finding, "replay"), NULL});
-    assert_status(replayed, 1);
-    assert_contains(replayed.out, "at position 128");
-    assert_status(test_run(scope, (const char *const[]){"sh", "-c", cf_json_text(finding, "trace"), NULL}),
-                  0);
+    assert_prints(test_shell(scope, cf_json_text(finding, "replay")), 1, "at position 128");
+    assert_status(test_shell(scope, cf_json_text(finding, "trace")), 0);
 }
 
 TEST(a_random_model_may_be_unsupported_but_is_not_invalid)

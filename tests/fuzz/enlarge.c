@@ -4,6 +4,7 @@
 #include "conformance/fuzz/oracle.h"
 #include "conformance/suite/case.h"
 #include "kernels/ops.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 /* Answers are compared only on a faultless file, so any other would be time lost. */
@@ -11,20 +12,18 @@ TEST(a_faultless_file_stays_so_and_keeps_its_tensors)
 {
     static const char *const ids[] = {"p64/small", "p64/packed", "p64/raw",
                                       "p64/bare",  "cmf/full",   "cmf/skilled"};
-    const cf_suite *const suite = cf_suite_load(scope);
-    const cf_ops ops = cf_fast_ops(1);
 
     for (uint64_t seed = 0; seed < 180; seed++) {
         cf_scope *const own = cf_scope_new(scope);
-        const cf_case *const test = cf_suite_find(suite, ids[seed % CF_COUNT(ids)]);
-        const cf_span base = cf_file_map(own, cf_trial_build(own, test, cf_folder_temporary(own))->file);
-        const cf_tensors old = cf_container_load_bytes(own, &ops, base, CF_DEPTH_OPEN)->tensors;
+        const cf_case *const test = test_find_case(ids[seed % CF_COUNT(ids)]);
+        const cf_span base = cf_file_map(own, test_build(own, test)->file);
+        const cf_tensors old = cf_container_load_bytes(own, &test_fast_ops, base, CF_DEPTH_OPEN)->tensors;
         cf_buffer file = {.scope = own};
 
         cf_buffer_append(&file, base);
 
-        const char *const what = cf_enlarge(own, &ops, test->format, &file, seed).what;
-        const cf_oracle oracle = cf_oracle_of(own, &ops, test->format, NULL, cf_buffer_span(&file));
+        const char *const what = cf_enlarge(own, &test_fast_ops, test->format, &file, seed).what;
+        const cf_oracle oracle = cf_oracle_of(own, &test_fast_ops, test->format, NULL, cf_buffer_span(&file));
         if (oracle.readers != CF_READERS_ACCEPT)
             test_fail("%s, once %s: %s", test->id, what, cf_finding_text(own, oracle.reason));
         assert_true(oracle.file->tensors.count > old.count || strstr(what, "spelled"));

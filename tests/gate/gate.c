@@ -4,7 +4,9 @@
 #include "base/output.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/gate/compare.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 
 #include <ctype.h>
@@ -14,19 +16,13 @@ static const char example[] = "tests/gate/example-spec.md",
 
 static char *replaced(cf_scope *scope, const char *text, const char *old, const char *new)
 {
-    cf_buffer result = {.scope = scope};
-
     assert_contains(text, old);
-    for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
-        cf_buffer_printf(&result, "%.*s%s", (int)(found - text), text, new);
-    cf_buffer_printf(&result, "%s", text);
-    return cf_buffer_text(&result);
+    return cf_replace_all(scope, text, old, new);
 }
 
 static char *edited_example(cf_scope *scope, const char *old, const char *new)
 {
-    return test_write_file(scope, "spec.md",
-                           cf_span_of(replaced(scope, cf_file_read_text(scope, example), old, new)));
+    return test_write_text(scope, "spec.md", replaced(scope, cf_file_read_text(scope, example), old, new));
 }
 
 static size_t differences(cf_scope *scope, const cf_spec_lock *lock, const char *markdown)
@@ -133,7 +129,7 @@ TEST(reports_each_kind_of_edit)
         const char *const path = edited_example(scope, edits[i / 2].old, edits[i / 2].new);
         const char *const remark = has_base ? edits[i / 2].remark_with_base : edits[i / 2].remark;
         const cf_gate_report report =
-            cf_gate_check(scope, cf_suite_load(scope), path, has_base ? example : NULL, example_lock);
+            cf_gate_check(scope, test_suite(), path, has_base ? example : NULL, example_lock);
 
         assert_int_equal(report.finding_count, 1);
         assert_string_equal(report.findings->kind, edits[i / 2].kind);
@@ -149,8 +145,8 @@ TEST(a_sentence_that_moves_keeps_its_clauses)
     const char *const rule = "The page size MUST be a power of two, and at least 256. ";
     const char *const text =
         cf_sprintf(scope, "%s%s", replaced(scope, cf_file_read_text(scope, example), rule, ""), rule);
-    const cf_gate_report report = cf_gate_check(
-        scope, cf_suite_load(scope), test_write_file(scope, "a.md", cf_span_of(text)), NULL, example_lock);
+    const cf_gate_report report =
+        cf_gate_check(scope, test_suite(), test_write_text(scope, "a.md", text), NULL, example_lock);
 
     assert_int_equal(report.finding_count, 1);
     assert_string_equal(report.findings->kind, "moved");
@@ -165,31 +161,29 @@ TEST(prints_both_texts_the_clauses_and_annotations)
     const test_result github = test_conform(scope, "spec", "check", path, "--lock", example_lock, "--github");
     const test_result json = test_conform(scope, "spec", "check", path, "--lock", example_lock, "--json");
 
-    assert_status(text, 1);
-    assert_contains(text.out, "spec.md:17: changed in §1: MUST became SHOULD");
+    assert_prints(text, 1, "spec.md:17: changed in §1: MUST became SHOULD");
     assert_contains(text.out, "  - The page size MUST be a power");
     assert_contains(text.out, "  + The page size SHOULD, 100%, be a power");
     assert_contains(text.out, "clause p64.header.page-size");
     assert_contains(github.out, "spec.md,line=17,endLine=17,title=changed in §1%3A MUST became SHOULD");
     assert_contains(github.out, "100%25, be a power of two, and at least 256.%0A");
-    assert_int_equal(cJSON_GetArraySize(cf_json_get(test_parse_json(scope, json.out), "findings")), 1);
+    assert_int_equal(cJSON_GetArraySize(test_printed(scope, json, "findings")), 1);
 }
 
 TEST(a_new_lock_fails_until_it_is_classified)
 {
-    const char *const path =
-        test_write_file(scope, "new.md", cf_span_of("Sizes MUST be even. Sizes vary.\n"));
+    const char *const path = test_write_text(scope, "new.md", "Sizes MUST be even. Sizes vary.\n");
     const char *const lock = cf_sprintf(scope, "%s.lock", path);
 
     assert_status(test_conform(scope, "spec", "check", path), 2);
     assert_status(test_conform(scope, "spec", "accept", path), 0);
     assert_null(strstr(cf_file_read_text(scope, lock), "even"));
-    assert_int_equal(cf_gate_check(scope, cf_suite_load(scope), path, NULL, NULL).finding_count, 2);
+    assert_int_equal(cf_gate_check(scope, test_suite(), path, NULL, NULL).finding_count, 2);
     assert_contains(test_conform(scope, "spec", "accept", path, "--as", "file.formt").err,
                     "did you mean file.format");
 
     const cf_gate_report report =
-        cf_gate_accept(scope, cf_suite_load(scope), path, NULL, (cf_acceptance){.meaning = "informative"});
+        cf_gate_accept(scope, test_suite(), path, NULL, (cf_acceptance){.meaning = "informative"});
     assert_int_equal(report.finding_count, 1);
     assert_contains(report.findings->remarks[0], "needs a reason");
 
@@ -202,11 +196,10 @@ TEST(a_new_lock_fails_until_it_is_classified)
 TEST(a_missing_spec_or_a_broken_lock_gives_no_verdict)
 {
     const test_result broken = test_conform(scope, "spec", "check", example, "--lock",
-                                            test_write_file(scope, "a.lock", cf_span_of("\n1 2 = x\n")));
+                                            test_write_text(scope, "a.lock", "\n1 2 = x\n"));
 
     assert_status(test_conform(scope, "spec", "check", "no/such.md"), 2);
-    assert_status(broken, 2);
-    assert_contains(broken.err, "a.lock:2");
+    assert_complains(broken, 2, "a.lock:2");
 }
 
 TEST(every_unit_of_the_built_in_locks_is_classified)
@@ -229,13 +222,13 @@ TEST(the_present_texts_pass_and_earlier_ones_fail)
 
     for (size_t i = 0; i < CF_COUNT(texts); i++) {
         const char *const path = test_shared_path(scope, cf_sprintf(scope, "specs/%s", texts[i][0]));
-        const cf_gate_report report = cf_gate_check(scope, cf_suite_load(scope), path, NULL, NULL);
+        const cf_gate_report report = cf_gate_check(scope, test_suite(), path, NULL, NULL);
 
         assert_string_equal(report.lock->edition, texts[i][1]);
         assert_int_equal(report.finding_count, 0);
     }
     for (size_t i = 0; i < count; i++) {
-        const cf_gate_report report = cf_gate_check(scope, cf_suite_load(scope), earlier[i], NULL, NULL);
+        const cf_gate_report report = cf_gate_check(scope, test_suite(), earlier[i], NULL, NULL);
 
         assert_string_equal(report.lock->edition, "cmf-en");
         assert_int_not_equal(report.finding_count, 0);

@@ -42,10 +42,8 @@ static void set_rank_summary(const repository *r, const char *summary)
 
 static void assert_gate(const repository *r, const char *finding)
 {
-    const test_result result = test_conform(r->scope, "spec", "check", r->spec, "--suite", r->suite);
-
-    assert_status(result, finding != NULL);
-    assert_contains(result.out, finding ? finding : "units match");
+    assert_prints(test_conform(r->scope, "spec", "check", r->spec, "--suite", r->suite), finding != NULL,
+                  finding ? finding : "units match");
 }
 
 TEST(the_example_in_the_docs_goes_from_red_to_green)
@@ -67,9 +65,8 @@ TEST(the_example_in_the_docs_goes_from_red_to_green)
         if (cf_after_prefix(lines[i], "```")) {
             is_command = !is_command;
         } else if (is_command) {
-            const test_result result = test_run(
-                scope, (const char *const[]){"sh", "-c", "cd \"$0\" && PATH=$1:$PATH && eval \"$2\"", folder,
-                                             cf_path_folder(scope, program), lines[i], NULL});
+            const test_result result = test_shell(scope, "cd \"$0\" && PATH=$1:$PATH && eval \"$2\"", folder,
+                                                  cf_path_folder(scope, program), lines[i]);
 
             assert_status(result, comment != NULL);
             if (comment)
@@ -205,15 +202,14 @@ TEST(a_moved_section_is_one_finding_with_both_places)
 TEST(coverage_marks_each_normative_sentence_in_the_editors_text)
 {
     const repository r = example(scope);
-    const char *const page = cf_sprintf(scope, "%s/page.html", cf_folder_temporary(scope));
+    const char *const page = test_fresh_path(scope, "page.html");
 
     assert_status(test_conform(scope, "coverage", "--spec", r.spec, "--gaps"), 0);
     edit(&r, r.spec, "Pebbles are", "Names MUST be a<b. Pebbles are");
 
     const test_result result = test_conform(scope, "coverage", "--spec", r.spec, "--gaps", "--html", page);
     const char *const html = cf_file_read_text(scope, page);
-    assert_status(result, 1);
-    assert_contains(result.out, "spec.md:33: no clause: it is not in the lock\n  Names MUST be a<b.");
+    assert_prints(result, 1, "spec.md:33: no clause: it is not in the lock\n  Names MUST be a<b.");
     assert_contains(html, "class=gap>Names MUST be a&");
     assert_contains(html, "class=tested>The page size MUST be a power of two, and at least 256.</mark>");
     assert_contains(html, "Pebbles are small.");

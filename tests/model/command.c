@@ -12,14 +12,9 @@
 #define TOKENS "--tokens", "5,47,0,19,33,5,26,12,41,8"
 enum { COUNT = 10, VOCAB = 48 };
 
-static const float *floats(cf_span bytes)
-{
-    return (const float *)(const void *)bytes.data;
-}
-
 /* Runs the command on a case's file, and compares its logits with those of the case's own request. */
 #define expect_as_case(scope, id, ...)                                                                       \
-    expect_logits(test_tiny_case(scope, id), (const char *const[]){__VA_ARGS__, NULL})
+    expect_logits(test_case(scope, id), (const char *const[]){__VA_ARGS__, NULL})
 
 static test_result expect_logits(const cf_trial *trial, const char *const *options)
 {
@@ -34,8 +29,8 @@ static test_result expect_logits(const cf_trial *trial, const char *const *optio
     const test_result result = test_run(r->scope, argv);
     const size_t count = (r->count - is_draft) * r->model->settings.vocab;
     assert_status(result, 0);
-    assert_within((is_draft ? cf_draft_logits : cf_logits)(r->scope, &r->math, r->model, r->tokens, r->count),
-                  cf_trial_read_floats(trial, count), count, 1e-3, trial->test->id);
+    assert_within(test_logits(trial, r, &r->math), cf_trial_read_floats(trial, count), count, 1e-3,
+                  trial->test->id);
     return result;
 }
 
@@ -58,11 +53,11 @@ TEST(options_choose_the_mask_and_the_skills)
 TEST(p64_says_what_it_assumed_and_takes_what_it_is_told)
 {
     const test_result plain = expect_as_case(scope, "p64/forward/plain", TOKENS);
-    const char *const config = test_write_file(
-        scope, "config.json",
-        cf_span_of("\xef\xbb\xbf{\"hidden_size\": 32,\r\n\"num_hidden_layers\": 2, \"vocab_size\": 48,"
-                   "\"num_attention_heads\": 4, \"rope_theta\": 25, \"rms_norm_eps\": 1e-5}\r\n"));
-    const char *const raw = test_tiny_case(scope, "p64/forward/raw-without-hparams")->file;
+    const char *const config =
+        test_write_text(scope, "config.json",
+                        "\xef\xbb\xbf{\"hidden_size\": 32,\r\n\"num_hidden_layers\": 2, \"vocab_size\": 48,"
+                        "\"num_attention_heads\": 4, \"rope_theta\": 25, \"rms_norm_eps\": 1e-5}\r\n");
+    const char *const raw = test_case(scope, "p64/forward/raw-without-hparams")->file;
 
     assert_contains(plain.err, "epsilon is 1e-05");
     assert_contains(plain.err, "pairing is adjacent");
@@ -72,7 +67,7 @@ TEST(p64_says_what_it_assumed_and_takes_what_it_is_told)
     expect_as_case(scope, "p64/forward/epsilon", TOKENS, "--rms-eps", "1");
     expect_as_case(scope, "p64/forward/rope-base", TOKENS, "--config", config);
     assert_contains(test_conform(scope, "forward", raw, TOKENS, "--config", config).err, "pairing is half");
-    assert_contains(test_conform(scope, "forward", test_tiny_case(scope, "p64/forward/grouped-heads")->file,
+    assert_contains(test_conform(scope, "forward", test_case(scope, "p64/forward/grouped-heads")->file,
                                  TOKENS, "--config", config)
                         .err,
                     "another model's");
@@ -80,12 +75,13 @@ TEST(p64_says_what_it_assumed_and_takes_what_it_is_told)
 
 TEST(routing_prints_each_fit_and_blends_the_best_two)
 {
-    const char *const file = test_tiny_case(scope, "cmf/route/first")->file;
+    const char *const file = test_case(scope, "cmf/route/first")->file;
     const cJSON *const blend =
         test_parse_json(scope, test_conform(scope, "forward", file, "--tokens", "10,11,10,11,11,10",
                                             "--blend", "auto", "--json")
                                    .out);
-    const cJSON *const fits = cf_json_get(blend, "routing"), *const skills = cf_json_get(blend, "skills");
+    const cJSON *const fits = cf_json_get(blend, "routing");
+    const cJSON *const skills = cf_json_get(blend, "skills");
     const double lead =
         cf_json_number(fits->child->next, "error", NAN) - cf_json_number(fits->child, "error", NAN);
 
@@ -97,8 +93,8 @@ TEST(routing_prints_each_fit_and_blends_the_best_two)
 
 TEST(continues_until_a_stop_id)
 {
-    const char *const file = test_tiny_case(scope, "cmf/generate/stop-id")->file;
-    const char *const drafting = test_tiny_case(scope, "cmf/generate/speculation")->file;
+    const char *const file = test_case(scope, "cmf/generate/stop-id")->file;
+    const char *const drafting = test_case(scope, "cmf/generate/speculation")->file;
 
     assert_contains(test_conform(scope, "forward", file, TOKENS, "--generate", "9").out,
                     ": 27,42,35,3,33,3,21\n");
@@ -112,10 +108,10 @@ TEST(continues_until_a_stop_id)
 
 TEST(a_prompt_goes_through_the_files_tokenizer)
 {
-    const char *const file = test_tiny_case(scope, "p64/forward/plain")->file;
+    const char *const file = test_case(scope, "p64/forward/plain")->file;
     const test_result result =
         test_conform(scope, "forward", file, "--prompt", "FAT", "--json", "--top", "2");
-    const cJSON *const best = cf_json_get(test_parse_json(scope, result.out), "top")->child;
+    const cJSON *const best = test_printed(scope, result, "top")->child;
 
     assert_contains(result.out, "\"tokens\":[5,0,19]");
     assert_int_equal(*cf_json_text(best, "text"), 'A' + cf_json_uint(best, "id", 0));
@@ -125,13 +121,13 @@ TEST(a_prompt_goes_through_the_files_tokenizer)
 
 TEST(a_trace_has_each_step_in_order_and_replaces_an_earlier_one)
 {
-    const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
-    const char *const notes = test_write_file(scope, "layer-0000.notes.npy", cf_span_of("mine")),
-                      *const folder = cf_path_folder(scope, notes);
+    const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
+    const char *const notes = test_write_text(scope, "layer-0000.notes.npy", "mine");
+    const char *const folder = cf_path_folder(scope, notes);
     const char *const out = cf_sprintf(scope, "%s/logits.npy", trial->folder);
     size_t count;
 
-    assert_status(test_conform(scope, "forward", test_tiny_case(scope, "cmf/linear/two-states")->file, TOKENS,
+    assert_status(test_conform(scope, "forward", test_case(scope, "cmf/linear/two-states")->file, TOKENS,
                                "--trace", folder),
                   0);
     assert_status(test_conform(scope, "forward", trial->file, TOKENS, "--trace", folder, "-o", out), 0);
@@ -146,7 +142,8 @@ TEST(a_trace_has_each_step_in_order_and_replaces_an_earlier_one)
     assert_true(cf_span_equal(cf_file_map(scope, out), cf_file_map(scope, paths[count - 1])));
 
     const cf_model_request *const r = test_tiny_request(trial);
-    const float *const embedded = floats(cf_npy_parse(scope, paths[0], cf_file_map(scope, paths[0])).values);
+    const float *const embedded =
+        (const float *)cf_npy_parse(scope, paths[0], cf_file_map(scope, paths[0])).values.data;
     assert_memory_equal(embedded + 32, r->model->embedding.tensor->payload.data + 47 * 32 * sizeof(float),
                         32 * sizeof(float));
 }
@@ -180,24 +177,22 @@ TEST(refusals_name_their_cause_and_write_nothing)
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const cf_trial *const trial = test_tiny_case(scope, rows[i].id);
+        const cf_trial *const trial = test_case(scope, rows[i].id);
         const char *const out = cf_sprintf(scope, "%s/out", trial->folder);
-        const test_result result = test_conform(scope, "forward", trial->file, "-o", out, "--tokens", "1",
-                                                rows[i].option, rows[i].value);
-
-        assert_contains(result.err, rows[i].words);
-        assert_status(result, rows[i].status);
+        assert_complains(test_conform(scope, "forward", trial->file, "-o", out, "--tokens", "1",
+                                      rows[i].option, rows[i].value),
+                         rows[i].status, rows[i].words);
         assert_false(cf_path_exists(out));
     }
-    assert_contains(test_conform(scope, "forward", test_tiny_case(scope, "cmf/model/tensor-unused")->file,
-                                 TOKENS, "--ignore-unused")
+    assert_contains(test_conform(scope, "forward", test_case(scope, "cmf/model/tensor-unused")->file, TOKENS,
+                                 "--ignore-unused")
                         .err,
                     "ignored as asked");
 }
 
 static test_result run_with_arch(cf_scope *scope, const char *id, const char *members, const char *option)
 {
-    const cf_trial *const trial = test_tiny_case(scope, id);
+    const cf_trial *const trial = test_case(scope, id);
     cJSON *const arch =
         cf_json_put_literal(scope, cf_json_copy(scope, test_tiny_file(trial)->cmf->arch), members);
 
@@ -213,11 +208,8 @@ TEST(an_mtp_head_that_we_cannot_run_stops_only_speculation)
 
 TEST(overflow_and_an_overlong_input_are_not_passed_over)
 {
-    const test_result overflow =
-        run_with_arch(scope, "cmf/forward/plain", "'logit_multiplier':3e38", "--json");
-
-    assert_status(overflow, 1);
-    assert_contains(overflow.err, "not finite");
+    assert_complains(run_with_arch(scope, "cmf/forward/plain", "'logit_multiplier':3e38", "--json"), 1,
+                     "not finite");
     assert_contains(run_with_arch(scope, "cmf/forward/plain", "'max_position_embeddings':9", "--json").err,
                     "max_position_embeddings is 9");
 }

@@ -26,8 +26,7 @@ static void expect_logits(const cf_trial *trial, const cJSON *answer)
     float *const expected = CF_NEW(r->scope, float, vocab);
 
     for (size_t e = 0; e < CF_COUNT(engines); e++) {
-        const float *const logits = (trial->test->op == &cf_operation_mtp ? cf_draft_logits : cf_logits)(
-            r->scope, &engines[e], r->model, r->tokens, r->count);
+        const float *const logits = test_logits(trial, r, &engines[e]);
         const cJSON *row = cf_json_get(answer, "logits")->child;
 
         CF_EACH_JSON (position, cf_json_get(answer, "positions")) {
@@ -59,7 +58,7 @@ TEST(each_case_has_the_outside_answer)
 {
     CF_EACH_JSON (answer, answers(scope)) {
         cf_scope *const turn = cf_scope_new(scope);
-        const cf_trial *const trial = test_tiny_case(turn, cf_json_text(answer, "case"));
+        const cf_trial *const trial = test_case(turn, cf_json_text(answer, "case"));
 
         if (!cf_json_get(answer, "logits"))
             expect_reply(trial, answer);
@@ -78,7 +77,7 @@ TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
             continue;
 
         cf_scope *const turn = cf_scope_new(scope);
-        const cf_trial *const trial = test_tiny_case(turn, cf_json_text(answer, "case"));
+        const cf_trial *const trial = test_case(turn, cf_json_text(answer, "case"));
         cf_report *const report = cf_report_new(turn, trial->test->id);
         const cf_settings settings = cf_settings_from_config(turn, report, cf_json_get(answer, "config"));
 
@@ -91,17 +90,21 @@ TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
     assert_true(configs > 30);
 }
 
+static const cJSON *answer_to(const cJSON *all, const cf_case *test)
+{
+    CF_EACH_JSON (answer, all)
+        if (strcmp(cf_json_text(answer, "case"), test->id) == 0)
+            return answer;
+    return NULL;
+}
+
 TEST(no_scored_answer_rests_on_the_reference_alone)
 {
     const cf_suite *const suite = test_tiny_suite(scope);
     const cJSON *const all = answers(scope);
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
-        const cJSON *answer = all->child;
-
-        while (answer && strcmp(cf_json_text(answer, "case"), test->id) != 0)
-            answer = answer->next;
-        if (!answer && test->expect == CF_EXPECT_ACCEPT && test->op != &cf_operation_open &&
+        if (!answer_to(all, test) && test->expect == CF_EXPECT_ACCEPT && test->op != &cf_operation_open &&
             test->op != &cf_operation_open_set)
             test_fail("golden/forward.json has no answer to %s", test->id);
     }
@@ -129,10 +132,8 @@ static void require_logits(cf_trial *trial, const cJSON *last)
 
 static void require_outside_answer(cf_trial *trial)
 {
-    const cJSON *answer = stress_answers->child;
+    const cJSON *const answer = answer_to(stress_answers, trial->test);
 
-    while (answer && strcmp(cf_json_text(answer, "case"), trial->test->id) != 0)
-        answer = answer->next;
     if (!answer && cJSON_GetArraySize(cf_json_get(trial->request, "tokens")) > MOST_TOKENS)
         return;
     if (!answer)

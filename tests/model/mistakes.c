@@ -8,17 +8,12 @@
 
 #include <math.h>
 
-static cf_result submit_logits(cf_scope *scope, const char *id, const float *logits, size_t count,
-                               cf_arithmetic arithmetic)
-{
-    return test_submit_logits(test_tiny_case(scope, id), logits, count, arithmetic);
-}
-
 static cf_result submit_mistake(cf_scope *scope, const cf_model_mistake *mistake, cf_arithmetic arithmetic)
 {
-    const cf_logit_table wrong = cf_trial_logits(test_tiny_case(scope, mistake->shown_by), mistake);
+    const cf_logit_table wrong = cf_trial_logits(test_case(scope, mistake->shown_by), mistake);
 
-    return submit_logits(scope, mistake->shown_by, wrong.values, wrong.rows * wrong.vocab, arithmetic);
+    return test_submit_logits(test_case(scope, mistake->shown_by), wrong.values, wrong.rows * wrong.vocab,
+                              arithmetic);
 }
 
 TEST(each_mistake_fails_its_case_and_is_named_even_at_the_widest_tolerance)
@@ -45,20 +40,21 @@ TEST(ignoring_keys_that_the_text_lacks_is_a_missing_feature)
 TEST(nonsense_fails_without_a_name)
 {
     float logits[10 * 48] = {NAN};
-    const cf_result result =
-        submit_logits(scope, "cmf/forward/plain", logits, CF_COUNT(logits), CF_ARITHMETIC_INT8);
+    const cf_result result = test_submit_logits(test_case(scope, "cmf/forward/plain"), logits,
+                                                CF_COUNT(logits), CF_ARITHMETIC_INT8);
 
     assert_int_equal(result.outcome, CF_OUTCOME_FAIL);
     assert_null(result.mistake);
     assert_contains(result.expected, "at position 0, logit 0");
-    assert_int_equal(submit_logits(scope, "cmf/forward/plain", logits, 48, CF_ARITHMETIC_F32).outcome,
-                     CF_OUTCOME_FAIL);
+    assert_int_equal(
+        test_submit_logits(test_case(scope, "cmf/forward/plain"), logits, 48, CF_ARITHMETIC_F32).outcome,
+        CF_OUTCOME_FAIL);
 }
 
 static cf_result submit_literal(cf_scope *scope, const char *id, const char *members)
 {
-    return test_submit(test_tiny_case(scope, id),
-                       cf_json_put_literal(scope, cf_json_new_object(scope), members), CF_ARITHMETIC_F32);
+    return test_submit(test_case(scope, id), cf_json_put_literal(scope, cf_json_new_object(scope), members),
+                       CF_ARITHMETIC_F32);
 }
 
 TEST(generation_is_held_to_the_greedy_ids_and_the_stop)
@@ -105,7 +101,7 @@ TEST(routing_mistakes_are_named)
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        cf_trial *const trial = test_tiny_case(scope, "cmf/route/by-basis");
+        cf_trial *const trial = test_case(scope, "cmf/route/by-basis");
         cJSON *const header = cf_json_copy(scope, test_tiny_request(trial)->file->cmf->header);
         cJSON *const request = cf_json_copy(scope, trial->request), *skill;
 

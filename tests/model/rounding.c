@@ -52,8 +52,7 @@ static double share_of_tolerance(cf_trial *trial, cf_arithmetic arithmetic)
     coarse_math coarse = {cf_exact_math(), arithmetic};
 
     coarse.math.multiply = multiply_coarsely;
-    const float *const logits = (trial->test->op == &cf_operation_mtp ? cf_draft_logits : cf_logits)(
-        r->scope, &coarse.math, r->model, r->tokens, r->count);
+    const float *const logits = test_logits(trial, r, &coarse.math);
     return cf_greatest_gap(right.values, logits, count) / cf_root_mean_square(right.values, count) /
            cf_relative_tolerance(&r->model->settings, arithmetic);
 }
@@ -67,7 +66,7 @@ TEST(honest_rounding_stays_well_inside_every_tolerance)
             continue;
 
         cf_scope *const turn = cf_scope_new(scope);
-        cf_trial *const trial = test_tiny_case(turn, test->id);
+        cf_trial *const trial = test_case(turn, test->id);
         for (cf_arithmetic arithmetic = CF_ARITHMETIC_F16; arithmetic <= CF_ARITHMETIC_INT8; arithmetic++) {
             const double share = share_of_tolerance(trial, arithmetic);
 
@@ -111,8 +110,7 @@ TEST(no_stress_case_accuses_honest_rounding)
 
 TEST(a_value_past_the_range_of_f16_leaves_the_case_unscored_for_f16_alone)
 {
-    const cf_case *const test = cf_suite_find(cf_suite_load(scope), "cmf/numerics/stream-huge/forward");
-    cf_trial *const trial = cf_trial_build(scope, test, cf_folder_temporary(scope));
+    cf_trial *const trial = test_case(scope, "cmf/numerics/stream-huge/forward");
     const cf_logit_table right = cf_trial_logits(trial, NULL);
     const size_t count = right.rows * right.vocab;
     float *const answer = CF_NEW(scope, float, count);

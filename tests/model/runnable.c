@@ -59,7 +59,7 @@ TEST(each_case_raises_its_clause_in_these_words)
     };
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const cf_trial *const trial = test_tiny_case(scope, rows[i].id);
+        const cf_trial *const trial = test_case(scope, rows[i].id);
 
         expect(scope, load_alone(trial, trial->file), rows[i].verdict, trial->test->clauses[0],
                rows[i].words);
@@ -94,7 +94,7 @@ TEST(maths_that_we_lack_is_refused_by_name)
         {"'arch_name':'flint'", "flint"},
         {"'num_loops':4000000000", "num_loops"},
     };
-    const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
+    const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
         expect(scope, with_arch(trial, rows[i][0]), CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, rows[i][1]);
@@ -131,7 +131,7 @@ TEST(settings_that_make_no_sense)
         {"'mla':{}", "no positive kv_lora_rank"},
         {"'mla':{'kv_lora_rank':8}", "qk_rope_head_dim"},
     };
-    const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
+    const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
         expect(scope, with_arch(trial, rows[i][0]), CF_NOT_RUNNABLE, MODEL_SETTING, rows[i][1]);
@@ -139,7 +139,7 @@ TEST(settings_that_make_no_sense)
 
 TEST(huge_claims_are_refused_by_the_tensors)
 {
-    const cf_trial *const trial = test_tiny_case(scope, "cmf/forward/plain");
+    const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
 
     expect(scope, with_arch(trial, "'num_layers':4000000000,'layer_types':null"), CF_NOT_RUNNABLE,
            MODEL_TENSOR_ABSENT, "model.layers.2.");
@@ -156,8 +156,8 @@ TEST(huge_claims_are_refused_by_the_tensors)
 
 TEST(what_is_harmless_runs_and_what_is_assumed_is_said)
 {
-    const cf_trial *const dense = test_tiny_case(scope, "cmf/forward/plain"), *const hybrid = test_tiny_case(
-                                                                                  scope, "cmf/linear/hybrid");
+    const cf_trial *const dense = test_case(scope, "cmf/forward/plain");
+    const cf_trial *const hybrid = test_case(scope, "cmf/linear/hybrid");
 
     expect(scope,
            with_arch(dense, "'mla':null,'attn_v_norm':false,'global_partial_rotary_factor':1,'no_rope_layers'"
@@ -174,7 +174,7 @@ TEST(what_is_harmless_runs_and_what_is_assumed_is_said)
 
 static cf_container *renamed(cf_scope *scope, const char *id, const char *from, const char *to)
 {
-    cf_container *const file = test_tiny_file(test_tiny_case(scope, id));
+    cf_container *const file = test_tiny_file(test_case(scope, id));
 
     file->tensors.items[cf_tensors_find(&file->tensors, from) - file->tensors.items].name = to;
     cf_tensors_index(scope, &file->tensors);
@@ -199,7 +199,7 @@ TEST(a_near_miss_is_pointed_out)
 
 TEST(p64_files_beyond_the_profile)
 {
-    const cf_trial *const trial = test_tiny_case(scope, "p64/forward/plain");
+    const cf_trial *const trial = test_case(scope, "p64/forward/plain");
     cf_container *file = test_tiny_file(trial);
 
     file->p64->hparams.architecture = 3;
@@ -229,7 +229,7 @@ TEST(a_pipelines_text_encoder_is_held_to_its_own_config)
     static const char config[] =
         "{\"model_type\":\"gemma2\",\"hidden_size\":36,\"num_hidden_layers\":2,\"vocab_size\":48,"
         "\"num_attention_heads\":4,\"num_key_value_heads\":4,\"head_dim\":8}";
-    cf_container *const file = test_tiny_file(test_tiny_case(scope, "cmf/extended/gemma2"));
+    cf_container *const file = test_tiny_file(test_case(scope, "cmf/extended/gemma2"));
     cf_tensors *const tensors = &file->tensors;
     cf_tensor *const items =
         memcpy(CF_NEW(scope, cf_tensor, tensors->count + 1), tensors->items, tensors->count * sizeof *items);

@@ -10,25 +10,19 @@
 
 #include <math.h>
 
-static const char *sample(cf_scope *scope, const char *name)
-{
-    return test_shared_path(scope, cf_sprintf(scope, "samples/%s", name));
-}
-
 static cf_model_request *load(cf_scope *scope, const char *file, const cJSON *tokens, const cJSON *options)
 {
-    const cf_ops ops = cf_reference_ops();
     cJSON *const request = options ? cf_json_copy(scope, options) : cf_json_new_object(scope);
 
-    cf_json_put_text(request, "file", sample(scope, file));
+    cf_json_put_text(request, "file", test_sample_path(scope, file));
     cf_json_put_copy(request, "tokens", tokens);
-    return cf_model_request_read(scope, &ops, request);
+    return cf_model_request_read(scope, &test_reference_ops, request);
 }
 
 static void expect(const cf_model_request *r, const char *name, bool is_draft)
 {
     const cf_math engines[] = {cf_reference_math(), cf_fast_math(1)};
-    const cf_span expected = cf_file_map(r->scope, sample(r->scope, name));
+    const cf_span expected = cf_file_map(r->scope, test_sample_path(r->scope, name));
     const float *const values = (const float *)(const void *)expected.data;
     const size_t count = (r->count - is_draft) * r->model->settings.vocab;
 
@@ -78,7 +72,7 @@ static void expect_manifest(cf_scope *scope, const char *name, const char *forma
 {
     size_t count = 0;
 
-    CF_EACH_JSON (entry, cf_json_read_file(scope, sample(scope, name)))
+    CF_EACH_JSON (entry, cf_json_read_file(scope, test_sample_path(scope, name)))
         if (cf_json_get(entry, "logits") && strcmp(cf_json_text(entry, "format"), format) == 0) {
             cf_scope *const turn = cf_scope_new(scope);
 
@@ -101,7 +95,7 @@ TEST(p64_samples)
 
 static void expect_source(cf_scope *scope, const char *file, const char *source, const cJSON *options)
 {
-    const cJSON *entry = cf_json_read_file(scope, sample(scope, "manifest.json"))->child;
+    const cJSON *entry = cf_json_read_file(scope, test_sample_path(scope, "manifest.json"))->child;
 
     while (strcmp(cf_json_text(entry, "file"), source) != 0)
         entry = entry->next;
@@ -114,6 +108,6 @@ TEST(p64_samples_beyond_the_llama_profile_match_their_sources)
 
     expect_source(scope, "p64/qwen2-q8_0-packed.p64", "gguf/qwen2-q8_0.gguf", NULL);
     cf_json_put_copy(cf_json_put_object(options, "params"), "config",
-                     cf_json_read_file(scope, sample(scope, "safetensors/llama-bf16/config.json")));
+                     cf_json_read_file(scope, test_sample_path(scope, "safetensors/llama-bf16/config.json")));
     expect_source(scope, "p64/llama-bf16-raw.p64", "safetensors/llama-bf16/model.safetensors", options);
 }

@@ -338,7 +338,7 @@ static void keep_earlier_positions(slip *s)
 
 static void miss_the_stop(slip *s)
 {
-    s->r->file = test_tiny_file(test_tiny_case(s->r->scope, "cmf/forward/plain"));
+    s->r->file = test_tiny_file(test_case(s->r->scope, "cmf/forward/plain"));
 }
 
 /* The first row that matches a case's id counts. */
@@ -453,7 +453,7 @@ TEST(each_stress_case_fails_its_mistake)
 
 TEST(a_softmax_that_does_not_rescale_between_blocks_fails_the_plain_long_case)
 {
-    cf_trial *const trial = test_tiny_case(scope, "cmf/forward/long");
+    cf_trial *const trial = test_case(scope, "cmf/forward/long");
     slip s = slip_of(trial);
 
     s.exponent = without_rescaling;

@@ -39,11 +39,10 @@ static pinned_file *pinned(cf_scope *scope, const pinned_tensor *rows, size_t co
 
 static void assert_digest(cf_scope *scope, pinned_file *file, uint32_t page_size, const char *digest)
 {
-    const cf_ops ops = cf_reference_ops();
     cf_buffer bytes = {.scope = scope};
 
     file->plan.page_size = page_size;
-    p64_write(scope, &ops, cf_output_memory(&bytes), &file->plan);
+    p64_write(scope, &test_reference_ops, cf_output_memory(&bytes), &file->plan);
     assert_int_equal(bytes.size, p64_planned_size(scope, &file->plan));
     assert_string_equal(cf_sha256_hex(scope, cf_buffer_span(&bytes)), digest);
 }

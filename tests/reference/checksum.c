@@ -90,7 +90,7 @@ TEST(pieces_and_aliases_sum_to_the_whole)
 
 TEST(holes_sum_as_the_zeros_that_they_are)
 {
-    const char *const path = cf_sprintf(scope, "%s/sparse", cf_folder_temporary(scope));
+    const char *const path = test_fresh_path(scope, "sparse");
     cf_output *const out = cf_output_file(scope, path);
     cf_tensor tensor = {.offset = 64, .payload.size = 40 << 20, .is_in_file = true};
 

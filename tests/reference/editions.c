@@ -10,10 +10,9 @@ static cf_edition newest(cf_format format)
 
 static const cf_report *read_by(cf_scope *scope, cf_format format, const cf_edition *edition)
 {
-    const cf_ops ops = cf_reference_ops();
     cf_buffer file = test_plain_file(scope, format, 2, 1);
     cf_report *const report = cf_report_new(scope, "m");
-    cf_reading reading = {.ops = &ops, .depth = CF_DEPTH_VERIFY};
+    cf_reading reading = {.ops = &test_reference_ops, .depth = CF_DEPTH_VERIFY};
 
     reading.editions[format] = edition;
     assert_ptr_equal(cf_container_read(scope, report, CF_NO_FORMAT, cf_buffer_span(&file), &reading)->edition,

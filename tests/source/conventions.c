@@ -38,7 +38,6 @@ static float *add(cf_scope *scope, cf_source *source, const char *name, uint64_t
 
 static void assert_view(cf_scope *scope, const cf_source *source, const char *name, const char *expected)
 {
-    const cf_ops ops = cf_reference_ops();
     const cf_views views = cf_source_views(scope, source, NULL);
     const cf_view *const view = cf_views_find(&views, name);
     float values[64];
@@ -46,9 +45,9 @@ static void assert_view(cf_scope *scope, const cf_source *source, const char *na
     if (!view)
         test_fail("there is no %s", name);
 
-    const cf_payload payload = cf_view_payload(scope, &ops, view);
+    const cf_payload payload = cf_view_payload(scope, &test_reference_ops, view);
     const char *text = cf_view_shape_text(scope, view);
-    ops.decode(&ops, values, &payload, 0, cf_view_elements(view));
+    test_reference_ops.decode(&test_reference_ops, values, &payload, 0, cf_view_elements(view));
     for (uint64_t i = 0; i < cf_view_elements(view); i++)
         text = cf_sprintf(scope, "%s %.3g", text, (double)values[i]);
     assert_string_equal(text, expected);
@@ -145,13 +144,10 @@ TEST(undoes_what_gguf_does_to_a_hybrid_model)
 
 TEST(diff_follows_moved_columns_and_changed_values_through_quantisation)
 {
-    const cf_ops ops = cf_reference_ops();
-    cf_source *const gguf = source_of(scope, CF_GGUF, "qwen3_5_text"), *const plain =
-                                                                           source_of(scope, CF_SAFETENSORS,
-                                                                                     "qwen3_5_text");
-    float *const tiled = add(scope, gguf, "blk.0.ssm_out.weight", 128, 2, 0), *const decay =
-                                                                                  add(scope, gguf,
-                                                                                      "blk.0.ssm_a", 4, 0, 0);
+    cf_source *const gguf = source_of(scope, CF_GGUF, "qwen3_5_text");
+    cf_source *const plain = source_of(scope, CF_SAFETENSORS, "qwen3_5_text");
+    float *const tiled = add(scope, gguf, "blk.0.ssm_out.weight", 128, 2, 0);
+    float *const decay = add(scope, gguf, "blk.0.ssm_a", 4, 0, 0);
     float *const grouped = add(scope, plain, "model.layers.0.linear_attn.out_proj.weight", 2, 128, 0);
     static const int heads[] = {0, 2, 1, 3};
     cf_diff diff = {.scope = scope, .a = gguf, .b = plain, .labels = {"A", "B"}};
@@ -167,7 +163,7 @@ TEST(diff_follows_moved_columns_and_changed_values_through_quantisation)
     test_encode_as(scope, &gguf->tensors.items[0], &p64_q8_0);
     grouped[40] += 0.5f; /* less than a step of the head that is stored in its place */
 
-    cf_diff_tensors(&diff, &ops);
+    cf_diff_tensors(&diff, &test_reference_ops);
     assert_false(cf_is_difference(diff.tensors[0].verdict));
     assert_int_equal(diff.tensors[1].errors.beyond, 1);
     assert_int_equal(diff.tensors[1].errors.first_beyond, 40);

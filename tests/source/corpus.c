@@ -20,11 +20,10 @@ static const cJSON *recorded(cf_scope *scope, const char *key)
 
 static const char *unpacked(cf_scope *scope, const char *name)
 {
-    const char *const path = cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+    const char *const path = test_fresh_path(scope, name);
     const char *const packed = cf_sprintf(scope, FOLDER "%s.gz", name);
 
-    assert_status(
-        test_run(scope, (const char *const[]){"sh", "-c", "gzip -dc \"$0\" >\"$1\"", packed, path, NULL}), 0);
+    assert_status(test_shell(scope, "gzip -dc \"$0\" >\"$1\"", packed, path), 0);
     return path;
 }
 
@@ -43,7 +42,6 @@ TEST(each_of_cortiqs_files_is_valid_and_the_same_model_as_its_source)
 /* config is NULL, or supplies the settings that the file has no place for. */
 static void assert_gives_the_logits(cf_scope *scope, const char *path, const cJSON *config)
 {
-    const cf_ops ops = cf_reference_ops();
     const cf_span expected = cf_file_map(scope, FOLDER "logits.f32");
     cJSON *const request = cf_json_new_object(scope);
 
@@ -52,7 +50,7 @@ static void assert_gives_the_logits(cf_scope *scope, const char *path, const cJS
     if (config)
         cf_json_put_copy(cf_json_put_object(request, "params"), "config", config);
 
-    const cf_model_request *const r = cf_model_request_read(scope, &ops, request);
+    const cf_model_request *const r = cf_model_request_read(scope, &test_reference_ops, request);
     const size_t count = r->count * r->model->settings.vocab;
     assert_int_equal(expected.size, count * sizeof(float));
     assert_within((const float *)(const void *)expected.data,
@@ -61,7 +59,7 @@ static void assert_gives_the_logits(cf_scope *scope, const char *path, const cJS
 
 TEST(cortiqs_conversion_and_ours_give_the_logits_of_transformers)
 {
-    const char *const ours = cf_sprintf(scope, "%s/ours.cmf", cf_folder_temporary(scope));
+    const char *const ours = test_fresh_path(scope, "ours.cmf");
 
     assert_gives_the_logits(scope, unpacked(scope, "llama-f16.cmf"), NULL);
     assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
@@ -71,7 +69,7 @@ TEST(cortiqs_conversion_and_ours_give_the_logits_of_transformers)
 /* The corpus has no P64 writer, so the file is ours and only the answers are other people's. */
 TEST(our_p64_is_the_same_model_and_gives_the_logits_of_transformers)
 {
-    const char *const ours = cf_sprintf(scope, "%s/ours.p64", cf_folder_temporary(scope));
+    const char *const ours = test_fresh_path(scope, "ours.p64");
 
     assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
     assert_status(test_conform(scope, "check", ours), 0);
@@ -81,19 +79,18 @@ TEST(our_p64_is_the_same_model_and_gives_the_logits_of_transformers)
 
 TEST(the_tokenizer_in_cortiqs_file_gives_the_ids_of_tokenizers)
 {
-    const cf_ops ops = cf_reference_ops();
     cJSON *const request = cf_json_read_file(scope, FOLDER "manifest.json");
     cJSON *const reply = cf_json_new_object(scope);
 
     cf_json_put_text(request, "file", unpacked(scope, "llama-q8.cmf"));
-    cf_operation_tokenize.serve(scope, &ops, request, reply);
+    cf_operation_tokenize.serve(scope, &test_reference_ops, request, reply);
     assert_true(cf_json_equal(scope, cf_json_get(reply, "ids"), recorded(scope, "ids")));
 }
 
 TEST(ggufs_blocks_decode_to_its_own_values)
 {
-    const cf_ops ops = cf_reference_ops();
-    const cf_source *const source = cf_source_open(scope, &ops, FOLDER "blocks.gguf", CF_DEPTH_OPEN);
+    const cf_source *const source =
+        cf_source_open(scope, &test_reference_ops, FOLDER "blocks.gguf", CF_DEPTH_OPEN);
     const cJSON *const digests = recorded(scope, "blocks.gguf");
 
     CF_EACH_JSON (digest, digests) {

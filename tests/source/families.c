@@ -82,7 +82,6 @@ TEST(a_pattern_of_windows_is_the_same_as_its_tags)
 
 TEST(the_converter_adds_one_to_an_f16_norm_in_f16)
 {
-    const cf_ops ops = cf_reference_ops();
     test_checkpoint *const plain = test_llama(scope);
     test_checkpoint *const shifted = test_llama(scope);
 
@@ -95,7 +94,7 @@ TEST(the_converter_adds_one_to_an_f16_norm_in_f16)
     }
     test_encode_as(scope, plain->tensors.items, &p64_f16);
     test_encode_as(scope, shifted->tensors.items, &p64_f16);
-    ops.decode(&ops, sums, &shifted->tensors.items->payload, 0, 64);
+    test_reference_ops.decode(&test_reference_ops, sums, &shifted->tensors.items->payload, 0, 64);
 
     gguf_file *const file = golden_gguf(scope, "gemma");
     cf_tensor norm = {.name = "output_norm.weight", .dtype_id = p64_f32.id, .rank = 1, .dims = {64}};

@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/npy.h"
 #include "base/text.h"
+#include "conformance/suite/forward/tolerance.h"
 #include "tests/support/test.h"
 
 #include <math.h>
@@ -38,16 +39,11 @@ static bool has_logits(cf_scope *scope, const char *folder, const cJSON *step)
     const cf_span right = floats_in(scope, folder, cf_json_text(step, "logits"));
     const cf_span got = floats_in(scope, folder, "out.npy");
     const size_t count = right.size / sizeof(float);
-    double squares = 0;
+    const float *const values = (const float *)right.data;
 
-    for (size_t i = 0; i < count; i++)
-        squares += pow(cf_load_f32(right.data + i * sizeof(float)), 2);
-
-    const double bound = cf_json_number(step, "tolerance", 0) * sqrt(squares / (double)count);
-    bool is_near = got.size == right.size;
-    for (size_t at = 0; at < right.size && is_near; at += sizeof(float))
-        is_near = fabsf(cf_load_f32(got.data + at) - cf_load_f32(right.data + at)) <= bound;
-    return is_near;
+    return got.size == right.size &&
+           cf_greatest_gap(values, (const float *)got.data, count) <=
+               cf_json_number(step, "tolerance", 0) * cf_root_mean_square(values, count);
 }
 
 static bool prints_ids(cf_scope *scope, const char *out, const cJSON *ids)
@@ -74,8 +70,7 @@ static const char *fault_of(cf_scope *scope, const char *folder, const cJSON *st
     if (cf_json_get(step, "ids") && !prints_ids(scope, result.out, cf_json_get(step, "ids")))
         return "ids";
     if (generated &&
-        !cf_json_equal(scope, generated,
-                       cf_json_get(cf_json_get(test_parse_json(scope, result.out), "generated"), "ids")))
+        !cf_json_equal(scope, generated, cf_json_get(test_printed(scope, result, "generated"), "ids")))
         return "generated ids";
     return cf_json_get(step, "logits") && !has_logits(scope, folder, step) ? "logits" : NULL;
 }
@@ -83,13 +78,12 @@ static const char *fault_of(cf_scope *scope, const char *folder, const cJSON *st
 /* `or_warns` would excuse a named loss or refusal. Every sample has a right value that we can give. */
 static bool passes(cf_scope *scope, const char *sample)
 {
-    const char *const folder = cf_sprintf(scope, "%s/sample", cf_folder_temporary(scope));
+    const char *const folder = test_fresh_path(scope, "sample");
     const cJSON *const steps =
         cf_json_get(cf_json_read_file(scope, cf_sprintf(scope, "%s/expected.json", sample)), "steps");
 
     assert_true(cJSON_GetArraySize(steps) > 0);
-    assert_status(
-        test_run(scope, (const char *const[]){"cp", "-R", "--no-preserve=mode", sample, folder, NULL}), 0);
+    assert_status(test_program(scope, "cp", "-R", "--no-preserve=mode", sample, folder), 0);
     CF_EACH_JSON (step, steps) {
         const test_result result = run_in(scope, folder, cf_json_get(step, "argv"));
         const char *const fault = fault_of(scope, folder, step, result);

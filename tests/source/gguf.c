@@ -14,17 +14,9 @@ static void read_job(cf_scope *scope, void *bytes)
         cf_rethrow(&source->settings_fault);
 }
 
-static void assert_bytes_refused(cf_span bytes, cf_status status, const char *words)
-{
-    cf_error error;
-
-    assert_int_equal(cf_try(&error, read_job, &bytes), status);
-    assert_contains(error.message, words);
-}
-
 static void assert_refused(cf_scope *scope, const gguf_file *file, cf_status status, const char *words)
 {
-    assert_bytes_refused(gguf_write(scope, file, 32), status, words);
+    assert_job_fails(read_job, (cf_span[]){gguf_write(scope, file, 32)}, status, words);
 }
 
 static gguf_file *llama(cf_scope *scope)
@@ -100,8 +92,8 @@ TEST(refuses_a_file_cut_anywhere)
     const cf_span whole = gguf_write(scope, llama(scope), 32);
 
     for (size_t size = 0; size < whole.size; size += size < 2000 ? 3 : 4001)
-        assert_bytes_refused(cf_slice(whole, 0, size), CF_INVALID, "m.gguf");
-    assert_bytes_refused(cf_slice(whole, 0, whole.size - 1), CF_INVALID, "cut short");
+        assert_job_fails(read_job, (cf_span[]){cf_slice(whole, 0, size)}, CF_INVALID, "m.gguf");
+    assert_job_fails(read_job, (cf_span[]){cf_slice(whole, 0, whole.size - 1)}, CF_INVALID, "cut short");
 }
 
 TEST(survives_any_damaged_byte_of_metadata)
@@ -256,7 +248,8 @@ TEST(reads_each_kind_of_rope_scaling)
 
 TEST(knows_what_an_architecture_implies)
 {
-    gguf_file *const gemma = renamed(scope, "gemma2"), *const moe = renamed(scope, "qwen2moe");
+    gguf_file *const gemma = renamed(scope, "gemma2");
+    gguf_file *const moe = renamed(scope, "qwen2moe");
     gguf_file *const hybrid = renamed(scope, "qwen35");
 
     gguf_add_f32(scope, gemma, "gemma2.attn_logit_softcapping", 50);

@@ -14,8 +14,7 @@ static cf_span file_of(cf_scope *scope, const char *header, size_t data_size)
     cf_buffer bytes = {.scope = scope};
 
     cf_buffer_append_uint(&bytes, strlen(header), 8);
-    for (const char *c = header; *c; c++)
-        cf_buffer_append_uint(&bytes, (uint8_t)(*c == '\'' ? '"' : *c), 1);
+    cf_buffer_append(&bytes, cf_span_of(test_requote(scope, header)));
     cf_buffer_extend(&bytes, data_size);
     return cf_buffer_span(&bytes);
 }
@@ -25,10 +24,14 @@ static void read_job(cf_scope *scope, void *bytes)
     safetensors_read(scope, "m", *(cf_span *)bytes);
 }
 
+static const cf_source *open_source(cf_scope *scope, const char *path)
+{
+    return cf_source_open(scope, &test_reference_ops, path, CF_DEPTH_OPEN);
+}
+
 static void open_job(cf_scope *scope, void *path)
 {
-    const cf_ops ops = cf_reference_ops();
-    cf_source_open(scope, &ops, path, CF_DEPTH_OPEN);
+    open_source(scope, path);
 }
 
 static void assert_cannot_open(char *path, const char *words)
@@ -37,12 +40,6 @@ static void assert_cannot_open(char *path, const char *words)
 
     assert_int_not_equal(cf_try(&error, open_job, path), CF_OK);
     assert_contains(error.message, words);
-}
-
-static const cf_source *open_source(cf_scope *scope, const char *path)
-{
-    const cf_ops ops = cf_reference_ops();
-    return cf_source_open(scope, &ops, path, CF_DEPTH_OPEN);
 }
 
 TEST(lists_tensors_in_the_order_of_their_bytes)
@@ -140,13 +137,12 @@ TEST(joins_the_files_of_an_index_and_stays_in_its_folder)
     test_put_file(scope, folder, "model.safetensors.index.json", "{}");
     assert_cannot_open(cf_sprintf(scope, "%s/model.safetensors.index.json", folder), "no weight_map");
     assert_cannot_open(cf_folder_temporary(scope), "no .safetensors file");
-    assert_cannot_open(test_write_file(scope, "model.gguf", cf_span_of("<html>")),
-                       "not P64, CMF, GGUF or safetensors");
+    assert_cannot_open(test_write_text(scope, "model.gguf", "<html>"), "not P64, CMF, GGUF or safetensors");
 }
 
 TEST(finds_the_chat_settings_wherever_transformers_puts_them)
 {
-    char *const folder = test_save_folder(test_llama(scope));
+    char *const folder = test_llama_folder(scope);
     const cf_source *source = open_source(scope, cf_sprintf(scope, "%s/model.safetensors", folder));
     cf_roles roles = cf_source_roles(scope, source, NULL);
 
@@ -174,7 +170,7 @@ TEST(finds_the_chat_settings_wherever_transformers_puts_them)
 
 TEST(takes_the_tokenizer_less_its_bom)
 {
-    char *const folder = test_save_folder(test_llama(scope));
+    char *const folder = test_llama_folder(scope);
 
     test_put_file(scope, folder, "tokenizer.json", "\xef\xbb\xbf{}");
     assert_true(cf_span_equal(open_source(scope, folder)->tokenizer_json, cf_span_of("{}")));

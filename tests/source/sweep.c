@@ -157,18 +157,18 @@ static void require_the_same(cf_scope *scope, const cf_ops *ops, const char *a, 
 static void convert_and_run(cf_scope *scope, void *arg)
 {
     conversion *const job = arg;
-    const cf_ops ops = cf_reference_ops();
     const cf_math math = cf_reference_math();
     const char *const folder = job->subject->folder;
     const char *const path = cf_sprintf(scope, "%s/out.%s", folder, cf_format_names[job->format]);
     const cf_inference inference = {.tokens = job->subject->tokens, .count = job->subject->token_count};
-    const cf_source *const source = cf_source_open(scope, &ops, job->source, CF_DEPTH_OPEN);
+    const cf_source *const source = cf_source_open(scope, &test_reference_ops, job->source, CF_DEPTH_OPEN);
     const cJSON *config = NULL;
 
     if (job->format == CF_CMF)
-        cf_convert_to_cmf(scope, &ops, source, path, &(cf_conversion){0});
+        cf_convert_to_cmf(scope, &test_reference_ops, source, path, &(cf_conversion){0});
     if (job->format == CF_P64) {
-        const cf_converted converted = cf_convert_to_p64(scope, &ops, source, path, &(cf_conversion){0});
+        const cf_converted converted =
+            cf_convert_to_p64(scope, &test_reference_ops, source, path, &(cf_conversion){0});
 
         config = cf_json_in(scope, folder, "config.json");
         for (size_t i = 0; i < converted.loss_count; i++)
@@ -176,14 +176,14 @@ static void convert_and_run(cf_scope *scope, void *arg)
                 return;
     }
 
-    const cf_container *const file = cf_container_load(scope, &ops, path, CF_DEPTH_OPEN);
+    const cf_container *const file = cf_container_load(scope, &test_reference_ops, path, CF_DEPTH_OPEN);
     const cf_model *const model =
         cf_model_load(scope, file, &(cf_model_options){.given = cf_given_settings_for(scope, file, config)});
     const float *got = cf_infer(scope, &math, model, &inference).last_logits;
     for (const cJSON *logit = job->logits->child; logit; logit = logit->next, got++)
         job->gap = isnan(*got) ? INFINITY : fmax(job->gap, fabs(*got - logit->valuedouble));
     if (job->gap <= tolerance)
-        require_the_same(scope, &ops, job->source, path);
+        require_the_same(scope, &test_reference_ops, job->source, path);
 }
 
 static bool is_excused(const subject *s, cf_format format, const char *edit, const char *message)
@@ -220,8 +220,7 @@ static bool is_read_rightly(const subject *s, const char *source, cf_format form
 /* All that the result of a conversion depends on; NULL if the settings are refused. */
 static const char *reading_of(cf_scope *scope, const subject *s, const cJSON *edit)
 {
-    const cf_ops ops = cf_reference_ops();
-    const cf_source *const source = cf_source_open(scope, &ops, s->folder, CF_DEPTH_OPEN);
+    const cf_source *const source = cf_source_open(scope, &test_reference_ops, s->folder, CF_DEPTH_OPEN);
     cJSON *const reading = cf_json_new_object(scope);
 
     if (source->settings_fault.status != CF_OK)
@@ -280,7 +279,6 @@ TEST(an_edited_folder_gives_the_logits_of_transformers_or_is_refused_by_name)
 
 TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
 {
-    const cf_ops ops = cf_reference_ops();
     const cJSON *const index = golden(scope, "index");
     size_t tried = 0;
 
@@ -292,7 +290,7 @@ TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
             const char *const path = cf_sprintf(scope, "golden/sources/%s", file->valuestring);
             const cJSON *const logits = cf_json_get(s.record, "answers")->child->child;
 
-            require_the_same(scope, &ops, s.folder, path);
+            require_the_same(scope, &test_reference_ops, s.folder, path);
             assert_true(is_read_rightly(&s, path, CF_CMF, path, logits));
             assert_true(is_read_rightly(&s, path, CF_P64, path, logits));
             assert_status(

@@ -1,6 +1,7 @@
 #include "tests/support/test.h"
 
 #include "base/text.h"
+#include "kernels/ops.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@ typedef struct {
     const char *file, *name;
     void (*body)(cf_scope *);
 } registration;
+
+cf_ops test_reference_ops, test_fast_ops;
 
 static registration registered[MAX_TESTS];
 static size_t registered_count;
@@ -69,6 +72,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "no tests in that group: name a file of tests/, such as base/json\n");
         return 1;
     }
+    test_reference_ops = cf_reference_ops();
+    test_fast_ops = cf_fast_ops(1);
     if (argc > 2)
         cmocka_set_test_filter(argv[2]);
     return _cmocka_run_group_tests(argc < 2 ? "all" : argv[1], tests, count, NULL, NULL) != 0;

@@ -21,9 +21,9 @@ size_t quirky_require_all_ended(cf_scope *scope, const char *log)
 quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *options, ...)
 {
     const char *const temporary = cf_folder_temporary(scope);
-    const char *const log = cf_sprintf(scope, "%s/log", cf_folder_temporary(scope));
+    const char *const log = test_fresh_path(scope, "log");
     cf_buffer line = {.scope = scope};
-    size_t count, left;
+    size_t left;
     va_list args;
 
     cf_buffer_printf(&line, "env TMPDIR=%s %s run --json --no-keep ", temporary, test_conform_path());
@@ -32,8 +32,7 @@ quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *optio
     va_end(args);
     cf_buffer_printf(&line, " -- %s %s %s", QUIRKY, quirk, log);
 
-    char **const words = cf_split(scope, cf_buffer_text(&line), " ", &count);
-    const test_result ended = test_run(scope, cf_grow(scope, words, count, 1, sizeof *words));
+    const test_result ended = test_run_line(scope, cf_buffer_text(&line));
     cf_folder_list(scope, temporary, &left);
     assert_int_equal(left, 0);
     return (quirky_run){ended, *ended.out ? test_parse_json(scope, ended.out) : NULL,

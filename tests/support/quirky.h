@@ -2,8 +2,7 @@
 #ifndef CF_TESTS_SUPPORT_QUIRKY_H
 #define CF_TESTS_SUPPORT_QUIRKY_H
 
-#include "conformance/suite/case.h"
-#include "tests/support/test.h"
+#include "tests/support/cases.h"
 
 #define QUIRKY (CF_BUILD_DIR "/quirky")
 
@@ -24,6 +23,10 @@ const cJSON *quirky_case(const cJSON *report, const char *id);
 uint64_t quirky_count(const cJSON *report, const char *what);
 #define assert_outcome(run, id, outcome)                                                                     \
     assert_string_equal(cf_json_text(quirky_case((run).report, id), "outcome"), outcome)
+
+/* Runs one case in adapter mode, and holds it to this outcome. */
+#define assert_quirk_gives(scope, quirk, id, outcome)                                                        \
+    assert_outcome(quirky_run_with(scope, quirk, "--adapter --only %s", id), id, outcome)
 
 /* The first small CMF container case that this operation must reject: under open, one with an error class. */
 const cf_case *quirky_invalid_case(cf_scope *scope, const cf_operation *op);

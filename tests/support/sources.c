@@ -1,7 +1,6 @@
 #include "tests/support/sources.h"
 
 #include "base/file.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "producer/encode/encode.h"
 #include "reference/model/names.h"
@@ -70,23 +69,8 @@ float *test_values(const test_checkpoint *model, const char *name)
 
 void test_encode_as(cf_scope *scope, cf_tensor *tensor, const cf_dtype *dtype)
 {
-    const cf_ops ops = cf_reference_ops();
-
-    tensor->payload = cf_encode(scope, &ops, dtype, &tensor->payload, NULL);
+    tensor->payload = cf_encode(scope, &test_reference_ops, dtype, &tensor->payload, NULL);
     tensor->dtype_id = dtype->id;
-}
-
-void test_put_bytes(cf_scope *scope, const char *folder, const char *name, cf_span bytes)
-{
-    cf_output *const out = cf_output_file(scope, cf_sprintf(scope, "%s/%s", folder, name));
-
-    cf_output_append(out, bytes);
-    cf_output_commit_unsynced(out);
-}
-
-void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text)
-{
-    test_put_bytes(scope, folder, name, cf_span_of(text));
 }
 
 char *test_save_folder(const test_checkpoint *model)
@@ -175,9 +159,14 @@ char *test_save_gguf(cf_scope *scope, const gguf_file *file)
     return test_write_file(scope, "model.gguf", gguf_write(scope, file, GGUF_DEFAULT_ALIGNMENT));
 }
 
-char *test_fresh_path(cf_scope *scope, const char *name)
+char *test_llama_folder(cf_scope *scope)
 {
-    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+    return test_save_folder(test_llama(scope));
+}
+
+char *test_llama_gguf(cf_scope *scope, const cf_dtype *dtype)
+{
+    return test_save_gguf(scope, test_gguf_of(test_llama(scope), dtype));
 }
 
 char *test_convert(cf_scope *scope, const char *source, const char *name, const char *dtype)

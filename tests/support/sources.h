@@ -23,16 +23,16 @@ void test_encode_as(cf_scope *scope, cf_tensor *tensor, const cf_dtype *dtype);
 
 /* A new folder with the weights, the config and a tokenizer. */
 char *test_save_folder(const test_checkpoint *model);
-void test_put_bytes(cf_scope *scope, const char *folder, const char *name, cf_span bytes);
-void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text);
 /* The model as llama.cpp's converter writes a Llama, with matrices in this dtype. */
 gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype);
 /* Takes a key out, so that it is absent or can be added anew. */
 void test_drop_key(gguf_file *file, const char *key);
 char *test_save_gguf(cf_scope *scope, const gguf_file *file);
 
-/* A path in a new, empty folder. */
-char *test_fresh_path(cf_scope *scope, const char *name);
+/* test_llama, saved in each way. */
+char *test_llama_folder(cf_scope *scope);
+char *test_llama_gguf(cf_scope *scope, const cf_dtype *dtype);
+
 /* Runs `conform convert`, which must succeed, and gives the new file's path. dtype may be NULL. */
 char *test_convert(cf_scope *scope, const char *source, const char *name, const char *dtype);
 

@@ -1,34 +1,46 @@
 #include "tests/support/subject.h"
 
 #include "base/file.h"
+#include "base/json_literal.h"
 #include "conformance/suite/text/golden.h"
-#include "kernels/ops.h"
 
 #include <math.h>
-
-static const cf_ops *one_thread(cf_scope *scope)
-{
-    cf_ops *const ops = CF_NEW(scope, cf_ops, 1);
-
-    *ops = cf_fast_ops(1);
-    return ops;
-}
 
 const char *test_subject_file(cf_scope *scope, cf_fixture subject)
 {
     if (!subject.tokenizer.data)
         subject.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "qwen2");
-    return test_write_file(scope, "model.cmf", cf_fixture_file(scope, one_thread(scope), &subject, CF_CMF));
+    return test_write_file(scope, "model.cmf", cf_fixture_file(scope, &test_fast_ops, &subject, CF_CMF));
 }
 
-const cf_container *test_load(cf_scope *scope, const char *path)
+cf_container *test_load(cf_scope *scope, const char *path)
 {
-    return cf_container_load(scope, one_thread(scope), path, CF_DEPTH_VERIFY);
+    return cf_container_load(scope, &test_fast_ops, path, CF_DEPTH_VERIFY);
+}
+
+char *test_write_cmf(cf_scope *scope, const char *name, const cmf_plan *plan)
+{
+    cf_buffer bytes = {.scope = scope};
+
+    cmf_write(scope, &test_reference_ops, cf_output_memory(&bytes), plan);
+    return test_write_file(scope, name, cf_buffer_span(&bytes));
+}
+
+cmf_plan test_plan_of(cf_scope *scope, const char *path, const char *header_members)
+{
+    const cf_container *const file = test_load(scope, path);
+
+    return (cmf_plan){.header =
+                          cf_json_put_literal(scope, cf_json_copy(scope, file->cmf->header), header_members),
+                      .tensors = file->tensors.items,
+                      .count = file->tensors.count,
+                      .masks = file->cmf->contents[CMF_MASKS],
+                      .vocab = file->cmf->contents[CMF_VOCAB]};
 }
 
 const char *test_redraft(cf_scope *scope, const char *path, void (*change)(cf_scope *, cf_new_file *))
 {
-    cf_edit edit = {.scope = scope, .ops = one_thread(scope), .out = test_fresh_path(scope, "changed.cmf")};
+    cf_edit edit = {.scope = scope, .ops = &test_fast_ops, .out = test_fresh_path(scope, "changed.cmf")};
     cf_new_file draft = cf_new_file_of(scope, test_load(scope, path));
 
     change(scope, &draft);
@@ -41,12 +53,13 @@ void test_assert_clean(cf_scope *scope, const char *path)
     assert_status(test_conform(scope, "check", "--strict", "--threads", "1", path), 0);
 }
 
-static cf_span logits_of(cf_scope *scope, const char *path, const char *option, const char *value)
+cf_span test_forward(cf_scope *scope, const char *path, const char *tokens, const char *option,
+                     const char *value)
 {
     const char *const out = test_fresh_path(scope, "logits.f32");
 
-    assert_status(test_conform(scope, "forward", path, "--engine", "reference", "--tokens",
-                               "3,141,59,265,358,97,9,323", "-o", out, option, value),
+    assert_status(test_conform(scope, "forward", path, "--engine", "reference", "--tokens", tokens, "-o", out,
+                               option, value),
                   0);
     return cf_file_map(scope, out);
 }
@@ -54,7 +67,9 @@ static cf_span logits_of(cf_scope *scope, const char *path, const char *option, 
 float test_logit_gap(cf_scope *scope, const char *path, const char *option, const char *value,
                      const char *other)
 {
-    const cf_span a = logits_of(scope, path, option, value), b = logits_of(scope, other, NULL, NULL);
+    static const char tokens[] = "3,141,59,265,358,97,9,323";
+    const cf_span a = test_forward(scope, path, tokens, option, value);
+    const cf_span b = test_forward(scope, other, tokens, NULL, NULL);
     float gap = 0;
 
     assert_int_equal(a.size, b.size);

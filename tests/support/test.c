@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "base/wording.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -42,6 +43,22 @@ void test_assert_status(test_result result, int expected, const char *file, int 
                   result.out, result.err);
 }
 
+void test_assert_ending(test_result result, int status, bool is_error, const char *words, const char *file,
+                        int line)
+{
+    test_assert_status(result, status, file, line);
+    test_assert_contains(is_error ? result.err : result.out, words, file, line);
+}
+
+void assert_job_fails(cf_job *job, const void *arg, cf_status status, const char *words)
+{
+    cf_error error;
+
+    if (cf_try(&error, job, (void *)arg) != status)
+        test_fail("the job ended with status %d, not %d and \"%s\"", error.status, status, words);
+    assert_contains(error.message, words);
+}
+
 char *test_shared_path(cf_scope *scope, const char *relative)
 {
     if (!cf_path_is_folder("../shared/samples"))
@@ -49,14 +66,40 @@ char *test_shared_path(cf_scope *scope, const char *relative)
     return cf_sprintf(scope, "../shared/%s", relative);
 }
 
-char *test_write_file(cf_scope *scope, const char *name, cf_span bytes)
+char *test_sample_path(cf_scope *scope, const char *relative)
 {
-    char *const path = cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
-    cf_output *const out = cf_output_file(scope, path);
+    return test_shared_path(scope, cf_sprintf(scope, "samples/%s", relative));
+}
+
+char *test_fresh_path(cf_scope *scope, const char *name)
+{
+    return cf_sprintf(scope, "%s/%s", cf_folder_temporary(scope), name);
+}
+
+void test_put_bytes(cf_scope *scope, const char *folder, const char *name, cf_span bytes)
+{
+    cf_output *const out = cf_output_file(scope, cf_sprintf(scope, "%s/%s", folder, name));
 
     cf_output_append(out, bytes);
     cf_output_commit_unsynced(out);
-    return path;
+}
+
+void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text)
+{
+    test_put_bytes(scope, folder, name, cf_span_of(text));
+}
+
+char *test_write_file(cf_scope *scope, const char *name, cf_span bytes)
+{
+    const char *const folder = cf_folder_temporary(scope);
+
+    test_put_bytes(scope, folder, name, bytes);
+    return cf_sprintf(scope, "%s/%s", folder, name);
+}
+
+char *test_write_text(cf_scope *scope, const char *name, const char *text)
+{
+    return test_write_file(scope, name, cf_span_of(text));
 }
 
 const char *test_conform_path(void)
@@ -90,6 +133,14 @@ test_result test_run(cf_scope *scope, const char *const *argv)
     return result;
 }
 
+test_result test_run_line(cf_scope *scope, const char *line)
+{
+    size_t count;
+    char **const words = cf_split(scope, line, " ", &count);
+
+    return test_run(scope, cf_grow(scope, words, count, 1, sizeof *words));
+}
+
 cJSON *test_parse_json(cf_scope *scope, const char *text)
 {
     cf_json_fault fault;
@@ -98,4 +149,14 @@ cJSON *test_parse_json(cf_scope *scope, const char *text)
     if (!tree)
         test_fail("not JSON (%s at byte %zu): %.500s", fault.reason, fault.offset, text);
     return tree;
+}
+
+const cJSON *test_printed(cf_scope *scope, test_result result, const char *key)
+{
+    return cf_json_get(test_parse_json(scope, result.out), key);
+}
+
+char *test_requote(cf_scope *scope, const char *text)
+{
+    return cf_replace_all(scope, text, "'", "\"");
 }

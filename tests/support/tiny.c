@@ -1,13 +1,10 @@
 #include "tests/support/tiny.h"
 
 #include "base/file.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "conformance/suite/forward/generation.h"
-#include "producer/write/cmf.h"
-#include "tests/support/test.h"
+#include "tests/support/subject.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
 
 const cf_suite *test_tiny_suite(cf_scope *scope)
@@ -24,57 +21,14 @@ const cf_suite *test_tiny_suite(cf_scope *scope)
     return suite;
 }
 
-typedef struct {
-    const cf_suite *suite;
-    test_case_check *check;
-    atomic_size_t faults;
-} survey;
-
-typedef struct {
-    test_case_check *check;
-    const cf_case *test;
-} visit;
-
-static cf_trial *build(cf_scope *scope, const cf_case *test)
+static bool is_stress(const cf_case *test)
 {
-    return cf_trial_build(scope, test, cf_sprintf(scope, "%s/case", cf_folder_temporary(scope)));
-}
-
-static void check_case(cf_scope *scope, void *arg)
-{
-    const visit *const v = arg;
-
-    v->check(build(scope, v->test));
-}
-
-static void survey_case(cf_scope *scratch, void *arg, size_t index)
-{
-    survey *const s = arg;
-    visit v = {s->check, &s->suite->cases[index]};
-    cf_error error;
-
-    (void)scratch;
-    if (v.test->is_stress && cf_try(&error, check_case, &v) != CF_OK) {
-        print_error("%s: %s\n", v.test->id, error.message);
-        s->faults++;
-    }
+    return test->is_stress;
 }
 
 void test_each_stress_case(cf_scope *scope, test_case_check *check)
 {
-    survey s = {cf_suite_load(scope), check, 0};
-
-    cf_parallel(scope, cf_core_count(), s.suite->count, survey_case, &s);
-    assert_int_equal(s.faults, 0);
-}
-
-static void write_logits(const cf_trial *trial, const float *logits, size_t count)
-{
-    unlink(trial->out);
-
-    cf_output *const out = cf_output_file(trial->scope, trial->out);
-    cf_output_append(out, (cf_span){(const uint8_t *)logits, count * sizeof *logits});
-    cf_output_commit_unsynced(out);
+    test_each_case(scope, is_stress, check);
 }
 
 cf_result test_submit(cf_trial *trial, const cJSON *body, cf_arithmetic arithmetic)
@@ -87,8 +41,16 @@ cf_result test_submit(cf_trial *trial, const cJSON *body, cf_arithmetic arithmet
 
 cf_result test_submit_logits(cf_trial *trial, const float *logits, size_t count, cf_arithmetic arithmetic)
 {
-    write_logits(trial, logits, count);
+    unlink(trial->out);
+    cf_trial_put_file(trial, cf_path_name(trial->out),
+                      (cf_span){(const uint8_t *)logits, count * sizeof *logits});
     return test_submit(trial, cf_json_new_object(trial->scope), arithmetic);
+}
+
+const float *test_logits(const cf_trial *trial, const cf_model_request *r, const cf_math *math)
+{
+    return (trial->test->op == &cf_operation_mtp ? cf_draft_logits : cf_logits)(r->scope, math, r->model,
+                                                                                r->tokens, r->count);
 }
 
 cf_result test_submit_run(cf_trial *trial, const cf_model_request *r, const cf_math *math, size_t skipped,
@@ -98,25 +60,12 @@ cf_result test_submit_run(cf_trial *trial, const cf_model_request *r, const cf_m
     const size_t vocab = r->model->settings.vocab;
 
     if (trial->test->op != &cf_operation_generate)
-        return test_submit_logits(
-            trial,
-            (is_draft ? cf_draft_logits : cf_logits)(r->scope, math, r->model, r->tokens, r->count) +
-                skipped * vocab,
-            (r->count - is_draft - skipped) * vocab, arithmetic);
+        return test_submit_logits(trial, test_logits(trial, r, math) + skipped * vocab,
+                                  (r->count - is_draft - skipped) * vocab, arithmetic);
 
     cJSON *const body = cf_json_new_object(r->scope);
     cf_put_generated_ids(body, r, math, trial->request);
     return test_submit(trial, body, arithmetic);
-}
-
-cf_trial *test_tiny_case(cf_scope *scope, const char *id)
-{
-    const cf_suite *const suite = test_tiny_suite(scope);
-
-    for (size_t i = 0; i < suite->count; i++)
-        if (strcmp(suite->cases[i].id, id) == 0)
-            return build(scope, &suite->cases[i]);
-    test_fail("there is no case %s", id);
 }
 
 cf_trial *test_tiny_row(cf_scope *scope, tiny_case row)
@@ -128,7 +77,7 @@ cf_trial *test_tiny_row(cf_scope *scope, tiny_case row)
     kept->description = "a test's own model";
     suite->scope = scope;
     tiny_add_cases(suite, (tiny_profile){"test", "A test's own models.", false}, kept, 1);
-    return build(scope, suite->cases);
+    return test_build(scope, suite->cases);
 }
 
 cf_container *test_tiny_file(const cf_trial *trial)
@@ -144,14 +93,12 @@ cf_model_request *test_tiny_request(const cf_trial *trial)
 const char *test_with_header(const cf_trial *trial, const cJSON *header)
 {
     const cf_container *const file = test_tiny_file(trial);
-    cf_buffer bytes = {.scope = trial->scope};
 
-    cmf_write(trial->scope, trial->ops, cf_output_memory(&bytes),
-              &(cmf_plan){.header = header,
-                          .tensors = file->tensors.items,
-                          .count = file->tensors.count,
-                          .masks = file->cmf->contents[CMF_MASKS]});
-    return test_write_file(trial->scope, "model.cmf", cf_buffer_span(&bytes));
+    return test_write_cmf(trial->scope, "model.cmf",
+                          &(cmf_plan){.header = header,
+                                      .tensors = file->tensors.items,
+                                      .count = file->tensors.count,
+                                      .masks = file->cmf->contents[CMF_MASKS]});
 }
 
 const char *test_with_arch(const cf_trial *trial, const cJSON *arch)

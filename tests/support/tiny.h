@@ -6,12 +6,11 @@
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/forward/tiny/tiny.h"
 #include "conformance/suite/forward/tolerance.h"
+#include "tests/support/cases.h"
 
 /* Only the cases that are made of tiny models, without the stress cases. */
 const cf_suite *test_tiny_suite(cf_scope *scope);
-/* One of them, built in a temporary folder. */
-cf_trial *test_tiny_case(cf_scope *scope, const char *id);
-/* Likewise for a row of the test's own. Its id need only start with the format. */
+/* A case made of a row of the test's own. Its id need only start with the format. */
 cf_trial *test_tiny_row(cf_scope *scope, tiny_case row);
 cf_container *test_tiny_file(const cf_trial *trial);
 cf_model_request *test_tiny_request(const cf_trial *trial);
@@ -19,9 +18,11 @@ cf_model_request *test_tiny_request(const cf_trial *trial);
 const char *test_with_header(const cf_trial *trial, const cJSON *header);
 const char *test_with_arch(const cf_trial *trial, const cJSON *arch);
 
-/* Builds each stress case, and checks it on some thread. A check objects with cf_fail. */
-typedef void test_case_check(cf_trial *trial);
+/* As test_each_case. */
 void test_each_stress_case(cf_scope *scope, test_case_check *check);
+
+/* The logits that the case asks for: those of the model, or of its draft head. */
+const float *test_logits(const cf_trial *trial, const cf_model_request *request, const cf_math *math);
 
 /* What the judge makes of an "ok" reply, of these logits, or of what this arithmetic gives for the request.
  * The logits of its first `skipped` tokens are no part of the answer. */

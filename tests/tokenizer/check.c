@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include "base/text.h"
 #include "conformance/suite/text/golden.h"
 #include "producer/write/cmf.h"
 #include "tests/support/subject.h"
@@ -7,15 +8,12 @@
 
 static const cf_container *file_with(cf_scope *scope, const char *tokenizer, const char *bundle)
 {
-    const cf_ops ops = cf_reference_ops();
-    cJSON *const header =
-        cf_json_copy(scope, test_load(scope, test_subject_file(scope, (cf_fixture){0}))->cmf->header);
-    cf_buffer bytes = {.scope = scope};
+    const cmf_plan whole = test_plan_of(scope, test_subject_file(scope, (cf_fixture){0}),
+                                        cf_sprintf(scope, "'tokenizer_config':%s", bundle));
 
-    cf_json_put_copy(header, "tokenizer_config", test_parse_json(scope, bundle));
-    cmf_write(scope, &ops, cf_output_memory(&bytes),
-              &(cmf_plan){.header = header, .vocab = cf_span_of(tokenizer)});
-    return cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
+    return test_load(
+        scope,
+        test_write_cmf(scope, "m.cmf", &(cmf_plan){.header = whole.header, .vocab = cf_span_of(tokenizer)}));
 }
 
 /* The ids of the clauses that it raises. */
@@ -125,15 +123,12 @@ TEST(lost_merges_are_noticed)
 
 TEST(a_p64_file_is_held_to_the_same)
 {
-    const cf_ops ops = cf_reference_ops();
     const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2"),
                                 .pre_tokenizer = "gpt-2"};
     cf_report *const report = cf_report_new(scope, "model.p64");
-    cf_buffer bytes = {.scope = scope};
-
-    cf_buffer_append(&bytes, cf_fixture_file(scope, &ops, &subject, CF_P64));
+    const cf_span bytes = cf_fixture_file(scope, &test_reference_ops, &subject, CF_P64);
     const cf_container *const file =
-        cf_container_load_bytes(scope, &ops, cf_buffer_span(&bytes), CF_DEPTH_OPEN);
+        cf_container_load_bytes(scope, &test_reference_ops, bytes, CF_DEPTH_OPEN);
     cf_check_tokenizer(scope, report, file, 448, NULL);
     assert_int_equal(report->finding_count, 0);
     cf_check_tokenizer(scope, report, file, 400, NULL);

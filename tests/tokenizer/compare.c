@@ -22,19 +22,12 @@
 
 static const char *source_of(cf_scope *scope, const char *row)
 {
-    char *const json = cf_sprintf(scope, "%s", row);
-
-    for (char *quote = json; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    return test_text_source(scope, test_parse_json(scope, json));
+    return test_text_source(scope, test_parse_json(scope, test_requote(scope, row)));
 }
 
 static void assert_verdict(cf_scope *scope, const char *a, const char *b, int status, const char *words)
 {
-    const test_result result = test_conform(scope, "diff", a, b);
-
-    assert_contains(result.out, words);
-    assert_status(result, status);
+    assert_prints(test_conform(scope, "diff", a, b), status, words);
     assert_status(test_conform(scope, "diff", b, a), status);
 }
 
@@ -131,13 +124,8 @@ TEST(added_tokens_that_overlap_are_listed_as_a_loss)
     }
 }
 
-static void assert_check(cf_scope *scope, const char *file, const char *source, int status, const char *words)
-{
-    const test_result result = test_conform(scope, "check", file, "--source", source);
-
-    assert_contains(result.out, words);
-    assert_status(result, status);
-}
+#define assert_check(scope, file, source, status, words)                                                     \
+    assert_prints(test_conform(scope, "check", file, "--source", source), status, words)
 
 TEST(a_file_that_lost_part_of_its_sources_tokenizer_fails_the_check)
 {
@@ -211,7 +199,6 @@ TEST(forward_frames_the_prompt_as_the_source_does)
         const char *const file = test_convert(scope, source_of(scope, rows[i][0]), rows[i][1], NULL);
         const test_result result = test_conform(scope, "forward", file, "--prompt", rows[i][2], "--json");
 
-        assert_string_equal(cf_json_print(scope, cf_json_get(test_parse_json(scope, result.out), "tokens")),
-                            rows[i][3]);
+        assert_string_equal(cf_json_print(scope, test_printed(scope, result, "tokens")), rows[i][3]);
     }
 }

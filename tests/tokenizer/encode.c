@@ -53,8 +53,7 @@ TEST(matches_the_samples)
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         const char *const cases =
             test_shared_path(scope, cf_sprintf(scope, "samples/tokenizer/%s.cases.json", rows[i][1]));
-        const cf_container *const file =
-            test_load(scope, test_shared_path(scope, cf_sprintf(scope, "samples/%s", rows[i][0])));
+        const cf_container *const file = test_load(scope, test_sample_path(scope, rows[i][0]));
 
         assert_cases(scope, cf_vocabulary_of(scope, file),
                      cf_json_get(cf_json_read_file(scope, cases), "cases"), rows[i][0]);
@@ -187,41 +186,25 @@ TEST(refusals_name_their_cause)
         {SPLIT("(a|aa)+$"), CF_LIMIT, "too long"},
     };
 
-    for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        char *const json = cf_sprintf(scope, "%s", rows[i].json);
-        cf_error error;
-
-        for (char *quote = json; (quote = strchr(quote, '\''));)
-            *quote = '"';
-        if (cf_try(&error, encode_with, json) != rows[i].status)
-            test_fail("another status for %s", json);
-        assert_contains(error.message, rows[i].message);
-    }
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_job_fails(encode_with, test_requote(scope, rows[i].json), rows[i].status, rows[i].message);
 }
 
 TEST(the_command_prints_ids_pieces_and_text)
 {
-    const char *const model = test_subject_file(scope, (cf_fixture){0}), *const text =
-                                                                             "the\r\n<|im_end|>\033";
+    const char *const model = test_subject_file(scope, (cf_fixture){0});
+    const char *const text = "the\r\n<|im_end|>\033";
     const char *const ids =
         cf_json_print(scope, cf_ids_of_text(scope, golden_vocabulary(scope, "qwen2"), text));
 
     assert_contains(test_conform(scope, "tokenize", model, text, "--json").out, "\"ids\"");
     assert_string_equal(
         cf_sprintf(scope, "[%s]", strtok(test_conform(scope, "tokenize", model, text).out, "\n")), ids);
-    assert_string_equal(
-        cf_json_print(
-            scope,
-            cf_json_get(test_parse_json(scope, test_conform(scope, "tokenize", model, "--json", "--from",
-                                                            test_write_file(scope, "text", cf_span_of(text)))
-                                                   .out),
-                        "ids")),
-        ids);
-    assert_string_equal(
-        cf_json_text(
-            test_parse_json(scope, test_conform(scope, "tokenize", model, "--decode", ids, "--json").out),
-            "text"),
-        text);
+    const test_result from_file =
+        test_conform(scope, "tokenize", model, "--json", "--from", test_write_text(scope, "text", text));
+    const test_result decoded = test_conform(scope, "tokenize", model, "--decode", ids, "--json");
+    assert_string_equal(cf_json_print(scope, test_printed(scope, from_file, "ids")), ids);
+    assert_string_equal(cJSON_GetStringValue(test_printed(scope, decoded, "text")), text);
     assert_contains(test_conform(scope, "tokenize", model, text, "--pieces").out, "\"\\x1b\"");
     assert_contains(test_conform(scope, "tokenize", model, "\xff").err, "not UTF-8");
     assert_contains(test_conform(scope, "tokenize", model, "--decode", "9999").err, "not the id of a token");

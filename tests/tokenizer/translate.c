@@ -124,14 +124,11 @@ static void write_json(cf_scope *scope, void *gguf)
 TEST(an_unknown_family_is_named_and_never_guessed)
 {
     cf_gguf_vocabulary gguf = lists_of(scope, "bert", "a,b");
-    cf_error error;
 
-    assert_int_equal(cf_try(&error, write_json, &gguf), CF_UNSUPPORTED);
-    assert_contains(error.message, "bert");
+    assert_job_fails(write_json, &gguf, CF_UNSUPPORTED, "bert");
     gguf.model = "gpt2";
     gguf.pre = "kimi-k2";
-    assert_int_equal(cf_try(&error, write_json, &gguf), CF_UNSUPPORTED);
-    assert_contains(error.message, "kimi-k2");
+    assert_job_fails(write_json, &gguf, CF_UNSUPPORTED, "kimi-k2");
 
     const q42t_tokenizer section =
         cf_vocabulary_q42t(scope, golden_vocabulary(scope, "punctuation"), NULL, 1, CF_NO_TOKEN, true);

@@ -11,10 +11,7 @@ enum { TENSORS = 12, ROWS = 64, TENSOR = ROWS * 1024, START = 4096, SIZE = START
 
 static cf_verdict check(cf_scope *scope, cf_span bytes)
 {
-    cf_ops *const ops = CF_NEW(scope, cf_ops, 1);
-
-    *ops = cf_fast_ops(1);
-    return cf_check_bytes(scope, "model", bytes, &(cf_check_options){.ops = ops});
+    return cf_check_bytes(scope, "model", bytes, &(cf_check_options){.ops = &test_fast_ops});
 }
 
 static cf_verdict assert_diagnosis(cf_scope *scope, cf_span bytes, const char *kind, const char *words)
@@ -97,13 +94,11 @@ TEST(splices_are_named)
 
 TEST(a_header_inside_a_sound_tensor_is_no_sign_of_a_join)
 {
-    const cf_ops ops = cf_fast_ops(1);
-
     CF_EACH_TESTED_FORMAT (format) {
         cf_buffer file = test_plain_file(scope, format, TENSORS, ROWS);
 
         memcpy(file.data + START + TENSOR + 64, file.data, 8);
-        cf_repair_checksums(&ops, format, file.data, file.size);
+        cf_repair_checksums(&test_fast_ops, format, file.data, file.size);
         file.data[START + 5 * (size_t)TENSOR] ^= 1;
         assert_diagnosis(scope, cf_buffer_span(&file), "damaged", "1 of 12 tensors (t5)");
     }
@@ -196,13 +191,11 @@ static const struct {
 
 TEST(a_writers_fault_is_not_blamed_on_the_download)
 {
-    const cf_ops ops = cf_fast_ops(1);
-
     for (size_t i = 0; i < CF_COUNT(miswritings); i++) {
         cf_buffer file = test_plain_file(scope, miswritings[i].format, TENSORS, ROWS);
 
         memcpy(file.data + miswritings[i].at, &miswritings[i].value, miswritings[i].width);
-        cf_repair_checksums(&ops, miswritings[i].format, file.data, file.size);
+        cf_repair_checksums(&test_fast_ops, miswritings[i].format, file.data, file.size);
 
         const cf_verdict verdict = assert_diagnosis(scope, cf_buffer_span(&file), miswritings[i].kind, "");
         assert_int_equal(verdict.answers[CF_ASK_INTACT], miswritings[i].intact);

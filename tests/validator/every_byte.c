@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "conformance/suite/case.h"
 #include "kernels/ops.h"
+#include "tests/support/cases.h"
 #include "tests/support/test.h"
 #include "validator/check.h"
 
@@ -18,13 +19,12 @@ typedef struct {
 static void check_copy(cf_scope *scope, void *arg)
 {
     attempt *const a = arg;
-    const cf_ops ops = cf_fast_ops(1);
     uint8_t *const exact = CF_NEW(scope, uint8_t, a->bytes.size); /* so that sanitizers see an overrun */
 
     memcpy(exact, a->bytes.data, a->bytes.size);
-    a->has_passed =
-        cf_check_bytes(scope, "model", (cf_span){exact, a->bytes.size}, &(cf_check_options){.ops = &ops})
-            .has_passed;
+    a->has_passed = cf_check_bytes(scope, "model", (cf_span){exact, a->bytes.size},
+                                   &(cf_check_options){.ops = &test_fast_ops})
+                        .has_passed;
 }
 
 static bool passes(cf_span bytes)
@@ -54,11 +54,9 @@ static uint64_t mark_covered(const cf_container *file, bool *is_covered)
 
 static void try_every_byte(cf_scope *scope, const char *id)
 {
-    const cf_ops ops = cf_fast_ops(1);
-    const cf_case *const test = cf_suite_find(cf_suite_load(scope), id);
-    const char *const path = cf_trial_build(scope, test, cf_folder_temporary(scope))->file;
+    const char *const path = test_case(scope, id)->file;
     const cf_container *const file =
-        cf_container_load_bytes(scope, &ops, cf_file_map(scope, path), CF_DEPTH_VERIFY);
+        cf_container_load_bytes(scope, &test_fast_ops, cf_file_map(scope, path), CF_DEPTH_VERIFY);
     const size_t size = file->bytes.size;
     uint8_t *const bytes = memcpy(CF_NEW(scope, uint8_t, size), file->bytes.data, size);
     bool *const is_covered = CF_NEW(scope, bool, size);
@@ -78,17 +76,10 @@ static void try_every_byte(cf_scope *scope, const char *id)
     }
 }
 
-TEST(p64_files)
+TEST(files_of_each_kind)
 {
-    static const char *const kinds[] = {"p64/small", "p64/packed", "p64/raw"};
-
-    for (size_t i = 0; i < CF_COUNT(kinds); i++)
-        try_every_byte(scope, kinds[i]);
-}
-
-TEST(cmf_files)
-{
-    static const char *const kinds[] = {"cmf/full", "cmf/moe", "cmf/skilled", "cmf/defragged"};
+    static const char *const kinds[] = {"p64/small", "p64/packed",  "p64/raw",      "cmf/full",
+                                        "cmf/moe",   "cmf/skilled", "cmf/defragged"};
 
     for (size_t i = 0; i < CF_COUNT(kinds); i++)
         try_every_byte(scope, kinds[i]);

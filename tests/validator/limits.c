@@ -25,8 +25,7 @@ static void assert_outcome(cf_scope *scope, cf_buffer *file, const char *name, u
     assert_int_equal(truncate(path, (off_t)cf_max(size, file->size)), 0);
 
     const test_result result =
-        test_run(scope, (const char *[]){"sh", "-c", (CAPS "exec \"$@\""), "sh", test_conform_path(), "check",
-                                         "--threads=1", path, NULL});
+        test_shell(scope, (CAPS "exec \"$@\""), "sh", test_conform_path(), "check", "--threads=1", path);
     assert_status(result, status);
     assert_contains(status == 2 ? result.err : result.out, words);
 }
