@@ -32,6 +32,8 @@ KIT_SOURCES := $(call sources,producer conformance)
 CLI_SOURCES := $(call sources,cli)
 TEST_SOURCES := $(call sources,tests)
 TEST_GROUPS := $(patsubst tests/%.c,%,$(filter-out tests/support/%,$(TEST_SOURCES)))
+# What our own programs link. Other people link libconform: see mk/install.mk.
+ARCHIVES := $(BUILD)/libkit.a $(BUILD)/libcore.a
 
 # Tables made of one file for each row. $(call table,NAME,FORMAT,WORDS) keeps gen/NAME.inc up to date.
 define table
@@ -53,17 +55,20 @@ $(BUILD)/obj/tests/%.o: FILE_FLAGS += -DCF_BUILD_DIR='"$(BUILD)"'
 tables: $(GENERATED)
 all: $(BUILD)/conform $(BUILD)/libconform.a
 
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+# One line that says what to install, in place of a compiler's complaints.
+$(BUILD)/gen/can-build:
+	@packaging/require-build-tools '$(firstword $(CC))' '$(PKG_CONFIG)'
+	@mkdir -p $(@D); touch $@
+
+$(BUILD)/obj/%.o: %.c | $(BUILD)/gen/can-build $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  CC  $<"
 	@$(CC) $(SOURCE_FLAGS) $(CODE_FLAGS) $(FILE_FLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/libconform.a: $(call objects,$(LIBRARY_SOURCES))
+$(BUILD)/libcore.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/libkit.a: $(call objects,$(KIT_SOURCES))
 $(BUILD)/%.a:
 	@rm -f $@; $(AR) qcs $@ $^
-
-ARCHIVES := $(BUILD)/libkit.a $(BUILD)/libconform.a
 
 $(BUILD)/conform: $(call objects,$(CLI_SOURCES)) $(ARCHIVES)
 	@echo "  LD  $@"

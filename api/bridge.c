@@ -1,8 +1,10 @@
 #include "api/bridge.h"
 
 #include "base/version.h"
+#include "kernels/fork.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 _Static_assert((int)CF_NO_MEMORY == CONFORM_NO_MEMORY && (int)CF_ERROR == CONFORM_ERROR,
                "the public enumerations mirror ours");
@@ -10,6 +12,23 @@ _Static_assert((int)CF_NO_MEMORY == CONFORM_NO_MEMORY && (int)CF_ERROR == CONFOR
 const char *conform_version(void)
 {
     return CF_VERSION;
+}
+
+void *cf_api_give(cf_span bytes)
+{
+    uint8_t *const copy = malloc(bytes.size + 1);
+
+    if (!copy)
+        cf_fail_memory();
+    if (bytes.size > 0)
+        memcpy(copy, bytes.data, bytes.size);
+    copy[bytes.size] = '\0';
+    return copy;
+}
+
+void conform_free(void *memory)
+{
+    free(memory);
 }
 
 void cf_api_name_clause(conform_error *error, const cf_report *report)
@@ -32,6 +51,7 @@ conform_status cf_api_call(cf_job *job, void *arg, cf_api_result *result, confor
 {
     cf_error failure;
 
+    cf_threads_allow_fork();
     if (!result || cf_try(&failure, make_scope, result) == CF_OK)
         cf_try(&failure, job, arg);
     if (error) {

@@ -13,6 +13,8 @@ typedef struct {
 
 /* result may be NULL. Otherwise its scope is made before the job starts. */
 conform_status cf_api_call(cf_job *job, void *arg, cf_api_result *result, conform_error *error);
+/* A copy that ends with a NUL, for the caller to pass to conform_free. Nothing may fail after it. */
+void *cf_api_give(cf_span bytes);
 /* Fills error, which may be NULL, from the report's first error. */
 void cf_api_name_clause(conform_error *error, const cf_report *report);
 

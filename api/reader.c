@@ -1,15 +1,7 @@
-#include "api/bridge.h"
+#include "api/file.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "kernels/ops.h"
-#include "reference/container.h"
-
-struct conform_file {
-    cf_scope *scope;
-    cf_ops ops;
-    const cf_container *container;
-    conform_tensor *tensors; /* parallel to the container's */
-};
 
 typedef struct {
     const char *path; /* NULL for bytes */
@@ -58,7 +50,8 @@ static void open_file(cf_scope *unused, void *arg)
     (void)unused;
     if (!job->path && !job->bytes.data)
         cf_fail(CF_USAGE, "the path or the bytes are NULL");
-    *file = (conform_file){.scope = scope, .ops = cf_fast_ops(0)};
+    *file = (conform_file){.scope = scope, .ops = cf_fast_ops(0), .text = CF_NEW(scope, cf_api_tokenizer, 1)};
+    pthread_mutex_init(&file->text->lock, NULL);
     file->container = read_container(scope, job, &file->ops);
     file->tensors = CF_NEW(scope, conform_tensor, file->container->tensors.count);
     for (size_t i = 0; i < file->container->tensors.count; i++) {
@@ -106,48 +99,4 @@ void conform_close(conform_file *file)
 const char *conform_format(const conform_file *file)
 {
     return cf_format_names[file->container->format];
-}
-
-const conform_tensor *conform_tensors(const conform_file *file, size_t *count)
-{
-    *count = file->container->tensors.count;
-    return file->tensors;
-}
-
-const conform_tensor *conform_find_tensor(const conform_file *file, const char *name)
-{
-    const cf_tensor *const found = cf_tensors_find(&file->container->tensors, name);
-
-    return found ? &file->tensors[found - file->container->tensors.items] : NULL;
-}
-
-typedef struct {
-    const conform_file *file;
-    const conform_tensor *tensor;
-    uint64_t first, count;
-    float *out;
-} decoding;
-
-static void decode(cf_scope *unused, void *arg)
-{
-    const decoding *const job = arg;
-    const cf_tensors *const tensors = &job->file->container->tensors;
-    const size_t index = ((uintptr_t)job->tensor - (uintptr_t)job->file->tensors) / sizeof *job->tensor;
-
-    (void)unused;
-    if (index >= tensors->count)
-        cf_fail(CF_USAGE, "the tensor is not one of this file's");
-
-    const cf_tensor *const tensor = &tensors->items[index];
-    cf_payload_require_decodable(&tensor->payload, tensor->name);
-    if (cf_add(job->first, job->count) > cf_tensor_elements(tensor))
-        cf_fail(CF_USAGE, "%s has only %" PRIu64 " elements", tensor->name, cf_tensor_elements(tensor));
-    if (job->count > 0)
-        job->file->ops.decode(&job->file->ops, job->out, &tensor->payload, job->first, job->count);
-}
-
-conform_status conform_decode(const conform_file *file, const conform_tensor *tensor, uint64_t first,
-                              uint64_t count, float *out, conform_error *error)
-{
-    return cf_api_call(decode, &(decoding){file, tensor, first, count, out}, NULL, error);
 }

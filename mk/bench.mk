@@ -1,7 +1,7 @@
 # make bench MODEL=FOLDER: see docs/performance.md. Without MODEL it times the kernels alone, with no peer.
 PYTHON ?= python3
 
-$(BUILD)/measure: $(call objects,bench/measure.c bench/limits.c) $(BUILD)/libkit.a $(BUILD)/libconform.a
+$(BUILD)/measure: $(call objects,bench/measure.c bench/limits.c) $(ARCHIVES)
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
 

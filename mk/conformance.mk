@@ -21,7 +21,7 @@ $(BUILD)/gen/$(1).inc: $(2) $(sort $(dir $(2)))
 endef
 $(eval $(call embed_files,cases,$(wildcard spec/cases/*.txt)))
 
-$(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(BUILD)/libkit.a $(BUILD)/libconform.a
+$(BUILD)/quirky: $(BUILD)/obj/tests/conformance/programs/quirky.o $(ARCHIVES)
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
 

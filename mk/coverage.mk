@@ -31,7 +31,7 @@ $(BUILD)/mutant/obj/%.o: %.c | $(GENERATED)
 
 $(BUILD)/mutant/conform: $(call objects,$(CLI_SOURCES))
 $(BUILD)/mutant/mutation: $(BUILD)/obj/conformance/coverage/programs/mutation.o
-$(BUILD)/mutant/conform $(BUILD)/mutant/mutation: $(MUTANT_OBJECTS) $(BUILD)/libkit.a $(BUILD)/libconform.a
+$(BUILD)/mutant/conform $(BUILD)/mutant/mutation: $(MUTANT_OBJECTS) $(ARCHIVES)
 	@echo "  LD  $@"
 	@$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LINK_LIBRARIES) -o $@
 

@@ -1,5 +1,5 @@
 # Conform again, with the calls that grow a file in place made to fail or to kill it.
-$(BUILD)/faulty: $(call objects,tests/edit/programs/faulty.c $(CLI_SOURCES)) $(BUILD)/libkit.a $(BUILD)/libconform.a
+$(BUILD)/faulty: $(call objects,tests/edit/programs/faulty.c $(CLI_SOURCES)) $(ARCHIVES)
 	@echo "  LD  $@"
 	@$(LINK) -Wl,--wrap=pwrite,--wrap=fsync $^ $(LINK_LIBRARIES) -o $@
 

@@ -6,7 +6,7 @@ FUZZ_ENGINE ?= libfuzzer
 
 $(eval $(call table,targets,CF_ITEM(%s),$(call stems,fuzz/targets/*.c)))
 FUZZ_OBJECTS := $(call objects,$(call sources,fuzz))
-FUZZ_LINKED = $(FUZZ_OBJECTS) $(BUILD)/libkit.a $(BUILD)/libconform.a
+FUZZ_LINKED = $(FUZZ_OBJECTS) $(ARCHIVES)
 
 .PHONY: fuzz fuzz-proof fuzzers fuzzers-libfuzzer fuzzers-afl test/corpus
 run-tests: test/corpus

@@ -1,17 +1,24 @@
-# make install (PREFIX, LIBDIR, DESTDIR), make uninstall, make dist, make deb.
+# make install (PREFIX, LIBDIR, DESTDIR), make uninstall, make dist, make deb, make wheel.
 PREFIX ?= /usr/local
 LIBDIR ?= $(PREFIX)/lib
+OBJCOPY ?= objcopy
 VERSION := $(shell sed -n 's/.*CF_VERSION "\(.*\)"/\1/p' base/version.h)
 SONAME := libconform.so.$(firstword $(subst ., ,$(VERSION)))
 SHARED_LIBRARY := libconform.so.$(VERSION)
 
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall dist deb wheel
 all: $(BUILD)/libconform.so
 
 $(BUILD)/libconform.so: $(call objects,$(LIBRARY_SOURCES)) api/exports.map
 	@echo "  LD  $@"
 	@$(LINK) -shared -Wl,-soname,$(SONAME),--version-script=api/exports.map $(filter %.o,$^) $(LINK_LIBRARIES) -o $@
 	@ln -sf libconform.so $(BUILD)/$(SONAME)
+
+# One object whose other names are local, so that they cannot clash with a program's own.
+$(BUILD)/libconform.a: $(BUILD)/obj/libconform.o
+$(BUILD)/obj/libconform.o: $(call objects,$(LIBRARY_SOURCES))
+	@$(CC) -r -nostdlib $^ -o $@
+	@$(OBJCOPY) --wildcard --keep-global-symbol='conform_*' $@
 
 TO = $(DESTDIR)$(PREFIX)
 TO_LIB = $(DESTDIR)$(LIBDIR)
@@ -32,11 +39,7 @@ install: all
 	install -D -m 644 -t "$(TO_LIB)/pkgconfig" $(BUILD)/conform.pc
 	install -D -m 644 -t "$(TO)/share/man/man1" $(BUILD)/conform.1
 	install -D -m 644 $(BUILD)/conform.bash "$(TO)/share/bash-completion/completions/conform"
-	install -D -m 644 -t "$(TO)/share/doc/conform" README.md
-	install -D -m 644 -t "$(TO)/share/doc/conform/docs" docs/*.md
-	@# So that the pages' links hold.
-	ln -sfn ../../conform "$(TO)/share/doc/conform/conformance"
-	ln -sfn ../../../include "$(TO)/share/doc/conform/api"
+	packaging/install-docs "$(TO)/share/doc/conform"
 	install -D -m 644 -t "$(TO)/share/conform/schemas" conformance/schemas/*.json
 	@for file in $(EXAMPLES:conformance/%=%); do mode=644; [ ! -x conformance/$$file ] || mode=755; \
 		install -D -m $$mode conformance/$$file "$(TO)/share/conform/$$file" || exit; done
@@ -57,6 +60,12 @@ deb:
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --silent install DESTDIR=$(BUILD)/deb PREFIX=/usr LIBDIR=/usr/lib/$$($(CC) -print-multiarch)
 	@packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+# pip builds the same wheel, but leaves the libraries to the system.
+wheel:
+	@ci/install-packages build wheel
+	@$(MAKE) all
+	@MAKEFLAGS= BUILD=$(BUILD) python3 -B packaging/python/backend.py $(BUILD)
 
 $(BUILD)/obj/conformance/adapters/c/adapter.o $(BUILD)/obj/conformance/adapters/c/adapter.tidy: FILE_FLAGS += -Iapi
 $(BUILD)/c-adapter: $(BUILD)/obj/conformance/adapters/c/adapter.o $(BUILD)/libconform.so

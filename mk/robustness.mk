@@ -1,4 +1,4 @@
-$(BUILD)/starved: $(call objects,tests/cli/programs/starved.c $(CLI_SOURCES)) $(BUILD)/libkit.a $(BUILD)/libconform.a
+$(BUILD)/starved: $(call objects,tests/cli/programs/starved.c $(CLI_SOURCES)) $(ARCHIVES)
 	@echo "  LD  $@"
 	@$(LINK) $(foreach name,main malloc calloc realloc free,-Wl,--wrap=$(name)) $^ $(LINK_LIBRARIES) -o $@
 

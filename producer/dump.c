@@ -24,7 +24,6 @@ void cf_dump(cf_scope *scope, const cf_ops *ops, const char *model_path, const c
 {
     const cf_source *const model = cf_source_open(scope, ops, model_path, CF_DEPTH_OPEN);
     const cf_tensor *const tensor = cf_tensors_require(scope, &model->tensors, name);
-    const bool is_reversed = cf_source_is_gguf_style(model);
     uint64_t shape[CF_MAX_RANK];
 
     cf_payload_require_decodable(&tensor->payload, name);
@@ -32,8 +31,7 @@ void cf_dump(cf_scope *scope, const cf_ops *ops, const char *model_path, const c
     if (model->container && cf_format_row_of(model->format)->least_depth == CF_DEPTH_LAYOUT &&
         cf_format_checksum(model->format, ops, cf_tensor_bytes(tensor)) != tensor->checksum)
         cf_fail(CF_INVALID, "%s: %s is damaged: its bytes do not match its hash", model_path, name);
-    for (uint32_t i = 0; i < tensor->rank; i++)
-        shape[i] = tensor->dims[is_reversed ? tensor->rank - 1 - i : i];
+    cf_source_shape(model, tensor, shape);
 
     cf_output *const out = cf_array_begin(scope, out_path, shape, tensor->rank);
     cf_dump_values(scope, ops, tensor, out);

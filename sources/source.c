@@ -112,6 +112,14 @@ bool cf_source_is_gguf_style(const cf_source *source)
     return row->is_gguf_style && row->is_gguf_style(source);
 }
 
+void cf_source_shape(const cf_source *source, const cf_tensor *tensor, uint64_t shape[CF_MAX_RANK])
+{
+    const bool is_reversed = cf_source_is_gguf_style(source);
+
+    for (uint32_t i = 0; i < tensor->rank; i++)
+        shape[i] = tensor->dims[is_reversed ? tensor->rank - 1 - i : i];
+}
+
 const cf_given_settings *cf_given_settings_for(cf_scope *scope, const cf_container *file, const cJSON *config)
 {
     return conventions_of(file)->given_settings(scope, file, config);

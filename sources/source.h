@@ -40,6 +40,8 @@ const cf_given_settings *cf_given_settings_for(cf_scope *scope, const cf_contain
 
 /* Whether its tensors follow GGUF's conventions: it is GGUF, or P64 made from GGUF. */
 bool cf_source_is_gguf_style(const cf_source *source);
+/* The dimensions of one of its tensors, with the fastest last. */
+void cf_source_shape(const cf_source *source, const cf_tensor *tensor, uint64_t shape[CF_MAX_RANK]);
 
 typedef struct {
     cf_view *items; /* sorted by name */

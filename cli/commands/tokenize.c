@@ -22,10 +22,7 @@ static uint32_t *parse_ids(cf_scope *scope, cf_span text, const cf_vocabulary *v
 {
     uint32_t *const ids = cf_id_list_parse(scope, "--decode", cf_text_from_bytes(scope, text), count);
 
-    for (size_t i = 0; i < *count; i++)
-        if (!cf_vocabulary_text(vocabulary, ids[i]).data)
-            cf_fail(CF_USAGE, "%" PRIu32 " is not the id of a token: the tokenizer's ids are below %" PRIu64,
-                    ids[i], vocabulary->id_count);
+    cf_id_list_require_known(vocabulary, ids, *count);
     return ids;
 }
 

@@ -6,6 +6,7 @@
 typedef struct {
     cf_output *logits, *drafts;
     cf_trace *trace;
+    cf_observer callers;
 } recorder;
 
 static void record(void *arg, const cf_step_rows *step)
@@ -18,13 +19,15 @@ static void record(void *arg, const cf_step_rows *step)
         cf_output_append(r->drafts, cf_step_bytes(step));
     if (r->trace)
         cf_trace_record(r->trace, step);
+    if (r->callers.see)
+        r->callers.see(r->callers.arg, step);
 }
 
 cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job,
                               const cf_recording *to)
 {
     void (*const commit)(cf_output *) = to->is_disposable ? cf_output_commit_unsynced : cf_output_commit;
-    recorder r = {0};
+    recorder r = {.callers = job.observer};
 
     job.observer = (cf_observer){record, &r};
     job.wants_all_logits = to->logits || to->trace;

@@ -12,7 +12,6 @@ typedef struct {
     bool is_disposable; /* the arrays need not survive a power cut */
 } cf_recording;
 
-/* The job has no observer of its own. */
 cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job,
                               const cf_recording *to);
 

@@ -79,12 +79,22 @@ bool cf_is_stop(const cf_inference *job, uint32_t token)
     return false;
 }
 
+/* Adds the next settled token to the result, and gives whether more are wanted. */
+static bool add_token(const cf_inference *job, cf_inferred *result)
+{
+    const uint32_t token = result->added[result->added_count++];
+
+    if (job->listener.hear)
+        job->listener.hear(job->listener.arg, result);
+    return !cf_is_stop(job, token) && result->added_count < job->max_new;
+}
+
 static void continue_greedily(cf_pass *pass, const cf_inference *job, uint32_t *sequence, cf_inferred *result)
 {
     size_t settled = 1; /* of the added tokens; the model has yet to read the last */
 
     pass->observer.see = NULL;
-    while (!cf_is_stop(job, result->added[result->added_count++]) && result->added_count < job->max_new) {
+    while (add_token(job, result)) {
         const size_t at = job->count + settled - 1;
 
         if (result->added_count < settled)
@@ -136,28 +146,34 @@ static void collect(void *arg, const cf_step_rows *step)
                step->rows * step->width * sizeof(float));
 }
 
-static float *collect_logits(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job)
+void cf_logits_into(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
+                    size_t count, float *logits)
 {
-    collector c = {job.wants_drafts ? CF_STEP_DRAFT_LOGITS : CF_STEP_LOGITS,
-                   cf_alloc(scope, job.count, model->settings.vocab * sizeof(float))};
+    const cf_observer observer = {collect, &(collector){CF_STEP_LOGITS, logits}};
 
-    job.observer = (cf_observer){collect, &c};
-    cf_infer(scope, math, model, &job);
-    return c.rows;
+    cf_infer(
+        scope, math, model,
+        &(cf_inference){.tokens = tokens, .count = count, .observer = observer, .wants_all_logits = true});
 }
 
 float *cf_logits(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
                  size_t count)
 {
-    return collect_logits(scope, math, model,
-                          (cf_inference){.tokens = tokens, .count = count, .wants_all_logits = true});
+    float *const logits = cf_alloc(scope, count, model->settings.vocab * sizeof(float));
+
+    cf_logits_into(scope, math, model, tokens, count, logits);
+    return logits;
 }
 
 float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
                        size_t count)
 {
-    return collect_logits(scope, math, model,
-                          (cf_inference){.tokens = tokens, .count = count, .wants_drafts = true});
+    float *const logits = cf_alloc(scope, count, model->settings.vocab * sizeof(float));
+    const cf_observer observer = {collect, &(collector){CF_STEP_DRAFT_LOGITS, logits}};
+
+    cf_infer(scope, math, model,
+             &(cf_inference){.tokens = tokens, .count = count, .observer = observer, .wants_drafts = true});
+    return logits;
 }
 
 static void sum_outputs(void *sums, const cf_step_rows *step)

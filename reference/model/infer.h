@@ -50,6 +50,19 @@ typedef struct {
 } cf_observer;
 
 typedef struct {
+    const float *last_logits; /* after the given tokens */
+    uint32_t *added;          /* a stop id that ended them is the last */
+    size_t added_count;
+    size_t drafts, accepted_drafts;
+} cf_inferred;
+
+/* Is told of each token that is added, as soon as it is known. */
+typedef struct {
+    void (*hear)(void *arg, const cf_inferred *so_far); /* or NULL */
+    void *arg;
+} cf_listener;
+
+typedef struct {
     const uint32_t *tokens; /* from position 0 */
     size_t count;
     cf_observer observer; /* of these tokens, not of the continuation */
@@ -60,14 +73,8 @@ typedef struct {
     const uint64_t *stops;
     size_t stop_count;
     bool speculates; /* with the MTP head, which never changes the result */
+    cf_listener listener;
 } cf_inference;
-
-typedef struct {
-    const float *last_logits; /* after the given tokens */
-    uint32_t *added;          /* a stop id that ended them is the last */
-    size_t added_count;
-    size_t drafts, accepted_drafts;
-} cf_inferred;
 
 bool cf_is_stop(const cf_inference *job, uint32_t token);
 /* Fails on no tokens, an id out of range, or a call for an MTP head that the model lacks. */
@@ -75,6 +82,9 @@ void cf_require_feasible(const cf_model *model, const cf_inference *job);
 /* Memory is the caches and one batch's activations. */
 cf_inferred cf_infer(cf_scope *scope, const cf_math *math, const cf_model *model, const cf_inference *job);
 
+/* Writes logits[count][vocab]. */
+void cf_logits_into(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
+                    size_t count, float *logits);
 /* For short inputs: [count][vocab], and the MTP head's [count - 1][vocab]. */
 float *cf_logits(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
                  size_t count);

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <inttypes.h>
+
 uint32_t *cf_id_list_parse(cf_scope *scope, const char *origin, const char *text, size_t *count)
 {
     const char *const after_bom = cf_after_prefix(text, "\xef\xbb\xbf");
@@ -16,4 +18,12 @@ uint32_t *cf_id_list_parse(cf_scope *scope, const char *origin, const char *text
         ids[i] = (uint32_t)id;
     }
     return ids;
+}
+
+void cf_id_list_require_known(const cf_vocabulary *vocabulary, const uint32_t *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!cf_vocabulary_text(vocabulary, ids[i]).data)
+            cf_fail(CF_USAGE, "%" PRIu32 " is not the id of a token: the tokenizer's ids are below %" PRIu64,
+                    ids[i], vocabulary->id_count);
 }

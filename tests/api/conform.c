@@ -1,6 +1,8 @@
 #include "api/conform.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "tests/support/quirky.h"
+#include "tests/support/tiny.h"
 
 TEST(the_c_adapter_meets_the_profiles_that_it_claims)
 {
@@ -68,4 +70,72 @@ TEST(a_check_gives_a_report_whenever_it_gives_a_verdict)
     conform_report_free(report);
     assert_int_equal(conform_check("absent", 0, &report, &error), CONFORM_IO);
     assert_null(report);
+}
+
+static conform_file *converted_llama(cf_scope *scope)
+{
+    const char *const path = cf_sprintf(scope, "%s/llama.cmf", cf_folder_temporary(scope));
+    conform_file *file;
+
+    assert_status(test_conform(scope, "convert", "corpus/writers/llama", "-o", path), 0);
+    assert_int_equal(conform_open(path, CONFORM_VERIFY, &file, NULL), CONFORM_OK);
+    return file;
+}
+
+TEST(the_forward_pass_gives_the_logits_of_transformers)
+{
+    const cJSON *const ids = cf_json_get(cf_json_read_file(scope, "corpus/writers/manifest.json"), "ids");
+    const cf_span expected = cf_file_map(scope, "corpus/writers/logits.f32");
+    conform_file *const file = converted_llama(scope);
+    float *const logits = cf_alloc(scope, expected.size, 1);
+    uint32_t *tokens = NULL;
+    size_t count = 0;
+    conform_model *model;
+
+    for (const cJSON *id = ids->child; id; id = id->next)
+        *CF_PUSH(scope, tokens, count) = (uint32_t)id->valueint;
+    assert_int_equal(conform_model_load(file, &(conform_model_options){.skill = "absent"}, &model, NULL),
+                     CONFORM_USAGE);
+    assert_null(model);
+    assert_int_equal(conform_model_load(file, NULL, &model, NULL), CONFORM_OK);
+    assert_int_equal(count * conform_vocab_size(model) * sizeof(float), expected.size);
+    assert_int_equal(conform_forward(model, tokens, count, logits, NULL), CONFORM_OK);
+    assert_within((const float *)(const void *)expected.data, logits, expected.size / sizeof(float), 2e-4,
+                  "llama");
+    assert_int_equal(conform_forward(model, &(uint32_t){UINT32_MAX}, 1, logits, NULL), CONFORM_USAGE);
+    conform_model_free(model);
+    conform_close(file);
+}
+
+TEST(text_comes_back_from_its_tokens_and_metadata_holds_the_settings)
+{
+    static const char given[] = "read the tensor";
+    const cJSON *const config = cf_json_read_file(scope, "corpus/writers/llama/config.json");
+    conform_file *const file = converted_llama(scope);
+    uint32_t *ids;
+    size_t count, size;
+    char *text;
+
+    assert_int_equal(conform_tokenize(file, "\xff", 1, 0, &ids, &count, NULL), CONFORM_USAGE);
+    assert_int_equal(conform_tokenize(file, given, sizeof given - 1, 0, &ids, &count, NULL), CONFORM_OK);
+    assert_int_equal(conform_detokenize(file, ids, count, &text, &size, NULL), CONFORM_OK);
+    assert_int_equal(size, sizeof given - 1);
+    assert_memory_equal(text, given, sizeof given);
+    conform_free(text);
+    conform_free(ids);
+
+    assert_int_equal(conform_metadata(file, &text, NULL), CONFORM_OK);
+    assert_int_equal(cf_json_uint(cf_json_get(test_parse_json(scope, text), "arch"), "hidden_size", 0),
+                     cf_json_uint(config, "hidden_size", 1));
+    conform_free(text);
+    conform_close(file);
+}
+
+TEST(the_static_library_links_beside_a_program_with_our_inner_names)
+{
+    const test_result names = test_run(scope, (const char *[]){"nm", "--extern-only", "--defined-only",
+                                                               (CF_BUILD_DIR "/libconform.a"), NULL});
+
+    assert_contains(names.out, " conform_open\n");
+    assert_null(strstr(names.out, " cf_"));
 }
