@@ -43,8 +43,9 @@ void conform_free(void *memory);
 enum {
     CONFORM_VERIFY = 1, /* check CMF's hashes too (P64's checksums always are) */
     CONFORM_ALONE = 2,  /* read one shard only, and not its whole set */
-    CONFORM_AS_P64 = 4, /* refuse the other format; implies CONFORM_ALONE */
-    CONFORM_AS_CMF = 8
+    CONFORM_AS_P64 = 4, /* refuse the other formats; implies CONFORM_ALONE */
+    CONFORM_AS_CMF = 8,
+    CONFORM_AS_GGUF = 16
 };
 
 typedef struct conform_file conform_file;

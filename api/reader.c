@@ -13,7 +13,8 @@ typedef struct {
 
 static cf_format format_asked_for(unsigned flags)
 {
-    static const unsigned format_flags[] = {[CF_P64] = CONFORM_AS_P64, [CF_CMF] = CONFORM_AS_CMF};
+    static const unsigned format_flags[] = {
+        [CF_P64] = CONFORM_AS_P64, [CF_CMF] = CONFORM_AS_CMF, [CF_GGUF] = CONFORM_AS_GGUF};
     CF_ASSERT_ROW_FOR_EACH_FORMAT(format_flags);
 
     CF_EACH_TESTED_FORMAT (format)

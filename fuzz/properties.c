@@ -2,6 +2,7 @@
 
 #include "conformance/formats/format.h"
 #include "kernels/ops.h"
+#include "reference/gguf/file.h"
 #include "reference/p64/file.h"
 
 static cf_ops fast;
@@ -83,7 +84,15 @@ static void check_p64(const cf_container *file)
     }
 }
 
-static void (*const format_checks[])(const cf_container *) = {[CF_P64] = check_p64, [CF_CMF] = check_cmf};
+static void check_gguf(const cf_container *file)
+{
+    for (size_t i = 0; i < file->tensors.count; i++)
+        FUZZ_ASSERT(file->tensors.items[i].offset >= file->gguf->data_offset &&
+                    file->tensors.items[i].offset % file->gguf->alignment == 0);
+}
+
+static void (*const format_checks[])(const cf_container *) = {
+    [CF_P64] = check_p64, [CF_CMF] = check_cmf, [CF_GGUF] = check_gguf};
 CF_ASSERT_ROW_FOR_EACH_FORMAT(format_checks);
 
 static void check_accepted(const cf_container *file)

@@ -123,7 +123,12 @@ static uint64_t sum_piece(const pass *all, const piece *p, int thread)
     if (bytes.size == PIECE && cf_file_hole(bytes) == PIECE) {
         if (dtype && dtype->is_quantised)
             visit_bytes(all, p, p->start, PIECE, thread);
-        return all->kind == CF_HASH64 ? 0 : ~cf_crc_multiply(UINT32_MAX, all->piece_shift);
+        return all->kind == CF_CRC32C ? ~cf_crc_multiply(UINT32_MAX, all->piece_shift)
+                                      : all->kind == CF_NO_CHECKSUM;
+    }
+    if (all->kind == CF_NO_CHECKSUM) {
+        visit_bytes(all, p, p->start, bytes.size, thread);
+        return cf_may_be_blank(all->file, (cf_range){tensor->offset + p->start, bytes.size});
     }
     for (size_t at = 0; at < bytes.size; at += step) {
         const cf_span part = cf_slice(bytes, at, cf_min(step, bytes.size - at));
@@ -154,7 +159,7 @@ static void join_pieces(const pass *all, uint64_t *sums)
 
         if (all->kind == CF_CRC32C && p->start > 0)
             *sum = cf_crc_multiply((uint32_t)*sum, size == PIECE ? all->piece_shift : cf_crc_shift(size));
-        *sum ^= p->sum;
+        *sum = all->kind == CF_NO_CHECKSUM ? *sum | p->sum : *sum ^ p->sum;
     }
 }
 

@@ -4,7 +4,8 @@ typedef cf_converted converter(cf_scope *scope, const cf_ops *ops, const cf_sour
                                const cf_conversion *conversion);
 
 /* NULL for a format that we only read. */
-static converter *const converters[] = {[CF_P64] = cf_convert_to_p64, [CF_CMF] = cf_convert_to_cmf};
+static converter *const converters[] = {
+    [CF_P64] = cf_convert_to_p64, [CF_CMF] = cf_convert_to_cmf, [CF_GGUF] = NULL};
 CF_ASSERT_ROW_FOR_EACH_FORMAT(converters);
 
 cf_converted cf_convert(cf_scope *scope, const cf_ops *ops, const cf_source *source, cf_format format,

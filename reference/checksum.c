@@ -36,3 +36,13 @@ uint64_t cf_fnv1a(cf_span bytes)
         hash = (hash ^ bytes.data[i]) * 0x100000001b3;
     return hash;
 }
+
+bool cf_may_be_blank(cf_span file, cf_range range)
+{
+    for (uint64_t at = cf_round_up(cf_max(range.offset, 1), CF_BLANK_STEP); at < cf_range_end(range);
+         at += CF_BLANK_STEP)
+        if (file.data[at] == 0 && (cf_load_u64(file.data + at - 7) == 0 ||
+                                   (file.size - at >= 8 && cf_load_u64(file.data + at) == 0)))
+            return true;
+    return false;
+}

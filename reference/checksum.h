@@ -20,6 +20,10 @@ static inline uint64_t cf_fmix64(uint64_t x)
 /* Continues a CRC-32C: start from 0. */
 uint32_t cf_reference_crc32c(uint32_t crc, const uint8_t *data, size_t size);
 uint64_t cf_reference_hash64(cf_span bytes);
+/* Whether the range has a zero byte at a multiple of CF_BLANK_STEP in the file, with more beside it. Each run
+ * of that many zeros has. */
+enum { CF_BLANK_STEP = 4096 };
+bool cf_may_be_blank(cf_span file, cf_range range);
 /* FNV-1a, which P64 uses for source names. */
 uint64_t cf_fnv1a(cf_span bytes);
 

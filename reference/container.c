@@ -31,7 +31,7 @@ cf_container *cf_container_read(cf_scope *scope, cf_report *report, cf_format fo
     if (cf_format_is_tested(container->format))
         container->is_accepted = parse(&parser) && cf_parser_is_clean(&parser);
     else
-        CF_RAISE(report, FILE_FORMAT, cf_at(0, "magic"), "the file is neither P64 nor CMF");
+        CF_RAISE(report, FILE_FORMAT, cf_at(0, "magic"), "the file is not P64, CMF or GGUF");
     if (container->is_scanned)
         reading->visitor->end(reading->visitor->arg, &container->tensors);
     for (size_t clause = 0; clause < CF_CLAUSE_COUNT; clause++)

@@ -23,8 +23,9 @@ struct cf_container {
     cf_section sections[CF_MAX_SECTIONS];
     size_t section_count;
     cf_tensors tensors;
-    struct p64_file *p64; /* whichever the format calls for; see p64/file.h and cmf/file.h */
+    struct p64_file *p64; /* whichever the format calls for; see file.h in its folder */
     struct cmf_file *cmf;
+    struct gguf_file *gguf;
     /* A shard set looks like its first shard, but has the tensors of all, and lists the files here. */
     cf_container **shards;
     size_t shard_count;

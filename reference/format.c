@@ -6,7 +6,8 @@ const char *const cf_format_names[] = {[CF_P64] = "p64",
                                        [CF_SAFETENSORS] = "safetensors",
                                        [CF_NO_FORMAT] = "unknown"};
 
-static const cf_format_row *const rows[] = {[CF_P64] = &p64_format, [CF_CMF] = &cmf_format};
+static const cf_format_row *const rows[] = {
+    [CF_P64] = &p64_format, [CF_CMF] = &cmf_format, [CF_GGUF] = &gguf_format};
 CF_ASSERT_ROW_FOR_EACH_FORMAT(rows);
 
 const cf_format_row *cf_format_row_of(cf_format format)
@@ -21,8 +22,6 @@ cf_format cf_format_of(cf_span bytes)
     CF_EACH_TESTED_FORMAT (format)
         if (cf_has_prefix(bytes, rows[format]->magic, CF_MAGIC_SIZE))
             return format;
-    if (cf_has_prefix(bytes, "GGUF", CF_MAGIC_SIZE))
-        return CF_GGUF;
     /* safetensors has no magic: a 64-bit length, far below 4 GiB, then a JSON object. */
     if (bytes.size > 8 && cf_load_u64(bytes.data) - 2 < UINT32_MAX && bytes.data[8] == '{')
         return CF_SAFETENSORS;
@@ -46,6 +45,8 @@ uint64_t cf_format_checksum(cf_format format, const cf_ops *ops, cf_span bytes)
         return cf_crc32c(ops, bytes);
     case CF_HASH64:
         return cf_hash64(ops, bytes);
+    case CF_NO_CHECKSUM:
+        break;
     }
     cf_fail(CF_UNSUPPORTED, "the format %s has no checksums", cf_format_names[format]);
 }

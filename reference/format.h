@@ -7,7 +7,7 @@
 
 /* The tested formats come first: the kit parses and judges those. The others are only read as sources. */
 typedef enum { CF_P64, CF_CMF, CF_GGUF, CF_SAFETENSORS, CF_NO_FORMAT } cf_format;
-enum { CF_TESTED_FORMATS = CF_GGUF };
+enum { CF_TESTED_FORMATS = CF_SAFETENSORS };
 
 #define CF_EACH_TESTED_FORMAT(format) for (cf_format format = 0; cf_format_is_tested(format); (format)++)
 /* Put after a table that is indexed by format, so that a new format cannot be left out of it. */
@@ -71,7 +71,7 @@ typedef struct {
 
 enum { CF_MAGIC_SIZE = 4 };
 
-extern const cf_format_row p64_format, cmf_format;
+extern const cf_format_row p64_format, cmf_format, gguf_format;
 
 /* These fail with CF_UNSUPPORTED unless the format is tested. The first sums bytes as it does a tensor. */
 uint64_t cf_format_checksum(cf_format format, const cf_ops *ops, cf_span bytes);

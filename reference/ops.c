@@ -24,7 +24,7 @@ static uint64_t *tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksu
     for (size_t i = 0; i < tensors->count; i++) {
         const cf_tensor *const tensor = &tensors->items[i];
 
-        if (!tensor->is_in_file)
+        if (!tensor->is_in_file || (tensor->is_alias && kind == CF_NO_CHECKSUM))
             continue;
         /* Each alias is read afresh, so a small file could ask for any amount of work. */
         reread += tensor->is_alias ? tensor->payload.size : 0;
@@ -32,7 +32,9 @@ static uint64_t *tensor_checksums(cf_scope *scope, const cf_ops *ops, cf_checksu
                  "bytes that tensors share, in the reference engine");
 
         const cf_span bytes = cf_slice(file, tensor->offset, tensor->payload.size);
-        sums[i] = kind == CF_HASH64 ? cf_hash64(ops, bytes) : cf_crc32c(ops, bytes);
+        sums[i] = kind == CF_NO_CHECKSUM ? cf_may_be_blank(file, cf_tensor_range(tensor))
+                  : kind == CF_HASH64    ? cf_hash64(ops, bytes)
+                                         : cf_crc32c(ops, bytes);
         if (visitor && cf_payload_is_scannable(&tensor->payload) && !tensor->is_alias &&
             cf_tensor_elements(tensor) > 0)
             visitor->visit(visitor->arg, i, 0, cf_tensor_elements(tensor), 0);

@@ -6,7 +6,8 @@
 #include "reference/checksum.h"
 #include "reference/tensor.h"
 
-typedef enum { CF_CRC32C, CF_HASH64 } cf_checksum_kind;
+/* With no checksum, a tensor's sum is cf_may_be_blank of its bytes. */
+typedef enum { CF_CRC32C, CF_HASH64, CF_NO_CHECKSUM } cf_checksum_kind;
 
 typedef struct cf_container cf_container;
 
@@ -36,7 +37,7 @@ struct cf_ops {
     uint32_t (*crc32c)(uint32_t crc, const uint8_t *data, size_t size);
     uint64_t (*hash64)(const cf_ops *ops, cf_span bytes);
     /* The checksum of each tensor that is_in_file. Of the visitor, which may be NULL, only visit is called.
-     * Aliases, which only CMF has, must start on a multiple of 8. */
+     * An alias that is summed must start on a multiple of 8. */
     uint64_t *(*tensor_checksums)(cf_scope *scope, const cf_ops *ops, cf_checksum_kind kind, cf_span file,
                                   const cf_tensors *tensors, const cf_tensor_visitor *visitor);
     void (*decode)(const cf_ops *ops, float *out, const cf_payload *payload, uint64_t first, uint64_t count);

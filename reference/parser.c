@@ -43,7 +43,7 @@ void cf_parser_check_payload(cf_parser *p, cf_tensor *tensor, cf_place size_fiel
         cf_payload_check(p->scope, p->report, &tensor->payload, size_field, tensor->offset);
 }
 
-const uint64_t *cf_parser_sum_tensors(cf_parser *p)
+const uint64_t *cf_parser_visit_tensors(cf_parser *p)
 {
     const cf_checksum_kind kind = cf_format_row_of(p->container->format)->checksum;
     const cf_tensors *const tensors = &p->container->tensors;
@@ -53,11 +53,37 @@ const uint64_t *cf_parser_sum_tensors(cf_parser *p)
     if (visitor)
         visitor->begin(visitor->arg, p->container);
 
-    const uint64_t *const sums =
-        p->reading->ops->tensor_checksums(p->scope, p->reading->ops, kind, p->bytes, tensors, visitor);
+    return p->reading->ops->tensor_checksums(p->scope, p->reading->ops, kind, p->bytes, tensors, visitor);
+}
+
+const uint64_t *cf_parser_sum_tensors(cf_parser *p)
+{
+    const cf_tensors *const tensors = &p->container->tensors;
+    const uint64_t *const sums = cf_parser_visit_tensors(p);
+
     for (size_t i = 0; i < tensors->count; i++)
         tensors->items[i].is_damaged = tensors->items[i].is_in_file && sums[i] != tensors->items[i].checksum;
     return sums;
+}
+
+cf_container *cf_container_join(cf_scope *scope, const cf_container *face, cf_container **shards,
+                                size_t count)
+{
+    cf_container *const set = CF_NEW(scope, cf_container, 1);
+    uint64_t total = 0;
+
+    for (size_t s = 0; s < count; s++)
+        total += shards[s]->tensors.count;
+    cf_limit(total, CF_MAX_TENSORS, "tensors");
+    *set = *face;
+    set->shards = shards;
+    set->shard_count = count;
+    set->tensors = (cf_tensors){.items = CF_NEW(scope, cf_tensor, total)};
+    for (size_t s = 0; s < count; s++)
+        for (size_t i = 0; i < shards[s]->tensors.count; i++)
+            set->tensors.items[set->tensors.count++] = shards[s]->tensors.items[i];
+    cf_tensors_index(scope, &set->tensors);
+    return set;
 }
 
 void cf_container_withhold(cf_container *container)

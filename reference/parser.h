@@ -29,10 +29,14 @@ cf_tensor *cf_parser_add_tensors(cf_parser *p, uint64_t count);
 void cf_parser_limit_names(const cf_parser *p, uint64_t name_bytes, uint64_t table_bytes);
 /* Checks the payload of a tensor that lies in the file, if its dtype is known. */
 void cf_parser_check_payload(cf_parser *p, cf_tensor *tensor, cf_place size_field);
-/* Sets each tensor's is_damaged, and gives the checksums found. The visitor rides along if all is well so
- * far. */
+/* Gives the checksums found. The visitor rides along if all is well so far. */
+const uint64_t *cf_parser_visit_tensors(cf_parser *p);
+/* The same, and sets each tensor's is_damaged. */
 const uint64_t *cf_parser_sum_tensors(cf_parser *p);
 
+/* A shard set that looks like `face`, and has the tensors of all. */
+cf_container *cf_container_join(cf_scope *scope, const cf_container *face, cf_container **shards,
+                                size_t count);
 /* Takes the tensors' data away, as a file that was not accepted must expose none. */
 void cf_container_withhold(cf_container *container);
 

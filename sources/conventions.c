@@ -224,7 +224,7 @@ static bool has_permuted_heads(const cf_source *described, const cf_source *part
                 : cf_family_has(described->settings.name, CF_GGUF_PERMUTES_HEADS);
 }
 
-cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner)
+static cf_views views_of(cf_scope *scope, const cf_source *source, const cf_source *partner, bool keeps_heads)
 {
     const cf_source *const described = partner && partner->extent > source->extent ? partner : source;
     const bool is_gguf_style = cf_source_is_gguf_style(source);
@@ -232,7 +232,8 @@ cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_sour
     const cf_tensors tensors =
         is_gguf_style && copy ? copy->gguf_tensors(scope, source, partner) : source->tensors;
     const cf_block_style style = cf_block_style_of(&tensors);
-    translation t = {scope, &described->settings, is_gguf_style, has_permuted_heads(described, partner),
+    translation t = {scope, &described->settings, is_gguf_style,
+                     !keeps_heads && has_permuted_heads(described, partner),
                      .views.items = CF_NEW(scope, cf_view, tensors.count)};
 
     for (size_t i = 0; i < tensors.count; i++) {
@@ -253,6 +254,16 @@ cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_sour
         if (compare_names(&t.views.items[i - 1], &t.views.items[i]) == 0)
             cf_refuse(source->path, "two tensors stand for %s", t.views.items[i].name);
     return t.views;
+}
+
+cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner)
+{
+    return views_of(scope, source, partner, false);
+}
+
+cf_views cf_source_views_to_run(cf_scope *scope, const cf_source *source)
+{
+    return views_of(scope, source, NULL, true);
 }
 
 const cf_view *cf_views_find(const cf_views *views, const char *name)

@@ -1,4 +1,4 @@
-/* What the GGUF and safetensors readers both do with a list of tensors. */
+/* What a source's reader does with a list of tensors. */
 #ifndef CF_SOURCES_EXTENTS_H
 #define CF_SOURCES_EXTENTS_H
 

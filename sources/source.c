@@ -80,9 +80,11 @@ static const cf_container_conventions *conventions_of(const cf_container *file)
 
 cf_source *cf_source_of_container(cf_scope *scope, const cf_container *file)
 {
-    cf_source *const source = cf_source_new(scope, file->format, file->path, file->tensors);
-
     limit_sharing(file);
+    if (file->gguf)
+        return cf_source_of_gguf(scope, gguf_whole(scope, file));
+
+    cf_source *const source = cf_source_new(scope, file->format, file->path, file->tensors);
     source->container = file;
     cf_source_try_settings(scope, source);
     if (conventions_of(file)->read_text)

@@ -13,7 +13,7 @@ typedef struct {
     cf_format format;
     const char *path;
     cf_tensors tensors;            /* as stored */
-    const cf_container *container; /* of a tested format; or NULL */
+    const cf_container *container; /* of P64 or CMF; or NULL */
     const gguf_file *gguf;
     bool states_settings; /* be they readable or not */
     cf_settings_extent extent;
@@ -52,6 +52,8 @@ typedef struct {
  * projection apart. What is only a cache of the settings is left out. partner, unless it is NULL, should be
  * the same model: it supplies the settings and names that a P64 or a lone safetensors file lacks. */
 cf_views cf_source_views(cf_scope *scope, const cf_source *source, const cf_source *partner);
+/* The same, but query and key heads stay as llama.cpp's converter left them, which suits adjacent RoPE. */
+cf_views cf_source_views_to_run(cf_scope *scope, const cf_source *source);
 /* The source's vocabulary size, less the spare rows that llama.cpp's converter has dropped from partner. */
 uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner);
 /* NULL if there is none. */

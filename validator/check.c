@@ -127,6 +127,11 @@ static bool has_unhashed_section(const cf_verdict *v)
     return row->has_unhashed_section && row->has_unhashed_section(v);
 }
 
+static bool has_checksums(const cf_container *file)
+{
+    return cf_format_row_of(file->format)->checksum != CF_NO_CHECKSUM;
+}
+
 static cf_answer judge_intact(const cf_verdict *v)
 {
     const cf_container *const c = v->container;
@@ -141,7 +146,9 @@ static cf_answer judge_intact(const cf_verdict *v)
         return CF_NO;
     if (v->report->raised[FILE_FORMAT] || (!c->is_accepted && c->tensors.count == 0))
         return CF_NOT_CHECKED;
-    return has_unhashed_section(v) || cf_report_has_any(v->report, row->out_of_bounds) ? CF_DOUBTFUL : CF_YES;
+    if (has_unhashed_section(v) || cf_report_has_any(v->report, row->out_of_bounds))
+        return CF_DOUBTFUL;
+    return has_checksums(c) ? CF_YES : CF_NOT_CHECKED;
 }
 
 static void answer(cf_verdict *v, cf_severity worst_value)
@@ -157,7 +164,8 @@ static void answer(cf_verdict *v, cf_severity worst_value)
         v->answers[CF_ASK_VALUES_SANE] = CF_NO;
     else if (c->is_accepted)
         v->answers[CF_ASK_VALUES_SANE] = worst_value == CF_WARNING ? CF_DOUBTFUL : CF_YES;
-    v->has_failed = v->report->totals[CF_ERROR] > 0 || (v->is_strict && v->report->totals[CF_WARNING] > 0);
+    v->has_failed = v->report->totals[CF_ERROR] > 0 || v->answers[CF_ASK_INTACT] == CF_NO ||
+                    (v->is_strict && v->report->totals[CF_WARNING] > 0);
     v->has_passed = !v->has_failed && !v->is_parity_undecided;
 }
 
@@ -177,6 +185,9 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
         const cf_tensor *const t = &c->tensors.items[i];
         undecoded += !t->payload.is_decodable && !(t->payload.dtype && t->payload.dtype->is_raw);
     }
+    cf_verdict_leave_unchecked(v, !has_checksums(c),
+                               "whether any weight has changed (nothing is missing, but the format has no "
+                               "checksums: compare the file's SHA-256 with its publisher's)");
     cf_verdict_leave_unchecked(
         v, undecoded > 0, cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded));
     cf_verdict_leave_unchecked(v, has_unhashed_section(v), "sections that have no hash");

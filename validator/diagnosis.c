@@ -5,6 +5,9 @@
 #define USE_NEWER_SOFTWARE "Use software as new as the file, or convert the model again without that feature."
 #define REPORT_TO_CONVERTER                                                                                  \
     "Downloading again will not help: convert the model again, and report this to the converter's authors."
+#define COMPARE_WITH_PUBLISHER                                                                               \
+    "Compare the file's SHA-256 with its publisher's. If they agree, the converter is at fault; if not, "    \
+    "download it again."
 
 static bool suspect_version(const cf_evidence *e)
 {
@@ -62,14 +65,16 @@ static bool has_error(const cf_container *file)
 
 static bool suspect_writer(const cf_evidence *e)
 {
+    if (e->file->is_accepted && e->has_no_checksums)
+        return cf_conclude(e, "bad-values", CF_BLAME_WRITER, COMPARE_WITH_PUBLISHER,
+                           "No checksum vouches for the bytes, so the bad values were either written that "
+                           "way or come from damage.");
     if (e->file->is_accepted)
         return cf_conclude(e, "bad-values", CF_BLAME_WRITER, REPORT_TO_CONVERTER,
                            "Every checksum matches, so the bad values were written that way: the converter "
                            "is at fault, or its source model.");
     if (e->has_unvouched_fault || e->file->tensors.count == 0)
-        return cf_conclude(e, "damaged-or-miswritten", CF_BLAME_WRITER,
-                           "Compare the file's SHA-256 with its publisher's. If they agree, the converter is "
-                           "at fault; if not, download it again.",
+        return cf_conclude(e, "damaged-or-miswritten", CF_BLAME_WRITER, COMPARE_WITH_PUBLISHER,
                            "The fault lies where no checksum vouches for the bytes, so the file was either "
                            "damaged or wrongly written.");
     return cf_conclude(e, "miswritten", CF_BLAME_WRITER, REPORT_TO_CONVERTER,
@@ -79,9 +84,9 @@ static bool suspect_writer(const cf_evidence *e)
 bool cf_diagnose_file(cf_scope *scope, const cf_ops *ops, const cf_container *file, cf_diagnosis *diagnosis)
 {
     /* From the most particular evidence to the most general. */
-    static cf_suspect *const suspects[] = {cf_suspect_impostor,  cf_suspect_join,   suspect_version,
-                                           cf_suspect_text_mode, cf_suspect_shift,  cf_suspect_cut,
-                                           cf_suspect_zeros,     cf_suspect_damage, suspect_newer};
+    static cf_suspect *const suspects[] = {
+        cf_suspect_impostor,        cf_suspect_join, suspect_version,  cf_suspect_text_mode, cf_suspect_shift,
+        cf_suspect_zeroed_metadata, cf_suspect_cut,  cf_suspect_zeros, cf_suspect_damage,    suspect_newer};
     const bool is_faulty = has_error(file);
 
     if (!is_faulty && !file->raised[cf_validator_row_of(file->format)->diagnosis->surplus])
@@ -89,6 +94,11 @@ bool cf_diagnose_file(cf_scope *scope, const cf_ops *ops, const cf_container *fi
 
     cf_evidence e = cf_gather_evidence(scope, ops, file);
     e.diagnosis = diagnosis;
+    /* Without checksums, a file that has grown in the middle is accepted. */
+    if (file->is_accepted && e.has_no_checksums &&
+        file->raised[cf_validator_row_of(file->format)->diagnosis->surplus] &&
+        (cf_suspect_join(&e) || cf_suspect_text_mode(&e)))
+        return true;
     if (!is_faulty)
         return cf_suspect_surplus(&e);
     for (size_t i = 0; !file->is_accepted && i < CF_COUNT(suspects); i++)

@@ -1,6 +1,7 @@
 #include "validator/format.h"
 
-static const cf_validator_row *const rows[] = {[CF_P64] = &p64_validator, [CF_CMF] = &cmf_validator};
+static const cf_validator_row *const rows[] = {
+    [CF_P64] = &p64_validator, [CF_CMF] = &cmf_validator, [CF_GGUF] = &gguf_validator};
 CF_ASSERT_ROW_FOR_EACH_FORMAT(rows);
 
 const cf_validator_row *cf_validator_row_of(cf_format format)

@@ -29,7 +29,8 @@ typedef struct {
 typedef struct {
     /* A check's clause must be literal, so each format raises its own. */
     void (*raise)(cf_report *report, cf_parity_fault fault, cf_place place, const char *message);
-    /* Holds diff->b to the format's own rules for a converter, once the metadata has been compared. */
+    /* Holds diff->b to the format's own rules for a converter, once the metadata has been compared. NULL if
+     * it has none. */
     cf_parity_progress (*check_parity)(cf_report *report, const cf_ops *ops, cf_diff *diff);
     /* For a format that holds only some settings, and so is compared on those. NULL for the rest. */
     void (*compare_settings)(cf_diff *diff);
@@ -77,7 +78,7 @@ typedef struct {
     const cf_diagnosis_row *diagnosis;
 } cf_validator_row;
 
-extern const cf_validator_row p64_validator, cmf_validator;
+extern const cf_validator_row p64_validator, cmf_validator, gguf_validator;
 
 /* Fails with CF_UNSUPPORTED unless the format is tested. */
 const cf_validator_row *cf_validator_row_of(cf_format format);

@@ -75,8 +75,9 @@ bool cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
     cf_diff_metadata(&diff);
     report_remarks(report, &diff);
 
+    const cf_comparison_row *const row = cf_validator_row_of(file->format)->comparison;
     const cf_parity_progress progress =
-        cf_validator_row_of(file->format)->comparison->check_parity(report, ops, &diff);
+        row->check_parity ? row->check_parity(report, ops, &diff) : CF_TENSORS_PENDING;
     if (progress == CF_TENSORS_PENDING) {
         cf_diff_tensors(&diff, ops);
         for (size_t i = 0; i < diff.tensor_count; i++)

@@ -29,6 +29,7 @@ typedef struct {
     const cf_ops *ops;
     const cf_tensors *tensors;
     tensor_tallies *tallies;
+    bool has_checksums;
 } scan;
 
 static void add(tally *total, cf_occurrences found)
@@ -139,6 +140,7 @@ static void begin(void *arg, const cf_container *file)
 
     s->file_scope = cf_scope_new(s->scope);
     s->tensors = tensors;
+    s->has_checksums = cf_format_row_of(file->format)->checksum != CF_NO_CHECKSUM;
     s->tallies = CF_NEW(s->file_scope, tensor_tallies, tensors->count);
     for (tensor_tallies *t = s->tallies; t < s->tallies + tensors->count; t++) {
         atomic_init(&t->values.first, UINT64_MAX);
@@ -180,9 +182,10 @@ static void report_infinite(const scan *s, const cf_tensor *tensor, const tensor
 
     if (CF_CHECK(s->report, FILE_VALUES_FINITE, place, count == 0,
                  "%" PRIu64 " of %" PRIu64 " values %s NaN or infinite, the first at element %" PRIu64
-                 " (row %" PRIu64 ", column %" PRIu64 "); the checksum holds, and %s",
+                 " (row %" PRIu64 ", column %" PRIu64 ")%s%s",
                  count, cf_tensor_elements(tensor), count == 1 ? "is" : "are", first, first / payload->cols,
-                 first % payload->cols, cause))
+                 first % payload->cols, s->has_checksums ? "; the checksum holds, and " : "",
+                 s->has_checksums ? cause : ""))
         CF_CHECK(s->report, FILE_VALUES_FINITE, place, !is_stored, "a scale or outlier is NaN or infinite%s",
                  payload->is_decodable ? ", though no value shows it in this reader" : "");
 }

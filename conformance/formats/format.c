@@ -2,9 +2,10 @@
 
 #include "base/text.h"
 
-extern const cf_suite_format p64_suite_format, cmf_suite_format;
+extern const cf_suite_format p64_suite_format, cmf_suite_format, gguf_suite_format;
 
-static const cf_suite_format *const rows[] = {[CF_P64] = &p64_suite_format, [CF_CMF] = &cmf_suite_format};
+static const cf_suite_format *const rows[] = {
+    [CF_P64] = &p64_suite_format, [CF_CMF] = &cmf_suite_format, [CF_GGUF] = &gguf_suite_format};
 CF_ASSERT_ROW_FOR_EACH_FORMAT(rows);
 
 const cf_suite_format *cf_suite_format_of(cf_format format)

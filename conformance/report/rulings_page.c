@@ -54,7 +54,10 @@ char *cf_rulings_page(cf_scope *scope, const cf_suite *suite)
                             "describes a case, and `conform export --only CASE DIR` writes its file.\n");
     for (size_t i = 0; i < cf_ruling_count; i++) {
         if (i == 0 || cf_rulings[i].id[0] != cf_rulings[i - 1].id[0])
-            cf_buffer_printf(&page, "\n## %s\n", cf_rulings[i].id[0] == 'R' ? "P64" : "CMF");
+            cf_buffer_printf(&page, "\n## %s\n",
+                             cf_rulings[i].id[0] == 'R'   ? "P64"
+                             : cf_rulings[i].id[0] == 'G' ? "GGUF"
+                                                          : "CMF");
         put_ruling(&page, suite, &cf_rulings[i]);
     }
     return cf_buffer_text(&page);

@@ -89,20 +89,6 @@ static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
 
 /* §10: the model's directory is the shards' directories end to end. Each tensor still points into its own
  * file. */
-static void merge_directories(const shard_set *set, cf_tensors *merged)
-{
-    uint64_t count = 0;
-
-    for (size_t s = 0; s < set->count; s++)
-        count += set->shards[s]->tensors.count;
-    cf_limit(count, CF_MAX_TENSORS, "tensors");
-    *merged = (cf_tensors){.items = CF_NEW(set->scope, cf_tensor, count)};
-    for (size_t s = 0; s < set->count; s++)
-        for (size_t i = 0; i < set->shards[s]->tensors.count; i++)
-            merged->items[merged->count++] = set->shards[s]->tensors.items[i];
-    cf_tensors_index(set->scope, merged);
-}
-
 /* What no shard can show alone: that names are unique across the set (C10), and the checks on a whole
  * model. */
 static bool check_merged(const shard_set *set, const cf_container *model)
@@ -211,11 +197,8 @@ cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *giv
             add_sibling(&set, no, reading);
     }
 
-    cf_container *const model = CF_NEW(scope, cf_container, 1);
-    *model = *(set.is_sound ? set.shards[0] : given);
-    model->shards = set.shards;
-    model->shard_count = set.count;
-    merge_directories(&set, &model->tensors);
+    cf_container *const model =
+        cf_container_join(scope, set.is_sound ? set.shards[0] : given, set.shards, set.count);
     report->path = model->path;
     if (!set.is_sound || !check_merged(&set, model))
         cf_container_withhold(model);

@@ -60,7 +60,9 @@ void cf_binder_pass_over(cf_binder *b, const char *start)
 /* Findings speak of a tensor as its file does. */
 static const cf_tensor *as_stored(const cf_binder *b, const cf_tensor *tensor)
 {
-    return &b->file->tensors.items[tensor - b->tensors.items];
+    const ptrdiff_t index = tensor - b->tensors.items;
+
+    return b->origins ? b->origins[index] : &b->file->tensors.items[index];
 }
 
 static cf_place place_of(const cf_binder *b, const cf_tensor *tensor)

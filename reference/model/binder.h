@@ -24,8 +24,9 @@ struct cf_binder {
     const cf_container *file;
     const cf_model_options *options;
     cf_model *model;
-    cf_tensors tensors; /* under transformers' names, in the file's order */
-    const char *root;   /* "model.", or a pipeline's "te." */
+    cf_tensors tensors;              /* under transformers' names, in the file's order */
+    const cf_tensor *const *origins; /* or in any order, with the stored tensor of each here */
+    const char *root;                /* "model.", or a pipeline's "te." */
     cf_binding_rules rules;
     bool *is_used;
     char prefix[96]; /* of the names that are asked for */

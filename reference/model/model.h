@@ -1,4 +1,4 @@
-/* The one description of a model. Both formats bind to it, and one forward pass walks it. An operator is
+/* The one description of a model. Every format binds to it, and one forward pass walks it. An operator is
  * there if its tensors are: an absent weight has no tensor. Matrices are [out, in]. */
 #ifndef CF_REFERENCE_MODEL_MODEL_H
 #define CF_REFERENCE_MODEL_MODEL_H
@@ -100,6 +100,10 @@ typedef struct {
 typedef struct {
     cf_settings settings;
     const char *assumption; /* that reading them took; or NULL */
+    /* Only for GGUF, whose keys and tensors mean what llama.cpp takes them to mean. */
+    cf_error fault;            /* unless its status is CF_OK, why the rest is not there */
+    cf_tensors tensors;        /* under transformers' names, with fused ones taken apart */
+    const cf_tensor **origins; /* the stored tensor of each */
 } cf_given_settings;
 
 /* Zero for the file as it stands. */

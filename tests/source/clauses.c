@@ -1,7 +1,6 @@
-/* The suite has no cases in GGUF or safetensors, so each of their clauses is broken here, by itself. */
+/* The suite has no cases in safetensors, so each of its clauses is broken here, by itself. */
 #include "base/buffer.h"
 #include "base/text.h"
-#include "sources/gguf/file.h"
 #include "sources/hf/safetensors.h"
 #include "tests/support/test.h"
 
@@ -17,77 +16,6 @@ static void assert_all_shown(const char *prefix, const bool *is_shown)
     for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++)
         if (cf_after_prefix(cf_clauses[clause].id, prefix) && !is_shown[clause])
             test_fail("no file breaks %s", cf_clauses[clause].id);
-}
-
-static void put_name(cf_buffer *out, const char *name)
-{
-    cf_buffer_append_uint(out, strlen(name), 8);
-    cf_buffer_append(out, cf_span_of(name));
-}
-
-enum { KEY_1 = 24, KEY_2 = 57, KEY_3 = 71, TENSOR_A = 85, TENSOR_B = 118, DATA = 160 };
-
-/* Three keys, and two f32 vectors of eight values. */
-static cf_span small_gguf(cf_scope *scope)
-{
-    cf_buffer out = {.scope = scope};
-
-    cf_buffer_append(&out, cf_span_of("GGUF"));
-    cf_buffer_append_uint(&out, 3, 4);
-    cf_buffer_append_uint(&out, 2, 8);
-    cf_buffer_append_uint(&out, 3, 8);
-    put_name(&out, "general.alignment");
-    cf_buffer_append_uint(&out, GGUF_U32, 4);
-    cf_buffer_append_uint(&out, 32, 4);
-    for (int i = 0; i < 2; i++) {
-        put_name(&out, i ? "y" : "x");
-        cf_buffer_append_uint(&out, GGUF_U8, 4);
-        cf_buffer_append_uint(&out, 7, 1);
-    }
-    for (uint64_t i = 0; i < 2; i++) {
-        put_name(&out, i ? "b" : "a");
-        cf_buffer_append_uint(&out, 1, 4);
-        cf_buffer_append_uint(&out, 8, 8);
-        cf_buffer_append_uint(&out, 0, 4);
-        cf_buffer_append_uint(&out, 32 * i, 8);
-    }
-    cf_buffer_extend(&out, DATA + 64 - out.size);
-    return cf_buffer_span(&out);
-}
-
-TEST(one_changed_byte_breaks_each_clause_of_gguf)
-{
-    static const struct {
-        cf_clause_id clause;
-        uint16_t offset;
-        uint8_t value;
-    } faults[] = {
-        {GGUF_HEADER_MAGIC, 3, 'G'},
-        {GGUF_METADATA_BOUNDS, 8, 200},
-        {GGUF_METADATA_BOUNDS, KEY_2 + 1, 1},
-        {GGUF_NAME_TEXT, KEY_2 + 8, 0xff},
-        {GGUF_VALUE_TYPE, KEY_2 + 9, GGUF_TYPE_COUNT},
-        {GGUF_KEY_UNIQUE, KEY_3 + 8, 'x'},
-        {GGUF_ALIGNMENT_POSITIVE, KEY_1 + 29, 0},
-        {GGUF_TENSOR_RANK, TENSOR_A + 9, 5},
-        {GGUF_TENSOR_BLOCKS, TENSOR_A + 21, 8}, /* Q8_0 */
-        {GGUF_TENSOR_UNIQUE, TENSOR_B + 8, 'a'},
-        {GGUF_TENSOR_ALIGNED, TENSOR_B + 25, 16},
-        {GGUF_TENSOR_IN_FILE, TENSOR_B + 13, 9},
-        {GGUF_TENSOR_OVERLAP, TENSOR_A + 13, 9},
-    };
-    bool is_shown[CF_CLAUSE_COUNT] = {false};
-
-    assert_non_null(gguf_parse(scope, cf_report_new(scope, "m"), small_gguf(scope)));
-    for (size_t i = 0; i < CF_COUNT(faults); i++) {
-        cf_report *const report = cf_report_new(scope, "m");
-        const cf_span bytes = small_gguf(scope);
-
-        ((uint8_t *)bytes.data)[faults[i].offset] = faults[i].value;
-        assert_null(gguf_parse(scope, report, bytes));
-        assert_only(report, faults[i].clause, is_shown);
-    }
-    assert_all_shown("gguf.", is_shown);
 }
 
 #define BYTES(name, count, offsets)                                                                          \

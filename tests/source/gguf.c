@@ -119,22 +119,16 @@ TEST(names_what_is_wrong_with_the_layout)
     gguf_file *file = llama(scope);
 
     file->version = 1;
-    assert_refused(scope, file, CF_UNSUPPORTED, "version 1");
-    file->version = 3 << 24;
-    assert_refused(scope, file, CF_UNSUPPORTED, "big-endian");
+    assert_refused(scope, file, CF_INVALID, "version 1");
     file->version = 3;
-    file->tensors.items[0].dtype_id = P64_DTYPE_SOA;
-    assert_refused(scope, file, CF_UNSUPPORTED, "GGML type 112");
-    file->tensors.items[0].dtype_id = p64_f16.id;
-    assert_refused(scope, file, CF_INVALID, "share bytes");
     file->tensors.items[0].dtype_id = p64_q4_k.id;
     assert_refused(scope, file, CF_INVALID, "whole Q4_K blocks");
     file->tensors.items[0].rank = 5;
-    assert_refused(scope, file, CF_INVALID, "5 dimensions");
+    assert_refused(scope, file, CF_INVALID, "n_dimensions is 5");
 
     file = llama(scope);
     file->tensors.items[0].name = file->tensors.items[1].name;
-    assert_refused(scope, file, CF_INVALID, "two tensors are named");
+    assert_refused(scope, file, CF_INVALID, "has this name too");
     file->tensors.items[0].name = "model.embed_tokens.weight";
     assert_refused(scope, file, CF_INVALID, "two tensors stand for");
     gguf_add_u32(scope, file, "general.alignment", 0);
@@ -163,7 +157,7 @@ TEST(names_the_key_that_it_cannot_honour)
         {"llama.rope.freq_base", NULL, -1, CF_INVALID, "freq_base"},
         {"llama.rope.scaling.type", "longrope", 0, CF_UNSUPPORTED, "longrope"},
         {"general.architecture", "mamba", 0, CF_UNSUPPORTED, "mamba"},
-        {"split.count", NULL, 2, CF_UNSUPPORTED, "--merge"},
+        {"split.count", NULL, 2, CF_INVALID, "a shard needs"},
         {"general.architecture", NULL, 1, CF_INVALID, "not a string"},
         {"llama.block_count", "two", 0, CF_INVALID, "not a single number"},
         {"llama.block_count", NULL, 1.5f, CF_INVALID, "a count is needed"},
@@ -211,7 +205,6 @@ TEST(refuses_names_and_arrays_of_the_wrong_kind)
         {{"tokenizer.ggml.merges", GGUF_U32, true, 1, {zeros, 4}}, "not an array of strings"},
         {{"tokenizer.ggml.scores", GGUF_F64, true, 5, {zeros, 40}}, "32-bit floats"},
         {{"tokenizer.ggml.token_type", GGUF_F32, true, 5, {zeros, 20}}, "32-bit integers"},
-        {{"\xff", GGUF_U8, false, 1, {zeros, 1}}, "not UTF-8"},
     };
 
     for (size_t i = 0; i < CF_COUNT(faults); i++) {

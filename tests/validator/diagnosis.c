@@ -74,7 +74,7 @@ static const struct {
 
 TEST(splices_are_named)
 {
-    CF_EACH_TESTED_FORMAT (format) {
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
         cf_buffer sound = test_plain_file(scope, format, TENSORS, ROWS);
 
         assert_int_equal(sound.size, SIZE);
@@ -94,7 +94,7 @@ TEST(splices_are_named)
 
 TEST(a_header_inside_a_sound_tensor_is_no_sign_of_a_join)
 {
-    CF_EACH_TESTED_FORMAT (format) {
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
         cf_buffer file = test_plain_file(scope, format, TENSORS, ROWS);
 
         memcpy(file.data + START + TENSOR + 64, file.data, 8);
@@ -131,7 +131,7 @@ static cf_span as_latin1_in_utf8(cf_scope *scope, cf_span bytes)
 
 TEST(text_mode_damage_is_named)
 {
-    CF_EACH_TESTED_FORMAT (format) {
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
         cf_buffer file = test_plain_file(scope, format, TENSORS, ROWS);
         const cf_span sound = cf_buffer_span(&file);
 
@@ -153,7 +153,7 @@ TEST(other_files_are_named)
         {"<?xml version=\"1.0\"?><Error/>", "web-page", "XML"},
         {"{\"error\":\"gated\"}", "text", "JSON text"},
         {"Entry not found\nmore", "text", "\"Entry not found\""},
-        {"GGUF\3", "other-format", "conform convert"},
+        {"GGUF\3", "cut-short", "5 bytes"},
         {"Q42W", "other-format", "old Q42W"},
         {"\x1f\x8b\x08", "archive", "gzip"},
         {"Q01GAQIAAAA", "re-encoded", "base64"},

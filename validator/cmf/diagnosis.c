@@ -1,6 +1,5 @@
 /* What a CMF file's findings say of what happened to it, or to its set. */
 #include "base/buffer.h"
-#include "base/file.h"
 #include "validator/cmf/rows.h"
 
 static bool resembles(const uint8_t *start)
@@ -52,36 +51,14 @@ static void gather(cf_evidence *e)
     e->has_coherent_layout = has_coherent_layout(e);
 }
 
-static bool conclude_missing(const cf_evidence *e, const cf_report *report)
-{
-    const uint64_t missing = report->raised[CMF_SHARD_MISSING];
-    cf_buffer names = {.scope = e->scope};
-
-    for (size_t i = 0; i < report->finding_count; i++)
-        if (report->findings[i].clause == CMF_SHARD_MISSING)
-            cf_buffer_printf(&names, "%s%s", names.size ? ", " : "", cf_path_name(report->findings[i].path));
-    return cf_conclude(
-        e, "missing-shards", CF_BLAME_TRANSFER,
-        "Download the missing files into the same folder. To check this file by itself, use --alone.",
-        "%" PRIu64 " of the model's %" PRIu64 " shards %s missing: %s%s.", missing, e->file->cmf->shard_count,
-        missing == 1 ? "is" : "are", cf_buffer_text(&names), missing > CF_FINDINGS_PER_CLAUSE ? ", ..." : "");
-}
-
 static bool diagnose_set(const cf_evidence *e, const cf_report *report)
 {
+    const cf_clause_set mixed =
+        CF_CLAUSE_SET(CMF_SHARD_NUMBERING, CMF_SHARD_SAME_MODEL, CMF_SHARD_UNIQUE_NAMES);
     const uint64_t *const raised = report->raised;
 
-    if (raised[CMF_SHARD_MISSING])
-        return conclude_missing(e, report);
-    if (raised[CMF_SHARD_NAME])
-        return cf_conclude(e, "renamed-shard", CF_BLAME_MISTAKE,
-                           "Give it its name back, beside the others, or check it with --alone.",
-                           "The file is one shard of a model, under another name.");
-    if (raised[CMF_SHARD_NUMBERING] || raised[CMF_SHARD_SAME_MODEL] || raised[CMF_SHARD_UNIQUE_NAMES])
-        return cf_conclude(
-            e, "mixed-shards", CF_BLAME_MISTAKE,
-            "Remove the set, and download all its shards from one revision.",
-            "The shards are not all of one set: some are probably left over from another build.");
+    if (cf_suspect_shards(e, report, e->file->cmf->shard_count, CMF_SHARD_MISSING, CMF_SHARD_NAME, mixed))
+        return true;
     if (raised[CMF_SIGNATURE_DIGEST])
         return cf_conclude(
             e, "changed-since-signing", CF_BLAME_TRANSFER,

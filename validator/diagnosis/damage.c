@@ -18,7 +18,8 @@ static const char *damaged_parts(const cf_evidence *e)
     for (size_t i = 0; i < e->present && named < NAMED; i++)
         if (e->by_offset[i]->is_damaged)
             cf_buffer_printf(&text, "%s%.100s", named++ ? ", " : "", e->by_offset[i]->name);
-    cf_buffer_printf(&text, "%s); %zu are intact", e->broken > named ? ", ..." : "", e->present - e->broken);
+    cf_buffer_printf(&text, "%s); %zu %s", e->broken > named ? ", ..." : "", e->present - e->broken,
+                     e->has_no_checksums ? "show no damage" : "are intact");
     return cf_buffer_text(&text);
 }
 
@@ -98,6 +99,19 @@ bool cf_suspect_zeros(const cf_evidence *e)
                                    ? "a preallocated download that stopped early"
                                    : "chunks of a preallocated download that were never written"),
                     "");
+}
+
+bool cf_suspect_zeroed_metadata(const cf_evidence *e)
+{
+    if (e->zeroed_metadata == 0)
+        return false;
+
+    const cf_range run = zeros_around(e->file->bytes, e->zeroed_metadata, 0);
+    return cf_conclude(
+        e, "zeroed", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
+        "Bytes %s are all zero: probably a part of a preallocated download that was never written. "
+        "Damaged: the metadata, without which no tensor can be found.",
+        cf_ranges_text(e->scope, &run, 1));
 }
 
 static bool is_damaged_to_the_end(const cf_evidence *e)

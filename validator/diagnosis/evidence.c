@@ -51,6 +51,7 @@ cf_evidence cf_gather_evidence(cf_scope *scope, const cf_ops *ops, const cf_cont
 
     if (!cf_format_is_tested(file->format))
         return e;
+    e.has_no_checksums = cf_format_row_of(file->format)->checksum == CF_NO_CHECKSUM;
     for (size_t i = 0; i < file->section_count; i++) {
         e.needed = cf_max(e.needed, cf_range_end(file->sections[i].range));
         if (file->sections[i].is_damaged)

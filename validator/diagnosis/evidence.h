@@ -15,6 +15,7 @@ typedef struct {
     size_t present, broken; /* how many those are, and how many fail their checksums */
     cf_range *damage;       /* in order, neighbours joined */
     size_t damage_count;
+    bool has_no_checksums; /* so no tensor is known to be sound */
 
     /* From the format's row; all zero for a file of no tested format. */
     uint64_t needed;       /* where the file's contents end, by its own account */
@@ -30,6 +31,9 @@ typedef struct {
                                */
     bool has_coherent_layout; /* its offsets and lengths would fit a longer file */
     const char *damaged_metadata; /* "the header and the directory"; or "" */
+    /* These stand in for checksums. */
+    cf_span random_bytes;     /* quantised weights, in which any pair of bytes turns up by chance */
+    uint64_t zeroed_metadata; /* a byte in a long run of zeros that spoiled the reading; or 0 */
 } cf_evidence;
 
 enum { CF_SHORTEST_HEADER = 64, CF_LONGEST_HEADER = 128 }; /* among the tested formats */
@@ -56,6 +60,9 @@ typedef bool cf_suspect(const cf_evidence *e);
 cf_suspect cf_suspect_impostor;
 cf_suspect cf_suspect_text_mode, cf_suspect_join, cf_suspect_shift, cf_suspect_cut, cf_suspect_zeros,
     cf_suspect_damage;
-cf_suspect cf_suspect_surplus;
+cf_suspect cf_suspect_surplus, cf_suspect_zeroed_metadata;
+/* For a set that should have count shards, by the format's clauses. */
+bool cf_suspect_shards(const cf_evidence *e, const cf_report *report, uint64_t count, cf_clause_id missing,
+                       cf_clause_id renamed, cf_clause_set mixed);
 
 #endif

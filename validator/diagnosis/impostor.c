@@ -9,7 +9,7 @@ enum { HEAD = 4096, PREFIX_SEARCHED = 1 << 20 };
 
 #define CONVERT "Convert it: conform convert FILE -o model.cmf (or model.p64)."
 #define UNPACK "Unpack it, and check what comes out."
-#define FIND_THE_MODEL "Look for the .p64 or .cmf file that goes with it."
+#define FIND_THE_MODEL "Look for the .p64, .cmf or .gguf file that goes with it."
 #define FETCH_THE_FILE "Check the address, and any login that it needs, and download the file itself."
 
 /* clang-format off */
@@ -22,7 +22,6 @@ static const struct {
     size_t size;
     const char *kind, *what, *remedy;
 } signatures[] = {
-    SIGNATURE(0, "GGUF", "other-format", "a GGUF model", CONVERT),
     SIGNATURE(0, "Q42\0", "other-format", "a Q42 semantic volume, which holds no weights", FIND_THE_MODEL),
     SIGNATURE(0, "Q42W", "other-format", "in the old Q42W weight format, which P64 replaced",
               "Convert the source model again, to P64."),
@@ -53,6 +52,10 @@ static const struct {
     {"\xff\xfe"
      "C\0M\0F\0",
      8, "re-encoded as UTF-16 text, as PowerShell's > does"},
+    {"\xff\xfeG\0G\0U\0", 8, "re-encoded as UTF-16 text, as PowerShell's > does"},
+    {"R0dVR", 5, "encoded as base64"},
+    {"FUGG", 4, "with its bytes swapped, in the other byte order"},
+    {"GGFU", 4, "with its bytes swapped in pairs"},
     {"cDY0A", 5, "encoded as base64"},
     {"Q01GA", 5, "encoded as base64"},
     {"\00046p", 4, "with its bytes swapped, in the other byte order"},

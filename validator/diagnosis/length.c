@@ -12,7 +12,7 @@ static size_t find_second_header(const cf_evidence *e)
 {
     size_t from = 1;
 
-    for (size_t i = 0; e->broken > 0 && i < e->present; i++) {
+    for (size_t i = 0; e->broken > 0 && !e->has_no_checksums && i < e->present; i++) {
         const cf_tensor *const tensor = e->by_offset[i];
 
         if (tensor->is_damaged)
@@ -29,7 +29,8 @@ static size_t find_second_header(const cf_evidence *e)
 bool cf_suspect_join(const cf_evidence *e)
 {
     const cf_span bytes = e->file->bytes;
-    const size_t second = e->damage_count == 0 && e->present > 0 ? bytes.size : find_second_header(e);
+    const bool is_vouched_for = e->has_no_checksums ? bytes.size <= e->longest_size : e->damage_count == 0;
+    const size_t second = is_vouched_for && e->present > 0 ? bytes.size : find_second_header(e);
 
     if (second >= cf_min(bytes.size, e->needed))
         return false;
@@ -57,7 +58,10 @@ bool cf_suspect_surplus(const cf_evidence *e)
 
     const uint64_t surplus = bytes.size - e->written_size, second = cf_find_container(bytes, e->needed);
     const char *const remedy =
-        cf_sprintf(e->scope, "The model itself is whole. To drop the rest: head -c %" PRIu64 " FILE > NEW.",
+        cf_sprintf(e->scope, "%s To drop the rest: head -c %" PRIu64 " FILE > NEW.",
+                   e->has_no_checksums ? "No checksum says that they were added at the end, so compare the "
+                                         "result's SHA-256 with the publisher's."
+                                       : "The model itself is whole.",
                    e->written_size);
 
     if (second < bytes.size)
@@ -110,8 +114,8 @@ bool cf_suspect_shift(const cf_evidence *e)
     const uint64_t size = e->file->bytes.size;
     const cf_tensor *const last = last_tensor(&e->file->tensors);
 
-    if (!last || size == e->written_size || e->damage_count == 0 || (last->is_in_file && !last->is_damaged) ||
-        !matches_when_moved(e, last))
+    if (!last || e->has_no_checksums || size == e->written_size || e->damage_count == 0 ||
+        (last->is_in_file && !last->is_damaged) || !matches_when_moved(e, last))
         return false;
     return cf_conclude(e, "shifted", CF_BLAME_TRANSFER,
                        cf_sprintf(e->scope, "Keep the first %" PRIu64 " bytes and download the rest again.",

@@ -34,18 +34,20 @@ static bool conclude(const cf_evidence *e, const char *evidence)
 static bool has_lost_its_pairs(const cf_evidence *e, const census *c)
 {
     const uint64_t size = e->file->bytes.size, lost = e->written_size > size ? e->written_size - size : 0;
-    const uint64_t pairs_by_chance = c->line_feeds * c->returns / c->size;
+    const uint64_t pairs_by_chance = c->line_feeds * c->returns / cf_max(c->size, 1);
 
     if (pairs_by_chance >= 8)
         return c->pairs <= pairs_by_chance / 16;
-    return lost > 0 && lost <= size / 1024 + TELLING_COUNT && c->pairs <= lost / 4 &&
+    return !e->has_no_checksums && lost > 0 && lost <= size / 1024 + TELLING_COUNT && c->pairs <= lost / 4 &&
            (lost < 8 || !cf_has_moved_as_one(e));
 }
 
 bool cf_suspect_text_mode(const cf_evidence *e)
 {
     const cf_span bytes = e->file->bytes, sample = cf_slice(bytes, 0, cf_min(bytes.size, SAMPLE));
-    const bool has_moved = e->has_broken_tables || (e->damage_count > 0 && bytes.size != e->written_size);
+    const bool has_moved =
+        e->has_broken_tables || ((e->damage_count > 0 || (e->has_no_checksums && e->knows_its_size)) &&
+                                 bytes.size != e->written_size);
 
     if (!has_moved && e->present > 0)
         return false;
@@ -64,7 +66,11 @@ bool cf_suspect_text_mode(const cf_evidence *e)
         (bytes.size < e->written_size || e->has_broken_start))
         return conclude(e, c.returns ? "line-ending conversion left it no LF byte"
                                      : "line-ending conversion left it no CR byte");
-    return has_lost_its_pairs(e, &c) &&
+
+    const census telling =
+        e->has_no_checksums ? take_census(cf_slice(e->random_bytes, 0, cf_min(e->random_bytes.size, SAMPLE)))
+                            : c;
+    return has_lost_its_pairs(e, &telling) &&
            conclude(
                e,
                "line-ending conversion turned CRLF into LF, for bytes are missing and such pairs are gone");

@@ -19,7 +19,7 @@ static void hello(cJSON *reply)
 {
     cJSON_AddStringToObject(reply, "name", "libconform");
     cJSON_AddStringToObject(reply, "version", conform_version());
-    cJSON_AddRawToObject(reply, "formats", "[\"p64\",\"cmf\"]");
+    cJSON_AddRawToObject(reply, "formats", "[\"p64\",\"cmf\",\"gguf\"]");
     cJSON_AddRawToObject(reply, "ops", "[\"open\",\"verify\",\"list\",\"dequantize\"]");
 }
 
@@ -61,7 +61,10 @@ static conform_status dequantize(const conform_file *file, const cJSON *request,
 static conform_status answer(const cJSON *request, cJSON *reply, conform_error *error)
 {
     const char *const op = text(request, "op");
-    const unsigned format = strcmp(text(request, "format"), "p64") == 0 ? CONFORM_AS_P64 : CONFORM_AS_CMF;
+    const char *const name = text(request, "format");
+    const unsigned format = strcmp(name, "p64") == 0   ? CONFORM_AS_P64
+                            : strcmp(name, "cmf") == 0 ? CONFORM_AS_CMF
+                                                       : CONFORM_AS_GGUF;
     conform_file *file;
 
     if (strcmp(op, "hello") == 0) {

@@ -1,0 +1,141 @@
+/* A model in several files, named BASE-00001-of-0000N.gguf and so on. The spec gives only that name; the rest
+ * is llama.cpp's practice (G15). Each is a whole GGUF file, and the first has the model's keys. */
+#include "base/file.h"
+#include "base/guard.h"
+#include "base/text.h"
+#include "reference/gguf/parse.h"
+
+static const char no_key[] = "split.no", count_key[] = "split.count", total_key[] = "split.tensors.count";
+
+/* split.no counts from 0. Merging a set leaves the keys behind, with a count of 0. */
+void gguf_read_shard_keys(const gguf_parser *s)
+{
+    gguf_file *const file = s->file;
+    cf_report *const r = s->p->report;
+    const gguf_value *const no = gguf_find_one(file, no_key, GGUF_U16);
+    const gguf_value *const count = gguf_find(file, count_key);
+
+    if (!count || (count->items.size <= 8 && gguf_load(file, count->items) <= 1))
+        return;
+
+    const bool has_keys =
+        no && gguf_find_one(file, count_key, GGUF_U16) && gguf_find_one(file, total_key, GGUF_I32);
+    CF_CHECK(r, GGUF_SHARD_KEYS, gguf_place_of(s->p->container, count, count_key), has_keys,
+             "a shard needs %s and %s as uint16, and %s as int32", no_key, count_key, total_key);
+    if (!has_keys || !CF_REQUIRE(r, GGUF_SHARD_KEYS, gguf_place_of(s->p->container, no, no_key),
+                                 gguf_load(file, no->items), CF_BELOW, gguf_load(file, count->items)))
+        return;
+    file->shard_no = gguf_load(file, no->items) + 1;
+    file->shard_count = gguf_load(file, count->items);
+}
+
+static char *shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count)
+{
+    return cf_sprintf(scope, "%s-%05" PRIu64 "-of-%05" PRIu64 ".gguf", base, no, count);
+}
+
+static const char *ending_of(cf_scope *scope, const gguf_file *file)
+{
+    return shard_path(scope, "", file->shard_no, file->shard_count);
+}
+
+/* The path less the ending that its keys call for; NULL if it has another. */
+static const char *base_of(cf_scope *scope, const gguf_file *file)
+{
+    const char *const ending = ending_of(scope, file);
+
+    return cf_ends_with(file->path, ending)
+               ? cf_sprintf(scope, "%.*s", (int)(strlen(file->path) - strlen(ending)), file->path)
+               : NULL;
+}
+
+void gguf_guard_neighbours(cf_scope *scope, const cf_container *file)
+{
+    const char *const base = base_of(scope, file->gguf);
+
+    for (uint64_t no = 1; base && no <= file->gguf->shard_count; no++)
+        cf_guard_input(shard_path(scope, base, no, file->gguf->shard_count));
+}
+
+/* Reads the shard at the report's path. NULL if there is none. */
+static cf_container *read_sibling(cf_scope *scope, cf_report *r, uint64_t no, uint64_t count,
+                                  const cf_reading *reading, bool *is_sound)
+{
+    if (!CF_CHECK(r, GGUF_SHARD_MISSING, cf_at(CF_NOWHERE, "shard"), cf_path_exists(r->path),
+                  "shard %" PRIu64 " of %" PRIu64 " is missing: %s", no, count, cf_path_name(r->path))) {
+        *is_sound = false;
+        return NULL;
+    }
+
+    cf_container *const shard =
+        cf_container_read(scope, r, CF_NO_FORMAT, cf_file_map(scope, r->path), reading);
+    const gguf_file *const own = shard->gguf;
+    *is_sound &= shard->is_accepted && CF_CHECK(r, GGUF_SHARD_NUMBERING, cf_at(CF_NOWHERE, no_key),
+                                                own && own->shard_no == no && own->shard_count == count,
+                                                "%s does not call itself shard %" PRIu64 " of %" PRIu64,
+                                                cf_path_name(r->path), no, count);
+    return shard;
+}
+
+/* What no shard can show alone. Nothing else ties a shard to its set: there is no id, and no hash. */
+static bool check_merged(cf_report *r, const cf_container *model)
+{
+    const uint64_t errors = r->totals[CF_ERROR];
+    const size_t first_finding = r->finding_count;
+
+    for (size_t i = 1; i < model->tensors.count; i++)
+        CF_CHECK(r, GGUF_SHARD_UNIQUE_NAMES, cf_tensor_field(model->tensors.by_name[i], 8, "name"),
+                 strcmp(model->tensors.by_name[i]->name, model->tensors.by_name[i - 1]->name) != 0,
+                 "an earlier shard has this tensor too");
+    cf_container_attribute(model, r, first_finding);
+    for (size_t i = 0; i < model->shard_count; i++) {
+        const cf_container *const shard = model->shards[i];
+        const gguf_value *const total = gguf_find(shard->gguf, total_key);
+
+        r->path = shard->path;
+        if (total)
+            CF_REQUIRE(r, GGUF_SHARD_TOTAL, gguf_place_of(shard, total, total_key),
+                       gguf_load(shard->gguf, total->items), CF_EQUAL_TO, model->tensors.count);
+    }
+    r->path = model->path;
+    gguf_check_quantization_version(r, model);
+    return r->totals[CF_ERROR] == errors;
+}
+
+/* Any shard may be given. The model has the keys of the first, and the tensors of all. */
+cf_container *gguf_read_set(cf_scope *scope, cf_report *report, cf_container *given,
+                            const cf_reading *reading)
+{
+    const gguf_file *const file = given->gguf;
+
+    if (file->shard_count == 0)
+        return given;
+
+    const char *const base = base_of(scope, file);
+    if (!CF_CHECK(report, GGUF_SHARD_NAME, cf_at(CF_NOWHERE, no_key), base != NULL,
+                  "this is shard %" PRIu64 " of %" PRIu64
+                  ", but its name does not end in %s, so the others cannot be found",
+                  file->shard_no, file->shard_count, ending_of(scope, file)))
+        cf_container_withhold(given);
+    if (!base)
+        return given;
+    CF_CHECK(report, GGUF_SHARD_LATER, cf_at(CF_NOWHERE, no_key), file->shard_no == 1,
+             "this is shard %" PRIu64 " of the set, and llama.cpp must be given the first", file->shard_no);
+
+    cf_container **const shards = CF_NEW(scope, cf_container *, file->shard_count);
+    bool is_sound = given->is_accepted;
+    size_t count = 0;
+    for (uint64_t no = 1; no <= file->shard_count; no++) {
+        report->path = shard_path(scope, base, no, file->shard_count);
+        shards[count] = no == file->shard_no
+                            ? given
+                            : read_sibling(scope, report, no, file->shard_count, reading, &is_sound);
+        count += shards[count] != NULL;
+    }
+
+    cf_container *const model = cf_container_join(scope, is_sound ? shards[0] : given, shards, count);
+    report->path = model->path;
+    if (!is_sound || !check_merged(report, model))
+        cf_container_withhold(model);
+    return model;
+}

@@ -1,0 +1,103 @@
+/* GGUF has no checksums, so a part that was never downloaded shows only as a long run of zeros. Sound models
+ * have such runs too, in unused tokens, dead experts and padding, but those keep to whole rows or columns. */
+#include "base/file.h"
+#include "reference/gguf/parse.h"
+
+enum { WINDOW = 64, WORD = 4, SUPER_BLOCK = 256 };
+
+/* By words, since half the bytes are zero in an f32 that was made from a bf16. */
+static bool is_dense(const uint8_t *bytes, uint64_t size)
+{
+    uint64_t zeros = 0;
+
+    for (uint64_t at = 0; at + WORD <= size; at += WORD)
+        zeros += cf_load_u32(bytes + at) == 0;
+    return size >= (uint64_t)2 * WORD && 4 * zeros <= size / WORD;
+}
+
+/* Whether a run that starts, or ends, at this byte breaks into a row: there are weights right beside it, and
+ * in the same columns of the row beyond. */
+static bool breaks_a_row(cf_span file, const cf_tensor *t, uint64_t edge, bool is_start)
+{
+    const cf_dtype *const dtype = t->payload.dtype;
+    const uint64_t row = t->payload.size / t->payload.rows, window = cf_min(WINDOW, row / 4);
+    const uint64_t at = edge - t->offset, column = at % row;
+
+    if (edge <= t->offset || at >= t->payload.size || column < window || row - column < window)
+        return false;
+    /* ggml writes a whole block of zeros for tiny values, and a sound block may start or end with a few. */
+    if (dtype->block_elements == SUPER_BLOCK && (at + WORD) % dtype->block_bytes <= (uint64_t)2 * WORD)
+        return false;
+
+    const uint8_t *const here = file.data + edge;
+    return is_start ? at >= row && is_dense(here - window, window) && is_dense(here - row, window)
+                    : t->payload.size - at > row && is_dense(here, window) &&
+                          is_dense(here + row - window, window);
+}
+
+static bool is_well_inside(const cf_tensor *t, uint64_t edge)
+{
+    return edge >= t->offset + WINDOW && edge + WINDOW <= cf_range_end(cf_tensor_range(t));
+}
+
+/* sorted starts with the first tensor that the run touches. */
+static void judge_run(cf_parser *p, cf_range run, cf_tensor *const *sorted, size_t left)
+{
+    const uint64_t end = cf_range_end(run);
+    bool takes_a_matrix = false;
+    size_t count = 0;
+
+    for (; count < left && sorted[count]->offset < end; count++)
+        takes_a_matrix |= sorted[count]->payload.rows > 1 && sorted[count]->payload.size >= CF_BLANK_STEP &&
+                          sorted[count]->offset >= run.offset &&
+                          cf_range_end(cf_tensor_range(sorted[count])) <= end;
+    if (count == 0)
+        return;
+
+    const cf_tensor *const first = sorted[0], *const last = sorted[count - 1];
+    const bool is_damage =
+        breaks_a_row(p->bytes, first, run.offset, true) || breaks_a_row(p->bytes, last, end, false) ||
+        (takes_a_matrix && (is_well_inside(first, run.offset) || is_well_inside(last, end)));
+
+    if (!CF_CHECK(p->report, GGUF_DATA_ZEROED, ((cf_place){run.offset, NULL, first->name}), !is_damage,
+                  "bytes %" PRIu64 " to %" PRIu64 " are all zero, without regard to rows or tensors",
+                  run.offset, end - 1))
+        for (size_t i = 0; i < count; i++)
+            sorted[i]->is_damaged = true;
+}
+
+static cf_range run_around(cf_span bytes, uint64_t at, uint64_t floor)
+{
+    const uint64_t end = at + cf_file_first_nonzero(cf_slice(bytes, at, bytes.size - at));
+
+    while (at > floor && bytes.data[at - 1] == 0)
+        at--;
+    return (cf_range){at, end - at};
+}
+
+void gguf_check_zeros(cf_parser *p, const uint64_t *may_be_blank)
+{
+    const cf_tensors *const tensors = &p->container->tensors;
+    size_t count, touched = 0;
+    cf_tensor **const sorted = cf_tensors_by_offset(p->scope, tensors, &count);
+    uint64_t searched = p->container->gguf->data_offset;
+
+    for (size_t i = 0; i < count; i++)
+        if (sorted[i]->is_alias) /* bytes that tensors share have no one shape */
+            return;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t end =
+            may_be_blank[sorted[i] - tensors->items] ? cf_range_end(cf_tensor_range(sorted[i])) : 0;
+
+        for (uint64_t at = cf_round_up(cf_max(searched, sorted[i]->offset), CF_BLANK_STEP); at < end;
+             at = cf_round_up(cf_max(searched, at + 1), CF_BLANK_STEP)) {
+            const cf_range run = run_around(p->bytes, at, searched);
+
+            searched = cf_range_end(run);
+            while (touched < count && cf_range_end(cf_tensor_range(sorted[touched])) <= run.offset)
+                touched++;
+            if (run.size >= CF_BLANK_STEP)
+                judge_run(p, run, sorted + touched, count - touched);
+        }
+    }
+}
