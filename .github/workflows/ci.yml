@@ -16,10 +16,10 @@ jobs:
     steps:
       - name: Install git, so that the checkout is a repository
         run: apt-get -qq update && apt-get -qq -y install git ca-certificates make
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Run every step of ci/steps/
         run: git config --global --add safe.directory "$PWD" && .ci/run
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: coverage

@@ -21,15 +21,15 @@ jobs:
         shard: [1, 2, 3, 4, 5, 6]
     steps:
       - run: apt-get -qq update && apt-get -qq -y install git ca-certificates make zstd
-      - uses: actions/checkout@v4
-      - uses: actions/cache/restore@v4
+      - uses: actions/checkout@v6
+      - uses: actions/cache/restore@v5
         with:
           path: campaign
           key: campaign-${{ github.run_id }}
           restore-keys: campaign-
       - run: make fuzzers
       - run: fuzz/nightly campaign 900 ${{ matrix.shard }}/6
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: part-${{ matrix.shard }}
@@ -40,12 +40,12 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           path: parts
       - run: fuzz/merge campaign parts/* && fuzz/report campaign >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         with:
           path: campaign
           key: campaign-${{ github.run_id }}

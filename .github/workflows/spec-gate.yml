@@ -20,6 +20,10 @@ on:
         description: The branch, tag or commit of conform
         type: string
         default: main
+    secrets:
+      conform-token:
+        description: A token that can read conform's repository, if that is private
+        required: false
 
 permissions:
   contents: read
@@ -29,14 +33,16 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: ${{ inputs.conform-repository }}
           ref: ${{ inputs.conform-ref }}
           path: .conform
+          token: ${{ secrets.conform-token || github.token }}
+          persist-credentials: false
       - name: Build conform
         run: .conform/ci/install-packages build && make -C .conform build/conform
       - name: Check the spec against its lock
