@@ -65,6 +65,14 @@ static bool is_inherited_for_writing(int descriptor)
     return fcntl(descriptor, F_GETFD) == 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
+/* A name that was made from a stream's, such as /dev/stdout-00001-of-00002.cmf or /dev/stdin.sig. */
+static bool is_beside_a_stream(cf_scope *scope, const char *path)
+{
+    const char *const folder = cf_path_folder(scope, path);
+
+    return strcmp(folder, "/dev") == 0 || descriptor_at(scope, cf_sprintf(scope, "%s/0", folder)) >= 0;
+}
+
 cf_destination cf_destination_find(cf_scope *scope, const char *path)
 {
     cf_destination to = {.path = follow_links(scope, path)};
@@ -75,6 +83,8 @@ cf_destination cf_destination_find(cf_scope *scope, const char *path)
     if (stat(path, &to.old) != 0) {
         if (errno != ENOENT || !*cf_path_name(to.path))
             cf_fail_errno("write", path);
+        if (is_beside_a_stream(scope, to.path))
+            cf_fail(CF_USAGE, "cannot write %s: this needs the name of a real file, not a stream", path);
         return to;
     }
     if (S_ISDIR(to.old.st_mode))
@@ -83,6 +93,8 @@ cf_destination cf_destination_find(cf_scope *scope, const char *path)
     to.kind = to.descriptor >= 0 ? CF_TO_DESCRIPTOR : S_ISREG(to.old.st_mode) ? CF_TO_OLD_FILE : CF_TO_DEVICE;
     if (to.kind == CF_TO_OLD_FILE)
         require_replaceable(&to.old, path);
+    if (to.kind == CF_TO_DEVICE)
+        cf_guard_require_chosen(&to.old, path);
     return to;
 }
 

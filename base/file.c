@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 typedef struct mapping {
@@ -44,9 +45,9 @@ static void unmap(void *arg)
     munmap(m->start, m->size);
 }
 
-cf_span cf_file_map(cf_scope *scope, const char *path)
+/* Opening a named pipe would wait for a writer, and a device may never end. */
+static struct stat take_input(const char *path)
 {
-    mapping *const m = CF_NEW(scope, mapping, 1);
     struct stat info;
 
     if (stat(path, &info) != 0)
@@ -56,6 +57,21 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
     if (!S_ISREG(info.st_mode))
         cf_fail(CF_IO, "%s is a pipe or a device: save it to a file first", path);
     cf_guard_input(path);
+    return info;
+}
+
+bool cf_descriptors_run_low(int latest)
+{
+    struct rlimit limit;
+
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)latest >= limit.rlim_cur / 2;
+}
+
+cf_span cf_file_map(cf_scope *scope, const char *path)
+{
+    mapping *const m = CF_NEW(scope, mapping, 1);
+    const struct stat info = take_input(path);
+
     if (info.st_size == 0)
         return cf_span_of("");
 
@@ -64,13 +80,15 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
         cf_fail_errno("open", path);
     *m = (mapping){.size = (size_t)info.st_size};
     m->start = mmap(NULL, m->size, PROT_READ, MAP_SHARED, fd, 0);
-    m->fd = m->start != MAP_FAILED && info.st_size - 512 * info.st_blocks > HOLES_WORTH_SKIPPING ? fd : -1;
+
+    const bool is_sparse = info.st_size - 512 * info.st_blocks > HOLES_WORTH_SKIPPING;
+    m->fd = m->start != MAP_FAILED && is_sparse && !cf_descriptors_run_low(fd) ? fd : -1;
     if (m->fd < 0)
         close(fd);
     if (m->start == MAP_FAILED)
         cf_fail_errno("map", path);
     /* What is not yet cached is then read 2 MiB at a time, and costs one fault for each. */
-    if (m->fd < 0 && m->size >= WORTH_HUGE_PAGES)
+    if (!is_sparse && m->size >= WORTH_HUGE_PAGES)
         madvise(m->start, m->size, MADV_HUGEPAGE);
     pthread_mutex_lock(&mappings_lock);
     LIST_INSERT_HEAD(&mappings, m, link);
@@ -139,13 +157,14 @@ char *cf_file_read_text(cf_scope *scope, const char *path)
 {
     cf_scope *const reading = cf_scope_new(scope);
     cf_buffer text = {.scope = scope};
-    FILE *const stream = fopen(path, "rbe");
     uint8_t piece[16384];
 
+    take_input(path);
+
+    FILE *const stream = fopen(path, "rbe");
     if (!stream)
         cf_fail_errno("open", path);
     cf_defer(reading, close_stream, stream);
-    cf_guard_input(path);
     for (size_t size; (size = fread(piece, 1, sizeof piece, stream)) > 0;) {
         cf_buffer_append(&text, (cf_span){piece, size});
         cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of text");
@@ -294,6 +313,18 @@ char *cf_folder_temporary(cf_scope *scope)
     const char *const parent = nest ? nest : getenv("TMPDIR");
 
     return cf_folder_temporary_in(scope, parent && *parent ? parent : "/tmp");
+}
+
+int cf_file_nameless(cf_scope *scope)
+{
+    cf_scope *const named = cf_scope_new(scope);
+    const char *const folder = cf_folder_temporary(named);
+    const int fd = open(cf_sprintf(named, "%s/file", folder), O_CREAT | O_RDWR | O_CLOEXEC, 0600);
+
+    if (fd < 0)
+        cf_fail_errno("write in", folder);
+    cf_scope_free(named);
+    return fd;
 }
 
 static void restore_nest(void *outer)

@@ -15,8 +15,13 @@ void cf_file_release(cf_span bytes);
 size_t cf_file_hole(cf_span bytes);
 /* As cf_first_nonzero, but skips holes. */
 size_t cf_file_first_nonzero(cf_span bytes);
-/* Reads text that a person wrote, from a file or a pipe: UTF-8 with any BOM dropped, of at most 64 MiB. */
+/* Reads text that a person wrote, from a regular file: UTF-8 with any BOM dropped, of at most 64 MiB. */
 char *cf_file_read_text(cf_scope *scope, const char *path);
+
+/* A descriptor of a new, empty file under $TMPDIR, which goes when the caller closes it. */
+int cf_file_nameless(cf_scope *scope);
+/* Whether a descriptor that was just opened shows half of ours to be in use. */
+bool cf_descriptors_run_low(int latest);
 
 /* Fails if the file is there and is read-only. */
 void cf_file_require_writable(const char *path);

@@ -6,7 +6,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-typedef enum { INPUT, MADE, CLAIMED } file_role;
+typedef enum { INPUT, MADE, CLAIMED, CHOSEN } file_role;
 
 /* A file by its inode or, for a claim, by its folder's inode and its name. */
 typedef struct {
@@ -93,6 +93,20 @@ void cf_guard_release(const char *path)
 
     if (stat(path, &file) == 0)
         drop(entry_for(INPUT, &file));
+}
+
+void cf_guard_chosen(const char *path)
+{
+    struct stat file;
+
+    if (stat(path, &file) == 0)
+        add(entry_for(CHOSEN, &file));
+}
+
+void cf_guard_require_chosen(const struct stat *file, const char *path)
+{
+    if (active && !has(entry_for(CHOSEN, file)))
+        cf_fail(CF_IO, "cannot write %s: a pipe or a device is in its place", path);
 }
 
 void cf_guard_made(const struct stat *file)

@@ -14,6 +14,8 @@ void cf_guard_begin(cf_scope *scope);
 void cf_guard_input(const char *path);
 /* For a file that is read in order to be brought up to date: it is no longer an input. */
 void cf_guard_release(const char *path);
+/* Notes an output that the user named in full. Only such a one may be a pipe or a device. */
+void cf_guard_chosen(const char *path);
 
 /* The rest is for base/file.c and base/output.c. */
 
@@ -22,6 +24,7 @@ void cf_guard_made(const struct stat *file);
 /* The file is about to go, and its inode may be used again. */
 void cf_guard_forget(const struct stat *file);
 void cf_guard_require_no_input(const struct stat *file, const char *path);
+void cf_guard_require_chosen(const struct stat *file, const char *path);
 /* Fails if another unfinished output has this name in this folder. Holds it until the scope ends. */
 void cf_guard_claim(cf_scope *scope, const struct stat *folder, const char *name, const char *path);
 

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { WRITEBACK_STEP = 16 << 20 };
@@ -22,6 +23,7 @@ struct cf_output {
     cf_destination to;
     char *staging;  /* the name that the file has just before its rename; NULL for a stream */
     bool is_staged; /* whether that name exists */
+    bool is_parked; /* fd is closed between uses, so that thousands of shards can be unfinished at once */
     int fd;
     int stream; /* once bytes for a stream have come out of order: the stream, while fd collects them */
     uint64_t streamed; /* how much a stream has been given */
@@ -77,6 +79,45 @@ static void inherit_access(const cf_output *out)
     fchmod(out->fd, old->st_mode & (S_IRWXU | group | S_IRWXO));
 }
 
+static void give_name(cf_output *out)
+{
+    if (!out->is_staged && linkat(AT_FDCWD, cf_sprintf(out->scope, "/proc/self/fd/%d", out->fd), AT_FDCWD,
+                                  out->staging, AT_SYMLINK_FOLLOW) != 0)
+        cf_fail_errno("write", out->path);
+    out->is_staged = true;
+}
+
+static void close_file(cf_output *out)
+{
+    const int closed = close(out->fd);
+
+    out->fd = -1;
+    if (closed != 0)
+        cf_fail_errno("write", out->path);
+}
+
+static void park(cf_output *out)
+{
+    if (out->is_parked)
+        close_file(out);
+}
+
+static void unpark(cf_output *out)
+{
+    if (out->fd < 0 && (out->fd = open(out->staging, O_WRONLY | O_NOFOLLOW | O_CLOEXEC)) < 0)
+        cf_fail_errno("write", out->path);
+}
+
+/* A parked file has a name, and would be left behind if we were killed. So first use all that we may. */
+static bool must_park(const cf_output *out)
+{
+    struct rlimit limit;
+
+    if (cf_descriptors_run_low(out->fd) && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    return cf_descriptors_run_low(out->fd);
+}
+
 cf_output *cf_output_file(cf_scope *scope, const char *path)
 {
     cf_output *const out = CF_NEW(scope, cf_output, 1);
@@ -95,6 +136,10 @@ cf_output *cf_output_file(cf_scope *scope, const char *path)
         cf_fail_errno("write", path);
     if (out->to.kind == CF_TO_OLD_FILE)
         inherit_access(out);
+    out->is_parked = out->staging && must_park(out);
+    if (out->is_parked)
+        give_name(out);
+    park(out);
     return out;
 }
 
@@ -117,13 +162,10 @@ static void write_to_stream(cf_output *out, int fd, cf_span bytes)
 /* A stream cannot seek, so the rest waits in a temporary file. */
 static void start_collecting(cf_output *out)
 {
-    const char *const folder = cf_folder_temporary(out->scope);
+    const int collector = cf_file_nameless(out->scope);
 
     out->stream = out->fd;
-    out->fd = open(cf_sprintf(out->scope, "%s/rest", folder), O_CREAT | O_RDWR | O_CLOEXEC, 0600);
-    if (out->fd < 0)
-        cf_fail_errno("write in", folder);
-    cf_folder_remove(folder);
+    out->fd = collector;
 }
 
 static void pass_on_collected(cf_output *out)
@@ -156,6 +198,7 @@ static void write_fully(cf_output *out, uint64_t offset, cf_span bytes)
     }
     if (!can_seek(out))
         start_collecting(out);
+    unpark(out);
     for (size_t done = 0; done < bytes.size;) {
         const ssize_t size = pwrite(out->fd, bytes.data + done, bytes.size - done, (off_t)(offset + done));
 
@@ -181,6 +224,7 @@ void cf_output_write(cf_output *out, uint64_t offset, cf_span bytes)
         sync_file_range(out->fd, (off_t)out->written_back, 0, SYNC_FILE_RANGE_WRITE);
         out->written_back = out->size;
     }
+    park(out);
 }
 
 void cf_output_append(cf_output *out, cf_span bytes)
@@ -195,7 +239,7 @@ void cf_output_pad(cf_output *out, uint64_t size)
     if (out->memory)
         cf_buffer_extend(out->memory, size - out->size);
     else
-        write_fully(out, size - 1, (cf_span){(const uint8_t *)"", 1});
+        cf_output_write(out, size - 1, (cf_span){(const uint8_t *)"", 1});
     out->size = size;
 }
 
@@ -210,17 +254,11 @@ static void stage(cf_output *out)
 
     cf_destination_find(out->scope,
                         out->path); /* the job may have read the old file since it began this one */
+    unpark(out);
     if (fstat(out->fd, &made) == 0)
         cf_guard_made(&made);
-    if (!out->is_staged && linkat(AT_FDCWD, cf_sprintf(out->scope, "/proc/self/fd/%d", out->fd), AT_FDCWD,
-                                  out->staging, AT_SYMLINK_FOLLOW) != 0)
-        cf_fail_errno("write", out->path);
-    out->is_staged = true;
-
-    const int closed = close(out->fd);
-    out->fd = -1;
-    if (closed != 0)
-        cf_fail_errno("write", out->path);
+    give_name(out);
+    close_file(out);
 }
 
 static void restore_signals(void *mask)
@@ -252,8 +290,10 @@ static void commit(cf_output *const *outs, size_t count, bool syncs)
     for (size_t i = 0; i < count; i++) {
         if (outs[i]->stream >= 0)
             pass_on_collected(outs[i]);
+        unpark(outs[i]);
         if (syncs && outs[i]->staging && fsync(outs[i]->fd) != 0)
             cf_fail_errno("write", outs[i]->path);
+        park(outs[i]);
     }
     publish(outs, count);
     for (size_t i = 0; i < count; i++)

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/help.h"
+#include "cli/paths.h"
 #include "cli/streams.h"
 #include "cli/terminal.h"
 
@@ -88,8 +89,9 @@ static int dispatch(cf_scope *scope, char **argv)
         cli_print_help(scope, command);
         return CLI_ALL_WELL;
     }
-    cli_prepare_streams(scope, args);
     cf_guard_begin(scope);
+    cli_prepare_inputs(scope, args);
+    cli_prepare_streams(scope, args);
     return command->run(scope, args);
 }
 

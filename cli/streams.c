@@ -1,6 +1,7 @@
 #include "cli/streams.h"
 
 #include "base/destination.h"
+#include "base/guard.h"
 #include "base/text.h"
 
 #include <fcntl.h>
@@ -33,26 +34,50 @@ static void note_broken_pipe(int signal_number)
     has_pipe_broken = true;
 }
 
-static bool is_standard_output(cf_scope *scope, const char *path)
+/* Its row in outputs, or -1. */
+static int output_row(const cli_option *option)
 {
-    return cf_descriptor_named(scope, path) == STDOUT_FILENO;
+    for (size_t i = 0; i < CF_COUNT(outputs); i++)
+        if (strcmp(option->name, outputs[i].option) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool cli_is_output_file(const cli_option *option)
+{
+    return output_row(option) >= 0 && strcmp(option->value, "DIR") != 0;
+}
+
+/* Whether it must have standard output to itself. `-` asks for that. */
+static bool takes_standard_output(cf_scope *scope, const cli_setting *given)
+{
+    const int row = output_row(given->option);
+    const bool is_dash = strcmp(given->value, "-") == 0;
+
+    if (row < 0)
+        return false;
+    if (!is_dash && cf_descriptor_named(scope, given->value) != STDOUT_FILENO) {
+        cf_guard_chosen(given->value);
+        signal(SIGPIPE, note_broken_pipe);
+        return false;
+    }
+    if (is_dash && outputs[row].is_data && isatty(STDOUT_FILENO))
+        cf_fail(CF_USAGE, "%s - would put binary data on the terminal: add > FILE, or a pipe",
+                given->option->name);
+    return is_dash || outputs[row].is_data;
 }
 
 void cli_prepare_streams(cf_scope *scope, const cli_args *args)
 {
     cli_setting *data = NULL;
 
-    for (cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)
-        for (size_t i = 0; i < CF_COUNT(outputs); i++) {
-            if (strcmp(given->option->name, outputs[i].option) != 0)
-                continue;
-            if (!is_standard_output(scope, given->value))
-                signal(SIGPIPE, note_broken_pipe);
-            else if (outputs[i].is_data && data)
-                cf_fail(CF_USAGE, "%s is named twice: choose a file for each output", given->value);
-            else if (outputs[i].is_data)
-                data = given;
-        }
+    for (cli_setting *given = args->settings; given < args->settings + args->setting_count; given++) {
+        if (!takes_standard_output(scope, given))
+            continue;
+        if (data)
+            cf_fail(CF_USAGE, "%s is named twice: choose a file for each output", given->value);
+        data = given;
+    }
     if (!data)
         return;
 

@@ -70,7 +70,12 @@ cJSON *cli_json_document(cf_scope *scope)
     return document;
 }
 
+char *cli_json_text(cf_scope *scope, const cJSON *tree)
+{
+    return cf_escape_json(scope, cf_json_print(scope, tree));
+}
+
 void cli_print_json(cf_scope *scope, const cJSON *document)
 {
-    puts(cf_json_print(scope, document));
+    puts(cli_json_text(scope, document));
 }

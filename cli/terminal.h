@@ -18,6 +18,8 @@ void cli_progress_end(void);
 
 /* An object that holds "schema" and "version". */
 cJSON *cli_json_document(cf_scope *scope);
+/* One line that is safe to show. */
+char *cli_json_text(cf_scope *scope, const cJSON *tree);
 void cli_print_json(cf_scope *scope, const cJSON *document);
 
 #endif

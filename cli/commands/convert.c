@@ -1,6 +1,7 @@
 #include "producer/convert.h"
 
 #include "base/buffer.h"
+#include "base/destination.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -21,6 +22,8 @@ static cf_format format_of_output(cf_scope *scope, const cli_args *args, const c
         return (cf_format)cli_choice(scope, args, "--format", 0, cf_format_names, CF_TESTED_FORMATS);
     if (cf_format_of_path(path) != CF_NO_FORMAT)
         return cf_format_of_path(path);
+    if (cf_descriptor_named(scope, path) >= 0)
+        cf_fail(CF_USAGE, "a stream has no name to tell the format by: give --format");
     cf_fail(CF_USAGE, "%s ends in neither .p64 nor .cmf: rename it, or give --format", path);
 }
 

@@ -1,7 +1,9 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/model_choice.h"
+#include "cli/paths.h"
 #include "cli/terminal.h"
+#include "cli/text_stream.h"
 #include "kernels/math.h"
 #include "producer/forward/ranking.h"
 #include "producer/forward/record.h"
@@ -24,7 +26,11 @@ typedef struct {
     cli_model_choice choice;
     cf_inferred result;
     cf_candidate *top;
-    size_t top_count;
+    size_t top_wanted, top_count;
+    size_t max_new;
+    bool streams; /* the text is printed as it comes */
+    bool is_finite;
+    cli_text_stream stream;
 } session;
 
 static void load_tokenizer(cf_scope *unused, void *arg)
@@ -51,7 +57,7 @@ static void encode_prompt(session *s, const char *text, bool may_add_bos)
 /* With --tokens the tokenizer only labels the output, so a file may do without. */
 static void read_input(session *s, const cli_args *args, bool prints)
 {
-    const char *const ids = cli_value(args, "--tokens");
+    const char *const ids = cli_value_or_input(s->scope, args, "--tokens");
     const char *const prompt = cli_value(args, "--prompt");
     cf_error error = {0};
 
@@ -139,20 +145,25 @@ static void print_json(const session *s)
     cli_print_json(s->scope, document);
 }
 
-static void print_continuation(const session *s)
+static void print_ids(const uint32_t *ids, size_t first, size_t count)
 {
-    printf("\nGreedy continuation:");
-    for (size_t i = 0; i < s->result.added_count; i++)
-        printf("%s%" PRIu32, i ? "," : " ", s->result.added[i]);
+    for (size_t i = first; i < count; i++)
+        printf("%s%" PRIu32, i ? "," : "\nGreedy continuation: ", ids[i]);
+}
+
+static void end_continuation(session *s)
+{
+    if (s->tokenizer) {
+        cli_text_stream_end_line(&s->stream);
+        print_ids(s->result.added, 0, s->result.added_count);
+    }
     printf("\n");
     if (s->result.drafts)
         printf("The MTP head drafted %zu tokens, of which %zu were kept.\n", s->result.drafts,
                s->result.accepted_drafts);
-    for (char *rest = s->tokenizer ? cf_sprintf(s->scope, "%s", added_text(s)) : NULL; rest;)
-        printf("%s\n", cf_escape_terminal(s->scope, strsep(&rest, "\n")));
 }
 
-static void print_text(const session *s)
+static void print_likeliest(const session *s)
 {
     for (size_t i = 0; i < s->choice.fit_count; i++) {
         printf("skill %s: E = %.6f", cf_escape_terminal(s->scope, s->choice.fits[i].skill->id),
@@ -169,8 +180,6 @@ static void print_text(const session *s)
             printf("  \"%s\"", cf_escape_terminal(s->scope, piece_text(s, c->id)));
         printf("\n");
     }
-    if (s->result.added_count)
-        print_continuation(s);
 }
 
 static bool is_finite(const float *values, size_t count)
@@ -179,6 +188,54 @@ static bool is_finite(const float *values, size_t count)
         if (!isfinite(values[i]))
             return false;
     return true;
+}
+
+static void rank_next_tokens(session *s, const float *logits)
+{
+    const size_t vocab = s->choice.model->settings.vocab;
+
+    cli_progress_end();
+    s->is_finite = is_finite(logits, vocab);
+    s->streams &= s->is_finite;
+    if (!s->is_finite)
+        return;
+    s->top_count = cf_likeliest(logits, vocab, s->top, s->top_wanted);
+    if (s->streams)
+        print_likeliest(s);
+}
+
+static void see_step(void *arg, const cf_step_rows *step)
+{
+    const session *const s = arg;
+    const cf_settings *const settings = &s->choice.model->settings;
+
+    if (step->kind == CF_STEP_LAYER_OUTPUT) {
+        const double share =
+            fmin(1, (double)(step->visit + 1) / (double)(settings->layers * settings->loops));
+
+        cli_progress("reading %zu tokens: %.0f%%", s->count,
+                     100 * ((double)step->position + share * (double)step->rows) / (double)s->count);
+    }
+}
+
+static void hear_token(void *arg, const cf_inferred *so_far)
+{
+    session *const s = arg;
+    const size_t count = so_far->added_count;
+
+    if (count == 1)
+        rank_next_tokens(s, so_far->last_logits);
+    if (!s->streams) {
+        cli_progress("generated %zu of at most %zu tokens", count, s->max_new);
+        return;
+    }
+    if (s->tokenizer) {
+        fputs(count == 1 ? "\nThe text goes on:\n" : "", stdout);
+        cli_text_stream_add(&s->stream, cf_tokenizer_piece(s->scope, s->tokenizer, so_far->added[count - 1]));
+    } else {
+        print_ids(so_far->added, count - 1, count);
+    }
+    fflush(stdout);
 }
 
 static int run(cf_scope *scope, const cli_args *args)
@@ -191,7 +248,12 @@ static int run(cf_scope *scope, const cli_args *args)
                  top = cli_uint(args, "--top", DEFAULT_TOP, 1, MAX_TOP);
     const bool prints = !recording.logits || max_new || cli_flag(args, "--json") ||
                         cli_value(args, "--top") || cli_flag(args, "--route");
-    session s = {.scope = scope, .top = CF_NEW(scope, cf_candidate, top)};
+    session s = {.scope = scope,
+                 .top = CF_NEW(scope, cf_candidate, top),
+                 .top_wanted = top,
+                 .max_new = max_new,
+                 .streams = prints && !cli_flag(args, "--json"),
+                 .stream.line.scope = scope};
 
     if (!cli_value(args, "--tokens") == !cli_value(args, "--prompt"))
         cf_fail(CF_USAGE, "give either --tokens 1,2,3 or --prompt TEXT");
@@ -203,7 +265,7 @@ static int run(cf_scope *scope, const cli_args *args)
     s.choice =
         cli_choose_model(scope, args, &math, s.file, s.tokens + s.has_added_bos, s.count - s.has_added_bos);
 
-    const size_t vocab = s.choice.model->settings.vocab, context = s.choice.model->settings.max_positions;
+    const size_t context = s.choice.model->settings.max_positions;
     if (context && s.count > context)
         cli_complain(scope, "warning: the input has %zu tokens, and max_position_embeddings is %zu", s.count,
                      context);
@@ -214,16 +276,20 @@ static int run(cf_scope *scope, const cli_args *args)
                                          .max_new = max_new,
                                          .stops = s.special.stops,
                                          .stop_count = cli_flag(args, "--no-stop") ? 0 : s.special.stop_count,
-                                         .speculates = cli_flag(args, "--speculate")},
+                                         .speculates = cli_flag(args, "--speculate"),
+                                         .observer = {see_step, &s},
+                                         .listener = {hear_token, &s}},
                           &recording);
-    if (!is_finite(s.result.last_logits, vocab))
+    cli_progress_end();
+    if (max_new == 0)
+        rank_next_tokens(&s, s.result.last_logits);
+    if (!s.is_finite) /* only now, so that the logits and the trace are there to look into */
         cf_fail(CF_INVALID, "the logits are not finite: `conform check` finds bad weights, and --trace the "
                             "first step that overflows");
-    s.top_count = cf_likeliest(s.result.last_logits, vocab, s.top, top);
     if (cli_flag(args, "--json"))
         print_json(&s);
-    else if (prints)
-        print_text(&s);
+    else if (max_new > 0)
+        end_continuation(&s);
     return CLI_ALL_WELL;
 }
 
@@ -240,7 +306,7 @@ const cli_command cli_command_forward = {
                 "conform forward raw.p64 --tokens 1,2,3 --config config.json",
     .options =
         (const cli_option[]){
-            {"--tokens", "1,2,3", "the input, as ids; no BOS is added"},
+            {"--tokens", "1,2,3", "the input, as ids, or - to read them; no BOS is added"},
             {"--prompt", "TEXT", "the input, as text; BOS is added if the tokenizer calls for it"},
             {"--no-bos", NULL, "never add BOS to the prompt"},
             {"-o", "OUT", "write the logits, [tokens, vocab]"},

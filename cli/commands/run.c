@@ -64,6 +64,7 @@ static int run(cf_scope *scope, const cli_args *args)
 {
     const cf_suite *const suite = cli_suite(scope, args);
     const char *const known = cli_value(args, "--known-failures");
+    const char *const kept = cli_value(args, "--keep");
     const cf_run *const earlier = cli_earlier_run(scope, args, suite);
     aftermath job = {.scope = scope, .args = args};
     cf_run_plan plan = {.command = cli_implementation(scope, args),
@@ -80,6 +81,8 @@ static int run(cf_scope *scope, const cli_args *args)
     job.command = &plan.command;
     if (plan.after.count > 0 && (!plan.command.is_adapter || plan.command.jobs > 1))
         cf_fail(CF_USAGE, "--after is for one process: it needs --adapter, and one job");
+    if (plan.command.is_adapter && kept && kept[cf_utf8_prefix(cf_span_of(kept))])
+        cf_fail(CF_USAGE, "--keep %s is not UTF-8, so the saved requests could not name their files", kept);
     cli_shard(scope, args, &plan.selection.shard, &plan.selection.shard_count);
     cli_check_outputs(scope, args);
 

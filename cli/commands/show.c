@@ -88,7 +88,7 @@ static void print_tensor_json(cf_scope *scope, const cf_outline *outline, size_t
     cJSON *const entry = cf_json_new_object(scope);
 
     cf_outline_describe_tensor(outline, index, entry);
-    printf("%s%s", index > 0 ? "," : "", cf_json_print(scope, entry));
+    printf("%s%s", index > 0 ? "," : "", cli_json_text(scope, entry));
 }
 
 /* One at a time, as there may be millions. */
@@ -125,7 +125,7 @@ static void print_text(cf_scope *scope, const cf_outline *outline, const cJSON *
 
 static void print_json(cf_scope *scope, const cf_outline *outline, const cJSON *facts)
 {
-    const char *const text = cf_json_print(scope, facts);
+    const char *const text = cli_json_text(scope, facts);
 
     fwrite(text, 1, strlen(text) - 1, stdout);
     printf(",\"tensors\":[");

@@ -1,5 +1,6 @@
 #include "producer/edit/append.h"
 
+#include "base/destination.h"
 #include "base/file.h"
 #include "producer/write/cmf.h"
 
@@ -72,6 +73,8 @@ cf_appender *cf_append_begin(cf_scope *scope, const cf_ops *ops, const cf_contai
     memcpy(a->sections, file->cmf->sections, sizeof a->sections);
     for (size_t i = 0; i < file->tensors.count; i++)
         *CF_PUSH(scope, a->tensors, a->count) = file->tensors.items[i];
+    if (cf_descriptor_named(scope, file->path) >= 0)
+        cf_fail(CF_USAGE, "%s cannot be changed in place: give a file's name, or -o", file->path);
     cf_file_require_writable(file->path);
     a->fd = open(file->path, O_RDWR | O_CLOEXEC);
     if (a->fd < 0)

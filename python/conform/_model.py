@@ -93,7 +93,7 @@ class Tensors(Mapping[str, "NDArray[np.float32]"]):
         import numpy as np
 
         file, tensor, shape = self._find(name)
-        data = _View(file, tensor.data, (tensor.size,), "|u1") if tensor.size else []
+        data: object = _View(file, tensor.data, (tensor.size,), "|u1") if tensor.size else []
         return StoredTensor(tensor.dtype and tensor.dtype.decode(), shape, np.asarray(data, np.uint8))
 
     def __contains__(self, name: object) -> bool:

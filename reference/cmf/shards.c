@@ -1,5 +1,6 @@
 /* §10: a model in several files, named BASE-00001-of-0000N.cmf and so on. Each is a valid CMF file with
  * its own tensors and hashes, and the model's directory is all of theirs together. */
+#include "base/destination.h"
 #include "base/file.h"
 #include "base/guard.h"
 #include "base/limits.h"
@@ -157,6 +158,9 @@ static cf_container *read_under_another_name(cf_scope *scope, cf_report *report,
     const bool is_merged =
         file->shard_no == 1 && !strstr(cf_path_name(given->path), "00001-of-") && holds_the_last_layer(given);
 
+    if (!is_merged && cf_descriptor_named(scope, given->path) >= 0) /* it may be rightly named elsewhere */
+        cf_fail(CF_USAGE, "%s is a shard, and the others are found by its name: give that instead",
+                given->path);
     if (CF_CHECK(report, CMF_SHARD_NAME, cf_at(CF_NOWHERE, "shard"), is_merged,
                  "this is shard %" PRIu64 " of %" PRIu64
                  ", but its name does not end in %s, so the others cannot be found",

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "producer/write/cmf.h"
 #include "producer/write/p64.h"
+#include "tests/support/cases.h"
 #include "tests/support/plain_file.h"
 #include "tests/support/subject.h"
 #include "tests/support/test.h"
@@ -159,16 +160,15 @@ TEST(a_malformed_tokenizer_is_a_fault_only_for_text)
         "ids only");
 }
 
-/* `forward` maps the model and then waits on the pipe for its configuration, which fixes the moment. */
+/* `forward` has more to print than a pipe holds, so it is still at work when its first byte has been read. */
 TEST(a_file_cut_short_while_mapped_gives_no_verdict)
 {
-    static const char script[] = "{ : >\"$1\"; echo {}; } >\"$2\" & "
-                                 "exec \"$0\" forward \"$1\" --tokens 1 --config \"$2\"";
-    const char *const pipe = test_fresh_path(scope, "config");
-    cf_buffer bytes = test_plain_file(scope, CF_P64, 1, 1);
+    static const char script[] = "{ head -c 1; : >\"$1\"; cat; } <\"$2\" >/dev/null & "
+                                 "exec \"$0\" forward \"$1\" --tokens 1 --generate 100000 --no-stop >\"$2\"";
+    const char *const pipe = test_fresh_path(scope, "output");
 
     assert_int_equal(mkfifo(pipe, 0600), 0);
-    assert_complains(test_shell(scope, script, test_conform_path(),
-                                test_write_file(scope, "m.p64", cf_buffer_span(&bytes)), pipe),
-                     2, "cut short");
+    assert_complains(
+        test_shell(scope, script, test_conform_path(), test_case(scope, "p64/forward/plain")->file, pipe), 2,
+        "cut short");
 }

@@ -145,12 +145,12 @@ TEST(shards_of_two_builds_are_no_set)
 /* The samples come through a pipe, which holds the edit up while its file is changed. */
 TEST(a_skill_is_not_added_to_a_file_that_was_replaced_meanwhile)
 {
-    assert_script(
-        scope, "mkfifo held; conform edit mask m.cmf --name x --rule 'drop head 0' -o other.cmf\n"
-               "for put in mv cp; do\n"
-               "    cp m.cmf grown.cmf; cp other.cmf new.cmf\n"
-               "    { $put new.cmf grown.cmf; echo 1,2,3; } >held &\n"
-               "    ends 2 conform edit skill grown.cmf --id x --from tuned.cmf --ids --prompts held 2>err\n"
-               "    grep replaced err; cmp grown.cmf other.cmf\n"
-               "done\n");
+    assert_script(scope,
+                  "conform edit mask m.cmf --name x --rule 'drop head 0' -o other.cmf\n"
+                  "for put in mv cp; do\n"
+                  "    cp m.cmf grown.cmf; cp other.cmf new.cmf\n"
+                  "    export MEANWHILE=\"$put new.cmf grown.cmf\"\n"
+                  "    ends 2 \"${program%/*}/faulty\" edit skill grown.cmf --id x --from tuned.cmf 2>err\n"
+                  "    grep replaced err; cmp grown.cmf other.cmf\n"
+                  "done\n");
 }

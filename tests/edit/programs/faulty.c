@@ -11,6 +11,8 @@
 ssize_t __real_pwrite(int fd, const void *bytes, size_t size, off_t offset);
 ssize_t __wrap_pwrite(int fd, const void *bytes, size_t size, off_t offset);
 int __wrap_fsync(int fd);
+int __real_flock(int fd, int operation);
+int __wrap_flock(int fd, int operation);
 
 static bool is_due(char call)
 {
@@ -43,5 +45,15 @@ ssize_t __wrap_pwrite(int fd, const void *bytes, size_t size, off_t offset)
 int __wrap_fsync(int fd)
 {
     return is_due('S') ? strike() : fdatasync(fd);
+}
+
+/* MEANWHILE is a shell command that runs after the file has been read, and before it is locked. */
+int __wrap_flock(int fd, int operation)
+{
+    const char *const command = getenv("MEANWHILE");
+
+    if (command && system(command) != 0) /* NOLINT(cert-env33-c) */
+        abort();
+    return __real_flock(fd, operation);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
