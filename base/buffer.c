@@ -16,6 +16,20 @@ void cf_buffer_append(cf_buffer *buffer, cf_span bytes)
         memcpy(cf_buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
 }
 
+void cf_buffer_append_replaced(cf_buffer *buffer, cf_span bytes, cf_span old, cf_span with)
+{
+    const uint8_t *found;
+
+    while (old.size > 0 && bytes.size > 0 && (found = memmem(bytes.data, bytes.size, old.data, old.size))) {
+        const size_t before = (size_t)(found - bytes.data);
+
+        cf_buffer_append(buffer, cf_slice(bytes, 0, before));
+        cf_buffer_append(buffer, with);
+        bytes = cf_slice(bytes, before + old.size, bytes.size - before - old.size);
+    }
+    cf_buffer_append(buffer, bytes);
+}
+
 void cf_buffer_append_uint(cf_buffer *buffer, uint64_t value, size_t width)
 {
     cf_buffer_append(buffer, (cf_span){(const uint8_t *)&value, width});

@@ -16,6 +16,8 @@ typedef struct {
 /* Appends size zero bytes, and gives their address. Earlier bytes may move. */
 uint8_t *cf_buffer_extend(cf_buffer *buffer, size_t size);
 void cf_buffer_append(cf_buffer *buffer, cf_span bytes);
+/* With each `old` replaced, unless that is empty. */
+void cf_buffer_append_replaced(cf_buffer *buffer, cf_span bytes, cf_span old, cf_span with);
 /* The low `width` bytes of value, little-endian. */
 void cf_buffer_append_uint(cf_buffer *buffer, uint64_t value, size_t width);
 void cf_buffer_printf(cf_buffer *buffer, const char *format, ...) CF_PRINTF(2);

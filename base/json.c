@@ -201,6 +201,29 @@ const char *cf_json_text(const cJSON *object, const char *key)
     return cJSON_GetStringValue(cf_json_get(object, key));
 }
 
+bool cf_json_says(const cJSON *object, const char *key, const char *text)
+{
+    const char *const said = cf_json_text(object, key);
+    return said && strcmp(said, text) == 0;
+}
+
+cJSON *cf_json_find(const cJSON *array, const char *key, const char *text)
+{
+    cJSON *item = cJSON_GetArrayItem(array, 0);
+
+    while (item && !cf_json_says(item, key, text))
+        item = item->next;
+    return item;
+}
+
+bool cf_json_lists(const cJSON *names, const char *name)
+{
+    CF_EACH_JSON (item, names)
+        if (cJSON_IsString(item) && strcmp(item->valuestring, name) == 0)
+            return true;
+    return false;
+}
+
 bool cf_json_as_uint(const cJSON *value, uint64_t *out)
 {
     if (!cJSON_IsNumber(value) || value->valuedouble < 0 || isinf(value->valuedouble) ||
@@ -265,6 +288,14 @@ cJSON *cf_json_put_copy(cJSON *parent, const char *key, const cJSON *tree)
 void cf_json_put_text(cJSON *parent, const char *key, const char *text)
 {
     put(parent, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
+void cf_json_put_texts(cJSON *parent, const char *key, const char *const *texts, size_t count)
+{
+    cJSON *const array = cf_json_put_array(parent, key);
+
+    for (size_t i = 0; i < count; i++)
+        cf_json_put_text(array, NULL, texts[i]);
 }
 
 void cf_json_put_number(cJSON *parent, const char *key, double number)

@@ -35,6 +35,12 @@ bool cf_json_equal(cf_scope *scope, const cJSON *a, const cJSON *b);
 const cJSON *cf_json_get(const cJSON *object, const char *key);
 /* NULL unless the member is a string. */
 const char *cf_json_text(const cJSON *object, const char *key);
+/* Whether the member is this string. */
+bool cf_json_says(const cJSON *object, const char *key, const char *text);
+/* The first object in the array whose member is this string, or NULL. */
+cJSON *cf_json_find(const cJSON *array, const char *key, const char *text);
+/* Whether the array holds this string. */
+bool cf_json_lists(const cJSON *names, const char *name);
 /* Whether value is a whole number, zero or more. From 2^53 up it is rounded, and it sticks at UINT64_MAX. */
 bool cf_json_as_uint(const cJSON *value, uint64_t *out);
 uint64_t cf_json_uint(const cJSON *object, const char *key, uint64_t fallback);
@@ -49,6 +55,7 @@ cJSON *cf_json_put_object(cJSON *parent, const char *key);
 cJSON *cf_json_put_array(cJSON *parent, const char *key);
 cJSON *cf_json_put_copy(cJSON *parent, const char *key, const cJSON *tree);
 void cf_json_put_text(cJSON *parent, const char *key, const char *text); /* NULL gives null */
+void cf_json_put_texts(cJSON *parent, const char *key, const char *const *texts, size_t count);
 void cf_json_put_number(cJSON *parent, const char *key, double number);
 void cf_json_put_uint(cJSON *parent, const char *key, uint64_t number);
 void cf_json_put_bool(cJSON *parent, const char *key, bool truth);

@@ -326,3 +326,11 @@ void cf_file_write(cf_scope *scope, const char *path, cf_span bytes)
     cf_output_commit(out);
     cf_scope_free(writing);
 }
+
+void cf_file_write_unsynced(cf_scope *scope, const char *path, cf_span bytes)
+{
+    cf_output *const out = cf_output_file(scope, path);
+
+    cf_output_append(out, bytes);
+    cf_output_commit_unsynced(out);
+}

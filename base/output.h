@@ -26,5 +26,6 @@ void cf_output_commit_unsynced(cf_output *out);
 
 /* All of the above at once. */
 void cf_file_write(cf_scope *scope, const char *path, cf_span bytes);
+void cf_file_write_unsynced(cf_scope *scope, const char *path, cf_span bytes);
 
 #endif

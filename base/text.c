@@ -23,15 +23,7 @@ static cf_buffer replace_all(cf_scope *scope, cf_span bytes, cf_span from, cf_sp
 {
     cf_buffer out = {.scope = scope};
 
-    for (const uint8_t *hit;
-         bytes.size > 0 && (hit = memmem(bytes.data, bytes.size, from.data, from.size));) {
-        const size_t before = (size_t)(hit - bytes.data);
-
-        cf_buffer_append(&out, cf_slice(bytes, 0, before));
-        cf_buffer_append(&out, to);
-        bytes = cf_slice(bytes, before + from.size, bytes.size - before - from.size);
-    }
-    cf_buffer_append(&out, bytes);
+    cf_buffer_append_replaced(&out, bytes, from, to);
     return out;
 }
 
@@ -87,6 +79,12 @@ const char *cf_replaced(cf_scope *scope, const char *text, const char *from, con
     return at ? cf_sprintf(scope, "%.*s%s%s", (int)(at - text), text, to, at + strlen(from)) : NULL;
 }
 
+char *cf_replace_all(cf_scope *scope, const char *text, const char *old, const char *with)
+{
+    cf_buffer result = replace_all(scope, cf_span_of(text), cf_span_of(old), cf_span_of(with));
+    return cf_buffer_text(&result);
+}
+
 bool cf_take_uint(const char *text, uint64_t *value, const char **rest)
 {
     errno = 0;
@@ -98,6 +96,24 @@ bool cf_parse_uint(const char *text, uint64_t *value)
 {
     const char *rest;
     return cf_take_uint(text, value, &rest) && *rest == '\0';
+}
+
+const void *cf_find_named(const void *rows, size_t count, size_t size, size_t offset, const char *text)
+{
+    for (size_t i = 0; text && i < count; i++) {
+        const char *const row = (const char *)rows + i * size;
+        const char *const name = *(const char *const *)(const void *)(row + offset);
+
+        if (name && strcmp(name, text) == 0)
+            return row;
+    }
+    return NULL;
+}
+
+size_t cf_texts_index(const char *const *texts, size_t count, const char *text)
+{
+    const char *const *const found = cf_find_named(texts, count, sizeof *texts, 0, text);
+    return found ? (size_t)(found - texts) : count;
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -159,6 +175,11 @@ bool cf_unhex(const char *text, uint8_t *bytes, size_t size)
     for (size_t i = 0; i < size; i++)
         bytes[i] = (uint8_t)strtoul((const char[]){text[2 * i], text[2 * i + 1], '\0'}, NULL, 16);
     return true;
+}
+
+char *cf_counted(cf_scope *scope, size_t count, const char *noun)
+{
+    return cf_sprintf(scope, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
 char *cf_size_text(cf_scope *scope, uint64_t bytes)

@@ -16,12 +16,22 @@ const char *cf_after_prefix(const char *text, const char *prefix);
 bool cf_ends_with(const char *text, const char *suffix);
 /* text with the first `from` in it replaced; NULL if there is none. */
 const char *cf_replaced(cf_scope *scope, const char *text, const char *from, const char *to);
+/* The same for each `old`, which is not empty. */
+char *cf_replace_all(cf_scope *scope, const char *text, const char *old, const char *with);
 /* Whether text starts with decimal digits. If so, rest is what follows them. */
 bool cf_take_uint(const char *text, uint64_t *value, const char **rest);
 /* Cuts text at any of the separators, trims white space, and drops empty pieces. */
 char **cf_split(cf_scope *scope, const char *text, const char *separators, size_t *count);
 /* Decimal digits and nothing else. */
 bool cf_parse_uint(const char *text, uint64_t *value);
+
+/* The position of text among the texts, or count. NULL matches nothing. */
+size_t cf_texts_index(const char *const *texts, size_t count, const char *text);
+/* The first of count rows whose member is this text, or NULL. */
+#define CF_FIND_NAMED(rows, count, member, text)                                                             \
+    ((__typeof__(&(rows)[0]))cf_find_named(rows, count, sizeof *(rows),                                      \
+                                           offsetof(__typeof__(*(rows)), member), text))
+const void *cf_find_named(const void *rows, size_t count, size_t size, size_t offset, const char *text);
 
 /* In byte order. */
 void cf_texts_sort(const char **texts, size_t count);
@@ -35,6 +45,8 @@ size_t cf_utf8_prefix(cf_span bytes);
 char *cf_hex(cf_scope *scope, cf_span bytes);
 /* Exactly 2 * size digits, in either case. */
 bool cf_unhex(const char *text, uint8_t *bytes, size_t size);
+/* "1 case", "2 cases". */
+char *cf_counted(cf_scope *scope, size_t count, const char *noun);
 /* "512 B", "1.5 GiB". */
 char *cf_size_text(cf_scope *scope, uint64_t bytes);
 

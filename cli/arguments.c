@@ -37,6 +37,22 @@ static size_t parse_option(cf_scope *scope, cli_args *args, char **words)
     return takes_next ? 2 : 1;
 }
 
+/* The usage line says how many there may be. */
+static void require_operands(cf_scope *scope, const cli_args *args)
+{
+    const cli_command *const command = args->command;
+    size_t most;
+    size_t least = 0;
+    char **const names = cf_split(scope, command->operands, " ", &most);
+
+    for (size_t i = 0; i < most; i++)
+        least += names[i][0] != '[';
+    if (args->operand_count < least || (args->operand_count > most && !strstr(command->operands, "...")))
+        cf_fail(CF_USAGE, "too %s arguments; usage: conform %s %s (see conform %s --help)",
+                args->operand_count < least ? "few" : "many", command->name, command->operands,
+                command->name);
+}
+
 const cli_args *cli_parse(cf_scope *scope, const cli_command *command, const char *program, char **words)
 {
     cli_args *const args = CF_NEW(scope, cli_args, 1);
@@ -57,10 +73,7 @@ const cli_args *cli_parse(cf_scope *scope, const cli_command *command, const cha
         }
     }
     args->operands = cf_grow(scope, args->operands, args->operand_count, 1, sizeof *args->operands);
-    if (args->operand_count < command->min_operands || args->operand_count > command->max_operands)
-        cf_fail(CF_USAGE, "too %s arguments; usage: conform %s %s (see conform %s --help)",
-                args->operand_count < command->min_operands ? "few" : "many", command->name,
-                command->operands, command->name);
+    require_operands(scope, args);
     return args;
 }
 

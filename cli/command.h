@@ -23,12 +23,11 @@ typedef struct cli_args cli_args;
 
 typedef struct {
     const char *name;     /* one word, or two: "spec check" */
-    const char *operands; /* "FILE TENSOR" */
+    const char *operands; /* "FILE TENSOR". Those in brackets may be left out, and ... allows more. */
     const char *summary;
-    const char *details;       /* or NULL */
-    const char *examples;      /* a command on each line */
-    const cli_option *options; /* ends with {0} */
-    size_t min_operands, max_operands;
+    const char *details;                               /* or NULL */
+    const char *examples;                              /* a command on each line */
+    const cli_option *options;                         /* ends with {0} */
     bool runs_a_program;                               /* all from its first operand on is that program's */
     int (*run)(cf_scope *scope, const cli_args *args); /* gives the exit status, or fails */
 } cli_command;

@@ -1,7 +1,6 @@
 #include "cli/edit.h"
 
 #include "base/escape.h"
-#include "base/text.h"
 #include "cli/terminal.h"
 #include "kernels/math.h"
 
@@ -27,14 +26,10 @@ cf_edit *cli_edit_begin(cf_scope *scope, const cli_args *args, const char *out)
 static void print_json(const cf_edit *edit)
 {
     cJSON *const document = cli_json_document(edit->scope);
-    cJSON *const files = cf_json_put_array(document, "files");
-    cJSON *const remarks = cf_json_put_array(document, "remarks");
+    cf_json_put_texts(document, "files", edit->written.paths, edit->written.count);
+    cf_json_put_texts(document, "remarks", edit->remarks, edit->remark_count);
 
     cf_json_put_uint(document, "bytes", edit->written.size);
-    for (size_t i = 0; i < edit->written.count; i++)
-        cf_json_put_text(files, NULL, edit->written.paths[i]);
-    for (size_t i = 0; i < edit->remark_count; i++)
-        cf_json_put_text(remarks, NULL, edit->remarks[i]);
     cli_print_json(edit->scope, document);
 }
 

@@ -10,14 +10,6 @@
 
 enum { NAMES_SHOWN = 3 };
 
-static void put_names(cJSON *parent, const char *key, const char *const *names, size_t count)
-{
-    cJSON *const array = cf_json_put_array(parent, key);
-
-    for (size_t i = 0; i < count; i++)
-        cf_json_put_text(array, NULL, names[i]);
-}
-
 static void print_json(cf_scope *scope, const cf_gate_report *report, const cf_impact *impacts)
 {
     cJSON *const document = cli_json_document(scope);
@@ -37,7 +29,7 @@ static void print_json(cf_scope *scope, const cf_gate_report *report, const cf_i
         cf_json_put_text(entry, "section", f->section);
         cf_json_put_text(entry, "text", f->text);
         cf_json_put_text(entry, "old_text", f->old_text);
-        put_names(entry, "remarks", f->remarks, f->remark_count);
+        cf_json_put_texts(entry, "remarks", f->remarks, f->remark_count);
 
         cJSON *const clauses = cf_json_put_array(entry, "clauses");
         for (size_t i = 0; i < f->clause_count; i++) {
@@ -45,8 +37,8 @@ static void print_json(cf_scope *scope, const cf_gate_report *report, const cf_i
             cJSON *const clause = cf_json_put_object(clauses, NULL);
 
             cf_json_put_text(clause, "id", cf_clauses[f->clauses[i]].id);
-            put_names(clause, "checks", impact->checks, impact->check_count);
-            put_names(clause, "cases", impact->cases, impact->case_count);
+            cf_json_put_texts(clause, "checks", impact->checks, impact->check_count);
+            cf_json_put_texts(clause, "cases", impact->cases, impact->case_count);
         }
     }
     cli_print_json(scope, document);
@@ -145,8 +137,8 @@ static void print_text(cf_scope *scope, const cf_gate_report *report, const cf_i
     if (report->finding_count == 0)
         printf("%s: all %zu units match %s, and are classified\n", path, report->unit_count, lock);
     else
-        printf("%s: %zu finding%s in %zu units, against %s\n", path, report->finding_count,
-               report->finding_count == 1 ? "" : "s", report->unit_count, lock);
+        printf("%s: %s in %zu units, against %s\n", path, cf_counted(scope, report->finding_count, "finding"),
+               report->unit_count, lock);
 }
 
 static bool has_finding(const cf_gate_report *report, const char *kind)

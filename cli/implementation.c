@@ -48,10 +48,9 @@ const char *cli_implementation_options_text(cf_scope *scope, const cli_args *arg
     cf_buffer text = {.scope = scope};
 
     for (const cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)
-        for (size_t i = 0; i < CF_COUNT(deciding); i++)
-            if (strcmp(given->option->name, deciding[i]) == 0)
-                cf_buffer_printf(&text, " %s%s%s", deciding[i], given->option->value ? " " : "",
-                                 given->option->value ? cf_escape_shell(scope, given->value) : "");
+        if (cf_texts_index(deciding, CF_COUNT(deciding), given->option->name) < CF_COUNT(deciding))
+            cf_buffer_printf(&text, " %s%s%s", given->option->name, given->option->value ? " " : "",
+                             given->option->value ? cf_escape_shell(scope, given->value) : "");
     return cf_buffer_text(&text);
 }
 

@@ -1,7 +1,7 @@
 #include "cli/run_text.h"
 
 #include "base/escape.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "cli/terminal.h"
 #include "conformance/report/documents.h"
 #include "conformance/runner/causes.h"

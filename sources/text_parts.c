@@ -1,7 +1,6 @@
 #include "sources/text_parts.h"
 
 #include "base/limits.h"
-#include "base/text.h"
 #include "sources/format.h"
 #include "sources/tokenizer/names.h"
 

@@ -1,5 +1,7 @@
 #include "spec/clause.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 #define CF_CLAUSE(symbol, id, section, level, binds, basis, severity, readers, ...)                          \
@@ -40,4 +42,13 @@ cf_clause_id cf_clause_find(const char *id)
         if (strcmp(cf_clauses[clause].id, id) == 0)
             return clause;
     return CF_NO_CLAUSE;
+}
+
+const char *cf_clause_hint(cf_scope *scope, const char *typed)
+{
+    cf_nearest nearest = {.typed = typed};
+
+    for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
+        cf_nearest_offer(&nearest, cf_clauses[clause].id);
+    return cf_nearest_hint(scope, &nearest);
 }

@@ -3,6 +3,8 @@
 #ifndef CF_SPEC_CLAUSE_H
 #define CF_SPEC_CLAUSE_H
 
+#include "base/scope.h"
+
 #include <stddef.h>
 
 typedef enum { CF_MUST, CF_SHOULD, CF_MAY } cf_level;
@@ -57,6 +59,8 @@ extern size_t cf_clause_count;
 const cf_clause *cf_clause_built_in(cf_clause_id clause);
 /* CF_NO_CLAUSE if there is none. */
 cf_clause_id cf_clause_find(const char *id);
+/* "; did you mean ID?", or "" if no id comes close. */
+const char *cf_clause_hint(cf_scope *scope, const char *typed);
 
 extern const char *const cf_level_names[], *const cf_binds_names[], *const cf_basis_names[];
 extern const char *const cf_severity_names[], *const cf_readers_names[];

@@ -89,7 +89,7 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
     cJSON *const diagnoses = cf_json_put_array(entry, "diagnoses");
     cJSON *const answers = cf_json_put_object(entry, "answers");
     cJSON *const findings = cf_json_put_array(entry, "findings");
-    cJSON *const unchecked = cf_json_put_array(entry, "unchecked");
+    cf_json_put_texts(entry, "unchecked", v->unchecked, v->unchecked_count);
 
     for (size_t i = 0; i < v->diagnosis_count; i++)
         describe_diagnosis(&v->diagnoses[i], cf_json_put_object(diagnoses, NULL));
@@ -99,7 +99,5 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
         for (size_t i = 0; i < v->report->finding_count; i++)
             if (cf_clauses[v->report->findings[i].clause].severity == severity)
                 describe_finding(v, &v->report->findings[i], cf_json_put_object(findings, NULL));
-    for (size_t i = 0; i < v->unchecked_count; i++)
-        cf_json_put_text(unchecked, NULL, v->unchecked[i]);
     describe_files(v->container, entry);
 }

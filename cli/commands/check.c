@@ -162,7 +162,5 @@ const cli_command cli_command_check = {
             CLI_THREADS_OPTION,
             CLI_ENGINE_OPTION,
             {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .run = run,
 };

@@ -1,4 +1,4 @@
-#include "base/wording.h"
+#include "base/text.h"
 #include "cli/help.h"
 
 #include <stdio.h>

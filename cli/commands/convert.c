@@ -75,10 +75,8 @@ static void print_json(cf_scope *scope, const cf_converted *converted, cf_format
     cf_json_put_copy(document, "dtypes", count_dtypes(scope, converted));
     cf_json_put_text(document, "remark", converted->remark);
 
-    cJSON *const files = cf_json_put_array(document, "files");
+    cf_json_put_texts(document, "files", converted->written.paths, converted->written.count);
     cJSON *const lost = cf_json_put_array(document, "lost");
-    for (size_t i = 0; i < converted->written.count; i++)
-        cf_json_put_text(files, NULL, converted->written.paths[i]);
     for (size_t i = 0; i < converted->loss_count; i++) {
         cJSON *const loss = cf_json_put_object(lost, NULL);
 
@@ -175,7 +173,5 @@ const cli_command cli_command_convert = {
                              CLI_THREADS_OPTION,
                              CLI_JSON_OPTION,
                              {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

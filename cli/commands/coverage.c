@@ -69,35 +69,23 @@ static void print_totals(const cJSON *totals)
 
 static void print_table(cf_scope *scope, const cJSON *document, bool is_measured, bool only_gaps)
 {
-    const cJSON *const rows = cf_json_get(document, "clauses");
-
     if (!only_gaps || cf_json_uint(cf_json_get(document, "totals"), "gaps", 0) > 0)
         printf("%s%-34s %-22s level  binds   accept reject unscored  golden%s enforced at%s\n",
                cli_styled(CLI_BOLD), "clause", "section", is_measured ? " mutants lines fuzzed" : "",
                cli_styled(CLI_PLAIN));
-    CF_EACH_JSON (row, rows)
+    CF_EACH_JSON (row, cf_json_get(document, "clauses"))
         if (!only_gaps || cf_json_get(row, "gap"))
             print_row(scope, row, is_measured);
     print_totals(cf_json_get(document, "totals"));
-}
-
-static _Noreturn void fail_unmatched(cf_scope *scope, const char *glob)
-{
-    cf_nearest nearest = {.typed = glob};
-
-    for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
-        cf_nearest_offer(&nearest, cf_clauses[clause].id);
-    cf_fail(CF_USAGE, "no clause matches %s%s", glob, cf_nearest_hint(scope, &nearest));
 }
 
 static void print_sentences(cf_scope *scope, const cJSON *document)
 {
     const char *const path = cf_escape_terminal(scope, cf_json_text(document, "spec"));
     const cJSON *const totals = cf_json_get(document, "totals");
-    const cJSON *const rows = cf_json_get(document, "sentences");
 
-    CF_EACH_JSON (row, rows)
-        if (strcmp(cf_json_text(row, "state"), "tested") != 0)
+    CF_EACH_JSON (row, cf_json_get(document, "sentences"))
+        if (!cf_json_says(row, "state", "tested"))
             printf("%s%s:%" PRIu64 ": %s%s%s%s\n  %s\n", cli_styled(CLI_BOLD), path,
                    cf_json_uint(row, "line", 0),
                    cJSON_IsTrue(cf_json_get(row, "gap")) ? cf_json_text(row, "state") : "no clause, as it is",
@@ -141,7 +129,7 @@ static size_t cover_clauses(cf_scope *scope, const cli_args *args, const cf_suit
     const size_t gaps = cf_coverage_describe(scope, suite, &evidence, glob, document);
 
     if (cf_coverage_count(document, "clauses") == 0)
-        fail_unmatched(scope, glob);
+        cf_fail(CF_USAGE, "no clause matches %s%s", glob, cf_clause_hint(scope, glob));
     if (cli_value(args, "--golden"))
         cf_golden_write(scope, suite, cli_value(args, "--golden"));
     if (cli_value(args, "--html"))
@@ -185,6 +173,5 @@ const cli_command cli_command_coverage = {
             CLI_JSON_OPTION,
             CLI_SUITE_OPTION,
             {0}},
-    .max_operands = 1,
     .run = run,
 };

@@ -199,7 +199,5 @@ const cli_command cli_command_diff = {
                              CLI_THREADS_OPTION,
                              CLI_JSON_OPTION,
                              {0}},
-    .min_operands = 2,
-    .max_operands = 2,
     .run = run,
 };

@@ -20,7 +20,5 @@ const cli_command cli_command_dump = {
                 "conform dump model.p64 blk.0.attn_q.weight -o q.f32 --engine reference",
     .options =
         (const cli_option[]){{"-o", "OUT", "where to write"}, CLI_ENGINE_OPTION, CLI_THREADS_OPTION, {0}},
-    .min_operands = 2,
-    .max_operands = 2,
     .run = run,
 };

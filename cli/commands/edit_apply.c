@@ -21,7 +21,5 @@ const cli_command cli_command_edit_apply = {
                                     CLI_THREADS_OPTION,
                                     CLI_JSON_OPTION,
                                     {0}},
-    .min_operands = 2,
-    .max_operands = 2,
     .run = run,
 };

@@ -16,7 +16,5 @@ const cli_command cli_command_edit_compact = {
     .details = "Tensors, masks and the tokenizer keep their bytes. The deprecated sparse index is left out.",
     .examples = "conform edit compact grown.cmf -o model.cmf",
     .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_THREADS_OPTION, CLI_JSON_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

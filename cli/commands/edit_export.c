@@ -24,7 +24,5 @@ const cli_command cli_command_edit_export = {
                                     CLI_THREADS_OPTION,
                                     CLI_JSON_OPTION,
                                     {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

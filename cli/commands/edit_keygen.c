@@ -16,7 +16,5 @@ const cli_command cli_command_edit_keygen = {
     .details = "Only its owner can read the file. An existing file is never replaced.",
     .examples = "conform edit keygen release.key",
     .options = (const cli_option[]){CLI_JSON_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

@@ -38,7 +38,5 @@ const cli_command cli_command_edit_mask = {
                                     CLI_THREADS_OPTION,
                                     CLI_JSON_OPTION,
                                     {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

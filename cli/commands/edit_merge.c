@@ -16,7 +16,5 @@ const cli_command cli_command_edit_merge = {
     .details = "Name any one shard: the others are found beside it.",
     .examples = "conform edit merge model-00001-of-00003.cmf -o model.cmf",
     .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_THREADS_OPTION, CLI_JSON_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

@@ -45,7 +45,5 @@ const cli_command cli_command_edit_skill = {
             CLI_THREADS_OPTION,
             CLI_JSON_OPTION,
             {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

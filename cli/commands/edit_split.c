@@ -27,7 +27,5 @@ const cli_command cli_command_edit_split = {
                              CLI_THREADS_OPTION,
                              CLI_JSON_OPTION,
                              {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

@@ -135,7 +135,5 @@ const cli_command cli_command_explain = {
     .examples = "conform explain p64.header.page-size\n"
                 "conform explain R6",
     .options = (const cli_option[]){CLI_JSON_OPTION, CLI_SUITE_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

@@ -1,6 +1,6 @@
 #include "conformance/runner/export.h"
 #include "base/escape.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "cli/selection.h"
 #include "cli/suite.h"
 #include "cli/terminal.h"
@@ -37,7 +37,5 @@ const cli_command cli_command_export = {
                                     CLI_SUITE_OPTION,
                                     {"--json", NULL, "print the manifest too"},
                                     {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

@@ -72,8 +72,6 @@ const cli_command cli_command_fuzz = {
             CLI_IMPLEMENTATION_OPTIONS,
             CLI_JSON_OPTION,
             {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .runs_a_program = true,
     .run = run,
 };

@@ -19,7 +19,5 @@ const cli_command cli_command_fuzz_merge = {
                 "conform fuzz --shard 2/2 --seed 7 --json -- ./my-reader > 2.json\n"
                 "conform fuzz merge 1.json 2.json",
     .options = (const cli_option[]){CLI_JSON_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .run = run,
 };

@@ -1,5 +1,5 @@
+#include "base/text.h"
 #include "base/version.h"
-#include "base/wording.h"
 #include "cli/help.h"
 
 #include <stdio.h>

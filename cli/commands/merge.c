@@ -21,7 +21,5 @@ const cli_command cli_command_merge = {
                 "conform run --shard 2/2 --json -- ./my-reader > 2.json\n"
                 "conform merge 1.json 2.json --junit junit.xml",
     .options = (const cli_option[]){CLI_RUN_REPORT_OPTIONS, CLI_SUITE_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .run = run,
 };

@@ -32,7 +32,5 @@ const cli_command cli_command_report = {
     .examples = "conform run --json -- cortiq verify > cortiq.json\n"
                 "conform report cortiq.json mine.json --html report.html",
     .options = (const cli_option[]){CLI_DOCUMENT_OPTIONS, CLI_SUITE_OPTION, {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .run = run,
 };

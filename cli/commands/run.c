@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "base/wording.h"
 #include "cli/implementation.h"
 #include "cli/run_report.h"
 #include "cli/suite.h"
@@ -123,8 +122,6 @@ const cli_command cli_command_run = {
             {"--name", "TEXT", "what reports call the implementation"},
             CLI_RUN_REPORT_OPTIONS,
             {0}},
-    .min_operands = 1,
-    .max_operands = SIZE_MAX,
     .runs_a_program = true,
     .run = run,
 };

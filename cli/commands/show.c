@@ -182,7 +182,5 @@ const cli_command cli_command_show = {
                                     CLI_JSON_OPTION,
                                     CLI_THREADS_OPTION,
                                     {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

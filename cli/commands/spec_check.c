@@ -29,7 +29,5 @@ const cli_command cli_command_spec_check = {
                                     CLI_SUITE_OPTION,
                                     CLI_JSON_OPTION,
                                     {0}},
-    .min_operands = 1,
-    .max_operands = 1,
     .run = run,
 };

@@ -102,7 +102,5 @@ const cli_command cli_command_tokenize = {
                                     {"--pieces", NULL, "print each token on a line, with its text"},
                                     CLI_JSON_OPTION,
                                     {0}},
-    .min_operands = 1,
-    .max_operands = 2,
     .run = run,
 };

@@ -1,7 +1,7 @@
 #include "conformance/coverage/coverage.h"
 
 #include "base/file.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/coverage/golden.h"
 #include "conformance/coverage/sites.h"
 #include "spec/clause_json.h"
@@ -79,11 +79,10 @@ static void put_sites(const sources *s, cf_clause_id clause, cJSON *row)
 
 static size_t count_mutants(const cJSON *row, const char *fate)
 {
-    const cJSON *const mutants = cf_json_get(row, "mutants");
     size_t count = 0;
 
-    CF_EACH_JSON (mutant, mutants)
-        count += cf_json_text(mutant, "fate") && strcmp(cf_json_text(mutant, "fate"), fate) == 0;
+    CF_EACH_JSON (mutant, cf_json_get(row, "mutants"))
+        count += cf_json_says(mutant, "fate", fate);
     return count;
 }
 
@@ -95,14 +94,6 @@ static void put_mutants(const sources *s, const char *id, cJSON *row)
         cf_json_put_copy(row, "mutants", own);
     else
         cf_json_put_array(row, "mutants");
-}
-
-static bool was_fuzzed(const sources *s, const char *id)
-{
-    for (size_t i = 0; i < s->fuzzed_count; i++)
-        if (strcmp(s->fuzzed[i], id) == 0)
-            return true;
-    return false;
 }
 
 const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause)
@@ -189,7 +180,8 @@ static void describe(const sources *s, cf_clause_id clause, cJSON *row)
     if (s->mutants)
         put_mutants(s, id, row);
     if (s->fuzzed)
-        cf_json_put_bool(row, "fuzzed", was_fuzzed(s, id));
+        cf_json_put_bool(row, "fuzzed",
+                         cf_texts_index((const char **)s->fuzzed, s->fuzzed_count, id) < s->fuzzed_count);
     cf_json_put_text(row, "gap", gap_of(s->suite, clause, row));
 }
 

@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/runner/judge.h"
 #include "conformance/suite/case.h"
 #include "validator/check.h"
@@ -116,13 +116,10 @@ void cf_golden_write(cf_scope *scope, const cf_suite *suite, const char *folder)
 
         for (size_t i = 0; c.entries[clause] && i < suite->count; i++)
             cf_buffer_printf(&report, "%s", c.entries[clause][i] ? c.entries[clause][i] : "");
-        if (report.size == 0)
-            continue;
+        if (report.size > 0)
 
-        cf_output *const out =
-            cf_output_file(c.scope, cf_sprintf(c.scope, "%s/%s.txt", folder, cf_clauses[clause].id));
-        cf_output_append(out, cf_buffer_span(&report));
-        cf_output_commit_unsynced(out);
+            cf_file_write_unsynced(c.scope, cf_sprintf(c.scope, "%s/%s.txt", folder, cf_clauses[clause].id),
+                                   cf_buffer_span(&report));
     }
     cf_scope_free(c.scope);
 }
@@ -133,8 +130,5 @@ bool cf_golden_exists(cf_clause_id clause)
 #include "golden_reports.inc"
         NULL};
 
-    for (const char *const *id = ids; *id; id++)
-        if (strcmp(*id, cf_clauses[clause].id) == 0)
-            return true;
-    return false;
+    return cf_texts_index(ids, CF_COUNT(ids), cf_clauses[clause].id) < CF_COUNT(ids);
 }

@@ -67,7 +67,6 @@ static void put_list(cf_buffer *out, const cJSON *row, const char *key)
 
 static void put_mutants(cf_buffer *out, const cJSON *row)
 {
-    const cJSON *const mutants = cf_json_get(row, "mutants");
     const cJSON *const planted = cf_json_get(row, "planted");
 
     if (planted) {
@@ -81,7 +80,7 @@ static void put_mutants(cf_buffer *out, const cJSON *row)
         return;
     }
     cf_buffer_printf(out, "<td><details><summary>%s</summary>", cf_coverage_mutants_text(out->scope, row));
-    CF_EACH_JSON (mutant, mutants)
+    CF_EACH_JSON (mutant, cf_json_get(row, "mutants"))
         cf_buffer_printf(out, "<code>%s %s: %s</code><small>%s</small>", text_of(out, mutant, "at"),
                          text_of(out, mutant, "change"), text_of(out, mutant, "fate"),
                          text_of(out, mutant, "why"));
@@ -117,7 +116,6 @@ static void put_row(cf_buffer *out, const cJSON *row)
 
 cf_span cf_coverage_page(cf_scope *scope, const cJSON *document)
 {
-    const cJSON *const rows = cf_json_get(document, "clauses");
     cf_buffer out = {.scope = scope};
 
     cf_page_begin(&out, "Coverage of the P64 and CMF clauses", style);
@@ -129,7 +127,7 @@ cf_span cf_coverage_page(cf_scope *scope, const cJSON *document)
               "<option value=MUST>MUST<option value=gap>With a gap</select></div>\n"
               "<div class=scroll><table><thead><tr><th>Clause<th>Section<th>Level<th>Binds<th>Checks"
               "<th>Accepting<th>Rejecting<th>Unscored<th>Golden<th>Mutants<th>Lines run<th>Fuzzed<tbody>\n");
-    CF_EACH_JSON (row, rows)
+    CF_EACH_JSON (row, cf_json_get(document, "clauses"))
         put_row(&out, row);
     cf_buffer_printf(&out, "</table></div>\n");
     cf_page_end(&out, script);

@@ -124,10 +124,8 @@ static cJSON *save(campaign *c, cf_scope *scratch, const cf_file_attempt *attemp
     const char *const path = cf_sprintf(scratch, "%s/%s", folder, cf_model_file_name(scratch, format));
     cJSON *const finding =
         describe(scratch, c->findings, format, &attempt->symptom, path, attempt->bytes.size);
-    cJSON *const steps = cf_json_put_array(finding, "mutations");
+    cf_json_put_texts(finding, "mutations", attempt->steps, attempt->variant.count);
 
-    for (size_t i = 0; i < attempt->variant.count; i++)
-        cf_json_put_text(steps, NULL, attempt->steps[i]);
     cf_json_put_text(finding, "base", attempt->variant.base.test->id);
     cf_folder_make(scratch, folder);
     cf_file_write(scratch, path, attempt->bytes);
@@ -157,10 +155,8 @@ static cJSON *save_model(campaign *c, cf_scope *scratch, const cf_model_attempt 
 
 static cJSON *finding_for(const campaign *c, const char *cause)
 {
-    for (size_t i = 0; i < c->cause_count; i++)
-        if (strcmp(c->causes[i].cause, cause) == 0)
-            return c->causes[i].finding;
-    return NULL;
+    const known_cause *const known = CF_FIND_NAMED(c->causes, c->cause_count, cause, cause);
+    return known ? known->finding : NULL;
 }
 
 static known_cause *remember(campaign *c, const char *cause, cJSON *finding)

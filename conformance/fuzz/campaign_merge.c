@@ -2,10 +2,8 @@
 
 static void merge_finding(cJSON *findings, const cJSON *finding)
 {
-    cJSON *same = findings->child;
+    cJSON *const same = cf_json_find(findings, "cause", cf_json_text(finding, "cause"));
 
-    while (same && strcmp(cf_json_text(same, "cause"), cf_json_text(finding, "cause")) != 0)
-        same = same->next;
     if (same && cf_json_uint(same, "size", 0) <= cf_json_uint(finding, "size", 0)) {
         cf_finding_count_files(same, cf_json_uint(finding, "count", 0));
         return;

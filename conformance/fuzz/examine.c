@@ -1,8 +1,6 @@
 #include "conformance/fuzz/examine.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/formats/format.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/fuzz/signature.h"

@@ -171,11 +171,7 @@ static size_t trim_common(list *a, list *b)
 
 static const char *keyword_phrase(cf_scope *scope, list items)
 {
-    char *const phrase = cf_sprintf(scope, "%s", joined(scope, items, ", ", ""));
-
-    for (char *hyphen = phrase; (hyphen = strchr(hyphen, '-'));)
-        *hyphen = ' ';
-    return phrase;
+    return cf_replace_all(scope, joined(scope, items, ", ", ""), "-", " ");
 }
 
 const char *cf_keyword_change(cf_scope *scope, const cf_fingerprint *before, const cf_fingerprint *now)

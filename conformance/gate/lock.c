@@ -3,7 +3,6 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 
 #include <inttypes.h>
 
@@ -190,14 +189,9 @@ const char *cf_unit_fault(cf_scope *scope, const cf_locked_unit *unit)
         return "it has a normative keyword, so \"informative\" needs a reason";
     if (!reason && count == 0)
         return "it maps to no clause, and is not marked informative";
-    for (size_t i = 0; i < count; i++) {
-        cf_nearest nearest = {.typed = names[i]};
-
-        if (cf_clause_find(names[i]) != CF_NO_CLAUSE)
-            continue;
-        for (cf_clause_id clause = 0; clause < cf_clause_count; clause++)
-            cf_nearest_offer(&nearest, cf_clauses[clause].id);
-        return cf_sprintf(scope, "there is no clause \"%s\"%s", names[i], cf_nearest_hint(scope, &nearest));
-    }
+    for (size_t i = 0; i < count; i++)
+        if (cf_clause_find(names[i]) == CF_NO_CLAUSE)
+            return cf_sprintf(scope, "there is no clause \"%s\"%s", names[i],
+                              cf_clause_hint(scope, names[i]));
     return NULL;
 }

@@ -3,7 +3,6 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 
 enum { ROW = 16, ROWS_PER_SECTION = 4, MOST_ROWS = 16 };
 

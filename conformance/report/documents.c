@@ -1,7 +1,6 @@
 #include "conformance/report/documents.h"
 
 #include "base/text.h"
-#include "base/wording.h"
 #include "spec/ruling.h"
 
 enum { EARLIER_CASES_NAMED = 4 };

@@ -1,7 +1,6 @@
 #include "conformance/report/json.h"
 
 #include "base/version.h"
-#include "base/wording.h"
 #include "conformance/runner/verdict.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* A summary for a pull request or a job's page: profiles, then the smallest failing case of each clause. */
 #include "base/escape.h"
+#include "base/text.h"
 #include "base/version.h"
-#include "base/wording.h"
 #include "conformance/report/documents.h"
 #include "conformance/runner/causes.h"
 

@@ -3,7 +3,7 @@
 #include "base/crypto.h"
 #include "base/file.h"
 #include "base/parallel.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/runner/driver/supervisor.h"
 
 enum { PIECE = 4096 };

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/coverage/golden.h"
 #include "conformance/runner/editions.h"
 #include "conformance/runner/judge.h"

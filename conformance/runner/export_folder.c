@@ -89,7 +89,7 @@ static void read_earlier_manifest(cf_export_folder *to)
     const cJSON *const files = cf_json_get(old, "files");
     const cJSON *const unlisted = files ? NULL : cf_json_get(old, "cases");
 
-    if (!cf_json_text(old, "generator") || strcmp(cf_json_text(old, "generator"), generator) != 0)
+    if (!cf_json_says(old, "generator", generator))
         cf_fail(CF_USAGE, "%s is not from conform export: choose another folder", to->manifest_path);
     cf_guard_release(to->manifest_path);
     CF_EACH_JSON (item, files)

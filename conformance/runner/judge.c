@@ -1,6 +1,6 @@
 #include "conformance/runner/judge.h"
 
-#include "base/wording.h"
+#include "base/text.h"
 
 const char *const cf_outcome_names[] = {"pass",         "fail",        "crash",    "timeout",
                                         "inconclusive", "unsupported", "unscored", "skipped"};

@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/runner/causes.h"
 #include "conformance/runner/driver/adapter.h"
 #include "conformance/runner/snapshot.h"

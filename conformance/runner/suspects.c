@@ -16,14 +16,6 @@ typedef struct {
     size_t count;
 } search;
 
-static bool is_listed(const cJSON *listed, const char *name)
-{
-    CF_EACH_JSON (entry, listed)
-        if (cf_json_text(entry, "name") && strcmp(cf_json_text(entry, "name"), name) == 0)
-            return true;
-    return false;
-}
-
 /* Readers differ in what they make of other bytes, so such a name might not find its tensor. */
 static bool is_plain(const char *name)
 {
@@ -36,12 +28,11 @@ static bool is_plain(const char *name)
 
 static void offer(search *s, const char *name)
 {
-    if (!name || s->count == MOST_SUSPECTS || !is_plain(name) || (s->listed && !is_listed(s->listed, name)))
+    if (!name || s->count == MOST_SUSPECTS || !is_plain(name) ||
+        (s->listed && !cf_json_find(s->listed, "name", name)))
         return;
-    for (size_t i = 0; i < s->count; i++)
-        if (strcmp(s->names[i], name) == 0)
-            return;
-    s->names[s->count++] = cf_sprintf(s->scope, "%s", name);
+    if (cf_texts_index(s->names, s->count, name) == s->count)
+        s->names[s->count++] = cf_sprintf(s->scope, "%s", name);
 }
 
 static void find_suspects(cf_scope *scope, void *arg)

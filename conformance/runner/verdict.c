@@ -1,6 +1,6 @@
 #include "conformance/runner/verdict.h"
 
-#include "base/wording.h"
+#include "base/text.h"
 
 const char *const cf_profile_status_names[] = {"met",     "partly run", "failed",
                                                "not met", "unscored",   "not run"};

@@ -87,10 +87,8 @@ static void write_seed(fuzz_seeds *seeds, cf_span seed)
     if (seed.size == 0 || seed.size > to->largest)
         return;
 
-    cf_output *const out = cf_output_file(
-        to->scope, cf_sprintf(to->scope, "%s/%.16s", to->folder, cf_sha256_hex(to->scope, seed)));
-    cf_output_append(out, seed);
-    cf_output_commit_unsynced(out);
+    cf_file_write_unsynced(
+        to->scope, cf_sprintf(to->scope, "%s/%.16s", to->folder, cf_sha256_hex(to->scope, seed)), seed);
 }
 
 typedef struct {

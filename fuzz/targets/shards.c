@@ -29,10 +29,7 @@ static void run(cf_scope *scope, cf_span input)
     const size_t count = split(input, shards);
 
     for (size_t i = 0; i < count; i++) {
-        cf_output *const out = cf_output_file(scope, cmf_shard_path(scope, base, i + 1, count));
-
-        cf_output_append(out, shards[i]);
-        cf_output_commit_unsynced(out);
+        cf_file_write_unsynced(scope, cmf_shard_path(scope, base, i + 1, count), shards[i]);
     }
 
     cf_report *const report =

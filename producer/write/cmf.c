@@ -58,8 +58,7 @@ uint32_t cmf_features(const cJSON *header, const cf_tensor *tensors, size_t coun
         if (tensors[i].dtype_id == CMF_VBIT || tensors[i].dtype_id == CMF_Q8_2F)
             features |= CMF_FEATURE_QUANT_2F;
 
-    const cJSON *const skills = cf_json_get(header, "skills");
-    CF_EACH_JSON (skill, skills)
+    CF_EACH_JSON (skill, cf_json_get(header, "skills"))
         if (cf_json_get(skill, "base_dir_hash"))
             features |= CMF_FEATURE_SKILL_FILE;
     return features;

@@ -112,13 +112,12 @@ static void check_router(cf_scope *scope, cf_report *r, const cf_container *mode
 static void check_provenance(cf_report *r, const cf_container *model, const cJSON *defrag)
 {
     const cmf_file *const file = model->cmf;
-    const cJSON *const listed = cf_json_get(defrag, "kept_per_layer");
     uint64_t layer = 0, widest = 0;
 
     CF_CHECK(r, CMF_DEFRAG_NO_MASKS, cf_at(CMF_ENVELOPE_LENGTH(CMF_MASKS), "masks_len"),
              file->sections[CMF_MASKS].size == 0,
              "provenance.defrag says that the file was defragmented, so it must have no masks");
-    CF_EACH_JSON (kept, listed) {
+    CF_EACH_JSON (kept, cf_json_get(defrag, "kept_per_layer")) {
         const cf_tensor *const gate = cmf_layer_tensor(&model->tensors, layer++, "mlp.gate_proj.weight");
         uint64_t claimed = 0;
 

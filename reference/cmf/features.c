@@ -20,7 +20,6 @@ uint32_t cmf_later_features_of(const cJSON *header)
 {
     const cJSON *const arch = cf_json_get(header, "arch");
     const cJSON *const prism = cf_json_get(arch, "prism_hadamard");
-    const cJSON *const skills = cf_json_get(header, "skills");
     const char *const name = cf_json_text(arch, "arch_name");
     uint32_t features = (prism ? CMF_FEATURE_PRISM : 0) |
                         (cf_json_get(prism, "affine") ? CMF_FEATURE_PRISM_AFFINE : 0) |
@@ -30,7 +29,7 @@ uint32_t cmf_later_features_of(const cJSON *header)
                         (cf_json_get(header, "genome") ? CMF_FEATURE_GENOME : 0) |
                         (cf_json_get(arch, "block_diffusion") ? CMF_FEATURE_BLOCK_DIFFUSION : 0);
 
-    CF_EACH_JSON (skill, skills)
+    CF_EACH_JSON (skill, cf_json_get(header, "skills"))
         if (cf_json_get(skill, "kind"))
             features |= CMF_FEATURE_SKILL_KINDS;
     return features;

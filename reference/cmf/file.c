@@ -7,10 +7,7 @@ const char *const cmf_section_names[CMF_SECTION_COUNT] = {"header", "directory",
 
 const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name)
 {
-    for (size_t i = 0; i < file->mask_count; i++)
-        if (strcmp(file->masks[i].name, name) == 0)
-            return &file->masks[i];
-    return NULL;
+    return CF_FIND_NAMED(file->masks, file->mask_count, name, name);
 }
 
 const cmf_mask *cmf_require_mask(cf_scope *scope, const cf_container *file, const char *name)
@@ -27,10 +24,7 @@ const cmf_mask *cmf_require_mask(cf_scope *scope, const cf_container *file, cons
 
 const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id)
 {
-    for (size_t i = 0; i < file->skill_count; i++)
-        if (strcmp(file->skills[i].id, id) == 0)
-            return &file->skills[i];
-    return NULL;
+    return CF_FIND_NAMED(file->skills, file->skill_count, id, id);
 }
 
 char *cmf_shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count)

@@ -1,7 +1,6 @@
 /* §2 and §6.1: the JSON header. The spec shows an example and no schema, so C21 says which keys are
  * required. Keys that are not listed here are passed over (§1.1), and null means absent (C25). */
 #include "base/limits.h"
-#include "base/text.h"
 #include "reference/cmf/members.h"
 #include "reference/cmf/parse.h"
 

@@ -33,17 +33,9 @@ uint32_t cf_default_eos(cf_scope *scope, const cJSON *config)
                                                                     : model_of(scope, config).eos;
 }
 
-static const class_row *class_named(const char *name)
-{
-    for (size_t i = 0; name && i < CF_COUNT(classes); i++)
-        if (strcmp(name, classes[i].name) == 0)
-            return &classes[i];
-    return NULL;
-}
-
 bool cf_is_known_class(const char *name)
 {
-    return class_named(name) != NULL;
+    return CF_FIND_NAMED(classes, CF_COUNT(classes), name, name) != NULL;
 }
 
 const char *cf_folder_class(cf_scope *scope, const cf_source *source, const cf_vocabulary *vocabulary)
@@ -96,7 +88,8 @@ static cJSON *byte_level_settings(cf_scope *scope, const class_row *class, const
 const cf_vocabulary *cf_folder_class_vocabulary(cf_scope *scope, const cf_source *source,
                                                 const cf_vocabulary *vocabulary)
 {
-    const class_row *const class = class_named(cf_folder_class(scope, source, vocabulary));
+    const class_row *const class =
+        CF_FIND_NAMED(classes, CF_COUNT(classes), name, cf_folder_class(scope, source, vocabulary));
     const cJSON *const options = source->folder_text->settings;
 
     if (!class)

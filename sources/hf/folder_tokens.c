@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "sources/extents.h"
 #include "sources/hf/folder_text.h"
-#include "sources/tokenizer/settings.h"
 
 #include <stdlib.h>
 

@@ -35,18 +35,6 @@ void cf_append_lossy(cf_buffer *out, cf_span bytes)
     }
 }
 
-void cf_append_replaced(cf_buffer *out, cf_span text, cf_span old, cf_span new)
-{
-    for (const uint8_t *found; old.size && (found = memmem(text.data, text.size, old.data, old.size));) {
-        const size_t before = (size_t)(found - text.data);
-
-        cf_buffer_append(out, cf_slice(text, 0, before));
-        cf_buffer_append(out, new);
-        text = cf_slice(text, before + old.size, text.size - before - old.size);
-    }
-    cf_buffer_append(out, text);
-}
-
 static bool is_in_categories(uint32_t code, utf8proc_category_t first, utf8proc_category_t last)
 {
     const utf8proc_category_t category = utf8proc_category((utf8proc_int32_t)code);

@@ -39,7 +39,6 @@ static inline uint32_t cf_previous_character(cf_span text, size_t *at)
 void cf_append_character(cf_buffer *out, uint32_t code);
 /* Appends bytes, with U+FFFD for each stretch that is not a character. */
 void cf_append_lossy(cf_buffer *out, cf_span bytes);
-void cf_append_replaced(cf_buffer *out, cf_span text, cf_span old, cf_span new);
 
 bool cf_is_mark(uint32_t code);
 bool cf_is_word_character(uint32_t code);

@@ -24,7 +24,7 @@ static bool is_unmarked(cf_scope *scope, const cf_vocabulary *vocabulary, uint32
 
     if (!added || !marked.data || vocabulary->origin == CF_FROM_JSON)
         return false;
-    cf_append_replaced(&text, marked, cf_span_of(CF_METASPACE), cf_span_of(" "));
+    cf_buffer_append_replaced(&text, marked, cf_span_of(CF_METASPACE), cf_span_of(" "));
     return cf_span_equal(added->token.text, cf_buffer_span(&text));
 }
 

@@ -125,8 +125,8 @@ static size_t apply(const step *s, cf_buffer *out, const cf_span *tokens, size_t
         cf_buffer_append(out, is_whole_text ? strip(s, tokens[0]) : tokens[0]);
         return 1;
     default:
-        cf_append_replaced(out, tokens[0], s->text,
-                           cf_span_of(is_first && is_whole_text && s->drops_first_marker ? "" : " "));
+        cf_buffer_append_replaced(out, tokens[0], s->text,
+                                  cf_span_of(is_first && is_whole_text && s->drops_first_marker ? "" : " "));
         return 1;
     }
 }

@@ -12,11 +12,6 @@ typedef struct {
     cf_buffer normalizer, prefix, words;
 } draft;
 
-static bool has_text(const cJSON *object, const char *key, const char *text)
-{
-    return cf_json_text(object, key) && strcmp(cf_json_text(object, key), text) == 0;
-}
-
 /* Members in the order of their keys, so that the file's order plays no part. */
 static void put_as_it_is(cf_buffer *out, const cJSON *step)
 {
@@ -44,15 +39,9 @@ static const char *usual_spelling(cf_scope *scope, const char *regex)
         {"'(?i:[sdmt]|ll|ve|re)", CF_CONTRACTION},
         {"|\\s*[\\r\\n]|", "|\\s*[\\r\\n]+|"},
     };
-    cf_span text = cf_span_of(regex);
-
-    for (size_t i = 0; i < CF_COUNT(spellings); i++) {
-        cf_buffer out = {.scope = scope};
-
-        cf_append_replaced(&out, text, cf_span_of(spellings[i][0]), cf_span_of(spellings[i][1]));
-        text = cf_span_of(cf_buffer_text(&out));
-    }
-    return (const char *)text.data;
+    for (size_t i = 0; i < CF_COUNT(spellings); i++)
+        regex = cf_replace_all(scope, regex, spellings[i][0], spellings[i][1]);
+    return regex;
 }
 
 static void put_isolating(draft *d, const char *regex)
@@ -64,12 +53,10 @@ static void put_isolating(draft *d, const char *regex)
 static bool leaves_no_gaps(const char *regex)
 {
     static const char *const known[] = {CF_GPT2_WORDS, CF_PLAIN_WORDS("\\p{N}"),
-                                        CF_PLAIN_WORDS("\\p{N}{1,3}"), CF_MARKED_WORDS};
+                                        CF_PLAIN_WORDS("\\p{N}{1,3}"), CF_MARKED_WORDS,
+                                        CF_UNICODE_CASED(CF_CONTRACTION "?", "\\p{N}{1,3}")};
 
-    for (size_t i = 0; i < CF_COUNT(known); i++)
-        if (strcmp(regex, known[i]) == 0)
-            return true;
-    return strcmp(regex, CF_UNICODE_CASED(CF_CONTRACTION "?", "\\p{N}{1,3}")) == 0;
+    return cf_texts_index(known, CF_COUNT(known), regex) < CF_COUNT(known);
 }
 
 static void put_split(draft *d, const cJSON *step)
@@ -79,10 +66,10 @@ static void put_split(draft *d, const cJSON *step)
         cf_json_text(pattern, "Regex") ? usual_spelling(d->scope, cf_json_text(pattern, "Regex")) : NULL;
     const bool inverts = cf_setting_flag(step, "invert", false);
 
-    if (regex && (has_text(step, "behavior", "Isolated") ||
-                  (inverts && has_text(step, "behavior", "Removed") && leaves_no_gaps(regex))))
+    if (regex && (cf_json_says(step, "behavior", "Isolated") ||
+                  (inverts && cf_json_says(step, "behavior", "Removed") && leaves_no_gaps(regex))))
         put_isolating(d, regex);
-    else if (inverts || !has_text(pattern, "String", " ") ||
+    else if (inverts || !cf_json_says(pattern, "String", " ") ||
              strcmp(cf_buffer_text(&d->words), MARKED_SPACES) != 0)
         put_as_it_is(&d->words, step); /* or else there is no space left to cut at */
 }
@@ -109,13 +96,13 @@ static void put_metaspace(draft *d, const cJSON *step)
 
 static void put_pre_tokenizer(draft *d, const cJSON *step)
 {
-    if (cf_step_is(step, "Split"))
+    if (cf_json_says(step, "type", "Split"))
         put_split(d, step);
-    else if (cf_step_is(step, "ByteLevel"))
+    else if (cf_json_says(step, "type", "ByteLevel"))
         put_byte_level(d, step);
-    else if (cf_step_is(step, "Digits"))
+    else if (cf_json_says(step, "type", "Digits"))
         put_isolating(d, cf_setting_flag(step, "individual_digits", false) ? "\\p{N}" : "\\p{N}+");
-    else if (cf_step_is(step, "Metaspace") && has_text(step, "replacement", CF_METASPACE) &&
+    else if (cf_json_says(step, "type", "Metaspace") && cf_json_says(step, "replacement", CF_METASPACE) &&
              d->words.size == 0)
         put_metaspace(d, step);
     else
@@ -124,8 +111,9 @@ static void put_pre_tokenizer(draft *d, const cJSON *step)
 
 static bool marks_spaces(const cJSON *step)
 {
-    return cf_step_is(step, "Replace") && has_text(cf_json_get(step, "pattern"), "String", " ") &&
-           has_text(step, "content", CF_METASPACE);
+    return cf_json_says(step, "type", "Replace") &&
+           cf_json_says(cf_json_get(step, "pattern"), "String", " ") &&
+           cf_json_says(step, "content", CF_METASPACE);
 }
 
 static void put_normalizers(draft *d, const cJSON *settings)
@@ -137,8 +125,8 @@ static void put_normalizers(draft *d, const cJSON *settings)
         cf_buffer_printf(&d->words, MARKED_SPACES);
         count--;
     }
-    if (count > 0 && cf_step_is(steps[count - 1], "Prepend") &&
-        has_text(steps[count - 1], "prepend", CF_METASPACE)) {
+    if (count > 0 && cf_json_says(steps[count - 1], "type", "Prepend") &&
+        cf_json_says(steps[count - 1], "prepend", CF_METASPACE)) {
         cf_buffer_printf(&d->prefix, "before each stretch; ");
         count--;
     }
@@ -178,7 +166,7 @@ cf_essence cf_essence_of(cf_scope *scope, const cJSON *settings)
     for (size_t i = 0; i < count; i++)
         put_pre_tokenizer(&d, steps[i]);
 
-    const bool spells_bytes = count > 0 && cf_step_is(steps[count - 1], "ByteLevel");
+    const bool spells_bytes = count > 0 && cf_json_says(steps[count - 1], "type", "ByteLevel");
     const bool falls_back = !spells_bytes && cf_setting_flag(model, "byte_fallback", false);
     return (cf_essence){.normalizer = cf_buffer_text(&d.normalizer),
                         .prefix = cf_buffer_text(&d.prefix),

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/essence.h"
-#include "sources/tokenizer/settings.h"
 #include "sources/tokenizer/words.h"
 
 #define DIGIT "\\p{N}"

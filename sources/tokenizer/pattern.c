@@ -1,6 +1,5 @@
 #include "sources/tokenizer/pattern.h"
 
-#include "base/text.h"
 #include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/oniguruma.h"
 #include "sources/tokenizer/settings.h"

@@ -122,7 +122,7 @@ static cf_span mark_spaces(step *s, cf_span text, bool is_first)
     s->marked.size = 0;
     if (!is_marked && (s->prepend == CF_PREPEND_ALWAYS || (s->prepend == CF_PREPEND_FIRST && is_first)))
         cf_buffer_append(&s->marked, s->marker);
-    cf_append_replaced(&s->marked, text, cf_span_of(" "), s->marker);
+    cf_buffer_append_replaced(&s->marked, text, cf_span_of(" "), s->marker);
     return cf_buffer_span(&s->marked);
 }
 

@@ -18,7 +18,7 @@ static void flatten(const cJSON *step, cf_stage stage, const cJSON **steps, size
 {
     if (!cf_json_text(step, "type"))
         cf_fail(CF_INVALID, "the tokenizer is malformed: a %s has no type", stages[stage].key);
-    if (cf_step_is(step, "Sequence")) {
+    if (cf_json_says(step, "type", "Sequence")) {
         CF_EACH_JSON (child, cf_json_get(step, stages[stage].sequence_key))
             flatten(child, stage, steps, count);
     } else {
@@ -38,15 +38,10 @@ const cJSON **cf_settings_steps(cf_scope *scope, const cJSON *settings, cf_stage
     return steps;
 }
 
-bool cf_step_is(const cJSON *step, const char *type)
-{
-    return strcmp(cf_json_text(step, "type"), type) == 0;
-}
-
 size_t cf_step_kind(const cJSON *step, cf_stage stage, const char *const *types, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (cf_step_is(step, types[i]))
+        if (cf_json_says(step, "type", types[i]))
             return i;
     cf_fail(CF_UNSUPPORTED, "the tokenizer's %s %s is not supported", stages[stage].key,
             cf_json_text(step, "type"));

@@ -8,7 +8,6 @@ typedef enum { CF_NORMALIZERS, CF_PRE_TOKENIZERS, CF_DECODERS, CF_POST_PROCESSOR
 
 /* A stage's steps in order, with every Sequence flattened. */
 const cJSON **cf_settings_steps(cf_scope *scope, const cJSON *settings, cf_stage stage, size_t *count);
-bool cf_step_is(const cJSON *step, const char *type);
 /* The position of the step's type among those that we implement. Any other fails with CF_UNSUPPORTED. */
 size_t cf_step_kind(const cJSON *step, cf_stage stage, const char *const *types, size_t count);
 

@@ -1,7 +1,5 @@
 #include "sources/tokenizer/vocabulary.h"
 
-#include "reference/cmf/file.h"
-
 #include <stdlib.h>
 
 enum { BATCH = 32 };

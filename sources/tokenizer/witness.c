@@ -1,6 +1,5 @@
 #include "sources/tokenizer/witness.h"
 
-#include "base/random.h"
 #include "base/text.h"
 #include "sources/tokenizer/tokenizer.h"
 

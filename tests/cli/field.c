@@ -1,6 +1,5 @@
 /* Files that are odd in the ways that real ones are, through the command line. */
 #include "base/file.h"
-#include "base/json_literal.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "producer/write/cmf.h"

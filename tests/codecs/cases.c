@@ -2,7 +2,6 @@
 #include "tests/support/cases.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/runner/judge.h"
 #include "conformance/suite/dtypes/answer.h"
 #include "conformance/suite/dtypes/mistakes.h"

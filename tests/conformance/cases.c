@@ -7,7 +7,6 @@
 #include "conformance/formats/repair.h"
 #include "conformance/runner/judge.h"
 #include "conformance/suite/case.h"
-#include "kernels/ops.h"
 #include "tests/support/test.h"
 
 static const cf_finding *stray_finding(const cf_case *test, const cf_report *report)

@@ -1,7 +1,6 @@
 /* A failure is traced to its cause, and comes with the means to see it again. */
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "tests/support/quirky.h"
 #include "tests/support/tiny.h"
 

@@ -1,7 +1,6 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/coverage/sites.h"
 #include "tests/support/test.h"
 

@@ -1,7 +1,6 @@
 /* The runner outlives whatever it runs. */
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/runner/driver/adapter.h"
 #include "tests/support/quirky.h"
 

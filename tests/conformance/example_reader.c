@@ -1,6 +1,6 @@
 /* The example reader is our second opinion on P64, and shows that the suite notices each missing check. */
 #include "base/file.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/suite/case.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"

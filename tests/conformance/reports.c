@@ -1,5 +1,5 @@
 #include "base/file.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/runner/result.h"
 #include "tests/support/quirky.h"
 

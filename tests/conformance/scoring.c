@@ -13,8 +13,8 @@ TEST(the_reference_passes_everything)
     CF_EACH_JSON (entry, test_printed(scope, ended, "cases")) {
         const char *const outcome = cf_json_text(entry, "outcome");
         /* There is nothing to route by in some of the models that cannot run. */
-        const bool is_excused = cf_ends_with(cf_json_text(entry, "profile"), ".unrunnable") &&
-                                strcmp(cf_json_text(entry, "op"), "route") == 0;
+        const bool is_excused =
+            cf_ends_with(cf_json_text(entry, "profile"), ".unrunnable") && cf_json_says(entry, "op", "route");
 
         if (cf_operation_find(cf_json_text(entry, "op"))->serve && strcmp(outcome, "pass") != 0 &&
             strcmp(outcome, is_excused ? "unsupported" : "unscored") != 0)

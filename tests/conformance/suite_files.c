@@ -2,7 +2,7 @@
  */
 #include "base/file.h"
 #include "base/random.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/suite/container/recipe.h"
 #include "conformance/suite/files/records.h"
 #include "spec/ruling.h"

@@ -389,7 +389,7 @@ TEST(the_samples_keep_their_logits_in_both_formats)
     CF_EACH_JSON (sample, manifest) {
         const char *const source = test_sample_path(scope, cf_json_text(sample, "file"));
 
-        if (strcmp(cf_json_text(sample, "format"), "cmf") == 0)
+        if (cf_json_says(sample, "format", "cmf"))
             continue;
         assert_logits(scope, sample, test_convert(scope, source, "m.cmf", NULL));
         assert_logits(scope, sample, test_convert(scope, source, "m.p64", NULL));

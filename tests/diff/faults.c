@@ -1,8 +1,6 @@
 /* Every dtype that we write, against every kind of fault, and against encoders that are not ours. */
 #include "base/buffer.h"
 #include "base/random.h"
-#include "base/text.h"
-#include "kernels/ops.h"
 #include "producer/encode/encode.h"
 #include "reference/codecs/codec.h"
 #include "tests/support/test.h"

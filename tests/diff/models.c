@@ -1,4 +1,3 @@
-#include "base/buffer.h"
 #include "base/text.h"
 #include "producer/encode/encode.h"
 #include "producer/write/cmf.h"

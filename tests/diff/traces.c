@@ -1,5 +1,4 @@
 #include "base/file.h"
-#include "base/npy.h"
 #include "base/text.h"
 #include "tests/support/arrays.h"
 #include "tests/support/sources.h"

@@ -71,10 +71,8 @@ TEST(reaches_large_tensors_and_long_names)
 TEST(a_faulty_file_that_was_accepted_is_decoded_too)
 {
     const test_result result = fuzz(scope, "decodes-blindly", "--adapter --format cmf --count 30");
-    const cJSON *finding = test_printed(scope, result, "findings")->child;
+    const cJSON *const finding = cf_json_find(test_printed(scope, result, "findings"), "kind", "crash");
 
-    while (finding && strcmp(cf_json_text(finding, "kind"), "crash") != 0)
-        finding = finding->next;
     assert_non_null(finding);
     assert_string_equal(cf_json_text(finding, "op"), "dequantize");
 }

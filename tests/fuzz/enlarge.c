@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "conformance/fuzz/oracle.h"
 #include "conformance/suite/case.h"
-#include "kernels/ops.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
 

@@ -4,7 +4,6 @@
 #include "base/output.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/gate/compare.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"

@@ -1,7 +1,7 @@
 /* The gate as a spec's editor meets it: through the command, with a suite of their own. */
 #include "base/file.h"
 #include "base/output.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>

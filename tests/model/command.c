@@ -3,7 +3,6 @@
 #include "base/json_literal.h"
 #include "base/npy.h"
 #include "base/text.h"
-#include "reference/model/infer.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

@@ -90,22 +90,14 @@ TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
     assert_true(configs > 30);
 }
 
-static const cJSON *answer_to(const cJSON *all, const cf_case *test)
-{
-    CF_EACH_JSON (answer, all)
-        if (strcmp(cf_json_text(answer, "case"), test->id) == 0)
-            return answer;
-    return NULL;
-}
-
 TEST(no_scored_answer_rests_on_the_reference_alone)
 {
     const cf_suite *const suite = test_tiny_suite(scope);
     const cJSON *const all = answers(scope);
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
-        if (!answer_to(all, test) && test->expect == CF_EXPECT_ACCEPT && test->op != &cf_operation_open &&
-            test->op != &cf_operation_open_set)
+        if (!cf_json_find(all, "case", test->id) && test->expect == CF_EXPECT_ACCEPT &&
+            test->op != &cf_operation_open && test->op != &cf_operation_open_set)
             test_fail("golden/forward.json has no answer to %s", test->id);
     }
 }
@@ -132,7 +124,7 @@ static void require_logits(cf_trial *trial, const cJSON *last)
 
 static void require_outside_answer(cf_trial *trial)
 {
-    const cJSON *const answer = answer_to(stress_answers, trial->test);
+    const cJSON *const answer = cf_json_find(stress_answers, "case", trial->test->id);
 
     if (!answer && cJSON_GetArraySize(cf_json_get(trial->request, "tokens")) > MOST_TOKENS)
         return;

@@ -1,6 +1,5 @@
 /* The judges: they fail and name each of the usual mistakes. */
 #include "base/json_literal.h"
-#include "conformance/runner/judge.h"
 #include "conformance/runner/serve.h"
 #include "conformance/suite/forward/logits.h"
 #include "tests/support/test.h"

@@ -1,6 +1,5 @@
 /* Models that other tools wrote, against the logits that transformers and cortiq gave for them. */
 #include "base/file.h"
-#include "base/text.h"
 #include "kernels/math.h"
 #include "reference/model/infer.h"
 #include "reference/model/routing.h"
@@ -73,7 +72,7 @@ static void expect_manifest(cf_scope *scope, const char *name, const char *forma
     size_t count = 0;
 
     CF_EACH_JSON (entry, cf_json_read_file(scope, test_sample_path(scope, name)))
-        if (cf_json_get(entry, "logits") && strcmp(cf_json_text(entry, "format"), format) == 0) {
+        if (cf_json_get(entry, "logits") && cf_json_says(entry, "format", format)) {
             cf_scope *const turn = cf_scope_new(scope);
 
             expect_entry(turn, entry);
@@ -95,10 +94,9 @@ TEST(p64_samples)
 
 static void expect_source(cf_scope *scope, const char *file, const char *source, const cJSON *options)
 {
-    const cJSON *entry = cf_json_read_file(scope, test_sample_path(scope, "manifest.json"))->child;
+    const cJSON *const entry =
+        cf_json_find(cf_json_read_file(scope, test_sample_path(scope, "manifest.json")), "file", source);
 
-    while (strcmp(cf_json_text(entry, "file"), source) != 0)
-        entry = entry->next;
     expect(load(scope, file, cf_json_get(entry, "tokens"), options), cf_json_text(entry, "logits"), false);
 }
 

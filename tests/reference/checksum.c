@@ -1,7 +1,6 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "kernels/ops.h"
 #include "reference/ops.h"
 #include "tests/support/test.h"

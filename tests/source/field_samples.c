@@ -5,7 +5,6 @@
 #include "conformance/suite/forward/tolerance.h"
 #include "tests/support/test.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 static test_result run_in(cf_scope *scope, const char *folder, const cJSON *arguments)

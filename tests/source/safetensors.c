@@ -2,7 +2,6 @@
 #include "sources/text_parts.h"
 
 #include "base/file.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "tests/support/sources.h"
 

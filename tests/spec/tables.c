@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "spec/clause.h"
 #include "spec/ruling.h"
 #include "tests/support/test.h"

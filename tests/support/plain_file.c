@@ -3,7 +3,6 @@
 #include "base/json_literal.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "kernels/ops.h"
 #include "producer/write/cmf.h"
 #include "producer/write/p64.h"
 #include "tests/support/test.h"

@@ -41,10 +41,11 @@ quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *optio
 
 const cJSON *quirky_case(const cJSON *report, const char *id)
 {
-    CF_EACH_JSON (entry, cf_json_get(report, "cases"))
-        if (strcmp(cf_json_text(entry, "id"), id) == 0)
-            return entry;
-    test_fail("the report lacks %s", id);
+    const cJSON *const entry = cf_json_find(cf_json_get(report, "cases"), "id", id);
+
+    if (!entry)
+        test_fail("the report lacks %s", id);
+    return entry;
 }
 
 uint64_t quirky_count(const cJSON *report, const char *what)

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "base/wording.h"
 
 #include <fcntl.h>
 #include <spawn.h>
@@ -78,10 +77,7 @@ char *test_fresh_path(cf_scope *scope, const char *name)
 
 void test_put_bytes(cf_scope *scope, const char *folder, const char *name, cf_span bytes)
 {
-    cf_output *const out = cf_output_file(scope, cf_sprintf(scope, "%s/%s", folder, name));
-
-    cf_output_append(out, bytes);
-    cf_output_commit_unsynced(out);
+    cf_file_write_unsynced(scope, cf_sprintf(scope, "%s/%s", folder, name), bytes);
 }
 
 void test_put_file(cf_scope *scope, const char *folder, const char *name, const char *text)

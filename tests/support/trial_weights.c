@@ -6,8 +6,6 @@
 #include "producer/sample_payload.h"
 #include "reference/codecs/layout.h"
 
-#include <math.h>
-
 static void try_fold(trial *t, const uint8_t *end, size_t words)
 {
     const uint8_t *const data = end - 8 * words;

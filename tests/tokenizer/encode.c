@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/text.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/text/ids.h"

@@ -1,7 +1,6 @@
 /* What happens to files in the field, done to files of both formats. */
 #include "base/text.h"
 #include "conformance/formats/repair.h"
-#include "kernels/ops.h"
 #include "tests/support/plain_file.h"
 #include "tests/support/test.h"
 #include "validator/check.h"
@@ -108,12 +107,7 @@ static cf_span replaced(cf_scope *scope, cf_span bytes, const char *from, const 
 {
     cf_buffer out = {.scope = scope};
 
-    for (size_t at = 0; at < bytes.size;) {
-        const bool is_hit = cf_has_prefix(cf_slice(bytes, at, bytes.size - at), from, strlen(from));
-
-        cf_buffer_append(&out, is_hit ? cf_span_of(to) : cf_slice(bytes, at, 1));
-        at += is_hit ? strlen(from) : 1;
-    }
+    cf_buffer_append_replaced(&out, bytes, cf_span_of(from), cf_span_of(to));
     return cf_buffer_span(&out);
 }
 

@@ -2,7 +2,6 @@
  * `make test` tries a sample of the offsets; `make every-byte` tries them all, under sanitizers. */
 #include "base/file.h"
 #include "conformance/suite/case.h"
-#include "kernels/ops.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
 #include "validator/check.h"

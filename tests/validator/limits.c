@@ -2,8 +2,6 @@
  * invalid. Without sanitizers, whose shadow memory would count, the program runs under a cap on memory and
  * CPU time. */
 #include "base/limits.h"
-#include "base/output.h"
-#include "base/text.h"
 #include "reference/cmf/layout.h"
 #include "reference/p64/layout.h"
 #include "tests/support/plain_file.h"

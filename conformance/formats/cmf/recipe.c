@@ -1,6 +1,5 @@
 /* CMF in recipes: its small model, its own steps, and the names of its fields. */
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/formats/cmf/parts.h"
 
 enum { MAX_SHARDS = 99999 };

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
-#include "base/wording.h"
+#include "base/text.h"
 
 #include <math.h>
 

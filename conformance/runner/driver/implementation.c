@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/file.h"
-#include "base/wording.h"
+#include "base/text.h"
 #include "conformance/formats/format.h"
 #include "conformance/runner/driver/adapter.h"
 #include "conformance/runner/driver/memory.h"

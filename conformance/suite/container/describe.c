@@ -1,6 +1,5 @@
 /* A recipe in plain words: a phrase for each step. */
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/formats/format.h"
 
 #include <ctype.h>

@@ -1,6 +1,5 @@
 /* From rows to cases: one for each combination of a row's choices, with its twin. */
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/formats/format.h"
 
 #include <ctype.h>
@@ -156,13 +155,10 @@ static const char *add_twin(const expansion *e, const char *recipe)
 cf_clause_id cf_recipe_clause(cf_scope *scope, const char *place, const char *id)
 {
     const cf_clause_id clause = cf_clause_find(id);
-    cf_nearest nearest = {.typed = id};
 
-    if (clause != CF_NO_CLAUSE)
-        return clause;
-    for (size_t i = 0; i < cf_clause_count; i++)
-        cf_nearest_offer(&nearest, cf_clauses[i].id);
-    cf_fail(CF_USAGE, "%s: there is no clause \"%s\"%s", place, id, cf_nearest_hint(scope, &nearest));
+    if (clause == CF_NO_CLAUSE)
+        cf_fail(CF_USAGE, "%s: there is no clause \"%s\"%s", place, id, cf_clause_hint(scope, id));
+    return clause;
 }
 
 static size_t list_clauses(const expansion *e, cf_clause_id *clauses)

@@ -4,7 +4,6 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "base/wording.h"
 
 #include <stdlib.h>
 
@@ -178,10 +177,7 @@ bool cf_record_is(const cf_record *record, const char *kind)
 
 const cf_record_line *cf_record_field(const cf_record *record, const char *name)
 {
-    for (size_t i = 0; i < record->field_count; i++)
-        if (strcmp(record->fields[i].name, name) == 0)
-            return &record->fields[i];
-    return NULL;
+    return CF_FIND_NAMED(record->fields, record->field_count, name, name);
 }
 
 const char *cf_record_text(const cf_record *record, const char *name, const char *fallback)

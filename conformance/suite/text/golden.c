@@ -21,11 +21,7 @@ const cJSON *cf_chat_golden(cf_scope *scope)
 
 cf_span cf_golden_tokenizer(cf_scope *scope, const cJSON *golden, const char *name)
 {
-    const cJSON *entry = cf_json_get(golden, "tokenizers")->child;
-
-    while (strcmp(cf_json_text(entry, "name"), name) != 0)
-        entry = entry->next;
-
+    const cJSON *const entry = cf_json_find(cf_json_get(golden, "tokenizers"), "name", name);
     const cJSON *const lists =
         cf_json_get(cf_json_get(golden, "vocabularies"), cf_json_text(entry, "vocabulary"));
     cJSON *const root = cf_json_copy(scope, cf_json_get(entry, "settings"));

@@ -133,7 +133,7 @@ static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
 
 static bool asks(const cJSON *request, const char *op)
 {
-    return strcmp(cf_json_text(request, "op"), op) == 0;
+    return cf_json_says(request, "op", op);
 }
 
 static void fill_with_zeros(const char *path, off_t from)
@@ -159,7 +159,7 @@ static void remember(const cJSON *request, cJSON *reply)
     static bool has_listed, has_tokenized;
 
     if ((has("leaks-state") && has_listed) || (has("leaks-two-states") && has_listed && has_tokenized))
-        if (asks(request, "open") && strcmp(cf_json_text(reply, "status"), "reject") == 0)
+        if (asks(request, "open") && cf_json_says(reply, "status", "reject"))
             cf_json_put_text(reply, "status", "ok");
     has_listed |= asks(request, "list");
     has_tokenized |= asks(request, "tokenize");
@@ -182,8 +182,8 @@ static void misread(cJSON *request)
 
 static void change_answer(const cJSON *request, cJSON *reply)
 {
-    const bool is_invalid = strcmp(cf_json_text(reply, "status"), "reject") == 0;
-    const bool is_verify = strcmp(cf_json_text(request, "op"), "verify") == 0;
+    const bool is_invalid = cf_json_says(reply, "status", "reject");
+    const bool is_verify = cf_json_says(request, "op", "verify");
 
     if (has("forks") || has("forks-and-hangs"))
         leave_a_child();
@@ -203,7 +203,7 @@ static void change_answer(const cJSON *request, cJSON *reply)
         cf_json_put_text(reply, "status", "reject");
     if (has("unsupported") || (has("unsupported-if-invalid") && is_invalid))
         cf_json_put_text(reply, "status", "unsupported");
-    if (has("only-opens") && strcmp(cf_json_text(request, "op"), "open") != 0)
+    if (has("only-opens") && !cf_json_says(request, "op", "open"))
         cf_json_put_text(reply, "status", "reject");
     if (has("writes-nothing") && cf_json_get(request, "out"))
         remove(cf_json_text(request, "out"));
@@ -279,7 +279,7 @@ static void run_as_command(cf_scope *scope, void *file)
 
     cJSON *const reply = answer(scope, request);
     change_answer(request, reply);
-    if (strcmp(cf_json_text(reply, "status"), "ok") != 0)
+    if (!cf_json_says(reply, "status", "ok"))
         cf_fail(CF_INVALID, "refused");
 }
 

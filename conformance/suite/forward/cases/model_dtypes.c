@@ -3,7 +3,6 @@
 #include "conformance/suite/forward/tiny/tiny.h"
 
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/suite/dtypes/probe.h"
 
 #define AS_LAYERS .twin = "layers"

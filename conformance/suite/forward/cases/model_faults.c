@@ -3,7 +3,6 @@
 #include "conformance/suite/forward/tiny/tiny.h"
 
 #include "base/text.h"
-#include "base/wording.h"
 
 #define LAYER "model.layers.1."
 #define EXPERTS TINY_HEAD_NORMS, .arch = TINY_MOE(6, 2, 12)

@@ -3,7 +3,6 @@
 #include "conformance/suite/forward/tiny/tiny.h"
 
 #include "base/text.h"
-#include "base/wording.h"
 
 enum { MOST_SIZES = 24 };
 

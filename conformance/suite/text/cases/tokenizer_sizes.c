@@ -115,21 +115,13 @@ static void add_added(builder *b, cJSON *list, uint32_t more)
         cf_json_put_uint(b->ids, NULL, b->count - 1);
 }
 
-static const cJSON *member_named(const cJSON *list, const char *name)
-{
-    const cJSON *member = list->child;
-
-    while (strcmp(cf_json_text(member, "name"), name) != 0)
-        member = member->next;
-    return member;
-}
-
 /* Gives the number of ids. The text starts with a letter and ends in a full stop, so no word spans copies. */
 static uint32_t make_answer(cf_scope *scope, const tokenizer_case *c, cf_text_answer *answer)
 {
     const variant *const v = c->variant;
-    const cJSON *const words = member_named(
-        cf_json_get(member_named(cf_json_get(c->golden, "tokenizers"), "gpt2"), "cases"), "words");
+    const cJSON *const words =
+        cf_json_find(cf_json_get(cf_json_find(cf_json_get(c->golden, "tokenizers"), "name", "gpt2"), "cases"),
+                     "name", "words");
     cJSON *const root =
         cf_json_parse(scope, cf_golden_tokenizer(scope, c->golden, "gpt2"), &(cf_json_fault){0});
     cJSON *const model = cJSON_GetObjectItemCaseSensitive(root, "model");

@@ -1,7 +1,6 @@
 /* Writers: each is handed a source or a model, and what it writes is judged. */
 #include "base/random.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/suite/case.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
