@@ -74,7 +74,7 @@ int cli_report_run(cf_scope *scope, const cli_args *args, cf_run *run, const cf_
     } else {
         cli_print_run(scope, run, comparison, cli_flag(args, "--verbose"));
     }
-    cli_write_documents(scope, args, (cf_runs){(const cf_run *[]){run}, 1});
+    cli_write_documents(scope, args, (cf_runs){(const cf_run *[]){run}, 1, comparison});
     if (known_path)
         cf_known_write(scope, run, known_path);
     return (int)cf_run_verdict(run);

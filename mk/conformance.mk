@@ -44,4 +44,4 @@ scoreboard: all
 # Apart from `make test`, since it installs a browser.
 test-html: all
 	@ci/install-packages browser
-	@tests/conformance/html-in-browser $(BUILD)
+	@CONFORM=$(abspath $(BUILD))/conform /usr/bin/python3 -B -m pytest -q --tb=short -p no:cacheprovider tests/browser

@@ -133,7 +133,7 @@ static size_t cover_clauses(cf_scope *scope, const cli_args *args, const cf_suit
     if (cli_value(args, "--golden"))
         cf_golden_write(scope, suite, cli_value(args, "--golden"));
     if (cli_value(args, "--html"))
-        cf_file_write(scope, cli_value(args, "--html"), cf_coverage_page(scope, document));
+        cf_file_write(scope, cli_value(args, "--html"), cf_coverage_page(scope, document, glob));
     if (cli_flag(args, "--json"))
         cli_print_json(scope, document);
     else if (!cli_value(args, "--golden"))

@@ -8,7 +8,7 @@ static int run(cf_scope *scope, const cli_args *args)
 {
     const cf_suite *const suite = cli_suite(scope, args);
     const cf_run **const items = CF_NEW(scope, const cf_run *, args->operand_count);
-    const cf_runs runs = {items, args->operand_count};
+    const cf_runs runs = {.items = items, .count = args->operand_count};
     cf_buffer summary = {.scope = scope};
     size_t suite_count;
 

@@ -144,6 +144,8 @@ static int run(cf_scope *scope, const cli_args *args)
     const bool is_container = cf_format_is_tested(outline.file->format);
     cJSON *const facts = cli_json_document(scope);
     cf_diagnosis diagnosis;
+    const bool is_diagnosed = outline.report->totals[CF_ERROR] > 0 && depth != CF_OUTLINE_LAYOUT &&
+                              cf_diagnose_file(scope, &ops, outline.file, &diagnosis);
 
     cf_outline_describe(scope, &outline, facts);
     if (page && is_container) {
@@ -154,7 +156,7 @@ static int run(cf_scope *scope, const cli_args *args)
 
         cf_output *const out = cf_output_file(scope, page);
 
-        cf_write_file_map(scope, out, &outline);
+        cf_write_file_map(scope, out, &outline, is_diagnosed ? &diagnosis : NULL);
         cf_output_commit(out);
     }
     if (cli_flag(args, "--json"))
@@ -163,7 +165,7 @@ static int run(cf_scope *scope, const cli_args *args)
         print_text(scope, &outline, facts);
     if (outline.report->totals[CF_ERROR] == 0)
         return CLI_ALL_WELL;
-    if (depth != CF_OUTLINE_LAYOUT && cf_diagnose_file(scope, &ops, outline.file, &diagnosis))
+    if (is_diagnosed)
         cf_fail(CF_INVALID, "%s: %s See conform check.", outline.file->path, diagnosis.cause);
     cf_report_require_clean(outline.report);
     return CLI_AT_FAULT;

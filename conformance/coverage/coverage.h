@@ -15,7 +15,7 @@ typedef struct {
 size_t cf_coverage_describe(cf_scope *scope, const cf_suite *suite, const cf_coverage_evidence *evidence,
                             const char *glob, cJSON *document);
 /* One self-contained page, from that document. */
-cf_span cf_coverage_page(cf_scope *scope, const cJSON *document);
+cf_span cf_coverage_page(cf_scope *scope, const cJSON *document, const char *glob);
 
 /* "no case" or "no rejecting case", or NULL if the clause has what it needs. */
 const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause);

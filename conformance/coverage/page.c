@@ -4,13 +4,39 @@
 #include "base/text.h"
 #include "conformance/coverage/coverage.h"
 
-static const char script[] =
-#include "conformance/coverage/page.js.inc"
-    ;
+static const char style[] =
+    "#clauses{--column:4.6rem} .clause>dl{margin:0 .8rem .6rem} dd>code{display:block}";
 
-static const char style[] = "main,footer{max-width:100rem} .cards{margin-bottom:1.2rem} "
-                            "td:first-child{min-width:18rem} td{white-space:nowrap} "
-                            "td:first-child,details[open]{white-space:normal} details code{display:block}";
+static const char *const glossary[] = {
+    "clause",
+    "One rule of a spec, with its section, its level, and whom it binds.",
+    "gap",
+    "What a clause still lacks, such as a case that breaks it.",
+    "checks",
+    "The places in conform's source that enforce the clause.",
+    "accepting, rejecting",
+    "The cases whose file a reader must accept, and those whose file it must reject.",
+    "unscored",
+    "The cases where a reader may do either.",
+    "golden",
+    "Whether a stored report fixes what <code>conform check</code> says of the clause's cases.",
+    "mutants",
+    "Copies of a check that were removed or put off by one: those that the cases notice, of all. Where only "
+    "a program can break the clause, a <i>planted</i> mistake stands in.",
+    "lines run",
+    "The checks that the tests reach, of all.",
+    "fuzzed",
+    "Whether a fuzzer has made a file that breaks the clause.",
+    NULL};
+
+/* The first are a row's lists. The last are left out of a page that has no such measurements. */
+enum { LISTS = 4, GOLDEN = LISTS, MUTANTS, LINES, FUZZED, COLUMNS };
+
+static const struct {
+    const char *key, *label;
+} columns[COLUMNS] = {{"enforced_at", "Checks"},  {"accepting", "Accepting"}, {"rejecting", "Rejecting"},
+                      {"unscored", "Unscored"},   {"golden", "Golden"},       {"mutants", "Mutants"},
+                      {"lines_run", "Lines run"}, {"fuzzed", "Fuzzed"}};
 
 static const char *text_of(const cf_buffer *out, const cJSON *object, const char *key)
 {
@@ -51,85 +77,111 @@ static void put_cards(cf_buffer *out, const cJSON *totals)
     cf_buffer_printf(out, "</div>\n");
 }
 
-static void put_list(cf_buffer *out, const cJSON *row, const char *key)
+static const char *figure(cf_scope *scope, const cJSON *row, size_t column)
 {
-    const cJSON *const list = cf_json_get(row, key);
-
-    if (cf_coverage_count(row, key) == 0) {
-        cf_buffer_printf(out, "<td class=faint>0");
-        return;
+    switch (column) {
+    case GOLDEN:
+        return cf_json_get(row, "golden") ? "yes" : "no";
+    case MUTANTS:
+        return cf_coverage_mutants_text(scope, row);
+    case LINES:
+        return cf_coverage_lines_text(scope, row);
+    case FUZZED:
+        return cf_coverage_fuzzed_text(row);
+    default:
+        return cf_sprintf(scope, "%d", cf_coverage_count(row, columns[column].key));
     }
-    cf_buffer_printf(out, "<td><details><summary>%d</summary>", cf_coverage_count(row, key));
-    CF_EACH_JSON (item, list)
-        cf_buffer_printf(out, "<code>%s</code>", cf_escape_markup(out->scope, item->valuestring));
-    cf_buffer_printf(out, "</details>");
 }
 
-static void put_mutants(cf_buffer *out, const cJSON *row)
+static void put_details(cf_buffer *out, const cJSON *row)
 {
     const cJSON *const planted = cf_json_get(row, "planted");
 
-    if (planted) {
-        cf_buffer_printf(out,
-                         "<td><details><summary>planted</summary><code>%s</code><small>%s</small></details>",
+    cf_buffer_printf(out, "<dl><dt>Binds<dd>%s", text_of(out, row, "binds"));
+    for (size_t i = 0; i < LISTS; i++) {
+        if (cf_coverage_count(row, columns[i].key) > 0)
+            cf_buffer_printf(out, "<dt>%s<dd>", columns[i].label);
+        CF_EACH_JSON (item, cf_json_get(row, columns[i].key))
+            cf_buffer_printf(out, "<code>%s</code>", cf_escape_markup(out->scope, item->valuestring));
+    }
+    if (cf_json_get(row, "golden"))
+        cf_buffer_printf(out, "<dt>Golden<dd><code>%s</code>", text_of(out, row, "golden"));
+    if (planted)
+        cf_buffer_printf(out, "<dt>Planted<dd><code>%s</code><small>%s</small>",
                          text_of(out, planted, "case"), text_of(out, planted, "mistake"));
-        return;
-    }
-    if (cf_coverage_count(row, "mutants") == 0) {
-        cf_buffer_printf(out, "<td class=faint>-");
-        return;
-    }
-    cf_buffer_printf(out, "<td><details><summary>%s</summary>", cf_coverage_mutants_text(out->scope, row));
     CF_EACH_JSON (mutant, cf_json_get(row, "mutants"))
-        cf_buffer_printf(out, "<code>%s %s: %s</code><small>%s</small>", text_of(out, mutant, "at"),
-                         text_of(out, mutant, "change"), text_of(out, mutant, "fate"),
-                         text_of(out, mutant, "why"));
-    cf_buffer_printf(out, "</details>");
+        cf_buffer_printf(out, "<dt>Mutant<dd><code>%s %s: %s</code><small>%s</small>",
+                         text_of(out, mutant, "at"), text_of(out, mutant, "change"),
+                         text_of(out, mutant, "fate"), text_of(out, mutant, "why"));
+    cf_buffer_printf(out, "</dl>");
 }
 
-static void put_row(cf_buffer *out, const cJSON *row)
+static void put_row(cf_buffer *out, const cJSON *row, const bool is_shown[COLUMNS])
 {
-    static const char *const lists[] = {"enforced_at", "accepting", "rejecting", "unscored"};
+    static const char *const remarks[] = {"note", "untestable"};
     const char *const id = text_of(out, row, "id");
     const char *const gap = text_of(out, row, "gap");
 
-    cf_buffer_printf(out, "<tr id=\"%s\" data-kinds=\"%.3s %s %s\"><td><code>%s</code>", id, id,
-                     text_of(out, row, "level"), *gap ? "gap" : "", id);
+    cf_buffer_printf(out,
+                     "<details class=clause id=\"%s\" data-is=\"%.*s %s %s\"><summary class=row><span>"
+                     "<code>%s</code> <span class=faint>%s, %s</span>",
+                     id, (int)strcspn(id, "."), id, text_of(out, row, "level"), *gap ? "gap" : "", id,
+                     text_of(out, row, "section"), text_of(out, row, "level"));
     if (*gap)
         cf_buffer_printf(out, " <span class=\"pill bad\">%s</span>", gap);
     cf_buffer_printf(out, "<small>%s</small>", text_of(out, row, "summary"));
-    if (cf_json_get(row, "note"))
-        cf_buffer_printf(out, "<span class=\"pill warn\">note</span> %s", text_of(out, row, "note"));
-    if (cf_json_get(row, "untestable"))
-        cf_buffer_printf(out, "<span class=\"pill warn\">untestable</span> %s",
-                         text_of(out, row, "untestable"));
-    cf_buffer_printf(out, "<td>%s<td><span class=pill>%s</span><td>%s", text_of(out, row, "section"),
-                     text_of(out, row, "level"), text_of(out, row, "binds"));
-    for (size_t i = 0; i < CF_COUNT(lists); i++)
-        put_list(out, row, lists[i]);
-    cf_buffer_printf(out, "<td title=\"%s\">%s", text_of(out, row, "golden"),
-                     cf_json_get(row, "golden") ? "yes" : "-");
-    put_mutants(out, row);
-    cf_buffer_printf(out, "<td>%s<td>%s\n", cf_coverage_lines_text(out->scope, row),
-                     cf_coverage_fuzzed_text(row));
+    for (size_t i = 0; i < CF_COUNT(remarks); i++)
+        if (cf_json_get(row, remarks[i]))
+            cf_buffer_printf(out, "<span class=\"pill warn\">%s</span> %s ", remarks[i],
+                             text_of(out, row, remarks[i]));
+    cf_buffer_printf(out, "</span><span class=marks>");
+    for (size_t i = 0; i < COLUMNS; i++)
+        if (is_shown[i])
+            cf_buffer_printf(out, "<span data-label=\"%s\">%s</span>", columns[i].label,
+                             figure(out->scope, row, i));
+    cf_buffer_printf(out, "</span></summary>");
+    put_details(out, row);
+    cf_buffer_printf(out, "</details>\n");
 }
 
-cf_span cf_coverage_page(cf_scope *scope, const cJSON *document)
+static const char *filter_lists(cf_scope *scope)
 {
+    cf_buffer lists = {.scope = scope};
+
+    cf_buffer_printf(&lists,
+                     "<select id=format autocomplete=off aria-label=Format><option value=\"\">All formats");
+    CF_EACH_TESTED_FORMAT (format)
+        cf_buffer_printf(&lists, "<option value=%s>%s", cf_format_names[format],
+                         cf_format_row_of(format)->title);
+    cf_buffer_printf(&lists,
+                     "</select><select id=show autocomplete=off aria-label=Show><option value=\"\">All "
+                     "clauses<option>MUST<option value=gap>With a gap</select>");
+    return cf_buffer_text(&lists);
+}
+
+cf_span cf_coverage_page(cf_scope *scope, const cJSON *document, const char *glob)
+{
+    const cJSON *const rows = cf_json_get(document, "clauses");
+    const char *labels[COLUMNS];
+    bool is_shown[COLUMNS];
+    cf_clause_list list = {.noun = "clause", .lists = filter_lists(scope), .labels = labels};
     cf_buffer out = {.scope = scope};
 
-    cf_page_begin(&out, "Coverage of the P64 and CMF clauses", style);
+    for (size_t i = 0; i < COLUMNS; i++) {
+        is_shown[i] = i < MUTANTS;
+        CF_EACH_JSON (row, rows)
+            is_shown[i] |= cf_json_get(row, columns[i].key) != NULL;
+        if (is_shown[i])
+            labels[list.label_count++] = columns[i].label;
+    }
+    cf_page_begin(&out, cf_sprintf(scope, "Coverage of %s", strcmp(glob, "*") == 0 ? "every clause" : glob),
+                  style);
     put_cards(&out, cf_json_get(document, "totals"));
-    cf_buffer_printf(
-        &out, "<div class=filters><input type=search id=search aria-label=Search "
-              "placeholder=\"Search clauses, cases and source files\"><select id=kind aria-label=Show>"
-              "<option value=\"\">All clauses<option value=p64>P64<option value=cmf>CMF"
-              "<option value=MUST>MUST<option value=gap>With a gap</select></div>\n"
-              "<div class=scroll><table><thead><tr><th>Clause<th>Section<th>Level<th>Binds<th>Checks"
-              "<th>Accepting<th>Rejecting<th>Unscored<th>Golden<th>Mutants<th>Lines run<th>Fuzzed<tbody>\n");
-    CF_EACH_JSON (row, cf_json_get(document, "clauses"))
-        put_row(&out, row);
-    cf_buffer_printf(&out, "</table></div>\n");
-    cf_page_end(&out, script);
+    cf_page_glossary(&out, glossary);
+    cf_clause_list_begin(&out, &list);
+    CF_EACH_JSON (row, rows)
+        put_row(&out, row, is_shown);
+    cf_clause_list_end(&out, &list);
+    cf_page_end(&out);
     return cf_buffer_span(&out);
 }

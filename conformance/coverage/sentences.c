@@ -153,6 +153,6 @@ cf_span cf_sentences_page(cf_scope *scope, const cf_sentences *sentences)
     }
     put_source(&out, done, done + strlen(done));
     cf_buffer_printf(&out, "</pre>\n");
-    cf_page_end(&out, "");
+    cf_page_end(&out);
     return cf_buffer_span(&out);
 }

@@ -2,12 +2,14 @@
 #ifndef CF_CONFORMANCE_REPORT_DOCUMENTS_H
 #define CF_CONFORMANCE_REPORT_DOCUMENTS_H
 
+#include "conformance/report/comparison.h"
 #include "conformance/runner/verdict.h"
 
 /* One run, or several side by side. All are of one suite. */
 typedef struct {
     const cf_run *const *items;
     size_t count;
+    const cf_run_comparison *comparison; /* of the one run with an earlier one, or NULL */
 } cf_runs;
 
 void cf_write_junit(cf_buffer *out, cf_runs runs);

@@ -2,29 +2,65 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/report/page.h"
 
 #include <math.h>
 
-enum { CELLS = 1000, FLUSH_SIZE = 1 << 20 };
+enum { CELLS = 1000, RANGES_LISTED = 8, FLUSH_SIZE = 1 << 20 };
 
 static const char style[] = {
 #include "conformance/report/file_map.css.inc"
 };
 
+static void put_fact(cf_buffer *page, const char *label, const char *text)
+{
+    cf_buffer_printf(page, "<dt>%s<dd>%s\n", label, cf_escape_markup(page->scope, text));
+}
+
+static const char *range_text(cf_scope *scope, cf_range range)
+{
+    return cf_sprintf(scope, "bytes %" PRIu64 "-%" PRIu64, range.offset, cf_range_end(range) - 1);
+}
+
+static void put_verdict(cf_buffer *page, const cf_outline *outline, const cf_diagnosis *diagnosis)
+{
+    const uint64_t errors = outline->report->totals[CF_ERROR];
+
+    cf_buffer_printf(page, "<section class=card><h3>%s, %s, %s <span class='pill %s'>%s</span></h3><dl>\n",
+                     cf_format_row_of(outline->file->format)->title,
+                     cf_size_text(page->scope, outline->file->bytes.size),
+                     cf_counted(page->scope, outline->file->tensors.count, "tensor"),
+                     errors            ? "bad"
+                     : outline->ranges ? ""
+                                       : "warn",
+                     errors            ? cf_counted(page->scope, errors, "error")
+                     : outline->ranges ? "no damage found"
+                                       : "data not checked");
+    if (diagnosis) {
+        put_fact(page, "cause", diagnosis->cause);
+        put_fact(page, "next", diagnosis->remedy);
+    }
+    for (size_t i = 0; diagnosis && i < cf_min(diagnosis->range_count, RANGES_LISTED); i++)
+        put_fact(page, i ? "" : "affected", range_text(page->scope, diagnosis->ranges[i]));
+    if (diagnosis && diagnosis->range_count > RANGES_LISTED)
+        put_fact(page, "", "and more: conform check --json lists them all");
+    if (errors)
+        put_fact(page, "first error", cf_finding_text(page->scope, cf_report_worst(outline->report)));
+    put_fact(page, "not checked",
+             outline->ranges
+                 ? "Its values, any other shards, and whether it can run: conform check judges those."
+                 : "With --quick no tensor data is read, so damage in it does not show here. Run "
+                   "conform check for a verdict.");
+    cf_buffer_printf(page, "</dl></section>\n");
+}
+
 static void put_map(cf_buffer *page, const cf_outline *outline)
 {
     cf_stretch cells[CELLS];
     const uint64_t extent = cf_outline_map(page->scope, outline, cells, CELLS);
-    const cf_finding *const worst = cf_report_worst(outline->report);
 
-    cf_buffer_printf(page, "<p>%s, %s, %zu tensors. ", cf_format_row_of(outline->file->format)->title,
-                     cf_size_text(page->scope, outline->file->bytes.size), outline->file->tensors.count);
-    if (outline->report->totals[CF_ERROR] > 0)
-        cf_buffer_printf(page, "<span class='pill bad'>errors: %" PRIu64 "</span> The first: %s",
-                         outline->report->totals[CF_ERROR],
-                         cf_escape_markup(page->scope, cf_finding_text(page->scope, worst)));
-    cf_buffer_printf(page, "</p>\n<div class=map role=img aria-label='Map of the file'>");
+    cf_buffer_printf(page, "<div class=map role=img aria-label='Map of the file'>");
     for (size_t start = 0, end = 1; end <= CELLS; end++)
         if (end == CELLS || cells[end] != cells[start]) {
             cf_buffer_printf(page,
@@ -43,7 +79,8 @@ static void begin_row(cf_buffer *page, cf_scope *scratch, const char *name, cf_r
 {
     cf_buffer_printf(page, "<tr><td><code>%s</code>", cf_escape_markup(scratch, name));
     if (state >= CF_LIES_MISSING)
-        cf_buffer_printf(page, " <span class='pill bad'>%s</span>", cf_stretch_names[state]);
+        cf_buffer_printf(page, " <span class='pill bad'>%s</span> %s", cf_stretch_names[state],
+                         range_text(scratch, range));
     cf_buffer_printf(page, "<td class=number>%" PRIu64 "<td class=number>%s", range.offset,
                      cf_size_text(scratch, range.size));
 }
@@ -91,7 +128,8 @@ static void put_tensor(cf_buffer *page, const cf_outline *outline, size_t index,
     cf_scope_free(scratch);
 }
 
-void cf_write_file_map(cf_scope *scope, cf_output *out, const cf_outline *outline)
+void cf_write_file_map(cf_scope *scope, cf_output *out, const cf_outline *outline,
+                       const cf_diagnosis *diagnosis)
 {
     const cf_container *const file = outline->file;
     cf_buffer page = {.scope = scope};
@@ -100,7 +138,8 @@ void cf_write_file_map(cf_scope *scope, cf_output *out, const cf_outline *outlin
     for (size_t i = 0; i < file->tensors.count; i++)
         if (has_range(outline, i))
             peak = fmax(peak, fmaxf(-outline->ranges[i].low, outline->ranges[i].high));
-    cf_page_begin(&page, file->path, style);
+    cf_page_begin(&page, cf_sprintf(scope, "Map of %s", file->path), style);
+    put_verdict(&page, outline, diagnosis);
     put_map(&page, outline);
     begin_table(&page, "Sections", "");
     for (const cf_section *s = file->sections; s < file->sections + file->section_count; s++)
@@ -119,6 +158,6 @@ void cf_write_file_map(cf_scope *scope, cf_output *out, const cf_outline *outlin
         }
     }
     cf_buffer_printf(&page, "</table></div>\n");
-    cf_page_end(&page, "");
+    cf_page_end(&page);
     cf_output_append(out, cf_buffer_span(&page));
 }

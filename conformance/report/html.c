@@ -1,6 +1,7 @@
-/* The page is whole without its script, which only hides rows. */
+/* Runs as one page: the verdicts, the profiles, and then every case under its clause. */
 #include "base/escape.h"
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/report/changed_bytes.h"
 #include "conformance/report/documents.h"
 #include "conformance/report/page.h"
@@ -8,9 +9,34 @@
 static const char style[] =
 #include "conformance/report/html.css.inc"
     ;
-static const char script[] =
-#include "conformance/report/html.js.inc"
-    ;
+
+static const char *const glossary[] = {
+    "clause",
+    "One rule of a spec. A ruling settles what the spec leaves unclear.",
+    "case",
+    "One small file, and one request about it, that tests a clause.",
+    "twin",
+    "The valid file from which an invalid case was made. Rejecting the case earns a pass only if its twin is "
+    "accepted; otherwise it is <i>inconclusive</i>.",
+    "unscored",
+    "The spec lets a reader accept or reject this file. The answer is shown, and only a crash or a hang "
+    "fails.",
+    "unsupported",
+    "The implementation lacks the operation or the feature. That is no failure, unless the profile is "
+    "required.",
+    "profile",
+    "The cases of one ability, such as a dtype. A format's container profile is always required; "
+    "<code>--require</code> adds others.",
+    "met 12/12",
+    "12 cases passed, of the profile's 12 that are scored. It is <i>failed</i> if an answer was wrong, "
+    "<i>not met</i> if none was but some are missing, and <i>partly run</i> if only some cases were "
+    "selected.",
+    "problem",
+    "A failure, or anything else that counts against the run: a required case that is unsupported, a pass "
+    "lost since <code>--compare</code>'s run, or a known failure that no longer fails.",
+    NULL};
+
+enum { REASONS_NAMED = 3, CHANGES_OPENED = 20 };
 
 static const char *const outcome_classes[CF_OUTCOME_COUNT] = {"good", "bad", "bad", "bad",
                                                               "warn", "",    "",    "warn"};
@@ -34,13 +60,51 @@ static const char *run_label(const page *p, size_t index)
 {
     const char *const title = text(p, cf_run_title(p->scope, p->runs.items[index]));
 
-    return p->runs.count > 1 ? cf_sprintf(p->scope, "<span class=\"number\">%zu.</span> %s", index + 1, title)
-                             : title;
+    return p->runs.count > 1 ? cf_sprintf(p->scope, "%zu. %s", index + 1, title) : title;
+}
+
+/* A run's cell, which has to name its run where the screen is too narrow for columns. */
+static void begin_cell(const page *p, const char *tag, size_t index, const char *tip)
+{
+    cf_buffer_printf(p->out, "<%s title=\"%s\"", tag, text(p, tip ? tip : ""));
+    if (p->runs.count > 1)
+        cf_buffer_printf(p->out, " data-label=\"%s\"", run_label(p, index));
+    cf_buffer_printf(p->out, ">");
 }
 
 static void write_pill(const page *p, const char *kind, const char *words)
 {
     cf_buffer_printf(p->out, "<span class=\"pill %s\">%s</span>", kind, words);
+}
+
+static const char *profile_link(const page *p, const cf_profile *profile)
+{
+    const char *const name = text(p, profile->name);
+
+    return cf_sprintf(p->scope, "<a href=\"#profile=%s\">%s</a>", name, name);
+}
+
+/* The profiles whose cases count against the run, and how. */
+static void write_reasons(const page *p, const cf_run *run)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < p->suite->profile_count; i++) {
+        const cf_profile *const profile = p->suite->profiles[i];
+        cf_tally against = {0};
+
+        for (const cf_result *result = run->results; result < run->results + run->count; result++)
+            if (result->test->profile == profile && cf_counts_against(run, result))
+                cf_tally_add(&against, run, result);
+        if (against.total && count++ < REASONS_NAMED)
+            cf_buffer_printf(p->out, "<p class=reason>%s%s counts against it: %s.</p>",
+                             profile_link(p, profile),
+                             cf_run_requires(run, profile) ? ", which is required," : "",
+                             cf_tally_text(p->scope, &against));
+    }
+    if (count > REASONS_NAMED)
+        cf_buffer_printf(p->out, "<p><a href=#show=problem>And %s.</a></p>",
+                         cf_counted(p->scope, count - REASONS_NAMED, "more profile"));
 }
 
 static void write_card(const page *p, size_t index)
@@ -62,102 +126,157 @@ static void write_card(const page *p, size_t index)
             cf_buffer_printf(p->out, "<span class=\"%s\" style=\"flex:%zu\"></span>", outcome_classes[i],
                              tally.outcomes[i]);
     cf_buffer_printf(p->out, "</div>%s", cf_tally_text(p->scope, &tally));
+    write_reasons(p, run);
     for (size_t i = 0; i < count; i++)
         cf_buffer_printf(p->out, "<p><small>%s</small></p>", text(p, remarks[i]));
     cf_buffer_printf(p->out, "</section>\n");
 }
 
-static void write_profile_row(const page *p, const cf_profile *profile)
+static void write_changes(const page *p, const cf_run_comparison *comparison)
 {
-    cf_buffer_printf(p->out, "<tr><th><a href=\"#by-clause\">%s</a><small>%s</small></th>", profile->name,
-                     text(p, profile->description));
-    for (size_t r = 0; r < p->runs.count; r++) {
-        const cf_tally tally = cf_tally_of(p->runs.items[r], profile);
-        const cf_profile_status status = cf_profile_status_of(p->runs.items[r], profile, &tally);
+    cf_buffer_printf(p->out, "<section id=changes><h2>Since the earlier run</h2>\n");
+    for (size_t kind = 0; kind < CF_CHANGE_KINDS; kind++) {
+        cf_buffer_printf(p->out, "<details%s><summary>%zu %s</summary><ul>\n",
+                         kind == CF_REGRESSED && comparison->counts[kind] <= CHANGES_OPENED ? " open" : "",
+                         comparison->counts[kind], cf_change_names[kind]);
+        for (size_t i = 0; i < comparison->counts[kind]; i++) {
+            const cf_result_change *const change = &comparison->changes[kind][i];
+            const char *const id = text(p, change->after->test->id);
 
-        cf_buffer_printf(p->out, "<td title=\"%s\">", cf_tally_text(p->scope, &tally));
-        write_pill(p, profile_classes[status], cf_profile_status_names[status]);
-        if (tally.outcomes[CF_OUTCOME_PASS] || tally.failures)
-            cf_buffer_printf(p->out, " <span class=\"faint\">%zu/%zu</span>", tally.outcomes[CF_OUTCOME_PASS],
-                             tally.total - tally.outcomes[CF_OUTCOME_UNSCORED]);
-        cf_buffer_printf(p->out, "</td>");
-    }
-    cf_buffer_printf(p->out, "</tr>\n");
-}
-
-static bool needs_attention(const page *p, const cf_profile *profile)
-{
-    bool needs = false;
-
-    for (size_t r = 0; r < p->runs.count; r++)
-        needs |=
-            cf_run_requires(p->runs.items[r], profile) || cf_tally_of(p->runs.items[r], profile).failures;
-    return needs;
-}
-
-static void write_profile_table(const page *p, bool is_prominent)
-{
-    cf_buffer_printf(p->out, "<div class=\"scroll\"><table><thead><tr><th>Profile</th>");
-    for (size_t r = 0; r < p->runs.count; r++)
-        cf_buffer_printf(p->out, "<th>%s</th>", run_label(p, r));
-    cf_buffer_printf(p->out, "</tr></thead><tbody>\n");
-    for (const cf_profile **profile = p->suite->profiles;
-         profile < p->suite->profiles + p->suite->profile_count; profile++)
-        if (cf_runs_have_profile(p->runs, *profile) && needs_attention(p, *profile) == is_prominent)
-            write_profile_row(p, *profile);
-    cf_buffer_printf(p->out, "</tbody></table></div>\n");
-}
-
-static void write_profiles(const page *p)
-{
-    size_t counts[2] = {0};
-
-    for (size_t i = 0; i < p->suite->profile_count; i++)
-        if (cf_runs_have_profile(p->runs, p->suite->profiles[i]))
-            counts[needs_attention(p, p->suite->profiles[i])]++;
-    cf_buffer_printf(p->out, "<section id=\"profiles\"><h2>Profiles</h2>\n");
-    if (counts[true])
-        write_profile_table(p, true);
-    if (counts[false]) {
-        cf_buffer_printf(p->out, "<details%s><summary>Optional profiles with no failure (%zu)</summary>\n",
-                         counts[true] ? "" : " open", counts[false]);
-        write_profile_table(p, false);
-        cf_buffer_printf(p->out, "</details>");
+            cf_buffer_printf(p->out, "<li><a href=\"#search=%s\"><code>%s</code></a>: %s, now %s\n", id, id,
+                             cf_change_before(change), cf_outcome_names[change->after->outcome]);
+        }
+        cf_buffer_printf(p->out, "</ul></details>\n");
     }
     cf_buffer_printf(p->out, "</section>\n");
 }
 
-static void write_filters(const page *p)
+static void write_profile_row(const page *p, const cf_profile *profile)
 {
-    bool has_failures = false;
+    cf_buffer_printf(p->out, "<tr><th>%s<small>%s</small></th>", profile_link(p, profile),
+                     text(p, profile->description));
+    for (size_t r = 0; r < p->runs.count; r++) {
+        const cf_run *const run = p->runs.items[r];
+        const cf_tally tally = cf_tally_of(run, profile);
+        const cf_profile_status status = cf_profile_status_of(run, profile, &tally);
 
-    for (size_t r = 0; r < p->runs.count; r++)
-        has_failures |= cf_tally_of(p->runs.items[r], NULL).failures > 0;
-    cf_buffer_printf(
-        p->out,
-        "<div class=\"filters\"><input id=\"search\" type=\"search\" aria-label=\"Search\" "
-        "placeholder=\"Search clauses, cases and messages\"><select id=\"show\" aria-label=\"Outcome\">"
-        "<option value=\"\">All cases<option value=\"failure\"%s>Failures%s",
-        has_failures ? " selected" : "",
-        p->runs.count > 1 ? "<option value=\"disputed\">Where they differ" : "");
-    for (size_t i = 0; i < CF_OUTCOME_COUNT; i++)
-        cf_buffer_printf(p->out, "<option>%s", cf_outcome_names[i]);
-    cf_buffer_printf(
-        p->out, "</select><select id=\"profile\" aria-label=\"Profile\"><option value=\"\">All profiles");
-    for (size_t i = 0; i < p->suite->profile_count; i++)
-        if (cf_runs_have_profile(p->runs, p->suite->profiles[i]))
-            cf_buffer_printf(p->out, "<option>%s", p->suite->profiles[i]->name);
-    cf_buffer_printf(p->out, "</select><span id=\"count\" class=\"faint\" role=\"status\"></span></div>\n");
+        begin_cell(p, "td", r, cf_tally_text(p->scope, &tally));
+        write_pill(p, tally.against ? "bad" : profile_classes[status], cf_profile_status_names[status]);
+        if (tally.scored)
+            cf_buffer_printf(p->out, " <span class=\"faint\">%zu/%zu</span>", tally.outcomes[CF_OUTCOME_PASS],
+                             tally.scored);
+        cf_buffer_printf(p->out, "%s</td>",
+                         tally.total && cf_run_requires(run, profile) ? "<small>required</small>" : "");
+    }
+    cf_buffer_printf(p->out, "</tr>\n");
 }
 
-static void write_failure(const page *p, size_t run_index, const cf_result *result)
+typedef enum { DECISIVE, DISPUTED, ALIKE, ABSENT } profile_group;
+
+static profile_group group_of(const page *p, const cf_profile *profile)
 {
+    profile_group group = ABSENT;
+    cf_profile_status previous = CF_PROFILE_NOT_RUN;
+
+    for (size_t r = 0; r < p->runs.count; r++) {
+        const cf_run *const run = p->runs.items[r];
+        const cf_tally tally = cf_tally_of(run, profile);
+        const cf_profile_status status = cf_profile_status_of(run, profile, &tally);
+
+        if (tally.total == 0)
+            continue;
+        if (cf_run_requires(run, profile) || tally.failures || tally.against)
+            return DECISIVE;
+        group = group == ABSENT ? ALIKE : status != previous ? DISPUTED : group;
+        previous = status;
+    }
+    return group;
+}
+
+static void write_profiles(const page *p)
+{
+    const char *const titles[] = {"Required, or with a problem", "Optional, where the runs differ",
+                                  p->runs.count > 1 ? "Optional, where the runs agree" : "Optional"};
+    bool is_first = true;
+
+    cf_buffer_printf(p->out, "<section id=\"profiles\"><h2>Profiles</h2>\n");
+    for (profile_group group = DECISIVE; group < ABSENT; group++) {
+        page rows = *p;
+        size_t count = 0;
+
+        rows.out = &(cf_buffer){.scope = p->scope};
+        for (size_t i = 0; i < p->suite->profile_count; i++)
+            if (group_of(p, p->suite->profiles[i]) == group) {
+                write_profile_row(&rows, p->suite->profiles[i]);
+                count++;
+            }
+        if (count == 0)
+            continue;
+        cf_buffer_printf(
+            p->out, "<details%s><summary>%s (%zu)</summary><div class=scroll><table><thead><tr><th>Profile",
+            is_first || group != ALIKE ? " open" : "", titles[group], count);
+        for (size_t r = 0; r < p->runs.count; r++)
+            cf_buffer_printf(p->out, "<th>%s", run_label(p, r));
+        cf_buffer_printf(p->out, "<tbody>\n%s</table></div></details>\n", cf_buffer_text(rows.out));
+        is_first = false;
+    }
+    cf_buffer_printf(p->out, "</section>\n");
+}
+
+static const char *filter_lists(const page *p)
+{
+    cf_buffer lists = {.scope = p->scope};
+    bool has_problems = false;
+
+    for (size_t r = 0; r < p->runs.count; r++) {
+        const cf_tally tally = cf_tally_of(p->runs.items[r], NULL);
+
+        has_problems |= tally.failures || tally.against;
+    }
+    cf_buffer_printf(&lists,
+                     "<select id=show autocomplete=off aria-label=Outcome><option value=\"\">All cases"
+                     "<option value=problem%s>Problems%s",
+                     has_problems ? " selected" : "",
+                     p->runs.count > 1 ? "<option value=disputed>Where they differ" : "");
+    for (size_t i = 0; i < CF_OUTCOME_COUNT; i++)
+        cf_buffer_printf(&lists, "<option>%s", cf_outcome_names[i]);
+    cf_buffer_printf(
+        &lists,
+        "</select><select id=profile autocomplete=off aria-label=Profile><option value=\"\">All profiles");
+    for (size_t i = 0; i < p->suite->profile_count; i++)
+        if (cf_runs_have_profile(p->runs, p->suite->profiles[i]))
+            cf_buffer_printf(&lists, "<option>%s", text(p, p->suite->profiles[i]->name));
+    cf_buffer_printf(&lists, "</select>");
+    return cf_buffer_text(&lists);
+}
+
+static bool is_problem(const cf_run *run, const cf_result *result)
+{
+    return result && (cf_is_failure(result) || cf_counts_against(run, result));
+}
+
+/* What the outcome alone does not say. */
+static const char *why_it_counts(const cf_run *run, const cf_result *result)
+{
+    if (result->is_lost)
+        return "it passed in the earlier run";
+    if (cf_is_stale(run, result))
+        return "it is listed as a known failure, and no longer fails: take it off the list";
+    return !cf_is_failure(result) && cf_run_requires(run, result->test->profile) ? "its profile is required"
+                                                                                 : NULL;
+}
+
+static void write_problem(const page *p, size_t run_index, const cf_result *result)
+{
+    const char *const why = why_it_counts(p->runs.items[run_index], result);
     cf_fact facts[CF_MAX_FACTS];
     const size_t count = cf_result_facts(p->scope, result, facts);
 
     cf_buffer_printf(p->out, "<dl>");
     if (p->runs.count > 1)
         cf_buffer_printf(p->out, "<dt>by</dt><dd><b>%s</b></dd>", run_label(p, run_index));
+    if (why)
+        cf_buffer_printf(p->out, "<dt>counts since</dt><dd>%s</dd>", why);
     for (size_t i = 0; i < count; i++)
         cf_buffer_printf(p->out, "<dt>%s</dt><dd>%s%s%s</dd>", facts[i].label,
                          facts[i].is_verbatim ? "<pre>" : "", text(p, facts[i].text),
@@ -165,28 +284,24 @@ static void write_failure(const page *p, size_t run_index, const cf_result *resu
     cf_buffer_printf(p->out, "</dl>");
 }
 
-static void write_outcome(const page *p, const cf_result *result)
+static void write_outcome(const page *p, size_t run_index, const cf_result *result)
 {
-    if (!result) {
-        write_pill(p, "", "not run");
-        return;
-    }
-
-    const char *const choice = result->is_refusal ? "rejected" : "accepted";
-    cf_buffer_printf(p->out, "<span title=\"%s\">", text(p, result->happened ? result->happened : ""));
-    write_pill(p, outcome_classes[result->outcome], cf_outcome_names[result->outcome]);
-    if (result->is_known || result->has_traceback || result->outcome == CF_OUTCOME_UNSCORED)
+    begin_cell(p, "span", run_index, result ? result->happened : NULL);
+    write_pill(p, result ? outcome_classes[result->outcome] : "",
+               result ? cf_outcome_names[result->outcome] : "not run");
+    if (result && (result->is_known || result->has_traceback || result->outcome == CF_OUTCOME_UNSCORED))
         cf_buffer_printf(p->out, "<small>%s</small>",
                          result->is_known        ? "listed as known"
                          : result->has_traceback ? "traceback"
-                                                 : choice);
+                         : result->is_refusal    ? "rejected"
+                                                 : "accepted");
     cf_buffer_printf(p->out, "</span>");
 }
 
-/* The words that the outcome filter looks for; NULL if no run has the case. */
-static const char *filter_words(const page *p, const cf_case *test)
+/* The tags that the filters look for; NULL if no run has the case. */
+static const char *tags_of(const page *p, const cf_case *test)
 {
-    cf_buffer words = {.scope = p->scope};
+    cf_buffer tags = {.scope = p->scope};
     const cf_result *previous = NULL;
 
     for (size_t r = 0; r < p->runs.count; r++) {
@@ -194,45 +309,54 @@ static const char *filter_words(const page *p, const cf_case *test)
 
         if (!result)
             continue;
-        cf_buffer_printf(&words, "%s%s ", cf_outcome_names[result->outcome],
-                         cf_is_failure(result) ? " failure" : "");
-        if (result->outcome == CF_OUTCOME_UNSUPPORTED)
+        cf_buffer_printf(&tags, "%s%s ", cf_outcome_names[result->outcome],
+                         is_problem(p->runs.items[r], result) ? " problem" : "");
+        /* No answer differs from none where any would have done. */
+        if (result->outcome == CF_OUTCOME_UNSUPPORTED && !cf_is_scored(result))
             continue;
-        if (previous && (previous->outcome != result->outcome || previous->is_refusal != result->is_refusal))
-            cf_buffer_printf(&words, "disputed ");
+        if (previous &&
+            (previous->outcome != result->outcome ||
+             (result->outcome == CF_OUTCOME_UNSCORED && previous->is_refusal != result->is_refusal)))
+            cf_buffer_printf(&tags, "disputed ");
         previous = result;
     }
-    return words.size ? cf_buffer_text(&words) : NULL;
+    return tags.size ? cf_buffer_text(&tags) : NULL;
 }
 
-static void write_case(const page *p, const cf_case *test, const char *words)
+static void write_case(const page *p, const cf_case *test, const char *tags)
 {
+    bool has_failed = false;
+
     cf_buffer_printf(p->out,
-                     "<div class=\"case row\" data-is=\"%s\" data-profile=\"%s\"><div><code>%s</code>"
-                     "<small>%s</small></div><div class=\"marks\">",
-                     words, test->profile->name, text(p, test->id), text(p, test->description));
+                     "<div class=\"case row\" data-is=\"%s%s\"><div><code>%s</code>"
+                     "<small>%s <span hidden>%s</span></small></div><div class=\"marks\">",
+                     tags, text(p, test->profile->name), text(p, test->id), text(p, test->description),
+                     text(p, test->profile->name));
     for (size_t r = 0; r < p->runs.count; r++)
-        write_outcome(p, cf_run_find(p->runs.items[r], test));
+        write_outcome(p, r, cf_run_find(p->runs.items[r], test));
     cf_buffer_printf(p->out, "</div>");
     for (size_t r = 0; r < p->runs.count; r++) {
         const cf_result *const result = cf_run_find(p->runs.items[r], test);
 
-        if (result && cf_is_failure(result))
-            write_failure(p, r, result);
+        if (is_problem(p->runs.items[r], result))
+            write_problem(p, r, result);
+        has_failed |= result && cf_is_failure(result);
     }
-    if (test->twin && strstr(words, "failure")) {
-        cf_buffer_printf(p->out,
-                         "<details open><summary>Changed bytes, against <code>%s</code></summary>"
-                         "<pre class=\"bytes\">",
-                         text(p, test->twin->id));
+    if (test->twin && has_failed) {
+        cf_buffer_printf(
+            p->out,
+            "<details open><summary>Changed bytes, against its valid twin <code>%s</code></summary>"
+            "<pre class=\"bytes\">",
+            text(p, test->twin->id));
         cf_write_changed_bytes(p->out, test, p->folder);
         cf_buffer_printf(p->out, "</pre></details>");
     }
     cf_buffer_printf(p->out, "</div>\n");
 }
 
-static void write_clause_mark(const page *p, const cf_run *run, cf_clause_id clause)
+static void write_clause_mark(const page *p, size_t run_index, cf_clause_id clause)
 {
+    const cf_run *const run = p->runs.items[run_index];
     cf_tally tally = {0};
 
     for (size_t i = 0; i < run->count; i++)
@@ -240,15 +364,21 @@ static void write_clause_mark(const page *p, const cf_run *run, cf_clause_id cla
             cf_tally_add(&tally, run, &run->results[i]);
 
     const size_t passes = tally.outcomes[CF_OUTCOME_PASS];
-    const size_t scored = tally.total - tally.outcomes[CF_OUTCOME_UNSCORED];
+    begin_cell(p, "span", run_index, cf_tally_text(p->scope, &tally));
     if (tally.failures)
         write_pill(p, "bad", cf_sprintf(p->scope, "%zu failed", tally.failures));
     else if (tally.total == 0)
         write_pill(p, "", "not run");
-    else if (scored == tally.outcomes[CF_OUTCOME_UNSUPPORTED])
-        write_pill(p, "", scored ? "unsupported" : "unscored");
+    else if (tally.total == tally.outcomes[CF_OUTCOME_UNSUPPORTED] || tally.scored == 0)
+        write_pill(p, tally.against ? "bad" : "",
+                   tally.outcomes[CF_OUTCOME_UNSCORED] ? "unscored" : "unsupported");
     else
-        write_pill(p, passes == scored ? "good" : "warn", cf_sprintf(p->scope, "%zu/%zu", passes, scored));
+        write_pill(p,
+                   tally.against            ? "bad"
+                   : passes == tally.scored ? "good"
+                                            : "warn",
+                   cf_sprintf(p->scope, "%zu/%zu", passes, tally.scored));
+    cf_buffer_printf(p->out, "</span>");
 }
 
 static void write_clause(const page *whole, cf_clause_id id)
@@ -259,10 +389,10 @@ static void write_clause(const page *whole, cf_clause_id id)
 
     part.out = &cases;
     for (const cf_case *test = part.suite->cases; test < part.suite->cases + part.suite->count; test++) {
-        const char *const words = test->clauses[0] == id ? filter_words(&part, test) : NULL;
+        const char *const tags = test->clauses[0] == id ? tags_of(&part, test) : NULL;
 
-        if (words)
-            write_case(&part, test, words);
+        if (tags)
+            write_case(&part, test, tags);
     }
     part.out = whole->out;
     if (cases.size > 0) {
@@ -272,7 +402,7 @@ static void write_clause(const page *whole, cf_clause_id id)
                          clause->id, clause->id, text(&part, cf_clause_source(part.scope, clause)),
                          text(&part, clause->summary));
         for (size_t r = 0; r < part.runs.count; r++)
-            write_clause_mark(&part, part.runs.items[r], id);
+            write_clause_mark(&part, r, id);
         cf_buffer_printf(part.out, "</span></summary>\n%s</details>\n", cf_buffer_text(&cases));
     }
     cf_scope_free(part.scope);
@@ -280,18 +410,32 @@ static void write_clause(const page *whole, cf_clause_id id)
 
 static void write_clauses(const page *p)
 {
-    cf_buffer_printf(p->out, "<h2 id=\"by-clause\">Clause by clause</h2>\n");
-    write_filters(p);
-    cf_buffer_printf(p->out,
-                     "<div id=\"clauses\" style=\"--runs:%zu\"><div class=\"row head\"><span>Clause</span>"
-                     "<span class=\"marks\">",
-                     p->runs.count);
+    const cf_clause_list list = {"case", filter_lists(p), CF_NEW(p->scope, const char *, p->runs.count),
+                                 p->runs.count};
+
     for (size_t r = 0; r < p->runs.count; r++)
-        cf_buffer_printf(p->out, "<span>%s</span>", p->runs.count > 1 ? run_label(p, r) : "Outcome");
-    cf_buffer_printf(p->out, "</span></div>\n");
+        list.labels[r] = p->runs.count > 1 ? run_label(p, r) : "Outcome";
+    cf_buffer_printf(p->out, "<h2>Clause by clause</h2>\n");
+    cf_clause_list_begin(p->out, &list);
     for (cf_clause_id id = 0; id < cf_clause_count; id++)
         write_clause(p, id);
-    cf_buffer_printf(p->out, "<p id=\"nothing\" hidden>No case fits these filters.</p></div>\n");
+    cf_clause_list_end(p->out, &list);
+}
+
+/* "Conformance of a 1.0: failed", or "Conformance of a 1.0, b 2.0 and c". */
+static const char *title_of(const page *p)
+{
+    cf_buffer title = {.scope = p->scope};
+
+    for (size_t r = 0; r < p->runs.count; r++)
+        cf_buffer_printf(&title, "%s%s",
+                         r == 0                  ? "Conformance of "
+                         : r + 1 < p->runs.count ? ", "
+                                                 : " and ",
+                         cf_run_title(p->scope, p->runs.items[r]));
+    if (p->runs.count == 1)
+        cf_buffer_printf(&title, ": %s", cf_conclusion_names[cf_run_verdict(p->runs.items[0])]);
+    return cf_buffer_text(&title);
 }
 
 void cf_write_html(cf_buffer *out, cf_runs runs)
@@ -299,13 +443,16 @@ void cf_write_html(cf_buffer *out, cf_runs runs)
     cf_scope *const scope = cf_scope_new(out->scope);
     const page p = {out, scope, runs, runs.items[0]->suite, cf_supervise(scope)};
 
-    cf_page_begin(out, "Conformance report", style);
+    cf_page_begin(out, title_of(&p), style);
     cf_buffer_printf(out, "<div class=\"cards\">\n");
     for (size_t r = 0; r < runs.count; r++)
         write_card(&p, r);
     cf_buffer_printf(out, "</div>\n");
+    cf_page_glossary(out, glossary);
+    if (runs.comparison)
+        write_changes(&p, runs.comparison);
     write_profiles(&p);
     write_clauses(&p);
-    cf_page_end(out, script);
+    cf_page_end(out);
     cf_scope_free(scope);
 }

@@ -35,7 +35,7 @@ static void write_profile_row(cf_buffer *out, cf_runs runs, const cf_profile *pr
 
         cf_buffer_printf(out, " %s%s%s", stress, cf_profile_status_names[status], stress);
         if (passes || tally.failures)
-            cf_buffer_printf(out, " %zu/%zu", passes, tally.total - tally.outcomes[CF_OUTCOME_UNSCORED]);
+            cf_buffer_printf(out, " %zu/%zu", passes, tally.scored);
         cf_buffer_printf(out, " |");
     }
     cf_buffer_printf(out, "\n");

@@ -6,6 +6,9 @@
 static const char style[] =
 #include "conformance/report/page.css.inc"
     ;
+static const char filters[] =
+#include "conformance/report/filters.js.inc"
+    ;
 
 void cf_page_begin(cf_buffer *out, const char *title, const char *more_style)
 {
@@ -18,10 +21,37 @@ void cf_page_begin(cf_buffer *out, const char *title, const char *more_style)
                      escaped, style, more_style, escaped);
 }
 
-void cf_page_end(cf_buffer *out, const char *script)
+void cf_page_end(cf_buffer *out)
 {
-    cf_buffer_printf(out, "</main>\n<footer>Made by conform " CF_VERSION "</footer>\n");
-    if (*script)
-        cf_buffer_printf(out, "<script>\n%s</script>\n", script);
-    cf_buffer_printf(out, "</body>\n</html>\n");
+    cf_buffer_printf(out, "</main>\n<footer>Made by conform " CF_VERSION "</footer>\n</body>\n</html>\n");
+}
+
+void cf_page_glossary(cf_buffer *out, const char *const *words)
+{
+    cf_buffer_printf(out, "<details id=words><summary>What the words mean</summary><dl>\n");
+    for (; *words; words += 2)
+        cf_buffer_printf(out, "<dt>%s<dd>%s\n", words[0], words[1]);
+    cf_buffer_printf(out, "</dl></details>\n");
+}
+
+void cf_clause_list_begin(cf_buffer *out, const cf_clause_list *list)
+{
+    cf_buffer_printf(out,
+                     "<div class=filters><input id=search type=search autocomplete=off aria-label=Search "
+                     "placeholder=\"Search: words, an id, p64.blob.* or &sect;7\">%s"
+                     "<span id=count class=faint role=status data-noun=%s></span></div>\n"
+                     "<div id=clauses style=--columns:%zu><div class=\"row head\"><span>Clause</span>"
+                     "<span class=marks>",
+                     list->lists, list->noun, list->label_count);
+    for (size_t i = 0; i < list->label_count; i++)
+        cf_buffer_printf(out, "<span>%s</span>", list->labels[i]);
+    cf_buffer_printf(out, "</span></div>\n");
+}
+
+void cf_clause_list_end(cf_buffer *out, const cf_clause_list *list)
+{
+    cf_buffer_printf(out,
+                     "<p id=nothing hidden>No %s fits these filters. <a id=elsewhere href=#></a></p></div>\n"
+                     "<script>\n%s</script>\n",
+                     list->noun, filters);
 }

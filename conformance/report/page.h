@@ -7,7 +7,21 @@
 
 /* Up to and with the heading. The title is escaped here. more_style is the page's own CSS, or "". */
 void cf_page_begin(cf_buffer *out, const char *title, const char *more_style);
-/* script is the page's own JavaScript, or "". */
-void cf_page_end(cf_buffer *out, const char *script);
+void cf_page_end(cf_buffer *out);
+
+/* Terms and their meanings, as markup, in turn. Ends with NULL. */
+void cf_page_glossary(cf_buffer *out, const char *const *words);
+
+/* A list of clauses that can be searched. It is whole without its script, which only hides rows.
+ * Each clause is a <details class=clause>. A row is that, or lies in it, and has tags in `data-is`. */
+typedef struct {
+    const char *noun;    /* what a row is */
+    const char *lists;   /* a <select> for each kind of tag, with an id and autocomplete=off */
+    const char **labels; /* of the columns in .marks, escaped */
+    size_t label_count;
+} cf_clause_list;
+
+void cf_clause_list_begin(cf_buffer *out, const cf_clause_list *list);
+void cf_clause_list_end(cf_buffer *out, const cf_clause_list *list);
 
 #endif

@@ -44,10 +44,17 @@ bool cf_is_new_failure(const cf_result *result)
     return cf_is_failure(result) && !result->is_known;
 }
 
+bool cf_is_scored(const cf_result *result)
+{
+    return result->outcome != CF_OUTCOME_UNSCORED &&
+           (result->test->expect != CF_EXPECT_EITHER || result->is_strict || cf_is_failure(result));
+}
+
 void cf_tally_add(cf_tally *tally, const cf_run *run, const cf_result *result)
 {
     tally->total++;
     tally->outcomes[result->outcome]++;
+    tally->scored += cf_is_scored(result);
     tally->failures += cf_is_failure(result);
     tally->tracebacks += result->has_traceback;
     tally->flaky += result->is_flaky;

@@ -7,6 +7,7 @@
 typedef struct {
     size_t total, outcomes[CF_OUTCOME_COUNT];
     size_t failures, tracebacks, flaky, stateful, unjudged, altered, lost, lacking;
+    size_t scored;  /* all but those where any answer would have done */
     size_t known;   /* would count against the run, were they not listed */
     size_t stale;   /* listed as known, and no longer failing */
     size_t against; /* all that count against the run, stale ones too */
@@ -26,6 +27,7 @@ bool cf_falls_short(const cf_run *run, const cf_result *result);
 bool cf_is_stale(const cf_run *run, const cf_result *result);
 /* Unsupported, in a required profile, and not listed as known. */
 bool cf_is_lacking(const cf_run *run, const cf_result *result);
+bool cf_is_scored(const cf_result *result);
 bool cf_is_new_failure(const cf_result *result);
 bool cf_counts_against(const cf_run *run, const cf_result *result);
 
