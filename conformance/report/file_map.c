@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/report/page.h"
 
 #include <math.h>

@@ -1,7 +1,6 @@
 /* Runs as one page: the verdicts, the profiles, and then every case under its clause. */
 #include "base/escape.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/report/changed_bytes.h"
 #include "conformance/report/documents.h"
 #include "conformance/report/page.h"
