@@ -5,6 +5,7 @@ Of conform, only the exported files and requests are used, and the values of qua
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,7 +29,11 @@ PROFILES = ["*.forward*", "*.generation*", "cmf.blend*", "cmf.rout*", "cmf.mtp*"
 OPS = ["forward", "blend", "mtp", "route", "generate"]
 WITHOUT_ANSWER = ["cmf/forward/head-absent"]
 # transformers has no loops, and torch.topk promises nothing about ties.
-ONLY_CORTIQ = ["cmf/loops/final-norm", "cmf/moe/ties"]
+ONLY_CORTIQ = ["cmf/loops/final-norm", "cmf/moe/ties", "cmf/gemma4/default-scale"]
+# Stress cases with a feature that no family of transformers has, or has alone.
+CORTIQ_FEATURES = (
+    r"cmf/feature/(global-.*|value-norm|layer-scalar|latent-without-rope|sinks|sigmoid-gate|bounded.*)/"
+)
 # transformers' mask for a window takes memory in the square of the positions.
 MOST_TOKENS = 10000
 ALSO_CORTIQ = ["cmf/loops/plain", "cmf/loops/mask-by-visit", "cmf/blend/partial", "cmf/route/by-basis"]
@@ -159,6 +164,8 @@ def ask_cortiq(adapter: str, path: Path, case: Json) -> Json:
     answer = {"source": f"cortiq {hello['version']}"}
     if case["op"] == "route":
         return answer | {"errors": reply["errors"]}
+    if case["op"] == "generate":
+        return answer | {"ids": reply["ids"]}
     return answer | two_rows(np.fromfile(out, "<f4").reshape(len(case["tokens"]), -1))
 
 
@@ -178,7 +185,9 @@ def main(conform: str, adapter: str) -> None:
             if case["op"] not in OPS or case["expect"] == "reject" or name in WITHOUT_ANSWER:
                 continue
             if is_stress(case):
-                if len(case["tokens"]) <= MOST_TOKENS:
+                if re.match(CORTIQ_FEATURES, name):
+                    stress_answers.append({"case": name} | few_logits(ask_cortiq(adapter, path, case)))
+                elif len(case["tokens"]) <= MOST_TOKENS:
                     stress_answers.append({"case": name} | few_logits(ask_transformers(path, case)))
                 continue
             found = [] if name in ONLY_CORTIQ else [ask_transformers(path, case)]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from later_families import later_family_of, later_settings, later_weight
 from model_files import Array, Json, Model, Tensors
 
 LAYER_TYPES = {
@@ -22,6 +23,8 @@ def has(model: Model, ending: str) -> bool:
 
 def family_of(model: Model) -> str:
     arch = model.arch
+    if later := later_family_of(arch):
+        return later
     if has(model, "g_proj.weight"):
         return "laguna"
     if has(model, "pre_feedforward_layernorm.weight"):
@@ -52,6 +55,8 @@ def rope_of(arch: Json) -> Json:
 
 def family_settings(model: Model, family: str) -> Json:
     arch = model.arch
+    if later_family_of(arch):
+        return later_settings(arch, family)
     moe = {key: value for key, value in arch.get("moe", {}).items() if value is not None}
     kinds = [LAYER_TYPES[kind] for kind in arch["layer_types"]]
     dense = [i for i in range(len(kinds)) if f"model.layers.{i}.mlp.up_proj.weight" in model.tensors]
@@ -133,6 +138,7 @@ def config_of(model: Model) -> Json:
         "max_position_embeddings": 512,
         "tie_word_embeddings": not has(model, "lm_head.weight"),
         "rope_parameters": rope_of(arch),
+        **({"hidden_act": "gelu"} if arch.get("hidden_act") == "gelu" else {}),
         **family_settings(model, family),
     }
 
@@ -228,7 +234,9 @@ def build(model: Model, config: Json, routable: Array = None) -> Any:
         if family == "llama" and model.arch["norm_style"] == "gemma" and re.search(r"norm\.weight$", name):
             tensors[name] = tensors[name] + 1
     state = {
-        renamed(name, family): torch.tensor(weight) for name, weight in tensors.items() if ".mtp." not in name
+        renamed(own, family): torch.tensor(weight)
+        for own, weight in (later_weight(model, family, *item) for item in tensors.items())
+        if ".mtp." not in own
     }
     network.double().load_state_dict(state, strict=True)
     return network.eval()

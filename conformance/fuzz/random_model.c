@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "conformance/formats/format.h"
+#include "conformance/runner/editions.h"
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/forward/tiny/tiny.h"
 #include "reference/ops.h"
@@ -53,11 +54,12 @@ struct cf_model_pool {
     size_t count;
 };
 
-static void fill(cf_scope *scope, const cf_suite *suite, category *s)
+static void fill(cf_scope *scope, const cf_suite *suite, const cf_implementation *implementation, category *s)
 {
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
         for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++)
             if (test->is_stress && test->format == s->base->format && test->op == s->base->op &&
+                !cf_is_newer_than_reader(implementation, test) &&
                 cf_after_prefix(strchr(test->id, '/') + 1, topics[topic].prefix))
                 *CF_PUSH(scope, s->cases[topic], s->counts[topic]) = test;
 
@@ -78,7 +80,7 @@ const cf_model_pool *cf_model_pool_of(cf_scope *scope, const cf_suite *suite,
             category *const s = CF_PUSH(scope, pool->categories, pool->count);
 
             s->base = test;
-            fill(scope, suite, s);
+            fill(scope, suite, implementation, s);
         }
     return pool->count ? pool : NULL;
 }

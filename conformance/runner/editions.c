@@ -7,7 +7,8 @@ bool cf_is_newer_than_reader(const cf_implementation *implementation, const cf_c
 {
     const cf_edition *const edition = implementation->editions[test->format];
 
-    return edition && test->edition > edition && cf_is_container_op(test->op);
+    /* Nor can it be expected to refuse maths that no feature bit announces. */
+    return edition && test->edition > edition && (cf_is_container_op(test->op) || test->may_refuse);
 }
 
 static const cf_report *findings_by(const cf_trial *trial, const cf_edition *edition)

@@ -1,4 +1,5 @@
 /* Properties of the forward pass that need no outside values, and upstream's pinned P64 logits. */
+#include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "kernels/math.h"
@@ -7,24 +8,48 @@
 #include "producer/write/p64.h"
 #include "reference/model/infer.h"
 #include "reference/model/routing.h"
+#include "sources/cmf/arch.h"
 #include "sources/p64/origin.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 
 #include <math.h>
 
-#define HYBRID_WITH_MTP                                                                                      \
-    "'layer_types':['LinearAttention','SlidingAttention'],'sliding_window':7,'vocab_size':6,"                \
-    "'linear_conv_kernel_dim':4,'linear_num_key_heads':2,'linear_num_value_heads':4,"                        \
-    "'linear_key_head_dim':8,'linear_value_head_dim':6,'num_loops':2,'mtp':{'num_layers':1},"                \
-    "'moe':{'num_experts':4,'top_k':2,'moe_intermediate_size':12,'shared_expert_intermediate_size':8}"
-
 enum { VOCAB = 6 };
 
-static cf_model_request *hybrid(cf_scope *scope)
+/* Between them they have every mixer and every variant of attention. Each also gets an MTP head. */
+static const tiny_case hybrids[] = {
+    {.arch =
+         "'layer_types':['LinearAttention','SlidingAttention'],'sliding_window':7,"
+         "'linear_conv_kernel_dim':4,'linear_num_key_heads':2,'linear_num_value_heads':4,"
+         "'linear_key_head_dim':8,'linear_value_head_dim':6,'num_loops':2,"
+         "'moe':{'num_experts':4,'top_k':2,'moe_intermediate_size':12,'shared_expert_intermediate_size':8}",
+     .prompt = 1301},
+    {.arch = "'layer_types':['ShortConv','FullAttention'],'linear_conv_kernel_dim':3,'num_attention_heads':2,"
+             "'num_kv_heads':2," TINY_LATENT,
+     .prompt = 513},
+    {.arch = "'num_kv_heads':2," TINY_BOUNDED("v2", 3, ",'group_windows':[2,5]"), .prompt = 513},
+    {.features = TINY_SINKS | TINY_HEAD_NORMS | TINY_HEAD_GATE | TINY_BIASES,
+     .arch = TINY_WINDOW(7) ",'kv_heads_per_layer':[2,1],'v_head_dim':10,'qk_norm_after_rope':true",
+     .prompt = 513},
+    {.features = TINY_LAYER_SCALES | TINY_HEAD_NORMS,
+     .arch = TINY_WINDOW(7) ",'global_head_dim':12,'num_global_kv_heads':1,'attn_v_norm':true,"
+                            "'global_partial_rotary_factor':0.5,'hidden_act':'gelu'",
+     .prompt = 513},
+};
+
+#define EACH_HYBRID(row) for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++)
+
+static cf_trial *hybrid_trial(cf_scope *scope, const tiny_case *row)
 {
-    cf_model_request *const r = test_tiny_request(test_tiny_row(
-        scope, (tiny_case){.id = "cmf/hybrid", .arch = HYBRID_WITH_MTP, .request = "'tokens':[0]"}));
+    return test_tiny_row(
+        scope, tiny_merge(scope, *row,
+                          &(tiny_case){.id = "cmf/hybrid", .arch = "'vocab_size':6,'mtp':{'num_layers':1}"}));
+}
+
+static cf_model_request *hybrid(cf_scope *scope, const tiny_case *row)
+{
+    cf_model_request *const r = test_tiny_request(hybrid_trial(scope, row));
 
     r->math = cf_reference_math();
     return r;
@@ -67,16 +92,15 @@ static size_t largest_batch(const cf_model_request *r, const cf_math *math, cons
 
 /* With the reference's operations on both sides, only the schedules differ, and so no bit may. The longest
  * prompt takes three batches, and has caches long enough to share a block. */
-TEST(batches_and_shared_memory_give_the_bits_of_one_token_at_a_time)
+static void compare_schedules(cf_scope *scope, const cf_model_request *r)
 {
-    static const size_t counts[] = {2, 5, 513, 1301};
-    const cf_model_request *const r = hybrid(scope);
+    const size_t counts[] = {2, 5, r->count};
     const cf_math batched = with_schedule(&cf_batched_schedule);
     const cf_math plain = with_schedule(NULL);
-    const uint32_t *const tokens = random_tokens(scope, 1, 1301, VOCAB);
+    const uint32_t *const tokens = r->tokens;
 
-    assert_int_equal(largest_batch(r, &r->math, tokens, 600), 1);
-    assert_int_equal(largest_batch(r, &batched, tokens, 600), 300);
+    assert_int_equal(largest_batch(r, &r->math, tokens, 6), 1);
+    assert_int_equal(largest_batch(r, &batched, tokens, 513), 257);
     for (size_t i = 0; i < CF_COUNT(counts); i++) {
         const size_t count = counts[i];
         const cf_inference job = {.tokens = tokens, .count = count};
@@ -92,23 +116,31 @@ TEST(batches_and_shared_memory_give_the_bits_of_one_token_at_a_time)
     }
 }
 
-TEST(the_fast_engine_follows_the_reference_from_batch_to_batch)
+TEST(batches_and_shared_memory_give_the_bits_of_one_token_at_a_time)
 {
-    enum { COUNT = 1301 };
-    const cf_model_request *const r = hybrid(scope);
-    const cf_math fast = cf_fast_math(2);
-    const uint32_t *const tokens = random_tokens(scope, 2, COUNT, VOCAB);
-    const float *const expected = cf_logits(scope, &r->math, r->model, tokens, COUNT);
-    const size_t size = (size_t)COUNT * VOCAB;
+    EACH_HYBRID(row)
+    compare_schedules(scope, hybrid(scope, row));
+}
 
-    assert_within(expected, cf_logits(scope, &fast, r->model, tokens, COUNT), size,
+static void compare_engines(cf_scope *scope, const cf_model_request *r)
+{
+    const cf_math fast = cf_fast_math(2);
+    const float *const expected = cf_logits(scope, &r->math, r->model, r->tokens, r->count);
+    const size_t size = r->count * VOCAB;
+
+    assert_within(expected, cf_logits(scope, &fast, r->model, r->tokens, r->count), size,
                   0.002 * cf_root_mean_square(expected, size), "the fast engine's logits");
 }
 
-/* The reference never takes a token back, so its counts of drafts also test the kernels' rewinding. */
-TEST(speculation_gives_the_greedy_tokens_with_either_engine)
+TEST(the_fast_engine_follows_the_reference_from_batch_to_batch)
 {
-    const cf_model_request *const r = hybrid(scope);
+    EACH_HYBRID(row)
+    compare_engines(scope, hybrid(scope, row));
+}
+
+/* The reference never takes a token back, so its counts of drafts also test the kernels' rewinding. */
+static void compare_speculation(cf_scope *scope, const cf_model_request *r)
+{
     const cf_math engines[] = {cf_reference_math(), cf_fast_math(1)};
     const uint64_t stop = 4;
     size_t drafts = 0;
@@ -135,6 +167,64 @@ TEST(speculation_gives_the_greedy_tokens_with_either_engine)
         accepted += results[0].accepted_drafts;
     }
     assert_in_range(accepted, 10, drafts - 10);
+}
+
+TEST(speculation_gives_the_greedy_tokens_with_either_engine)
+{
+    EACH_HYBRID(row)
+    compare_speculation(scope, hybrid(scope, row));
+}
+
+typedef struct {
+    cf_scope *scope;
+    char **files; /* of a trace of the same token, by name */
+    size_t count, seen;
+} trace_walk;
+
+static void expect_next_file(void *arg, const cf_step_rows *step)
+{
+    trace_walk *const walk = arg;
+    const size_t size = step->width * sizeof(float);
+
+    assert_true(walk->seen < walk->count);
+
+    const cf_span file = cf_file_map(walk->scope, walk->files[walk->seen++]);
+    assert_true(file.size > size);
+    assert_memory_equal(file.data + file.size - size, step->values, size);
+}
+
+/* diff names the first file of two traces that differs, which must be the first step that does. */
+TEST(a_traces_files_sort_in_the_order_of_their_steps)
+{
+    EACH_HYBRID(row)
+    {
+        const cf_model_request *const r = hybrid(scope, row);
+        const char *const folder = cf_folder_temporary(scope);
+        trace_walk walk = {.scope = scope};
+
+        assert_status(test_conform(scope, "forward", r->file->path, "--tokens", "3", "--engine", "reference",
+                                   "--trace", folder),
+                      0);
+        walk.files = cf_folder_list(scope, folder, &walk.count);
+        cf_infer(scope, &r->math, r->model,
+                 &(cf_inference){(uint32_t[]){3}, 1, {expect_next_file, &walk}, .wants_all_logits = true});
+        assert_int_equal(walk.seen, walk.count);
+    }
+}
+
+TEST(settings_written_out_as_arch_are_the_same_model)
+{
+    EACH_HYBRID(row)
+    {
+        const cf_trial *const trial = hybrid_trial(scope, row);
+        const cf_model_request *const r = test_tiny_request(trial);
+
+        cf_json_put_text(trial->request, "file",
+                         test_with_arch(trial, cf_settings_to_arch(scope, &r->model->settings)));
+        assert_memory_equal(cf_logits(scope, &r->math, r->model, r->tokens, 12),
+                            cf_logits(scope, &r->math, test_tiny_request(trial)->model, r->tokens, 12),
+                            12 * VOCAB * sizeof(float));
+    }
 }
 
 TEST(the_likeliest_tokens_are_in_order_and_ties_go_to_the_lowest_id)

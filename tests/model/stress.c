@@ -22,6 +22,7 @@ struct slip {
     void (*spoil_product)(const slip *s, const cf_product *product);
     void (*spoil_attention)(const slip *s, cf_attention *job);
     void (*exponent)(float *scores, size_t count);
+    void (*pending)(slip *s); /* a change that waits for the prompt to end */
 };
 
 static void multiply(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
@@ -69,6 +70,10 @@ static void attend(const cf_math *math, cf_scope *scope, const cf_attention *giv
     cf_attention job = *given;
 
     s->is_in_prompt = job.position < s->r->count;
+    if (s->pending && !s->is_in_prompt) {
+        s->pending(s);
+        s->pending = NULL;
+    }
     s->r->math.attend(&s->r->math, scope, &job);
     if (s->spares_prefill && s->is_in_prompt)
         return;
@@ -306,6 +311,115 @@ static void square_narrowly(slip *s)
     s->math.normalise = square_in_f16;
 }
 
+/* Mistakes in the later mixers. */
+
+static void turn_every_pair(slip *s)
+{
+    s->r->model->settings.global.turning_fraction = 1;
+}
+
+static void scale_by_global_head_dim(slip *s)
+{
+    s->r->model->settings.query_scalar = (double)s->r->model->settings.global.head_dim;
+}
+
+static void keep_raw_values(slip *s)
+{
+    s->r->model->settings.norms_values = false;
+}
+
+static void ignore_layer_scalars(slip *s)
+{
+    CF_EACH_LAYER(layer, s->r)
+    layer->stream_scale = (cf_weight){0};
+}
+
+static void put_values_before_keys(slip *s)
+{
+    const size_t plain = s->r->model->settings.latent.plain_dim;
+
+    CF_EACH_LAYER(layer, s->r)
+    {
+        const size_t rows = cf_weight_rows(&layer->latent.kv_up);
+        const size_t each = rows / layer->attention.shape.heads;
+        size_t *const order = CF_NEW(s->r->scope, size_t, rows);
+
+        for (size_t i = 0; i < rows; i++)
+            order[i] = i - i % each + (i + each - plain) % each;
+        cf_weight_reorder_rows(s->r->scope, &layer->latent.kv_up, (cf_reordering){0, 1, rows, order});
+    }
+}
+
+static void ignore_nope(slip *s)
+{
+    s->r->model->settings.latent.skips_rope = false;
+}
+
+static void ignore_score_growth(slip *s)
+{
+    s->r->model->settings.yarn.score_growth = 0;
+}
+
+static void reverse_taps(slip *s)
+{
+    const size_t taps = s->r->model->settings.linear.conv_width;
+
+    CF_EACH_LAYER(layer, s->r)
+    cf_weight_reorder_columns(s->r->scope, &layer->convolution.taps,
+                              (cf_reordering){0, 1, taps, cf_reversed_order(s->r->scope, taps)});
+}
+
+static void give_sinks_to_other_heads(slip *s)
+{
+    CF_EACH_LAYER(layer, s->r)
+    {
+        const size_t heads = layer->attention.shape.heads;
+
+        cf_weight_reorder_columns(s->r->scope, &layer->attention.sinks,
+                                  (cf_reordering){0, 1, heads, cf_reversed_order(s->r->scope, heads)});
+    }
+}
+
+static void scale_by_value_dim(slip *s)
+{
+    s->r->model->settings.query_scalar = (double)s->r->model->settings.value_dim;
+}
+
+static void norm_before_rope(slip *s)
+{
+    s->r->model->settings.norms_after_rope = false;
+}
+
+static void take_silu(slip *s)
+{
+    s->r->model->settings.activation = CF_SILU;
+}
+
+static void take_tanh_gelu(slip *s)
+{
+    s->r->model->settings.activation = CF_GELU_TANH;
+}
+
+static void gate_by_softplus(slip *s)
+{
+    s->r->model->settings.gates_by_sigmoid = false;
+}
+
+static void ignore_learned_keys(slip *s)
+{
+    s->r->model->settings.bounded.sinks = 0;
+}
+
+static void widen_bounded_window(slip *s)
+{
+    s->r->model->settings.bounded.window++;
+}
+
+static void share_one_window(slip *s)
+{
+    s->r->model->settings.bounded.windows_by_kv_head.count = 0;
+}
+
 static const cJSON *last_earlier(const slip *s)
 {
     return cJSON_GetArrayItem(s->trial->earlier, cJSON_GetArraySize(s->trial->earlier) - 1);
@@ -348,6 +462,7 @@ static const struct {
     void (*product)(const slip *s, const cf_product *product);
     void (*attention)(const slip *s, cf_attention *job);
     void (*exponent)(float *scores, size_t count);
+    void (*in_decoding)(slip *s); /* a change that spares the prompt of a case that generates */
 } mistakes[] = {
     {"product/*", .product = zero_the_dtype},
 
@@ -389,6 +504,23 @@ static const struct {
     {"feature/@(window|gemma2|local-rope)*", .attention = misjudge_window},
     {"feature/@(partial-rotation|yarn|loops|rope-factors|multipliers|head-gate|sigmoid-router)*",
      .change = keep_to_the_text},
+    {"feature/global-heads/*", .in_decoding = scale_by_global_head_dim},
+    {"feature/global-rope/*", .change = turn_every_pair},
+    {"feature/@(value-norm|gemma4)/*", .in_decoding = keep_raw_values},
+    {"feature/layer-scalar/*", .in_decoding = ignore_layer_scalars},
+    {"feature/latent?(-plain-query)/*", .in_decoding = put_values_before_keys},
+    {"feature/latent-without-rope/*", .in_decoding = ignore_nope},
+    {"feature/latent-sharpened/*", .in_decoding = ignore_score_growth},
+    {"feature/convolution*", .in_decoding = reverse_taps},
+    {"feature/sinks/*", .in_decoding = give_sinks_to_other_heads},
+    {"feature/kv-geometry*", .in_decoding = scale_by_value_dim},
+    {"feature/late-norms/*", .in_decoding = norm_before_rope},
+    {"feature/exact-gelu/*", .in_decoding = take_silu},
+    {"feature/exact-gelu-tail/*", .in_decoding = take_tanh_gelu},
+    {"feature/sigmoid-gate*", .in_decoding = gate_by_softplus},
+    {"feature/bounded/*", .in_decoding = ignore_learned_keys},
+    {"feature/bounded-without-sinks/*", .in_decoding = widen_bounded_window},
+    {"feature/bounded-groups*", .in_decoding = share_one_window},
     {"feature/*-long/forward", .exponent = without_rescaling},
     {"feature/*", .attention = wrap_positions},
 
@@ -438,6 +570,10 @@ static void require_failure(cf_trial *trial)
     s.exponent = mistakes[row].exponent;
     if (mistakes[row].change)
         mistakes[row].change(&s);
+    if (s.spares_prefill)
+        s.pending = mistakes[row].in_decoding;
+    else if (mistakes[row].in_decoding)
+        mistakes[row].in_decoding(&s);
 
     const cf_result result = test_submit_run(trial, s.r, &s.math, s.skipped, CF_ARITHMETIC_F32);
     if (result.outcome != CF_OUTCOME_FAIL &&

@@ -65,7 +65,8 @@ void cf_rotate_qk(cf_pass *pass, const cf_rope *rope, cf_head_shape shape, cf_qk
     cf_show(pass, CF_STEP_K_ROPE, heads.k, shape.kv_heads * shape.head_dim);
 }
 
-/* Scores are divided by the root of head_dim. Gemma 2 has a number of its own for that, and caps them. */
+/* Scores are divided by the root of the header's head_dim, as in cortiq, even in a layer with wider heads.
+ * Gemma has a number of its own for that, and Gemma 2 caps them. */
 cf_attention cf_attention_job(cf_pass *pass, cf_head_shape shape, const cf_kv_cache *cache, const void *q)
 {
     const cf_settings *const s = pass->settings;
@@ -80,8 +81,7 @@ cf_attention cf_attention_job(cf_pass *pass, cf_head_shape shape, const cf_kv_ca
                           .kv_heads = shape.kv_heads,
                           .head_dim = shape.head_dim,
                           .value_dim = shape.value_dim,
-                          .scale =
-                              1 / sqrtf(s->query_scalar ? (float)s->query_scalar : (float)shape.head_dim),
+                          .scale = 1 / sqrtf(s->query_scalar ? (float)s->query_scalar : (float)s->head_dim),
                           .soft_cap = (float)s->score_cap};
 }
 

@@ -96,7 +96,7 @@ static void *run(cf_pass *pass, const cf_layer *layer, void *state, const void *
         cf_rotate_qk(pass, &pass->global_rope, a->shape, heads);
 
     cf_attention job = cf_attention_job(pass, a->shape, state, heads.q);
-    job.scale *= growth_of_scores(pass->settings) * growth_of_scores(pass->settings);
+    job.scale = powf(growth_of_scores(pass->settings), 2) / sqrtf((float)job.head_dim);
     pass->math->attend(pass->math, pass->scope, &job);
     cf_show(pass, CF_STEP_ATTENTION, job.out, job.heads * job.value_dim);
     return cf_join_heads(pass, a, job.out);

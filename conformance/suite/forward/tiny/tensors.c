@@ -140,29 +140,78 @@ static void router(tiny_model *m, const char *prefix, uint64_t layer, uint64_t e
     }
 }
 
-static void attention(tiny_model *m, const char *prefix, uint64_t heads)
+/* The rows of the last matrix become its first two dimensions. */
+static void split_rows(tiny_model *m, uint64_t first, uint64_t middle)
+{
+    cf_tensor *const tensor = &m->tensors[m->count - 1];
+
+    tensor->rank = 3;
+    tensor->dims[2] = tensor->dims[1];
+    tensor->dims[1] = middle;
+    tensor->dims[0] = first;
+}
+
+static void attention(tiny_model *m, const char *prefix, cf_head_shape shape)
 {
     const cf_settings *const s = &m->settings;
-    const uint64_t width = heads * s->head_dim;
-    const uint64_t kv_width = s->kv_heads * s->head_dim;
-    const uint64_t q_rows = tiny_has(m, TINY_OUTPUT_GATE) ? 2 * width : width;
+    const uint64_t heads = shape.heads;
+    const uint64_t width = heads * shape.value_dim;
+    const uint64_t k_rows = shape.kv_heads * shape.head_dim;
+    const uint64_t v_rows = shape.kv_heads * shape.value_dim;
+    const uint64_t q_rows = heads * shape.head_dim << tiny_has(m, TINY_OUTPUT_GATE);
 
     matrix(m, prefix, "self_attn.q_proj.weight", q_rows, s->hidden, 1.25f);
-    matrix(m, prefix, "self_attn.k_proj.weight", kv_width, s->hidden, 1.25f);
-    matrix(m, prefix, "self_attn.v_proj.weight", kv_width, s->hidden, 1);
+    matrix(m, prefix, "self_attn.k_proj.weight", k_rows, s->hidden, 1.25f);
+    matrix(m, prefix, "self_attn.v_proj.weight", v_rows, s->hidden, 1);
     output_matrix(m, prefix, "self_attn.o_proj.weight", width, 1);
     if (tiny_has(m, TINY_BIASES)) {
         vector(m, prefix, "self_attn.q_proj.bias", q_rows, 0, 1);
-        vector(m, prefix, "self_attn.k_proj.bias", kv_width, 0, 1);
-        vector(m, prefix, "self_attn.v_proj.bias", kv_width, 0, 1);
+        vector(m, prefix, "self_attn.k_proj.bias", k_rows, 0, 1);
+        vector(m, prefix, "self_attn.v_proj.bias", v_rows, 0, 1);
     }
     if (tiny_has(m, TINY_HEAD_NORMS)) {
-        norm(m, prefix, "self_attn.q_norm.weight", s->head_dim);
-        norm(m, prefix, "self_attn.k_norm.weight", s->head_dim);
+        norm(m, prefix, "self_attn.q_norm.weight", shape.head_dim);
+        norm(m, prefix, "self_attn.k_norm.weight", shape.head_dim);
     }
     if (tiny_has(m, TINY_HEAD_GATE | TINY_CHANNEL_GATE))
         matrix(m, prefix, "self_attn.g_proj.weight", tiny_has(m, TINY_HEAD_GATE) ? heads : width, s->hidden,
                1);
+}
+
+static void latent_attention(tiny_model *m, const char *prefix, cf_head_shape shape)
+{
+    const cf_settings *const s = &m->settings;
+    const uint64_t q_rows = shape.heads * shape.head_dim;
+
+    if (s->latent.q_rank) {
+        matrix(m, prefix, "self_attn.q_a_proj.weight", s->latent.q_rank, s->hidden, 2);
+        vector(m, prefix, "self_attn.q_a_layernorm.weight", s->latent.q_rank, 1, 0.5f);
+        matrix(m, prefix, "self_attn.q_b_proj.weight", q_rows, s->latent.q_rank, 1.25f);
+    } else {
+        matrix(m, prefix, "self_attn.q_proj.weight", q_rows, s->hidden, 1.25f);
+    }
+    matrix(m, prefix, "self_attn.kv_a_proj_with_mqa.weight", s->latent.kv_rank + s->latent.rope_dim,
+           s->hidden, 1.5f);
+    vector(m, prefix, "self_attn.kv_a_layernorm.weight", s->latent.kv_rank, 1, 0.5f);
+    matrix(m, prefix, "self_attn.kv_b_proj.weight", shape.heads * (s->latent.plain_dim + shape.value_dim),
+           s->latent.kv_rank, 1);
+    output_matrix(m, prefix, "self_attn.o_proj.weight", shape.heads * shape.value_dim, 1);
+}
+
+static void learned_sinks(tiny_model *m, const char *prefix, const char *stem, cf_head_shape shape)
+{
+    add(m, prefix, stem, shape.kv_heads * m->settings.bounded.sinks, shape.head_dim, 0, 2);
+    split_rows(m, shape.kv_heads, m->settings.bounded.sinks);
+}
+
+static void short_convolution(tiny_model *m, const char *prefix)
+{
+    const cf_settings *const s = &m->settings;
+
+    matrix(m, prefix, "short_conv.in_proj.weight", 3 * s->hidden, s->hidden, 1);
+    matrix(m, prefix, "short_conv.conv.weight", s->hidden, s->linear.conv_width, 1);
+    split_rows(m, s->hidden, 1);
+    output_matrix(m, prefix, "short_conv.out_proj.weight", s->hidden, 1);
 }
 
 static void delta_net(tiny_model *m, const char *prefix)
@@ -181,11 +230,28 @@ static void delta_net(tiny_model *m, const char *prefix)
     vector(m, prefix, "linear_attn.dt_bias", heads, 0, 1);
     vector(m, prefix, "linear_attn.norm.weight", s->linear.value_dim, 1, 0.5f);
     matrix(m, prefix, "linear_attn.conv1d.weight", channels, s->linear.conv_width, 1);
+    split_rows(m, channels, 1);
+}
 
-    cf_tensor *const conv = &m->tensors[m->count - 1];
-    conv->rank = 3;
-    conv->dims[1] = 1;
-    conv->dims[2] = s->linear.conv_width;
+static void mixer(tiny_model *m, const char *prefix, uint64_t layer)
+{
+    const cf_layer_kind kind = cf_layer_kind_of(&m->settings, layer);
+    const cf_head_shape shape = cf_head_shape_of(&m->settings, layer);
+
+    if (kind == CF_LINEAR_ATTENTION)
+        delta_net(m, prefix);
+    else if (kind == CF_SHORT_CONVOLUTION)
+        short_convolution(m, prefix);
+    else if (kind == CF_LATENT_ATTENTION)
+        latent_attention(m, prefix, shape);
+    else
+        attention(m, prefix, shape);
+    if (kind == CF_BOUNDED_ATTENTION) {
+        learned_sinks(m, prefix, "self_attn.sink_k.weight", shape);
+        learned_sinks(m, prefix, "self_attn.sink_v.weight", shape);
+    }
+    if (tiny_has(m, TINY_SINKS) && (kind == CF_SLIDING_ATTENTION || !m->settings.window))
+        vector(m, prefix, "self_attn.sinks", shape.heads, 3, 2);
 }
 
 static const char *const ffn_stems[] = {"gate_proj.weight", "up_proj.weight", "down_proj.weight"};
@@ -227,9 +293,10 @@ static void mixture(tiny_model *m, const char *prefix, uint64_t layer)
         matrix(m, prefix, "mlp.shared_expert_gate.weight", 1, s->hidden, 1.5f);
 }
 
-static void layer(tiny_model *m, const char *prefix, uint64_t index, cf_layer_kind kind)
+static void layer(tiny_model *m, const char *prefix, uint64_t place)
 {
     const cf_settings *const s = &m->settings;
+    const uint64_t index = place == CF_DRAFT_LAYER ? 0 : place;
 
     norm(m, prefix, "input_layernorm.weight", s->hidden);
     norm(m, prefix, "post_attention_layernorm.weight", s->hidden);
@@ -237,10 +304,9 @@ static void layer(tiny_model *m, const char *prefix, uint64_t index, cf_layer_ki
         norm(m, prefix, "pre_feedforward_layernorm.weight", s->hidden);
         norm(m, prefix, "post_feedforward_layernorm.weight", s->hidden);
     }
-    if (kind == CF_LINEAR_ATTENTION)
-        delta_net(m, prefix);
-    else
-        attention(m, prefix, s->heads_by_layer.count ? (uint64_t)s->heads_by_layer.items[index] : s->heads);
+    mixer(m, prefix, place);
+    if (tiny_has(m, TINY_LAYER_SCALES))
+        vector(m, prefix, "layer_scalar", 1, 0.4f, 0.1f);
     if (s->moe.experts && !(index == 0 && tiny_has(m, TINY_DENSE_FIRST)))
         mixture(m, prefix, index);
     else
@@ -256,7 +322,7 @@ static void mtp(tiny_model *m)
     norm(m, "model.mtp.", "enorm.weight", hidden);
     norm(m, "model.mtp.", "hnorm.weight", hidden);
     matrix(m, "model.mtp.", "eh_proj.weight", hidden, 2 * hidden, 1);
-    layer(m, "model.mtp.layers.0.", 0, CF_FULL_ATTENTION);
+    layer(m, "model.mtp.layers.0.", CF_DRAFT_LAYER);
     norm(m, "model.mtp.", "norm.weight", hidden);
 }
 
@@ -313,7 +379,7 @@ void tiny_make_weights(tiny_model *m)
     if (!tiny_has(m, TINY_NO_HEAD))
         head(m);
     for (uint64_t i = 0; i < s->layers; i++)
-        layer(m, cf_sprintf(m->scope, "model.layers.%" PRIu64 ".", i), i, cf_layer_kind_of(s, i));
+        layer(m, cf_sprintf(m->scope, "model.layers.%" PRIu64 ".", i), i);
     if (s->mtp.layers)
         mtp(m);
     if (tiny_has(m, TINY_SKILLS))

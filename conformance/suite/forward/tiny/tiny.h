@@ -45,6 +45,8 @@ enum {
     TINY_MASSIVE = 1 << 25,      /* one channel of token 0 is thousands of times the rest */
     TINY_LIKELY_LAST = 1 << 26,  /* the last tokens of the vocabulary are often the likeliest */
     TINY_WIDENED = 1 << 27,      /* the first layer has the fewest neurons, or the fewest experts */
+    TINY_SINKS = 1 << 28,        /* in the sliding layers or, if there is no window, in all */
+    TINY_LAYER_SCALES = 1 << 29,
 };
 
 /* Legal ways to store the same model. */
