@@ -86,9 +86,11 @@ TEST(shards_may_outnumber_descriptors)
                   0);
 }
 
+static const char override[] = {'\xe2', '\x80', '\xae', 0}; /* U+202E, which a string may not hold */
+
 static void assert_harmless(const char *text)
 {
-    static const char *const signs[] = {"##[", "##vso[", "##teamcity[", "\033", "\xc2\x9b", "\xe2\x80\xae"};
+    static const char *const signs[] = {"##[", "##vso[", "##teamcity[", "\033", "\xc2\x9b", override};
 
     for (size_t i = 0; i < CF_COUNT(signs); i++)
         if (strstr(text, signs[i]))
@@ -121,8 +123,8 @@ TEST(no_output_passes_on_a_command)
 
 TEST(escaped_json_is_harmless_and_has_the_same_value)
 {
-    static const char *const pieces[] = {"#",  "##",   "[",        "vso",          ":",       " ", "\n", "\\",
-                                         "\"", "\x7f", "\xc2\x9b", "\xe2\x80\xae", "\xc3\xa9"};
+    static const char *const pieces[] = {"#",  "##", "[",    "vso",      ":",      " ",       "\n",
+                                         "\\", "\"", "\x7f", "\xc2\x9b", override, "\xc3\xa9"};
     cf_random random = {1};
 
     for (int trial = 0; trial < 2000; trial++) {
