@@ -57,7 +57,7 @@ int cli_print_fuzz_report(cf_scope *scope, const cli_args *args, const cJSON *re
                count == 1 ? "" : "s", files, files == 1 ? "" : "s");
         if (cf_json_get(report, "seed"))
             printf(" and %g s, with --seed %s", cf_json_number(report, "seconds", 0),
-                   cf_json_print(scope, cf_json_get(report, "seed")));
+                   cli_json_text(scope, cf_json_get(report, "seed")));
         putchar('\n');
     }
     fflush(stdout); /* after Ctrl-C, the process ends with the scope */

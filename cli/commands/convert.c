@@ -95,7 +95,7 @@ static void print_losses(cf_scope *scope, const cli_args *args, const cf_convert
     for (size_t i = 0; i < converted->loss_count; i++) {
         const cf_loss *const loss = &converted->losses[i];
 
-        printf("  %s%s%s", loss->what, loss->value ? ": " : "",
+        printf("  %s%s%s", cf_escape_terminal(scope, loss->what), loss->value ? ": " : "",
                cf_escape_terminal(scope, loss->value ? loss->value : ""));
         if (loss->remedy)
             printf(" (forward %s)", loss->remedy);

@@ -50,6 +50,7 @@ TEST(a_mistake_is_reported_with_its_file_and_line)
         {"clause a.b\n  summary: x\n  more\n", "3: expected"},
         {"clause a.b\n  summary: x\n  summary: y\n", "3: summary is given twice"},
         {"clause a.b\n  summary: \033[2J\n", "2: the line has a control character"},
+        {"clause a.b\n  summary: ::error::x\n", "2: the line has a control character, or what a CI"},
         {"clause a.b\n  summary: x\n", "1: the new clause a.b needs the field section"},
         {"clause cmf.name.unique\n  level: WILL\n", "2: level is \"WILL\""},
         {CLAUSE "  ruling: C999\n", "1: there is no ruling C999"},

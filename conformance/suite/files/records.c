@@ -44,6 +44,15 @@ static cf_record_line read_head(cf_scope *scope, const char *place, const char *
     return (cf_record_line){place, words[0], words[1]};
 }
 
+/* What a record holds is later printed as it stands. */
+static const char *fit_to_print(cf_scope *scope, const char *place, const char *text)
+{
+    if (strcmp(cf_escape_terminal(scope, text), text) != 0)
+        cf_fail(CF_USAGE, "%s: the line has a control character, or what a CI would take for a command",
+                place);
+    return text;
+}
+
 static void add_field(cf_record *record, const char *place, const char *line)
 {
     cf_scope *const scope = record->scope;
@@ -59,18 +68,18 @@ static void add_field(cf_record *record, const char *place, const char *line)
     if (cf_record_field(record, name))
         cf_fail(CF_USAGE, "%s: %s is given twice", place, name);
     *CF_PUSH(scope, record->fields, record->field_count) =
-        (cf_record_line){place, name, colon + 1 + strspn(colon + 1, blanks)};
+        (cf_record_line){place, name, fit_to_print(scope, place, colon + 1 + strspn(colon + 1, blanks))};
 }
 
-/* Without white space at its end. What it holds is later printed, so it must be fit for a terminal. */
+/* Without white space at its end. */
 static char *clean_line(cf_scope *scope, const char *place, char *line)
 {
     for (char *at = line; (at = strchr(at, '\t'));)
         *at = ' ';
     for (size_t end = strlen(line); end > 0 && line[end - 1] == ' ';)
         line[--end] = '\0';
-    if (*line != '#' && strcmp(cf_escape_terminal(scope, line), line) != 0)
-        cf_fail(CF_USAGE, "%s: the line has a control character", place);
+    if (*line != '#')
+        fit_to_print(scope, place, line);
     return line;
 }
 
