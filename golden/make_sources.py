@@ -40,8 +40,8 @@ VISION: Json = {
 # The converter's options, for each file that is kept.
 GGUFS: dict[str, dict[str, Json]] = {
     name: {"": {}}
-    for name in [*plan.FAMILIES, "llama-llama3", "qwen3-yarn", "gemma3-linear"]
-    if name not in ["mistral", "ministral", "phi3", "laguna"]
+    for name in [*plan.FAMILIES, *plan.OTHERS]
+    if re.match(r"llama|mixtral|qwen|gemma[23]?(?!\d)", name) and not name.endswith("-biases")
 }
 GGUFS["llama"][".fused"] = GGUFS["qwen2"][".fused"] = {"fuse_qkv": True}
 GGUFS["qwen3_5_moe_text"][".fused"] = {"fuse_qkv": True, "fuse_gate_up_exps": True}
@@ -63,7 +63,8 @@ def seeded(name: str, shape: list[int]) -> Array:
 def config_of(name: str) -> Json:
     if name in plan.WRAPPERS:
         text = config_of(plan.WRAPPERS[name]) | {"tie_word_embeddings": False}
-        return {"model_type": name, "tie_word_embeddings": True, "vision_config": VISION, "text_config": text}
+        vision = None if name == "gemma4" else VISION
+        return {"model_type": name, "tie_word_embeddings": True, "vision_config": vision, "text_config": text}
     family, changes = plan.OTHERS.get(name, (name, {}))
     return {"model_type": family} | plan.FAMILIES[family] | changes
 
@@ -145,19 +146,22 @@ def write_ggufs(name: str, folder: Path, config: Json, architecture: str) -> lis
 
 
 def folded(shapes: Shapes) -> Json:
-    """Each name once, with # for its layer: the shape, then the layers that have it."""
+    """Each name once, with # for its layer: the shape, then the layers that have it in that shape."""
     rows: Json = {}
     for name, shape in sorted(shapes.items()):
         layer = re.search(r"layers\.(\d+)", name)
         row = rows.setdefault(re.sub(r"layers\.\d+", "layers.#", name), [shape])
-        row += [int(layer[1])] if layer else []
+        if row[0] != shape:
+            rows[name] = [shape]
+        elif layer:
+            row.append(int(layer[1]))
     return rows
 
 
 def edits_for(name: str) -> dict[str, Json]:
     if name in plan.FAMILIES:
         keys = [key for key in plan.FAMILIES[name] if not key.endswith("token_id")]
-        return plan.tensor_edits() | plan.family_edits() | plan.key_edits(keys)
+        return plan.tensor_edits() | plan.family_edits() | plan.own_edits(name) | plan.key_edits(keys)
     return plan.tensor_edits() | (plan.wrapper_edits() if name in plan.WRAPPERS else {})
 
 

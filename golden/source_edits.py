@@ -39,9 +39,40 @@ SLIDING, FULL, LINEAR = "sliding_attention", "full_attention", "linear_attention
 LINEAR_ROPE: Json = {"rope_type": "linear", "factor": 3.0}
 YARN: Json = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32}
 LLAMA3: Json = YARN | {"rope_type": "llama3", "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+LATENT_YARN = YARN | {"mscale": 1.2, "mscale_all_dim": 0.707}
 LAGUNA_ROPE: Json = {
     FULL: {"rope_type": "default", "rope_theta": 50.0, "partial_rotary_factor": 0.5},
     SLIDING: {"rope_type": "default", "rope_theta": 7.0},
+}
+LOCAL_ROPE: Json = {"rope_type": "default", "rope_theta": 7.0}
+PROPORTIONAL: Json = {"rope_type": "proportional", "rope_theta": 50.0, "partial_rotary_factor": 0.5}
+TWO_ROPES = SIZES | {
+    "sliding_window": 3,
+    "layer_types": [FULL, SLIDING, FULL],
+    "rope_parameters": LAGUNA_ROPE,
+}
+LATENT = {key: value for key, value in PLAIN.items() if key != "head_dim"} | {
+    "rms_norm_eps": 1e-6,
+    "num_key_value_heads": 2,
+    "kv_lora_rank": 6,
+    "q_lora_rank": 10,
+    "qk_nope_head_dim": 4,
+    "qk_rope_head_dim": 8,
+    "v_head_dim": 6,
+}
+GROUPED: Json = {
+    "n_routed_experts": 4,
+    "num_experts_per_tok": 2,
+    "moe_intermediate_size": 4,
+    "routed_scaling_factor": 1.5,
+    "n_group": 1,
+    "topk_group": 1,
+}
+DEEPSEEK = LATENT | GROUPED | {"first_k_dense_replace": 1, "n_shared_experts": 2}
+LFM = {key: value for key, value in SIZES.items() if key != "rms_norm_eps"} | {
+    "norm_eps": 0.01,
+    "conv_L_cache": 4,
+    "layer_types": ["conv", FULL, "conv"],
 }
 
 # By model_type. Every edit is tried on each.
@@ -69,10 +100,58 @@ FAMILIES: dict[str, Json] = {
         "rope_parameters": LAGUNA_ROPE,
         "moe_routed_scaling_factor": 1.5,
     },
+    "gemma4_text": GEMMA
+    | {
+        "sliding_window": 3,
+        "num_hidden_layers": 4,
+        "layer_types": [SLIDING, FULL] * 2,
+        "rope_parameters": {FULL: PROPORTIONAL, SLIDING: LOCAL_ROPE},
+        "num_key_value_heads": 2,
+        "global_head_dim": 12,
+        "num_global_key_value_heads": 1,
+        "attention_k_eq_v": True,
+        "hidden_size_per_layer_input": 0,
+        "final_logit_softcapping": 3.0,
+    },
+    "deepseek_v2": DEEPSEEK,
+    "deepseek_v3": DEEPSEEK,
+    "minicpm3": LATENT | {"scale_emb": 3, "scale_depth": 0.9, "dim_model_base": 8},
+    "lfm2": LFM | {"rope_theta": 50.0, "intermediate_size": 14, "block_multiple_of": 4},
+    "lfm2_moe": LFM | EXPERTS | {"rope_theta": 50.0, "num_dense_layers": 1, "routed_scaling_factor": 1.5},
+    "lfm3": LFM
+    | {
+        "num_hidden_layers": 5,
+        "sliding_window": 3,
+        "layer_types": ["conv", "conv", SLIDING, "conv", FULL],
+        "rope_parameters": {FULL: PROPORTIONAL, SLIDING: LOCAL_ROPE},
+    },
+    "hunyuan_v1_dense": PLAIN,
+    "hy_v3": PLAIN | EXPERTS | {"router_scaling_factor": 1.5, "num_shared_experts": 2},
+    "mimo_v2_flash": TWO_ROPES
+    | GROUPED
+    | {
+        "head_dim": 12,
+        "v_head_dim": 6,
+        "layer_types": [FULL, SLIDING, SLIDING],
+        "attention_value_scale": 0.6,
+    },
+    "mellum": TWO_ROPES
+    | EXPERTS
+    | {"rope_parameters": {FULL: LOCAL_ROPE | {"rope_theta": 50.0}, SLIDING: LOCAL_ROPE}},
+    "granite": PLAIN
+    | {
+        "embedding_multiplier": 3.0,
+        "logits_scaling": 2.0,
+        "residual_multiplier": 0.3,
+        "attention_multiplier": 0.2,
+    },
+    "glm4": PLAIN,
+    "smollm3": PLAIN,
 }
 # Multimodal models, with the family of their text part.
 WRAPPERS = {
     "gemma3": "gemma3_text",
+    "gemma4": "gemma4_text",
     "qwen3_5": "qwen3_5_text",
     "qwen3_5_moe": "qwen3_5_moe_text",
     "mistral3": "mistral",
@@ -87,6 +166,10 @@ OTHERS: dict[str, tuple[str, Json]] = {
     "qwen3-biases": ("qwen3", {"attention_bias": True}),
     "qwen3-yarn": ("qwen3", {"rope_scaling": YARN}),
     "gemma3-linear": ("gemma3_text", {"rope_scaling": LINEAR_ROPE}),
+    "gemma4-values": ("gemma4_text", {"attention_k_eq_v": False}),
+    "deepseek_v2-lite": ("deepseek_v2", {"q_lora_rank": None, "rope_scaling": LATENT_YARN}),
+    "gemma4-irregular": ("gemma4_text", {"layer_types": [SLIDING, SLIDING, FULL, FULL]}),
+    "lfm3-bare": ("lfm3", {"use_sandwich_norm": False, "use_attention_gate": False}),
 }
 
 # Other values of a family's keys, which are stray keys to the rest.
@@ -118,6 +201,41 @@ VALUES: dict[str, list[Any]] = {
     "per_layer_config": [{"1": {"rms_norm_eps": 1.0}}],
     "pretraining_tp": [2],
     "stray": [[float("inf"), float("-inf"), float("nan")]],
+}
+GLOBAL_HEADS: Json = {"head_dim": 12, "num_key_value_heads": 1}
+GROUPS: Json = {"n_group": 2, "topk_group": 1, "topk_method": "group_limited_greedy"}
+LATENT_EDITS: list[Json] = [{"rope_scaling": LATENT_YARN}, {"rms_norm_eps": 1e-5}, {"head_dim": 16}]
+ROUTER_EDITS: list[Json] = [GROUPS, GROUPS | {"topk_group": 2}, GROUPS | {"topk_method": "greedy"}]
+# Keys that mean something to one family only, and are tried on no other.
+OWN_EDITS: dict[str, list[Json]] = {
+    "gemma4_text": [
+        {"per_layer_config": {"1": GLOBAL_HEADS, "03": GLOBAL_HEADS}, "global_head_dim": 4},
+        {"per_layer_config": {"1": GLOBAL_HEADS, "3": GLOBAL_HEADS | {"sliding_window": 2}}},
+        {"layer_types": [SLIDING, FULL, SLIDING, SLIDING]},
+        {"use_bidirectional_attention": "vision"},
+        {"use_bidirectional_attention": "all"},
+        {"rope_parameters": {FULL: PROPORTIONAL | {"factor": 2.0}, SLIDING: LOCAL_ROPE}},
+    ],
+    "deepseek_v2": [*LATENT_EDITS, *ROUTER_EDITS, {"rope_interleave": False}],
+    "deepseek_v3": [*LATENT_EDITS, *ROUTER_EDITS, {"rope_interleave": False}, {"rope_interleave": None}],
+    "minicpm3": [*LATENT_EDITS, {"rope_interleave": True}],
+    "lfm2": [
+        {"layer_types": None, "full_attn_idxs": [1]},
+        {"block_ff_dim": 14, "intermediate_size": 99},
+        {"block_ffn_dim_multiplier": None, "intermediate_size": 18},
+        {"block_ffn_dim_multiplier": 2.0, "intermediate_size": 8},
+        {"block_auto_adjust_ff_dim": False, "intermediate_size": 12},
+        {"conv_bias": True},
+    ],
+    "lfm2_moe": [{"use_expert_bias": False}],
+    "lfm3": [{"use_attention_gate": False}],
+    "hunyuan_v1_dense": [{"rope_scaling": {"type": "dynamic", "factor": 1.0, "alpha": 30.0}}],
+    "mimo_v2_flash": [*ROUTER_EDITS, {"sliding_window_size": 4}],
+    "smollm3": [
+        {"no_rope_layers": [1, 0, 1]},
+        {"no_rope_layer_interval": 2},
+        {"no_rope_layer_interval": 2, "no_rope_layers": [1, 1, 1]},
+    ],
 }
 WINDOW: Json = {"use_sliding_window": True, "sliding_window": 3}
 SCALINGS: dict[str, Json] = {
@@ -220,6 +338,12 @@ def family_edits() -> dict[str, Json]:
             "drop": [],
             "add": '"rope_scaling":{"rope_type":"linear","factor":9,"factor":2}',
         },
+    }
+
+
+def own_edits(family: str) -> dict[str, Json]:
+    return {
+        str(edit(members)["add"]).replace('"', ""): edit(members) for members in OWN_EDITS.get(family, [])
     }
 
 

@@ -6,6 +6,7 @@
 #include "sources/format.h"
 #include "sources/fusion.h"
 #include "sources/gguf/names.h"
+#include "sources/layout.h"
 
 #include <stdlib.h>
 
@@ -37,6 +38,7 @@ static const char *usual_spelling(cf_scope *scope, const char *name)
         {".shared_experts.", ".shared_expert."},
         {".gate.e_score_correction_bias", ".expert_bias"},
         {".experts.e_score_correction_bias", ".expert_bias"},
+        {".e_score_correction_bias", ".expert_bias"},
     };
 
     for (size_t i = 0; i < CF_COUNT(prefixes); i++)
@@ -137,18 +139,19 @@ static bool is_cache(const char *name)
     return false;
 }
 
-/* attention_bias gives the output projection a bias, for which CMF has no place. Zeros need none. */
-static bool is_idle_bias(const cf_view *view)
+bool cf_is_idle(const cf_view *view)
 {
     const cf_payload *const stored = &view->stored->payload;
-    float value = 0;
+    const bool is_factor = cf_ends_with(view->name, ".layer_scalar");
+    const float idle = is_factor ? 1 : 0;
+    float value = idle;
 
-    if (!cf_ends_with(view->name, ".self_attn.o_proj.bias") || !stored->is_decodable ||
-        stored->dtype->is_quantised || stored->dtype->is_raw)
+    if (!(is_factor || cf_ends_with(view->name, "bias")) || cf_ends_with(view->name, ".dt_bias") ||
+        !stored->is_decodable || stored->dtype->is_quantised || stored->dtype->is_raw)
         return false;
-    for (uint64_t i = 0; i < cf_view_elements(view) && value == 0; i++)
+    for (uint64_t i = 0; i < cf_tensor_elements(view->stored) && value == idle; i++)
         stored->dtype->decode(&value, stored, i, 1);
-    return value == 0;
+    return value == idle;
 }
 
 static void add_parts(translation *t, cf_view view)
@@ -224,6 +227,31 @@ static bool has_permuted_heads(const cf_source *described, const cf_source *part
                 : cf_family_has(described->settings.name, CF_GGUF_PERMUTES_HEADS);
 }
 
+static bool has_usual_tensors(const cf_source *source)
+{
+    return cf_source_row_of(source->format)->has_usual_tensors;
+}
+
+/* attention_bias gives the output projection a bias, which CMF's runtimes skip. Zeros need no place. */
+static bool is_skipped(const cf_view *view, const cf_source *source, const cf_source *partner)
+{
+    if (cf_ends_with(view->name, ".self_attn.o_proj.bias"))
+        return cf_is_idle(view) || (has_usual_tensors(source) && partner && !has_usual_tensors(partner));
+    return is_cache(view->name) ||
+           (strcmp(view->name, CF_ROPE_DIVISORS_NAME) == 0 && !(partner && cf_source_is_gguf_style(partner)));
+}
+
+/* The names that CMF's runtimes take for one another. */
+static const char *usual_sink_name(cf_scope *scope, const char *name)
+{
+    static const char *const others[] = {".self_attn.attention_sink_bias", ".self_attn.softmax_offset"};
+
+    for (size_t i = 0; i < CF_COUNT(others); i++)
+        if (cf_ends_with(name, others[i]))
+            return cf_replaced(scope, name, others[i], ".self_attn.sinks");
+    return name;
+}
+
 static cf_views views_of(cf_scope *scope, const cf_source *source, const cf_source *partner, bool keeps_heads)
 {
     const cf_source *const described = partner && partner->extent > source->extent ? partner : source;
@@ -232,6 +260,7 @@ static cf_views views_of(cf_scope *scope, const cf_source *source, const cf_sour
     const cf_tensors tensors =
         is_gguf_style && copy ? copy->gguf_tensors(scope, source, partner) : source->tensors;
     const cf_block_style style = cf_block_style_of(&tensors);
+    const unsigned naming = is_gguf_style ? 0 : described->layout.traits;
     translation t = {scope, &described->settings, is_gguf_style,
                      !keeps_heads && has_permuted_heads(described, partner),
                      .views.items = CF_NEW(scope, cf_view, tensors.count)};
@@ -240,13 +269,19 @@ static cf_views views_of(cf_scope *scope, const cf_source *source, const cf_sour
         const cf_tensor *const tensor = &tensors.items[i];
         cf_view view = is_gguf_style ? view_of_gguf_tensor(&t, tensor, style) : cf_view_of(tensor);
 
-        if (is_cache(view.name) ||
-            (strcmp(view.name, CF_ROPE_DIVISORS_NAME) == 0 && !(partner && cf_source_is_gguf_style(partner))))
+        if (is_skipped(&view, source, partner))
             continue;
-        view.name = usual_spelling(scope, view.name);
-        if (!is_idle_bias(&view))
+        view.name = usual_sink_name(scope, view.name);
+        if (has_usual_tensors(source)) {
+            *CF_PUSH(scope, t.views.items, t.views.count) = trimmed(view, source, partner);
+        } else {
+            view.name = usual_spelling(scope, cf_layout_name(scope, view.name, naming));
             add_parts(&t, trimmed(view, source, partner));
+        }
     }
+    /* GGUF and P64 keep a checkpoint's factors apart, as does a copy that has lost its config. */
+    if (source->config && (!partner || partner->config || has_usual_tensors(partner)))
+        cf_apply_layout(scope, &t.views, &source->layout, &source->settings);
     if (described->config && described->settings.ties_embeddings)
         name_tied_embedding(&t.views);
     qsort(t.views.items, t.views.count, sizeof *t.views.items, compare_names);
@@ -273,12 +308,30 @@ const cf_view *cf_views_find(const cf_views *views, const char *name)
 
 bool cf_is_other_modality(const char *name)
 {
-    static const char *const parts[] = {"visual.", "vision_tower.", "audio_tower.", "multi_modal_projector.",
-                                        "image_newline"};
+    static const char *const parts[] = {
+        "visual.",       "vision_tower.", "audio_tower.", "multi_modal_projector.",
+        "image_newline", "embed_vision.", "embed_audio.", "vis."};
     const char *const inner = cf_after_prefix(name, "model.");
 
     for (size_t i = 0; i < CF_COUNT(parts); i++)
         if (cf_after_prefix(inner ? inner : name, parts[i]))
             return true;
     return false;
+}
+
+uint64_t cf_layer_named(const char *name)
+{
+    const char *rest = cf_after_prefix(name, "model.layers.");
+    uint64_t layer;
+
+    return rest && cf_take_uint(rest, &layer, &rest) ? layer : UINT64_MAX;
+}
+
+bool cf_is_foreign_draft(const cf_source *source, const char *name)
+{
+    const uint64_t layer = cf_layer_named(name);
+
+    return source->layout.traits & CF_OWN_DRAFT_HEAD &&
+           (layer == UINT64_MAX ? cf_after_prefix(name, "model.mtp.") != NULL
+                                : layer >= source->settings.layers);
 }

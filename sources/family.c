@@ -25,11 +25,34 @@
     GEMMA ",'hidden_activation':'gelu_pytorch_tanh','query_pre_attn_scalar':256,'sliding_window':4096,"      \
           "'layer_types':null"
 #define RENORMALISES "'norm_topk_prob':true"
+#define MLP_BIASES ",'mlp_bias':false"
+#define TIED ",'tie_word_embeddings':true"
+#define WINDOW(size) ",'sliding_window':" #size ",'layer_types':null"
+#define TWO_ROPES(full, sliding)                                                                             \
+    ",'rope_theta':null,'rope_parameters':{'full_attention':{" full "},'sliding_attention':{" sliding "}}"
+#define PROPORTIONAL(share)                                                                                  \
+    TWO_ROPES("'rope_type':'proportional','rope_theta':1e6,'partial_rotary_factor':" #share,                 \
+              "'rope_theta':1e4")
+#define LATENT(kv_rank, q_rank, plain, rotary, value)                                                        \
+    SILU BIASES ",'kv_lora_rank':" #kv_rank ",'q_lora_rank':" #q_rank ",'qk_nope_head_dim':" #plain          \
+                ",'qk_rope_head_dim':" #rotary ",'v_head_dim':" #value
+#define GROUPED_EXPERTS(count, top_k, scale, groups, top_groups)                                             \
+    ",'n_routed_experts':" #count ",'num_experts_per_tok':" #top_k ",'routed_scaling_factor':" #scale        \
+    ",'n_group':" #groups ",'topk_group':" #top_groups
+#define LFM(width)                                                                                           \
+    TIED ",'norm_eps':1e-5,'rms_norm_eps':null,'rope_theta':1e6,'layer_types':null,'conv_bias':false,"       \
+         "'conv_L_cache':" #width
+#define LATER_GEMMA                                                                                          \
+    GEMMA WINDOW(512) ",'hidden_activation':'gelu_pytorch_tanh','hidden_size_per_layer_input':256"
 
 enum {
     HYBRID_TRAITS = CF_PLUS_ONE_NORMS | CF_PARTIAL_ROPE | CF_HEAD_NORMS,
     GEMMA_TRAITS = CF_PLUS_ONE_NORMS | CF_SCALED_EMBEDDING,
     GATED_SHARED_EXPERT = CF_SHARED_EXPERT | CF_SHARED_EXPERT_GATE,
+    BIASED_ROUTER = CF_SIGMOID_ROUTER | CF_SELECTION_BIAS,
+    DEEPSEEK_TRAITS = CF_OWN_LAYOUT | CF_ADJACENT_ROPE | CF_SHARED_EXPERT,
+    LFM_TRAITS = CF_OWN_LAYOUT | CF_LFM_NAMES | CF_HEAD_NORMS,
+    LATER_GEMMA_TRAITS = CF_SCALED_EMBEDDING | CF_OUTPUT_NORMS | CF_HEAD_NORMS,
 };
 
 /* transformers skips a draft head, so mtp_num_hidden_layers is the one key here that it does not obey. */
@@ -40,7 +63,7 @@ const char cf_common_keys[] =
     "'mtp_num_hidden_layers':null";
 
 static const cf_family families[] = {
-    {"llama", SIZES(32000, 4096, 32, 32, null, 2048) FFN(11008) SILU BIASES ",'mlp_bias':false",
+    {"llama", SIZES(32000, 4096, 32, 32, null, 2048) FFN(11008) SILU BIASES MLP_BIASES,
      .traits = CF_GGUF_PERMUTES_HEADS, .gguf = {.architecture = "llama"}, .p64_architecture = 1},
 
     {"mistral", SIZES(32000, 4096, 32, 32, 8, 131072) FFN(14336) SILU ",'sliding_window':4096",
@@ -121,18 +144,112 @@ static const cf_family families[] = {
          SILU BIASES
      ",'head_dim':128,'sliding_window':512,'layer_types':null,'num_attention_heads_per_layer':null,"
      "'moe_routed_scaling_factor':1,'moe_apply_router_weight_on_input':false,"
-     "'moe_router_logit_softcapping':0,'rope_theta':null,'rope_parameters':{"
-     "'full_attention':{'rope_theta':5e5,'partial_rotary_factor':0.5},"
-     "'sliding_attention':{'rope_theta':1e4,'partial_rotary_factor':1}}",
-     RENORMALISES, CF_SIGMOID_ROUTER | CF_PARTIAL_ROPE | CF_HEAD_NORMS | CF_SOFTPLUS_GATE | CF_SHARED_EXPERT,
+     "'moe_router_logit_softcapping':0" TWO_ROPES("'rope_theta':5e5,'partial_rotary_factor':0.5",
+                                                  "'rope_theta':1e4,'partial_rotary_factor':1"),
+     RENORMALISES, BIASED_ROUTER | CF_PARTIAL_ROPE | CF_HEAD_NORMS | CF_HEAD_GATE | CF_SHARED_EXPERT,
      .rope = CF_NESTED_ROPE},
 
-    {"smollm3", .traits = CF_GGUF_PERMUTES_HEADS},
-    {"granite", .traits = CF_GGUF_PERMUTES_HEADS},
+    {"gemma4_text",
+     SIZES(262144, 2304, 30, 8, 4, 131072) FFN(9216) LATER_GEMMA PROPORTIONAL(
+         0.25) ",'final_logit_softcapping':null,'global_head_dim':512,'num_global_key_value_heads':null,"
+               "'attention_k_eq_v':false,'num_kv_shared_layers':0,'enable_moe_block':false",
+     "'sliding_window_pattern':6,'query_pre_attn_scalar':1",
+     LATER_GEMMA_TRAITS | CF_OWN_LAYOUT | CF_NORMS_VALUES | CF_LAYER_SCALAR, CF_SLIDING_BY_PERIOD,
+     .rope = CF_NESTED_ROPE},
+
+    {"gemma3n_text",
+     SIZES(262400, 2048, 35, 8, 2, 32768) FFN(16384) LATER_GEMMA
+     ",'final_logit_softcapping':30,'rope_theta':1e6,'rope_local_base_freq':1e4,'altup_num_inputs':4,"
+     "'altup_active_idx':0,'altup_correct_scale':true,'laurel_rank':64,'num_kv_shared_layers':15,"
+     "'vocab_size_per_layer_input':262144,'activation_sparsity_pattern':null",
+     "'sliding_window_pattern':5,'query_pre_attn_scalar':1", LATER_GEMMA_TRAITS, CF_SLIDING_BY_PERIOD,
+     .rope = CF_MERGED_ROPE},
+
+    {"deepseek_v2",
+     SIZES(102400, 4096, 32, 32, null, 2048) FFN(11008) LATENT(512, 1536, 128, 64, 128)
+         MLP_BIASES GROUPED_EXPERTS(64, null, 1, null, null)
+             EXPERT_FFN(1407) ",'num_experts':null,'n_shared_experts':2,'topk_method':'greedy'",
+     .traits = DEEPSEEK_TRAITS},
+
+    {"deepseek_v3",
+     SIZES(129280, 7168, 61, 128, 128, 4096) FFN(18432) LATENT(512, 1536, 128, 64, 128)
+         GROUPED_EXPERTS(256, 8, 2.5, 8, 4) EXPERT_FFN(2048) ",'num_local_experts':null,'n_shared_experts':1,"
+                                                             "'norm_topk_prob':true,'rope_interleave':true",
+     .traits = DEEPSEEK_TRAITS | BIASED_ROUTER | CF_OWN_DRAFT_HEAD},
+
+    {"minicpm3",
+     SIZES(73448, 2560, 62, 40, 40, 32768) FFN(6400) LATENT(256, 768, 64, 32, null) MLP_BIASES TIED
+     ",'rms_norm_eps':1e-5,'scale_emb':12,'scale_depth':1.4,'dim_model_base':256",
+     .traits = CF_OWN_LAYOUT},
+
+    {"lfm2",
+     SIZES(65536, 2560, 32, 32, 8, 128000) FFN(12288) LFM(
+         3) ",'tie_embedding':null,'full_attn_idxs':null,'block_ff_dim':null,'block_auto_adjust_ff_dim':true,"
+            "'block_ffn_dim_multiplier':1,'block_multiple_of':256",
+     "'rms_norm_eps':null", LFM_TRAITS, .schedule = CF_CONVOLUTION_UNLESS_LISTED},
+
+    {"lfm2_moe",
+     SIZES(65536, 2048, 32, 32, 8, 128000) FFN(7168) LFM(3) EXPERTS(32, 4) EXPERT_FFN(
+         1792) ",'tie_embedding':null,'use_expert_bias':true,'routed_scaling_factor':1,'norm_topk_prob':true",
+     "'rms_norm_eps':null", .traits = LFM_TRAITS | BIASED_ROUTER},
+
+    {"lfm3",
+     SIZES(128000, 2048, 24, 16, 4, 128000) FFN(7680) LFM(7) BIASES PROPORTIONAL(
+         0.5) ",'head_dim':128,'sliding_window':256,'use_sandwich_norm':true,'use_attention_gate':true",
+     .traits = LFM_TRAITS | CF_OUTPUT_NORMS | CF_HEAD_GATE | CF_GATES_BY_SIGMOID,
+     .schedule = CF_CONVOLUTION_IN_TURN, .rope = CF_NESTED_ROPE},
+
+    {"hunyuan_v1_dense",
+     SIZES(290943, 4096, 32, 32, null, 2048) FFN(11008) SILU BIASES ",'rms_norm_eps':1e-5",
+     .traits = CF_OWN_LAYOUT | CF_HEAD_NORMS | CF_NORMS_AFTER_ROPE | CF_ALPHA_ROPE},
+
+    {"hy_v3",
+     SIZES(120832, 4096, 80, 64, 8, 131072) FFN(13312) EXPERTS(192, 8) EXPERT_FFN(1536) SILU BIASES MLP_BIASES
+     ",'head_dim':128,'rms_norm_eps':1e-5,'rope_theta':11158840,'num_local_experts':null,"
+     "'num_shared_experts':1,'router_scaling_factor':2.826",
+     RENORMALISES,
+     .traits = CF_OWN_LAYOUT | CF_HEAD_NORMS | BIASED_ROUTER | CF_SHARED_EXPERT | CF_OWN_DRAFT_HEAD},
+
+    {"mimo_v2_flash",
+     SIZES(152576, 4096, 48, 64, 4, 131072) FFN(16384) GROUPED_EXPERTS(256, 8, 1, 1, 1) EXPERT_FFN(2048)
+         SILU BIASES WINDOW(129)
+             TWO_ROPES("'rope_theta':5e6",
+                       "'rope_theta':1e4") ",'num_local_experts':null,'norm_topk_prob':true,'rms_norm_eps':"
+                                           "1e-5,'head_dim':192,'v_head_dim':128,"
+                                           "'sliding_window_size':null,'attention_value_scale':0.707",
+     .traits = CF_OWN_LAYOUT | CF_PARTIAL_ROPE | BIASED_ROUTER | CF_SINKS | CF_OWN_DRAFT_HEAD,
+     .schedule = CF_FIRST_AND_SIXTH_FULL, .rope = CF_NESTED_ROPE, .rope_fraction = 0.334},
+
+    {"mellum",
+     SIZES(98304, 2304, 28, 32, 4, 131072) FFN(7168) EXPERTS(64, 8) EXPERT_FFN(896) SILU BIASES WINDOW(1024)
+         TWO_ROPES("'rope_theta':5e5",
+                   "'rope_theta':1e4") ",'head_dim':128,'num_local_experts':null,'norm_topk_prob':true",
+     .traits = CF_HEAD_NORMS | CF_PARTIAL_ROPE | CF_OWN_DRAFT_HEAD, .rope = CF_NESTED_ROPE},
+
+    {"granite",
+     SIZES(32000, 4096, 32, 32, null, 2048) FFN(11008) SILU BIASES MLP_BIASES
+     ",'embedding_multiplier':1,'logits_scaling':1,'residual_multiplier':1,'attention_multiplier':1",
+     .traits = CF_OWN_LAYOUT | CF_GGUF_PERMUTES_HEADS},
+
+    {"glm4",
+     SIZES(151552, 4096, 40, 32, 2, 131072) FFN(13696) SILU
+     ",'head_dim':128,'rms_norm_eps':1.5625e-7,'attention_bias':true,'partial_rotary_factor':0.5",
+     .traits = CF_OWN_LAYOUT | CF_GLM_NAMES | CF_OUTPUT_NORMS | CF_PARTIAL_ROPE | CF_ADJACENT_ROPE},
+
+    {"smollm3",
+     SIZES(128256, 2048, 36, 16, 4, 32768) FFN(11008)
+         SILU BIASES MLP_BIASES TIED WINDOW(null) ",'use_sliding_window':false,'rope_theta':2e6,'no_rope_"
+                                                  "layers':null,'no_rope_layer_interval':4",
+     .traits = CF_GGUF_PERMUTES_HEADS},
+
+    {"olmo2", SIZES(50304, 4096, 32, 32, null, 2048) FFN(11008) SILU BIASES ",'rms_norm_eps':1e-5",
+     .traits = CF_NORMS_ONLY_AFTER},
 };
 
 static const cf_wrapper wrappers[] = {
     {"gemma3", "gemma3_text", .has_fixed_text_type = true, .ties_embeddings = true},
+    {"gemma3n", "gemma3n_text", .has_fixed_text_type = true, .ties_embeddings = true, .caps_logits = true},
+    {"gemma4", "gemma4_text", .has_fixed_text_type = true, .ties_embeddings = true, .caps_logits = true},
     {"qwen3_5", "qwen3_5_text", .has_fixed_text_type = true},
     {"qwen3_5_moe", "qwen3_5_moe_text", .has_fixed_text_type = true},
     {"mistral3", "mistral", .ties_embeddings = true},
@@ -178,7 +295,11 @@ static const cf_family_tokenizer tokenizers[] = {
     {"mistral mixtral ministral", CF_GENERIC_TOKENIZER, true, 2},
     {"mistral3 ministral3", CF_GENERIC_TOKENIZER, true, UINT32_MAX},
     {"phi3", CF_GENERIC_TOKENIZER, true, 32000},
-    {"gemma gemma2 gemma3 gemma3_text", "GemmaTokenizer", false, 1},
+    {"gemma gemma2 gemma3 gemma3_text gemma3n gemma3n_text", "GemmaTokenizer", false, 1},
+    {"gemma4 gemma4_text deepseek_v3", NULL, false, 1},
+    {"deepseek_v2 hunyuan_v1_dense lfm2 lfm2_moe", NULL, false, 2},
+    {"granite minicpm3", CF_GENERIC_TOKENIZER, true, 2},
+    {"glm4 olmo2 mimo_v2_flash", CF_GENERIC_TOKENIZER, true, UINT32_MAX},
     {"qwen2", "Qwen2Tokenizer", true, UINT32_MAX},
     {"qwen2_moe qwen3 qwen3_moe qwen3_next", "Qwen2Tokenizer", false, UINT32_MAX},
     {"qwen3_5 qwen3_5_moe qwen3_5_moe_text", "Qwen3_5Tokenizer", true, UINT32_MAX},

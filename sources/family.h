@@ -13,30 +13,56 @@ typedef enum {
     CF_PARTIAL_ROPE = 1 << 3,  /* it obeys partial_rotary_factor */
     CF_UNSCALED_ROPE = 1 << 4, /* its only scaling is LongRoPE, whatever rope_type calls it */
     CF_GELU_MEANS_TANH = 1 << 5,
+    CF_NORMS_VALUES = 1 << 6,
+    CF_NORMS_AFTER_ROPE = 1 << 7,
+    CF_NORMS_ONLY_AFTER = 1 << 8, /* attention and the FFN */
+    CF_GATES_BY_SIGMOID = 1 << 9,
+    CF_ALPHA_ROPE = 1 << 10, /* a "dynamic" scaling with an alpha is a fixed change of the base */
 
     /* Tensors beyond a Llama's. */
-    CF_QKV_BIASES = 1 << 6, /* attention_bias brings these two as well */
-    CF_OUTPUT_BIAS = 1 << 7,
-    CF_HEAD_NORMS = 1 << 8,
-    CF_OUTPUT_NORMS = 1 << 9,
-    CF_SOFTPLUS_GATE = 1 << 10,
-    CF_SHARED_EXPERT = 1 << 11,
-    CF_SHARED_EXPERT_GATE = 1 << 12,
+    CF_QKV_BIASES = 1 << 11, /* attention_bias brings these two as well */
+    CF_OUTPUT_BIAS = 1 << 12,
+    CF_HEAD_NORMS = 1 << 13,
+    CF_OUTPUT_NORMS = 1 << 14,
+    CF_HEAD_GATE = 1 << 15,
+    CF_SHARED_EXPERT = 1 << 16,
+    CF_SHARED_EXPERT_GATE = 1 << 17,
+    CF_SELECTION_BIAS = 1 << 18,
+    CF_LAYER_SCALAR = 1 << 19,
+    CF_SINKS = 1 << 20, /* in its sliding layers, which also have twice the KV heads */
 
     /* What llama.cpp's converter does to its tensors. */
-    CF_GGUF_PERMUTES_HEADS = 1 << 13,    /* interleaves the halves of each query and key head */
-    CF_GGUF_TILES_VALUE_HEADS = 1 << 14, /* lists them by place in a key head's group, then by group */
-    CF_GGUF_TRIMS_EMBEDDING = 1 << 15,   /* drops the rows past the tokenizer's last */
+    CF_GGUF_PERMUTES_HEADS = 1 << 22,    /* interleaves the halves of each query and key head */
+    CF_GGUF_TILES_VALUE_HEADS = 1 << 23, /* lists them by place in a key head's group, then by group */
+    CF_GGUF_TRIMS_EMBEDDING = 1 << 24,   /* drops the rows past the tokenizer's last */
+
+    /* Where its checkpoint differs from CMF: see layout.h. */
+    CF_OWN_LAYOUT = 1 << 25, /* in any way, which may depend on the config */
+    CF_GLM_NAMES = 1 << 26,
+    CF_LFM_NAMES = 1 << 27,
+    CF_ADJACENT_ROPE = 1 << 28,
+    CF_OWN_DRAFT_HEAD = 1 << 29, /* of a kind that CMF lacks, and that transformers does not load */
 } cf_family_trait;
+
+/* What a config says of its checkpoint's tensors. */
+typedef struct {
+    unsigned traits;      /* the family's, less those that the config switches off */
+    double branch_factor; /* or 0. Multiplies what attention and the FFN add to the stream */
+    double value_factor;  /* or 0 */
+    bool keys_are_values; /* in the layers without a window, which have no v_proj */
+} cf_layout;
 
 /* The kind of each layer, where layer_types does not say. */
 typedef enum {
     CF_ALL_FULL,
-    CF_ALL_SLIDING,       /* if there is a window */
-    CF_SLIDING_FROM,      /* max_window_layers on */
-    CF_EVEN_SLIDING_TO,   /* the even layers below max_window_layers */
-    CF_SLIDING_BY_PERIOD, /* all but each sliding_window_pattern-th */
-    CF_LINEAR_BY_PERIOD,  /* all but each full_attention_interval-th */
+    CF_ALL_SLIDING,               /* if there is a window */
+    CF_SLIDING_FROM,              /* max_window_layers on */
+    CF_EVEN_SLIDING_TO,           /* the even layers below max_window_layers */
+    CF_SLIDING_BY_PERIOD,         /* all but each sliding_window_pattern-th */
+    CF_LINEAR_BY_PERIOD,          /* all but each full_attention_interval-th */
+    CF_FIRST_AND_SIXTH_FULL,      /* the first and every sixth; the rest slide */
+    CF_CONVOLUTION_UNLESS_LISTED, /* in full_attn_idxs, which by default lists all */
+    CF_CONVOLUTION_IN_TURN,       /* the first and the odd layers; the rest are full and sliding in turn */
 } cf_schedule;
 
 /* How rope_parameters and the older keys combine. */
@@ -59,13 +85,14 @@ typedef struct {
 typedef struct {
     const char *model_type;
     /* JSON literals. `keys` has each key that transformers obeys, with its default: any other is ignored.
-     * It is NULL for a family that we cannot run. `fixed` holds whatever the config says. */
+     * `fixed` holds whatever the config says. */
     const char *keys, *fixed;
     unsigned traits;
     cf_schedule schedule;
     cf_rope_spelling rope;
     cf_gguf_family gguf;
     uint32_t p64_architecture; /* what later P64 writers call it; 0 if they have no number */
+    double rope_fraction;      /* where a block of rope_parameters states none; or 0, for all of a head */
     const char
         *with_layer_types; /* what AutoConfig takes it for if it has that key, even a null one; or NULL */
 } cf_family;
@@ -76,6 +103,7 @@ typedef struct {
     const char *text_type;    /* where text_config names none */
     bool has_fixed_text_type; /* whatever text_config names */
     bool ties_embeddings;     /* by default */
+    bool caps_logits;         /* as its text part would */
 } cf_wrapper;
 
 #define CF_GENERIC_TOKENIZER "TokenizersBackend"

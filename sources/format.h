@@ -35,6 +35,7 @@ typedef struct {
     bool holds_stops_apart;     /* it has a place for stop tokens even without a tokenizer */
     bool must_name_bos_and_eos; /* even where its source has none */
 
+    bool has_usual_tensors; /* its runtimes find a tensor by the usual name, or not at all */
     bool (*is_gguf_style)(const cf_source *source); /* NULL if it never is */
 
     /* For a format that copies another's tensors as they are, but not their names or the model's family. NULL

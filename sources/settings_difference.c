@@ -119,12 +119,35 @@ static void spell_out_windows(cf_scope *scope, cf_settings *s)
         s->rope.local_fraction = 0;
 }
 
-static bool has_usual_heads(const cf_settings *s)
+static cf_numbers unless_all(cf_numbers numbers, uint64_t usual)
 {
-    for (size_t i = 0; i < s->heads_by_layer.count; i++)
-        if (s->heads_by_layer.items[i] != (double)s->heads)
-            return false;
-    return true;
+    for (size_t i = 0; i < numbers.count; i++)
+        if (numbers.items[i] != (double)usual)
+            return numbers;
+    return (cf_numbers){0};
+}
+
+/* Forgets each size of attention that only repeats another, or that nothing reads. */
+static void simplify_heads(cf_settings *s)
+{
+    if (s->latent.kv_rank) {
+        s->head_dim = s->latent.rope_dim;
+        s->kv_heads = s->heads;
+    } else {
+        s->yarn.score_growth = 0;
+    }
+    if (s->kv_heads_by_layer.count > 0)
+        s->kv_heads = (uint64_t)fmin(s->kv_heads_by_layer.items[0], UINT32_MAX);
+    s->heads_by_layer = unless_all(s->heads_by_layer, s->heads);
+    s->kv_heads_by_layer = unless_all(s->kv_heads_by_layer, s->kv_heads);
+    if (s->value_dim == s->head_dim)
+        s->value_dim = 0;
+    if (s->global.head_dim == s->head_dim)
+        s->global.head_dim = 0;
+    if (s->global.kv_heads == s->kv_heads)
+        s->global.kv_heads = 0;
+    if (s->global.turning_fraction == 1)
+        s->global.turning_fraction = 0;
 }
 
 static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixture)
@@ -136,13 +159,21 @@ static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixtur
     s.rope.pairing = CF_ROPE_HALF;
     if (is_mixture) /* where it is only nominal */
         s.intermediate = 0;
-    if (has_usual_heads(&s))
-        s.heads_by_layer = (cf_numbers){0};
+    simplify_heads(&s);
+    cf_respell_latent_yarn(scope, &s);
+    if (!cf_has_layer_kind(&s, CF_LINEAR_ATTENTION) && !cf_has_layer_kind(&s, CF_SHORT_CONVOLUTION))
+        s.linear.conv_width = 0;
     if (s.loops <= 1)
         s.norms_between_loops = false;
     if (s.query_scalar == (double)s.head_dim)
         s.query_scalar = 0;
-    return cf_settings_to_arch(scope, &s);
+
+    cJSON *const arch = cf_settings_to_arch(scope, &s);
+    /* Whatever pattern it adds only repeats the tags. */
+    cJSON_DeleteItemFromObjectCaseSensitive(arch, "sliding_window_pattern");
+    if (s.gates_by_sigmoid)
+        cf_json_put_text(arch, "the gate that arch_name implies", "sigmoid");
+    return arch;
 }
 
 cf_setting_pairs cf_settings_difference(cf_scope *scope, const cf_settings *a, const cf_settings *b)

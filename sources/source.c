@@ -33,6 +33,12 @@ typedef struct {
     cf_source *source;
 } settings_job;
 
+/* Of those that size an array when settings are compared. */
+static uint64_t largest_count(const cf_settings *settings)
+{
+    return cf_max(settings->layers, cf_max(settings->head_dim, cf_global_rotary_dims(settings)));
+}
+
 static void read_settings(cf_scope *unused, void *arg)
 {
     const settings_job *const job = arg;
@@ -42,8 +48,7 @@ static void read_settings(cf_scope *unused, void *arg)
     (void)unused;
     cf_source_row_of(source->format)->read_settings(job->scope, report, source);
     cf_require_runnable(report);
-    cf_limit(cf_max(source->settings.layers, source->settings.head_dim), CF_MAX_RECORDS,
-             "layers, or elements of a head");
+    cf_limit(largest_count(&source->settings), CF_MAX_RECORDS, "layers, or elements of a head");
 }
 
 void cf_source_try_settings(cf_scope *scope, cf_source *source)
@@ -52,7 +57,7 @@ void cf_source_try_settings(cf_scope *scope, cf_source *source)
 
     source->states_settings = true;
     cf_try_input(&source->settings_fault, read_settings, &(settings_job){scope, source});
-    if (settings->layers > 0 && cf_max(settings->layers, settings->head_dim) <= CF_MAX_RECORDS)
+    if (settings->layers > 0 && largest_count(settings) <= CF_MAX_RECORDS)
         source->extent = cf_source_row_of(source->format)->extent;
 }
 

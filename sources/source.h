@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "reference/model/model.h"
+#include "sources/family.h"
 #include "sources/gguf/file.h"
 #include "sources/view.h"
 
@@ -18,7 +19,11 @@ typedef struct {
     bool states_settings; /* be they readable or not */
     cf_settings_extent extent;
     cf_settings settings;
-    cf_error settings_fault;   /* unless its status is CF_OK: what the source says and settings cannot */
+    cf_error settings_fault; /* unless its status is CF_OK: what the source says and settings cannot */
+    /* Where that fault is only maths that we can describe but not run: an object of those. Otherwise NULL. */
+    const cJSON *other_maths;
+    bool has_unknown_settings; /* which we take to change nothing */
+    cf_layout layout;          /* of a folder */
     bool is_foreign;           /* a folder or GGUF of a family whose conventions we do not know */
     const cJSON *config;       /* a folder's config.json; or NULL */
     cf_span tokenizer_json;    /* from a folder or CMF; or empty */
@@ -60,5 +65,11 @@ uint64_t cf_vocab_in_common(const cf_source *source, const cf_source *partner);
 const cf_view *cf_views_find(const cf_views *views, const char *name);
 /* Whether a tensor belongs to the image or sound encoder of a model that also takes those. */
 bool cf_is_other_modality(const char *name);
+/* Whether it belongs to a draft head that CMF has no place for. */
+bool cf_is_foreign_draft(const cf_source *source, const char *name);
+/* Whether the model would be the same without it: a bias of zeros, or a factor of one. */
+bool cf_is_idle(const cf_view *view);
+/* The N of model.layers.N., or UINT64_MAX. */
+uint64_t cf_layer_named(const char *name);
 
 #endif

@@ -9,7 +9,7 @@
 typedef enum {
     CF_STATED_STOP,
     CF_IMPLIED_STOP,   /* by a token's name, a family's default, or the tokenizer against the model's files */
-    CF_OVERRULED_STOP, /* config.json's, where generation_config.json has others. It stops nothing */
+    CF_OVERRULED_STOP, /* an end that a folder names, such as eod_token_id, but at which nothing stops */
 } cf_stop_kind;
 
 typedef struct {

@@ -75,7 +75,9 @@ void cf_view_read(const cf_ops *ops, float *out, const cf_view *view, uint64_t f
         ops->decode(ops, out + done, &view->stored->payload, cf_view_stored_index(view, first + done), run);
     }
     for (uint64_t i = 0; view->values != CF_AS_STORED && i < count; i++)
-        out[i] = view->values == CF_LESS_ONE ? out[i] - 1 : (float)log(-(double)out[i]);
+        out[i] = view->values == CF_SCALED     ? out[i] * view->factor
+                 : view->values == CF_LESS_ONE ? out[i] - 1
+                                               : (float)log(-(double)out[i]);
 }
 
 cf_span cf_view_row_bytes(const cf_view *view, uint64_t row)

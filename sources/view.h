@@ -5,8 +5,8 @@
 #include "reference/ops.h"
 #include "reference/tensor.h"
 
-/* GGUF stores some vectors with part of the maths already applied. */
-typedef enum { CF_AS_STORED, CF_LESS_ONE, CF_LOG_OF_NEGATIVE } cf_value_map;
+/* GGUF stores some vectors with part of the maths already applied, and CMF some matrices. */
+typedef enum { CF_AS_STORED, CF_LESS_ONE, CF_LOG_OF_NEGATIVE, CF_SCALED } cf_value_map;
 
 typedef struct {
     const char *name;
@@ -17,6 +17,7 @@ typedef struct {
     uint64_t first_row;                /* of the stored tensor; row_map counts from here */
     const uint64_t *row_map, *col_map; /* the stored index of each row or column; NULL keeps the order */
     cf_value_map values;
+    float factor; /* of CF_SCALED; or else 0 */
 } cf_view;
 
 /* All of a tensor whose last dimension varies fastest. */

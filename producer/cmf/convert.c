@@ -27,7 +27,7 @@ static void require_settings(const cf_source *source)
 static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_converted *converted)
 {
     new_tensors tensors = {CF_NEW(scope, cf_new_tensor, 0), 0};
-    size_t left_out = 0;
+    size_t left_out = 0, drafts = 0;
 
     if (source->format == CF_CMF) {
         for (size_t i = 0; i < source->tensors.count; i++)
@@ -39,6 +39,8 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
     for (size_t i = 0; i < views.count; i++)
         if (cf_is_other_modality(views.items[i].name))
             left_out++;
+        else if (cf_is_foreign_draft(source, views.items[i].name))
+            drafts++;
         else if (cf_ends_with(views.items[i].name, ".self_attn.o_proj.bias"))
             cf_fail(
                 CF_UNSUPPORTED,
@@ -51,7 +53,24 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
         cf_note_loss(scope, converted,
                      (cf_loss){.what = "image and sound encoders",
                                .value = cf_sprintf(scope, "%zu tensors", left_out)});
+    if (drafts > 0)
+        cf_note_loss(scope, converted,
+                     (cf_loss){.what = "a draft head", .value = cf_sprintf(scope, "%zu tensors", drafts)});
     return tensors;
+}
+
+/* cortiq finds the layers with other heads by sliding_window_pattern alone, whatever layer_types says. */
+static void require_regular_layers(const cf_source *source, const cJSON *arch)
+{
+    const cf_settings *const s = &source->settings;
+    const uint64_t period = cf_json_uint(arch, "sliding_window_pattern", 1);
+
+    for (uint64_t i = 0; i < s->layers && s->global.head_dim; i++)
+        if ((cf_layer_kind_of(s, i) == CF_FULL_ATTENTION) != ((i + 1) % period == 0))
+            cf_fail(CF_UNSUPPORTED,
+                    "%s: layer_types gives the layers without a window no fixed period, which is "
+                    "unsupported beside global_head_dim",
+                    source->path);
 }
 
 static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tensors *tensors)
@@ -62,9 +81,10 @@ static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tens
     /* A config may name a draft head that its checkpoint was saved without, or be silent about one. */
     settings.mtp.layers =
         cf_tensors_find(tensors, "model.mtp.eh_proj.weight") ? cf_max(settings.mtp.layers, 1) : 0;
+    cf_respell_latent_yarn(scope, &settings);
     cf_json_put_text(header, "format", "cmf");
     cf_json_put_uint(header, "version", CMF_VERSION);
-    cf_json_put_copy(header, "arch", cf_settings_to_arch(scope, &settings));
+    require_regular_layers(source, cf_json_put_copy(header, "arch", cf_settings_to_arch(scope, &settings)));
 
     cJSON *const provenance = cf_json_put_object(header, "provenance");
     cf_json_put_text(provenance, "tool", "conform " CF_VERSION);

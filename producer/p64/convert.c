@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "producer/text_parts.h"
 #include "producer/write/p64.h"
-#include "sources/family.h"
+#include "sources/layout.h"
 #include "sources/p64/origin.h"
 #include "sources/settings_difference.h"
 
@@ -175,7 +175,7 @@ static bool has_foreign_layout(cf_scope *scope, const cf_source *source)
 {
     cf_scope *const scratch = cf_scope_new(scope);
     const cf_views views = cf_source_views(scratch, source, NULL);
-    bool found = false;
+    bool found = cf_layout_changes_values(&source->layout, &source->settings);
 
     for (const cf_view *view = views.items; view < views.items + views.count && !found; view++)
         found = view->rows != view->stored->payload.rows ||

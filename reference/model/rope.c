@@ -1,6 +1,7 @@
 /* Rotary position embedding: pair j of a head turns by position * frequency[j]. CMF §2 and
  * P64 §6 name its settings. The formulas are those of transformers. */
 #include "reference/model/pass.h"
+#include "reference/model/yarn.h"
 
 #include <math.h>
 
@@ -24,18 +25,13 @@ static double pair_that_turns(const cf_settings *s, size_t pairs, double turns)
 }
 
 /* YaRN leaves the fast pairs alone, slows the slow ones by `factor`, and ramps in between. */
-static void apply_yarn(const cf_settings *s, cf_rope *rope)
+double cf_yarn_slowing(const cf_settings *s, size_t pairs, size_t j)
 {
-    const double low = fmax(floor(pair_that_turns(s, rope->pairs, s->yarn.beta_fast)), 0);
-    const double high =
-        fmin(ceil(pair_that_turns(s, rope->pairs, s->yarn.beta_slow)), 2 * (double)rope->pairs - 1);
+    const double low = fmax(floor(pair_that_turns(s, pairs, s->yarn.beta_fast)), 0);
+    const double high = fmin(ceil(pair_that_turns(s, pairs, s->yarn.beta_slow)), 2 * (double)pairs - 1);
+    const double ramp = fmin(fmax(((double)j - low) / (high == low ? 0.001 : high - low), 0), 1);
 
-    for (size_t j = 0; j < rope->pairs; j++) {
-        const double ramp = fmin(fmax(((double)j - low) / (high == low ? 0.001 : high - low), 0), 1);
-
-        rope->frequencies[j] *= 1 - ramp + ramp / s->yarn.factor;
-    }
-    rope->amplitude = s->yarn.amplitude;
+    return 1 - ramp + ramp / s->yarn.factor;
 }
 
 /* Linear scaling divides every frequency alike. Llama 3 has a divisor for each, which GGUF stores as a
@@ -48,8 +44,10 @@ static cf_rope scaled_rope(cf_pass *pass, size_t dims)
     cf_rope rope = plain_rope(pass, s->rope.theta, dims);
 
     if (s->yarn.factor)
-        apply_yarn(s, &rope);
+        rope.amplitude = s->yarn.amplitude;
     for (size_t j = 0; j < rope.pairs; j++) {
+        if (s->yarn.factor)
+            rope.frequencies[j] *= cf_yarn_slowing(s, rope.pairs, j);
         rope.frequencies[j] /= s->rope.position_scale;
         if (divisors && j < stored->tensor->payload.cols)
             rope.frequencies[j] /= cf_get(pass->math, divisors, j);

@@ -1,6 +1,9 @@
 #include "sources/cmf/arch.h"
 
 #include "reference/model/fields.h"
+#include "reference/model/yarn.h"
+
+#include <math.h>
 
 static void write_value(cJSON *parent, const char *key, cf_field_type type, const void *from)
 {
@@ -50,14 +53,31 @@ static void write_fields(const cf_settings *settings, cJSON *arch)
 }
 
 /* CMF has no position scale, but to divide every frequency comes to the same. */
-static cf_numbers scaled_divisors(cf_scope *scope, const cf_settings *s)
+static double *scaled_divisors(cf_scope *scope, const cf_settings *s)
 {
     const size_t pairs = cf_global_rotary_dims(s) / 2;
     double *const divisors = CF_NEW(scope, double, pairs);
 
     for (size_t j = 0; j < pairs; j++)
         divisors[j] = s->rope.position_scale * (j < s->rope.divisors.count ? s->rope.divisors.items[j] : 1);
-    return (cf_numbers){divisors, pairs};
+    return divisors;
+}
+
+/* The frequencies go into divisors, and the betas move the ramp past the last pair. The block itself stays,
+ * for the factors that it puts on the scores. */
+void cf_respell_latent_yarn(cf_scope *scope, cf_settings *s)
+{
+    if (!s->latent.kv_rank || !s->yarn.factor)
+        return;
+
+    const size_t pairs = cf_global_rotary_dims(s) / 2;
+    double *const divisors = scaled_divisors(scope, s);
+
+    for (size_t j = 0; j < pairs; j++)
+        divisors[j] /= cf_yarn_slowing(s, pairs, j);
+    s->rope.divisors = (cf_numbers){divisors, pairs};
+    s->rope.position_scale = 1;
+    s->yarn.beta_fast = s->yarn.beta_slow = (double)s->yarn.original_positions / (2 * M_PI * s->rope.theta);
 }
 
 /* cortiq takes the global geometry only as a pair, and finds its layers by the pattern, whatever the tags. */
@@ -94,7 +114,8 @@ cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings)
             cmf_layer_names[settings->layer_kinds ? settings->layer_kinds[i] : CF_FULL_ATTENTION]);
 
     if (settings->rope.position_scale != 1)
-        stored.rope.divisors = scaled_divisors(scope, settings);
+        stored.rope.divisors =
+            (cf_numbers){scaled_divisors(scope, settings), cf_global_rotary_dims(settings) / 2};
     if (settings->yarn.factor)
         cf_json_put_object(arch, "yarn");
     if (cf_has_layer_kind(settings, CF_LINEAR_ATTENTION))

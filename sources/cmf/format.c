@@ -75,9 +75,37 @@ static void read_text(cf_source *source)
     source->chat_template = cf_json_text(cf_json_get(file->header, "tokenizer_config"), "chat_template");
 }
 
+/* Known blocks, such as moe, are searched too. */
+static bool has_unknown_key(cf_scope *scope, const cJSON *block, const char *prefix)
+{
+    for (const cJSON *item = block->child; item; item = item->next) {
+        const char *const key = cf_sprintf(scope, "%s%.80s", prefix, item->string);
+
+        if (!cJSON_IsNull(item) &&
+            (!cf_arch_key_is_known(key) ||
+             (cJSON_IsObject(item) && has_unknown_key(scope, item, cf_sprintf(scope, "%s.", key)))))
+            return true;
+    }
+    return false;
+}
+
 static void read_settings(cf_scope *scope, cf_report *report, cf_source *source)
 {
-    source->settings = cf_settings_from_arch(scope, report, source->container->cmf->arch);
+    const cJSON *const arch = source->container->cmf->arch;
+
+    source->settings = cf_settings_from_arch(scope, report, arch);
+    if (!cJSON_IsObject(arch))
+        return;
+
+    cJSON *const rest = cf_json_copy(scope, arch);
+    cJSON_DeleteItemFromObjectCaseSensitive(rest, "g3n");
+    source->has_unknown_settings = has_unknown_key(scope, rest, "");
+    if (cf_json_get(arch, "g3n") && report->raised[MODEL_SETTING] + report->raised[MODEL_UNSUPPORTED] == 1) {
+        cJSON *const other_maths = cf_json_new_object(scope);
+
+        cf_json_put_copy(other_maths, "g3n", cf_json_get(arch, "g3n"));
+        source->other_maths = other_maths;
+    }
 }
 
 static const cJSON *stated_settings(cf_scope *unused, const cf_source *source)
@@ -98,4 +126,5 @@ const cf_source_row cmf_source = {
     .holds_tokenizer = true,
     .holds_template = true,
     .holds_stops_apart = true,
+    .has_usual_tensors = true,
 };

@@ -4,13 +4,9 @@
 #include "base/text.h"
 #include "reference/model/fields.h"
 
-#include <math.h>
+#include <float.h>
 
-/* Arrays are sized by these before any shape is seen. */
-enum { MAX_LAYERS = 1 << 16, MAX_HEAD_DIM = 1 << 16 };
-
-static const char *const layer_names[CF_LAYER_KIND_COUNT] = {"full_attention", "sliding_attention",
-                                                             "linear_attention"};
+enum { MAX_LAYERS = 1 << 16 }; /* arrays are sized by it before any shape is seen */
 
 static const cf_foreign_key foreign_keys[] = {
     {"mlp_bias", "biases in the FFN", 0},
@@ -18,7 +14,19 @@ static const cf_foreign_key foreign_keys[] = {
     {"moe_router_logit_softcapping", "a cap on the router's logits", 0},
     {"moe_apply_router_weight_on_input", "routing weights on the experts' input", 0},
     {"per_layer_config", "settings that vary by layer", 0},
+    {"conv_bias", "biases in the convolution", 0},
+    {0},
+};
+
+/* These bring tensors, too, of which we do not know what a converter should make. */
+static const cf_foreign_key foreign_layouts[] = {
     {"quantization_config", "a checkpoint that is quantised already", 0},
+    {"enable_moe_block", "experts beside the FFN", 0},
+    {0},
+};
+static const cf_foreign_key small_gemma_layouts[] = {
+    {"hidden_size_per_layer_input", "an embedding for each layer", 0},
+    {"num_kv_shared_layers", "layers that share keys and values", 0},
     {0},
 };
 
@@ -34,12 +42,51 @@ bool cf_config_holds(const cf_config *config, cf_clause_id clause, bool truth, c
     return truth;
 }
 
+bool cf_config_obeys(const cf_config *config, const char *key)
+{
+    return cJSON_GetObjectItemCaseSensitive(config->keys, key) != NULL;
+}
+
+uint64_t cf_config_count(const cf_config *config, const char *key, uint64_t fallback)
+{
+    const cJSON *const value = cf_json_get(config->keys, key);
+    uint64_t count = fallback;
+
+    if (value && !(cf_json_as_uint(value, &count) && count <= UINT32_MAX)) {
+        cf_config_holds(config, MODEL_SETTING, false,
+                        cf_sprintf(config->scope, "%s is not a whole number below 2^32", key));
+        return fallback;
+    }
+    return count;
+}
+
+double cf_config_factor(const cf_config *config, const char *key, double fallback)
+{
+    const cJSON *const value = cf_json_get(config->keys, key);
+
+    return value && cf_config_holds(config, MODEL_SETTING,
+                                    cJSON_IsNumber(value) && value->valuedouble >= FLT_MIN &&
+                                        value->valuedouble <= FLT_MAX,
+                                    cf_sprintf(config->scope, "%s is not a positive number", key))
+               ? value->valuedouble
+               : fallback;
+}
+
 /* For these, null switches the feature off or derives the size. For any other key it is as good as absence.
  */
 static bool has_meaning_as_null(const char *key)
 {
-    static const char *const keys[] = {"attn_logit_softcapping", "final_logit_softcapping",
-                                       "num_key_value_heads", "partial_rotary_factor",
+    static const char *const keys[] = {"attention_value_scale",
+                                       "attn_logit_softcapping",
+                                       "block_ffn_dim_multiplier",
+                                       "dim_model_base",
+                                       "final_logit_softcapping",
+                                       "norm_topk_prob",
+                                       "num_key_value_heads",
+                                       "partial_rotary_factor",
+                                       "q_lora_rank",
+                                       "rope_interleave",
+                                       "scale_depth",
                                        "sliding_window"}; /* sorted */
 
     return cf_texts_contain(keys, CF_COUNT(keys), key);
@@ -67,9 +114,31 @@ static void respell(cJSON *value, const char *from, const char *to)
         cf_fail_memory();
 }
 
-/* Other names that transformers has for the same thing. */
-static void respell_values(cJSON *keys, unsigned traits)
+/* Families differ in what they call a setting. Where one obeys both names, `wins` says if its own does. */
+static void respell_keys(cJSON *keys)
 {
+    static const struct {
+        const char *own, *usual;
+        bool wins;
+    } names[] = {{"n_routed_experts", "num_experts", false},
+                 {"num_shared_experts", "n_shared_experts", false},
+                 {"routed_scaling_factor", "moe_routed_scaling_factor", false},
+                 {"router_scaling_factor", "moe_routed_scaling_factor", false},
+                 {"norm_eps", "rms_norm_eps", false},
+                 {"tie_embedding", "tie_word_embeddings", true},
+                 {"block_ff_dim", "intermediate_size", true}};
+
+    for (size_t i = 0; i < CF_COUNT(names); i++)
+        if (cf_json_get(keys, names[i].own) && (names[i].wins || !cf_json_get(keys, names[i].usual)))
+            cf_json_put_copy(keys, names[i].usual, cf_json_get(keys, names[i].own));
+}
+
+/* Other ways in which transformers says the same thing. */
+static void respell_values(const cf_config *config)
+{
+    cJSON *const keys = config->keys;
+    const char *const two_way = cf_json_text(keys, "use_bidirectional_attention");
+    const cJSON *const widths = cf_json_get(keys, "intermediate_size");
     static const char *const activation_keys[] = {"hidden_act", "hidden_activation"};
     static const char *const tanh_forms[] = {"gelu_fast", "gelu_accurate", "gelu_python_tanh"};
     cJSON *kind;
@@ -79,19 +148,24 @@ static void respell_values(cJSON *keys, unsigned traits)
 
         for (size_t i = 0; i < CF_COUNT(tanh_forms); i++)
             respell(activation, tanh_forms[i], "gelu_pytorch_tanh");
-        if (traits & CF_GELU_MEANS_TANH)
+        if (config->family->traits & CF_GELU_MEANS_TANH)
             respell(activation, "gelu", "gelu_pytorch_tanh");
     }
     cJSON_ArrayForEach (kind, cf_json_get(keys, "layer_types")) {
-        respell(kind, "mamba", layer_names[CF_LINEAR_ATTENTION]);
-        respell(kind, "attention", layer_names[CF_FULL_ATTENTION]);
+        respell(kind, "mamba", cf_config_layer_names[CF_LINEAR_ATTENTION]);
+        respell(kind, "attention", cf_config_layer_names[CF_FULL_ATTENTION]);
     }
+    if (two_way && strcmp(two_way, "vision") == 0) /* among an image's tokens only */
+        cf_json_put_bool(keys, "use_bidirectional_attention", false);
+    if (cf_config_obeys(config, "altup_num_inputs") && cJSON_IsArray(widths)) /* the tensors tell the rest */
+        cf_json_put_copy(keys, "intermediate_size", cf_json_copy(config->scope, widths)->child);
 }
 
 /* Of the keys that the table of fields does not read. */
 static void check_types(const cf_config *config)
 {
-    static const char *const flags[] = {"use_sliding_window", "attention_bias", "qkv_bias", "is_causal"};
+    static const char *const flags[] = {"use_sliding_window", "attention_bias",   "qkv_bias",
+                                        "is_causal",          "attention_k_eq_v", "block_auto_adjust_ff_dim"};
     static const char *const counts[] = {"max_window_layers", "full_attention_interval"};
 
     for (size_t i = 0; i < CF_COUNT(flags); i++) {
@@ -100,64 +174,8 @@ static void check_types(const cf_config *config)
         cf_config_holds(config, MODEL_SETTING, !value || cJSON_IsBool(value),
                         cf_sprintf(config->scope, "%s is not true or false", flags[i]));
     }
-    for (size_t i = 0; i < CF_COUNT(counts); i++) {
-        const cJSON *const value = cf_json_get(config->keys, counts[i]);
-
-        cf_config_holds(config, MODEL_SETTING, !value || cf_json_as_uint(value, &(uint64_t){0}),
-                        cf_sprintf(config->scope, "%s is not a whole number", counts[i]));
-    }
-}
-
-static cf_layer_kind scheduled_kind(const cf_config *config, uint64_t layer, bool has_window)
-{
-    const bool is_past_limit = layer >= cf_json_uint(config->keys, "max_window_layers", 0);
-    const uint64_t interval = cf_json_uint(config->keys, "full_attention_interval", 0);
-    bool slides = false;
-
-    switch (config->family->schedule) {
-    case CF_ALL_SLIDING:
-        slides = true;
-        break;
-    case CF_SLIDING_FROM:
-        slides = is_past_limit;
-        break;
-    case CF_EVEN_SLIDING_TO:
-        slides = !is_past_limit && layer % 2 == 0;
-        break;
-    case CF_LINEAR_BY_PERIOD:
-        return interval && (layer + 1) % interval == 0 ? CF_FULL_ATTENTION : CF_LINEAR_ATTENTION;
-    case CF_SLIDING_BY_PERIOD: /* the settings hold the pattern itself */
-    case CF_ALL_FULL:
-        break;
-    }
-    return slides && has_window ? CF_SLIDING_ATTENTION : CF_FULL_ATTENTION;
-}
-
-static void read_layer_kinds(cf_config *config)
-{
-    cf_settings *const s = &config->settings;
-    const bool has_window = cf_json_get(config->keys, "sliding_window") &&
-                            !cJSON_IsFalse(cf_json_get(config->keys, "use_sliding_window"));
-
-    if (!has_window)
-        s->window = 0;
-    if (cf_json_get(config->keys, "layer_types")) {
-        cf_layer_kinds_read(config->scope, config->report, s, config->keys, layer_names);
-        s->window_pattern = 0;
-    } else {
-        cf_layer_kind *const kinds = CF_NEW(config->scope, cf_layer_kind, s->layers);
-
-        for (uint64_t i = 0; i < s->layers; i++)
-            kinds[i] = scheduled_kind(config, i, has_window);
-        s->layer_kinds = kinds;
-    }
-    cf_config_holds(config, MODEL_SETTING,
-                    !has_window || s->window > 0 ||
-                        (s->window_pattern <= 1 && !cf_has_layer_kind(s, CF_SLIDING_ATTENTION)),
-                    "sliding_window is 0, which leaves a token nothing to attend to; null switches it off");
-    cf_config_holds(config, MODEL_UNSUPPORTED,
-                    s->activation == CF_SILU || !cf_has_layer_kind(s, CF_LINEAR_ATTENTION),
-                    "a hidden_act other than silu is unsupported in linear attention");
+    for (size_t i = 0; i < CF_COUNT(counts); i++)
+        cf_config_count(config, counts[i], 0);
 }
 
 /* And every other plain key but those of RoPE, which a block may override. */
@@ -178,7 +196,40 @@ static bool read_sizes(cf_config *config)
                            s->hidden && s->heads && s->vocab && s->layers && s->layers <= MAX_LAYERS,
                            "the configuration needs hidden_size, num_attention_heads, vocab_size and "
                            "num_hidden_layers (at most 65536)") &&
-           cf_config_holds(config, MODEL_SETTING, s->head_dim <= MAX_HEAD_DIM, "head_dim is more than 65536");
+           cf_config_holds(config, MODEL_SETTING, s->head_dim <= CF_MAX_HEAD_DIM,
+                           "head_dim is more than 65536");
+}
+
+/* The family's, less each that a key of its own switches off. */
+static unsigned traits_in_force(const cf_config *config)
+{
+    static const struct {
+        const char *key;
+        cf_family_trait trait;
+    } switches[] = {{"rope_interleave", CF_ADJACENT_ROPE},
+                    {"use_attention_gate", CF_HEAD_GATE},
+                    {"use_expert_bias", CF_SELECTION_BIAS},
+                    {"use_sandwich_norm", CF_OUTPUT_NORMS}};
+    unsigned traits = config->family->traits;
+
+    for (size_t i = 0; i < CF_COUNT(switches); i++)
+        if (cf_config_obeys(config, switches[i].key) &&
+            !cJSON_IsTrue(cf_json_get(config->keys, switches[i].key)))
+            traits &= ~(unsigned)switches[i].trait;
+    return traits;
+}
+
+static void refuse_foreign_keys(cf_config *config)
+{
+    const uint64_t before = config->report->raised[MODEL_UNSUPPORTED];
+
+    cf_refuse_foreign_keys(config->report, config->keys, foreign_layouts);
+    if (config->family->traits & CF_LAYER_SCALAR) /* in Gemma 3n, the g3n block describes them */
+        cf_refuse_foreign_keys(config->report, config->keys, small_gemma_layouts);
+    config->has_foreign_layout = config->report->raised[MODEL_UNSUPPORTED] > before;
+    cf_refuse_foreign_keys(config->report, config->keys, foreign_keys);
+    cf_config_holds(config, MODEL_UNSUPPORTED, !cJSON_IsFalse(cf_json_get(config->keys, "is_causal")),
+                    "is_causal asks for attention that is not causal, which is unsupported");
 }
 
 static void read_family(cf_config *config, cJSON *keys)
@@ -187,18 +238,22 @@ static void read_family(cf_config *config, cJSON *keys)
     cf_settings *const s = &config->settings;
 
     config->keys = cf_json_put_literal(config->scope, keys, config->family->fixed);
-    respell_values(keys, traits);
+    respell_keys(keys);
+    respell_values(config);
     check_types(config);
-    cf_refuse_foreign_keys(config->report, keys, foreign_keys);
-    cf_config_holds(config, MODEL_UNSUPPORTED, !cJSON_IsFalse(cf_json_get(keys, "is_causal")),
-                    "is_causal asks for attention that is not causal, which is unsupported");
-    if (!read_sizes(config))
-        return;
-    s->norm_style = traits & CF_PLUS_ONE_NORMS ? CF_NORM_PLUS_ONE : CF_NORM_PLAIN;
-    s->embed_multiplier = traits & CF_SCALED_EMBEDDING ? sqrt((double)s->hidden) : 1;
-    s->moe.uses_sigmoid = traits & CF_SIGMOID_ROUTER;
-    read_layer_kinds(config);
-    cf_config_read_rope(config);
+    config->layout.traits = traits_in_force(config);
+    if (read_sizes(config)) {
+        s->norm_style = traits & CF_PLUS_ONE_NORMS ? CF_NORM_PLUS_ONE : CF_NORM_PLAIN;
+        s->norms_values = traits & CF_NORMS_VALUES;
+        s->norms_after_rope = traits & CF_NORMS_AFTER_ROPE;
+        s->gates_by_sigmoid = traits & CF_GATES_BY_SIGMOID;
+        s->moe.uses_sigmoid = traits & CF_SIGMOID_ROUTER;
+        cf_config_read_factors(config);
+        cf_config_read_layers(config);
+        cf_config_read_rope(config);
+        cf_config_read_other_maths(config);
+    }
+    refuse_foreign_keys(config);
 }
 
 static void read_foreign_family(cf_config *config, const cJSON *json)
@@ -218,7 +273,7 @@ static void read_foreign_family(cf_config *config, const cJSON *json)
     config->report = heard;
 }
 
-/* The wrapper owns the head, so it caps no logits. Releases disagree on which of the two configs says that
+/* The wrapper owns the head, and most cap no logits. Releases disagree on which of the two configs says that
  * the head is tied; a head that is stored is used in any case. */
 static void apply_wrapper(cJSON *keys, const cf_wrapper *wrapper, const cJSON *json)
 {
@@ -230,7 +285,8 @@ static void apply_wrapper(cJSON *keys, const cf_wrapper *wrapper, const cJSON *j
         cf_json_put_copy(keys, "quantization_config", cf_json_get(json, "quantization_config"));
     if (cJSON_IsFalse(cf_json_get(json, "is_causal")))
         cf_json_put_bool(keys, "is_causal", false);
-    cJSON_DeleteItemFromObjectCaseSensitive(keys, "final_logit_softcapping");
+    if (!wrapper->caps_logits)
+        cJSON_DeleteItemFromObjectCaseSensitive(keys, "final_logit_softcapping");
 }
 
 static const char *text_type(const char *type, const cf_wrapper *wrapper, const cJSON *text)
@@ -248,7 +304,8 @@ static const char *text_type(const char *type, const cf_wrapper *wrapper, const 
 
 cf_config cf_config_read(cf_scope *scope, cf_report *report, const cJSON *json)
 {
-    cf_config config = {scope, report, .settings = cf_settings_default()};
+    cf_config config = {scope, report, .settings = cf_settings_default(),
+                        .other_maths = cf_json_new_object(scope)};
     const char *const type = cf_json_text(json, "model_type");
     const cf_wrapper *const wrapper = type ? cf_wrapper_named(type) : NULL;
     const cJSON *const text = wrapper ? cf_json_get(json, "text_config") : json;
@@ -260,7 +317,7 @@ cf_config cf_config_read(cf_scope *scope, cf_report *report, const cJSON *json)
 
     config.settings.name = type ? text_type(type, wrapper, text) : "unnamed";
     const cf_family *const family = cf_family_named(config.settings.name);
-    if (!family || !family->keys) {
+    if (!family) {
         read_foreign_family(&config, json);
         return config;
     }
@@ -269,6 +326,7 @@ cf_config cf_config_read(cf_scope *scope, cf_report *report, const cJSON *json)
     if (wrapper)
         apply_wrapper(keys, wrapper, json);
     config.family = family;
+    config.stated = text;
     config.settings.name = family->model_type;
     read_family(&config, keys);
     return config;

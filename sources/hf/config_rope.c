@@ -48,6 +48,7 @@ static void read_yarn(cf_config *config, const cJSON *rope, double factor, uint6
     s->yarn.beta_fast = fast ? fast : s->yarn.beta_fast;
     s->yarn.beta_slow = slow ? slow : s->yarn.beta_slow;
     s->yarn.amplitude = cf_json_number(rope, "attention_factor", amplitude);
+    s->yarn.score_growth = s->latent.kv_rank && factor > 1 ? below : 0;
     cf_config_holds(config, MODEL_UNSUPPORTED, !truncates || cJSON_IsTrue(truncates),
                     "YaRN with truncate set to false is unsupported");
 }
@@ -66,8 +67,9 @@ static bool is_scaled(const cJSON *rope)
 
 static void check_numbers(const cf_config *config, const cJSON *rope)
 {
-    static const char *const keys[] = {"factor",    "low_freq_factor", "high_freq_factor", "attention_factor",
-                                       "beta_fast", "beta_slow",       "mscale",           "mscale_all_dim"};
+    static const char *const keys[] = {"factor",           "low_freq_factor", "high_freq_factor",
+                                       "attention_factor", "beta_fast",       "beta_slow",
+                                       "mscale",           "mscale_all_dim",  "alpha"};
     const cJSON *const length = cf_json_get(rope, LENGTH);
 
     for (size_t i = 0; i < CF_COUNT(keys); i++) {
@@ -81,11 +83,31 @@ static void check_numbers(const cf_config *config, const cJSON *rope)
                     LENGTH " is not a whole number");
 }
 
+static bool is_proportional(const cf_config *config, const cJSON *rope)
+{
+    return config->family->rope == CF_NESTED_ROPE && strcmp(rope_type(rope), "proportional") == 0;
+}
+
+/* RoPE pairs the whole head, and only the first pairs turn. */
+static void read_proportion(cf_config *config, const cJSON *rope)
+{
+    const double share = cf_json_number(rope, FRACTION, 1);
+
+    config->settings.rope.fraction = 1;
+    config->settings.global.turning_fraction = share == 1 ? 0 : share;
+    cf_config_holds(config, MODEL_UNSUPPORTED,
+                    share > 0 && share <= 1 && cf_json_number(rope, "factor", 1) == 1,
+                    "proportional RoPE is unsupported with a factor, or a " FRACTION " outside (0, 1]");
+}
+
 static void read_scaling(cf_config *config, const cJSON *rope)
 {
     cf_settings *const s = &config->settings;
     const char *const type = rope_type(rope);
-    const bool may_scale = !(config->family->traits & CF_UNSCALED_ROPE);
+    /* CMF scales the frequencies of heads of the usual size only. */
+    const bool may_scale =
+        !(config->family->traits & CF_UNSCALED_ROPE) && !cf_config_obeys(config, "global_head_dim");
+    const double alpha = config->family->traits & CF_ALPHA_ROPE ? cf_json_number(rope, "alpha", 0) : 0;
     const uint64_t positions = cf_json_uint(rope, LENGTH, s->max_positions);
     double factor = cf_json_number(rope, "factor", 0);
 
@@ -97,12 +119,18 @@ static void read_scaling(cf_config *config, const cJSON *rope)
         if (!cf_json_get(rope, "factor"))
             factor = (double)s->max_positions / (double)cf_max(positions, 1);
         read_yarn(config, rope, factor, positions);
+    } else if (alpha != 0 && s->head_dim > 2 && strcmp(type, "dynamic") == 0) {
+        factor = alpha;
+        s->rope.theta *= pow(fabs(alpha), (double)s->head_dim / (double)(s->head_dim - 2));
     } else {
         cf_raise(config->report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "rope_type"),
                  "rope_type names the scaling %.80s, which is unsupported in %s", type, s->name);
         return;
     }
     check_numbers(config, rope);
+    cf_config_holds(config, MODEL_UNSUPPORTED,
+                    !s->latent.kv_rank || s->yarn.factor || !cf_json_number(rope, "mscale_all_dim", 0),
+                    "mscale_all_dim is unsupported in a scaling other than YaRN");
     cf_config_holds(config, MODEL_SETTING, factor > 0, "the RoPE scaling has no positive factor");
 }
 
@@ -189,12 +217,15 @@ static void read_base(const cf_config *config, const cJSON *block, double *theta
     cJSON *const obeyed = cf_json_new_object(config->scope);
     cf_settings read = cf_settings_default();
 
+    if (config->family->rope_fraction && !is_scaled(block))
+        read.rope.fraction = config->family->rope_fraction;
     cf_json_put_copy(obeyed, "rope_theta", cf_json_get(block, "rope_theta"));
     if (config->family->traits & CF_PARTIAL_ROPE)
         cf_json_put_copy(obeyed, FRACTION, cf_json_get(block, FRACTION));
     else
         cf_config_holds(config, MODEL_UNSUPPORTED,
-                        !is_scaled(block) || cf_json_number(block, FRACTION, 1) == 1,
+                        !is_scaled(block) || is_proportional(config, block) ||
+                            cf_json_number(block, FRACTION, 1) == 1,
                         FRACTION " beside a RoPE scaling is unsupported in this family");
     cf_fields_read(config->scope, config->report, &read, obeyed, CF_CONFIG_KEYS);
     cf_config_holds(config, MODEL_SETTING, cf_json_get(block, "rope_theta"),
@@ -211,6 +242,10 @@ void cf_config_read_rope(cf_config *config)
     cf_settings *const s = &config->settings;
 
     read_base(config, blocks.global, &s->rope.theta, &s->rope.fraction);
+    if (is_proportional(config, blocks.global))
+        read_proportion(config, blocks.global);
+    else if (is_scaled(blocks.global))
+        read_scaling(config, blocks.global);
     if (blocks.local) {
         read_base(config, blocks.local, &s->rope.local_theta, &s->rope.local_fraction);
         if (s->rope.local_fraction == s->rope.fraction)
@@ -218,6 +253,4 @@ void cf_config_read_rope(cf_config *config)
         cf_config_holds(config, MODEL_UNSUPPORTED, !is_scaled(blocks.local),
                         "a rope_type other than default is unsupported in sliding layers");
     }
-    if (is_scaled(blocks.global))
-        read_scaling(config, blocks.global);
 }

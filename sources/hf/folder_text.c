@@ -137,6 +137,26 @@ static void add_stops(cf_scope *scope, cf_roles *roles, const cJSON *ids, cf_sto
         cf_add_stop(scope, roles, token_id(id), kind);
 }
 
+/* Ends of a document, turn or message that transformers does not stop at, though a converter may. */
+static void add_other_ends(cf_scope *scope, const cf_source *source, const cf_vocabulary *vocabulary,
+                           cf_roles *roles)
+{
+    static const char *const ends[] = {"eos", "eod", "eot", "eom"};
+    const cJSON *const configs[] = {source->config, cf_json_get(source->config, "text_config"),
+                                    source->folder_text->generation};
+
+    for (size_t e = 0; e < CF_COUNT(ends); e++) {
+        const char *const key = cf_sprintf(scope, "%s_token", ends[e]);
+        const char *const text = cf_json_text(source->folder_text->settings, key);
+
+        for (size_t c = 0; c < CF_COUNT(configs); c++)
+            add_stops(scope, roles, cf_json_get(configs[c], cf_sprintf(scope, "%s_id", key)),
+                      CF_OVERRULED_STOP);
+        if (text && vocabulary)
+            cf_add_stop(scope, roles, cf_id_of_content(scope, vocabulary, text), CF_OVERRULED_STOP);
+    }
+}
+
 /* The tokenizer's own EOS is a stop too: chat models often name the end of a turn only there. */
 static void read_stops(cf_scope *scope, const cf_source *source, const cf_vocabulary *vocabulary,
                        cf_roles *roles)
@@ -149,7 +169,7 @@ static void read_stops(cf_scope *scope, const cf_source *source, const cf_vocabu
                 roles->stop_count ? CF_IMPLIED_STOP : CF_STATED_STOP);
     if (roles->stop_count == 0 && vocabulary && !source->folder_text->generation)
         cf_add_stop(scope, roles, cf_default_eos(scope, source->config), CF_IMPLIED_STOP);
-    add_stops(scope, roles, config, CF_OVERRULED_STOP);
+    add_other_ends(scope, source, vocabulary, roles);
 }
 
 /* Beside a tokenizer.json, add_bos_token and add_eos_token are ignored: the post-processor decides. */

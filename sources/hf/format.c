@@ -26,7 +26,11 @@ static void read_settings(cf_scope *scope, cf_report *report, cf_source *source)
     const cf_config config = cf_config_read(scope, report, source->config);
 
     source->settings = config.settings;
-    source->is_foreign = !config.family;
+    source->is_foreign = !config.family || config.has_foreign_layout;
+    source->layout = config.layout;
+    if (report->raised[MODEL_SETTING] == 0 &&
+        report->raised[MODEL_UNSUPPORTED] == (uint64_t)cJSON_GetArraySize(config.other_maths))
+        source->other_maths = config.other_maths->child ? config.other_maths : NULL;
     cf_require_runnable(report);
 
     cf_scope *const scratch = cf_scope_new(scope);

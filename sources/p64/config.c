@@ -1,5 +1,6 @@
 #include "sources/p64/config.h"
 
+#include "sources/layout.h"
 #include "sources/operators.h"
 
 static void check_config_agrees(const cf_container *file, const cf_settings *s)
@@ -25,7 +26,8 @@ static void require_operators(cf_scope *scope, const cf_container *file, const c
                               .path = file->path,
                               .tensors = file->tensors,
                               .container = file,
-                              .settings = config->settings};
+                              .settings = config->settings,
+                              .layout = config->layout};
     const cf_views views = cf_source_views(scope, &source, NULL);
 
     cf_check_operators(config, &views);
@@ -55,6 +57,12 @@ const cf_given_settings *p64_given_settings(cf_scope *scope, const cf_container 
         cf_fail(CF_USAGE, "the configuration: %s", cf_obstacles_text(faults));
     cf_require_runnable(faults);
     check_config_agrees(file, &config.settings);
+    if (cf_layout_changes_values(&config.layout, &config.settings))
+        cf_fail(CF_UNSUPPORTED,
+                "%s: to run this %s, its tensors must be reordered, scaled or copied, which is unsupported "
+                "in P64: "
+                "convert its source to CMF",
+                file->path, config.settings.name);
     if (!given->assumption)
         require_operators(scope, file, &config);
 

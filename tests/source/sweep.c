@@ -24,7 +24,7 @@ static const struct {
 } refusals[] = {
     {"", "is_causal=false", .word = "is_causal"},
     {"gemma", "use_bidirectional_attention=true", .word = "use_bidirectional_attention"},
-    {"llama", "mlp_bias=true", .word = "mlp_bias"},
+    {"", "mlp_bias=true", .word = "mlp_bias"},
     {"laguna", "moe_router_logit_softcapping", .word = "moe_router_logit_softcapping"},
     {"qwen3_", "hidden_act=\"gelu", .word = "in linear attention"},
     {"", "rope_scaling dynamic", .word = "dynamic"},
@@ -35,6 +35,20 @@ static const struct {
     {"", "called", .word = "no such tensor"},
     {"", "inner gemma2", .word = "this tensor"},
     {"", "inner gemma2", .word = "no such tensor"},
+    {"hunyuan", "called", .word = "no use for this tensor"},
+    {"lfm", "use_", .word = "the key that switches it off"},
+    {"lfm2", "conv_bias", .word = "conv_bias"},
+    {"", "per_layer_config", .word = "per_layer_config", .but = "gemma4_text"},
+    {"gemma4", "per_layer_config:{1:{head_dim:12,num_key_value_heads:1},3", .word = "per_layer_config"},
+    {"gemma4", "use_bidirectional_attention:all", .word = "use_bidirectional_attention"},
+    {"gemma4", "nested", .word = "names the scaling"},
+    {"gemma4", "rope_parameters:", .word = "proportional RoPE is unsupported with a factor"},
+    {"gemma4-irregular", "", .word = "no fixed period"},
+    {"", "n_group:2,topk_group:1,topk_method:group", .word = "topk_group"},
+    {"", "n_group:2,topk_group:1,topk_method:greedy", .word = "topk_group", .but = "deepseek_v2"},
+    {"", "repeated key", .word = "latent norms"},
+    {"smollm3", "no_rope_layers:", .word = "layers without RoPE"},
+    {"smollm3", "no_rope_layer_interval:2", .word = "layers without RoPE"},
     {"", "without q norms", .word = "q_norm.weight"},
     {"qwen2_moe", "qkv_bias=false", .word = "qkv_bias"},
     {"", "biases switched off", .word = "attention_bias"},
@@ -274,7 +288,7 @@ TEST(an_edited_folder_gives_the_logits_of_transformers_or_is_refused_by_name)
         }
     }
     assert_int_equal(wrong, 0);
-    assert_true(tried > 1300);
+    assert_true(tried > 2400);
 }
 
 TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
@@ -307,17 +321,19 @@ TEST(an_absent_key_has_the_default_of_transformers)
 
     CF_EACH_JSON (name, cf_json_get(golden(scope, "index"), "models")) {
         const cJSON *const defaults = cf_json_get(golden(scope, name->valuestring), "defaults");
-        cf_report *const report = cf_report_new(scope, name->valuestring);
+        cf_report *const reports[] = {cf_report_new(scope, ""), cf_report_new(scope, "")};
         cJSON *const bare = cf_json_new_object(scope);
 
         if (!defaults)
             continue;
         cf_json_put_text(bare, "model_type", name->valuestring);
 
-        const cf_settings stated = cf_settings_from_config(scope, report, defaults);
-        const cf_settings implied = cf_settings_from_config(scope, report, bare);
+        const cf_settings stated = cf_settings_from_config(scope, reports[0], defaults);
+        const cf_settings implied = cf_settings_from_config(scope, reports[1], bare);
         const cf_setting_pairs pairs = cf_settings_difference(scope, &stated, &implied);
-        cf_require_runnable(report);
+        /* Some families' defaults ask for what we refuse. */
+        assert_int_not_equal(cf_obstacle_status(reports[0]), CF_INVALID);
+        assert_string_equal(cf_obstacles_text(reports[0]), cf_obstacles_text(reports[1]));
         if (pairs.count > 0)
             test_fail("%s: %s is %s, not %s", name->valuestring, pairs.items->key, pairs.items->b,
                       pairs.items->a);

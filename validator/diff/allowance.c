@@ -81,7 +81,9 @@ cf_bounds cf_pair_allowance(const cf_ops *ops, const cf_tensor_pair *pair)
     if (cf_same_encoding(pair->a, pair->b)) /* one value rounds one way, but for cortiq's subnormal ties */
         bounds.share = 0;
     bounds.factor = margin_for_unseen_source(pair) + bounds.share;
-    if (pair->a->values != pair->b->values) {
+    if (pair->a->factor != pair->b->factor) {
+        bounds.share += 0x1p-21f; /* the factor and the product are each rounded to f32 */
+    } else if (pair->a->values != pair->b->values) {
         /* llama.cpp's converter takes the sum or exponential in f16 if the source is that, and else in f32.
          */
         const cf_view *const plain = pair->a->values == CF_AS_STORED ? pair->a : pair->b;

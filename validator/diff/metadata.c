@@ -60,9 +60,15 @@ void cf_diff_spare_rows(cf_diff *diff, uint64_t *a, uint64_t *b)
                    "GGUF leaves out the embedding's rows past its %" PRIu64 " tokens", x);
 }
 
+/* Whether its settings and other maths tell all that it does. */
+static bool is_described(const cf_source *source)
+{
+    return source->settings_fault.status == CF_OK || source->other_maths;
+}
+
 static bool is_read_in_full(const cf_source *source)
 {
-    return source->settings_fault.status == CF_OK || cf_source_row_of(source->format)->has_explicit_settings;
+    return is_described(source) || cf_source_row_of(source->format)->has_explicit_settings;
 }
 
 static void compare_all_settings(cf_diff *diff)
@@ -87,11 +93,25 @@ static void remark_on_faults(cf_diff *diff)
                            diff->labels[side], sides[side]->settings_fault.message);
 }
 
+/* A key that we do not know may be a later release's way to state maths for which CMF has had none. */
+static void compare_other_maths(cf_diff *diff)
+{
+    const cJSON *const none = cf_json_new_object(diff->scope);
+    const size_t first = diff->remark_count;
+
+    remark_on_json(diff, CF_SETTINGS, "", diff->a->other_maths ? diff->a->other_maths : none,
+                   diff->b->other_maths ? diff->b->other_maths : none);
+    for (size_t i = first;
+         i < diff->remark_count && (diff->a->has_unknown_settings || diff->b->has_unknown_settings); i++)
+        diff->remarks[i].bearing = CF_UNDECIDED;
+}
+
 /* Whether both say more than we can describe, in the same terms. */
 static bool are_foreign_alike(const cf_source *a, const cf_source *b)
 {
     return a->format == b->format && cf_source_row_of(a->format)->stated_settings &&
-           a->settings_fault.status != CF_OK && b->settings_fault.status != CF_OK;
+           a->settings_fault.status != CF_OK && b->settings_fault.status != CF_OK &&
+           !(is_described(a) && is_described(b));
 }
 
 /* A key that only one config or GGUF file states may be at a default that we do not know. */
@@ -134,7 +154,10 @@ static void compare_settings(cf_diff *diff)
     } else {
         if (is_read_in_full(diff->a) && is_read_in_full(diff->b))
             compare_all_settings(diff);
-        remark_on_faults(diff);
+        if (is_described(diff->a) && is_described(diff->b))
+            compare_other_maths(diff);
+        else
+            remark_on_faults(diff);
     }
 }
 

@@ -54,7 +54,8 @@ static cf_tensor_pair pair_up(const cf_diff *diff, const cf_views views[2], cons
     if (pair.a && pair.b) {
         pair.verdict = have_one_shape(pair.a, pair.b) ? CF_SAME_VALUES : CF_OTHER_SHAPE;
     } else if (diff->a->format != diff->b->format &&
-               (cf_is_other_modality(name) ||
+               (cf_is_other_modality(name) || cf_is_idle(pair.a ? pair.a : pair.b) ||
+                cf_is_foreign_draft(diff->a, name) || cf_is_foreign_draft(diff->b, name) ||
                 (cf_after_prefix(name, "model.mtp.") && cf_source_is_gguf_style(lacking)))) {
         pair.verdict = CF_LEFT_OUT;
     } else {
@@ -124,6 +125,11 @@ static bool has_unknown_conventions(const cf_source *source, const cf_source *ot
 
     if (copy && cf_source_is_gguf_style(source) && !cf_source_is_gguf_style(other) &&
         !copy->can_undo_gguf(source, other))
+        return true;
+    /* Without the config, we cannot tell what a converter should have made of such a checkpoint. */
+    if (source->extent != CF_ALL_SETTINGS && cf_source_row_of(other->format)->has_usual_tensors &&
+        !cf_source_row_of(source->format)->has_usual_tensors &&
+        cf_family_has(other->settings.name, CF_OWN_LAYOUT))
         return true;
     return source->is_foreign && source->format != other->format &&
            !(cf_source_row_of(other->format)->copy &&

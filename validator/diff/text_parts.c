@@ -196,10 +196,15 @@ static void compare_frames(cf_diff *diff, const side *a, const side *b)
                        x, a->label, y, b->label);
 }
 
+static cf_span text_of(const side *s, uint32_t id)
+{
+    return s->vocabulary ? cf_vocabulary_text(s->vocabulary, id) : (cf_span){0};
+}
+
 /* Whether the lack of a stop that only some software makes is a loss: it must be what ends a turn. */
 static bool is_needed(const cf_diff *diff, const side *holder, const side *lacking, uint32_t id)
 {
-    const cf_span text = holder->vocabulary ? cf_vocabulary_text(holder->vocabulary, id) : (cf_span){0};
+    const cf_span text = text_of(holder, id);
     const bool is_source = diff->kinship == (holder->source == diff->a ? CF_B_FROM_A : CF_A_FROM_B);
 
     if (holder->source->format == lacking->source->format)
@@ -215,6 +220,7 @@ static bool is_needed(const cf_diff *diff, const side *holder, const side *lacki
 static bool is_excused(const cf_diff *diff, const side *holder, const side *lacking, const cf_stop *stop)
 {
     const bool is_first = stop == holder->roles.stops;
+    const cf_span text = text_of(holder, stop->id);
 
     if (lacking->roles.stop_count == 0 &&
         (row_of(holder->source)->must_name_bos_and_eos || stop->kind == CF_IMPLIED_STOP))
@@ -222,6 +228,10 @@ static bool is_excused(const cf_diff *diff, const side *holder, const side *lack
     /* The lack of a tokenizer is judged by itself. */
     if (lacking->roles.stop_count == 0 && !lacking->vocabulary)
         return holder->vocabulary || !row_of(lacking->source)->holds_stops_apart;
+    /* A converter may add, as llama.cpp does, the token with which the folder's own template ends a turn. */
+    if (lacking->source->folder_text && !holder->source->folder_text &&
+        cf_use_of_name(text) == CF_ENDS_TURN && template_holds(lacking, text))
+        return true;
     if (!is_first && lacking->roles.stop_count > 0 && lacking->roles.is_full)
         return true;
     return stop->kind == CF_IMPLIED_STOP && !is_needed(diff, holder, lacking, stop->id);
@@ -238,8 +248,7 @@ static void compare_stops(cf_diff *diff, const side *holder, const side *lacking
         if (stop->kind == CF_OVERRULED_STOP || (other && other->kind != CF_OVERRULED_STOP))
             continue;
 
-        const cf_span text =
-            holder->vocabulary ? cf_vocabulary_text(holder->vocabulary, stop->id) : (cf_span){0};
+        const cf_span text = text_of(holder, stop->id);
         cf_buffer *const list =
             &lost[(other && !holder->source->folder_text) || is_excused(diff, holder, lacking, stop)];
         cf_buffer_printf(list, "%s%" PRIu32, list->size ? ", " : "", stop->id);

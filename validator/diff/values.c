@@ -26,7 +26,8 @@ typedef struct {
 
 bool cf_same_encoding(const cf_view *a, const cf_view *b)
 {
-    if (a->values != b->values || a->stored->payload.is_decodable != b->stored->payload.is_decodable)
+    if (a->values != b->values || a->factor != b->factor ||
+        a->stored->payload.is_decodable != b->stored->payload.is_decodable)
         return false;
     if (!cf_view_dtype(a) || !cf_view_dtype(b))
         return cf_view_dtype(a) == cf_view_dtype(b) && a->stored->dtype_id == b->stored->dtype_id;

@@ -1,12 +1,14 @@
 #include "conformance/suite/writers/fixture.h"
 
+#include "base/json_literal.h"
 #include "base/text.h"
+#include "base/wording.h"
 #include "conformance/formats/format.h"
 #include "conformance/suite/tensors.h"
 #include "producer/encode/encode.h"
 #include "sources/tokenizer/vocabulary.h"
 
-enum { HIDDEN = 32, KV_HEADS = 2, VOCAB = 448, EXPERT_NEURONS = 32 };
+enum { HIDDEN = CF_FIXTURE_HIDDEN, KV_HEADS = 2, VOCAB = 448, EXPERT_NEURONS = 32 };
 
 /* Layer 0 keeps 64 neurons and layer 1 keeps 40, which is no multiple of a quantiser's group. */
 bool cf_fixture_keeps_neuron(void *unused, uint64_t layer, uint64_t neuron)
@@ -159,13 +161,27 @@ static void add_layer(builder *b)
                     .keeps_col = cf_fixture_keeps_neuron});
 }
 
+static void add_family_layer(builder *b)
+{
+    for (const cf_fixture_part *part = b->fixture->family->parts; part->name; part++) {
+        const int copies = !(part->layers >> b->layer & 1) ? 0
+                           : strchr(part->name, '#')       ? CF_FIXTURE_EXPERTS
+                                                           : 1;
+
+        for (int i = 0; i < copies; i++)
+            add(b, (weight){
+                       in_layer(b, cf_replace_all(b->scope, part->name, "#", cf_sprintf(b->scope, "%d", i))),
+                       part->rows, .cols = part->cols});
+    }
+}
+
 cf_tensors cf_fixture_tensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture)
 {
     builder b = {scope, ops, fixture, {0}, 0};
 
     add(&b, (weight){"model.embed_tokens.weight", VOCAB, .cols = HIDDEN});
     for (; b.layer < CF_FIXTURE_LAYERS; b.layer++)
-        add_layer(&b);
+        (fixture->family ? add_family_layer : add_layer)(&b);
     add(&b, (weight){"model.norm.weight", .cols = HIDDEN});
     if (!fixture->is_qwen)
         add(&b, (weight){"lm_head.weight", VOCAB, .cols = HIDDEN});
@@ -178,6 +194,18 @@ cf_tensors cf_fixture_tensors(cf_scope *scope, const cf_ops *ops, const cf_fixtu
 uint32_t cf_fixture_end_of_turn(cf_scope *scope, const cf_fixture *fixture)
 {
     return cf_vocabulary_from_json(scope, fixture->tokenizer)->added[2].token.id;
+}
+
+static void put_family(cf_scope *scope, cJSON *config, const cf_fixture_family *family)
+{
+    cJSON_DeleteItemFromObjectCaseSensitive(config, "rope_theta");
+    cJSON_DeleteItemFromObjectCaseSensitive(config, "hidden_act");
+    cf_json_put_literal(
+        scope, config,
+        cf_sprintf(
+            scope,
+            "'model_type':'%s','architectures':['%sForCausalLM'],'bos_token_id':null,'pad_token_id':null%s",
+            family->model_type, family->class_stem, family->config));
 }
 
 /* Neither the epsilon nor the RoPE base is anyone's default. */
@@ -215,6 +243,8 @@ cJSON *cf_fixture_config(cf_scope *scope, const cf_fixture *fixture)
         cf_json_put_uint(config, "moe_intermediate_size", EXPERT_NEURONS);
         cf_json_put_bool(config, "norm_topk_prob", true);
     }
+    if (fixture->family)
+        put_family(scope, config, fixture->family);
     return config;
 }
 

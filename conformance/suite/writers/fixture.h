@@ -13,6 +13,7 @@
 
 enum {
     CF_FIXTURE_LAYERS = 2,
+    CF_FIXTURE_HIDDEN = 32,
     CF_FIXTURE_HEADS = 4,
     CF_FIXTURE_HEAD_DIM = 8,
     CF_FIXTURE_NEURONS = 96,
@@ -28,6 +29,21 @@ typedef enum {
     CF_ONE_WEIGHT,   /* of up_proj alone */
 } cf_tuning;
 
+typedef struct {
+    const char *name;    /* within a layer; # stands for each expert's number */
+    uint64_t rows, cols; /* a vector has no rows */
+    unsigned layers;     /* a bit for each that has it */
+} cf_fixture_part;
+
+typedef struct {
+    const char *name, *description;
+    const char *model_type, *class_stem;
+    const char *config;           /* JSON members, each after a comma, that go over the fixture's sizes */
+    const cf_fixture_part *parts; /* all the tensors of its layers, and then {0} */
+} cf_fixture_family;
+
+extern const cf_fixture_family cf_fixture_families[]; /* ends with {0} */
+
 /* Zero is a Llama of f32 weights, which are exact in f16 and bf16 too. */
 typedef struct {
     cf_span tokenizer;         /* its tokenizer.json */
@@ -35,7 +51,8 @@ typedef struct {
     const char *chat_template;
     bool is_qwen; /* with biases, and its head tied to the embedding */
     bool has_experts;
-    const cf_dtype *dtype; /* of the matrices, but for the router; or NULL */
+    const cf_fixture_family *family; /* in place of those two, for a folder only; or NULL */
+    const cf_dtype *dtype;           /* of the matrices, but for the router; or NULL */
     cf_tuning tuning;
     bool has_masks;          /* CF_FIXTURE_TASK, and another */
     bool holds_skill;        /* the tuned tensors are CF_FIXTURE_SKILL's, beside the base's */

@@ -267,6 +267,28 @@ static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *
             r);
 }
 
+/* No spec asks a converter to know a family, only not to write another model in its name. */
+static void add_family(cf_suite *suite, const cJSON *tokenizers, const cf_fixture_family *family)
+{
+    add_row(suite, tokenizers,
+            (cf_case){.format = CF_CMF,
+                      .op = &cf_operation_convert,
+                      .profile =
+                          cf_suite_profile(suite, "cmf.write.families",
+                                           "converting other families than Llama rightly, or refusing them"),
+                      CF_CLAUSES(CMF_PARITY_SETTINGS, CMF_PARITY_TENSORS, CMF_PARITY_VALUES),
+                      .twin_id = "cmf/convert/llama",
+                      .may_refuse = true,
+                      .build = build_convert},
+            &(row){cf_sprintf(suite->scope, "family/%s", family->name),
+                   family->description,
+                   {.family = family},
+                   .format = CF_CMF,
+                   CF_SAFETENSORS,
+                   &p64_bf16,
+                   &cmf_f16});
+}
+
 void cf_family_writers(cf_suite *suite)
 {
     const cJSON *const tokenizers = cf_tokenize_golden(suite->scope);
@@ -292,6 +314,8 @@ void cf_family_writers(cf_suite *suite)
     }
     for (size_t i = 0; i < CF_COUNT(conversions); i++)
         add_conversion(suite, tokenizers, &conversions[i]);
+    for (const cf_fixture_family *family = cf_fixture_families; family->name; family++)
+        add_family(suite, tokenizers, family);
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++)
         if (dtype->family == CF_DTYPES_CMF && dtype->is_quantised && cf_has_encoder(dtype) &&
             dtype != &cmf_q2tp)
