@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "sources/cmf/arch.h"
+#include "sources/family.h"
 
 #include <float.h>
 #include <math.h>
@@ -150,17 +151,17 @@ static void simplify_heads(cf_settings *s)
         s->global.turning_fraction = 0;
 }
 
-static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixture)
+static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool ignores_width)
 {
     spell_out_windows(scope, &s);
     s.name = "";
     s.ties_embeddings = false;
     s.max_positions = s.mtp.layers = s.moe.shared_intermediate = 0;
     s.rope.pairing = CF_ROPE_HALF;
-    if (is_mixture) /* where it is only nominal */
+    if (ignores_width)
         s.intermediate = 0;
     simplify_heads(&s);
-    cf_respell_latent_yarn(scope, &s);
+    cf_respell_yarn(scope, &s);
     if (!cf_has_layer_kind(&s, CF_LINEAR_ATTENTION) && !cf_has_layer_kind(&s, CF_SHORT_CONVOLUTION))
         s.linear.conv_width = 0;
     if (s.loops <= 1)
@@ -176,12 +177,18 @@ static const cJSON *plainest_arch(cf_scope *scope, cf_settings s, bool is_mixtur
     return arch;
 }
 
+/* LFM2's converters state its FFN's width as it is before transformers adjusts it, or after. */
+static bool has_nominal_width(const cf_settings *s)
+{
+    return s->moe.experts > 0 || cf_family_has(s->name, CF_LFM_NAMES);
+}
+
 cf_setting_pairs cf_settings_difference(cf_scope *scope, const cf_settings *a, const cf_settings *b)
 {
-    const bool is_mixture = a->moe.experts > 0 || b->moe.experts > 0;
+    const bool is_nominal = has_nominal_width(a) || has_nominal_width(b);
     cf_setting_pairs pairs = {0};
 
-    cf_json_difference(scope, &pairs, "", plainest_arch(scope, *a, is_mixture),
-                       plainest_arch(scope, *b, is_mixture));
+    cf_json_difference(scope, &pairs, "", plainest_arch(scope, *a, is_nominal),
+                       plainest_arch(scope, *b, is_nominal));
     return pairs;
 }

@@ -81,7 +81,7 @@ static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tens
     /* A config may name a draft head that its checkpoint was saved without, or be silent about one. */
     settings.mtp.layers =
         cf_tensors_find(tensors, "model.mtp.eh_proj.weight") ? cf_max(settings.mtp.layers, 1) : 0;
-    cf_respell_latent_yarn(scope, &settings);
+    cf_respell_yarn(scope, &settings);
     cf_json_put_text(header, "format", "cmf");
     cf_json_put_uint(header, "version", CMF_VERSION);
     require_regular_layers(source, cf_json_put_copy(header, "arch", cf_settings_to_arch(scope, &settings)));
@@ -105,6 +105,22 @@ static void require_runnable(cf_scope *scope, const char *path, const cJSON *hea
     cf_model_bind(binding, report, &draft, &(cf_model_options){0});
     cf_require_runnable(report);
     cf_scope_free(binding);
+}
+
+/* No feature bit announces these, so an older cortiq opens the file and may run another model. */
+static const char *remark_on(cf_scope *scope, const cf_settings *s)
+{
+    const char *const feature = s->activation == CF_GELU ? "exact GELU"
+                                : s->norms_after_rope    ? "qk_norm_after_rope"
+                                : s->gates_by_sigmoid    ? "this family's gate and RoPE"
+                                : s->kv_heads_by_layer.count || s->value_dim
+                                    ? "sinks, kv_heads_per_layer and v_head_dim"
+                                    : NULL;
+
+    return feature
+               ? cf_sprintf(scope, "cortiq 0.5.63 opens this file, but does not know %s: run it in 0.8.54",
+                            feature)
+               : NULL;
 }
 
 cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
@@ -132,6 +148,7 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
     cf_tensors_index(scope, &described);
     converted.tensors = described.items;
     converted.tensor_count = described.count;
+    converted.remark = remark_on(scope, &source->settings);
 
     cJSON *const header = old ? cf_json_copy(scope, old->header) : new_header(scope, source, &described);
     if (!old)

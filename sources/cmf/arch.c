@@ -65,12 +65,13 @@ static double *scaled_divisors(cf_scope *scope, const cf_settings *s)
 
 /* The frequencies go into divisors, and the betas move the ramp past the last pair. The block itself stays,
  * for the factors that it puts on the scores. */
-void cf_respell_latent_yarn(cf_scope *scope, cf_settings *s)
+void cf_respell_yarn(cf_scope *scope, cf_settings *s)
 {
-    if (!s->latent.kv_rank || !s->yarn.factor)
+    const size_t pairs = cf_global_rotary_dims(s) / 2;
+
+    if (!s->yarn.factor || (!s->latent.kv_rank && cf_yarn_slowing(s, pairs, pairs - 1) == 1 / s->yarn.factor))
         return;
 
-    const size_t pairs = cf_global_rotary_dims(s) / 2;
     double *const divisors = scaled_divisors(scope, s);
 
     for (size_t j = 0; j < pairs; j++)

@@ -7,7 +7,8 @@
 /* The object holds every key that upstream requires. */
 cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings);
 
-/* The same maths, spelt so that cortiq runs it too: beside latent attention, it drops YaRN's frequencies. */
-void cf_respell_latent_yarn(cf_scope *scope, cf_settings *settings);
+/* The same maths, spelt so that cortiq runs it too. Its engine drops YaRN's frequencies beside latent
+ * attention, and elsewhere cuts short a ramp that should go on past the last pair. */
+void cf_respell_yarn(cf_scope *scope, cf_settings *settings);
 
 #endif

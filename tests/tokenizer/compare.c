@@ -148,6 +148,37 @@ TEST(a_file_that_lost_part_of_its_sources_tokenizer_fails_the_check)
     }
 }
 
+TEST(a_converter_may_stop_at_any_end_that_the_folder_names)
+{
+    static const struct {
+        const char *folder;
+        int status;
+    } rows[] = {
+        {FOLDER("gpt2", "'config':{'eos_token_id':414,'eod_token_id':416}"), 0},
+        {FOLDER("gpt2", "'generation_config':{'eos_token_id':414,'eot_token_id':[416]}"), 0},
+        {FOLDER("gpt2", "'config':{'eos_token_id':414,'text_config':{'eos_token_id':416}}"), 0},
+        {FOLDER("gpt2", "'tokenizer_config':{'eom_token':'<|im_end|>'}"), 0},
+        {FOLDER("gpt2", "'config':{'eos_token_id':414,'eoi_token_id':416}"), 1},
+        {FOLDER("gpt2", ""), 1},
+    };
+    const char *const file = test_convert(
+        scope, source_of(scope, FOLDER("gpt2", "'config':{'eos_token_id':[414,416]}")), "m.cmf", NULL);
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_check(scope, file, source_of(scope, rows[i].folder), rows[i].status,
+                     "only the file has the stop token 416");
+}
+
+TEST(a_converter_may_stop_where_the_template_ends_a_turn)
+{
+#define CHAT "'tokenizer_config':{'chat_template':'{{ m }}<|im_end|>'}"
+    assert_check(scope,
+                 test_convert(scope,
+                              source_of(scope, FOLDER("gpt2", CHAT ",'config':{'eos_token_id':[414,416]}")),
+                              "m.cmf", NULL),
+                 source_of(scope, FOLDER("gpt2", CHAT)), 0, "only the file has the stop token 416");
+}
+
 TEST(a_ggufs_end_of_turn_must_be_kept)
 {
     assert_check(
