@@ -146,7 +146,8 @@ static bool list_lost_settings(cf_scope *scope, const cf_source *source, p64_hpa
         if (!source->gguf ||
             !cf_after_prefix(lost.items[i].key, "rope_freq_factors")) /* a tensor holds them */
             cf_note_loss(scope, converted, (cf_loss){lost.items[i].key, lost.items[i].a, use_config});
-    return converted->loss_count > usual_losses || source->settings_fault.status != CF_OK;
+    return converted->loss_count > usual_losses || source->settings_fault.status != CF_OK ||
+           cf_layout_changes_values(&source->layout, settings);
 }
 
 static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *hparams,

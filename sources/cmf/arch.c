@@ -65,11 +65,11 @@ static double *scaled_divisors(cf_scope *scope, const cf_settings *s)
 
 /* The frequencies go into divisors, and the betas move the ramp past the last pair. The block itself stays,
  * for the factors that it puts on the scores. */
-void cf_respell_yarn(cf_scope *scope, cf_settings *s)
+static void move_yarn_to_divisors(cf_scope *scope, cf_settings *s)
 {
     const size_t pairs = cf_global_rotary_dims(s) / 2;
 
-    if (!s->yarn.factor || (!s->latent.kv_rank && cf_yarn_slowing(s, pairs, pairs - 1) == 1 / s->yarn.factor))
+    if (!s->latent.kv_rank && cf_yarn_slowing(s, pairs, pairs - 1) == 1 / s->yarn.factor)
         return;
 
     double *const divisors = scaled_divisors(scope, s);
@@ -79,6 +79,27 @@ void cf_respell_yarn(cf_scope *scope, cf_settings *s)
     s->rope.divisors = (cf_numbers){divisors, pairs};
     s->rope.position_scale = 1;
     s->yarn.beta_fast = s->yarn.beta_slow = (double)s->yarn.original_positions / (2 * M_PI * s->rope.theta);
+}
+
+/* Where all of every head is multiplied by the amplitude, that only scales the scores. */
+static void move_amplitude_to_scores(cf_settings *s)
+{
+    const bool has_windows =
+        cf_has_layer_kind(s, CF_SLIDING_ATTENTION) || (s->window && s->window_pattern > 1);
+
+    if (!has_windows || s->rope.local_theta || s->rope.local_fraction || s->rope.fraction != 1 ||
+        s->norms_after_rope)
+        return;
+    s->query_scalar = (s->query_scalar ? s->query_scalar : (double)s->head_dim) / pow(s->yarn.amplitude, 4);
+    s->yarn.amplitude = 1;
+}
+
+void cf_respell_yarn(cf_scope *scope, cf_settings *settings)
+{
+    if (!settings->yarn.factor)
+        return;
+    move_yarn_to_divisors(scope, settings);
+    move_amplitude_to_scores(settings);
 }
 
 /* cortiq takes the global geometry only as a pair, and finds its layers by the pattern, whatever the tags. */

@@ -8,7 +8,8 @@
 cJSON *cf_settings_to_arch(cf_scope *scope, const cf_settings *settings);
 
 /* The same maths, spelt so that cortiq runs it too. Its engine drops YaRN's frequencies beside latent
- * attention, and elsewhere cuts short a ramp that should go on past the last pair. */
+ * attention, cuts short a ramp that should go on past the last pair, and leaves the amplitude out of sliding
+ * layers. */
 void cf_respell_yarn(cf_scope *scope, cf_settings *settings);
 
 #endif

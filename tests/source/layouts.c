@@ -6,6 +6,7 @@
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
 #include "producer/rewrite.h"
+#include "sources/p64/origin.h"
 #include "tests/support/sources.h"
 
 /* One of the suite's folders, with these members put over its config. */
@@ -213,9 +214,14 @@ TEST(tensors_of_an_unknown_layout_give_no_verdict)
 
 TEST(p64_keeps_a_layout_that_forward_then_refuses)
 {
-    const char *const folder = folder_of(scope, "llama3-rope", GRANITE "0.5");
+    const char *const folder =
+        folder_of(scope, "mistral-window", GRANITE "0.5,'attention_multiplier':0.5,'head_dim':4");
     const char *const file = test_convert(scope, folder, "m.p64", NULL);
 
+    /* So that no runtime takes it for a plain Llama. */
+    assert_int_equal(
+        cf_container_load(scope, &test_reference_ops, file, CF_DEPTH_OPEN)->p64->hparams.architecture,
+        P64_OTHER_ARCHITECTURE);
     assert_status(test_conform(scope, "diff", folder, file), 0);
     assert_complains(test_conform(scope, "forward", file, "--tokens", "1", "--config",
                                   cf_sprintf(scope, "%s/config.json", folder)),
