@@ -88,7 +88,7 @@ static void move_amplitude_to_scores(cf_settings *s)
         cf_has_layer_kind(s, CF_SLIDING_ATTENTION) || (s->window && s->window_pattern > 1);
 
     if (!has_windows || s->rope.local_theta || s->rope.local_fraction || s->rope.fraction != 1 ||
-        s->norms_after_rope)
+        s->norms_after_rope || s->yarn.amplitude <= 0)
         return;
     s->query_scalar = (s->query_scalar ? s->query_scalar : (double)s->head_dim) / pow(s->yarn.amplitude, 4);
     s->yarn.amplitude = 1;

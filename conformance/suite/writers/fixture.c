@@ -2,7 +2,6 @@
 
 #include "base/json_literal.h"
 #include "base/text.h"
-#include "base/wording.h"
 #include "conformance/formats/format.h"
 #include "conformance/suite/tensors.h"
 #include "producer/encode/encode.h"
