@@ -19,6 +19,7 @@ static const struct {
     {&cmf_vbit_ro, &cf_vbit_encoder},      {&cmf_q1, &cf_q1_encoder},
     {&cmf_q1s, &cf_q1s_encoder},           {&cmf_q1t, &cf_q1t_encoder},
     {&cmf_q4tp, &cf_ladder_encoder},       {&cmf_q2tp, &cf_ladder_encoder},
+    {&cmf_q1g, &cf_q1g_encoder},           {&cmf_mxfp4, &cf_mxfp4_encoder},
 };
 
 static const cf_encoder *encoder_of(const cf_dtype *dtype)

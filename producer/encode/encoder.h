@@ -43,7 +43,7 @@ struct cf_encoder {
 extern const cf_encoder cf_f32_encoder, cf_f16_encoder, cf_bf16_encoder, cf_q4_0_encoder, cf_q5_0_encoder,
     cf_q8_0_encoder, cf_soa_encoder, cf_ternary_encoder, cf_q8_row_encoder, cf_q8_2f_encoder,
     cf_q4_block_encoder, cf_q4_tiled_encoder, cf_vbit_encoder, cf_q1_encoder, cf_q1s_encoder, cf_q1t_encoder,
-    cf_ladder_encoder;
+    cf_ladder_encoder, cf_q1g_encoder, cf_mxfp4_encoder;
 
 cf_encode_job cf_encode_begin(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype,
                               const cf_payload *source, const cf_encoding *encoding);

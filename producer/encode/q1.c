@@ -1,19 +1,34 @@
-/* q1 and q1s: a sign for each value, under the mean magnitude of its group. */
+/* q1, q1s and q1g: a sign for each value, under the mean magnitude of its group. */
 #include "producer/encode/encoder.h"
 
-static inline void encode_signs(uint8_t *tile, const float *group)
+static inline void encode_signs(uint8_t *out, const float *group)
 {
     uint8_t bits[CF_GROUP];
 
     for (int k = 0; k < CF_GROUP; k++)
         bits[k] = group[k] >= 0;
-    cf_pack_codes(tile + 2, bits, 1);
+    cf_pack_codes(out, bits, 1);
 }
 
 CF_WIDE static void encode_tile(uint8_t *tile, const float *group)
 {
     cf_store_scale(tile, cf_mean_magnitude(group));
-    encode_signs(tile, group);
+    encode_signs(tile + 2, group);
+}
+
+CF_WIDE static void encode_wide_groups(const cf_encode_job *job, const cf_band *band)
+{
+    uint8_t *const scales = job->out + cf_blocks_size(&job->target);
+
+    for (uint64_t i = 0; i < band->count; i += CF_Q1G_GROUP) {
+        float mean = 0;
+
+        for (uint64_t at = i; at < i + CF_Q1G_GROUP; at += CF_GROUP) {
+            mean += cf_mean_magnitude(band->values + at) * CF_GROUP / CF_Q1G_GROUP;
+            encode_signs(job->out + (band->first + at) / 8, band->values + at);
+        }
+        cf_store_scale(scales + 2 * ((band->first + i) / CF_Q1G_GROUP), mean);
+    }
 }
 
 /* The outliers are the largest hundredth, as nearly as a histogram of magnitudes can tell without going over.
@@ -104,10 +119,11 @@ CF_WIDE static void encode_sparse(const cf_encode_job *job, const cf_band *band)
             found++;
         }
         cf_store_scale(tile, cf_mean_magnitude(rest) * CF_GROUP / (float)cf_max(CF_GROUP - outliers, 1));
-        encode_signs(tile, group);
+        encode_signs(tile + 2, group);
     }
 }
 
 const cf_encoder cf_q1_encoder = {.limit = CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile};
 const cf_encoder cf_q1s_encoder = {
     .limit = CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan_sparse, .encode = encode_sparse};
+const cf_encoder cf_q1g_encoder = {.limit = CF_F16_MAX, .encode = encode_wide_groups};

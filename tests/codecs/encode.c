@@ -64,7 +64,7 @@ TEST(every_encoder_keeps_to_its_bound_and_raises_no_finding)
     const cf_dtype *dtype;
 
     for (size_t s = 0; s < CF_COUNT(sizes); s++) {
-        const cf_payload source = weights(scope, s == 0 ? 150 : 9, 352, sizes[s]);
+        const cf_payload source = weights(scope, s == 0 ? 150 : 9, 384, sizes[s]);
 
         for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
             if (!cf_can_encode(dtype, &source))
@@ -82,7 +82,7 @@ TEST(every_encoder_keeps_to_its_bound_and_raises_no_finding)
 
 TEST(a_bound_does_not_cover_other_weights)
 {
-    const cf_payload source = weights(scope, 9, 352, 0.02f), louder = weights(scope, 9, 352, 0.2f);
+    const cf_payload source = weights(scope, 9, 384, 0.02f), louder = weights(scope, 9, 384, 0.2f);
     const cf_dtype *dtype;
 
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
@@ -138,8 +138,8 @@ TEST(narrow_types_reach_the_errors_that_theory_gives)
     static const struct {
         const cf_dtype *dtype;
         double most;
-    } targets[] = {
-        {&cmf_q1, 0.603}, {&cmf_q1s, 0.59}, {&cmf_q1t, 0.436}, {&cmf_q2tp, 0.345}, {&cmf_q4tp, 0.1}};
+    } targets[] = {{&cmf_q1, 0.603}, {&cmf_q1s, 0.59},  {&cmf_q1t, 0.436},  {&cmf_q2tp, 0.345},
+                   {&cmf_q4tp, 0.1}, {&cmf_q1g, 0.603}, {&cmf_mxfp4, 0.115}};
     float *const values = CF_NEW(scope, float, 16 * 512);
     const cf_payload source = cf_payload_of_floats(values, 16, 512);
     cf_random random = {5};
@@ -154,7 +154,7 @@ TEST(narrow_types_reach_the_errors_that_theory_gives)
 
 TEST(threads_and_kernels_change_no_byte)
 {
-    const cf_payload source = weights(scope, 700, 288, 0.02f);
+    const cf_payload source = weights(scope, 700, 384, 0.02f);
     const cf_ops fast = cf_fast_ops(3);
     const cf_dtype *dtype;
 
@@ -276,8 +276,8 @@ typedef struct {
 static void encode_with_value(cf_scope *scope, void *arg)
 {
     const attempt *const a = arg;
-    float values[64] = {[40] = a->value, [50] = a->value};
-    const cf_payload source = cf_payload_of_floats(values, 2, 32);
+    float values[256] = {[40] = a->value, [50] = a->value};
+    const cf_payload source = cf_payload_of_floats(values, 2, 128);
     const cf_payload encoded = encode(scope, a->dtype, &source, &(cf_encoding){.tensor_name = "w"});
 
     assert_int_equal(!!isfinite(cf_decode_all(scope, &encoded)[40]), !!isfinite(a->value));

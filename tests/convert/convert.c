@@ -44,7 +44,8 @@ TEST(writes_cmf_in_every_dtype)
 
         const char *const path = test_convert(scope, folder, "m.cmf", dtype->name);
         const cf_container *const file = test_load(scope, path);
-        assert_ptr_equal(dtype_in(file, "model.layers.1.mlp.down_proj.weight"), dtype);
+        assert_ptr_equal(dtype_in(file, "model.layers.1.mlp.down_proj.weight"),
+                         dtype == &cmf_q1g ? &cmf_q8_2f /* its rows are under 128 */ : dtype);
         assert_ptr_equal(dtype_in(file, "model.norm.weight"), dtype == &cmf_f32 ? dtype : &cmf_f16);
         if (dtype != &cmf_q2tp) /* which is newer than the spec, and so a warning */
             assert_faithful(scope, folder, path);

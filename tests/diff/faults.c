@@ -97,9 +97,9 @@ static cf_bearing compare(cf_scope *scope, cf_payload a, cf_payload b, cf_kinshi
     return cf_bearing_of(pair.verdict);
 }
 
-static const cf_dtype *const fine[] = {&cmf_f32,  &cmf_bf16, &cmf_q8_row, &cmf_q8_2f, &p64_q8_0,
-                                       &p64_q5_0, &p64_q4_0, &cmf_q4tp,   &cmf_vbit,  &cmf_q4_block};
-static const cf_dtype *const coarse[] = {&cmf_q2tp, &cmf_q1t, &cmf_q1s, &cmf_q1, &p64_ternary};
+static const cf_dtype *const fine[] = {&cmf_f32,  &cmf_bf16, &cmf_q8_row, &cmf_q8_2f,    &p64_q8_0, &p64_q5_0,
+                                       &p64_q4_0, &cmf_q4tp, &cmf_vbit,   &cmf_q4_block, &cmf_mxfp4};
+static const cf_dtype *const coarse[] = {&cmf_q2tp, &cmf_q1t, &cmf_q1s, &cmf_q1, &cmf_q1g, &p64_ternary};
 
 enum { DTYPES = CF_COUNT(fine) + CF_COUNT(coarse) };
 
@@ -175,6 +175,18 @@ TEST(odd_weights_are_no_fault_of_any_dtype)
     assert_string_equal(cf_buffer_text(&wrong), "");
 }
 
+/* In four bits, a lone large weight wipes out the rest of its group. So the mean magnitude, which is all that
+ * one bit a weight keeps, may be that of a sound source: under mxfp4's rough peaks, or over q1g's wide
+ * groups. */
+static bool may_hide(const struct fault *f, const cf_dtype *sound, const cf_dtype *faulty)
+{
+    const bool keeps_mean = faulty == &cmf_mxfp4 ? sound == &cmf_q1 || sound == &cmf_q1s || sound == &cmf_q1g
+                                                 : faulty == &p64_q4_0 && sound == &cmf_q1g;
+
+    return f->hides_in_ternary &&
+           (sound == &p64_ternary || faulty == &p64_ternary || (f->change == SET && keeps_mean));
+}
+
 TEST(no_fault_passes_in_any_pair_of_dtypes)
 {
     cf_buffer wrong = {.scope = scope};
@@ -190,7 +202,7 @@ TEST(no_fault_passes_in_any_pair_of_dtypes)
         }
         for (size_t a = 0; a < DTYPES; a++)
             for (size_t b = 0; b < DTYPES; b++)
-                if (!(f->hides_in_ternary && (dtype_at(a) == &p64_ternary || dtype_at(b) == &p64_ternary)) &&
+                if (!may_hide(f, dtype_at(a), dtype_at(b)) &&
                     compare(scratch, sound[a], faulty[b], CF_ANY_KIN, false) == CF_EXPLAINED)
                     cf_buffer_printf(&wrong, "%s: %s against faulty %s\n", f->name, dtype_at(a)->name,
                                      dtype_at(b)->name);

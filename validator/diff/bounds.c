@@ -153,6 +153,8 @@ CF_WIDE static void bound_ladder(float *bounds, const cf_payload *encoded, const
 {
     const cf_code_range l = cf_ladder_codes(encoded->dtype);
     const float most_clipped = encoded->dtype == &cmf_q4tp ? 0.3f : 1;
+    /* Upstream rescales a q2tp row by up to a quarter after it has chosen the codes. */
+    const float steps = encoded->dtype == &cmf_q4tp ? 1 : 1.5f;
     float scales[CF_RUNGS];
 
     for (uint64_t i = 0; i < source->count; i += encoded->cols) {
@@ -164,26 +166,61 @@ CF_WIDE static void bound_ladder(float *bounds, const cf_payload *encoded, const
         cf_ladder(scales, encoded->dtype, encoded->data + cf_ladder_at(encoded, row));
         for (uint64_t col = 0; col < encoded->cols; col += CF_GROUP) {
             const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
-            const float clipped = CF_HALF_STEP * scale + cf_peak(values + col, CF_GROUP) * most_clipped;
+            const float clipped =
+                CF_HALF_STEP * steps * scale + cf_peak(values + col, CF_GROUP) * most_clipped;
 
             bound_by_levels(bounds + i + col, values + col, CF_GROUP,
-                            (level_range){l.low * scale, l.high * scale, scale}, fminf(clipped, peak));
+                            (level_range){l.low * scale, l.high * scale, steps * scale},
+                            fminf(clipped, peak));
         }
     }
 }
 
 /* The spec fixes q1's scale but not the sign, and upstream flips some signs to cancel the error along a row.
- * Under a wrong scale nothing is allowed. q1s's scale depends on its choice of outliers, and is no larger. */
+ * Under a wrong scale nothing is allowed. q1s's scale depends on its choice of outliers, and is no larger.
+ * q1g is q1 with wider groups. */
 CF_WIDE static void bound_q1(float *restrict bounds, const cf_payload *encoded, const source_band *source)
 {
-    for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
-        const float mean = cf_larger(cf_mean_magnitude(source->values + i), CF_SCALE_FLOOR);
-        const float stored = cf_load_f16(encoded->data + (source->first + i) / CF_GROUP * CF_Q1_TILE);
-        const bool is_wrong = encoded->dtype == &cmf_q1 && !source->dtype->is_quantised &&
+    const uint64_t width = encoded->dtype->block_elements;
+
+    for (uint64_t i = 0; i < source->count; i += width) {
+        const uint64_t group = (source->first + i) / width;
+        const float stored =
+            cf_load_f16(encoded->data + (encoded->dtype == &cmf_q1g ? cf_blocks_size(encoded) + 2 * group
+                                                                    : group * CF_Q1_TILE));
+        float sum = 0;
+
+        for (uint64_t k = 0; k < width; k += CF_GROUP)
+            sum += cf_mean_magnitude(source->values + i + k);
+
+        const float mean = cf_larger(sum * CF_GROUP / (float)width, CF_SCALE_FLOOR);
+        const bool is_wrong = encoded->dtype != &cmf_q1s && !source->dtype->is_quantised &&
                               fabsf(cf_larger(stored, CF_SCALE_FLOOR) - mean) > mean / 100;
 
-        for (int k = 0; k < CF_GROUP; k++)
+        for (uint64_t k = 0; k < width; k++)
             bounds[i + k] = (is_wrong ? 0 : 1.001f) * (fabsf(source->values[i + k]) + mean);
+    }
+}
+
+/* Each value takes the nearest level, whose gaps grow with it. OCP's scale clips the peak by under a quarter,
+ * and the next scale up misses by less. */
+CF_WIDE static void bound_cmf_mxfp4(float *restrict bounds, const cf_payload *encoded,
+                                    const source_band *source)
+{
+    const uint8_t *const exponents = encoded->data + cf_blocks_size(encoded) + source->first / CF_GROUP;
+
+    for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
+        const float scale = cf_mxfp4_scale(exponents[i / CF_GROUP]);
+        const float ceiling = cf_larger(cf_peak(source->values + i, CF_GROUP) / 4, 0x1p-128f);
+
+        for (int k = 0; k < CF_GROUP; k++) {
+            const float size = fabsf(source->values[i + k]);
+            const float miss = size < 2 * scale   ? scale / 4
+                               : size < 4 * scale ? scale / 2
+                                                  : cf_larger(scale, size - 6 * scale);
+
+            bounds[i + k] = 2 * CF_HALF_STEP * (miss < ceiling ? miss : ceiling);
+        }
     }
 }
 
@@ -252,15 +289,16 @@ static const struct {
     const cf_dtype *dtype;
     void (*bound)(float *bounds, const cf_payload *encoded, const source_band *source);
 } rows[] = {
-    {&p64_f32, bound_f32},         {&p64_f16, bound_f16},        {&p64_bf16, bound_bf16},
-    {&p64_q4_0, bound_symmetric},  {&p64_q5_0, bound_symmetric}, {&p64_q4_1, bound_affine},
-    {&p64_q5_1, bound_affine},     {&p64_q8_0, bound_q8_0},      {&p64_q4_k, bound_k},
-    {&p64_q5_k, bound_k},          {&p64_q4_k_soa, bound_k},     {&p64_q6_k, bound_q6_k},
-    {&p64_ternary, bound_ternary}, {&cmf_f32, bound_f32},        {&cmf_f16, bound_f16},
-    {&cmf_bf16, bound_bf16},       {&cmf_q8_row, bound_q8_row},  {&cmf_q8_2f, bound_q8_2f},
-    {&cmf_q4_block, bound_q4},     {&cmf_q4_tiled, bound_q4},    {&cmf_vbit, bound_vbit},
-    {&cmf_vbit_ro, bound_vbit},    {&cmf_q1, bound_q1},          {&cmf_q1s, bound_q1},
-    {&cmf_q1t, bound_q1t},         {&cmf_q4tp, bound_ladder},    {&cmf_q2tp, bound_ladder},
+    {&p64_f32, bound_f32},         {&p64_f16, bound_f16},         {&p64_bf16, bound_bf16},
+    {&p64_q4_0, bound_symmetric},  {&p64_q5_0, bound_symmetric},  {&p64_q4_1, bound_affine},
+    {&p64_q5_1, bound_affine},     {&p64_q8_0, bound_q8_0},       {&p64_q4_k, bound_k},
+    {&p64_q5_k, bound_k},          {&p64_q4_k_soa, bound_k},      {&p64_q6_k, bound_q6_k},
+    {&p64_ternary, bound_ternary}, {&cmf_f32, bound_f32},         {&cmf_f16, bound_f16},
+    {&cmf_bf16, bound_bf16},       {&cmf_q8_row, bound_q8_row},   {&cmf_q8_2f, bound_q8_2f},
+    {&cmf_q4_block, bound_q4},     {&cmf_q4_tiled, bound_q4},     {&cmf_vbit, bound_vbit},
+    {&cmf_vbit_ro, bound_vbit},    {&cmf_q1, bound_q1},           {&cmf_q1s, bound_q1},
+    {&cmf_q1t, bound_q1t},         {&cmf_q4tp, bound_ladder},     {&cmf_q2tp, bound_ladder},
+    {&cmf_q1g, bound_q1},          {&cmf_mxfp4, bound_cmf_mxfp4},
 };
 
 bool cf_has_error_bound(const cf_dtype *dtype)

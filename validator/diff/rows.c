@@ -1,5 +1,6 @@
 #include "validator/diff/rows.h"
 
+#include "reference/codecs/layout.h"
 #include "validator/diff/allowance.h"
 #include "validator/diff/coarse_group.h"
 
@@ -17,9 +18,9 @@ cf_row_rule cf_row_rule_for(const cf_tensor_pair *pair)
         return CF_FINE;
     if (cf_is_rough(pair, !side))
         return CF_TWO_COARSE;
-    return dtype == &p64_ternary                   ? CF_ONE_SCALE
-           : dtype == &cmf_q1 || dtype == &cmf_q1s ? CF_BINARY
-                                                   : CF_LEVELED;
+    return dtype == &p64_ternary                                        ? CF_ONE_SCALE
+           : dtype == &cmf_q1 || dtype == &cmf_q1s || dtype == &cmf_q1g ? CF_BINARY
+                                                                        : CF_LEVELED;
 }
 
 bool cf_is_faint(const cf_moments *sums, uint64_t count)
@@ -141,6 +142,23 @@ static float unseen_rounding(const cf_row_pair *r)
     return peak_of(r->values.x, r->count) / 128;
 }
 
+/* q1g's scale serves four groups. Over so many values, most of the finer side's errors cancel. */
+static bool has_wide_mean_as_top(const cf_row_pair *r, const cf_coarse_group *g, uint64_t offset)
+{
+    const uint64_t start = offset / CF_Q1G_GROUP * CF_Q1G_GROUP;
+    const uint64_t count = cf_min(CF_Q1G_GROUP, r->count - start);
+    const cf_paired_values wide = group_at(r, start);
+    const double leeway = g->top / 100 + g->blur / 8 + CF_SCALE_FLOOR;
+    double least = 0;
+    double most = 0;
+
+    for (uint64_t k = 0; k < count; k++) {
+        least += cf_larger(fabsf(wide.x[k]) - wide.slack[k] / 4, 0);
+        most += fabsf(wide.x[k]) + wide.slack[k] / 2;
+    }
+    return least <= (g->top + leeway) * (double)count && most >= (g->top - leeway) * (double)count;
+}
+
 /* The scale is the mean magnitude, and the signs are the source's or follow the error so far. */
 CF_WIDE static void examine_binary(cf_row_pair *r)
 {
@@ -154,7 +172,8 @@ CF_WIDE static void examine_binary(cf_row_pair *r)
 
         if (flaws & CF_FALSE_OUTLIER)
             note_misfit(r, CF_SCATTERED, i);
-        else if (!cf_has_mean_as_top(&g))
+        else if (!(cf_view_dtype(r->y_view) == &cmf_q1g ? has_wide_mean_as_top(r, &g, i)
+                                                        : cf_has_mean_as_top(&g)))
             note_misfit(r, CF_REFITTED, i);
         if (flaws & CF_WRONG_SIGN && first_flip == r->count)
             first_flip = i;
@@ -232,8 +251,9 @@ static void examine_two_coarse(cf_row_pair *r)
 {
     const cf_dtype *const x = cf_view_dtype(r->x_view);
     const cf_dtype *const y = cf_view_dtype(r->y_view);
-    /* Under one scale for the whole tensor, a quiet row does become zeros, and a loud one is clipped. */
-    const bool has_sizes = x != &p64_ternary && y != &p64_ternary;
+    /* Under one scale for the whole tensor, a quiet row does become zeros, and a loud one is clipped.
+     * Under q1g's, so do quiet and loud groups. */
+    const bool has_sizes = x != &p64_ternary && y != &p64_ternary && (x == &cmf_q1g) == (y == &cmf_q1g);
     const double row_ratio = cf_size_ratio(r->x_view, r->y_view, &r->sums);
 
     for (uint64_t i = 0; i < r->count; i += CF_GROUP) {

@@ -150,7 +150,8 @@ static cf_bearing judge_coarse_rows(const cf_survey *s, const cf_tensor_pair *pa
 
     /* The specs fix q1's scale, and the bounds hold ternary values to their nearest level. */
     if (pair->errors.beyond > 0 && cf_row_rule_for(pair) != CF_TWO_COARSE &&
-        (cf_row_rule_for(pair) == CF_ONE_SCALE || cf_view_dtype(view_of(pair, side)) == &cmf_q1))
+        (cf_row_rule_for(pair) == CF_ONE_SCALE || cf_view_dtype(view_of(pair, side)) == &cmf_q1 ||
+         cf_view_dtype(view_of(pair, side)) == &cmf_q1g))
         return CF_DIFFERENT;
     return either(rows_from(s, CF_REFITTED) == 0 && !has_few_flips,
                   s->rows[CF_SCATTERED] == 0 || is_habit(s, CF_REFITTED) ||

@@ -4,6 +4,7 @@
 #include "validator/diff/bounds.h"
 #include "validator/diff/values.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 const char *const cf_tensor_verdict_names[] = {"same",      "within-bound", "left-out",     "not-compared",
@@ -147,14 +148,41 @@ static void withhold_differences(cf_diff *diff)
         }
 }
 
+/* blr is fitted to the whole matrix, so no one value is bound. But at the least rank, its cosine with a
+ * source of n values is over 1 / n^(1/4), and that of an unrelated matrix is about 1 / n^(1/2). */
+static bool is_unrelated_to_low_rank(const cf_ops *ops, const cf_view *low_rank, const cf_view *other)
+{
+    const uint64_t count = cf_view_elements(other);
+    float x[1024], y[CF_COUNT(x)];
+    double xx = 0, xy = 0, yy = 0;
+
+    if (cf_view_dtype(low_rank) != &cmf_blr || cf_view_dtype(other)->is_quantised)
+        return false;
+    for (uint64_t first = 0; first < count; first += CF_COUNT(x)) {
+        const uint64_t run = cf_min(CF_COUNT(x), count - first);
+
+        cf_view_read(ops, x, other, first, run);
+        cf_view_read(ops, y, low_rank, first, run);
+        for (uint64_t i = 0; i < run; i++) {
+            xx += (double)x[i] * x[i];
+            xy += (double)x[i] * y[i];
+            yy += (double)y[i] * y[i];
+        }
+    }
+    return xy < sqrt(xx * yy) * fmin(4 / sqrt((double)count), 0.5 / pow((double)count, 0.25));
+}
+
 /* Without a bound for a quantised dtype, no difference of values is known to be too large. */
-static void withhold_if_unbounded(cf_scope *scope, cf_tensor_pair *pair, const cf_view *view)
+static void withhold_if_unbounded(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pair,
+                                  const cf_view *view)
 {
     if ((pair->verdict != CF_IN_DOUBT && pair->verdict != CF_OTHER_VALUES) || pair->kinship == CF_ONE_ENCODER)
         return;
 
     const cf_dtype *const dtype = cf_view_dtype(view);
-    if (dtype->is_quantised && !cf_has_error_bound(dtype)) {
+    if (dtype->is_quantised && !cf_has_error_bound(dtype) &&
+        !(pair->verdict == CF_OTHER_VALUES &&
+          is_unrelated_to_low_rank(ops, view, view == pair->a ? pair->b : pair->a))) {
         pair->verdict = CF_NOT_COMPARED;
         pair->description =
             cf_sprintf(scope, "the values differ, and we do not know how far %s may move them", dtype->name);
@@ -189,8 +217,8 @@ void cf_diff_tensors(cf_diff *diff, const cf_ops *ops)
             diff->tensors[i].verdict == CF_OTHER_SHAPE)
             cf_describe_pair(diff->scope, ops, diff->labels, &diff->tensors[i]);
     for (cf_tensor_pair *pair = diff->tensors; pair < diff->tensors + diff->tensor_count; pair++) {
-        withhold_if_unbounded(diff->scope, pair, pair->a);
-        withhold_if_unbounded(diff->scope, pair, pair->b);
+        withhold_if_unbounded(diff->scope, ops, pair, pair->a);
+        withhold_if_unbounded(diff->scope, ops, pair, pair->b);
     }
     if (has_unknown_conventions(diff->a, diff->b) || has_unknown_conventions(diff->b, diff->a))
         withhold_differences(diff);
