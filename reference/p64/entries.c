@@ -144,6 +144,8 @@ static void check_reserved(p64_parser *s, const cf_tensor *tensor)
         CF_RAISE(s->p->report, P64_TENSOR_ALTERNATE_VIEW, at,
                  "the reserved bytes describe an alternate view, which is newer than this spec and was not "
                  "checked");
+        CF_RAISE(s->p->report, P64_TENSOR_ALTERNATE_UNCHECKED, at,
+                 "it has an alternate view, which has no length or CRC, and so was not checked");
     } else {
         CF_CHECK(s->p->report, P64_TENSOR_RESERVED, at, cf_all_zero(reserved),
                  "entry bytes 56 to 63 are reserved, and must be zero");

@@ -26,6 +26,8 @@ void p64_check_entry_set(p64_parser *s);
 void p64_check_schedule(p64_parser *s);
 void p64_check_manifold(p64_parser *s);
 void p64_read_tokenizer(p64_parser *s);
+/* Gives the part of the tokenizer's section that the record leaves to the tokenizer. */
+cf_span p64_check_extension(const p64_parser *s, cf_span section);
 
 static inline uint64_t p64_tensors_end(const p64_parser *s)
 {

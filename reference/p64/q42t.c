@@ -144,49 +144,13 @@ const q42t_tokenizer *q42t_read(cf_scope *scope, cf_report *report, cf_span sect
     return tokenizer;
 }
 
-/* In the header's reserved bytes, after "ETLMDTA\0": the record's u32 offset in this section, its u32
- * length, and a u16 revision. */
-enum { LOCATOR_OFFSET = 52, LOCATOR_LENGTH = 56, LOCATOR_REVISION = 60 };
-
-/* Each revision has its own magic and size. A record ends in the CRC-32C of the rest of it. */
-static bool is_extension_record(const p64_parser *s, cf_span record)
-{
-    static const struct {
-        char magic[8];
-        size_t size;
-    } kinds[] = {{"ETLIMD1", 736}, {"ETLMOE2", 784}};
-    const size_t kind = cf_load_u16(s->p->bytes.data + LOCATOR_REVISION) - (size_t)1;
-
-    if (kind >= CF_COUNT(kinds))
-        return kind != SIZE_MAX; /* of a later revision nothing is known */
-    return record.size == kinds[kind].size && cf_has_prefix(record, kinds[kind].magic, 8) &&
-           cf_load_u32(record.data + record.size - 4) ==
-               cf_crc32c(s->p->reading->ops, cf_slice(record, 0, record.size - 4));
-}
-
-/* Gives the part of the section that is left to the tokenizer. */
-static cf_span check_extension(const p64_parser *s, cf_span section)
-{
-    const cf_range record = {cf_load_u32(s->p->bytes.data + LOCATOR_OFFSET),
-                             cf_load_u32(s->p->bytes.data + LOCATOR_LENGTH)};
-
-    if (CF_REQUIRE(s->p->report, P64_HEADER_EXTENSION_RECORD,
-                   cf_at(LOCATOR_LENGTH, "the extension record's end"), cf_range_end(record), CF_AT_MOST,
-                   section.size))
-        CF_CHECK(s->p->report, P64_HEADER_EXTENSION_RECORD,
-                 cf_at(s->tokenizer + record.offset, "extension record"),
-                 is_extension_record(s, cf_slice(section, record.offset, record.size)),
-                 "the extension record has the wrong kind, size or CRC-32C");
-    return cf_slice(section, 0, cf_min(record.offset, section.size));
-}
-
 /* The section is empty if its offset is the CRC table's, which §10 allows in a raw transcode (R11). */
 void p64_read_tokenizer(p64_parser *s)
 {
     cf_span section = cf_slice(s->p->bytes, s->tokenizer, s->checksums - s->tokenizer);
 
     if (s->file->has_extension)
-        section = check_extension(s, section);
+        section = p64_check_extension(s, section);
     if (section.size > 0)
         s->file->tokenizer = q42t_read(s->p->scope, s->p->report, section, s->tokenizer);
     else

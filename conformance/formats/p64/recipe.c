@@ -136,18 +136,31 @@ static void step_with(cf_draft *draft, char *const *arguments)
     *options[cf_draft_choice(draft, arguments[0], names, CF_COUNT(names))] = true;
 }
 
-/* Upstream's later record of model settings, all zero, in the last bytes of the tokenizer section. */
+/* Its version is the last character of its magic. A version or length that is already there stays. */
+static void seal_extension(const cf_ops *ops, uint8_t *record, const char *magic, uint64_t size)
+{
+    memcpy(record, magic, strlen(magic) + 1);
+    if (!cf_load_u32(record + 8))
+        cf_store_u32(record + 8, (uint32_t)(magic[strlen(magic) - 1] - '0'));
+    if (!cf_load_u32(record + 12))
+        cf_store_u32(record + 12, (uint32_t)size);
+    cf_store_u32(record + size - 4, cf_crc32c(ops, (cf_span){record, size - 4}));
+}
+
+/* Makes a record of the last bytes before the CRC table, and locates it. */
 static void step_extension(cf_draft *draft, char *const *arguments)
 {
+    enum { FIELDS_AT = 16, NESTED_SIZE = 736 };
     const uint64_t size = cf_draft_value(draft, arguments[1]);
 
-    if (size < strlen(arguments[0]) + 5)
+    if (size < strlen(arguments[0]) + FIELDS_AT + 4)
         cf_draft_fail(draft, "has too small an extension", arguments[1]);
 
     uint8_t *const record = cf_draft_bytes(draft, cf_draft_value(draft, "checksums") - size, size);
 
-    memcpy(record, arguments[0], strlen(arguments[0]) + 1);
-    cf_store_u32(record + size - 4, cf_crc32c(draft->trial->ops, (cf_span){record, size - 4}));
+    if (strcmp(arguments[0], "ETLMOE2") == 0 && size >= FIELDS_AT + NESTED_SIZE)
+        seal_extension(draft->trial->ops, record + FIELDS_AT, "ETLIMD1", NESTED_SIZE);
+    seal_extension(draft->trial->ops, record, arguments[0], size);
     cf_draft_follow(draft, cf_sprintf(draft->scope,
                                       "put 44 ETLMDTA; u32@52 = tokenizer.size-%s; u32@56 = %s; u16@60 = 1",
                                       arguments[1], arguments[1]));
