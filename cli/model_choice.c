@@ -62,19 +62,24 @@ static void choose_skills(cf_scope *scope, const cli_args *args, const cf_math *
                           const cf_container *file, const uint32_t *tokens, size_t count,
                           cli_model_choice *choice)
 {
-    const char *const skill = cli_value(args, "--skill");
+    const char *skill = cli_value(args, "--skill");
     const char *const blend = cli_value(args, "--blend");
     const bool routes = cli_flag(args, "--route"), is_soft = blend && strcmp(blend, "auto") == 0;
     cf_model_options *const options = &choice->options;
 
     if (!!skill + !!blend + routes > 1)
         cf_fail(CF_USAGE, "give only one of --skill, --route and --blend");
-    if (routes || is_soft) {
+    if (routes || is_soft)
         choice->fits = cf_route(scope, math, cf_model_load(scope, file, options), file->cmf, tokens,
                                 is_soft ? cf_min(count, SOFT_TOKENS) : count, &choice->fit_count);
-        options->skill_count = is_soft ? cf_min(choice->fit_count, SOFT_SKILLS) : 1;
+    if (routes) {
+        choice->why_backbone = cf_why_backbone(file->cmf, choice->fits, choice->fit_count);
+        skill = choice->why_backbone ? NULL : choice->fits[0].skill->id;
+    }
+    if (is_soft) {
+        options->skill_count = cf_min(choice->fit_count, SOFT_SKILLS);
         options->skills =
-            cf_soft_shares(scope, choice->fits, options->skill_count,
+            cf_soft_shares(scope, file->cmf, choice->fits, options->skill_count,
                            cli_number(args, "--blend-temperature", SOFT_TEMPERATURE, 1e-6, 1e6));
     } else if (blend) {
         read_blend(scope, blend, options);
@@ -95,7 +100,7 @@ static void choose_task(cf_scope *scope, const cli_args *args, const cf_containe
     const bool wants_skills_mask = cli_flag(args, "--skill-mask");
 
     options->task = cli_value(args, "--task");
-    if (wants_skills_mask && (options->task || options->skill_count != 1))
+    if (wants_skills_mask && (options->task || (options->skill_count != 1 && !cli_flag(args, "--route"))))
         cf_fail(CF_USAGE, "--skill-mask goes with --skill or --route, and not with --task");
     if (options->task || !skill || !skill->input_mask_task)
         return;

@@ -10,6 +10,7 @@ typedef struct {
     const cf_model *model;
     const cf_skill_fit *fits; /* if the prompt was routed */
     size_t fit_count;
+    const char *why_backbone; /* if a router chose no skill */
 } cli_model_choice;
 
 /* tokens are for routing. Says on stderr what was assumed, and warns of an unmeasured mask. */

@@ -1,6 +1,7 @@
 """Writes golden/forward.json and golden/stress.json: what transformers, and cortiq, answer to the cases that run a model.
 
 Usage: make_forward.py CONFORM CORTIQ_ADAPTER
+The adapter is that of cortiq 0.8.54, and `cortiq` lies beside it.
 Of conform, only the exported files and requests are used, and the values of quantised tensors.
 """
 
@@ -37,6 +38,9 @@ CORTIQ_FEATURES = (
 # transformers' mask for a window takes memory in the square of the positions.
 MOST_TOKENS = 10000
 ALSO_CORTIQ = ["cmf/loops/plain", "cmf/loops/mask-by-visit", "cmf/blend/partial", "cmf/route/by-basis"]
+
+# What only cortiq has: Prism, resonance, tubes, skills with a kind, and the products of its newest dtypes.
+LATER_TOPICS = ["prism", "resonance", "tubes", "ffn-replace", "weights"]
 
 # A case's weights under another config.json, for what CMF's header spells differently or not at all.
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
@@ -169,6 +173,18 @@ def ask_cortiq(adapter: str, path: Path, case: Json) -> Json:
     return answer | two_rows(np.fromfile(out, "<f4").reshape(len(case["tokens"]), -1))
 
 
+def ask_router(cortiq: Path, path: Path, case: Json) -> Json:
+    """These files' tokens are the characters from "0" on."""
+    command = [str(cortiq), "route", str(path), "--prompt", "".join(chr(48 + id) for id in case["tokens"])]
+    lines = [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
+    chosen = next(words[1] for words in lines if words[:1] == ["route:"])
+    return {
+        "source": subprocess.check_output([cortiq, "--version"], text=True).strip(),
+        "skill": "@backbone" if chosen == "backbone" else chosen,
+        "errors": {words[0]: float(words[3]) for words in lines if words[1:3] == ["E", "="]},
+    }
+
+
 def write(name: str, answers: list[Json]) -> None:
     rows = ",\n".join(json.dumps(answer, separators=(",", ":")) for answer in answers)
     text = f'{{"transformers":"{transformers.__version__}","answers":[\n{rows}\n]}}\n'
@@ -189,6 +205,12 @@ def main(conform: str, adapter: str) -> None:
                     stress_answers.append({"case": name} | few_logits(ask_cortiq(adapter, path, case)))
                 elif len(case["tokens"]) <= MOST_TOKENS:
                     stress_answers.append({"case": name} | few_logits(ask_transformers(path, case)))
+                continue
+            if name.startswith("cmf/router/"):
+                answers.append({"case": name} | ask_router(Path(adapter).with_name("cortiq"), path, case))
+                continue
+            if name.split("/")[1] in LATER_TOPICS:
+                answers.append({"case": name} | ask_cortiq(adapter, path, case))
                 continue
             found = [] if name in ONLY_CORTIQ else [ask_transformers(path, case)]
             found += [ask_transformers(path, case, variant) for base, variant in VARIANTS if base == name]

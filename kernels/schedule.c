@@ -68,7 +68,7 @@ static void project_together(cf_pass *pass, const cf_projection *projections, si
     for (const cf_projection *p = projections; p < projections + count; p++) {
         const cf_product product = {&p->weight->tensor->payload, p->x, p->out, p->tokens, precise};
 
-        if (p->weight->terms || cf_tensor_elements(p->weight->tensor) == 0)
+        if (p->weight->terms || p->weight->basis || cf_tensor_elements(p->weight->tensor) == 0)
             cf_multiply_weight(pass, p->weight, product);
         else
             products[ready++] = product;

@@ -41,10 +41,10 @@ cf_tensor cf_new_tensor_describe(const cf_new_tensor *tensor)
 /* Small matrices whose errors are magnified: they choose experts, or feed an exponential. */
 static bool is_delicate(const char *name)
 {
-    static const char *const endings[] = {".mlp.gate.weight",       ".shared_expert_gate.weight",
-                                          ".g_proj.weight",         ".in_proj_a.weight",
-                                          ".in_proj_b.weight",      ".conv1d.weight",
-                                          ".short_conv.conv.weight"};
+    static const char *const endings[] = {".mlp.gate.weight",        ".shared_expert_gate.weight",
+                                          ".g_proj.weight",          ".in_proj_a.weight",
+                                          ".in_proj_b.weight",       ".conv1d.weight",
+                                          ".short_conv.conv.weight", ".desc.u"};
 
     for (size_t i = 0; i < CF_COUNT(endings); i++)
         if (cf_ends_with(name, endings[i]))

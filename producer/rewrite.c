@@ -186,6 +186,7 @@ static const cJSON *header_of_shard(cf_scope *scope, const cJSON *header, size_t
         cf_json_put_text(copy, "tokenizer_config", NULL);
         cJSON_DeleteItemFromObjectCaseSensitive(copy, "skills");
         cJSON_DeleteItemFromObjectCaseSensitive(copy, "lineage");
+        cJSON_DeleteItemFromObjectCaseSensitive(copy, "router");
     }
     return copy;
 }
@@ -234,6 +235,7 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
             .source = {produce, &job},
             .masks = i == 0 ? rewrite->masks : (cf_span){0},
             .vocab = i == 0 ? rewrite->vocab : (cf_span){0},
+            .index = i == 0 ? rewrite->index : (cf_span){0},
         };
 
         job.shard_start = starts[i];
@@ -251,12 +253,22 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
     return written;
 }
 
-void cf_require_changeable(const cf_container *file)
+void cf_require_changeable(const cf_container *file, cf_change change)
 {
-    for (unsigned bit = 0; file->cmf && bit < CF_COUNT(cmf_later_features); bit++)
-        if (file->cmf->features >> bit & 1 && cmf_later_features[bit].content)
-            cf_fail(CF_UNSUPPORTED, "%s has %s, which conform cannot keep true through this change",
-                    file->path, cmf_later_features[bit].content);
+    /* A genome seals the backbone and the masks, and is no shard. A decision model's manifests cover its
+     * tensors. Prism lists the rotated tensors by name, and upstream rotates only those that are quantised.
+     */
+    static const uint32_t upset[] = {
+        [CF_CHANGES_WEIGHTS] = CMF_FEATURE_DECISION | CMF_FEATURE_GENOME | CMF_FEATURE_PRISM,
+        [CF_CHANGES_MASKS] = CMF_FEATURE_DECISION | CMF_FEATURE_GENOME,
+        [CF_CHANGES_SKILLS] = CMF_FEATURE_DECISION | CMF_FEATURE_PRISM,
+        [CF_CHANGES_SHARDS] = CMF_FEATURE_DECISION | CMF_FEATURE_GENOME | CMF_FEATURE_PRISM_AFFINE,
+    };
+    const uint32_t found = file->cmf ? file->cmf->features & upset[change] : 0;
+
+    if (found)
+        cf_fail(CF_UNSUPPORTED, "%s has %s, which conform cannot keep true through this change", file->path,
+                cmf_later_features[__builtin_ctz(found)].content);
 }
 
 const char *cf_stale_signature_remark(cf_scope *scope, const char *path)

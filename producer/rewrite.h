@@ -10,9 +10,9 @@ typedef struct {
     const cJSON *header;          /* its keys that describe bytes are replaced or dropped */
     const cf_new_tensor *tensors; /* written in this order */
     size_t count;
-    cf_span masks, vocab; /* empty if absent */
-    uint64_t shard_size;  /* at most this many bytes of weights in a file, or one tensor; or 0 */
-    uint64_t shard_count; /* or else this many files of about one size; 0 for an ordinary file */
+    cf_span masks, vocab, index; /* empty if absent */
+    uint64_t shard_size;         /* at most this many bytes of weights in a file, or one tensor; or 0 */
+    uint64_t shard_count;        /* or else this many files of about one size; 0 for an ordinary file */
     cf_progress *progress;
 } cf_rewrite;
 
@@ -25,8 +25,10 @@ typedef struct {
 /* Shards are named after path, less its ".cmf". No file appears until all are whole and synced. */
 cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite);
 
-/* Fails if the file has a record, such as a genome, that depends on its tensors, settings or sections. */
-void cf_require_changeable(const cf_container *file);
+typedef enum { CF_CHANGES_WEIGHTS, CF_CHANGES_MASKS, CF_CHANGES_SKILLS, CF_CHANGES_SHARDS } cf_change;
+
+/* Fails if the file has a record, such as a genome, that this change would make untrue. */
+void cf_require_changeable(const cf_container *file, cf_change change);
 
 /* What to say of a signature that was made of what this path held before; NULL if there is none. */
 const char *cf_stale_signature_remark(cf_scope *scope, const char *path);

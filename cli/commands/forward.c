@@ -172,6 +172,8 @@ static void print_likeliest(const session *s)
             printf(", chosen with weight %.4g", s->choice.options.skills[i].share);
         printf("\n");
     }
+    if (s->choice.why_backbone)
+        printf("The backbone runs: %s.\n", s->choice.why_backbone);
     printf("After %zu token%s%s, the likeliest next:\n%8s %10s %8s\n", s->count, s->count == 1 ? "" : "s",
            s->has_added_bos ? " (BOS added)" : "", "id", "logit", "chance");
     for (const cf_candidate *c = s->top; c < s->top + s->top_count; c++) {

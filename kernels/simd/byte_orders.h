@@ -166,6 +166,7 @@ INLINE size_t by_bits(size_t line, size_t offset)
 }
 
 static const byte_order bit_pairs = {pair_codes, by_pairs, .chain = LINES, .zero_point = 3};
+static const byte_order affine_bit_pairs = {pair_codes, by_pairs, .chain = LINES, .zero_point = 2};
 static const byte_order sign_bits = {sign_codes, by_bits, .chain = LINES, .zero_point = 1};
 
 #endif

@@ -195,6 +195,11 @@ INLINE vu16 q2tp_codes(const row_view *row, size_t group, int part)
     return 2 * bit_field(window_of_8(group_at(row, group)), k / 4, k % 4 * 2, 2) - 3;
 }
 
+INLINE vu16 q2tp_affine_codes(const row_view *row, size_t group, int part)
+{
+    return q2tp_codes(row, group, part) + 1;
+}
+
 INLINE vf32 q2tp_value(const row_view *row, size_t column, vf32 code, vf32 scale)
 {
     (void)row, (void)column;
@@ -206,5 +211,14 @@ static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales, .has_ladder 
 static const layout q2tp = {open_q2tp,           q2tp_codes,        q2tp_scales,
                             .value = q2tp_value, .first_rung = 1,   .doubles_codes = true,
                             .bytes = &bit_pairs, .is_coarse = true, .has_ladder = true};
+static const layout q2tp_affine = {open_q2tp,
+                                   q2tp_affine_codes,
+                                   q2tp_scales,
+                                   .value = q2tp_value,
+                                   .first_rung = 1,
+                                   .doubles_codes = true,
+                                   .bytes = &affine_bit_pairs,
+                                   .is_coarse = true,
+                                   .has_ladder = true};
 
 #endif

@@ -46,6 +46,7 @@ QUANTISED(q1g)
 QUANTISED(q1t)
 QUANTISED(q4tp)
 QUANTISED(q2tp)
+QUANTISED(q2tp_affine)
 QUANTISED(q4_0)
 QUANTISED(q4_1)
 QUANTISED(q5_0)
@@ -126,6 +127,7 @@ static const dtype_kernel dtype_kernels[] = {
     {&cmf_q1t, .quantised = &q1t_loops, .overlay = cf_q1t_overlay},
     {&cmf_q4tp, .quantised = &q4tp_loops},
     {&cmf_q2tp, .quantised = &q2tp_loops},
+    {&cmf_q2tp_affine, .quantised = &q2tp_affine_loops},
     {&cmf_q1g, .quantised = &q1g_loops},
     {&cmf_mxfp4, .decode = decode_mxfp4},
     {&cmf_blr, .decode = decode_blr},

@@ -134,7 +134,7 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
         require_settings(source);
 
     if (old)
-        cf_require_changeable(source->container);
+        cf_require_changeable(source->container, CF_CHANGES_WEIGHTS);
 
     const new_tensors tensors = list_tensors(scope, source, &converted);
     cf_sort_for_cmf(scope, tensors.items, tensors.count);

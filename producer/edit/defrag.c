@@ -118,9 +118,13 @@ static bool cut_tensor(cf_scope *scope, cf_new_tensor *tensor, const char *part,
 {
     const char *const expert = cf_after_prefix(part, "mlp.experts.");
 
+    if (cf_after_prefix(part, "mlp.") && strstr(part, "_proj.tube"))
+        cf_fail(CF_UNSUPPORTED, "defragmenting an FFN that has tubes, such as %s, is unsupported",
+                tensor->view.name);
     if (expert && isdigit((unsigned char)*expert) && experts->count < experts->before)
         return renumber(scope, tensor, experts, expert);
-    if (cf_after_prefix(part, "mlp.gate_proj.") || cf_after_prefix(part, "mlp.up_proj."))
+    if (cf_after_prefix(part, "mlp.gate_proj.") ||
+        cf_after_prefix(part, "mlp.down_proj.t") /* its transpose */ || cf_after_prefix(part, "mlp.up_proj."))
         gather(tensor, neurons, tensor->view.rank == 1);
     else if (strcmp(part, "mlp.down_proj.weight") == 0)
         gather(tensor, neurons, true);
@@ -170,7 +174,7 @@ static void remove_masks(cf_edit *edit, cf_new_file *draft, size_t others)
 void cf_edit_defrag(cf_edit *edit, const char *path, const char *task, const cf_pruning *pruning)
 {
     cf_scope *const scope = edit->scope;
-    const cf_container *const model = cf_edit_open_model(edit, path);
+    const cf_container *const model = cf_edit_open_model(edit, path, CF_CHANGES_WEIGHTS);
     const cmf_sizes *const sizes = &model->cmf->sizes;
     const cmf_mask mask =
         task ? *cmf_require_mask(scope, model, task) : cf_pruning_mask(edit, model, pruning);

@@ -27,14 +27,14 @@ const cf_container *cf_edit_open(const cf_edit *edit, const char *path)
     return file;
 }
 
-const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path)
+const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path, cf_change change)
 {
     const cf_container *const file = cf_edit_open(edit, path);
 
     if (file->cmf->is_skill_file)
         cf_fail(CF_USAGE, "%s is a skill file, not a model: attach it first, with `conform edit apply`",
                 path);
-    cf_require_changeable(file);
+    cf_require_changeable(file, change);
     return file;
 }
 
@@ -46,6 +46,8 @@ cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model)
                          .masks = model->cmf->contents[CMF_MASKS],
                          .vocab = model->cmf->contents[CMF_VOCAB]};
 
+    if (model->cmf->features & CMF_FEATURE_GENOME)
+        draft.index = model->cmf->contents[CMF_INDEX];
     for (size_t i = 0; i < draft.count; i++)
         draft.tensors[i] = cf_copy_of(&model->tensors.items[i]);
     return draft;
@@ -58,6 +60,7 @@ void cf_edit_write(cf_edit *edit, const cf_new_file *draft)
                                 .count = draft->count,
                                 .masks = draft->masks,
                                 .vocab = draft->vocab,
+                                .index = draft->index,
                                 .shard_size = draft->shard_size,
                                 .shard_count = draft->shard_count,
                                 .progress = edit->progress};

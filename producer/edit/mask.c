@@ -75,7 +75,7 @@ static uint64_t free_task_id(const cmf_file *file)
 
 void cf_edit_add_mask(cf_edit *edit, const char *path, const cf_pruning *pruning, const cf_new_mask *wanted)
 {
-    const cf_container *const model = cf_edit_open_model(edit, path);
+    const cf_container *const model = cf_edit_open_model(edit, path, CF_CHANGES_MASKS);
     const cmf_file *const file = model->cmf;
     const cmf_mask *const old = cmf_find_mask(file, wanted->name);
     cmf_mask *const masks = CF_NEW(edit->scope, cmf_mask, file->mask_count + 1);

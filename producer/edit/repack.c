@@ -7,8 +7,6 @@ void cf_edit_compact(cf_edit *edit, const char *path)
     const cf_container *const model = cf_edit_open(edit, path);
     const cf_new_file draft = cf_new_file_of(edit->scope, model);
 
-    if (model->cmf->sections[CMF_INDEX].size > 0) /* which is dropped, though a trunk hash covers it */
-        cf_require_changeable(model);
     cf_edit_write(edit, &draft);
     if (model->shard_count > 0)
         cf_edit_remark(edit, "merged %zu shards", model->shard_count);
@@ -18,7 +16,7 @@ void cf_edit_compact(cf_edit *edit, const char *path)
 
 void cf_edit_split(cf_edit *edit, const char *path, uint64_t shard_size, uint64_t shard_count)
 {
-    cf_new_file draft = cf_new_file_of(edit->scope, cf_edit_open_model(edit, path));
+    cf_new_file draft = cf_new_file_of(edit->scope, cf_edit_open_model(edit, path, CF_CHANGES_SHARDS));
 
     draft.shard_size = shard_size;
     draft.shard_count = shard_count;
@@ -31,7 +29,7 @@ void cf_edit_requantize(cf_edit *edit, const char *path, const cf_dtype *dtype, 
     const cf_new_file draft = cf_new_file_of(edit->scope, model);
     size_t chosen = 0, changed = 0, twice = 0;
 
-    cf_require_changeable(model);
+    cf_require_changeable(model, CF_CHANGES_WEIGHTS);
     for (size_t i = 0; i < draft.count; i++) {
         cf_new_tensor *const tensor = &draft.tensors[i];
         const cf_dtype *const old = tensor->dtype;

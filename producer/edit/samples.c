@@ -188,7 +188,7 @@ static double *phi_of_each(const cf_edit *edit, const cf_model *backbone, const 
 
     for (size_t r = 0; r < samples->count; r++) {
         cf_scope *const scratch = cf_scope_new(edit->scope);
-        const float *const means = cf_mean_outputs(scratch, edit->math, backbone, samples->items[r].tokens,
+        const float *const means = cf_mean_outputs(scratch, edit->math, backbone, samples->items[r].tokens, 0,
                                                    samples->items[r].count, phi_layer + 1);
 
         for (size_t i = 0; i < width; i++)

@@ -13,6 +13,8 @@ cJSON *cf_register_skill(cJSON *header, const char *id, const char *name)
 
     if (!*id || strchr(id, '.') || strlen(id) > LONGEST_ID || id[cf_utf8_prefix(cf_span_of(id))])
         cf_fail(CF_USAGE, "a skill's id is a short word without a dot, not \"%s\"", id);
+    if (strcmp(id, CMF_BACKBONE) == 0)
+        cf_fail(CF_USAGE, "the id %s is reserved for the model without a skill", id);
     cJSON_ArrayForEach (record, registry)
         if (cf_json_text(record, "id") && strcmp(cf_json_text(record, "id"), id) == 0)
             cf_fail(CF_USAGE, "the model already has a skill with the id %s", id);
@@ -189,6 +191,10 @@ static cJSON *describe(cf_edit *edit, cJSON *header, const cf_container *model, 
     if (skill->prompts.path) {
         const cf_samples prompts = cf_samples_read(edit->scope, model, skill->prompts);
 
+        if (model->cmf->backbone)
+            cf_fail(CF_UNSUPPORTED,
+                    "%s has a router, which never chooses a skill that conform adds: leave out --prompts",
+                    model->path);
         cf_put_selection(edit, record, backbone_of(edit, model), &prompts,
                          phi_layer_for(model->cmf, skill->phi_layer), skill->rank);
     } else {
@@ -200,7 +206,7 @@ static cJSON *describe(cf_edit *edit, cJSON *header, const cf_container *model, 
 
 void cf_edit_add_skill(cf_edit *edit, const char *path, const cf_new_skill *skill)
 {
-    const cf_container *const model = cf_edit_open_model(edit, path);
+    const cf_container *const model = cf_edit_open_model(edit, path, CF_CHANGES_SKILLS);
     const cf_container *const file = model->shard_count ? model->shards[0] : model; /* it has the registry */
     cf_appender *const appender = cf_append_begin(edit->scope, edit->ops, file);
     cJSON *const header = cf_json_copy(edit->scope, file->cmf->header);

@@ -47,13 +47,15 @@ static void require_kin(cf_scope *scope, const cf_container *specialist, const c
 void cf_edit_export_skill(cf_edit *edit, const char *specialist_path, const char *base_path, const char *id,
                           const char *name)
 {
-    const cf_container *const specialist = cf_edit_open_model(edit, specialist_path);
-    const cf_container *const base = cf_edit_open_model(edit, base_path);
+    const cf_container *const specialist = cf_edit_open_model(edit, specialist_path, CF_CHANGES_WEIGHTS);
+    const cf_container *const base = cf_edit_open_model(edit, base_path, CF_CHANGES_WEIGHTS);
     cf_new_file draft = cf_new_file_of(edit->scope, specialist);
 
     require_kin(edit->scope, specialist, base);
     cf_register_skill(cf_json_copy(edit->scope, base->cmf->header), id, name); /* as applying it will */
     cf_json_put_array(draft.header, "skills");
+    /* With a lineage, the tensors of the specialist's own skills would need their records (C38). */
+    cJSON_DeleteItemFromObjectCaseSensitive(draft.header, "lineage");
 
     cJSON *const record = cf_register_skill(draft.header, id, name);
     draft.count = 0;
@@ -123,7 +125,7 @@ static void carry_record(cJSON *header, const cmf_skill *skill)
 
 void cf_edit_apply_skill(cf_edit *edit, const char *base_path, const char *skill_path, bool is_forced)
 {
-    const cf_container *const base = cf_edit_open_model(edit, base_path);
+    const cf_container *const base = cf_edit_open_model(edit, base_path, CF_CHANGES_WEIGHTS);
     const cf_container *const skill_file = cf_edit_open(edit, skill_path);
     const cmf_skill *const skill = cf_skill_file_record(skill_file);
     cf_new_file draft = cf_new_file_of(edit->scope, base);

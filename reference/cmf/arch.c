@@ -18,8 +18,6 @@ static const cf_foreign_key foreign_keys[] = {
     {"head_clusters", "a two-level softmax head", 0},
     {"kda_gate_lower_bound", "Kimi delta attention", 0},
     {"linear_core.phase_delta_layers", "phase-delta layers", 0},
-    {"moe.router_resonance", "routing by resonance", 0},
-    {"prism_hadamard", "rotated weights", 0},
     {"block_diffusion", "block diffusion", 0},
     {"g3n", "the Gemma-3n network", 0},
     {"qwen4_exp", "the Qwen4 network", 0},

@@ -1,14 +1,10 @@
 /* C38: the blocks of `arch` that cortiq 0.8.54 tests when it opens a file. */
 #include "base/text.h"
 #include "reference/cmf/members.h"
+#include "reference/cmf/model.h"
 #include "reference/cmf/parse.h"
 
 enum { MOST_ANCHOR_KEYS = 65536 };
-
-typedef struct {
-    const char **names;
-    size_t count;
-} name_set;
 
 static const char *without_wrapper(const char *name)
 {
@@ -17,9 +13,9 @@ static const char *without_wrapper(const char *name)
     return rest ? rest : name;
 }
 
-static name_set names_in(cf_scope *scope, const cJSON *block, const char *key)
+cmf_name_set cmf_prism_names(cf_scope *scope, const cJSON *block, const char *key)
 {
-    name_set set;
+    cmf_name_set set;
 
     set.names = cmf_sorted_texts(scope, cf_json_get(block, key), &set.count);
     for (size_t i = 0; i < set.count; i++)
@@ -28,16 +24,16 @@ static name_set names_in(cf_scope *scope, const cJSON *block, const char *key)
     return set;
 }
 
-static bool holds(name_set set, const char *name)
+bool cmf_name_set_holds(cmf_name_set set, const char *name)
 {
     return cf_texts_contain(set.names, set.count, name);
 }
 
 /* An affine correction applies only to q2tp matrices that were also rotated. */
 static const char *affine_fault(cf_scope *scope, const cf_tensors *tensors, const cJSON *affine,
-                                name_set forward, name_set inverse)
+                                cmf_name_set forward, cmf_name_set inverse)
 {
-    const name_set targets = names_in(scope, affine, "target_names");
+    const cmf_name_set targets = cmf_prism_names(scope, affine, "target_names");
 
     if (cf_json_uint(affine, "version", 0) != 1 || !CMF_SAYS(affine, "profile", "q2tp_affine") ||
         cf_json_uint(affine, "group_size", 0) != CF_GROUP ||
@@ -49,7 +45,7 @@ static const char *affine_fault(cf_scope *scope, const cf_tensors *tensors, cons
         const cf_tensor *const tensor = cf_tensors_find(tensors, targets.names[i]);
 
         if (!tensor || tensor->dtype_id != CMF_Q2TP || !tensor->payload.is_decodable ||
-            !(holds(forward, tensor->name) || holds(inverse, tensor->name)))
+            !(cmf_name_set_holds(forward, tensor->name) || cmf_name_set_holds(inverse, tensor->name)))
             return cf_sprintf(scope,
                               "the affine target %.200s must be a q2tp matrix among the rotated weights",
                               targets.names[i]);
@@ -87,14 +83,14 @@ static const char *prism_fault(cf_scope *scope, const cf_container *model, const
     const char *const fault = cmf_member_fault(scope, prism, members);
     const cJSON *const affine = cf_json_get(prism, "affine");
     const uint64_t block = cf_json_uint(prism, "block_size", 0);
-    const name_set forward = names_in(scope, prism, "forward_weight_names");
-    const name_set inverse = names_in(scope, prism, "inverse_weight_names");
+    const cmf_name_set forward = cmf_prism_names(scope, prism, "forward_weight_names");
+    const cmf_name_set inverse = cmf_prism_names(scope, prism, "inverse_weight_names");
     const char *const of_affine =
         affine ? affine_fault(scope, &model->tensors, affine, forward, inverse) : NULL;
     bool shares_a_name = false;
 
     for (size_t i = 0; i < forward.count; i++)
-        shares_a_name |= holds(inverse, forward.names[i]);
+        shares_a_name |= cmf_name_set_holds(inverse, forward.names[i]);
 
     const cmf_rule rules[] = {
         {!fault, fault},

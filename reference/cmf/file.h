@@ -41,14 +41,18 @@ typedef struct {
     cmf_bits experts; /* no rows if the mask has no such area */
 } cmf_mask;
 
+#define CMF_BACKBONE "@backbone"
+
 typedef struct {
     const char *id;
     const cJSON *record;
     const char *input_mask_task, *base_dir_hash; /* or NULL */
-    bool is_routable;                            /* it has a sound selection descriptor: */
+    bool is_routable;                            /* by §9, or by the file's router if it has one */
+    bool has_descriptor;                         /* its selection is sound: */
     bool scales_phi;                             /* the metric mse_unit */
     uint64_t phi_layer, rank;
-    const float *mean, *basis; /* [hidden], [rank, hidden] */
+    const float *mean, *basis;          /* [hidden], [rank, hidden] */
+    double error_mean, error_deviation; /* of E, on the prompts that it was fitted to */
 } cmf_skill;
 
 typedef struct cmf_file {
@@ -63,6 +67,8 @@ typedef struct cmf_file {
     size_t mask_count;
     cmf_skill *skills;
     size_t skill_count;
+    cmf_skill *backbone;            /* or NULL: as a router sees it, with its own record */
+    bool is_router_stale;           /* it was fitted to other descriptors than the file has */
     uint64_t shard_no, shard_count; /* both 0 in an ordinary file */
     const char *shard_set;          /* what our writer calls the set; or NULL */
     bool is_skill_file, is_pipeline;
@@ -83,6 +89,9 @@ uint32_t cmf_later_features_of(const cJSON *header);
 /* header is from cf_json_parse_keeping_digits, tensors are indexed, and contents are by cmf_section. */
 uint64_t cmf_trunk_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header, const cf_tensors *tensors,
                         const cf_span *contents);
+
+/* What a router's skills_hash must be, given the rest of the header. */
+uint64_t cmf_skills_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header);
 
 /* NULL if there is none; of two, the first. */
 const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name);

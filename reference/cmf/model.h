@@ -15,4 +15,13 @@ cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSO
 bool cf_arch_key_is_known(const char *key);
 bool cmf_bind(cf_binder *binder);
 
+typedef struct {
+    const char **names; /* sorted */
+    size_t count;
+} cmf_name_set;
+
+/* A list in prism_hadamard, as the directory spells its names. */
+cmf_name_set cmf_prism_names(cf_scope *scope, const cJSON *block, const char *key);
+bool cmf_name_set_holds(cmf_name_set set, const char *name);
+
 #endif

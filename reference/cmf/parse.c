@@ -21,7 +21,8 @@ const cf_tensor *cmf_layer_tensor(const cf_tensors *tensors, uint64_t layer, con
 static void check_vocab(const cf_parser *p, const cmf_file *file)
 {
     CF_CHECK(p->report, CMF_VOCAB_ABSENT, cf_at(CMF_ENVELOPE_LENGTH(CMF_VOCAB), "vocab_len"),
-             file->sections[CMF_VOCAB].size > 0 || file->shard_no > 1 || file->is_skill_file,
+             file->sections[CMF_VOCAB].size > 0 || file->shard_no > 1 || file->is_skill_file ||
+                 file->features & CMF_FEATURE_DECISION,
              "the file holds no tokenizer");
     cf_limit(file->contents[CMF_VOCAB].size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
 }
@@ -57,7 +58,7 @@ void cmf_parse(cf_parser *p)
     cmf_read_shard_block(p, file);
     check_vocab(p, file);
     cmf_check_later_features(p, file);
-    cmf_check_router(p, file);
+    cmf_read_router(p, file);
     cmf_check_history(p, file);
     /* A shard has only some of the tensors, so these checks wait for its set (§10). */
     if (cf_parser_is_clean(p) && file->shard_count <= 1)
@@ -68,4 +69,6 @@ void cmf_parse(cf_parser *p)
     cmf_check_hashes(p, file);
     if (cf_parser_is_clean(p))
         cmf_check_dead_bytes(p, file);
+    if (cf_parser_is_clean(p))
+        cmf_check_decision(p, file);
 }

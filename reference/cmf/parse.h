@@ -18,9 +18,10 @@ void cmf_check_index(cf_parser *p, const cmf_file *file);
 void cmf_read_skills(cf_parser *p, cmf_file *file);
 void cmf_read_shard_block(cf_parser *p, cmf_file *file);
 void cmf_check_later_features(const cf_parser *p, const cmf_file *file);
-void cmf_check_router(const cf_parser *p, const cmf_file *file);
+void cmf_read_router(const cf_parser *p, cmf_file *file);
 void cmf_check_history(const cf_parser *p, const cmf_file *file);
 void cmf_check_hashes(cf_parser *p, const cmf_file *file);
+void cmf_check_decision(const cf_parser *p, const cmf_file *file);
 void cmf_check_dead_bytes(cf_parser *p, const cmf_file *file);
 
 /* These need all of a model's tensors, so for shards they wait for the whole set. */
@@ -44,6 +45,12 @@ static inline cf_place cmf_features_field(void)
 {
     return cf_at(CMF_ENVELOPE_FEATURES, "required_features");
 }
+
+/* Gives what is wrong with a selection descriptor, or NULL. */
+const char *cmf_read_selection(cf_scope *scope, const cmf_sizes *sizes, const cJSON *selection,
+                               cmf_skill *skill);
+/* Whether a router weighs the skill of this record. */
+bool cmf_is_router_class(const cJSON *record);
 
 /* A hash64 as the header spells it. Upstream reads fewer digits too, and a plus sign. */
 bool cmf_parse_hash(const char *text, uint64_t *hash);

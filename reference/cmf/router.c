@@ -1,8 +1,12 @@
 /* C38: the router, which chooses between the backbone and the skills that have a kind. */
+#include "base/buffer.h"
+#include "base/half.h"
+#include "base/text.h"
 #include "reference/cmf/members.h"
 #include "reference/cmf/parse.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 /* A descriptor is a subspace, like a skill's selection (§9). Distances compare only if all are taken at one
  * layer. */
@@ -48,6 +52,7 @@ static bool has_suitable_skills(cf_scope *scope, const cmf_file *file, uint64_t 
 
 static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJSON *router)
 {
+    static const cmf_member frame[] = {{"prefix_ids", WHOLES, false}, {"suffix_ids", WHOLES, false}, {0}};
     const cJSON *const phi = cf_json_get(router, "phi");
     const uint64_t layer = cf_json_uint(phi, "layer", UINT64_MAX);
     const double margin = cf_json_number(router, "margin", -1);
@@ -59,6 +64,10 @@ static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJS
         {layer < file->sizes.layers, "phi.layer must be one of the model's layers"},
         {CMF_SAYS(phi, "pool", "span_mean", "key_span"), "phi.pool must be span_mean or key_span"},
         {CMF_SAYS(phi, "norm", "unit"), "phi.norm must be unit"},
+        {cmf_all_within(cf_json_get(phi, "prefix_ids"), 0, UINT32_MAX) &&
+             cmf_all_within(cf_json_get(phi, "suffix_ids"), 0, UINT32_MAX) &&
+             !cmf_member_fault(scope, phi, frame),
+         "phi.prefix_ids and phi.suffix_ids must be lists of token ids"},
         {margin >= 0 && margin <= FLT_MAX, "margin must be a finite number, zero or more"},
         {cmf_parse_hash(cf_json_text(router, "skills_hash"), &hash),
          "skills_hash must be a hash in hexadecimal"},
@@ -71,8 +80,88 @@ static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJS
     return cmf_first_fault(rules, CF_COUNT(rules));
 }
 
+bool cmf_is_router_class(const cJSON *record)
+{
+    return cf_json_get(record, "kind") && cf_json_get(record, "selection") && cf_json_text(record, "id") &&
+           !CMF_SAYS(record, "status", "retired");
+}
+
+static void put_text(cf_buffer *out, const char *text)
+{
+    cf_buffer_append(out, cf_text_to_bytes(out->scope, text ? text : ""));
+    cf_buffer_append_uint(out, 0, 1);
+}
+
+static void put_class(cf_buffer *out, const char *id, const cJSON *descriptor)
+{
+    static const char *const moments[] = {"err_mean", "err_std"};
+
+    put_text(out, id);
+    put_text(out, cf_json_text(descriptor, "metric"));
+    cf_buffer_append_uint(out, cf_json_uint(descriptor, "phi_layer", 0), 8);
+    cf_buffer_append_uint(out, cf_json_uint(descriptor, "rank", 0), 8);
+    put_text(out, cf_json_text(descriptor, "mean"));
+    put_text(out, cf_json_text(descriptor, "basis"));
+    for (size_t i = 0; i < CF_COUNT(moments); i++) {
+        const cJSON *const moment = cf_json_get(descriptor, moments[i]);
+
+        cf_buffer_append_uint(out, moment != NULL, 1);
+        if (moment)
+            cf_buffer_append_uint(out, cf_f32_bits((float)moment->valuedouble), 4);
+    }
+    cf_buffer_append_uint(out, 0x1e, 1);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp(cf_json_text(*(const cJSON *const *)a, "id"), cf_json_text(*(const cJSON *const *)b, "id"));
+}
+
+uint64_t cmf_skills_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header)
+{
+    const cJSON *const skills = cf_json_get(header, "skills");
+    cf_buffer out = {.scope = cf_scope_new(scope)};
+    const cJSON **const classes = CF_NEW(out.scope, const cJSON *, (size_t)cJSON_GetArraySize(skills));
+    const cJSON *record;
+    size_t count = 0;
+
+    cJSON_ArrayForEach (record, skills)
+        if (cmf_is_router_class(record))
+            classes[count++] = record;
+    qsort(classes, count, sizeof *classes, compare_ids);
+    put_text(&out, "cmf-skills-v2");
+    put_class(&out, CMF_BACKBONE, cf_json_get(cf_json_get(header, "router"), "base"));
+    for (size_t i = 0; i < count; i++)
+        put_class(&out, cf_json_text(classes[i], "id"), cf_json_get(classes[i], "selection"));
+
+    const uint64_t hash = cf_hash64(ops, cf_buffer_span(&out));
+    cf_scope_free(out.scope);
+    return hash;
+}
+
+/* Neither fault keeps the file from opening. Each leaves every prompt to the backbone. */
+static void read_classes(const cf_parser *p, cmf_file *file, const cJSON *router)
+{
+    const uint64_t found = cmf_skills_hash(p->scope, p->reading->ops, file->header);
+    uint64_t stated = 0;
+
+    file->backbone = CF_NEW(p->scope, cmf_skill, 1);
+    *file->backbone = (cmf_skill){.id = CMF_BACKBONE, .record = router};
+
+    const char *const fault =
+        cmf_read_selection(p->scope, &file->sizes, cf_json_get(router, "base"), file->backbone);
+    CF_CHECK(p->report, CMF_ROUTER_CURRENT, cmf_in(file, CMF_HEADER, "base"), !fault,
+             "the router never chooses a skill, for in the backbone's descriptor %s", fault);
+    cmf_parse_hash(cf_json_text(router, "skills_hash"), &stated);
+    file->is_router_stale =
+        !CF_CHECK(p->report, CMF_ROUTER_CURRENT, cmf_in(file, CMF_HEADER, "skills_hash"), found == stated,
+                  "the router never chooses a skill: its descriptors hash to %016" PRIx64 ", not %016" PRIx64
+                  ", so they changed after it was fitted",
+                  found, stated);
+}
+
 /* "router" is the policy, and "routing" the constants that were calibrated for it. */
-void cmf_check_router(const cf_parser *p, const cmf_file *file)
+void cmf_read_router(const cf_parser *p, cmf_file *file)
 {
     static const cmf_member calibration[] = {{"temperature", NUMBER, true},
                                              {"novelty_theta", NUMBER, true},
@@ -88,4 +177,6 @@ void cmf_check_router(const cf_parser *p, const cmf_file *file)
              "the router is unsound: %s", fault);
     CF_CHECK(p->report, CMF_ROUTER_RECORD, cmf_in(file, CMF_HEADER, "routing"), !routing_fault,
              "in routing, %s", routing_fault);
+    if (router && !fault)
+        read_classes(p, file, router);
 }

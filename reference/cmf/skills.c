@@ -46,8 +46,8 @@ static bool is_orthonormal(const float *basis, uint64_t rank, uint64_t width)
 
 /* §9: a selection is a mean, and a basis of rank rows, for the hidden state at phi_layer. The rank may be
  * left to the basis's length (C27). Gives what keeps the skill out of routing, or NULL. */
-static const char *read_selection(cf_scope *scope, const cmf_sizes *sizes, const cJSON *selection,
-                                  cmf_skill *skill)
+const char *cmf_read_selection(cf_scope *scope, const cmf_sizes *sizes, const cJSON *selection,
+                               cmf_skill *skill)
 {
     const char *const metric = cf_json_text(selection, "metric");
     uint64_t mean_count = 0, basis_count = 0;
@@ -65,6 +65,9 @@ static const char *read_selection(cf_scope *scope, const cmf_sizes *sizes, const
     skill->rank = cf_json_uint(selection, "rank", basis_count / mean_count);
     if (!skill->basis || basis_count != cf_mul(skill->rank, mean_count))
         return "basis is not rank rows of hidden_size finite f16 values in base64";
+    skill->error_mean = cf_json_number(selection, "err_mean", 0);
+    skill->error_deviation = cf_json_number(selection, "err_std", 1);
+    skill->has_descriptor = true;
     return NULL;
 }
 
@@ -73,9 +76,12 @@ static void check_selection(const cf_parser *p, const cmf_file *file, const cJSO
                             cmf_skill *skill)
 {
     const cf_place at = cmf_in(file, CMF_HEADER, "selection");
-    const char *const fault = read_selection(p->scope, &file->sizes, selection, skill);
+    const char *const fault = cmf_read_selection(p->scope, &file->sizes, selection, skill);
 
-    skill->is_routable = !fault && !cf_json_get(skill->record, "kind"); /* C38: that takes a router */
+    /* C38: a router takes only skills with a kind, and nothing else takes those. */
+    skill->is_routable =
+        !fault && (cf_json_get(file->header, "router") ? cmf_is_router_class(skill->record)
+                                                       : !cf_json_get(skill->record, "kind"));
     if (!CF_CHECK(p->report, CMF_SKILL_SELECTION, at, !fault, "skill %.80s cannot be routed to: %s",
                   skill->id, fault))
         return;
@@ -161,8 +167,8 @@ void cmf_read_skills(cf_parser *p, cmf_file *file)
     const char **const ids = sorted_ids(p->scope, file, false, &count);
     const char *const repeated = cf_texts_repeat(ids, count);
     CF_CHECK(r, CMF_SKILL_REGISTRY_STRICT, at,
-             !is_strict(file) || !(repeated || cf_texts_contain(ids, count, "@backbone")),
-             "the skill id %.80s is used twice, or is reserved", repeated ? repeated : "@backbone");
+             !is_strict(file) || !(repeated || cf_texts_contain(ids, count, CMF_BACKBONE)),
+             "the skill id %.80s is used twice, or is reserved", repeated ? repeated : CMF_BACKBONE);
     CF_CHECK(r, CMF_SKILL_ID, at, !repeated, "two skills have the id %.80s; the first is used", repeated);
     /* §9.1: a skill with a base_dir_hash travels without its base. Feature bit 6 keeps such a file from
      * being run. */

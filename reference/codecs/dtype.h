@@ -104,6 +104,8 @@ extern const cf_dtype p64_f32, p64_f16, p64_bf16, p64_q4_0, p64_q4_1, p64_q5_0, 
 extern const cf_dtype cmf_f32, cmf_f16, cmf_bf16, cmf_u8, cmf_q8_row, cmf_q8_2f, cmf_q4_block, cmf_q4_tiled,
     cmf_vbit, cmf_vbit_ro, cmf_q1, cmf_q1s, cmf_q1t, cmf_q4tp, cmf_q2tp, cmf_u32, cmf_u64, cmf_blr, cmf_q1g,
     cmf_mxfp4;
+/* q2tp as a Prism model reads its affine targets. No file names it, so it is not listed. */
+extern const cf_dtype cmf_q2tp_affine;
 
 /* Every row of both families, decodable or not: NULL past the last. */
 const cf_dtype *cf_dtype_at(size_t index);

@@ -75,3 +75,4 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
 
 const cf_dtype cmf_q4tp = {CF_CMF_GROUPS("q4tp", 15, 4 * CF_GROUP / 8), LADDER};
 const cf_dtype cmf_q2tp = {CF_CMF_GROUPS("q2tp", 16, 2 * CF_GROUP / 8), LADDER};
+const cf_dtype cmf_q2tp_affine = {CF_CMF_GROUPS("q2tp", 16, 2 * CF_GROUP / 8), LADDER};

@@ -104,13 +104,15 @@ typedef struct {
 
 static inline cf_code_range cf_ladder_codes(const cf_dtype *dtype)
 {
+    if (dtype == &cmf_q2tp_affine)
+        return (cf_code_range){-1, 2, 0};
     return dtype == &cmf_q4tp ? (cf_code_range){-8, 7, 0} : (cf_code_range){-1.5f, 1.5f, 0.5f};
 }
 
 /* The rung whose scale is 2^lo. */
 static inline int cf_first_rung(const cf_dtype *dtype)
 {
-    return dtype == &cmf_q2tp;
+    return dtype != &cmf_q4tp;
 }
 
 /* Where a row's {lo, step}, and its rungs, start. */

@@ -6,15 +6,35 @@
 #include "reference/model/names.h"
 
 /* The width comes from the tensors, since defragmentation makes the header's a nominal one. */
-static cf_ffn bind_ffn(cf_binder *b)
+cf_ffn cf_bind_ffn(cf_binder *b, const char *ending)
 {
     const uint64_t hidden = b->model->settings.hidden;
-    const cf_weight gate = cf_bind(b, "gate_proj.weight", CF_ANY_SIZE, hidden);
+    const cf_weight gate = cf_bind(b, cf_sprintf(b->scope, "gate_proj.%s", ending), CF_ANY_SIZE, hidden);
     const uint64_t width =
         gate.tensor && gate.tensor->payload.cols == hidden ? cf_weight_rows(&gate) : CF_ANY_SIZE;
-    const cf_weight up = cf_bind(b, "up_proj.weight", width, hidden);
+    const cf_weight up = cf_bind(b, cf_sprintf(b->scope, "up_proj.%s", ending), width, hidden);
 
-    return (cf_ffn){gate, up, cf_bind(b, "down_proj.weight", hidden, width)};
+    return (cf_ffn){gate, up, cf_bind(b, cf_sprintf(b->scope, "down_proj.%s", ending), hidden, width)};
+}
+
+/* C38: tubes count from 1. */
+static void bind_dense(cf_binder *b, cf_layer *layer)
+{
+    layer->ffn = cf_bind_ffn(b, "weight");
+    for (size_t k = 1; cf_binder_peek(b, cf_sprintf(b->scope, "gate_proj.tube%zu.weight", k)); k++) {
+        const cf_ffn tube = cf_bind_ffn(b, cf_sprintf(b->scope, "tube%zu.weight", k));
+
+        *CF_PUSH(b->scope, layer->tubes, layer->tube_count) = tube;
+    }
+}
+
+/* The tensor by which a layer has experts, or NULL: its router (§2.2), which resonance does without. */
+static const cf_tensor *sign_of_experts(const cf_binder *b)
+{
+    const cf_tensor *const router = cf_binder_peek(b, "gate.weight");
+
+    return router || !b->model->settings.moe.uses_resonance ? router
+                                                            : cf_binder_peek(b, "experts.0.gate_proj.weight");
 }
 
 static cf_moe bind_moe(cf_binder *b, const char *layer)
@@ -22,23 +42,24 @@ static cf_moe bind_moe(cf_binder *b, const char *layer)
     const cf_settings *const s = &b->model->settings;
     cf_moe moe = {0};
 
-    if (!CF_CHECK(b->report, MODEL_SETTING,
-                  ((cf_place){CF_NOWHERE, NULL, cf_binder_peek(b, "gate.weight")->name}), s->moe.experts,
-                  "the model cannot run: this is a router, but the settings have no experts"))
+    if (!CF_CHECK(b->report, MODEL_SETTING, ((cf_place){CF_NOWHERE, NULL, sign_of_experts(b)->name}),
+                  s->moe.experts, "the model cannot run: this is a router, but the settings have no experts"))
         b->fault_count++;
     do {
         cf_binder_enter(b, "%smlp.experts.%" PRIu64 ".", layer, moe.expert_count);
         if (moe.expert_count && !cf_binder_peek(b, "gate_proj.weight"))
             break;
-        const cf_ffn expert = bind_ffn(b);
+        const cf_ffn expert = cf_bind_ffn(b, "weight");
         *CF_PUSH(b->scope, moe.experts, moe.expert_count) = expert;
     } while (moe.expert_count != s->moe.experts && !cf_binder_has_given_up(b));
 
     cf_binder_enter(b, "%smlp.shared_expert.", layer);
     if (cf_binder_peek(b, "gate_proj.weight"))
-        moe.shared = bind_ffn(b);
+        moe.shared = cf_bind_ffn(b, "weight");
+    cf_bind_descriptors(b, &moe, layer);
     cf_binder_enter(b, "%smlp.", layer);
-    moe.router = cf_bind(b, "gate.weight", moe.expert_count, s->hidden);
+    moe.router =
+        (moe.descriptors ? cf_bind_optional : cf_bind)(b, "gate.weight", moe.expert_count, s->hidden);
     moe.selection_bias = cf_bind_optional(b, "expert_bias", 1, moe.expert_count);
     if (moe.shared.gate.tensor)
         moe.shared_gate = cf_bind_optional(b, "shared_expert_gate.weight", 1, s->hidden);
@@ -80,10 +101,10 @@ static cf_layer bind_layer(cf_binder *b, const char *prefix, uint64_t index)
     }
 
     cf_binder_enter(b, "%smlp.", prefix);
-    if (cf_binder_peek(b, "gate.weight"))
+    if (sign_of_experts(b))
         layer.moe = bind_moe(b, prefix);
     else
-        layer.ffn = bind_ffn(b);
+        bind_dense(b, &layer);
     return layer;
 }
 
@@ -141,11 +162,15 @@ static void bind_weights(cf_binder *b)
         for (size_t i = 0; i < b->tensors.count; i++)
             b->is_used[i] |= !cf_after_prefix(b->tensors.items[i].name, "te.layers.");
     } else if (s->ties_embeddings && !cf_binder_peek(b, "lm_head.weight")) {
+        CF_CHECK(
+            b->report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, "tie_word_embeddings"), !model->embedding.basis,
+            "a head that is tied to a rotated embedding is unsupported: upstream does not rotate its input");
         model->head = model->embedding;
     } else {
         model->head = cf_bind(b, "lm_head.weight", s->vocab, s->hidden);
     }
     bind_layers(b);
+    cf_bind_appended_experts(b);
     bind_mtp(b);
 }
 
@@ -163,13 +188,22 @@ static void require_skills(cf_scope *scope, const cf_container *file, const cf_m
     }
 }
 
+static uint64_t neuron_count(const cf_layer *layer)
+{
+    uint64_t count = cf_weight_rows(&layer->ffn.gate);
+
+    for (size_t i = 0; i < layer->tube_count; i++) /* an empty tube still reads a bit */
+        count += cf_max(1, cf_weight_rows(&layer->tubes[i].gate));
+    return count;
+}
+
 static const cmf_mask *require_mask(cf_scope *scope, const cf_container *file, const cf_model *model,
                                     const char *task)
 {
     const cmf_mask *const mask = cmf_require_mask(scope, file, task);
 
     for (size_t i = 0; i < model->settings.layers; i++)
-        if (cf_weight_rows(&model->layers[i].ffn.gate) > mask->neurons.width ||
+        if (neuron_count(&model->layers[i]) > mask->neurons.width ||
             model->layers[i].attention.shape.heads > mask->heads.width)
             cf_fail(CF_INVALID, "layer %zu has more neurons or heads than the mask %s has bits for", i, task);
     return mask;

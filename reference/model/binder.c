@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "reference/model/names.h"
 
-#include <stdio.h>
-
 enum { NAME_SIZE = 160, NEAR_MISS_CANDIDATES = 2000 };
 
 bool cf_bind_source(cf_binder *b)
@@ -13,6 +11,7 @@ bool cf_bind_source(cf_binder *b)
     cf_settings *const s = &b->model->settings;
 
     b->root = "model.";
+    b->prefix = "";
     if (!cf_format_row_of(b->file->format)->bind(b))
         return false;
     if (b->options->rms_eps)
@@ -35,19 +34,23 @@ void cf_assume(cf_binder *b, const char *format, ...)
 
 void cf_binder_enter(cf_binder *b, const char *format, ...)
 {
+    cf_buffer text = {.scope = b->scope};
     va_list args;
 
     va_start(args, format);
-    vsnprintf(b->prefix, sizeof b->prefix, format, args);
+    cf_buffer_vprintf(&text, format, args);
     va_end(args);
+    b->prefix = cf_buffer_text(&text);
 }
 
 const cf_tensor *cf_binder_peek(const cf_binder *b, const char *name)
 {
-    char full[NAME_SIZE];
+    cf_scope *const scratch = cf_scope_new(b->scope);
+    const cf_tensor *const tensor =
+        cf_tensors_find(&b->tensors, cf_sprintf(scratch, "%s%s", b->prefix, name));
 
-    stpcpy(stpcpy(full, b->prefix), name);
-    return cf_tensors_find(&b->tensors, full);
+    cf_scope_free(scratch);
+    return tensor;
 }
 
 void cf_binder_pass_over(cf_binder *b, const char *start)
@@ -134,8 +137,8 @@ static cf_weight with_skills(cf_binder *b, const cf_tensor *base)
     }
     cf_scope_free(scratch);
     if (!is_replaced || (count == 1 && terms[0].share == 1))
-        return (cf_weight){terms[0].tensor, NULL};
-    return (cf_weight){base, terms};
+        return (cf_weight){.tensor = terms[0].tensor};
+    return (cf_weight){.tensor = base, .terms = terms};
 }
 
 cf_weight cf_bind_optional(cf_binder *b, const char *name, uint64_t rows, uint64_t cols)
@@ -145,7 +148,7 @@ cf_weight cf_bind_optional(cf_binder *b, const char *name, uint64_t rows, uint64
     if (!tensor)
         return (cf_weight){0};
     use(b, tensor, rows, cols);
-    return b->options->skill_count ? with_skills(b, tensor) : (cf_weight){tensor, NULL};
+    return cf_with_prism(b, b->options->skill_count ? with_skills(b, tensor) : (cf_weight){.tensor = tensor});
 }
 
 cf_weight cf_bind(cf_binder *b, const char *name, uint64_t rows, uint64_t cols)

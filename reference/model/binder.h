@@ -18,6 +18,8 @@ typedef struct {
     const char *ignored_prefix; /* of tensors that have no bearing on the result; or NULL */
 } cf_binding_rules;
 
+typedef struct cf_prism cf_prism;
+
 struct cf_binder {
     cf_scope *scope;
     cf_report *report;
@@ -29,7 +31,8 @@ struct cf_binder {
     const char *root;                /* "model.", or a pipeline's "te." */
     cf_binding_rules rules;
     bool *is_used;
-    char prefix[96]; /* of the names that are asked for */
+    const cf_prism *prism; /* or NULL */
+    const char *prefix;    /* of the names that are asked for */
     const char **absent;
     size_t absent_count, fault_count;
 };
@@ -47,6 +50,19 @@ cf_weight cf_bind(cf_binder *binder, const char *name, uint64_t rows, uint64_t c
 cf_weight cf_bind_optional(cf_binder *binder, const char *name, uint64_t rows, uint64_t cols);
 /* Marks the tensors whose names go on so as having no bearing on the result. */
 void cf_binder_pass_over(cf_binder *binder, const char *start);
+
+/* bind.c: gate_proj, up_proj and down_proj, each followed by this ending. */
+cf_ffn cf_bind_ffn(cf_binder *binder, const char *ending);
+
+/* prism.c. The block may be NULL. */
+void cf_read_prism(cf_binder *binder, const cJSON *block);
+/* The weight as the file's prism_hadamard says that it is stored. */
+cf_weight cf_with_prism(cf_binder *binder, cf_weight weight);
+
+/* resonance.c: the descriptors of a layer's experts, if they have any. */
+void cf_bind_descriptors(cf_binder *binder, cf_moe *moe, const char *layer);
+/* Follows the binding of every layer. */
+void cf_bind_appended_experts(cf_binder *binder);
 
 /* 0 if there is no such tensor. */
 static inline uint64_t cf_binder_rows(const cf_binder *binder, const char *name)

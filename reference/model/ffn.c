@@ -16,23 +16,48 @@ void *cf_run_neurons(cf_pass *pass, const cf_ffn *ffn, const void *x, size_t tok
 
 /* §5: a neuron whose bit is clear is inactive. A looped model's mask has a row for each visit (LOOP_MASKS in
  * §1.1), or one for each layer that serves every loop. */
+static bool is_active(const cf_pass *pass, size_t neuron)
+{
+    return cmf_bit(pass->mask->neurons, pass->visit % pass->mask->neurons.rows, neuron);
+}
+
 static void silence_masked_neurons(const cf_pass *pass, void *neurons, size_t width)
 {
-    const cmf_bits bits = pass->mask->neurons;
-
     for (size_t j = 0; j < width; j++)
-        if (!cmf_bit(bits, pass->visit % bits.rows, j))
+        if (!is_active(pass, j))
             for (size_t t = 0; t < pass->tokens; t++)
                 cf_set(pass->math, neurons, t * width + j, 0);
 }
 
-void *cf_run_ffn(cf_pass *pass, const cf_ffn *ffn, const void *x)
+/* C38: a tube's neurons are numbered on from those before it, and the bit of its first stands for them all.
+ */
+static void add_tubes(cf_pass *pass, const cf_layer *layer, const void *x, void *out)
 {
+    uint64_t first = cf_weight_rows(&layer->ffn.gate);
+
+    for (size_t i = 0; i < layer->tube_count; i++) {
+        const cf_ffn *const tube = &layer->tubes[i];
+
+        if (!pass->mask || is_active(pass, first))
+            pass->math->add(
+                pass->math, out,
+                cf_project(pass, &tube->down, cf_run_neurons(pass, tube, x, pass->tokens), pass->tokens), 1,
+                pass->tokens * pass->settings->hidden);
+        first += cf_weight_rows(&tube->gate);
+    }
+}
+
+void *cf_run_ffn(cf_pass *pass, const cf_layer *layer, const void *x)
+{
+    const cf_ffn *const ffn = &layer->ffn;
     const size_t width = cf_weight_rows(&ffn->gate);
     void *const neurons = cf_run_neurons(pass, ffn, x, pass->tokens);
 
     if (pass->mask)
         silence_masked_neurons(pass, neurons, width);
     cf_show(pass, CF_STEP_NEURONS, neurons, width);
-    return cf_project(pass, &ffn->down, neurons, pass->tokens);
+
+    void *const out = cf_project(pass, &ffn->down, neurons, pass->tokens);
+    add_tubes(pass, layer, x, out);
+    return out;
 }

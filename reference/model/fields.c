@@ -82,6 +82,7 @@ const cf_field cf_fields[] = {
      AT(moe.shared_intermediate),
      false},
     {{"moe.router_sigmoid", NULL}, CF_A_FLAG, AT(moe.uses_sigmoid), false},
+    {{"moe.router_resonance", NULL}, CF_A_FLAG, AT(moe.uses_resonance), false},
     {{"moe.routed_scaling_factor", "moe_routed_scaling_factor"}, CF_A_NUMBER, AT(moe.scale), false},
 
     {{"mtp.num_layers", "mtp_num_hidden_layers"}, CF_A_COUNT, AT(mtp.layers), false},

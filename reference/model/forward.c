@@ -115,8 +115,7 @@ static void run_layer(cf_pass *pass, const cf_layer *layer, void **state, void *
 
     x = branch(pass, h, pass->tokens, &layer->ffn_norm);
     cf_show(pass, CF_STEP_FFN_NORM, x, hidden);
-    /* §2.2: a layer has experts if it has a router. */
-    y = layer->moe.router.tensor ? cf_run_moe(pass, &layer->moe, x) : cf_run_ffn(pass, &layer->ffn, x);
+    y = layer->moe.expert_count ? cf_run_moe(pass, &layer->moe, x) : cf_run_ffn(pass, layer, x);
     cf_show(pass, CF_STEP_FFN, y, hidden);
     join(pass, h, y, &layer->ffn_output_norm);
     if (layer->stream_scale.tensor)

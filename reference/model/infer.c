@@ -176,15 +176,22 @@ float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *mod
     return logits;
 }
 
-static void sum_outputs(void *sums, const cf_step_rows *step)
+typedef struct {
+    double *sums;
+    size_t first;
+} summing;
+
+static void sum_outputs(void *arg, const cf_step_rows *step)
 {
+    const summing *const s = arg;
+
     for (size_t t = 0; step->kind == CF_STEP_LAYER_OUTPUT && t < step->rows; t++)
-        for (size_t i = 0; i < step->width; i++)
-            ((double *)sums)[step->visit * step->width + i] += step->values[t * step->width + i];
+        for (size_t i = 0; step->position + t >= s->first && i < step->width; i++)
+            s->sums[step->visit * step->width + i] += step->values[t * step->width + i];
 }
 
 float *cf_mean_outputs(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
-                       size_t count, size_t visits)
+                       size_t first, size_t count, size_t visits)
 {
     require_tokens(model, tokens, count);
 
@@ -196,11 +203,11 @@ float *cf_mean_outputs(cf_scope *scope, const cf_math *math, const cf_model *mod
     double *const sums = CF_NEW(pass->scope, double, size);
     float *const means = CF_NEW(scope, float, size);
     pass->visits = visits;
-    pass->observer = (cf_observer){sum_outputs, sums};
+    pass->observer = (cf_observer){sum_outputs, &(summing){sums, first}};
     for (size_t at = 0; at < count; at += pass->batch_size)
         cf_advance(pass, tokens + at, at, cf_min(pass->batch_size, count - at));
     for (size_t i = 0; i < size; i++)
-        means[i] = (float)(sums[i] / (double)count);
+        means[i] = (float)(sums[i] / (double)(count - first));
     cf_scope_free(pass->scope);
     return means;
 }

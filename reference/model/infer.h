@@ -94,8 +94,9 @@ float *cf_draft_logits(cf_scope *scope, const cf_math *math, const cf_model *mod
 /* Ties go to the lowest index. */
 size_t cf_argmax(const float *values, size_t count);
 
-/* CMF §9's phi for each of the first `visits` layers: [visits][hidden], the mean of its output. */
+/* CMF §9's phi for each of the first `visits` layers: [visits][hidden], the mean of its output from position
+ * `first` on. */
 float *cf_mean_outputs(cf_scope *scope, const cf_math *math, const cf_model *model, const uint32_t *tokens,
-                       size_t count, size_t visits);
+                       size_t first, size_t count, size_t visits);
 
 #endif

@@ -11,17 +11,32 @@ typedef struct {
     float share;
 } cf_blend_term;
 
+/* Prism (C38) stores a matrix for inputs in another basis: their signs changed, then each block of them put
+ * through the Hadamard transform. */
 typedef struct {
-    const cf_tensor *tensor;    /* gives the shape and, unless blended, the values */
-    const cf_blend_term *terms; /* or NULL; ends with no tensor. The sum is never assembled */
+    const float *signs; /* one for each column */
+    size_t block;
+} cf_rotated_basis;
+
+typedef struct {
+    const cf_tensor *tensor;       /* gives the shape and, unless blended, the values */
+    const cf_blend_term *terms;    /* or NULL; ends with no tensor. The sum is never assembled */
+    const cf_rotated_basis *basis; /* or NULL */
 } cf_weight;
 
 typedef struct {
     cf_weight gate, up, down;
 } cf_ffn;
 
+/* The inputs that suit an expert: those near a subspace through `mean`. Only the mean must be there. */
+typedef struct {
+    cf_weight mean, basis, bias;
+    cf_weight shell; /* the greatest distance, squared, at which the expert may be chosen */
+} cf_descriptor;
+
 typedef struct {
     cf_weight router, selection_bias;
+    cf_descriptor *descriptors; /* or NULL; one for each expert, in place of the router */
     cf_ffn *experts;
     uint64_t expert_count;
     cf_ffn shared;
@@ -66,7 +81,9 @@ typedef struct {
     cf_convolution_weights convolution;
     cf_delta_net_weights delta_net;
     cf_ffn ffn;
-    cf_moe moe; /* in place of ffn, if it has a router */
+    cf_ffn *tubes; /* more of the FFN's neurons, in matrices of their own */
+    size_t tube_count;
+    cf_moe moe; /* in place of ffn, if it has experts */
 } cf_layer;
 
 typedef struct {

@@ -4,24 +4,38 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* §5: a mask with expert bits narrows the choice to those that are set. */
+/* §5: a mask with expert bits narrows the choice to those that are set. It has none for appended experts. */
 static bool is_routable(const cf_pass *pass, size_t expert)
 {
     return !pass->mask || !pass->mask->experts.rows ||
-           cmf_bit(pass->mask->experts, cf_layer_index(pass), expert);
+           (expert < pass->mask->experts.width && cmf_bit(pass->mask->experts, cf_layer_index(pass), expert));
+}
+
+/* C38: of one expert chosen by resonance, the score is 1, and no expert_bias counts. */
+static bool takes_the_nearest(const cf_pass *pass, const cf_moe *moe)
+{
+    return moe->descriptors && cf_min(pass->settings->moe.top_k, moe->expert_count) == 1;
 }
 
 /* Turns the router's logits into scores: a softmax over the routable experts (§5), or a sigmoid of each. */
-static void score(const cf_pass *pass, float *scores, size_t experts)
+static void score(const cf_pass *pass, const cf_moe *moe, float *scores)
 {
-    for (size_t e = 0; e < experts; e++) {
+    const size_t experts = moe->expert_count;
+
+    for (size_t e = 0; e < experts; e++)
         if (!is_routable(pass, e))
             scores[e] = -INFINITY;
-        if (pass->settings->moe.uses_sigmoid)
+    if (takes_the_nearest(pass, moe)) {
+        const size_t nearest = cf_argmax(scores, experts);
+
+        for (size_t e = 0; e < experts; e++)
+            scores[e] = e == nearest;
+    } else if (pass->settings->moe.uses_sigmoid) {
+        for (size_t e = 0; e < experts; e++)
             scores[e] = cf_sigmoid(scores[e]);
-    }
-    if (!pass->settings->moe.uses_sigmoid)
+    } else {
         cf_softmax(scores, experts);
+    }
 }
 
 /* Greatest first. Ties go to the lower index. */
@@ -45,7 +59,7 @@ static size_t choose(const cf_pass *pass, const cf_moe *moe, size_t token, float
     float sum = 0;
 
     /* expert_bias counts for the choice, and not for the shares. */
-    score(pass, scores, moe->expert_count);
+    score(pass, moe, scores);
     for (size_t e = 0; e < moe->expert_count; e++) {
         const float merit = scores[e] + (bias ? (float)cf_get(pass->math, bias, e) : 0);
 
@@ -81,8 +95,12 @@ void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x)
 {
     const size_t tokens = pass->tokens;
     const size_t experts = moe->expert_count;
-    float *const scores = cf_as_floats(pass, cf_project(pass, &moe->router, x, tokens), tokens * experts);
-    const void *const bias = moe->selection_bias.tensor ? cf_read_all(pass, &moe->selection_bias) : NULL;
+    float *const scores = cf_as_floats(
+        pass, moe->descriptors ? cf_resonate(pass, moe, x) : cf_project(pass, &moe->router, x, tokens),
+        tokens * experts);
+    const void *const bias = moe->selection_bias.tensor && !takes_the_nearest(pass, moe)
+                                 ? cf_read_all(pass, &moe->selection_bias)
+                                 : NULL;
     const void *const gates = moe->shared_gate.tensor ? cf_project(pass, &moe->shared_gate, x, tokens) : NULL;
     cf_scope *const scope = cf_scope_new(pass->scope);
     cf_expert_choice *const choices = /* with room to rank every expert for the last token */

@@ -103,15 +103,21 @@ void cf_add_bias(cf_pass *pass, void *x, const cf_weight *bias);
 void cf_normalise(cf_pass *pass, void *out, const void *x, size_t rows, const cf_weight *weight,
                   cf_norm_style style);
 
+/* prism.c: in place, on rows as wide as a weight that has a basis. */
+void cf_rotate_inputs(const cf_pass *pass, const cf_weight *weight, void *x, size_t rows);
+void cf_unrotate_row(const cf_pass *pass, const cf_weight *weight, void *row);
+
 /* rope.c */
 void cf_rope_prepare(cf_pass *pass);
 void cf_rope_seek(cf_pass *pass);
 void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t heads, size_t head_dim);
 
-/* ffn.c and moe.c. What these give is in scratch. */
+/* ffn.c, moe.c and resonance.c. What these give is in scratch. */
 void *cf_run_neurons(cf_pass *pass, const cf_ffn *ffn, const void *x, size_t tokens);
-void *cf_run_ffn(cf_pass *pass, const cf_ffn *ffn, const void *x);
+void *cf_run_ffn(cf_pass *pass, const cf_layer *layer, const void *x);
 void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x);
+/* [tokens][experts]: what stands for a router's logits. */
+void *cf_resonate(cf_pass *pass, const cf_moe *moe, const void *x);
 
 /* forward.c */
 cf_pass *cf_pass_new(cf_scope *scope, const cf_math *math, const cf_model *model, size_t capacity);

@@ -37,6 +37,7 @@ typedef struct {
     double logit_cap; /* or 0 */
     uint64_t loops;
     bool norms_between_loops;
+    bool rounds_rotated_inputs; /* to f16: see cf_rotated_basis */
 
     uint64_t heads, kv_heads, head_dim;
     cf_numbers heads_by_layer;       /* or empty */
@@ -84,7 +85,7 @@ typedef struct {
     struct {
         uint64_t experts; /* or 0 */
         uint64_t top_k, intermediate, shared_intermediate;
-        bool renormalises, uses_sigmoid;
+        bool renormalises, uses_sigmoid, uses_resonance;
         double scale;
     } moe;
     struct {

@@ -12,6 +12,14 @@ void cf_multiply_weight(cf_pass *pass, const cf_weight *weight, cf_product produ
     cf_clear_values(math, out, count);
     if (cf_tensor_elements(weight->tensor) == 0) /* §11: a layer may be pruned to no neurons */
         return;
+    if (weight->basis) {
+        const size_t size = product.tokens * weight->tensor->payload.cols;
+        void *const rotated = cf_scratch(pass, size);
+
+        cf_copy_values(math, rotated, product.x, size);
+        cf_rotate_inputs(pass, weight, rotated, product.tokens);
+        product.x = rotated;
+    }
     if (!weight->terms) {
         product.weights = &weight->tensor->payload;
         math->multiply(math, pass->scope, &product, 1);
@@ -65,6 +73,8 @@ static void read_elements(cf_pass *pass, void *out, const cf_weight *weight, uin
 void cf_read_row(cf_pass *pass, void *out, const cf_weight *weight, uint64_t row)
 {
     read_elements(pass, out, weight, row * weight->tensor->payload.cols, weight->tensor->payload.cols);
+    if (weight->basis)
+        cf_unrotate_row(pass, weight, out);
 }
 
 void *cf_read_all(cf_pass *pass, const cf_weight *weight)

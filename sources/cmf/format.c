@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/model.h"
+#include "reference/model/fields.h"
 #include "sources/hf/config.h"
 
 static cf_vocabulary *stored_vocabulary(cf_scope *scope, const cf_container *file, bool is_to_run)
@@ -91,9 +92,12 @@ static bool has_unknown_key(cf_scope *scope, const cJSON *block, const char *pre
 
 static void read_settings(cf_scope *scope, cf_report *report, cf_source *source)
 {
+    /* The settings cannot say this, and the tensors mean nothing without it. */
+    static const cf_foreign_key foreign[] = {{"prism_hadamard", "rotated weights", 0}, {0}};
     const cJSON *const arch = source->container->cmf->arch;
 
     source->settings = cf_settings_from_arch(scope, report, arch);
+    cf_refuse_foreign_keys(report, arch, foreign);
     if (!cJSON_IsObject(arch))
         return;
 

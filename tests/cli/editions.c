@@ -43,8 +43,7 @@ TEST(an_edit_keeps_a_genome_true_or_refuses)
     const char *const path = test_case(scope, "cmf/genome.trunk-hash/covers/numbers")->file;
     const char *const out = test_fresh_path(scope, "out.cmf");
     const test_result refusals[] = {
-        test_conform(scope, "edit", "compact", test_case(scope, "cmf/genome.trunk-hash/covers/index")->file,
-                     "-o", out),
+        test_conform(scope, "edit", "mask", path, "--name", "m", "--rule", "drop neurons 0", "-o", out),
         test_conform(scope, "edit", "requantize", path, "--dtype", "q8_row", "-o", out),
         test_conform(scope, "edit", "split", path, "--shards", "2", "-o", out),
         test_conform(scope, "convert", path, "--dtype", "q8_row", "-o", out)};
@@ -53,6 +52,64 @@ TEST(an_edit_keeps_a_genome_true_or_refuses)
         assert_complains(refusals[i], 2, "has a genome");
     assert_status(test_conform(scope, "edit", "compact", path, "-o", out), 0);
     assert_status(test_conform(scope, "check", out), 0);
+    assert_status(test_conform(scope, "edit", "compact",
+                               test_case(scope, "cmf/genome.trunk-hash/covers/index")->file, "-o", out),
+                  0);
+    assert_status(test_conform(scope, "check", out), 0);
+}
+
+TEST(an_edit_is_refused_only_by_a_record_that_it_would_upset)
+{
+    const char *const out = test_fresh_path(scope, "out.cmf");
+    const char *const prism = test_case(scope, "cmf/prism/plain")->file;
+    const char *const routed = test_case(scope, "cmf/router/skill")->file;
+    const char *const donor = test_case(scope, "cmf/forward/plain")->file;
+
+    assert_status(
+        test_conform(scope, "edit", "mask", prism, "--name", "m", "--rule", "drop neurons 0", "-o", out), 0);
+    assert_status(test_conform(scope, "forward", out, "--task", "m", "--tokens", "1"), 0);
+    assert_contains(test_conform(scope, "edit", "requantize", prism, "--dtype", "f16", "-o", out).err,
+                    "has arch.prism_hadamard");
+    assert_contains(test_conform(scope, "edit", "defrag", test_case(scope, "cmf/tubes/plain")->file, "--rule",
+                                 "drop neurons 0", "-o", out)
+                        .err,
+                    "has tubes");
+    assert_status(test_conform(scope, "edit", "requantize", donor, "--dtype", "q8_row", "-o", out), 0);
+    assert_contains(test_conform(scope, "edit", "skill", routed, "--id", "@backbone", "--from", out).err,
+                    "is reserved");
+    assert_status(test_conform(scope, "edit", "skill", routed, "--id", "more", "--from", out), 0);
+    assert_contains(test_conform(scope, "forward", routed, "--tokens", "10,11", "--route").out, "chosen");
+}
+
+TEST(a_router_says_why_the_backbone_runs_and_makes_no_blends)
+{
+    static const char *const rows[][3] = {
+        {"backbone", "40,41", "it fits best"},       {"quarantine", "30,31", "is not active"},
+        {"unmeasured", "20,21", "no measured gate"}, {"margin", "10,11", "router's margin"},
+        {"novel", "10,11", "is unlike those"},       {"stale", "10,11", "not fitted"},
+        {"uncalibrated", "10,11", "not fitted"}};
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_contains(test_conform(scope, "forward",
+                                     test_case(scope, cf_sprintf(scope, "cmf/router/%s", rows[i][0]))->file,
+                                     "--tokens", rows[i][1], "--route")
+                            .out,
+                        rows[i][2]);
+    assert_contains(test_conform(scope, "forward", test_case(scope, "cmf/router/skill")->file, "--tokens",
+                                 "1", "--blend", "auto")
+                        .err,
+                    "makes no blends");
+}
+
+TEST(p64s_revision_2_allows_the_extension_that_its_first_edition_warns_of)
+{
+    const char *const path = test_case(scope, "p64/extension.present/kind/experts")->file;
+    const test_result newest = test_conform(scope, "check", path);
+
+    assert_status(newest, 0);
+    assert_contains(newest.out, "an extension record of kind 2");
+    assert_null(strstr(newest.out, "newer than this spec"));
+    assert_contains(test_conform(scope, "check", "--edition", "0.2", path).out, "newer than this spec");
 }
 
 TEST(forward_refuses_by_name_what_gives_no_logits)
@@ -66,8 +123,8 @@ TEST(forward_refuses_by_name_what_gives_no_logits)
                                  "--tokens", "1", "--skill", "s")
                         .err,
                     "a lookup skill is unsupported");
-    assert_contains(test_conform(scope, "forward", test_case(scope, "cmf/router.record/faulty/twin")->file,
+    assert_contains(test_conform(scope, "forward", test_case(scope, "cmf/router.record/key-span")->file,
                                  "--tokens", "1", "--route")
                         .err,
-                    "router is unsupported");
+                    "key_span is unsupported");
 }

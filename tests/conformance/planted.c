@@ -176,6 +176,13 @@ static cJSON *ignore_the_basis(cf_trial *trial, cJSON *reply)
     return served_with(trial, "file", test_with_header(trial, header));
 }
 
+static cJSON *take_the_best_fit(cf_trial *trial, cJSON *reply)
+{
+    (void)trial;
+    cf_json_put_text(reply, "skill", cf_json_get(reply, "errors")->child->string);
+    return reply;
+}
+
 static cJSON *keep_every_draft(cf_trial *trial, cJSON *reply)
 {
     cf_model_request *const r = test_tiny_request(trial);
@@ -264,6 +271,7 @@ static const struct {
     [CMF_PAYLOAD_LIST].change_reply = reverse_shapes,
     [CMF_RUNTIME_STOP_IDS].change_reply = stop_at_the_first_id,
     [CMF_RUNTIME_SKILL_ROUTING].change_reply = ignore_the_basis,
+    [CMF_RUNTIME_ROUTER].change_reply = take_the_best_fit,
     [CMF_RUNTIME_SPECULATION].change_reply = keep_every_draft,
     [CMF_RUNTIME_SHARD_SET].change_reply = count_the_first_shard,
     [CMF_TOKENIZER_ENCODE].change_reply = skip_the_normalizer,

@@ -12,6 +12,7 @@
 #include <math.h>
 
 #define REFERENCE_TOLERANCE 2e-4
+#define ROUNDED_TOLERANCE 5e-3 /* where the model rounds to f16, and the least error can tip a value */
 
 static const cJSON *answers(cf_scope *scope)
 {
@@ -35,7 +36,9 @@ static void expect_logits(const cf_trial *trial, const cJSON *answer)
                 expected[i] = (float)cJSON_GetArrayItem(row, (int)i)->valuedouble;
             assert_within(
                 expected, logits + (size_t)position->valueint * vocab, vocab,
-                e == 0 ? REFERENCE_TOLERANCE : 0.002 * cf_root_mean_square(expected, vocab),
+                r->model->settings.rounds_rotated_inputs ? ROUNDED_TOLERANCE
+                : e == 0                                 ? REFERENCE_TOLERANCE
+                                                         : 0.002 * cf_root_mean_square(expected, vocab),
                 cf_sprintf(r->scope, "%s, against %s", trial->test->id, cf_json_text(answer, "source")));
             row = row->next;
         }
@@ -46,6 +49,8 @@ static void expect_reply(const cf_trial *trial, const cJSON *answer)
 {
     const cJSON *const reply = cf_serve_request(trial->scope, trial->ops, trial->request);
 
+    if (cf_json_get(answer, "skill"))
+        assert_string_equal(cf_json_text(reply, "skill"), cf_json_text(answer, "skill"));
     if (cf_json_get(answer, "ids"))
         assert_string_equal(cf_json_print(trial->scope, cf_json_get(reply, "ids")),
                             cf_json_print(trial->scope, cf_json_get(answer, "ids")));

@@ -89,7 +89,6 @@ TEST(maths_that_we_lack_is_refused_by_name)
         {"'head_clusters':4", "head_clusters"},
         {"'layer_types':['FullAttention','Kda']", "Kda"},
         {"'linear_core':{'kind':'vmf_phase'}", "vmf_phase"},
-        {"'moe':{'num_experts':2,'top_k':1,'router_resonance':true}", "router_resonance"},
         {"'arch_name':'deepseek_v4'", "deepseek_v4"},
         {"'arch_name':'flint'", "flint"},
         {"'num_loops':4000000000", "num_loops"},

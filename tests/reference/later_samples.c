@@ -57,10 +57,6 @@ TEST(each_passes_and_decodes_as_in_cortiq)
  * the last two tensors unread, and so runs another model than the one that was converted. */
 static const char *const refusals[][2] = {
     {"gemma3n-", "g3n"},
-    {"genome-grown", "router_resonance"},
-    {"genome-resonance", "router_resonance"},
-    {"prism-", "prism_hadamard"},
-    {"tube-", "tube1"},
     {"deepseek_v3-", "e_score_correction_bias"},
     {"glm4-", "post_mlp_layernorm"},
 };
@@ -90,7 +86,9 @@ static void expect_logits(cf_scope *scope, const cJSON *entry, const cJSON *vari
     const size_t count = expected.size / sizeof(float);
     assert_int_equal(got.size, expected.size);
     assert_within(values, (const float *)(const void *)got.data, count,
-                  0.002 * cf_root_mean_square(values, count), name);
+                  cf_after_prefix(file, "prism-") ? 5e-3 /* it rounds to f16 */
+                                                  : 0.002 * cf_root_mean_square(values, count),
+                  name);
 }
 
 TEST(each_gives_cortiqs_logits_or_is_refused_by_name)

@@ -23,10 +23,7 @@ static void list_unchecked(cf_verdict *v, const cf_check_options *options)
                                "that the shards are of one build (a swap of the same shape cannot be seen)");
     cf_verdict_leave_unchecked(v, c->cmf->is_skill_file && !options->base, "that it fits its base (--base)");
     cf_verdict_leave_unchecked(v, c->cmf->features & CMF_FEATURE_DECISION,
-                               "the decision manifests, and the digests in them");
-    cf_verdict_leave_unchecked(
-        v, c->cmf->features & CMF_FEATURE_ROUTER,
-        "the values in the router's descriptors, and its skills_hash (a stale one turns routing off)");
+                               "the decision manifests, beyond their digests");
     cf_verdict_leave_unchecked(v, c->edition != cf_newest_edition(CF_CMF),
                                "the records that later editions define");
 }

@@ -29,5 +29,8 @@ cmf_bits cmf_make_bits(cf_scope *scope, uint64_t rows, uint64_t width, cf_keeper
 cf_buffer cmf_section_copy(cf_scope *scope, const cf_buffer *file, cmf_section section);
 /* Writes the section anew at the file's tail, as append growth does (§9). Repairs no checksum. */
 void cmf_section_replace(cf_buffer *file, cmf_section section, cf_span contents);
+/* In hexadecimal. The header is given as it will be spelt. */
+const char *cmf_trunk_hash_of_plan(cf_scope *scope, const cf_ops *ops, const char *header,
+                                   const cmf_plan *plan);
 
 #endif

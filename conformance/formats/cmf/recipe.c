@@ -5,6 +5,7 @@
 enum { MAX_SHARDS = 99999 };
 enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
 #define TRUNK_HASH "@trunk"
+#define SKILLS_HASH "@skills"
 #define UNSET_HASH "'0000000000000000'"
 
 static cmf_draft_plan *plan_of(const cf_draft *draft)
@@ -255,31 +256,49 @@ void cmf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_co
     cf_draft_set_text(draft, CF_TEXT_VOCAB, tokenizer);
 }
 
+const char *cmf_trunk_hash_of_plan(cf_scope *scope, const cf_ops *ops, const char *header,
+                                   const cmf_plan *plan)
+{
+    const cf_span contents[CMF_SECTION_COUNT] = {
+        [CMF_MASKS] = plan->masks, [CMF_VOCAB] = plan->vocab, [CMF_INDEX] = plan->index};
+    cf_tensors hashed = {CF_NEW(scope, cf_tensor, plan->count), plan->count, NULL};
+
+    for (size_t i = 0; i < plan->count; i++) {
+        hashed.items[i] = plan->tensors[i];
+        hashed.items[i].checksum = cf_hash64(ops, cf_tensor_bytes(&plan->tensors[i]));
+    }
+    cf_tensors_index(scope, &hashed);
+    return cf_sprintf(
+        scope, "%016" PRIx64,
+        cmf_trunk_hash(scope, ops,
+                       cf_json_parse_keeping_digits(scope, cf_span_of(header), &(cf_json_fault){0}), &hashed,
+                       contents));
+}
+
 /* Wherever the header says TRUNK_HASH. This waits until the tensors and sections are final. */
-static void fill_in_trunk_hash(cf_draft *draft, const cf_tensor *tensors)
+static void fill_in_trunk_hash(cf_draft *draft, const cmf_plan *plan)
 {
     const char *const text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);
-    cf_json_fault fault;
 
-    if (!strstr(text, TRUNK_HASH))
+    if (strstr(text, TRUNK_HASH))
+        cf_draft_set_text(
+            draft, CF_TEXT_HEADER,
+            cf_span_of(cf_replace_all(draft->scope, text, TRUNK_HASH,
+                                      cmf_trunk_hash_of_plan(draft->scope, draft->trial->ops, text, plan))));
+}
+
+static void fill_in_skills_hash(cf_draft *draft)
+{
+    const char *const text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);
+
+    if (!strstr(text, SKILLS_HASH))
         return;
 
-    const cf_span contents[CMF_SECTION_COUNT] = {[CMF_MASKS] = join_masks(draft),
-                                                 [CMF_VOCAB] = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]),
-                                                 [CMF_INDEX] = plan_of(draft)->file.index};
-    cf_tensors hashed = {CF_NEW(draft->scope, cf_tensor, draft->count), draft->count, NULL};
-    for (size_t i = 0; i < draft->count; i++) {
-        hashed.items[i] = tensors[i];
-        hashed.items[i].checksum = cf_hash64(draft->trial->ops, cf_tensor_bytes(&tensors[i]));
-    }
-    cf_tensors_index(draft->scope, &hashed);
-
-    const uint64_t hash = cmf_trunk_hash(draft->scope, draft->trial->ops,
-                                         cf_json_parse_keeping_digits(draft->scope, cf_span_of(text), &fault),
-                                         &hashed, contents);
+    const cJSON *const header = cf_json_parse(draft->scope, cf_span_of(text), &(cf_json_fault){0});
+    const char *const hash =
+        cf_sprintf(draft->scope, "%016" PRIx64, cmf_skills_hash(draft->scope, draft->trial->ops, header));
     cf_draft_set_text(draft, CF_TEXT_HEADER,
-                      cf_span_of(cf_replace_all(draft->scope, text, TRUNK_HASH,
-                                                cf_sprintf(draft->scope, "%016" PRIx64, hash))));
+                      cf_span_of(cf_replace_all(draft->scope, text, SKILLS_HASH, hash)));
 }
 
 void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
@@ -291,16 +310,17 @@ void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 
     for (size_t i = 0; i < draft->count; i++)
         gaps[i] = draft->tensors[i].gap;
-    fill_in_trunk_hash(draft, tensors);
-    plan.header = cf_json_parse(draft->scope, cf_buffer_span(header), &fault);
-    /* A sparse file is never sealed, so its section hashes are left to the writer. */
-    if (!draft->is_saved)
-        plan.header_text = (cf_span){(const uint8_t *)cf_buffer_text(header), header->size};
     plan.tensors = tensors;
     plan.count = draft->count;
     plan.gap_before_tensor = gaps;
     plan.masks = join_masks(draft);
     plan.vocab = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]);
+    fill_in_trunk_hash(draft, &plan);
+    fill_in_skills_hash(draft);
+    plan.header = cf_json_parse(draft->scope, cf_buffer_span(header), &fault);
+    /* A sparse file is never sealed, so its section hashes are left to the writer. */
+    if (!draft->is_saved)
+        plan.header_text = (cf_span){(const uint8_t *)cf_buffer_text(header), header->size};
     cmf_write(draft->scope, draft->trial->ops, out, &plan);
 }
 

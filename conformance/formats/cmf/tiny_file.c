@@ -171,6 +171,28 @@ static const char *write_shard(cf_trial *trial, const tiny_model *m, cmf_plan pl
                       plan, no);
 }
 
+/* A genome needs a tokenizer. This one's tokens are the characters from '0' on. */
+static cf_span one_character_each(const tiny_model *m)
+{
+    cJSON *const tokenizer = cf_json_put_literal(m->scope, cf_json_new_object(m->scope),
+                                                 "'version':'1.0','added_tokens':[],'pre_tokenizer':{'type':'"
+                                                 "ByteLevel','add_prefix_space':false,'trim_offsets':false},"
+                                                 "'model':{'type':'BPE','merges':[]}");
+    cJSON *const vocab = cf_json_put_object(cJSON_GetObjectItemCaseSensitive(tokenizer, "model"), "vocab");
+
+    for (uint64_t id = 0; id < cf_min(m->settings.vocab, '~' - '0'); id++)
+        cf_json_put_uint(vocab, cf_sprintf(m->scope, "%c", (int)('0' + id)), id);
+    return cf_span_of(cf_json_print(m->scope, tokenizer));
+}
+
+static void seal(const cf_trial *trial, const tiny_model *m, cJSON *header, cmf_plan *plan)
+{
+    plan->vocab = one_character_each(m);
+    tiny_put_genome(m, trial->ops, header);
+    cf_json_put_text(cJSON_GetObjectItemCaseSensitive(header, "genome"), "trunk_hash",
+                     cmf_trunk_hash_of_plan(m->scope, trial->ops, cf_json_print(m->scope, header), plan));
+}
+
 const char *cmf_write_tiny(cf_trial *trial, const tiny_model *m)
 {
     const uint64_t shards = cf_min(m->count, m->row->shards ? m->row->shards : USUAL_SHARDS);
@@ -185,6 +207,8 @@ const char *cmf_write_tiny(cf_trial *trial, const tiny_model *m)
         put_stop_ids(m, header);
     if (tiny_has(m, TINY_MASKS))
         plan.masks = make_masks(m);
+    if (m->row->later & (TINY_REPLACING | TINY_APPENDING))
+        seal(trial, m, header, &plan);
 
     if (m->row->sharding == TINY_ONE_FILE)
         return write_file(trial, m, "model.cmf", plan, 0);

@@ -260,7 +260,8 @@ const cf_model_mistake cf_layer_mistakes[] = {
     {0},
 };
 
-const cf_model_mistake *const cf_model_mistakes[] = {cf_layer_mistakes, cf_choice_mistakes, NULL};
+const cf_model_mistake *const cf_model_mistakes[] = {cf_layer_mistakes, cf_choice_mistakes,
+                                                     cf_weight_mistakes, NULL};
 
 static void keep_to_the_text(cf_model_request *r)
 {
@@ -286,6 +287,8 @@ static void keep_to_the_text(cf_model_request *r)
         layer->mixer_output_norm = layer->ffn_output_norm = layer->attention.softplus_gate = absent;
         layer->moe.selection_bias = layer->attention.sinks = layer->stream_scale = absent;
     }
+    CF_EACH_LAYER(layer, r)
+    layer->tube_count = 0;
 }
 
 const cf_model_mistake cf_keeping_to_the_text = {

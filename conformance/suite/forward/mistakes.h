@@ -12,7 +12,7 @@ typedef struct {
 } cf_model_mistake;
 
 /* Each ends with {0}. Of two that give the same logits, the earlier is named. */
-extern const cf_model_mistake cf_layer_mistakes[], cf_choice_mistakes[];
+extern const cf_model_mistake cf_layer_mistakes[], cf_choice_mistakes[], cf_weight_mistakes[];
 /* Those, and then NULL. */
 extern const cf_model_mistake *const cf_model_mistakes[];
 

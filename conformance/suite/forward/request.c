@@ -97,7 +97,7 @@ cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, cons
         const cf_skill_fit *const fits =
             cf_route(scope, &r->math, r->model, r->file->cmf, r->tokens, r->count, &r->options.skill_count);
 
-        r->options.skills = cf_soft_shares(scope, fits, r->options.skill_count, temperature);
+        r->options.skills = cf_soft_shares(scope, r->file->cmf, fits, r->options.skill_count, temperature);
     } else {
         read_skills(r, request);
     }

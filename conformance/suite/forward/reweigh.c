@@ -10,7 +10,7 @@ static float *detach(cf_scope *scope, cf_weight *weight)
     stored->dtype->decode(values, stored, 0, cf_tensor_elements(weight->tensor));
     *copy = *weight->tensor;
     copy->payload = cf_payload_of_floats(values, stored->rows, stored->cols);
-    *weight = (cf_weight){copy, NULL};
+    *weight = (cf_weight){.tensor = copy, .basis = weight->basis};
     return values;
 }
 

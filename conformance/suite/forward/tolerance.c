@@ -30,7 +30,11 @@ double cf_relative_tolerance(const cf_settings *s, cf_arithmetic arithmetic)
 {
     const double roundings = (double)(ROUNDINGS_PER_LAYER * (s->layers * s->loops + s->mtp.layers) + 1);
 
-    return DEVIATIONS * GAIN * sqrt(roundings) * arithmetics[arithmetic].error;
+    /* Where the model itself rounds to f16, the least error before that can tip a value either way. */
+    const cf_arithmetic widest =
+        s->rounds_rotated_inputs && arithmetic == CF_ARITHMETIC_F32 ? CF_ARITHMETIC_F16 : arithmetic;
+
+    return DEVIATIONS * GAIN * sqrt(roundings) * arithmetics[widest].error;
 }
 
 double cf_root_mean_square(const float *values, size_t count)

@@ -17,6 +17,7 @@ pub const OPERATIONS: [Operation; 6] = [
 ];
 
 const MOST_PREFIXES: usize = 320;
+const ROUTER_BIT: u32 = 1 << 10;
 
 fn open(request: &Request) -> Result<Arc<CmfModel>, Refusal> {
     Ok(Arc::new(CmfModel::open_sharded(request.text("file")?)?))
@@ -103,8 +104,27 @@ fn blend(request: &Request) -> Answer {
     write_logits(&model, pipeline, request)
 }
 
+#[cfg(feature = "router")]
+fn decide(model: &Arc<CmfModel>, request: &Request) -> Answer {
+    let options = router::RouteOptions::default();
+    let mut backbone = load(model, request)?;
+    let decision = router::route_request_ids(model, &mut backbone, &tokens(request)?, options);
+    let scores = decision.routing.scores.iter();
+    let errors: Map<_, _> = scores.map(|s| (s.id.clone(), s.error.into())).collect();
+    Ok(json!({"skill": decision.skill().unwrap_or("@backbone"), "errors": errors}))
+}
+
+#[cfg(not(feature = "router"))]
+fn decide(_: &Arc<CmfModel>, _: &Request) -> Answer {
+    let reason = "this adapter was built without the feature `router`";
+    Err(Refusal::Unsupported(reason.into()))
+}
+
 fn route(request: &Request) -> Answer {
     let model = open(request)?;
+    if model.required_features & ROUTER_BIT != 0 {
+        return decide(&model, request);
+    }
     let ranked = router::route(&model, &mut load(&model, request)?, &tokens(request)?);
     let errors: Map<_, _> = ranked
         .iter()

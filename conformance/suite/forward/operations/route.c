@@ -12,6 +12,7 @@ typedef struct {
     const cf_settings *settings;
     const cf_skill_fit *fits;
     size_t count;
+    const char *winner;
 } ranking;
 
 typedef void skill_mistake(cmf_skill *skill, cf_model_request *request);
@@ -23,13 +24,17 @@ static ranking rank(cf_scope *scope, const cf_ops *ops, const cJSON *request, sk
 
     for (size_t i = 0; mistake && i < r->file->cmf->skill_count; i++)
         mistake(&r->file->cmf->skills[i], r);
+    if (mistake && r->file->cmf->backbone)
+        mistake(r->file->cmf->backbone, r);
     result.fits = cf_route(scope, &r->math, r->model, r->file->cmf, r->tokens, r->count, &result.count);
+    result.winner =
+        cf_why_backbone(r->file->cmf, result.fits, result.count) ? CMF_BACKBONE : result.fits[0].skill->id;
     return result;
 }
 
 static void put_ranking(cJSON *object, ranking r)
 {
-    cf_json_put_text(object, "skill", r.fits[0].skill->id);
+    cf_json_put_text(object, "skill", r.winner);
 
     cJSON *const errors = cf_json_put_object(object, "errors");
     for (size_t i = 0; i < r.count; i++)
@@ -62,10 +67,10 @@ static bool agrees(cf_scope *scope, ranking right, const cf_reply *reply, cf_mis
         if (!(fabs(answer - fit->error) <= tolerance))
             return false;
     }
-    *mismatch = (cf_mismatch){.expected = cf_sprintf(scope, "the skill %s", right.fits[0].skill->id),
+    *mismatch = (cf_mismatch){.expected = cf_sprintf(scope, "the skill %s", right.winner),
                               .happened = winner ? cf_sprintf(scope, "it chose %.80s", winner)
                                                  : "the reply names none"};
-    return winner && strcmp(winner, right.fits[0].skill->id) == 0;
+    return winner && strcmp(winner, right.winner) == 0;
 }
 
 static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)

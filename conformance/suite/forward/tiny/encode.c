@@ -102,6 +102,11 @@ static cf_payload random_codes(const tiny_model *m, const cf_ops *ops, const cf_
         rescale(&payload, &halves.runs[1], 1.0 / 8);
 
     const double factor = wanted / survey(ops, &payload).rms;
+    if (dtype == &cmf_blr) { /* three of a path's scales multiply each value */
+        for (size_t path = 0; path < CF_COUNT(halves.runs); path++)
+            rescale(&payload, &halves.runs[path], cbrt(factor));
+        return payload;
+    }
     rescale(&payload, &halves.runs[0], factor);
     if (halves.runs[1].kind == CF_HALF_WEIGHT)
         rescale(&payload, &halves.runs[1], factor);

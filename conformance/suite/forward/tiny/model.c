@@ -156,9 +156,11 @@ const char *tiny_write(cf_trial *trial, tiny_model *m)
 {
     tiny_make_weights(m);
     tiny_add_skill_weights(m);
+    tiny_add_skills_with_kinds(m);
     if (tiny_is_laid_out(m, TINY_LOOKALIKES))
         add_lookalikes(m);
     tiny_encode_weights(m, trial->ops);
+    tiny_describe_prism(m);
     for (size_t i = 0; m->row->tensor && i < m->count; i++)
         if (strcmp(m->tensors[i].name, m->row->tensor) == 0)
             break_tensor(m, &m->tensors[i]);

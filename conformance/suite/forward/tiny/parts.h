@@ -52,6 +52,16 @@ void tiny_encode_weights(tiny_model *model, const cf_ops *ops);
 /* The registry of skills, if there are any. */
 void tiny_put_skills(const tiny_model *model, cJSON *header);
 
+/* kinds.c: the skills that row->later asks for. The genome is not yet sealed. */
+void tiny_add_skills_with_kinds(tiny_model *model);
+void tiny_put_genome(const tiny_model *model, const cf_ops *ops, cJSON *header);
+/* An expert with its descriptor, at home where the token's channel of this number is the highest. */
+void tiny_add_resonant_expert(tiny_model *model, const char *prefix, uint64_t channel, float bias);
+/* An f32 vector of one element. */
+void tiny_add_scalar(tiny_model *model, const char *prefix, const char *stem, float value);
+/* prism.c: fills in arch.prism_hadamard, if the row has one, once the weights are encoded. */
+void tiny_describe_prism(tiny_model *model);
+
 /* Makes the weights, writes the files, and gives the path to ask about. */
 const char *tiny_write(cf_trial *trial, tiny_model *model);
 

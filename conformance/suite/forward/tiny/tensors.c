@@ -273,6 +273,52 @@ static void ffn(tiny_model *m, const char *prefix, const char *stem, uint64_t wi
         ffn_part(m, cf_sprintf(m->scope, "%s%s", prefix, stem), part, width, 1.25f);
 }
 
+/* The core's neurons and the tubes' add up to the width. */
+static void ffn_with_tubes(tiny_model *m, const char *prefix)
+{
+    static const uint64_t widths[] = {5, 9};
+    const uint64_t hidden = m->settings.hidden;
+
+    ffn(m, prefix, "mlp.", m->settings.intermediate - widths[0] - widths[1]);
+    for (size_t k = 0; k < CF_COUNT(widths); k++) {
+        matrix(m, prefix, cf_sprintf(m->scope, "mlp.gate_proj.tube%zu.weight", k + 1), widths[k], hidden, 1);
+        matrix(m, prefix, cf_sprintf(m->scope, "mlp.up_proj.tube%zu.weight", k + 1), widths[k], hidden, 1);
+        output_matrix(m, prefix, cf_sprintf(m->scope, "mlp.down_proj.tube%zu.weight", k + 1), widths[k],
+                      1.25f);
+    }
+}
+
+void tiny_add_scalar(tiny_model *m, const char *prefix, const char *stem, float value)
+{
+    vector(m, prefix, stem, 1, value, 0);
+}
+
+/* Its mean lies along one of the router's channels, so that scores are spaced as a router's are. An odd
+ * expert's mean is also far off along its basis: only a runtime that projects can see past that. */
+void tiny_add_resonant_expert(tiny_model *m, const char *prefix, uint64_t channel, float bias)
+{
+    const uint64_t hidden = m->settings.hidden;
+    float *const mean = vector(m, prefix, "desc.mu", hidden, 0, 0);
+    float *const basis = add(m, prefix, "desc.u", 2, hidden, 0, 0);
+
+    mean[channel] = 1;
+    mean[hidden - 1] = channel % 2 ? 8 : 0;
+    basis[hidden - 2] = basis[2 * hidden - 1] = 1;
+    tiny_add_scalar(m, prefix, "desc.bias", bias);
+    for (size_t part = 0; part < CF_COUNT(ffn_stems); part++)
+        ffn_part(m, prefix, part, m->settings.moe.intermediate, 2);
+}
+
+/* The bias of the first keeps it from being chosen. */
+static void resonant_mixture(tiny_model *m, const char *prefix, uint64_t layer)
+{
+    const uint64_t experts = m->settings.moe.experts;
+
+    for (uint64_t e = 0; e < experts; e++)
+        tiny_add_resonant_expert(m, cf_sprintf(m->scope, "%smlp.experts.%" PRIu64 ".", prefix, e),
+                                 (e + layer) % experts, e == 0 ? -16 : 0);
+}
+
 static void mixture(tiny_model *m, const char *prefix, uint64_t layer)
 {
     const cf_settings *const s = &m->settings;
@@ -307,7 +353,11 @@ static void layer(tiny_model *m, const char *prefix, uint64_t place)
     mixer(m, prefix, place);
     if (tiny_has(m, TINY_LAYER_SCALES))
         vector(m, prefix, "layer_scalar", 1, 0.4f, 0.1f);
-    if (s->moe.experts && !(index == 0 && tiny_has(m, TINY_DENSE_FIRST)))
+    if (m->row->later & TINY_TUBES)
+        ffn_with_tubes(m, prefix);
+    else if (s->moe.uses_resonance)
+        resonant_mixture(m, prefix, index);
+    else if (s->moe.experts && !(index == 0 && tiny_has(m, TINY_DENSE_FIRST)))
         mixture(m, prefix, index);
     else
         ffn(m, prefix, "mlp.",

@@ -43,6 +43,7 @@ tiny_case tiny_merge(cf_scope *scope, tiny_case first, const tiny_case *second)
 #undef REPLACE
 #undef APPEND
     first.features |= second->features;
+    first.later |= second->later;
     first.layout |= second->layout;
     first.spellings |= second->spellings;
     return first;
@@ -70,7 +71,7 @@ cf_case tiny_case_of(cf_scope *scope, const tiny_case *row)
         .clause_count = 1,
         .expect = row->expect,
         .twin_id = row->twin,
-        .needs_feature = row->is_stress || (row->features & TINY_OPTIONAL) != 0,
+        .needs_feature = row->is_stress || row->later || (row->features & TINY_OPTIONAL) != 0,
         .is_huge = (row->layout & TINY_FAR) || row->prompt > LONG_PROMPT,
         .is_stress = row->is_stress,
         .has_earlier = row->earlier != NULL,

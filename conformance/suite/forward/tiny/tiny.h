@@ -49,6 +49,13 @@ enum {
     TINY_LAYER_SCALES = 1 << 29,
 };
 
+/* What only CMF's edition 0.8.54 can hold. */
+enum {
+    TINY_TUBES = 1 << 0,     /* each FFN has two, of 5 and 9 neurons, within its intermediate_size */
+    TINY_REPLACING = 1 << 1, /* a genome, and four ffn_replace skills: see kinds.c */
+    TINY_APPENDING = 1 << 2, /* a genome, and three expert_append skills */
+};
+
 /* Legal ways to store the same model. */
 enum {
     TINY_REVERSED = 1 << 0, /* tensors come last to first */
@@ -124,6 +131,7 @@ struct tiny_case {
     uint32_t shards;      /* 0 for three */
     const char *set_name; /* what the shards' names start with; NULL for "model" */
     unsigned layout;
+    unsigned later;
     unsigned spellings; /* of the header: see cf_json_respell */
     uint32_t stop_id;   /* P64's EOS, and the last of twenty ids in CMF; 0 for none that comes up */
     uint32_t seed;      /* of the weights and the prompt */

@@ -1,0 +1,100 @@
+/* Prism and resonance where they cannot run, or run on an assumption, and blr under `diff`. */
+#include "base/json_literal.h"
+#include "tests/support/test.h"
+#include "tests/support/tiny.h"
+
+#define PRISM "'arch_name':'prism_hadamard_qwen35','intermediate_size':64,'prism_hadamard':{'block_size':16}"
+#define QUANTISED "'proj':'q4tp','embed':'q4tp','lm_head':'q4tp'"
+#define RESONANCE "'moe':{'num_experts':4,'top_k':1,'moe_intermediate_size':12,'router_resonance':true}"
+
+static test_result forward(cf_scope *scope, const char *path)
+{
+    return test_conform(scope, "forward", path, "--tokens", "1,2,3");
+}
+
+static test_result forward_row(cf_scope *scope, tiny_case row)
+{
+    row.id = "cmf/own";
+    return forward(scope, test_tiny_row(scope, row)->file);
+}
+
+static test_result forward_with_prism(cf_scope *scope, const char *members)
+{
+    const cf_trial *const trial = test_case(scope, "cmf/prism/plain");
+    cJSON *const arch = cf_json_copy(scope, test_tiny_file(trial)->cmf->arch);
+
+    cf_json_put_literal(scope, cJSON_GetObjectItemCaseSensitive(arch, "prism_hadamard"), members);
+    return forward(scope, test_with_arch(trial, arch));
+}
+
+TEST(prism_is_refused_where_its_meaning_is_unknown)
+{
+    assert_complains(forward_row(scope, (tiny_case){.features = TINY_NO_HEAD,
+                                                    .arch = PRISM ",'tie_word_embeddings':true",
+                                                    .dtypes = QUANTISED}),
+                     2, "tied to a rotated embedding");
+    assert_complains(forward_with_prism(scope, "'widths':[96]"), 1, "no signs for rows of 32");
+    assert_complains(forward_with_prism(scope, "'inverse_weight_names':['model.norm.weight']"), 2,
+                     "an inverse rotation");
+    assert_complains(forward_with_prism(scope, "'forward_weight_names':['model.norm.weight']"), 2,
+                     "what is no matrix");
+}
+
+TEST(rotating_unquantised_weights_is_an_assumption)
+{
+    assert_complains(forward_row(scope, (tiny_case){.arch = PRISM}), 0,
+                     "upstream rotates only what is quantised");
+}
+
+TEST(the_tensors_of_a_prism_file_are_not_compared_as_if_they_were_plain)
+{
+    const tiny_case plain = {.id = "cmf/own", .arch = "'intermediate_size':64", .dtypes = QUANTISED};
+
+    assert_int_not_equal(test_conform(scope, "diff", test_case(scope, "cmf/prism/plain")->file,
+                                      test_tiny_row(scope, plain)->file)
+                             .status,
+                         0);
+}
+
+TEST(resonance_is_refused_where_its_meaning_is_unknown)
+{
+    assert_complains(
+        forward_row(
+            scope, (tiny_case){.arch = RESONANCE, .fault = TINY_ADD, .tensor = "model.layers.0.mlp.desc.mu"}),
+        2, "descriptors in one tensor");
+    assert_complains(forward_row(scope, (tiny_case){.arch = RESONANCE,
+                                                    .fault = TINY_DROP,
+                                                    .tensor = "model.layers.1.mlp.experts.2.desc.mu"}),
+                     1, "experts.2.desc.mu");
+}
+
+TEST(a_mask_leaves_appended_experts_out)
+{
+    tiny_case row = {.id = "cmf/own",
+                     .features = TINY_MASK_EXPERTS,
+                     .arch = RESONANCE,
+                     .dtypes = "'desc':'f32'",
+                     .request = TINY_TASK};
+    const cf_trial *const trunk = test_tiny_row(scope, row);
+    row.later = TINY_APPENDING;
+    const cf_trial *const grown = test_tiny_row(scope, row);
+    const cf_model_request *const a = test_tiny_request(trunk);
+    const cf_model_request *const b = test_tiny_request(grown);
+
+    assert_int_equal(b->model->layers[0].moe.expert_count, 6);
+    assert_within(test_logits(trunk, a, &a->math), test_logits(grown, b, &b->math),
+                  a->count * a->model->settings.vocab, 1e-5, "the logits");
+}
+
+TEST(low_rank_weights_differ_only_from_a_source_that_is_unrelated)
+{
+    const char *const low_rank = test_case(scope, "cmf/weights/blr")->file;
+    const char *const rounded = test_fresh_path(scope, "f16.cmf");
+    const tiny_case unrelated = {.id = "cmf/own", .arch = "'intermediate_size':64"};
+
+    assert_status(test_conform(scope, "edit", "requantize", low_rank, "--dtype", "f16", "--tensors", "*proj*",
+                               "-o", rounded),
+                  0);
+    assert_int_not_equal(test_conform(scope, "diff", rounded, low_rank).status, 1);
+    assert_status(test_conform(scope, "diff", test_tiny_row(scope, unrelated)->file, low_rank), 1);
+}
