@@ -40,11 +40,22 @@ def answer(handler: Callable[[Message], object], request: Message) -> Message:
 
 
 def serve(
-    name: str, version: str, formats: list[str], handlers: Mapping[str, Callable[[Message], object]]
+    name: str,
+    version: str,
+    formats: list[str],
+    handlers: Mapping[str, Callable[[Message], object]],
+    **more: object,  # for the reply to `hello`, such as arithmetic="f16"
 ) -> None:
-    hello = {"name": name, "version": version, "formats": formats, "ops": list(handlers)}
+    hello = {"name": name, "version": version, "formats": formats, "ops": list(handlers), **more}
     operations = {"hello": lambda _: hello, **handlers}
     for line in sys.stdin.buffer:
         request = json.loads(line)
         reply = answer(operations[request["op"]], request)
         print(json.dumps({**reply, "id": request["id"]}), flush=True)
+
+
+def judge_file(read: Callable[[str], object], path: str) -> int:
+    """For file mode: 0 accepts and 1 rejects. A fault of our own must not look like a rejection."""
+    reply = answer(lambda _: read(path), {})
+    print(reply.get("message", "accepted"), file=sys.stderr)
+    return {"ok": 0, "reject": 1, "unsupported": 1}.get(reply["status"], 2)

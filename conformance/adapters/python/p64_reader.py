@@ -12,10 +12,9 @@ import mmap
 import os
 import struct
 import sys
-import traceback
 from typing import NamedTuple
 
-from adapter import Message, Reject, serve
+from adapter import Message, Reject, judge_file, serve
 
 RECORD = 64  # header, hyperparameters, tensor entries and manifold records alike
 FLAG_LITTLE_ENDIAN = 1 << 0
@@ -153,19 +152,6 @@ def read_file(path: str) -> list[Tensor]:
         return read_container(data)
 
 
-def judge(path: str) -> int:
-    """File mode: 0 accepts and 1 rejects. A fault of our own must not look like a rejection."""
-    try:
-        print(f"{len(read_file(path))} tensors")
-    except Reject as fault:
-        print(fault, file=sys.stderr)
-        return 1
-    except Exception:
-        traceback.print_exc()
-        return 2
-    return 0
-
-
 def list_tensors(request: Message) -> Message:
     tensors = read_file(request["file"])
     return {"tensors": [{"name": t.name, "dtype": t.dtype, "shape": t.shape} for t in tensors]}
@@ -173,5 +159,5 @@ def list_tensors(request: Message) -> Message:
 
 if __name__ == "__main__":
     if len(sys.argv) > 1:
-        sys.exit(judge(sys.argv[1]))
+        sys.exit(judge_file(read_file, sys.argv[1]))
     serve("p64_reader.py", "1.0", ["p64"], {"open": lambda r: read_file(r["file"]), "list": list_tensors})
