@@ -39,7 +39,7 @@ case-digests: all
 	$(BUILD)/conform cases --digests >golden/case-digests.txt
 
 scoreboard: all
-	@conformance/scoreboard/make-scoreboard $(BUILD) $(or $(PEERS),$(error Set PEERS: see docs/scoreboard.md)) docs/scoreboard.md
+	@conformance/scoreboard/make-scoreboard $(BUILD) $(or $(PEERS),$(error Set PEERS: see docs/scoreboard.md)) docs/scoreboard.md $(FORMATS)
 
 # Apart from `make test`, since it installs a browser.
 test-html: all
