@@ -86,9 +86,17 @@ static void check_p64(const cf_container *file)
 
 static void check_gguf(const cf_container *file)
 {
-    for (size_t i = 0; i < file->tensors.count; i++)
-        FUZZ_ASSERT(file->tensors.items[i].offset >= file->gguf->data_offset &&
-                    file->tensors.items[i].offset % file->gguf->alignment == 0);
+    const gguf_file *const own = file->gguf;
+
+    for (const gguf_value *value = own->values; value < own->values + own->value_count; value++)
+        FUZZ_ASSERT(lies_within(value->items.data, value->items.size, file->bytes));
+    for (size_t i = 0; i < file->tensors.count; i++) {
+        const cf_tensor *const tensor = &file->tensors.items[i];
+
+        FUZZ_ASSERT(tensor->rank <= GGUF_MAX_RANK);
+        FUZZ_ASSERT(tensor->offset >= own->data_offset && tensor->offset % own->alignment == 0);
+        FUZZ_ASSERT(cf_range_end(cf_tensor_range(tensor)) <= file->bytes.size);
+    }
 }
 
 static void (*const format_checks[])(const cf_container *) = {
@@ -97,7 +105,8 @@ CF_ASSERT_ROW_FOR_EACH_FORMAT(format_checks);
 
 static void check_accepted(const cf_container *file)
 {
-    fuzz_check_tensors(&file->tensors, file->bytes);
+    if (!file->gguf || !file->gguf->is_big_endian) /* whose payloads are swapped copies */
+        fuzz_check_tensors(&file->tensors, file->bytes);
     for (size_t i = 0; i < file->section_count; i++)
         FUZZ_ASSERT(file->sections[i].range.size == 0 ||
                     cf_range_end(file->sections[i].range) <= file->bytes.size);

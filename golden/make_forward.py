@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from model_files import Array, Json, Model, halves, read_cmf, read_p64
+from model_files import Array, Json, Model, halves, read_cmf, read_gguf, read_p64
 from transformers_models import (
     build,
     config_of,
@@ -113,7 +113,7 @@ def is_spelt_by_config(stored: Model, case: Json, config: Json) -> bool:
     shifted = config["model_type"] == "llama" and stored.arch["norm_style"] == "gemma"
     foreign = config["model_type"] == "granite" or "rope_freq_factors" in stored.arch
     return case["id"].split("/")[1] in ("forward", "extended", "linear", "moe") and not (
-        shifted or foreign or stored.masks or case["format"] == "p64"
+        shifted or foreign or stored.masks or case["format"] != "cmf"
     )
 
 
@@ -123,7 +123,10 @@ def is_stress(case: Json) -> bool:
 
 def ask_transformers(path: Path, case: Json, variant: Json | None = None) -> Json:
     params = case.get("params", {"rms_eps": 1e-5, "rope": "adjacent"})
-    stored = read_cmf(path, decode) if case["format"] == "cmf" else read_p64(path, params, decode)
+    if case["format"] == "gguf":
+        stored = read_gguf(path)
+    else:
+        stored = read_cmf(path, decode) if case["format"] == "cmf" else read_p64(path, params, decode)
     if case["op"] == "route":
         return {"source": "transformers llama", "errors": routing_errors(stored, case["tokens"])}
 

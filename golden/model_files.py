@@ -123,6 +123,20 @@ def p64_names(layers: int) -> dict[str, str]:
     return names
 
 
+def dense_model(stated: Json, tensors: Tensors, pairs_neighbours: bool) -> Model:
+    for name, weight in tensors.items():
+        if pairs_neighbours and name.endswith(("q_proj.weight", "k_proj.weight")):
+            pairs = weight.reshape(-1, stated["head_dim"] // 2, 2, stated["hidden_size"])
+            tensors[name] = pairs.swapaxes(1, 2).reshape(weight.shape)
+    implied = {
+        "intermediate_size": len(tensors["model.layers.0.mlp.up_proj.weight"]),
+        "layer_types": ["FullAttention"] * stated["num_layers"],
+        "norm_style": "qwen",
+        "tie_word_embeddings": "lm_head.weight" not in tensors,
+    }
+    return Model(stated | implied, tensors)
+
+
 def read_p64(path: Path, params: Json, decode: Decoder) -> Model:
     data = mapped(path)
     flags, _, table, tokenizer, hparams, strings, _, _, count = struct.unpack_from("<H8I", data, 6)
@@ -139,24 +153,42 @@ def read_p64(path: Path, params: Json, decode: Decoder) -> Model:
             tuple(dims[:rank] if flags & 2 else dims[:rank][::-1]),
             partial(decode, path, name),
         )
-    for name, weight in tensors.items():
-        if params["rope"] == "adjacent" and name.endswith(("q_proj.weight", "k_proj.weight")):
-            pairs = weight.reshape(-1, head_dim // 2, 2, hidden)
-            tensors[name] = pairs.swapaxes(1, 2).reshape(weight.shape)
-    arch = {
+    stated = {
         "hidden_size": hidden,
-        "intermediate_size": len(tensors["model.layers.0.mlp.up_proj.weight"]),
         "num_layers": layers,
         "num_attention_heads": heads,
         "num_kv_heads": kv_heads,
         "head_dim": head_dim,
         "vocab_size": vocab,
-        "layer_types": ["FullAttention"] * layers,
         "rms_norm_eps": float(params["rms_eps"]),
-        "norm_style": "qwen",
         "rope_theta": base,
         "rope_scale": scale,
-        "tie_word_embeddings": "lm_head.weight" not in tensors,
     }
-    stops = [] if flags & 2 else [struct.unpack_from("<I", data, tokenizer + 12)[0]]
-    return Model(arch, tensors, stops=stops)
+    model = dense_model(stated, tensors, params["rope"] == "adjacent")
+    model.stops = [] if flags & 2 else [struct.unpack_from("<I", data, tokenizer + 12)[0]]
+    return model
+
+
+def read_gguf(path: Path) -> Model:
+    """All by the gguf package, quantised values too. A case's folder holds only its own shards."""
+    shards = [gguf.GGUFReader(shard) for shard in sorted(path.parent.glob("*.gguf"))]
+    family = shards[0].fields["general.architecture"].contents()
+    keys = {name.removeprefix(f"{family}."): field.contents() for name, field in shards[0].fields.items()}
+    names, heads = p64_names(keys["block_count"]), keys["attention.head_count"]
+    tensors = {
+        names[t.name]: gguf.dequantize(t.data, t.tensor_type).astype(np.float64)
+        for shard in shards
+        for t in shard.tensors
+    }
+    stated = {
+        "hidden_size": keys["embedding_length"],
+        "num_layers": keys["block_count"],
+        "num_attention_heads": heads,
+        "num_kv_heads": keys.get("attention.head_count_kv", heads),
+        "head_dim": keys.get("attention.key_length", keys["embedding_length"] // heads),
+        "vocab_size": len(keys["tokenizer.ggml.tokens"]),
+        "rms_norm_eps": keys["attention.layer_norm_rms_epsilon"],
+        "rope_theta": keys["rope.freq_base"],
+        "rope_scale": keys.get("rope.scaling.factor", 1.0),
+    }
+    return dense_model(stated, tensors, family == "llama")

@@ -34,6 +34,15 @@ const cf_dtype *cf_format_dtype(cf_format format, const char *name)
     return cf_dtype_by_name(cf_format_row_of(format)->dtypes, name);
 }
 
+bool cf_format_lists_dtype(cf_format format, const cf_dtype *dtype)
+{
+    const cf_dtype *const *unlisted = rows[format]->unlisted_dtypes;
+
+    while (*unlisted && *unlisted != dtype)
+        unlisted++;
+    return dtype->family == cf_format_row_of(format)->dtypes && dtype->decode && !*unlisted;
+}
+
 const char *cf_model_file_name(cf_scope *scope, cf_format format)
 {
     return cf_sprintf(scope, "model.%s", cf_format_names[format]);

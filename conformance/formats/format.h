@@ -35,6 +35,7 @@ struct cf_suite_format {
     } clauses;
     cf_dim_order dim_order;
     const cf_dtype *const *unlisted_dtypes; /* we decode them, but the spec does not list them for weights */
+    size_t longest_name;                    /* of a tensor, that every reader must take; 0 for no limit */
     bool has_json_header;
     bool derives_head_dim; /* from the hidden size, so a model must have heads that fill it */
 
@@ -42,6 +43,8 @@ struct cf_suite_format {
     const cf_base *bases;
     const cf_recipe_step *steps;
     const cf_name *names;
+    /* Gives the value of a name that only the plan can tell, if it is one. May be NULL. */
+    bool (*locate)(cf_draft *draft, const char *name, uint64_t *value);
     size_t plan_size;       /* of a draft's plan, which starts as zeros */
     uint64_t end_alignment; /* of the file's length */
     /* Brings the tensor's entry up to date with its name, or makes one. May be NULL. */
@@ -72,6 +75,8 @@ cf_format cf_format_named(const char *name);
 cf_format cf_format_of_id(const char *id);
 /* NULL if the format has none of this name. */
 const cf_dtype *cf_format_dtype(cf_format format, const char *name);
+/* Whether its spec lists the dtype as one that holds weights, and we decode it. */
+bool cf_format_lists_dtype(cf_format format, const cf_dtype *dtype);
 /* "model.p64". */
 const char *cf_model_file_name(cf_scope *scope, cf_format format);
 

@@ -38,8 +38,7 @@ static const cf_dtype *any_dtype(enlargement *e)
     for (size_t i = 0; cf_dtype_at(i); i++) {
         const cf_dtype *const dtype = cf_dtype_at(i);
 
-        if (cf_dtype_format(dtype) == e->remake.file->format && cf_dtype_is_in_spec(dtype) &&
-            below(e, ++seen) == 0)
+        if (cf_format_lists_dtype(e->remake.file->format, dtype) && below(e, ++seen) == 0)
             chosen = dtype;
     }
     return chosen;
@@ -58,8 +57,11 @@ static void add_floats(enlargement *e, const char *name)
 }
 
 /* Unlike any name so far. It also seeds the tensor's values. */
-static char *new_name(enlargement *e, size_t padding)
+static char *new_name(enlargement *e, size_t wanted)
 {
+    enum { REST_OF_NAME = 14 /* the number, and the longest affix */ };
+    const size_t longest = cf_suite_format_of(e->remake.file->format)->longest_name;
+    const size_t padding = longest ? cf_min(wanted, longest - REST_OF_NAME) : wanted;
     const char *const letters = memset(CF_NEW(e->scope, char, padding + 1), 'n', padding);
 
     return cf_sprintf(e->scope, "x%08" PRIx32 ".%s", (uint32_t)cf_random_next(&e->random), letters);

@@ -69,10 +69,11 @@ static cf_locked_spec read_locked(cf_scope *scope, const char *spec_path, const 
     if (!lock && base)
         lock = recognise(scope, base);
     if (!lock)
-        cf_fail(CF_USAGE,
-                "%s is no edition of P64 or CMF that has a lock; name one with --lock, or start one with "
-                "`conform spec accept`",
-                spec_path);
+        cf_fail(
+            CF_USAGE,
+            "%s is no edition of P64, CMF or GGUF that has a lock; name one with --lock, or start one with "
+            "`conform spec accept`",
+            spec_path);
     return (cf_locked_spec){spec_path, text, lock};
 }
 

@@ -146,6 +146,16 @@ static bool lacks_container_ops(const cf_run *run)
     return false;
 }
 
+/* A command is taken to do `verify`, unless it is told otherwise. */
+static bool fails_only_to_verify(const cf_run *run, const cf_tally *tally)
+{
+    size_t count = 0;
+
+    for (const cf_result *result = run->results; result < run->results + run->count; result++)
+        count += result->outcome == CF_OUTCOME_FAIL && result->test->op == &cf_operation_verify;
+    return !run->is_adapter && count > 1 && count == tally->failures;
+}
+
 const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
 {
     const cf_tally tally = cf_tally_of(run, NULL);
@@ -167,7 +177,7 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
         {tally.outcomes[CF_OUTCOME_SKIPPED], "case", "did not run, after too many time-outs"},
     };
     const char **const remarks =
-        CF_NEW(scope, const char *, CF_COUNT(counted) + CF_COUNT(run->why_not_read) + 4);
+        CF_NEW(scope, const char *, CF_COUNT(counted) + CF_COUNT(run->why_not_read) + 5);
     const char *const unlisted = unlisted_operations(scope, run);
 
     *count = 0;
@@ -181,6 +191,10 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
     if (lacks_container_ops(run))
         remarks[(*count)++] = "The container profiles are always required, and need open or verify. To run "
                               "others alone, use --profile.";
+    if (fails_only_to_verify(run, &tally))
+        remarks[(*count)++] =
+            "Only verify has to find these faults. If the command is meant to read GGUF's header "
+            "alone, or to skip CMF's hashes, say --op open.";
     for (size_t i = 0; i < CF_COUNT(counted); i++)
         if (counted[i].count)
             remarks[(*count)++] = cf_sprintf(

@@ -1,7 +1,9 @@
-/* A CMF shard set, given as its files one after another: an accepted set has the tensors of all of them. */
+/* A CMF or GGUF shard set, given as its files one after another: an accepted set has the tensors of all of
+ * them. */
 #include "base/file.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 #include "fuzz/properties.h"
 #include "kernels/ops.h"
 
@@ -9,11 +11,11 @@ enum { MOST_SHARDS = 5 };
 
 static size_t split(cf_span input, cf_span shards[MOST_SHARDS])
 {
+    const char *const magic = cf_format_of(input) == CF_GGUF ? GGUF_MAGIC : CMF_MAGIC;
     size_t count = 0;
 
-    for (const uint8_t *next;
-         count + 1 < MOST_SHARDS && input.size > 1 &&
-         (next = memmem(input.data + 1, input.size - 1, CMF_MAGIC, strlen(CMF_MAGIC)));) {
+    for (const uint8_t *next; count + 1 < MOST_SHARDS && input.size > 1 &&
+                              (next = memmem(input.data + 1, input.size - 1, magic, CF_MAGIC_SIZE));) {
         shards[count] = cf_slice(input, 0, (size_t)(next - input.data));
         input = (cf_span){next, input.size - shards[count++].size};
     }
@@ -21,19 +23,26 @@ static size_t split(cf_span input, cf_span shards[MOST_SHARDS])
     return count + 1;
 }
 
+static const char *path_of(cf_scope *scope, const char *folder, cf_span input, size_t no, size_t count)
+{
+    return cf_format_of(input) == CF_GGUF
+               ? cf_sprintf(scope, "%s/%s", folder, gguf_shard_name(scope, no, count))
+               : cmf_shard_path(scope, cf_sprintf(scope, "%s/model", folder), no, count);
+}
+
 static void run(cf_scope *scope, cf_span input)
 {
-    const char *const base = cf_sprintf(scope, "%s/model", cf_folder_temporary(scope));
+    const char *const folder = cf_folder_temporary(scope);
     const cf_ops ops = cf_fast_ops(1);
     cf_span shards[MOST_SHARDS];
     const size_t count = split(input, shards);
 
     for (size_t i = 0; i < count; i++) {
-        cf_file_write_unsynced(scope, cmf_shard_path(scope, base, i + 1, count), shards[i]);
+        cf_file_write_unsynced(scope, path_of(scope, folder, input, i + 1, count), shards[i]);
     }
 
-    cf_report *const report =
-        cf_report_new(scope, cmf_shard_path(scope, base, cf_min(input.size % MOST_SHARDS + 1, count), count));
+    cf_report *const report = cf_report_new(
+        scope, path_of(scope, folder, input, cf_min(input.size % MOST_SHARDS + 1, count), count));
     const cf_container *const set =
         cf_container_read_set(scope, report, &(cf_reading){.ops = &ops, .depth = CF_DEPTH_VERIFY});
     size_t tensors = 0;
@@ -65,7 +74,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
     cf_buffer joined = {.scope = scope};
     size_t count;
 
-    if (!fuzz_sample_cmf(sample) || fuzz_sample_cmf(sample)->shard_no != 1)
+    if (!strstr(cf_path_name(sample->path), "-00001-of-"))
         return;
 
     char **const paths = cf_folder_list(scope, cf_path_folder(scope, sample->path), &count);

@@ -2,6 +2,7 @@
 #ifndef CF_SOURCES_GGUF_FILE_H
 #define CF_SOURCES_GGUF_FILE_H
 
+#include "base/output.h"
 #include "reference/gguf/file.h"
 
 /* An accepted file or set, with its tensors. Their offsets count from the start of the data, as in one file.
@@ -31,5 +32,15 @@ void gguf_add_f32(cf_scope *scope, gguf_file *file, const char *key, float numbe
 void gguf_add_value(cf_scope *scope, gguf_file *file, gguf_value value);
 /* Needs each tensor's name, dtype_id, rank, dims, and its payload's data and size. */
 cf_span gguf_write(cf_scope *scope, const gguf_file *file, uint32_t alignment);
+
+typedef struct {
+    uint32_t alignment;   /* to pad to, whatever the file's values say */
+    const uint64_t *gaps; /* before each tensor's data; or NULL */
+    bool is_reversed;     /* the last tensor's data comes first */
+    bool ends_unpadded;
+} gguf_layout;
+
+/* The same, in any layout. A payload without data is left as a hole. */
+void gguf_write_to(cf_scope *scope, cf_output *out, const gguf_file *file, const gguf_layout *layout);
 
 #endif

@@ -1,10 +1,16 @@
-/* Small GGUF files in memory, as sources for cases and tests. */
-#include "base/buffer.h"
+/* GGUF files for cases and tests. */
+#include "base/text.h"
 #include "sources/gguf/file.h"
 
-static void append_string(cf_buffer *out, cf_span text)
+static void append_uint(cf_buffer *out, const gguf_file *file, uint64_t number, size_t width)
 {
-    cf_buffer_append_uint(out, text.size, 8);
+    cf_buffer_append_uint(out, file->is_big_endian ? __builtin_bswap64(number) >> (64 - 8 * width) : number,
+                          width);
+}
+
+static void append_string(cf_buffer *out, const gguf_file *file, cf_span text)
+{
+    append_uint(out, file, text.size, 8);
     cf_buffer_append(out, text);
 }
 
@@ -22,7 +28,7 @@ void gguf_add_texts(cf_scope *scope, gguf_file *file, const char *key, const cf_
     cf_buffer items = {.scope = scope};
 
     for (size_t i = 0; i < count; i++)
-        append_string(&items, texts[i]);
+        append_string(&items, file, texts[i]);
     gguf_add_value(scope, file, (gguf_value){key, GGUF_STRING, true, count, cf_buffer_span(&items)});
 }
 
@@ -44,48 +50,67 @@ void gguf_add_f32(cf_scope *scope, gguf_file *file, const char *key, float numbe
     gguf_add_value(scope, file, (gguf_value){key, GGUF_F32, false, 1, {(const uint8_t *)&number, 4}});
 }
 
-static void append_value(cf_buffer *out, const gguf_value *value)
+static void append_value(cf_buffer *out, const gguf_file *file, const gguf_value *value)
 {
-    append_string(out, cf_span_of(value->key));
+    append_string(out, file, cf_text_to_bytes(out->scope, value->key));
     if (value->is_array)
-        cf_buffer_append_uint(out, GGUF_ARRAY, 4);
-    cf_buffer_append_uint(out, value->type, 4);
+        append_uint(out, file, GGUF_ARRAY, 4);
+    append_uint(out, file, value->type, 4);
     if (value->is_array)
-        cf_buffer_append_uint(out, value->count, 8);
+        append_uint(out, file, value->count, 8);
     cf_buffer_append(out, value->items);
+}
+
+static void append_record(cf_buffer *out, const gguf_file *file, const cf_tensor *tensor, uint64_t offset)
+{
+    append_string(out, file, cf_text_to_bytes(out->scope, tensor->name));
+    append_uint(out, file, tensor->rank, 4);
+    for (uint32_t d = 0; d < tensor->rank; d++)
+        append_uint(out, file, tensor->dims[d], 8);
+    append_uint(out, file, tensor->dtype_id, 4);
+    append_uint(out, file, offset, 8);
+}
+
+void gguf_write_to(cf_scope *scope, cf_output *out, const gguf_file *file, const gguf_layout *layout)
+{
+    const cf_tensor *const tensors = file->tensors.items;
+    const size_t count = file->tensors.count;
+    uint64_t *const offsets = CF_NEW(scope, uint64_t, count);
+    cf_buffer head = {.scope = scope};
+    uint64_t end = 0;
+
+    for (size_t turn = 0; turn < count; turn++) {
+        const size_t i = layout->is_reversed ? count - 1 - turn : turn;
+
+        offsets[i] = cf_round_up(end + (layout->gaps ? layout->gaps[i] : 0), layout->alignment);
+        end = offsets[i] + tensors[i].payload.size;
+    }
+    cf_buffer_append(&head, cf_span_of(GGUF_MAGIC));
+    append_uint(&head, file, file->version, 4);
+    append_uint(&head, file, count, 8);
+    append_uint(&head, file, file->value_count, 8);
+    for (size_t i = 0; i < file->value_count; i++)
+        append_value(&head, file, &file->values[i]);
+    for (size_t i = 0; i < count; i++)
+        append_record(&head, file, &tensors[i], offsets[i]);
+    cf_output_append(out, cf_buffer_span(&head));
+
+    const uint64_t data = cf_round_up(head.size, layout->alignment);
+    for (size_t i = 0; i < count; i++)
+        if (tensors[i].payload.data)
+            cf_output_write(out, data + offsets[i], cf_tensor_bytes(&tensors[i]));
+    cf_output_pad(out, data + (layout->ends_unpadded ? end : cf_round_up(end, layout->alignment)));
 }
 
 cf_span gguf_write(cf_scope *scope, const gguf_file *file, uint32_t alignment)
 {
-    const bool states_alignment = alignment != GGUF_DEFAULT_ALIGNMENT;
-    cf_buffer out = {.scope = scope};
-    uint64_t offset = 0;
+    gguf_file stated = {.version = file->version, .tensors = file->tensors};
+    cf_buffer bytes = {.scope = scope};
 
-    cf_buffer_append(&out, cf_span_of(GGUF_MAGIC));
-    cf_buffer_append_uint(&out, file->version, 4);
-    cf_buffer_append_uint(&out, file->tensors.count, 8);
-    cf_buffer_append_uint(&out, file->value_count + states_alignment, 8);
     for (size_t i = 0; i < file->value_count; i++)
-        append_value(&out, &file->values[i]);
-    if (states_alignment)
-        append_value(&out,
-                     &(gguf_value){"general.alignment", GGUF_U32, false, 1, {(uint8_t *)&alignment, 4}});
-
-    for (size_t i = 0; i < file->tensors.count; i++) {
-        const cf_tensor *const tensor = &file->tensors.items[i];
-
-        append_string(&out, cf_span_of(tensor->name));
-        cf_buffer_append_uint(&out, tensor->rank, 4);
-        for (uint32_t d = 0; d < tensor->rank; d++)
-            cf_buffer_append_uint(&out, tensor->dims[d], 8);
-        cf_buffer_append_uint(&out, tensor->dtype_id, 4);
-        cf_buffer_append_uint(&out, offset, 8);
-        offset = cf_round_up(offset + tensor->payload.size, alignment);
-    }
-    for (size_t i = 0; i <= file->tensors.count; i++) {
-        cf_buffer_extend(&out, cf_round_up(out.size, alignment) - out.size);
-        if (i < file->tensors.count)
-            cf_buffer_append(&out, cf_tensor_bytes(&file->tensors.items[i]));
-    }
-    return cf_buffer_span(&out);
+        *CF_PUSH(scope, stated.values, stated.value_count) = file->values[i];
+    if (alignment != GGUF_DEFAULT_ALIGNMENT)
+        gguf_add_u32(scope, &stated, "general.alignment", alignment);
+    gguf_write_to(scope, cf_output_memory(&bytes), &stated, &(gguf_layout){.alignment = alignment});
+    return cf_buffer_span(&bytes);
 }

@@ -70,8 +70,9 @@ static bool is_caught(cf_scope *scope, const cf_suite *suite, const cf_mistake *
                                            "every-code", "non-finite",       "finite"};
 
     for (size_t i = 0; i < CF_COUNT(variants); i++) {
-        const cf_case *const test = cf_suite_find(
-            suite, cf_dtype_case_id(&(cf_suite){.scope = scope}, "dequantize", dtype, variants[i]));
+        const cf_case *const test =
+            cf_suite_find(suite, cf_dtype_case_id(&(cf_suite){.scope = scope}, cf_dtype_format(dtype),
+                                                  "dequantize", dtype, variants[i]));
         uint64_t first;
 
         if (!test || test->expect != CF_EXPECT_ACCEPT)

@@ -289,8 +289,8 @@ TEST(every_dtype_has_rows_and_columns_past_each_bound)
 
         for (size_t i = 0; cf_dtype_is_in_spec(dtype) && i < CF_COUNT(bounds); i++) {
             cf_scope *const own = cf_scope_new(scope);
-            const cf_case *const test = test_find_case(
-                cf_dtype_case_id(&(cf_suite){.scope = own}, "dequantize", dtype, bounds[i].variant));
+            const cf_case *const test = test_find_case(cf_dtype_case_id(
+                &(cf_suite){.scope = own}, cf_dtype_format(dtype), "dequantize", dtype, bounds[i].variant));
 
             assert_needs_every_index(own, test, bounds[i]);
             cf_scope_free(own);

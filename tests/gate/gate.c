@@ -215,7 +215,8 @@ TEST(the_present_texts_pass_and_earlier_ones_fail)
     static const char *const texts[][2] = {{"p64-0.2.md", "p64"},
                                            {"cmf-v2.ru.md", "cmf-ru"},
                                            {"cmf-v2.ru.one-line.md", "cmf-ru"},
-                                           {"cmf-v2.en.md", "cmf-en"}};
+                                           {"cmf-v2.en.md", "cmf-en"},
+                                           {"gguf.md", "gguf"}};
     size_t count;
     char **const earlier = cf_folder_list(scope, test_shared_path(scope, "specs/history"), &count);
 

@@ -1,56 +1,61 @@
-#include "conformance/formats/format.h"
-#include "sources/gguf/file.h"
+#include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 
-static cf_span file_of(cf_scope *scope, const cf_tensor *tensors, size_t count)
+static const char *probe_base(const cf_dtype *dtype)
 {
-    gguf_file file = {.version = GGUF_VERSION, .tensors = {(cf_tensor *)tensors, count, NULL}};
-
-    gguf_add_text(scope, &file, "general.architecture", "test");
-    gguf_add_u32(scope, &file, "general.quantization_version", 2);
-    return gguf_write(scope, &file, GGUF_DEFAULT_ALIGNMENT);
+    (void)dtype;
+    return "tight";
 }
 
-static void write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
+static void write_fixture(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out)
 {
-    cf_output_write(out, 0, file_of(draft->scope, tensors, draft->count));
+    cf_output_append(out, cf_fixture_gguf(scope, ops, fixture, &p64_f16));
 }
 
-static void remake(cf_scope *scope, const cf_ops *unused, const cf_remake *r, cf_output *out)
-{
-    (void)unused;
-    cf_output_write(out, 0, file_of(scope, r->tensors, r->count));
-}
-
-static const char *probe_base(const cf_dtype *unused)
-{
-    (void)unused;
-    return "plain";
-}
-
+/* GGUF has no checksums. */
 static void repair(cf_repair *unused)
 {
-    (void)unused; /* there are no checksums */
+    (void)unused;
+}
+
+static void remake(cf_scope *scope, const cf_ops *ops, const cf_remake *r, cf_output *out)
+{
+    const gguf_file *const old = r->file->gguf;
+    uint64_t *const gaps = CF_NEW(scope, uint64_t, r->count + 1);
+    gguf_file file = {.version = old->version,
+                      .is_big_endian = old->is_big_endian,
+                      .tensors = {.items = r->tensors, .count = r->count}};
+
+    (void)ops;
+    for (const gguf_value *value = old->values; value < old->values + old->value_count; value++)
+        if (strcmp(value->key, "general.alignment") != 0 &&
+            !(r->drops_extras && cf_after_prefix(value->key, "tokenizer.")))
+            gguf_add_value(scope, &file, *value);
+    gaps[r->count] = r->gap; /* which the last tensor sees */
+    gguf_write_to(scope, out, &file, &(gguf_layout){.alignment = GGUF_DEFAULT_ALIGNMENT, .gaps = gaps + 1});
 }
 
 const cf_suite_format gguf_suite_format = {
     .clauses = {.list = GGUF_PAYLOAD_LIST,
                 .decode = GGUF_PAYLOAD_DECODE,
-                .payload_size = GGUF_TENSOR_IN_FILE,
                 .no_guess = GGUF_PAYLOAD_NO_GUESS,
                 .forward = GGUF_RUNTIME_FORWARD,
                 .tokenize = GGUF_TOKENIZER_ENCODE,
                 .parity_values = GGUF_PARITY_VALUES},
     .dim_order = CF_FIRST_DIM_FASTEST,
-    .unlisted_dtypes = (const cf_dtype *const[]){NULL},
-    .bases = (const cf_base[]){{"plain", GGUF_HEADER_MAGIC, "two tensors", "add a f32 8; add b f16 8,4"},
-                               {"tight", GGUF_HEADER_MAGIC, "two tensors", "plain"},
-                               {0}},
-    .steps = (const cf_recipe_step[]){{0}},
-    .names = (const cf_name[]){{0}},
+    .unlisted_dtypes = (const cf_dtype *const[]){&p64_q4_k_soa, &p64_ternary, NULL},
+    .longest_name = 63,
+    .bases = gguf_bases,
+    .steps = gguf_steps,
+    .names = gguf_names,
+    .locate = gguf_locate,
+    .plan_size = sizeof(gguf_plan),
     .end_alignment = GGUF_DEFAULT_ALIGNMENT,
-    .write_draft = write_draft,
+    .write_draft = gguf_write_draft,
     .probe_base = probe_base,
+    .write_tiny = gguf_write_tiny,
+    .write_fixture = write_fixture,
     .repair = repair,
-    .mutations = (const cf_mutation_kind[]){{0}},
+    .mutations = gguf_mutations,
     .remake = remake,
 };

@@ -68,6 +68,26 @@ static const struct {
     {"sparse", 1, "the file is sparse, and #1 bytes long"},
     {"sparse", 0, "the file is sparse"},
     {"hashes", 0, ""},
+    {"key", 3, "the key \"1 is the $2 \"3"},
+    {"key", 2, "the key \"1 is of type $2, and empty"},
+    {"array", 3, "the key \"1 is an array of $2: \"3"},
+    {"array", 2, "the key \"1 is an empty array of $2"},
+    {"keys", 1, "#1 pairs are added"},
+    {"pair", 1, "for pair $1"},
+    {"rekey", 1, "its key becomes \"1"},
+    {"rekey", 0, "its key becomes empty"},
+    {"unset", 1, "the key $1 is absent"},
+    {"hoist", 0, "it is the first pair"},
+    {"repeat", 1, "its elements come #1 times"},
+    {"nest", 1, "it lies inside #1 more arrays"},
+    {"sibling", 2, "the outer array also holds the $1 \"2"},
+    {"sibling", 1, "the outer array also holds an empty array of $1"},
+    {"align", 1, "the alignment is #1"},
+    {"padding", 1, "#1 bytes of padding follow the table"},
+    {"hollow", 1, "it holds #1 zeros"},
+    {"with big-endian", 0, "the file is big-endian"},
+    {"with reversed-payloads", 0, "the tensors' data lies last to first"},
+    {"with no-final-padding", 0, "the last tensor is not padded"},
 };
 
 typedef struct {
@@ -91,7 +111,8 @@ static const char *name_in_words(const describer *d, const char *name, bool is_p
     static const char *const own_words[][2] = {
         {"found", "that point"},          {"mask", "a mask's blob"},    {"count", "the tensor count"},
         {"features", "the feature mask"}, {"flags", "the flags field"}, {"off", "the relative offset"},
-        {"entry", "the tensor's entry"},  {"record", "its record"}};
+        {"entry", "the tensor's entry"},  {"value", "its value"},       {"pair", "the pair"},
+        {"record", "its record"}};
     const char *const dot = strrchr(name, '.');
 
     for (size_t i = 0; i < CF_COUNT(own_words); i++)

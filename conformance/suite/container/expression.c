@@ -62,7 +62,10 @@ static value of_region(cf_draft *draft, const char *name)
 static value of_name(cf_draft *draft, const char *name)
 {
     const char *rest;
+    uint64_t located;
 
+    if (draft->row->locate && draft->row->locate(draft, name, &located))
+        return (value){.number = located};
     for (const cf_name *known = draft->row->names; known->name; known++)
         if (strcmp(known->name, name) == 0)
             return evaluate(draft, known->meaning);

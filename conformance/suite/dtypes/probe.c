@@ -74,31 +74,27 @@ const char *cf_dtype_lower_name(cf_scope *scope, const cf_dtype *dtype)
     return name;
 }
 
-const char *cf_dtype_case_id(cf_suite *suite, const char *topic, const cf_dtype *dtype, const char *variant)
+const char *cf_dtype_case_id(cf_suite *suite, cf_format format, const char *topic, const cf_dtype *dtype,
+                             const char *variant)
 {
-    return cf_sprintf(suite->scope, "%s/%s/%s/%s", cf_format_names[cf_dtype_format(dtype)], topic,
+    return cf_sprintf(suite->scope, "%s/%s/%s/%s", cf_format_names[format], topic,
                       cf_dtype_lower_name(suite->scope, dtype), variant);
 }
 
-const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype)
+const cf_profile *cf_dtype_profile(cf_suite *suite, cf_format format, const cf_dtype *dtype)
 {
     cf_scope *const scope = suite->scope;
 
     return cf_suite_profile(
-        suite,
-        cf_sprintf(scope, "%s.dtype.%s", cf_format_names[cf_dtype_format(dtype)],
-                   cf_dtype_lower_name(scope, dtype)),
-        cf_sprintf(scope, "Lists and decodes %s tensors%s.", dtype->name,
-                   cf_dtype_is_in_spec(dtype) ? "" : ", which the spec does not ask for"));
+        suite, cf_sprintf(scope, "%s.dtype.%s", cf_format_names[format], cf_dtype_lower_name(scope, dtype)),
+        cf_sprintf(scope, "%s %s tensors%s.", format == CF_GGUF ? "Decodes" : "Lists and decodes",
+                   dtype->name,
+                   cf_format_lists_dtype(format, dtype) ? "" : ", which the spec does not ask for"));
 }
 
 bool cf_dtype_is_in_spec(const cf_dtype *dtype)
 {
-    const cf_dtype *const *unlisted = cf_suite_format_of(cf_dtype_format(dtype))->unlisted_dtypes;
-
-    while (*unlisted && *unlisted != dtype)
-        unlisted++;
-    return dtype->decode && !*unlisted;
+    return cf_format_lists_dtype(cf_dtype_format(dtype), dtype);
 }
 
 static void build(cf_trial *trial)
@@ -110,7 +106,6 @@ static void build(cf_trial *trial)
 
 void cf_add_probe_case(cf_suite *suite, cf_case test, const cf_probe *probe)
 {
-    test.format = cf_dtype_format(probe->dtype);
     test.edition = cf_edition_of_dtype(test.format, probe->dtype->id);
     test.build = test.build ? test.build : build;
     test.data = memcpy(CF_NEW(suite->scope, cf_probe, 1), probe, sizeof *probe);

@@ -37,13 +37,14 @@ void cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count);
 
 const char *cf_dtype_lower_name(cf_scope *scope, const cf_dtype *dtype);
 /* "FORMAT/TOPIC/DTYPE/VARIANT", and the dtype's own profile. */
-const char *cf_dtype_case_id(cf_suite *suite, const char *topic, const cf_dtype *dtype, const char *variant);
-const cf_profile *cf_dtype_profile(cf_suite *suite, const cf_dtype *dtype);
-/* Whether the format's spec lists the dtype as one that holds weights. Any other may be refused. */
+const char *cf_dtype_case_id(cf_suite *suite, cf_format format, const char *topic, const cf_dtype *dtype,
+                             const char *variant);
+const cf_profile *cf_dtype_profile(cf_suite *suite, cf_format format, const cf_dtype *dtype);
+/* Whether the first format's spec lists the dtype as one that holds weights. Any other may be refused. */
 bool cf_dtype_is_in_spec(const cf_dtype *dtype);
 
-/* Adds a case whose data is a copy of the probe, and whose format is that of its dtype. Unless it has a
- * build of its own, its file is a small model and the probe. */
+/* Adds a case whose data is a copy of the probe. Unless it has a build of its own, its file is a small model
+ * and the probe. */
 void cf_add_probe_case(cf_suite *suite, cf_case test, const cf_probe *probe);
 
 #endif

@@ -48,7 +48,6 @@ static void read_params(cf_model_request *r, const cJSON *params)
         cf_fail(CF_USAGE, "params.rope is neither adjacent nor half");
     r->options.rms_eps = epsilon ? &epsilon->valuedouble : NULL;
     r->options.rope = !rope ? NULL : strcmp(rope, "half") == 0 ? &half : &adjacent;
-    r->options.given = cf_given_settings_for(r->scope, r->file, cf_json_get(params, "config"));
 }
 
 static void read_skills(cf_model_request *r, const cJSON *request)
@@ -88,8 +87,11 @@ cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, cons
 
     *r = (cf_model_request){
         .scope = scope, .math = cf_exact_math(), .file = cf_request_set(scope, ops, request, CF_DEPTH_OPEN)};
-    if (cf_suite_format_of(r->file->format)->params)
-        read_params(r, cf_json_get(request, "params"));
+
+    const cJSON *const params =
+        cf_suite_format_of(r->file->format)->params ? cf_json_get(request, "params") : NULL;
+    read_params(r, params);
+    r->options.given = cf_given_settings_for(scope, r->file, cf_json_get(params, "config"));
     r->model = load_backbone(r);
     read_tokens(r, cf_json_get(request, "tokens"));
 

@@ -6,6 +6,7 @@
 #include "reference/model/names.h"
 #include "sources/hf/safetensors.h"
 #include "sources/text_parts.h"
+#include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/translate.h"
 
 static void store_as(cf_scope *scope, const cf_ops *ops, cf_tensor *tensor, const cf_dtype *dtype)
@@ -63,9 +64,29 @@ static void add_settings(cf_scope *scope, gguf_file *file, const cJSON *config)
                  (float)cf_json_number(config, "rope_theta", 0));
 }
 
+/* SentencePiece has scores in place of merges, and a type for its bytes. Its tokens are in order of merging.
+ */
+static void add_scores(cf_scope *scope, gguf_file *file, const q42t_tokenizer *lists, int32_t *types)
+{
+    enum { BYTE_TOKEN = 6 };
+    float *const scores = CF_NEW(scope, float, lists->token_count);
+
+    for (size_t i = 0; i < lists->token_count; i++) {
+        scores[i] = -(float)i;
+        types[i] = cf_fallback_byte(lists->tokens[i]) >= 0 ? BYTE_TOKEN : types[i];
+    }
+    gguf_add_value(scope, file,
+                   (gguf_value){.key = "tokenizer.ggml.scores",
+                                .type = GGUF_F32,
+                                .is_array = true,
+                                .count = lists->token_count,
+                                .items = {(const uint8_t *)scores, lists->token_count * sizeof *scores}});
+}
+
 static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, const cJSON *config)
 {
     cf_vocabulary *const vocabulary = cf_vocabulary_from_json(scope, fixture->tokenizer);
+    const bool has_scores = strcmp(fixture->pre_tokenizer, "default") == 0;
     const uint32_t eos = (uint32_t)cf_json_uint(config, "eos_token_id", 0);
 
     vocabulary->id_count = cf_json_uint(config, "vocab_size", 0); /* GGUF has a token for every row */
@@ -82,10 +103,13 @@ static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fi
     for (size_t i = 0; i < vocabulary->added_count; i++)
         types[vocabulary->added[i].token.id] =
             vocabulary->added[i].special ? GGUF_CONTROL : GGUF_USER_DEFINED;
-    gguf_add_text(scope, file, "tokenizer.ggml.model", "gpt2");
+    gguf_add_text(scope, file, "tokenizer.ggml.model", has_scores ? "llama" : "gpt2");
     gguf_add_text(scope, file, "tokenizer.ggml.pre", fixture->pre_tokenizer);
     gguf_add_texts(scope, file, "tokenizer.ggml.tokens", lists.tokens, lists.token_count);
-    gguf_add_texts(scope, file, "tokenizer.ggml.merges", merges, lists.merge_count);
+    if (has_scores)
+        add_scores(scope, file, &lists, types);
+    else
+        gguf_add_texts(scope, file, "tokenizer.ggml.merges", merges, lists.merge_count);
     gguf_add_value(scope, file,
                    (gguf_value){"tokenizer.ggml.token_type",
                                 GGUF_I32,

@@ -87,9 +87,9 @@ void cf_family_list(cf_suite *suite)
 
         if (!dtype->decode)
             continue;
-        test.id = cf_dtype_case_id(suite, "list", dtype, "matrix");
+        test.id = cf_dtype_case_id(suite, test.format, "list", dtype, "matrix");
         test.description = cf_sprintf(suite->scope, "a model that also holds a matrix of %s", dtype->name);
-        test.profile = cf_dtype_profile(suite, dtype);
+        test.profile = cf_dtype_profile(suite, test.format, dtype);
         test.may_refuse = !cf_dtype_is_in_spec(dtype);
         cf_add_probe_case(suite, test, &probe);
     }

@@ -7,14 +7,18 @@
 #define PROBE "add probe f32 3,37"
 #define AFTER_COPIES(name, count) "add " name " f16 4; copies " count "; " PROBE
 
-/* Rows named `used` are both listed and decoded. These first two tables serve every format. */
+/* Rows named `used` are both listed and decoded. This first table serves every format. */
 static const cf_recipe any_used[] = {
     {.name = "tensors", .recipe = "tight; " AFTER_COPIES("extra", "<300|1100>")},
-    {.name = "names-past-64k", .recipe = "tight; " AFTER_COPIES("(n*250)", "270")},
     {.name = "dimension", .recipe = "tight; add probe f32 <first=65573,2|second=2,65573|fourth=1,1,1,65573>"},
 };
 
-static const cf_recipe any_listed[] = {
+/* GGUF's names are short, and its readers are not scored on tensors without elements. */
+static const cf_recipe p64_and_cmf_used[] = {
+    {.name = "names-past-64k", .recipe = "tight; " AFTER_COPIES("(n*250)", "270")},
+};
+
+static const cf_recipe p64_and_cmf_listed[] = {
     {.name = "dimension-past-31-bits", .recipe = "tight; add extra.empty f16 0,2^32-5"},
 };
 
@@ -46,6 +50,22 @@ static const cf_recipe p64_decoded[] = {
     {.name = "tensors/65600", .recipe = "small; add x f16 0; copies 65600; " PROBE},
     {.name = "payload-past",
      .recipe = "small; " PROBE "; gap blobs <16-mib=2^24|2-gib=2^31|almost-4-gib=2^32-2^15>; sparse"},
+};
+
+static const cf_recipe gguf_used[] = {
+    {.name = "names-past-64k", .recipe = "tight; " AFTER_COPIES("(n*57)", "1200")},
+    {.name = "string-past-2m", .recipe = "tight; key tokenizer.huggingface.json string (x*2200000); " PROBE},
+    {.name = "array-past-16-bits", .recipe = "tight; array x.list <string|u16> 1; repeat 65600; " PROBE},
+};
+
+static const cf_recipe gguf_decoded[] = {
+    {.name = "payload-past",
+     .recipe = "tight; add extra.hole i8 32; hollow <16-mib=2^24|2-gib=2^31|4-gib=2^32>; " PROBE "; sparse"},
+};
+
+static const cf_recipe gguf_listed[] = {
+    {.name = "dimension-past",
+     .recipe = "tight; add extra.hole i8 32; hollow <31-bits=2^31+32|32-bits=2^32+32>; " PROBE "; sparse"},
 };
 
 /* The damage is in the tail that chunks of any power of two leave. */
@@ -93,9 +113,17 @@ void cf_family_sizes(cf_suite *suite)
 {
     CF_EACH_TESTED_FORMAT (format) {
         ADD(format, &cf_operation_list, any_used);
-        ADD(format, &cf_operation_list, any_listed);
         ADD(format, &cf_operation_dequantize, any_used);
     }
+    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+        ADD(format, &cf_operation_list, p64_and_cmf_used);
+        ADD(format, &cf_operation_list, p64_and_cmf_listed);
+        ADD(format, &cf_operation_dequantize, p64_and_cmf_used);
+    }
+    ADD(CF_GGUF, &cf_operation_list, gguf_used);
+    ADD(CF_GGUF, &cf_operation_list, gguf_listed);
+    ADD(CF_GGUF, &cf_operation_dequantize, gguf_used);
+    ADD(CF_GGUF, &cf_operation_dequantize, gguf_decoded);
     ADD(CF_P64, &cf_operation_list, p64_used);
     ADD(CF_P64, &cf_operation_list, p64_listed);
     ADD(CF_P64, &cf_operation_dequantize, p64_used);

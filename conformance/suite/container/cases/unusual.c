@@ -21,6 +21,9 @@ static const cf_recipe look_alikes[] = {
     {.name = "name-anagrams", .recipe = BETWEEN("probe.12.3", "probe.21.3", "probe.1.23")},
     {.name = "name-accents", .recipe = BETWEEN("caf%c3%a9", "cafe%cc%81", "cafe%cc%80")},
     {.name = "name-escapes", .recipe = BETWEEN("'\\/%f0%9f%98%81", "'\\/%f0%9f%98%80", "'/%f0%9f%98%80")},
+};
+
+static const cf_recipe long_look_alikes[] = {
     {.name = "name-first-byte", .recipe = BETWEEN("a(n*300)", "b(n*300)", "c(n*300)")},
     {.name = "name-last-byte", .recipe = BETWEEN("(n*<64|128|256|1024|4096>)a", "(n*$1)b", "(n*$1)c")},
 };
@@ -69,6 +72,21 @@ static const cf_recipe p64_files[] = {
      .recipe = "small; pick blk.1.ffn_norm.weight; rename model.layers.1.post_attention_layernorm.weight"},
 };
 
+static const cf_recipe gguf_files[] = {
+    {.name = "name-last-byte", .recipe = BETWEEN("(n*62)a", "(n*62)b", "(n*62)c")},
+    {.name = "name-of-a-key", .recipe = BETWEEN("general.name", "general.alignment", "version")},
+    {.name = "alignment", .recipe = "tight; " PROBE "; align <8|64|4096>; padding <none=0|most=alignment-1>"},
+    {.name = "alignment-first", .recipe = "tight; " PROBE "; align 256; hoist; padding 100"},
+    {.name = "alignment-look-alike",
+     .recipe =
+         "tight; " PROBE "; key x.general.alignment u32 4096; key general.alignment_x u32 8; padding 20"},
+    {.name = "padding", .recipe = "tight; " PROBE "; padding <0|1|31>"},
+    {.name = "after-every-type", .recipe = "typed; " PROBE},
+    {.name = "after-quantised", .recipe = "quantised; " PROBE},
+    {.name = "placed-first", .recipe = "tight; " PROBE "; place first"},
+    {.name = "rank", .recipe = "tight; add probe f32 <37,1,1|1,37,1,1|2,3,5,7>"},
+};
+
 static void add(cf_suite *suite, cf_format format, const cf_recipe *rows, size_t count)
 {
     const cf_dtype *const f32 = cf_format_dtype(format, "f32");
@@ -77,14 +95,17 @@ static void add(cf_suite *suite, cf_format format, const cf_recipe *rows, size_t
                         (cf_recipe_kind){format, &cf_operation_list, cf_list_profile(suite, format), NULL},
                         rows, count);
     cf_recipes_add_uses(
-        suite, (cf_recipe_kind){format, &cf_operation_dequantize, cf_dtype_profile(suite, f32), NULL}, rows,
-        count);
+        suite, (cf_recipe_kind){format, &cf_operation_dequantize, cf_dtype_profile(suite, format, f32), NULL},
+        rows, count);
 }
 
 void cf_family_unusual(cf_suite *suite)
 {
     CF_EACH_TESTED_FORMAT (format)
         add(suite, format, look_alikes, CF_COUNT(look_alikes));
+    add(suite, CF_P64, long_look_alikes, CF_COUNT(long_look_alikes));
+    add(suite, CF_CMF, long_look_alikes, CF_COUNT(long_look_alikes));
+    add(suite, CF_GGUF, gguf_files, CF_COUNT(gguf_files));
     add(suite, CF_CMF, cmf_files, CF_COUNT(cmf_files));
     add(suite, CF_P64, p64_files, CF_COUNT(p64_files));
 }

@@ -1,4 +1,5 @@
 /* Every dtype's values. */
+#include "base/text.h"
 #include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/changes.h"
 #include "conformance/suite/profiles.h"
@@ -19,11 +20,11 @@ static void build_misfit(cf_trial *trial)
     trial->expected = whole;
 }
 
-static cf_clause_id decoding_clause(const cf_dtype *dtype)
+static cf_clause_id decoding_clause(cf_format format, const cf_dtype *dtype)
 {
     return dtype == &p64_ternary    ? P64_TERNARY_DECODE
            : dtype == &p64_q4_k_soa ? P64_SOA_DECODE
-                                    : cf_suite_format_of(cf_dtype_format(dtype))->clauses.decode;
+                                    : cf_suite_format_of(format)->clauses.decode;
 }
 
 typedef enum {
@@ -33,33 +34,50 @@ typedef enum {
     LARGE, /* as SCORED, in a profile of sizes */
 } scoring;
 
-static cf_case case_for(cf_suite *suite, const cf_dtype *dtype, const char *variant, const char *description,
-                        scoring how)
+static cf_case case_for(cf_suite *suite, cf_format format, const cf_dtype *dtype, const char *variant,
+                        const char *description, scoring how)
 {
-    const bool is_in_spec = cf_dtype_is_in_spec(dtype);
+    const bool is_in_spec = cf_format_lists_dtype(format, dtype);
     const bool has_twin =
         how == REFUSABLE || (how != UNSCORED && is_in_spec && strcmp(variant, "matrix") != 0);
 
-    return (cf_case){.id = cf_dtype_case_id(suite, "dequantize", dtype, variant),
+    return (cf_case){.id = cf_dtype_case_id(suite, format, "dequantize", dtype, variant),
                      .description = description,
+                     .format = format,
                      .op = &cf_operation_dequantize,
-                     .profile = how == LARGE
-                                    ? cf_sizes_profile(suite, cf_dtype_format(dtype), CF_SIZES_OF_TENSORS)
-                                    : cf_dtype_profile(suite, dtype),
+                     .profile = how == LARGE ? cf_sizes_profile(suite, format, CF_SIZES_OF_TENSORS)
+                                             : cf_dtype_profile(suite, format, dtype),
                      .clause_count = 1,
                      .expect = how == UNSCORED ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
                      .may_refuse = how == REFUSABLE || (how == SCORED && !is_in_spec),
                      .needs_feature = dtype->decode != cmf_f32.decode,
-                     .twin_id = has_twin ? cf_dtype_case_id(suite, "dequantize", dtype, "matrix") : NULL};
+                     .twin_id =
+                         has_twin ? cf_dtype_case_id(suite, format, "dequantize", dtype, "matrix") : NULL};
+}
+
+/* GGUF has P64's dtypes, and so its probes, but for the large ones and those that only vary a shape. */
+static bool suits(cf_format format, const cf_dtype *dtype, const char *variant)
+{
+    static const char *const for_gguf[] = {
+        "every-code", "every-scale", "extreme-scales",   "finite",          "large",
+        "matrix",     "non-finite",  "subnormal-scales", "three-dimensions"};
+
+    return format == cf_dtype_format(dtype) || (format == CF_GGUF && cf_format_lists_dtype(format, dtype) &&
+                                                cf_texts_contain(for_gguf, CF_COUNT(for_gguf), variant));
 }
 
 static void add_as(cf_suite *suite, scoring how, const char *variant, const char *description, cf_probe probe)
 {
-    const cf_clause_id clause = decoding_clause(probe.dtype);
-    cf_case test = case_for(suite, probe.dtype, variant, description, how);
+    CF_EACH_TESTED_FORMAT (format) {
+        if (!suits(format, probe.dtype, variant))
+            continue;
 
-    test.clauses = &clause;
-    cf_add_probe_case(suite, test, &probe);
+        const cf_clause_id clause = decoding_clause(format, probe.dtype);
+        cf_case test = case_for(suite, format, probe.dtype, variant, description, how);
+
+        test.clauses = &clause;
+        cf_add_probe_case(suite, test, &probe);
+    }
 }
 
 static void add(cf_suite *suite, const char *variant, const char *description, cf_probe probe)
@@ -185,8 +203,9 @@ static void add_misfits(cf_suite *suite, const cf_dtype *dtype)
 
     for (int more = -1; more <= 1; more += 2) {
         const cf_probe probe = changed(dtype, NULL, more);
-        cf_case test = case_for(suite, dtype, more < 0 ? "one-byte-short" : "one-byte-long",
-                                "a payload of the wrong size", is_size_trusted ? UNSCORED : REFUSABLE);
+        cf_case test =
+            case_for(suite, cf_dtype_format(dtype), dtype, more < 0 ? "one-byte-short" : "one-byte-long",
+                     "a payload of the wrong size", is_size_trusted ? UNSCORED : REFUSABLE);
 
         test.clauses = &cf_suite_format_of(cf_dtype_format(dtype))->clauses.no_guess;
         test.build = build_misfit;
@@ -230,7 +249,7 @@ static void add_undecodable(cf_suite *suite, const cf_dtype *f32, int64_t id, co
                             const char *description)
 {
     const cf_probe probe = changed(f32, set_dtype_id, id);
-    cf_case test = case_for(suite, f32, variant, description, REFUSABLE);
+    cf_case test = case_for(suite, cf_dtype_format(f32), f32, variant, description, REFUSABLE);
 
     test.clauses = &cf_suite_format_of(cf_dtype_format(f32))->clauses.no_guess;
     test.expect = CF_EXPECT_REJECT;

@@ -370,6 +370,7 @@ static const row rows[] = {
 static void add(cf_suite *suite, const row *r)
 {
     const cf_dtype *const dtype = r->probe.dtype;
+    const cf_format format = cf_dtype_format(dtype);
     cf_probe probe = r->probe;
 
     if (!probe.dims[0])
@@ -377,15 +378,17 @@ static void add(cf_suite *suite, const row *r)
     /* To a P64 reader, every payload is opaque. A CMF reader must reject a dtype that it lacks. */
     cf_add_probe_case(
         suite,
-        (cf_case){
-            .id = cf_dtype_case_id(suite, "payload", dtype, r->variant),
-            .description = cf_sprintf(suite->scope, "in a tensor of %s, %s", dtype->name, r->description),
-            .op = &cf_operation_open,
-            .profile = dtype->family == CF_DTYPES_CMF ? cf_dtype_profile(suite, dtype) : NULL,
-            CF_CLAUSES(r->clause),
-            .expect = r->twin || dtype == &cmf_q2tp ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
-            .twin_id =
-                r->twin && dtype != &cmf_q2tp ? cf_dtype_case_id(suite, "payload", dtype, r->twin) : NULL},
+        (cf_case){.id = cf_dtype_case_id(suite, format, "payload", dtype, r->variant),
+                  .description =
+                      cf_sprintf(suite->scope, "in a tensor of %s, %s", dtype->name, r->description),
+                  .format = format,
+                  .op = &cf_operation_open,
+                  .profile = dtype->family == CF_DTYPES_CMF ? cf_dtype_profile(suite, format, dtype) : NULL,
+                  CF_CLAUSES(r->clause),
+                  .expect = r->twin || dtype == &cmf_q2tp ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
+                  .twin_id = r->twin && dtype != &cmf_q2tp
+                                 ? cf_dtype_case_id(suite, format, "payload", dtype, r->twin)
+                                 : NULL},
         &probe);
 }
 

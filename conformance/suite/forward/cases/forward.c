@@ -140,8 +140,49 @@ static const tiny_case p64_raw[] = {
      .twin = "p64/forward/plain"},
 };
 
+#define AS_GGUF GGUF_RUNTIME_FORWARD, .twin = "gguf/forward/plain"
+
+static const tiny_case gguf_dense[] = {
+    {"gguf/forward/plain", "a llama of two layers, with no head_count_kv", .clause = GGUF_RUNTIME_FORWARD},
+    {"gguf/forward/one-token", "the input is one token", AS_GGUF, .request = "'tokens':[47]"},
+    {"gguf/forward/long", "the input is 100 tokens", AS_GGUF, .arch = "'num_layers':1",
+     .gains = "'q_proj':1.5", .prompt = 100},
+    {"gguf/forward/grouped-heads", "six query heads share two KV heads", AS_GGUF, .arch = SIX_ON_TWO},
+    {"gguf/forward/wide-heads", "key_length makes the heads three times as wide", AS_GGUF,
+     .arch = GROUPED ",'head_dim':24"},
+    {"gguf/forward/tied-head", "there is no output matrix, so the embedding is the head", AS_GGUF,
+     .features = TINY_NO_HEAD},
+    {"gguf/forward/rope-base", "rope.freq_base is 25", AS_GGUF, .arch = "'rope_theta':25.0"},
+    {"gguf/forward/epsilon", "layer_norm_rms_epsilon is 1", AS_GGUF, .arch = "'rms_norm_eps':1.0"},
+    {"gguf/forward/reversed", "the tensors come last to first", AS_GGUF, .layout = TINY_REVERSED},
+    {"gguf/forward/sorted", "the tensors are sorted by name, so layer 10 comes before layer 2", AS_GGUF,
+     .arch = "'num_layers':11", .layout = TINY_SORTED},
+};
+
+static const tiny_case gguf_variants[] = {
+    {"gguf/forward/rope-scale", "RoPE's scaling is linear, by 4", GGUF_RUNTIME_FORWARD, .rope_scale = 4},
+    {"gguf/forward/qwen2", "a qwen2: q, k and v have biases, and RoPE pairs the halves of a head",
+     GGUF_RUNTIME_FORWARD, TINY_BIASES, .arch = GROUPED},
+    {"gguf/forward/qwen3", "a qwen3: q and k have norms, and RoPE pairs the halves of a head",
+     GGUF_RUNTIME_FORWARD, TINY_HEAD_NORMS, .arch = GROUPED ",'head_dim':16"},
+    {"gguf/forward/shards", "the tensors are spread over three files", GGUF_RUNTIME_FORWARD,
+     .sharding = TINY_SHARDS},
+};
+
+static const tiny_case gguf_refusals[] = {
+    {"gguf/forward/tensor-absent", "the last layer has no attn_output", AS_GGUF, .fault = TINY_DROP,
+     .tensor = "model.layers.1.self_attn.o_proj.weight", EITHER},
+    {"gguf/forward/tensor-misshapen", "ffn_up has a row fewer than ffn_gate", AS_GGUF, .fault = TINY_SHORTEN,
+     .tensor = "model.layers.1.mlp.up_proj.weight", EITHER},
+};
+
 void cf_family_forward(cf_suite *suite)
 {
+    TINY_ADD_CASES(suite, gguf_dense, "gguf.forward", "Plain llamas, as llama.cpp runs them.", false);
+    TINY_ADD_CASES(suite, gguf_variants, "gguf.forward.variants",
+                   "Scaled RoPE, Qwen2, Qwen3 and split models, as llama.cpp runs them.", true);
+    TINY_ADD_CASES(suite, gguf_refusals, "gguf.unrunnable",
+                   "Any answer but a crash or a hang, to what is not a whole model.", false);
     TINY_ADD_CASES(suite, cmf_dense, "cmf.forward",
                    "Plain llamas. The spec fixes only part of the maths; the rest is transformers'.", false);
     TINY_ADD_CASES(suite, cmf_variants, "cmf.forward.variants",

@@ -3,6 +3,7 @@
 #include "conformance/suite/forward/tiny/tiny.h"
 
 #include "base/text.h"
+#include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/probe.h"
 
 #define AS_LAYERS .twin = "layers"
@@ -119,6 +120,17 @@ static void add_dtype(cf_suite *suite, cf_format format, const cf_dtype *dtype, 
         add(&s, cmf_rows, CF_COUNT(cmf_rows));
 }
 
+/* One run of each, to keep the suite small. */
+static void add_to_gguf(cf_suite *suite, const cf_dtype *dtype)
+{
+    const dtype_cases s = {suite, CF_GGUF, dtype, dtype, cf_dtype_lower_name(suite->scope, dtype)};
+
+    add(&s,
+        &(tiny_case){"all", "every matrix is $, with any codes", .features = CODES,
+                     .op = &cf_operation_forward, .dtypes = EVERY_MATRIX, .prompt = 5},
+        1);
+}
+
 void cf_family_model_dtypes(cf_suite *suite)
 {
     const cf_dtype *dtype;
@@ -126,6 +138,8 @@ void cf_family_model_dtypes(cf_suite *suite)
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++) {
         if (tiny_can_hold_weights(dtype, CF_P64))
             add_dtype(suite, CF_P64, dtype, dtype == &p64_q8_0 ? &p64_q4_0 : &p64_q8_0);
+        if (tiny_can_hold_weights(dtype, CF_GGUF) && cf_format_lists_dtype(CF_GGUF, dtype))
+            add_to_gguf(suite, dtype);
         if (tiny_can_hold_weights(dtype, CF_CMF))
             add_dtype(suite, CF_CMF, dtype, dtype == &cmf_q8_row ? &cmf_q4_block : &cmf_q8_row);
     }

@@ -81,6 +81,14 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
                         CF_CLAUSES(CMF_TOKENIZER_ENCODE)};
 
         add_case(suite, test, topic, data);
+        if (data.pre) {
+            test.format = CF_GGUF;
+            test.clauses = &cf_suite_format_of(CF_GGUF)->clauses.tokenize;
+            test.profile = cf_suite_profile(
+                suite, cf_sprintf(suite->scope, "gguf.tokenize.%s", cf_json_text(tokenizer, "profile")),
+                "Tokenizes with the file's vocabulary, as llama.cpp does.");
+            add_case(suite, test, topic, data);
+        }
         if (!suits_q42t(tokenizer, row))
             continue;
         test.format = CF_P64;

@@ -8,6 +8,7 @@
 #include "conformance/suite/writers/fixture.h"
 #include "producer/convert.h"
 #include "reference/cmf/file.h"
+#include "reference/gguf/file.h"
 #include "reference/model/names.h"
 #include "reference/p64/file.h"
 
@@ -42,14 +43,20 @@ typedef struct {
 } parity_case;
 
 /* An honest conversion, taken apart so that it can be written again with a mistake. */
-static cf_container *convert(cf_trial *trial, const char *source, const char *path, const char *dtype)
+static cf_container *convert(cf_trial *trial, const cf_fixture *fixture, const char *source, const char *path,
+                             const char *dtype)
 {
     cf_scope *const reading = cf_scope_new(trial->scope);
     cf_buffer copy = {.scope = trial->scope};
 
-    cf_convert(reading, trial->ops, cf_source_open(reading, trial->ops, source, CF_DEPTH_OPEN),
-               trial->test->format, path, &(cf_conversion){.dtype = dtype, .page_size = P64_MIN_PAGE});
-    cf_buffer_append(&copy, cf_file_map(reading, path));
+    if (trial->test->format == CF_GGUF) { /* which we do not convert to */
+        cf_buffer_append(&copy, cf_fixture_gguf(reading, trial->ops, fixture,
+                                                cf_format_dtype(CF_GGUF, dtype ? dtype : "f16")));
+    } else {
+        cf_convert(reading, trial->ops, cf_source_open(reading, trial->ops, source, CF_DEPTH_OPEN),
+                   trial->test->format, path, &(cf_conversion){.dtype = dtype, .page_size = P64_MIN_PAGE});
+        cf_buffer_append(&copy, cf_file_map(reading, path));
+    }
     cf_scope_free(reading);
     return cf_container_load_bytes(trial->scope, trial->ops, cf_buffer_span(&copy), CF_DEPTH_OPEN);
 }
@@ -127,9 +134,23 @@ static void spoil_cmf(cf_trial *trial, cf_container *file, mistake kind)
     }
 }
 
+/* The values lie in our own copy of the file. */
+static void spoil_gguf(cf_trial *trial, cf_container *file, mistake kind)
+{
+    uint8_t *const base = (uint8_t *)gguf_find(file->gguf, "llama.rope.freq_base")->items.data;
+    uint8_t *const stop = (uint8_t *)gguf_find(file->gguf, "tokenizer.ggml.eos_token_id")->items.data;
+    const float theta = cf_load_f32(base) * (kind == CHANGES_ROPE_BASE ? 10.0f : 1.0f);
+
+    memcpy(base, &theta, sizeof theta);
+    if (kind == CHANGES_STOP)
+        cf_store_u32(stop, 0);
+    if (kind == DROPS_TENSOR) /* without its head, which is the last, the model would be a tied one */
+        *victim_of(trial, file, kind) = file->tensors.items[file->tensors.count - 1];
+}
+
 /* For the formats that have rows below. */
-static void (*const spoilers[])(cf_trial *, cf_container *,
-                                mistake) = {[CF_P64] = spoil_p64, [CF_CMF] = spoil_cmf};
+static void (*const spoilers[])(cf_trial *, cf_container *, mistake) = {
+    [CF_P64] = spoil_p64, [CF_CMF] = spoil_cmf, [CF_GGUF] = spoil_gguf};
 
 static void build(cf_trial *trial)
 {
@@ -144,9 +165,10 @@ static void build(cf_trial *trial)
     trial->file = cf_trial_path(trial, name);
     cf_json_put_text(trial->request, "source", source);
 
-    cf_container *const file = convert(trial, source, trial->file, data->row->dtype);
+    cf_container *const file = convert(trial, &fixture, source, trial->file, data->row->dtype);
+    cf_tensor *const victim = victim_of(trial, file, data->row->mistake);
     spoilers[file->format](trial, file, data->row->mistake);
-    spoil_tensors(&file->tensors, victim_of(trial, file, data->row->mistake), data->row->mistake);
+    spoil_tensors(&file->tensors, victim, data->row->mistake);
 
     const cf_remake spoilt = cf_remake_of(trial->scope, file, 0, file->tensors.count);
     cf_trial_put_file(trial, name, cf_remake_bytes(trial->scope, trial->ops, &spoilt));
@@ -184,6 +206,17 @@ static const row rows[] = {
     {CMF_PARITY_TOKENIZER, "stop-token", "the stop id is another token's", .mistake = CHANGES_STOP},
     {CMF_PARITY_VERBATIM, "tokenizer-reprinted", "tokenizer.json is indented anew",
      .mistake = REPRINTS_TOKENIZER},
+
+    {GGUF_PARITY_UNCHECKED, "faithful", "every tensor is copied, with the rows of q and k interleaved",
+     .mistake = NO_MISTAKE},
+    {GGUF_PARITY_VALUES, "quantised", "the matrices are quantised to Q4_0", NO_MISTAKE, .dtype = "q4_0"},
+    {GGUF_PARITY_TENSORS, "tensor-dropped", "a matrix is missing", .mistake = DROPS_TENSOR},
+    {GGUF_PARITY_TENSORS, "shape-reversed", "a matrix's dimensions are reversed", .mistake = REVERSES_SHAPE},
+    {GGUF_PARITY_VALUES, "rows-swapped", "two rows of a quantised matrix are swapped", SWAPS_ROWS,
+     .dtype = "q4_0"},
+    {GGUF_PARITY_SETTINGS, "rope-base", "rope.freq_base is ten times the source's",
+     .mistake = CHANGES_ROPE_BASE},
+    {GGUF_PARITY_TOKENIZER, "stop-token", "the EOS id is another token's", .mistake = CHANGES_STOP},
 };
 
 void cf_family_parity(cf_suite *suite)

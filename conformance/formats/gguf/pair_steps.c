@@ -1,0 +1,214 @@
+/* Steps that change the plan's key-value pairs. Each picks the pair that it makes. */
+#include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
+
+#include <stdlib.h>
+
+enum { MOST_PAIRS = 1 << 17, DEEPEST = 1 << 17 };
+
+static const char *const type_names[GGUF_TYPE_COUNT] = {"u8",   "i8",     "u16",   "i16", "u32", "i32", "f32",
+                                                        "bool", "string", "array", "u64", "i64", "f64"};
+
+static gguf_plan *plan_of(const cf_draft *draft)
+{
+    return draft->plan;
+}
+
+static gguf_value *picked(cf_draft *draft)
+{
+    if (plan_of(draft)->picked_pair >= plan_of(draft)->file.value_count)
+        cf_draft_fail(draft, "has picked no pair of", draft->file_name);
+    return &plan_of(draft)->file.values[plan_of(draft)->picked_pair];
+}
+
+static gguf_value *picked_array(cf_draft *draft)
+{
+    if (!picked(draft)->is_array)
+        cf_draft_fail(draft, "needs an array, not", picked(draft)->key);
+    return picked(draft);
+}
+
+static const char *unescaped(const cf_draft *draft, const char *key)
+{
+    return cf_text_from_bytes(draft->scope, cf_draft_unescape(draft, key));
+}
+
+static gguf_type type_named(cf_draft *draft, const char *name)
+{
+    for (gguf_type type = 0; type < GGUF_TYPE_COUNT; type++)
+        if (strcmp(type_names[type], name) == 0)
+            return type;
+    return (gguf_type)cf_draft_value(draft, name);
+}
+
+/* Any other type gets no bytes. */
+static void append_item(cf_draft *draft, cf_buffer *items, gguf_type type, const char *text)
+{
+    const double wide = strtod(text, NULL);
+    const float narrow = (float)wide;
+
+    if (type == GGUF_STRING) {
+        const cf_span bytes = cf_draft_unescape(draft, text);
+
+        cf_buffer_append_uint(items, bytes.size, 8);
+        cf_buffer_append(items, bytes);
+    } else if (type == GGUF_F32 || type == GGUF_F64) {
+        cf_buffer_append(items,
+                         (cf_span){type == GGUF_F32 ? (const void *)&narrow : &wide, gguf_type_sizes[type]});
+    } else if (type < GGUF_TYPE_COUNT && type != GGUF_ARRAY) {
+        cf_buffer_append_uint(items, cf_draft_value(draft, text), gguf_type_sizes[type]);
+    }
+}
+
+static gguf_value array_of(cf_draft *draft, const char *type, const char *list)
+{
+    gguf_value array = {.type = type_named(draft, type), .is_array = true};
+    cf_buffer items = {.scope = draft->scope};
+    size_t count;
+    char **const texts = cf_split(draft->scope, list, ",", &count);
+
+    for (size_t i = 0; i < count; i++)
+        append_item(draft, &items, array.type, texts[i]);
+    array.count = count;
+    array.items = cf_buffer_span(&items);
+    return array;
+}
+
+/* value_count if there is none. */
+static size_t index_of(const gguf_file *file, const char *key)
+{
+    size_t index = 0;
+
+    while (index < file->value_count && strcmp(file->values[index].key, key) != 0)
+        index++;
+    return index;
+}
+
+static void set(cf_draft *draft, const char *key, gguf_value value)
+{
+    gguf_plan *const plan = plan_of(draft);
+
+    value.key = unescaped(draft, key);
+    plan->picked_pair = index_of(&plan->file, value.key);
+    if (plan->picked_pair == plan->file.value_count)
+        gguf_add_value(draft->scope, &plan->file, value);
+    else
+        *picked(draft) = value;
+}
+
+void gguf_step_key(cf_draft *draft, char *const *arguments)
+{
+    const gguf_type type = type_named(draft, arguments[1]);
+    cf_buffer item = {.scope = draft->scope};
+
+    append_item(draft, &item, type, arguments[2]);
+    set(draft, arguments[0], (gguf_value){.type = type, .count = 1, .items = cf_buffer_span(&item)});
+}
+
+void gguf_step_array(cf_draft *draft, char *const *arguments)
+{
+    set(draft, arguments[0], array_of(draft, arguments[1], arguments[2]));
+}
+
+/* About as small as pairs with keys of their own can be. */
+void gguf_step_keys(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+
+    if (count > MOST_PAIRS)
+        cf_draft_fail(draft, "adds too many pairs to", draft->file_name);
+    for (uint64_t i = 0; i < count; i++) {
+        plan_of(draft)->picked_pair = plan_of(draft)->file.value_count;
+        gguf_add_value(draft->scope, &plan_of(draft)->file,
+                       (gguf_value){.key = cf_sprintf(draft->scope, "k.%" PRIu64, i),
+                                    .type = GGUF_U8,
+                                    .count = 1,
+                                    .items = {(uint8_t *)&i, 1}});
+    }
+}
+
+void gguf_step_pair(cf_draft *draft, char *const *arguments)
+{
+    gguf_plan *const plan = plan_of(draft);
+
+    plan->picked_pair = strcmp(arguments[0], "first") == 0    ? 0
+                        : strcmp(arguments[0], "middle") == 0 ? plan->file.value_count / 2
+                        : strcmp(arguments[0], "last") == 0   ? plan->file.value_count - 1
+                                                              : index_of(&plan->file, arguments[0]);
+    if (plan->picked_pair >= plan->file.value_count)
+        cf_draft_fail(draft, "does not find the pair", arguments[0]);
+}
+
+void gguf_step_rekey(cf_draft *draft, char *const *arguments)
+{
+    picked(draft)->key = unescaped(draft, arguments[0]);
+}
+
+void gguf_step_unset(cf_draft *draft, char *const *arguments)
+{
+    gguf_plan *const plan = plan_of(draft);
+
+    gguf_step_pair(draft, arguments);
+
+    gguf_value *const pair = picked(draft);
+    memmove(pair, pair + 1, (--plan->file.value_count - plan->picked_pair) * sizeof *pair);
+}
+
+void gguf_step_hoist(cf_draft *draft, char *const *arguments)
+{
+    gguf_plan *const plan = plan_of(draft);
+    const gguf_value moved = *picked(draft);
+
+    (void)arguments;
+    memmove(plan->file.values + 1, plan->file.values, plan->picked_pair * sizeof moved);
+    plan->file.values[plan->picked_pair = 0] = moved;
+}
+
+void gguf_step_repeat(cf_draft *draft, char *const *arguments)
+{
+    gguf_value *const array = picked_array(draft);
+    const uint64_t times = cf_draft_value(draft, arguments[0]);
+    cf_buffer items = {.scope = draft->scope};
+
+    if (cf_mul(times, cf_max(array->items.size, 1)) > CF_MAX_DRAFT_SIZE)
+        cf_draft_fail(draft, "makes too long an array of", array->key);
+    for (uint64_t i = 0; i < times; i++)
+        cf_buffer_append(&items, array->items);
+    array->count *= times;
+    array->items = cf_buffer_span(&items);
+}
+
+static void append_head(cf_buffer *items, gguf_type type, uint64_t count)
+{
+    cf_buffer_append_uint(items, type, 4);
+    cf_buffer_append_uint(items, count, 8);
+}
+
+void gguf_step_nest(cf_draft *draft, char *const *arguments)
+{
+    gguf_value *const array = picked_array(draft);
+    const uint64_t levels = cf_draft_value(draft, arguments[0]);
+    cf_buffer items = {.scope = draft->scope};
+
+    if (levels == 0 || levels > DEEPEST)
+        cf_draft_fail(draft, "cannot nest an array so deep", arguments[0]);
+    for (uint64_t i = 1; i < levels; i++)
+        append_head(&items, GGUF_ARRAY, 1);
+    append_head(&items, array->type, array->count);
+    cf_buffer_append(&items, array->items);
+    *array = (gguf_value){
+        .key = array->key, .type = GGUF_ARRAY, .is_array = true, .count = 1, .items = cf_buffer_span(&items)};
+}
+
+void gguf_step_sibling(cf_draft *draft, char *const *arguments)
+{
+    gguf_value *const outer = picked_array(draft);
+    const gguf_value inner = array_of(draft, arguments[0], arguments[1]);
+    cf_buffer items = {.scope = draft->scope};
+
+    cf_buffer_append(&items, outer->items);
+    append_head(&items, inner.type, inner.count);
+    cf_buffer_append(&items, inner.items);
+    outer->count++;
+    outer->items = cf_buffer_span(&items);
+}

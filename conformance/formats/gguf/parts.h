@@ -1,0 +1,46 @@
+/* The parts of GGUF's row: see formats/format.h. */
+#ifndef CF_CONFORMANCE_FORMATS_GGUF_PARTS_H
+#define CF_CONFORMANCE_FORMATS_GGUF_PARTS_H
+
+#include "conformance/formats/format.h"
+#include "sources/gguf/file.h"
+
+/* A draft's plan. */
+typedef struct {
+    gguf_file file; /* its pairs: the tensors are the draft's */
+    gguf_layout layout;
+    size_t picked_pair;
+    bool is_big_endian; /* its values are swapped as it is written */
+} gguf_plan;
+
+extern const cf_base gguf_bases[];
+extern const cf_recipe_step gguf_steps[];
+extern const cf_name gguf_names[];
+extern const cf_mutation_kind gguf_mutations[];
+
+void gguf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
+bool gguf_locate(cf_draft *draft, const char *name, uint64_t *value);
+const char *gguf_write_tiny(cf_trial *trial, const tiny_model *model);
+
+/* Of a file whose arrays do not nest, and whose tensors are not quantised. */
+void gguf_make_big_endian(cf_draft *draft, gguf_file *file);
+
+/* The steps on pairs. */
+void gguf_step_key(cf_draft *draft, char *const *arguments);
+void gguf_step_array(cf_draft *draft, char *const *arguments);
+void gguf_step_keys(cf_draft *draft, char *const *arguments);
+void gguf_step_pair(cf_draft *draft, char *const *arguments);
+void gguf_step_rekey(cf_draft *draft, char *const *arguments);
+void gguf_step_unset(cf_draft *draft, char *const *arguments);
+void gguf_step_hoist(cf_draft *draft, char *const *arguments);
+void gguf_step_repeat(cf_draft *draft, char *const *arguments);
+void gguf_step_nest(cf_draft *draft, char *const *arguments);
+void gguf_step_sibling(cf_draft *draft, char *const *arguments);
+
+/* The keys that llama.cpp needs of such a model, with a vocabulary that means nothing. */
+void gguf_add_model(cf_scope *scope, gguf_file *file, const char *architecture, const cf_settings *settings);
+/* Makes the file shard `no`, from 1, as llama.cpp's splitter would. Gives its share of `total` tensors. */
+cf_range gguf_make_shard(cf_scope *scope, gguf_file *file, uint64_t no, uint64_t count, uint64_t total);
+const char *gguf_shard_name(cf_scope *scope, uint64_t no, uint64_t count);
+
+#endif

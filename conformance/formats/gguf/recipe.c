@@ -1,0 +1,233 @@
+/* GGUF in recipes: its small model, its layout, and the names of its fields. */
+#include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
+
+enum { MOST_LAYERS = 1000, MOST_SHARDS = 1000 };
+
+static gguf_plan *plan_of(const cf_draft *draft)
+{
+    return draft->plan;
+}
+
+static void step_model(cf_draft *draft, char *const *arguments)
+{
+    static const char *const per_layer[][2] = {
+        {"attn_norm", "16"},   {"attn_q", "16,16"},      {"attn_k", "16,8"},
+        {"attn_v", "16,8"},    {"attn_output", "16,16"}, {"ffn_norm", "16"},
+        {"ffn_gate", "16,11"}, {"ffn_up", "16,11"},      {"ffn_down", "11,16"}};
+    const cf_settings settings = {.layers = cf_min(cf_draft_value(draft, arguments[0]), MOST_LAYERS),
+                                  .hidden = 16,
+                                  .intermediate = 11,
+                                  .heads = 2,
+                                  .kv_heads = 1,
+                                  .head_dim = 8,
+                                  .vocab = 8,
+                                  .max_positions = 512,
+                                  .rms_eps = 1e-5,
+                                  .rope = {.theta = 10000}};
+
+    gguf_add_model(draft->scope, &plan_of(draft)->file, "llama", &settings);
+    cf_draft_add(draft, "token_embd.weight", "f16", "16,8");
+    for (uint64_t layer = 0; layer < settings.layers; layer++)
+        for (size_t i = 0; i < CF_COUNT(per_layer); i++)
+            cf_draft_add(draft, cf_sprintf(draft->scope, "blk.%" PRIu64 ".%s.weight", layer, per_layer[i][0]),
+                         strchr(per_layer[i][1], ',') ? "f16" : "f32", per_layer[i][1]);
+    cf_draft_add(draft, "output.weight", "f16", "16,8");
+    cf_draft_add(draft, "output_norm.weight", "f32", "16");
+}
+
+static uint64_t alignment_of(const cf_draft *draft)
+{
+    return plan_of(draft)->layout.alignment ? plan_of(draft)->layout.alignment : GGUF_DEFAULT_ALIGNMENT;
+}
+
+static void step_align(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t alignment = cf_draft_value(draft, arguments[0]);
+
+    if (alignment == 0 || cf_mul(alignment, draft->count + 1) > CF_MAX_DRAFT_SIZE)
+        cf_draft_fail(draft, "cannot pad to", arguments[0]);
+    plan_of(draft)->layout.alignment = (uint32_t)alignment;
+    cf_draft_follow(draft, cf_sprintf(draft->scope, "key general.alignment u32 %" PRIu64, alignment));
+}
+
+static void step_gap(cf_draft *draft, char *const *arguments)
+{
+    cf_draft_choice(draft, arguments[0], (const char *const[]){"payload"}, 1);
+    cf_draft_picked(draft)->gap = cf_draft_value(draft, arguments[1]);
+}
+
+/* Makes the picked tensor, of I8, so long, and a hole in the file. */
+static void step_hollow(cf_draft *draft, char *const *arguments)
+{
+    cf_tensor *const tensor = &cf_draft_picked(draft)->tensor;
+
+    tensor->payload = (cf_payload){.size = tensor->dims[0] = cf_draft_value(draft, arguments[0])};
+}
+
+static void step_with(cf_draft *draft, char *const *arguments)
+{
+    static const char *const names[] = {"big-endian", "reversed-payloads", "no-final-padding"};
+    gguf_layout *const layout = &plan_of(draft)->layout;
+    bool *const options[] = {&plan_of(draft)->is_big_endian, &layout->is_reversed, &layout->ends_unpadded};
+
+    *options[cf_draft_choice(draft, arguments[0], names, CF_COUNT(names))] = true;
+}
+
+/* Where the plan puts what follows so many pairs, and then so many tensors' records. */
+static uint64_t offset_after(const cf_draft *draft, size_t pairs, size_t records)
+{
+    const gguf_value *const values = plan_of(draft)->file.values;
+    uint64_t offset = GGUF_HEADER_SIZE;
+
+    for (size_t i = 0; i < pairs; i++)
+        offset += 8 + cf_text_to_bytes(draft->scope, values[i].key).size + 4 + (values[i].is_array ? 12 : 0) +
+                  values[i].items.size;
+    for (size_t i = 0; i < records; i++)
+        offset += 8 + cf_text_to_bytes(draft->scope, draft->tensors[i].tensor.name).size + 4 +
+                  8 * (uint64_t)draft->tensors[i].tensor.rank + 12;
+    return offset;
+}
+
+bool gguf_locate(cf_draft *draft, const char *name, uint64_t *value)
+{
+    const gguf_plan *const plan = plan_of(draft);
+    const size_t pairs = plan->file.value_count;
+
+    if (strcmp(name, "pair") == 0)
+        *value = offset_after(draft, cf_min(plan->picked_pair, pairs), 0);
+    else if (strcmp(name, "record") == 0)
+        *value = offset_after(draft, pairs, cf_min(draft->picked, draft->count));
+    else if (strcmp(name, "table") == 0)
+        *value = offset_after(draft, pairs, 0);
+    else if (strcmp(name, "table.end") == 0)
+        *value = offset_after(draft, pairs, draft->count);
+    else if (strcmp(name, "data") == 0)
+        *value = cf_round_up(offset_after(draft, pairs, draft->count), alignment_of(draft));
+    else if (strcmp(name, "alignment") == 0)
+        *value = alignment_of(draft);
+    else if (strcmp(name, "payload.size") == 0)
+        *value = cf_draft_picked(draft)->tensor.payload.size;
+    else
+        return false;
+    return true;
+}
+
+/* A first pair, of such a length that the table is followed by so many bytes of padding. */
+static void step_padding(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t alignment = alignment_of(draft);
+    gguf_plan *const plan = plan_of(draft);
+    const size_t picked = plan->picked_pair;
+
+    cf_draft_follow(draft, "key general.name string n; hoist");
+
+    const uint64_t end = cf_draft_value(draft, "table.end") + cf_draft_value(draft, arguments[0]);
+    cf_draft_follow(draft, cf_sprintf(draft->scope, "key general.name string (n*%" PRIu64 ")",
+                                      1 + cf_round_up(end, alignment) - end));
+    plan->picked_pair = picked + 1;
+}
+
+static void step_shard(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t no = cf_draft_value(draft, arguments[0]);
+    const uint64_t count = cf_draft_value(draft, arguments[1]);
+
+    if (no == 0 || no > count || count > MOST_SHARDS)
+        cf_draft_fail(draft, "has no shard", arguments[0]);
+
+    const cf_range share = gguf_make_shard(draft->scope, &plan_of(draft)->file, no, count, draft->count);
+    const cf_draft_tensor *const all = draft->tensors;
+
+    draft->tensors = NULL;
+    draft->count = 0;
+    for (uint64_t i = share.offset; i < cf_range_end(share); i++)
+        *CF_PUSH(draft->scope, draft->tensors, draft->count) = all[i];
+    draft->picked = draft->count - 1;
+    draft->file_name = gguf_shard_name(draft->scope, no, count);
+    if (no > 1) /* it has lost the key */
+        plan_of(draft)->layout.alignment = 0;
+}
+
+/* "shards COUNT [ABSENT]": the whole set but for that number. */
+static void step_shards(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+    const uint64_t absent = *arguments[1] ? cf_draft_value(draft, arguments[1]) : 0;
+
+    for (uint64_t no = 1; no <= count; no++) {
+        cf_draft shard = *draft;
+        gguf_plan plan = *plan_of(draft);
+
+        shard.plan = &plan;
+        cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64, no, count));
+        if (no != absent)
+            cf_draft_save(&shard);
+    }
+    draft->is_saved = true;
+}
+
+void gguf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
+{
+    uint64_t *const gaps = CF_NEW(draft->scope, uint64_t, draft->count);
+    gguf_plan plan = *plan_of(draft);
+
+    for (size_t i = 0; i < draft->count; i++)
+        gaps[i] = draft->tensors[i].gap;
+    plan.file.version = GGUF_VERSION;
+    plan.file.tensors = (cf_tensors){.items = (cf_tensor *)tensors, .count = draft->count};
+    plan.layout.alignment = (uint32_t)alignment_of(draft);
+    plan.layout.gaps = gaps;
+    if (plan.is_big_endian)
+        gguf_make_big_endian(draft, &plan.file);
+    gguf_write_to(draft->scope, out, &plan.file, &plan.layout);
+}
+
+const cf_recipe_step gguf_steps[] = {{"model", 1, step_model, true},
+                                     {"align", 1, step_align, true},
+                                     {"gap", 2, step_gap, true},
+                                     {"with", 1, step_with, true},
+                                     {"padding", 1, step_padding, true},
+                                     {"shard", 2, step_shard, true},
+                                     {"shards", 2, step_shards, true},
+                                     {"key", 3, gguf_step_key, true},
+                                     {"array", 3, gguf_step_array, true},
+                                     {"keys", 1, gguf_step_keys, true},
+                                     {"pair", 1, gguf_step_pair, false},
+                                     {"rekey", 1, gguf_step_rekey, true},
+                                     {"unset", 1, gguf_step_unset, true},
+                                     {"hoist", 0, gguf_step_hoist, true},
+                                     {"repeat", 1, gguf_step_repeat, true},
+                                     {"hollow", 1, step_hollow, true},
+                                     {"nest", 1, gguf_step_nest, true},
+                                     {"sibling", 2, gguf_step_sibling, true},
+                                     {0}};
+
+/* Taken from the spec's listing and not from the parser, so that a mistake in either shows. */
+const cf_name gguf_names[] = {
+    {"version", "u32@4"},
+    {"tensor_count", "u64@8"},
+    {"pair_count", "u64@16"},
+
+    /* Of the picked pair. */
+    {"key", "pair+8"},
+    {"key.size", "u64@pair"},
+    {"value_type", "u32@key.end"},
+    {"value", "key.end+4"},
+    {"string_length", "u64@value"},
+    {"item_type", "u32@value"},
+    {"item_count", "u64@(value+4)"},
+
+    /* Of the picked tensor. */
+    {"name", "record+8"},
+    {"name.size", "u64@record"},
+    {"rank", "u32@name.end"},
+    {"dim0", "u64@(name.end+4)"},
+    {"dim1", "u64@(name.end+12)"},
+    {"dim2", "u64@(name.end+20)"},
+    {"dim3", "u64@(name.end+28)"},
+    {"dtype", "u32@(name.end+4+8*rank)"},
+    {"off", "u64@(name.end+8+8*rank)"},
+    {"payload", "data+off"},
+    {0},
+};
