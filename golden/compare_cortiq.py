@@ -49,7 +49,7 @@ def gap_in_cortiq(binaries: Path, file: Path, logits: list[float]) -> float:
         adapter, input=json.dumps(request) + "\n", capture_output=True, text=True, check=False
     )
     if '"ok"' not in reply.stdout:
-        return np.inf
+        return float("inf")
     return float(abs(np.fromfile(out, np.float32).reshape(len(TOKENS), -1)[-1, : len(logits)] - logits).max())
 
 
