@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "conformance/suite/case.h"
+#include "conformance/suite/dtypes/probe.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
 #include "conformance/suite/writers/output.h"
@@ -251,6 +252,7 @@ static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *
                      CMF_LADDER_ROUNDING}},
     };
     const bool is_quantising = r->wanted && r->wanted->is_quantised;
+    const bool is_newer = r->wanted && !cf_dtype_is_in_spec(r->wanted) && r->format == CF_CMF;
     const char *const format = cf_format_names[r->format];
     const char *const kind = is_quantising ? "quantised" : cf_format_names[r->source];
 
@@ -263,6 +265,8 @@ static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *
                                         : cf_sprintf(suite->scope, "converting from %s", kind)),
                       .clauses = clauses[r->format][is_quantising],
                       .clause_count = r->wanted == &cmf_q4tp ? 5 : 4,
+                      .may_refuse = is_newer,
+                      .twin_id = is_newer ? "cmf/convert/llama" : NULL,
                       .build = build_convert},
             r);
 }
@@ -316,9 +320,10 @@ void cf_family_writers(cf_suite *suite)
         add_conversion(suite, tokenizers, &conversions[i]);
     for (const cf_fixture_family *family = cf_fixture_families; family->name; family++)
         add_family(suite, tokenizers, family);
+    /* Converters give q2tp to some matrices only, and the fixture is too narrow for q1g. */
     for (size_t i = 0; (dtype = cf_dtype_at(i)); i++)
         if (dtype->family == CF_DTYPES_CMF && dtype->is_quantised && cf_has_encoder(dtype) &&
-            dtype != &cmf_q2tp)
+            dtype != &cmf_q2tp && dtype != &cmf_q1g)
             add_conversion(suite, tokenizers,
                            &(row){cf_sprintf(suite->scope, "dtype-%s", dtype->name),
                                   cf_sprintf(suite->scope, "the matrices become %s", dtype->name),
