@@ -182,7 +182,7 @@ static int compare_texts(const void *a, const void *b)
 /* The files that an index names, sorted, some more than once. */
 static const char **files_of_index(cf_scope *scope, const char *path, const cJSON *map, size_t *count)
 {
-    const char **files = NULL;
+    const char **files = CF_NEW(scope, const char *, 0);
 
     *count = 0;
     if (!cJSON_IsObject(map) || !map->child)

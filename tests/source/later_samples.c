@@ -37,11 +37,11 @@ static void expect_verdict(const char *file, bool is_faithful, test_result resul
 {
     if (!is_faithful)
         assert_prints(result, 1, loss_in(file));
-    else if (result.status != 0 && !(result.status == 2 && !cf_ends_with(file, "-f16.cmf")))
+    else if (result.status != 0 && !(result.status == 2 && strstr(file, "-blr")))
         test_fail("%s is faithful, but got the status %d:\n%s", file, result.status, result.out);
 }
 
-/* A quantised file may leave us in doubt. */
+/* Only blr, which has no bound, may leave us in doubt. */
 TEST(the_faithful_are_the_same_model_and_the_rest_have_their_loss_named)
 {
     size_t counts[2] = {0};
