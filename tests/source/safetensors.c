@@ -54,7 +54,7 @@ TEST(lists_tensors_in_the_order_of_their_bytes)
     assert_int_equal(tensors.count, 3);
     assert_true(tensors.items[0].payload.dtype == &p64_bf16 && tensors.items[0].payload.is_decodable);
     assert_string_equal(tensors.items[1].payload.dtype->name, "I64");
-    assert_false(tensors.items[1].payload.is_decodable);
+    assert_true(tensors.items[1].payload.dtype->is_raw);
     assert_string_equal(tensors.items[2].name, "none");
 }
 
