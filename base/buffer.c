@@ -16,6 +16,14 @@ void cf_buffer_append(cf_buffer *buffer, cf_span bytes)
         memcpy(cf_buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
 }
 
+cf_buffer cf_buffer_of(cf_scope *scope, cf_span bytes)
+{
+    cf_buffer buffer = {.scope = scope};
+
+    cf_buffer_append(&buffer, bytes);
+    return buffer;
+}
+
 void cf_buffer_append_replaced(cf_buffer *buffer, cf_span bytes, cf_span old, cf_span with)
 {
     const uint8_t *found;

@@ -13,6 +13,8 @@ typedef struct {
     size_t size; /* may be lowered, to cut the end off */
 } cf_buffer;
 
+/* One that starts as a copy of these bytes. */
+cf_buffer cf_buffer_of(cf_scope *scope, cf_span bytes);
 /* Appends size zero bytes, and gives their address. Earlier bytes may move. */
 uint8_t *cf_buffer_extend(cf_buffer *buffer, size_t size);
 void cf_buffer_append(cf_buffer *buffer, cf_span bytes);

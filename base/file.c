@@ -317,13 +317,12 @@ char *cf_folder_temporary(cf_scope *scope)
 
 int cf_file_nameless(cf_scope *scope)
 {
-    cf_scope *const named = cf_scope_new(scope);
+    CF_SCRATCH(named, scope);
     const char *const folder = cf_folder_temporary(named);
     const int fd = open(cf_sprintf(named, "%s/file", folder), O_CREAT | O_RDWR | O_CLOEXEC, 0600);
 
     if (fd < 0)
         cf_fail_errno("write in", folder);
-    cf_scope_free(named);
     return fd;
 }
 

@@ -109,7 +109,7 @@ static void keep_last_members(cf_scope *scope, cJSON *tree)
     if (!cJSON_IsObject(tree))
         return;
 
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     placed_member *const members = CF_NEW(scratch, placed_member, (size_t)cJSON_GetArraySize(tree));
     size_t count = 0;
 
@@ -119,7 +119,6 @@ static void keep_last_members(cf_scope *scope, cJSON *tree)
     for (size_t i = 1; i < count; i++)
         if (strcmp(members[i - 1].member->string, members[i].member->string) == 0)
             cJSON_Delete(cJSON_DetachItemViaPointer(tree, members[i - 1].member));
-    cf_scope_free(scratch);
 }
 
 cJSON *cf_json_read_as_python(cf_scope *scope, const char *path)
@@ -157,18 +156,24 @@ static int compare_members(const void *a, const void *b)
     return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
 }
 
-static const cJSON **children_in_order(cf_scope *scope, const cJSON *parent, size_t *count)
+const cJSON **cf_json_sorted_children(cf_scope *scope, const cJSON *parent)
 {
-    const cJSON **children = NULL;
-    const cJSON *child;
+    const cJSON **const children = CF_NEW(scope, const cJSON *, (size_t)cJSON_GetArraySize(parent) + 1);
+    size_t count = 0;
 
-    *count = 0;
-    cJSON_ArrayForEach (child, parent)
-        if (cJSON_IsArray(parent) || !cJSON_IsNull(child))
-            *CF_PUSH(scope, children, *count) = child;
-    if (children && cJSON_IsObject(parent))
-        qsort(children, *count, sizeof *children, compare_members);
+    CF_EACH_JSON (child, parent)
+        children[count++] = child;
+    if (cJSON_IsObject(parent))
+        qsort(children, count, sizeof *children, compare_members);
     return children;
+}
+
+/* A member that is null counts as absent. */
+static const cJSON **skip_absent(const cJSON *parent, const cJSON **child)
+{
+    while (cJSON_IsObject(parent) && cJSON_IsNull(*child))
+        child++;
+    return child;
 }
 
 /* cJSON_Compare takes quadratic time over a wide object, and exponential time over a deep one. */
@@ -177,17 +182,15 @@ bool cf_json_equal(cf_scope *scope, const cJSON *a, const cJSON *b)
     if (!a || !b || a->type != b->type || !(cJSON_IsObject(a) || cJSON_IsArray(a)))
         return a == b || cJSON_Compare(a, b, true);
 
-    cf_scope *const scratch = cf_scope_new(scope);
-    size_t a_count, b_count;
-    const cJSON **const left = children_in_order(scratch, a, &a_count);
-    const cJSON **const right = children_in_order(scratch, b, &b_count);
-    bool is_equal = a_count == b_count;
+    CF_SCRATCH(scratch, scope);
+    const cJSON **left = skip_absent(a, cf_json_sorted_children(scratch, a));
+    const cJSON **right = skip_absent(b, cf_json_sorted_children(scratch, b));
 
-    for (size_t i = 0; is_equal && i < a_count; i++)
-        is_equal = (cJSON_IsArray(a) || compare_members(&left[i], &right[i]) == 0) &&
-                   cf_json_equal(scratch, left[i], right[i]);
-    cf_scope_free(scratch);
-    return is_equal;
+    for (; *left && *right; left = skip_absent(a, left + 1), right = skip_absent(b, right + 1))
+        if ((cJSON_IsObject(a) && compare_members(left, right) != 0) ||
+            !cf_json_equal(scratch, *left, *right))
+            return false;
+    return !*left && !*right;
 }
 
 const cJSON *cf_json_get(const cJSON *object, const char *key)

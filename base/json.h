@@ -62,13 +62,17 @@ void cf_json_put_bool(cJSON *parent, const char *key, bool truth);
 /* For large objects: adds without looking for the key first. Takes over item, which is from cJSON_Create. */
 cJSON *cf_json_append(cJSON *parent, const char *key, cJSON *item);
 
+/* An object's members by key, or an array's elements, and then NULL. */
+const cJSON **cf_json_sorted_children(cf_scope *scope, const cJSON *parent);
+
 /* One line of valid UTF-8, or indented. */
 char *cf_json_print(cf_scope *scope, const cJSON *tree);
 char *cf_json_print_indented(cf_scope *scope, const cJSON *tree);
 
 /* Declares item as each element of an array, or each member of an object. NULL has none. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): item is a name that is being declared */
+/* NOLINTBEGIN(bugprone-macro-parentheses): item is a name that is being declared */
 #define CF_EACH_JSON(item, list)                                                                             \
     for (const cJSON *item = cJSON_GetArrayItem(list, 0); item; item = item->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -319,12 +319,11 @@ void cf_output_commit(cf_output *out)
 
 void cf_file_write(cf_scope *scope, const char *path, cf_span bytes)
 {
-    cf_scope *const writing = cf_scope_new(scope);
+    CF_SCRATCH(writing, scope);
     cf_output *const out = cf_output_file(writing, path);
 
     cf_output_append(out, bytes);
     cf_output_commit(out);
-    cf_scope_free(writing);
 }
 
 void cf_file_write_unsynced(cf_scope *scope, const char *path, cf_span bytes)

@@ -26,10 +26,9 @@ static void take_jobs(cf_scope *scope, void *arg)
     queue *const jobs = arg;
 
     for (size_t index; !jobs->has_failed && (index = jobs->next++) < jobs->count;) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
 
         jobs->job(scratch, jobs->arg, index);
-        cf_scope_free(scratch);
     }
 }
 

@@ -154,3 +154,8 @@ void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t siz
     memset((char *)(b + 1) + used * size, 0, more * size);
     return b + 1;
 }
+
+void cf_scope_leave(cf_scope *const *scope)
+{
+    cf_scope_free(*scope);
+}

@@ -11,6 +11,13 @@
 cf_scope *cf_scope_new(cf_scope *parent);
 void cf_scope_free(cf_scope *scope);
 
+/* Declares a child scope that is freed when its block is left. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): name is being declared */
+#define CF_SCRATCH(name, parent)                                                                             \
+    cf_scope *const name __attribute__((cleanup(cf_scope_leave))) = cf_scope_new(parent)
+/* NOLINTEND(bugprone-macro-parentheses) */
+void cf_scope_leave(cf_scope *const *scope);
+
 /* Calls release(resource) when the scope ends, newest first; or at once, if that cannot be recorded. */
 void cf_defer(cf_scope *scope, void (*release)(void *), void *resource);
 

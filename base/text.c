@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include "base/buffer.h"
+#include "base/sort.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -116,20 +117,15 @@ size_t cf_texts_index(const char *const *texts, size_t count, const char *text)
     return found ? (size_t)(found - texts) : count;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void cf_texts_sort(const char **texts, size_t count)
 {
     if (count > 1)
-        qsort(texts, count, sizeof *texts, compare_texts);
+        qsort(texts, count, sizeof *texts, cf_compare_texts);
 }
 
 bool cf_texts_contain(const char *const *sorted, size_t count, const char *text)
 {
-    return count > 0 && bsearch(&text, sorted, count, sizeof *sorted, compare_texts);
+    return count > 0 && bsearch(&text, sorted, count, sizeof *sorted, cf_compare_texts);
 }
 
 const char *cf_texts_repeat(const char *const *sorted, size_t count)

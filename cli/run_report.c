@@ -25,7 +25,7 @@ static void try_output(cf_scope *trying, const char *path)
 void cli_check_outputs(cf_scope *scope, const cli_args *args)
 {
     const char *const known = cli_value(args, "--write-known-failures");
-    cf_scope *const trying = cf_scope_new(scope);
+    CF_SCRATCH(trying, scope);
 
     if (known)
         cf_guard_release(known); /* it may be the list that --known-failures has read */
@@ -36,7 +36,6 @@ void cli_check_outputs(cf_scope *scope, const cli_args *args)
     try_output(trying, known);
     for (size_t d = 0; d < CF_COUNT(documents); d++)
         try_output(trying, cli_value(args, documents[d].option));
-    cf_scope_free(trying);
 }
 
 const cf_run *cli_earlier_run(cf_scope *scope, const cli_args *args, const cf_suite *suite)

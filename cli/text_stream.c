@@ -21,10 +21,9 @@ static void print_up_to(cli_text_stream *stream, size_t end)
     if (end == stream->printed)
         return;
 
-    cf_scope *const scratch = cf_scope_new(stream->line.scope);
+    CF_SCRATCH(scratch, stream->line.scope);
     fputs(escaped(scratch, stream, end) + strlen(escaped(scratch, stream, stream->printed)), stdout);
     stream->printed = end;
-    cf_scope_free(scratch);
 }
 
 /* Where the line ends, less a character that has begun and may yet be finished. */

@@ -32,8 +32,7 @@ void fuzz_mutate_json(fuzz_mutator *m, cf_buffer *input)
         return;
     }
     const cf_span text = cf_mutate_json(m->scope, cf_buffer_span(input), &m->random, &mutation);
-    *input = (cf_buffer){.scope = m->scope};
-    cf_buffer_append(input, text);
+    *input = cf_buffer_of(m->scope, text);
 }
 
 /* The one whose magic it has most of, since that may have been mutated. */

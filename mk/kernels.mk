@@ -15,7 +15,7 @@ endif
 # The trials reach none of the libraries: the linker drops the functions that would, and the host's headers do.
 TRIAL_SOURCES := tests/kernels/programs/trials.c $(wildcard tests/support/trial*.c) $(call sources,kernels reference/codecs spec) \
 	producer/sample_payload.c producer/encode/rounding.c validator/diff/errors.c \
-	reference/checksum.c reference/math.c reference/ops.c reference/report.c $(addprefix base/,buffer.c error.c scope.c text.c)
+	reference/checksum.c reference/math.c reference/ops.c reference/report.c $(addprefix base/,buffer.c error.c scope.c sort.c text.c)
 
 $(BUILD)/trials: $(call objects,$(TRIAL_SOURCES))
 	@$(LINK) -static -Wl,--gc-sections $^ -lm -o $@

@@ -29,7 +29,7 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
     for (const cf_product *product = products; product < products + count; product++) {
         const size_t rows = product->weights->rows;
         const size_t cols = product->weights->cols;
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         float *const row = CF_NEW(scratch, float, cols);
 
         for (size_t r = 0; r < rows; r++) {
@@ -42,7 +42,6 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
                 cf_set(math, product->out, t * rows + r, sum);
             }
         }
-        cf_scope_free(scratch);
     }
 }
 
@@ -143,10 +142,9 @@ static void attend(const cf_math *math, cf_scope *scope, const cf_attention *job
 {
     for (size_t token = 0; token < job->tokens; token++)
         for (size_t head = 0; head < job->heads; head++) {
-            cf_scope *const scratch = cf_scope_new(scope);
+            CF_SCRATCH(scratch, scope);
 
             attend_head(math, scratch, job, token, head);
-            cf_scope_free(scratch);
         }
 }
 

@@ -1,4 +1,5 @@
 /* Brings each format's tensors to the conventions of CMF, which are those of transformers less its fusing. */
+#include "base/sort.h"
 #include "base/text.h"
 #include "reference/model/names.h"
 #include "sources/extents.h"
@@ -214,11 +215,6 @@ static cf_view trimmed(cf_view view, const cf_source *source, const cf_source *p
                : view;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const cf_view *)a)->name, ((const cf_view *)b)->name);
-}
-
 static bool has_permuted_heads(const cf_source *described, const cf_source *partner)
 {
     const struct cf_copy_conventions *const copy = cf_source_row_of(described->format)->copy;
@@ -284,9 +280,9 @@ static cf_views views_of(cf_scope *scope, const cf_source *source, const cf_sour
         cf_apply_layout(scope, &t.views, &source->layout, &source->settings);
     if (described->config && described->settings.ties_embeddings)
         name_tied_embedding(&t.views);
-    qsort(t.views.items, t.views.count, sizeof *t.views.items, compare_names);
+    CF_SORT_BY(t.views.items, t.views.count, name);
     for (size_t i = 1; i < t.views.count; i++)
-        if (compare_names(&t.views.items[i - 1], &t.views.items[i]) == 0)
+        if (strcmp(t.views.items[i - 1].name, t.views.items[i].name) == 0)
             cf_refuse(source->path, "two tensors stand for %s", t.views.items[i].name);
     return t.views;
 }
@@ -303,7 +299,7 @@ cf_views cf_source_views_to_run(cf_scope *scope, const cf_source *source)
 
 const cf_view *cf_views_find(const cf_views *views, const char *name)
 {
-    return bsearch(&(cf_view){.name = name}, views->items, views->count, sizeof *views->items, compare_names);
+    return CF_SEARCH_BY(views->items, views->count, name, &name);
 }
 
 bool cf_is_other_modality(const char *name)

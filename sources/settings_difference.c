@@ -32,32 +32,14 @@ static bool are_one_number(double a, double b)
     return fabs(a - b) <= 8 * FLT_EPSILON * fabs(a);
 }
 
-static int compare_members(const void *a, const void *b)
-{
-    return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
-}
-
-/* Sorted by key, and then NULL. */
-static const cJSON **members_of(cf_scope *scope, const cJSON *object)
-{
-    const size_t count = (size_t)cJSON_GetArraySize(object);
-    const cJSON **const members = CF_NEW(scope, const cJSON *, count + 1);
-    size_t i = 0;
-
-    CF_EACH_JSON (member, object)
-        members[i++] = member;
-    qsort(members, count, sizeof *members, compare_members);
-    return members;
-}
-
 static void compare_objects(cf_scope *scope, cf_setting_pairs *pairs, const char *key, const cJSON *a,
                             const cJSON *b)
 {
-    const cJSON **left = members_of(scope, a);
-    const cJSON **right = members_of(scope, b);
+    const cJSON **left = cf_json_sorted_children(scope, a);
+    const cJSON **right = cf_json_sorted_children(scope, b);
 
     while (*left || *right) {
-        const int order = !*left ? 1 : !*right ? -1 : compare_members(left, right);
+        const int order = !*left ? 1 : !*right ? -1 : strcmp((*left)->string, (*right)->string);
         const char *const member = (order <= 0 ? *left : *right)->string;
 
         cf_json_difference(scope, pairs, cf_sprintf(scope, "%s%s%s", key, *key ? "." : "", member),

@@ -20,9 +20,8 @@ static bool is_model(cf_scope *scope, const char *path)
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || access(path, R_OK) != 0)
         return false;
 
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const cf_format format = cf_format_of(cf_file_map(scratch, path));
-    cf_scope_free(scratch);
     return cf_format_is_tested(format);
 }
 

@@ -86,13 +86,12 @@ static cf_runnable judge_model(cf_scope *scope, cf_report *report, const cf_cont
 cf_runnable cf_check_runnable(cf_scope *scope, cf_report *report, const cf_container *file,
                               const cf_early_tokenizer *early)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const cf_validator_row *const row = cf_validator_row_of(file->format);
     const cf_model_claims claims = row->claims(file);
     const cf_runnable verdict = judge_model(scratch, report, file, &claims);
 
     if (!report->raised[CMF_MODEL_PARTIAL] || !claims.is_later_shard)
         cf_check_tokenizer(scratch, report, file, claims.embedding_rows, early);
-    cf_scope_free(scratch);
     return verdict == CF_RUNNABLE && fails_on_text(report, row) ? CF_RUNNABLE_ON_IDS : verdict;
 }

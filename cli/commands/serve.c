@@ -27,12 +27,11 @@ static int run(cf_scope *scope, const cli_args *args)
         if (skipped == (size_t)size)
             continue;
 
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         const cf_span request = {(const uint8_t *)*line + skipped, (size_t)size - skipped};
         cli_print_json(turn, cf_serve_line(turn, &ops, request));
         if (fflush(stdout) != 0)
             cf_fail_errno("write", "standard output");
-        cf_scope_free(turn);
     }
     return CLI_ALL_WELL;
 }

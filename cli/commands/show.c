@@ -42,7 +42,7 @@ static const char *value_text(cf_scope *scope, const cJSON *value)
 static void print_members(cf_scope *scope, const cJSON *object, int depth)
 {
     CF_EACH_JSON (member, object) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const char *const key = cf_escape_terminal(scratch, member->string);
 
         if (cJSON_IsObject(member) && depth < 3) {
@@ -51,7 +51,6 @@ static void print_members(cf_scope *scope, const cJSON *object, int depth)
         } else if (!cJSON_IsNull(member)) {
             printf("%*s%-*s %s\n", 2 * depth, "", 30 - 2 * depth, key, value_text(scratch, member));
         }
-        cf_scope_free(scratch);
     }
 }
 
@@ -61,13 +60,12 @@ static void print_records(cf_scope *scope, const char *title, const cJSON *recor
     if (records->child)
         print_title(title);
     CF_EACH_JSON (record, records) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
 
         printf("  %-14s", value_text(scratch, record->child));
         for (const cJSON *member = record->child->next; member; member = member->next)
             printf(" %s %-*s", member->string, member->next ? 11 : 0, value_text(scratch, member));
         putchar('\n');
-        cf_scope_free(scratch);
     }
 }
 
@@ -96,10 +94,9 @@ static void print_tensors(cf_scope *scope, const cf_outline *outline,
                           void (*print)(cf_scope *, const cf_outline *, size_t))
 {
     for (size_t i = 0; i < outline->file->tensors.count; i++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
 
         print(scratch, outline, i);
-        cf_scope_free(scratch);
     }
 }
 

@@ -57,11 +57,10 @@ static char *list_of(cf_scope *scope, const uint32_t *ids, size_t count)
 static void print_pieces(cf_scope *scope, const cf_tokenizer *tokenizer, const uint32_t *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        cf_scope *const line = cf_scope_new(scope);
+        CF_SCRATCH(line, scope);
         const char *const piece = cf_text_from_bytes(line, cf_tokenizer_piece(line, tokenizer, ids[i]));
 
         printf("%7" PRIu32 "  \"%s\"\n", ids[i], cf_escape_terminal(line, piece));
-        cf_scope_free(line);
     }
 }
 

@@ -277,7 +277,7 @@ static void search(cf_scope *scope, void *arg)
     const size_t size = BATCH_PER_JOB * jobs;
 
     for (uint64_t next = c->plan->shard - 1; next < c->plan->count && has_time(c);) {
-        cf_scope *const round = cf_scope_new(scope);
+        CF_SCRATCH(round, scope);
 
         c->batch = CF_NEW(round, iteration, size);
         for (size_t i = 0; i < size; i++, next += c->plan->shard_count)
@@ -294,7 +294,6 @@ static void search(cf_scope *scope, void *arg)
                 cf_finding_count_files(finding, 1);
         }
         c->plan->progress(c->tried, (size_t)cJSON_GetArraySize(c->findings), cf_seconds() - c->started);
-        cf_scope_free(round);
     }
 }
 

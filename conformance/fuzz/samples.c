@@ -22,9 +22,8 @@ void cf_visit_case_files(cf_scope *scope, const cf_suite *suite, cf_case_filter 
         if (test->is_huge || !wants(arg, test))
             continue;
 
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         visit_folder(scratch, test, cf_trial_build(scratch, test, cf_folder_temporary(scratch))->folder,
                      visit, arg);
-        cf_scope_free(scratch);
     }
 }

@@ -33,7 +33,6 @@ static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const ch
     loader *const l = arg;
     const cf_ops ops = cf_fast_ops(1);
     const cf_span bytes = cf_file_map(scratch, path);
-    cf_buffer copy = {.scope = l->scope};
 
     if (bytes.size > LARGEST_BASE || cf_format_of(bytes) != test->format)
         return;
@@ -43,7 +42,7 @@ static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const ch
         cf_oracle_of(scratch, &ops, test->format, l->implementation->editions[test->format], bytes);
     if (oracle.readers != CF_READERS_ACCEPT || (oracle.file->cmf && oracle.file->cmf->shard_count > 0))
         return;
-    cf_buffer_append(&copy, bytes);
+    cf_buffer copy = cf_buffer_of(l->scope, bytes);
     *CF_PUSH(l->scope, l->bases.files[test->format], l->bases.counts[test->format]) =
         (cf_base_file){test, cf_buffer_span(&copy)};
 }
@@ -93,9 +92,8 @@ cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementatio
     const cf_case *const test = variant.base.test;
     cf_fuzz_input input = {test->format, .is_surely_valid = true, .needs_fresh_process = needs_fresh_process};
     cf_file_attempt attempt = {.variant = variant};
-    cf_buffer file = {.scope = scope};
+    cf_buffer file = cf_buffer_of(scope, variant.base.bytes);
 
-    cf_buffer_append(&file, variant.base.bytes);
     for (size_t i = 0; i < variant.count; i++) {
         const uint64_t seed = variant.seeds[i];
         const cf_mutation mutation = (seed % ONE_IN_FOR_ENLARGING == 0 ? cf_enlarge : cf_mutate)(

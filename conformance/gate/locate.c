@@ -111,7 +111,7 @@ static void spread(const cf_spec_lock *lock, const cf_spec_text *text, cf_passag
 cf_passage *cf_locate_units(cf_scope *scope, const cf_spec_lock *lock, const cf_spec_text *text)
 {
     cf_passage *const places = CF_NEW(scope, cf_passage, lock->count);
-    cf_scope *const work = cf_scope_new(scope);
+    CF_SCRATCH(work, scope);
     const hash_table table = count_occurrences(work, lock, text);
 
     for (size_t i = 0; i < lock->count; i++) {
@@ -129,6 +129,5 @@ cf_passage *cf_locate_units(cf_scope *scope, const cf_spec_lock *lock, const cf_
         spread(lock, text, places, low, high, low > 0 ? end_of(places[low - 1]) : 0,
                high < lock->count ? places[high].first : text->count);
     }
-    cf_scope_free(work);
     return places;
 }

@@ -84,7 +84,7 @@ void cf_write_changed_bytes(cf_buffer *out, const cf_case *test, const char *fol
         return;
     }
 
-    cf_scope *const scope = cf_scope_new(out->scope);
+    CF_SCRATCH(scope, out->scope);
     const char *const home = cf_sprintf(scope, "%s/pair", folder);
     const cf_trial *const trial = cf_trial_build(scope, test, cf_sprintf(scope, "%s/case", home));
     const cf_trial *const twin = cf_trial_build(scope, test->twin, cf_sprintf(scope, "%s/twin", home));
@@ -98,5 +98,4 @@ void cf_write_changed_bytes(cf_buffer *out, const cf_case *test, const char *fol
     }
     cf_buffer_append(out, cf_buffer_span(&rows));
     cf_folder_remove(home);
-    cf_scope_free(scope);
 }

@@ -107,7 +107,7 @@ static double position(double value, double peak)
 
 static void put_tensor(cf_buffer *page, const cf_outline *outline, size_t index, double peak)
 {
-    cf_scope *const scratch = cf_scope_new(page->scope);
+    CF_SCRATCH(scratch, page->scope);
     const cf_tensor *const tensor = &outline->file->tensors.items[index];
 
     begin_row(page, scratch, tensor->name, cf_tensor_range(tensor),
@@ -124,7 +124,6 @@ static void put_tensor(cf_buffer *page, const cf_outline *outline, size_t index,
     } else {
         cf_buffer_printf(page, "<td class='number faint'>not read<td>\n");
     }
-    cf_scope_free(scratch);
 }
 
 void cf_write_file_map(cf_scope *scope, cf_output *out, const cf_outline *outline,

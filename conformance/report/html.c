@@ -439,7 +439,7 @@ static const char *title_of(const page *p)
 
 void cf_write_html(cf_buffer *out, cf_runs runs)
 {
-    cf_scope *const scope = cf_scope_new(out->scope);
+    CF_SCRATCH(scope, out->scope);
     const page p = {out, scope, runs, runs.items[0]->suite, cf_supervise(scope)};
 
     cf_page_begin(out, title_of(&p), style);
@@ -453,5 +453,4 @@ void cf_write_html(cf_buffer *out, cf_runs runs)
     write_profiles(&p);
     write_clauses(&p);
     cf_page_end(out);
-    cf_scope_free(scope);
 }

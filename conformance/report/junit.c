@@ -53,7 +53,7 @@ static void write_case(cf_buffer *out, cf_scope *scope, const cf_run *run, const
 
 static void write_suite(cf_buffer *out, const cf_run *run, const cf_profile *profile)
 {
-    cf_scope *const scope = cf_scope_new(out->scope);
+    CF_SCRATCH(scope, out->scope);
     cf_buffer cases = {.scope = scope};
     size_t marks[MARKS] = {0};
     size_t total = 0;
@@ -73,7 +73,6 @@ static void write_suite(cf_buffer *out, const cf_run *run, const cf_profile *pro
             "skipped=\"%zu\" time=\"%.3f\">\n%s  </testsuite>\n",
             profile->name, cf_escape_markup(scope, cf_run_title(scope, run)), total, marks[FAILURE],
             marks[ERROR], marks[SKIPPED], seconds, cf_buffer_text(&cases));
-    cf_scope_free(scope);
 }
 
 void cf_write_junit(cf_buffer *out, cf_runs runs)

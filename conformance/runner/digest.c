@@ -61,10 +61,9 @@ static void digest_case(cf_scope *scope, void *arg, size_t index)
 
 cf_digest *cf_case_digests(cf_scope *scope, const cf_suite *suite, const bool *is_selected)
 {
-    cf_scope *const building = cf_scope_new(scope);
+    CF_SCRATCH(building, scope);
     digest_job job = {suite, is_selected, cf_supervise(building), CF_NEW(scope, cf_digest, suite->count)};
 
     cf_parallel(building, cf_core_count(), suite->count, digest_case, &job);
-    cf_scope_free(building);
     return job.digests;
 }

@@ -122,7 +122,7 @@ static const char *keep_answer(cf_trial *trial)
 
 static void keep_failure(cf_scope *scope, const cf_run *run, const cf_keep_options *keep, cf_result *result)
 {
-    cf_scope *const building = cf_scope_new(scope);
+    CF_SCRATCH(building, scope);
     const cf_case *const test = result->test;
     cf_trial *const trial =
         cf_trial_build(building, test, cf_sprintf(building, "%s/%s", keep->folder, test->id));
@@ -142,7 +142,6 @@ static void keep_failure(cf_scope *scope, const cf_run *run, const cf_keep_optio
     for (size_t i = 0; i < CF_COUNT(texts); i++)
         *texts[i] = *texts[i] ? cf_sprintf(scope, "%s", *texts[i]) : NULL;
     *result = kept;
-    cf_scope_free(building);
 }
 
 void cf_keep_failures(cf_scope *scope, cf_run *run, const cf_keep_options *keep)

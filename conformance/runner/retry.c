@@ -38,7 +38,7 @@ static bool run_once(const triage *t, const cf_case *test, cf_execution executio
 /* Sends the sequence and then the case to a fresh process. fails, unless it is NULL, is set by case. */
 static bool replay(const triage *t, sequence before, const cf_case *test, bool *fails)
 {
-    cf_scope *const lease = cf_scope_new(t->scope);
+    CF_SCRATCH(lease, t->scope);
     cf_worker *const worker = cf_worker_take(lease, t->executor->implementation);
     bool has_failed = false;
 
@@ -50,7 +50,6 @@ static bool replay(const triage *t, sequence before, const cf_case *test, bool *
         if (fails)
             fails[next->index] = has_failed;
     }
-    cf_scope_free(lease);
     return has_failed;
 }
 
@@ -178,14 +177,12 @@ static void explain(triage *t, size_t turn)
 
 static bool passes_without_earlier(const triage *t, const cf_case *test)
 {
-    cf_scope *const lease = cf_scope_new(t->scope);
+    CF_SCRATCH(lease, t->scope);
     const bool fails = run_once(t, test,
                                 (cf_execution){.worker = cf_worker_take(lease, t->executor->implementation),
                                                .needs_fresh_process = true,
                                                .omits_earlier = true,
                                                .is_repeat = true});
-
-    cf_scope_free(lease);
     return !fails;
 }
 

@@ -61,7 +61,7 @@ static void record(cf_scope *scope, runner *r, cf_result result)
 {
     const char **const texts[] = {&result.expected, &result.happened, &result.message,
                                   &result.mistake,  &result.altered,  &result.sent};
-    cf_scope *const holding = cf_scope_new(scope);
+    CF_SCRATCH(holding, scope);
 
     cf_lock(holding, &r->lock);
     for (size_t i = 0; i < CF_COUNT(texts); i++)
@@ -70,7 +70,6 @@ static void record(cf_scope *scope, runner *r, cf_result result)
     r->failures += cf_is_failure(&result);
     if (r->plan->progress)
         r->plan->progress(++r->done, r->queued, r->failures);
-    cf_scope_free(holding);
 }
 
 /* Cases get their processes in the order of the queue, whichever is built first. */

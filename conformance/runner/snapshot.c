@@ -46,7 +46,7 @@ static int open_until_end(cf_scope *scope, const char *path, int flags)
 /* Read, not mapped: the implementation may cut the file short at any time. False if it is no file to read. */
 static bool read_contents(cf_scope *scope, const char *path, contents *file)
 {
-    cf_scope *const reading = cf_scope_new(scope);
+    CF_SCRATCH(reading, scope);
     const int fd = open_until_end(reading, path, O_RDONLY);
     struct stat info;
     bool is_read = fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
@@ -70,7 +70,6 @@ static bool read_contents(cf_scope *scope, const char *path, contents *file)
             break;
         at = cf_max(at + size, data < 0 ? 0 : (uint64_t)data / PIECE_SIZE * PIECE_SIZE);
     }
-    cf_scope_free(reading);
     return is_read;
 }
 
@@ -117,13 +116,12 @@ static void write_contents(cf_scope *scope, const char *path, const contents *fi
 void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder)
 {
     for (size_t i = 0; i < snapshot->count; i++) {
-        cf_scope *const scope = cf_scope_new(snapshot->scope);
+        CF_SCRATCH(scope, snapshot->scope);
         const char *const path = cf_sprintf(scope, "%s/%s", folder, snapshot->files[i].name);
 
         cf_folder_make(scope, cf_path_folder(scope, path));
         cf_folder_remove(path);
         write_contents(scope, path, &snapshot->files[i]);
-        cf_scope_free(scope);
     }
 }
 
@@ -142,14 +140,13 @@ const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder)
     const char *altered = NULL;
 
     for (size_t i = 0; !altered && i < snapshot->count; i++) {
-        cf_scope *const scope = cf_scope_new(snapshot->scope);
+        CF_SCRATCH(scope, snapshot->scope);
         const contents *const original = &snapshot->files[i];
         contents now = {0};
 
         if (!read_contents(scope, cf_sprintf(scope, "%s/%s", folder, original->name), &now) ||
             !is_same(original, &now))
             altered = original->name;
-        cf_scope_free(scope);
     }
     return altered;
 }

@@ -1,5 +1,6 @@
 #include "conformance/suite/case.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "conformance/suite/files/load.h"
 
@@ -39,11 +40,6 @@ const cf_profile *cf_suite_profile(cf_suite *suite, const char *name, const char
     return profile;
 }
 
-static int compare_cases(const void *a, const void *b)
-{
-    return strcmp(((const cf_case *)a)->id, ((const cf_case *)b)->id);
-}
-
 static int compare_profiles(const void *a, const void *b)
 {
     const cf_profile *const first = *(const cf_profile *const *)a;
@@ -59,7 +55,7 @@ static void link_case(const cf_suite *suite, size_t index)
     cf_case *const test = &suite->cases[index];
 
     test->index = index;
-    if (index > 0 && compare_cases(test - 1, test) == 0)
+    if (index > 0 && strcmp(test[-1].id, test->id) == 0)
         cf_fail(CF_USAGE, "%s: the id %s is also that of another case (%s)", cf_case_place(test), test->id,
                 cf_case_place(test - 1));
     if (!test->twin_id && test->expect != CF_EXPECT_REJECT)
@@ -111,7 +107,7 @@ const cf_suite *cf_suite_load_with(cf_scope *scope, const char *const *folders, 
     cf_load_built_in_cases(suite);
     for (size_t i = 0; i < count; i++)
         add_folder(suite, folders[i]);
-    qsort(suite->cases, suite->count, sizeof *suite->cases, compare_cases);
+    CF_SORT_BY(suite->cases, suite->count, id);
     qsort(suite->profiles, suite->profile_count, sizeof *suite->profiles, compare_profiles);
     for (size_t i = 0; i < suite->count; i++)
         link_case(suite, i);
@@ -126,7 +122,7 @@ const cf_suite *cf_suite_load_with(cf_scope *scope, const char *const *folders, 
 
 const cf_case *cf_suite_find(const cf_suite *suite, const char *id)
 {
-    return bsearch(&(cf_case){.id = id}, suite->cases, suite->count, sizeof *suite->cases, compare_cases);
+    return CF_SEARCH_BY(suite->cases, suite->count, id, &id);
 }
 
 const char *cf_case_place(const cf_case *test)

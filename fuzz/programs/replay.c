@@ -49,12 +49,11 @@ static void run_corpus(cf_scope *scope, const char *corpus, size_t mutations)
         if (mutations > 0)
             fprintf(stderr, "replay: %s, %zu files\n", (*target)->name, count);
         for (size_t i = 0; i < count; i++) {
-            cf_scope *const turn = cf_scope_new(scope);
+            CF_SCRATCH(turn, scope);
             const cf_span input = cf_file_map(turn, paths[i]);
 
             fuzz_run(*target, input);
             run_mutations(turn, *target, input, cf_ceil_div(mutations, count));
-            cf_scope_free(turn);
         }
     }
 }
@@ -62,14 +61,13 @@ static void run_corpus(cf_scope *scope, const char *corpus, size_t mutations)
 static void run_files(cf_scope *scope, const fuzz_target *target, char **paths)
 {
     for (; *paths; paths++) {
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
 
         memset(fuzz_reached, 0, sizeof fuzz_reached);
         fuzz_run(target, cf_file_map(turn, *paths));
         printf("%s ", *paths);
         print_reached(" ");
         putchar('\n');
-        cf_scope_free(turn);
     }
 }
 

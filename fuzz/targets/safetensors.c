@@ -21,9 +21,8 @@ static void mutate(fuzz_mutator *m, cf_buffer *input)
     }
     const cf_span old = cf_buffer_span(input);
     const size_t length = cf_load_u64(old.data);
-    cf_buffer header = {.scope = m->scope};
+    cf_buffer header = cf_buffer_of(m->scope, cf_slice(old, HEADER, length));
 
-    cf_buffer_append(&header, cf_slice(old, HEADER, length));
     fuzz_mutate_json(m, &header);
     *input = (cf_buffer){.scope = m->scope};
     cf_buffer_append_uint(input, header.size, HEADER);

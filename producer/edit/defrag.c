@@ -1,4 +1,5 @@
 /* §11 and §11.1: the neurons and experts that a mask leaves off are cut out of the file. */
+#include "base/sort.h"
 #include "base/text.h"
 #include "producer/edit/mask_choice.h"
 #include "producer/edit/prune.h"
@@ -92,19 +93,14 @@ static void gather(cf_new_tensor *tensor, const survivors *s, bool gathers_colum
         tensor->dtype = cf_cmf_dtype_for(&tensor->view, tensor->dtype);
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* digits is where the expert's number starts in its name. False if it is dropped. */
 static bool renumber(cf_scope *scope, cf_new_tensor *tensor, const survivors *experts, const char *digits)
 {
     const char *const name = tensor->view.name;
     char *role;
     const uint64_t old = strtoull(digits, &role, 10);
-    const uint64_t *const found = bsearch(&old, experts->kept, experts->count, sizeof old, compare_numbers);
+    const uint64_t *const found =
+        bsearch(&old, experts->kept, experts->count, sizeof old, cf_compare_numbers);
 
     if (found)
         tensor->view.name =

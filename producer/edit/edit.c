@@ -23,7 +23,8 @@ const cf_container *cf_edit_open(const cf_edit *edit, const char *path)
     const cf_container *const file = cf_container_load(edit->scope, edit->ops, path, CF_DEPTH_VERIFY);
 
     if (!file->cmf)
-        cf_fail(CF_USAGE, "%s is P64, and only CMF files can be edited", path);
+        cf_fail(CF_USAGE, "%s is %s, and only CMF files can be edited", path,
+                cf_format_row_of(file->format)->title);
     return file;
 }
 

@@ -174,7 +174,7 @@ static void list_losses(cf_scope *scope, const cf_source *source, p64_hparams *h
 /* P64 keeps the source's tensors as they are, and `forward` neither takes one apart nor renames it. */
 static bool has_foreign_layout(cf_scope *scope, const cf_source *source)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const cf_views views = cf_source_views(scratch, source, NULL);
     bool found = cf_layout_changes_values(&source->layout, &source->settings);
 
@@ -183,7 +183,6 @@ static bool has_foreign_layout(cf_scope *scope, const cf_source *source)
                 (source->gguf ? strstr(view->name, ".linear_attn.") || strstr(view->name, ".experts.")
                               : strcmp(view->name, view->stored->name) != 0 &&
                                     !cf_after_prefix(view->name, "model.mtp."));
-    cf_scope_free(scratch);
     return found;
 }
 

@@ -88,7 +88,7 @@ static uint64_t write_blob(cf_scope *scope, const cf_ops *ops, cf_output *out, c
     uint64_t end = start;
 
     for (size_t i = 0; i < plan->count; i++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const cf_span bytes = cf_payload_produce(scratch, plan->source, plan->tensors, i);
         const uint64_t gap = plan->gap_before_tensor ? plan->gap_before_tensor[i] : 0;
 
@@ -97,14 +97,13 @@ static uint64_t write_blob(cf_scope *scope, const cf_ops *ops, cf_output *out, c
         placed[i].checksum = cf_hash64(ops, bytes);
         cf_output_write(out, placed[i].offset, bytes);
         end = placed[i].offset + bytes.size;
-        cf_scope_free(scratch);
     }
     return end - start;
 }
 
 void cmf_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan)
 {
-    cf_scope *const writing = cf_scope_new(scope);
+    CF_SCRATCH(writing, scope);
     cf_tensor *const placed = CF_NEW(writing, cf_tensor, plan->count);
     cf_span contents[CMF_SECTION_COUNT] = {
         [CMF_MASKS] = plan->masks, [CMF_VOCAB] = plan->vocab, [CMF_INDEX] = plan->index};
@@ -139,7 +138,6 @@ void cmf_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_pla
 
     const uint32_t features = cmf_features(plan->header, placed, plan->count, plan->masks.size > 0);
     cf_output_write(out, 0, cmf_write_envelope(writing, ops, features, sections, contents));
-    cf_scope_free(writing);
 }
 
 void cmf_write_header_again(cf_scope *scope, const cf_ops *ops, cf_output *out, const cmf_plan *plan)

@@ -74,7 +74,7 @@ cf_span cmf_write_masks(cf_scope *scope, const char *default_task, const cmf_mas
         default_task = count > 0 ? masks[0].name : "general";
     /* The meta holds the blobs' offsets, which depend on its length. It only ever grows. */
     do {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
 
         first_blob = section.size;
         const cf_span meta = meta_text(scratch, default_task, masks, count, first_blob);
@@ -83,7 +83,6 @@ cf_span cmf_write_masks(cf_scope *scope, const char *default_task, const cmf_mas
         cf_buffer_append_uint(&section, meta.size, 4);
         cf_buffer_append(&section, meta);
         pad_to(&section, CMF_MASK_ALIGNMENT);
-        cf_scope_free(scratch);
     } while (section.size != first_blob);
 
     for (size_t i = 0; i < count; i++) {

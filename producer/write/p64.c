@@ -72,10 +72,8 @@ static p64_layout lay_out(cf_scope *scope, const p64_plan *plan)
 
 uint64_t p64_planned_size(cf_scope *scope, const p64_plan *plan)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const uint64_t size = lay_out(scratch, plan).size;
-
-    cf_scope_free(scratch);
     return size;
 }
 
@@ -150,7 +148,7 @@ static cf_span build_metadata(cf_scope *scope, const p64_plan *plan, const p64_l
 
 void p64_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const p64_plan *plan)
 {
-    cf_scope *const writing = cf_scope_new(scope);
+    CF_SCRATCH(writing, scope);
     const p64_layout layout = lay_out(writing, plan);
     const cf_span metadata = build_metadata(writing, plan, &layout);
     cf_buffer checksums = {.scope = writing};
@@ -158,16 +156,14 @@ void p64_write(cf_scope *scope, const cf_ops *ops, cf_output *out, const p64_pla
     cf_output_write(out, 0, metadata);
     cf_buffer_append_uint(&checksums, cf_crc32c(ops, metadata), 4);
     for (size_t i = 0; i < plan->count; i++) {
-        cf_scope *const scratch = cf_scope_new(writing);
+        CF_SCRATCH(scratch, writing);
         const cf_span blob = cf_payload_produce(scratch, plan->source, plan->tensors, i);
 
         cf_buffer_append_uint(&checksums, cf_crc32c(ops, blob), 4);
         cf_output_write(out, layout.tensors[i].offset, blob);
-        cf_scope_free(scratch);
     }
     cf_output_write(out, layout.start[P64_PART_CHECKSUMS], cf_buffer_span(&checksums));
     cf_output_pad(out, layout.size);
-    cf_scope_free(writing);
 }
 
 static void append_string(cf_buffer *section, cf_span text)
@@ -178,9 +174,8 @@ static void append_string(cf_buffer *section, cf_span text)
 
 cf_span q42t_write(cf_scope *scope, const q42t_tokenizer *tokenizer)
 {
-    cf_buffer section = {.scope = scope};
+    cf_buffer section = cf_buffer_of(scope, cf_span_of(Q42T_MAGIC));
 
-    cf_buffer_append(&section, cf_span_of(Q42T_MAGIC));
     cf_buffer_append_uint(&section, tokenizer->version, 4); /* and no flags */
     cf_buffer_append_uint(&section, tokenizer->bos, 4);
     cf_buffer_append_uint(&section, tokenizer->eos, 4);

@@ -140,13 +140,12 @@ void cmf_check_defrag(cf_scope *scope, cf_report *report, const cf_container *mo
 
     for (size_t i = 0; i < model->tensors.count; i++) {
         const cf_tensor *const tensor = &model->tensors.items[i];
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
 
         check_projection(scratch, report, model, tensor, UP);
         check_projection(scratch, report, model, tensor, DOWN);
         if (model->cmf->sizes.experts > 0 && !model->cmf->is_skill_file)
             check_router(scratch, report, model, tensor);
-        cf_scope_free(scratch);
     }
     if (cJSON_IsObject(defrag))
         check_provenance(report, model, defrag);

@@ -85,7 +85,7 @@ static void check_sharer(cf_parser *p, walk *w, cf_tensor *tensor)
 /* In order of offset, a tensor shares bytes exactly when it starts before the farthest end so far. */
 void cmf_check_placement(cf_parser *p, const cmf_file *file)
 {
-    cf_scope *const scratch = cf_scope_new(p->scope);
+    CF_SCRATCH(scratch, p->scope);
     const cf_tensors *const tensors = &p->container->tensors;
     size_t count;
     cf_tensor **const sorted = cf_tensors_by_offset(scratch, tensors, &count);
@@ -107,7 +107,6 @@ void cmf_check_placement(cf_parser *p, const cmf_file *file)
         if (cf_range_end(cf_tensor_range(sorted[i])) > reached)
             w.farthest = sorted[i];
     }
-    cf_scope_free(scratch);
 }
 
 typedef struct {

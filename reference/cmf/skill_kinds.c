@@ -178,13 +178,12 @@ void cmf_check_skill_kinds(cf_scope *scope, cf_report *report, const cf_containe
             continue;
         }
 
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const char *const prefix = cf_sprintf(scratch, "skill.%s.", skill->id);
         check_kind(report,
                    &(cmf_kind_check){scratch, model, skill->record, cf_json_get(skill->record, "layers"),
                                      cf_json_get(skill->record, "state_effect"), prefix,
                                      count_tensors(&model->tensors, prefix), growth},
                    skill->id);
-        cf_scope_free(scratch);
     }
 }

@@ -44,25 +44,15 @@ static void put_string(cf_buffer *out, const char *text)
     cf_buffer_printf(out, "\"");
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
-}
-
 static void put_canonical(cf_buffer *out, const cJSON *value);
 
 static void put_children(cf_buffer *out, const cJSON *parent)
 {
     const bool has_keys = cJSON_IsObject(parent);
-    const cJSON **const children = CF_NEW(out->scope, const cJSON *, (size_t)cJSON_GetArraySize(parent));
-    size_t count = 0;
+    const cJSON **const children = cf_json_sorted_children(out->scope, parent);
 
-    for (const cJSON *child = parent->child; child; child = child->next)
-        children[count++] = child;
-    if (has_keys)
-        qsort((void *)children, count, sizeof(const cJSON *), compare_keys);
     cf_buffer_printf(out, has_keys ? "{" : "[");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; children[i]; i++) {
         if (i > 0)
             cf_buffer_printf(out, ",");
         if (has_keys) {

@@ -119,10 +119,9 @@ void cf_payload_check(cf_scope *scope, cf_report *report, cf_payload *payload, c
 
 void cf_payload_index(cf_scope *scope, cf_payload *payload)
 {
-    cf_scope *const findings = cf_scope_new(scope);
+    CF_SCRATCH(findings, scope);
 
     cf_payload_check(scope, cf_report_new(findings, NULL), payload, cf_at(CF_NOWHERE, NULL), 0);
-    cf_scope_free(findings);
 }
 
 bool cf_payload_is_scannable(const cf_payload *payload)

@@ -1,5 +1,6 @@
 /* CMF §3.2. q1: tiles of {f16 scale, 32 bits}; a set bit is +scale, and a clear one -scale.
  * q1s: the same, then u32 count and count * {u32 index, f16 value}, which replace those elements. */
+#include "base/sort.h"
 #include "reference/codecs/codec.h"
 
 #include <stdlib.h>
@@ -22,11 +23,6 @@ static uint64_t outlier_count(const cf_payload *payload)
     return cf_load_u32(payload->data + cf_blocks_size(payload));
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    return (cf_load_u64(left) > cf_load_u64(right)) - (cf_load_u64(left) < cf_load_u64(right));
-}
-
 /* Entries of one index keep their order, so that the last still wins. */
 static const uint8_t *sorted_entries(cf_scope *scope, const uint8_t *entries, uint64_t count)
 {
@@ -35,7 +31,7 @@ static const uint8_t *sorted_entries(cf_scope *scope, const uint8_t *entries, ui
 
     for (uint64_t i = 0; i < count; i++)
         keys[i] = (uint64_t)cf_load_u32(entries + i * CF_Q1S_ENTRY) << 32 | i;
-    qsort(keys, count, sizeof *keys, compare_keys);
+    qsort(keys, count, sizeof *keys, cf_compare_numbers);
     for (uint64_t i = 0; i < count; i++)
         memcpy(sorted + i * CF_Q1S_ENTRY, entries + (keys[i] & UINT32_MAX) * CF_Q1S_ENTRY, CF_Q1S_ENTRY);
     return sorted;

@@ -1,3 +1,4 @@
+#include "base/sort.h"
 #include "reference/gguf/parse.h"
 
 #include <stdlib.h>
@@ -6,16 +7,9 @@ const char *const gguf_type_names[] = {"uint8", "int8",   "uint16", "int16",  "u
                                        "bool",  "string", "array",  "uint64", "int64",  "float64"};
 const uint8_t gguf_type_sizes[] = {1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};
 
-int gguf_compare_keys(const void *a, const void *b)
-{
-    return strcmp(((const gguf_value *)a)->key, ((const gguf_value *)b)->key);
-}
-
 const gguf_value *gguf_find(const gguf_file *file, const char *key)
 {
-    return file->values ? bsearch(&(gguf_value){.key = key}, file->values, file->value_count,
-                                  sizeof *file->values, gguf_compare_keys)
-                        : NULL;
+    return CF_SEARCH_BY(file->values, file->value_count, key, &key);
 }
 
 const gguf_value *gguf_find_one(const gguf_file *file, const char *key, gguf_type type)

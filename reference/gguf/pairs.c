@@ -1,5 +1,6 @@
 /* The metadata's key-value pairs, whatever their keys mean. */
 #include "base/limits.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "reference/gguf/parse.h"
 
@@ -115,9 +116,9 @@ void gguf_read_pairs(gguf_parser *s, uint64_t count)
         file->values[file->value_count] = take_pair(s);
         file->value_count += !s->is_lost;
     }
-    qsort(file->values, file->value_count, sizeof *file->values, gguf_compare_keys);
+    CF_SORT_BY(file->values, file->value_count, key);
     /* G11: a key that comes twice has no one value. */
     for (const gguf_value *value = file->values + 1; value < file->values + file->value_count; value++)
         CF_CHECK(s->p->report, GGUF_KEY_UNIQUE, gguf_place_of(s->p->container, value, NULL),
-                 gguf_compare_keys(value - 1, value) != 0, "the key %.200s comes twice", value->key);
+                 strcmp(value[-1].key, value->key) != 0, "the key %.200s comes twice", value->key);
 }

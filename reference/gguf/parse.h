@@ -24,8 +24,6 @@ static inline cf_place gguf_place_of(const cf_container *file, const gguf_value 
     return cf_at(value ? (uint64_t)(value->items.data - file->bytes.data) : CF_NOWHERE, key);
 }
 
-int gguf_compare_keys(const void *a, const void *b);
-
 void gguf_parse(cf_parser *p);
 void gguf_read_pairs(gguf_parser *s, uint64_t count);
 void gguf_read_shard_keys(const gguf_parser *s);

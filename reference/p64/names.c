@@ -1,5 +1,6 @@
 /* §7.1: a tensor is known by its role, or else only by the hash of its source's name. */
 #include "reference/model/names.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "reference/p64/model.h"
 
@@ -29,18 +30,10 @@ typedef struct {
     const char **names;
 } name_search;
 
-static int compare_hashes(const void *left, const void *right)
-{
-    const hashed_name *const a = left;
-    const hashed_name *const b = right;
-
-    return (a->hash > b->hash) - (a->hash < b->hash);
-}
-
 static void try_name(name_search *search, const char *name)
 {
-    const hashed_name key = {.hash = cf_fnv1a(cf_span_of(name)) & P64_SHORT_HASH_MASK};
-    const hashed_name *const match = bsearch(&key, search->hashed, search->count, sizeof key, compare_hashes);
+    const uint64_t hash = cf_fnv1a(cf_span_of(name)) & P64_SHORT_HASH_MASK;
+    const hashed_name *const match = CF_SEARCH_BY(search->hashed, search->count, hash, &hash);
 
     if (match) {
         search->names[match->tensor] = cf_sprintf(search->scope, "%s", name);
@@ -79,7 +72,7 @@ const char **p64_source_names(cf_scope *scope, const cf_container *file)
     if (search.count == 0)
         return search.names;
 
-    qsort(search.hashed, search.count, sizeof *search.hashed, compare_hashes);
+    CF_SORT_BY(search.hashed, search.count, hash);
     try_name(&search, CF_ROPE_DIVISORS_NAME);
     try_known_names(&search, "", true);
     for (uint64_t layer = 0; layer < layers && search.found < search.count; layer++) {

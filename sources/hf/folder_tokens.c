@@ -1,5 +1,6 @@
 /* The added tokens of a folder. `tokenizers` takes stated ids only as an order: a token that the model lacks
  * gets the next free id. */
+#include "base/sort.h"
 #include "base/text.h"
 #include "sources/extents.h"
 #include "sources/hf/folder_text.h"
@@ -58,20 +59,14 @@ static void ask_for_json(requests *r, const cJSON *token, uint32_t id, bool only
             only_names);
 }
 
-static int compare_sizes(size_t a, size_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int by_order(const void *a, const void *b)
 {
-    return compare_sizes(((const request *)a)->order, ((const request *)b)->order);
+    return CF_ORDER(((const request *)a)->order, ((const request *)b)->order);
 }
 
 static int by_id(const void *a, const void *b)
 {
-    const int order =
-        compare_sizes(((const request *)a)->added.token.id, ((const request *)b)->added.token.id);
+    const int order = CF_ORDER(((const request *)a)->added.token.id, ((const request *)b)->added.token.id);
     return order ? order : by_order(a, b);
 }
 
@@ -79,7 +74,7 @@ static int by_text(const void *a, const void *b)
 {
     const cf_span x = ((const request *)a)->added.token.text;
     const cf_span y = ((const request *)b)->added.token.text;
-    const int order = x.size == y.size ? memcmp(x.data, y.data, x.size) : compare_sizes(x.size, y.size);
+    const int order = x.size == y.size ? memcmp(x.data, y.data, x.size) : CF_ORDER(x.size, y.size);
 
     return order ? order : by_order(a, b);
 }

@@ -33,10 +33,9 @@ static void read_settings(cf_scope *scope, cf_report *report, cf_source *source)
         source->other_maths = config.other_maths->child ? config.other_maths : NULL;
     cf_require_runnable(report);
 
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const cf_views views = cf_source_views(scratch, source, NULL);
     cf_check_operators(&config, &views);
-    cf_scope_free(scratch);
 }
 
 static const cJSON *stated_settings(cf_scope *scope, const cf_source *source)

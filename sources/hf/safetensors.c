@@ -174,11 +174,6 @@ cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
     return tensors;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The files that an index names, sorted, some more than once. */
 static const char **files_of_index(cf_scope *scope, const char *path, const cJSON *map, size_t *count)
 {
@@ -194,7 +189,7 @@ static const char **files_of_index(cf_scope *scope, const char *path, const cJSO
             cf_refuse(path, "%s must be mapped to a .safetensors file in the same folder", entry->string);
         *CF_PUSH(scope, files, *count) = file;
     }
-    qsort(files, *count, sizeof *files, compare_texts);
+    cf_texts_sort(files, *count);
     return files;
 }
 

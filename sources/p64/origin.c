@@ -1,5 +1,6 @@
 #include "sources/p64/origin.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "reference/model/names.h"
 #include "sources/family.h"
@@ -34,7 +35,7 @@ p64_hparams p64_hparams_for(const cf_settings *settings)
 
 p64_entry p64_entry_for(cf_scope *scope, const cf_tensor *source, bool is_raw, uint32_t n_layer)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const uint64_t hash = cf_fnv1a(cf_span_of(source->name));
     const char *const translated = is_raw ? cf_gguf_name(scratch, source->name, CF_TWO_NORMS) : NULL;
     const char *const name = translated ? translated : source->name;
@@ -47,7 +48,6 @@ p64_entry p64_entry_for(cf_scope *scope, const cf_tensor *source, bool is_raw, u
             entry.role = guess.role;
             entry.layer = guess.layer;
         }
-    cf_scope_free(scratch);
     return entry;
 }
 
@@ -55,14 +55,6 @@ typedef struct {
     uint64_t hash;
     const cf_tensor *tensor;
 } hashed_name;
-
-static int compare_hashes(const void *left, const void *right)
-{
-    const hashed_name *const a = left;
-    const hashed_name *const b = right;
-
-    return (a->hash > b->hash) - (a->hash < b->hash);
-}
 
 const cf_tensor **p64_origins(cf_scope *scope, const cf_container *file, const cf_tensors *source)
 {
@@ -72,11 +64,10 @@ const cf_tensor **p64_origins(cf_scope *scope, const cf_container *file, const c
     for (size_t i = 0; i < source->count; i++)
         names[i] = (hashed_name){cf_fnv1a(cf_span_of(source->items[i].name)) & P64_SHORT_HASH_MASK,
                                  &source->items[i]};
-    qsort(names, source->count, sizeof *names, compare_hashes);
+    CF_SORT_BY(names, source->count, hash);
     for (size_t i = 0; i < file->tensors.count; i++) {
-        const hashed_name wanted = {file->p64->entries[i].name_hash & P64_SHORT_HASH_MASK, NULL};
-        const hashed_name *const found =
-            bsearch(&wanted, names, source->count, sizeof *names, compare_hashes);
+        const uint64_t wanted = file->p64->entries[i].name_hash & P64_SHORT_HASH_MASK;
+        const hashed_name *const found = CF_SEARCH_BY(names, source->count, hash, &wanted);
 
         origins[i] = found ? found->tensor : NULL;
     }

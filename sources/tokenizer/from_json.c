@@ -35,11 +35,10 @@ static inline void expect(cursor *c, int expected, const char *otherwise)
 
 static cf_span unescape(const cursor *c, cf_span quoted)
 {
-    cf_scope *const scratch = cf_scope_new(c->scope);
+    CF_SCRATCH(scratch, c->scope);
     const cJSON *const string = cf_json_parse(scratch, quoted, &(cf_json_fault){0});
     const cf_span text = cf_text_to_bytes(scratch, string->valuestring);
     const cf_span kept = {memcpy(cf_alloc(c->scope, text.size, 1), text.data, text.size), text.size};
-    cf_scope_free(scratch);
     return kept;
 }
 

@@ -1,6 +1,7 @@
 #include "sources/tokenizer/normalizer.h"
 
 #include "base/limits.h"
+#include "base/sort.h"
 #include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/pattern.h"
 #include "sources/tokenizer/settings.h"
@@ -56,12 +57,6 @@ static uint64_t combining_class(utf8proc_int32_t code)
     return (uint64_t)utf8proc_get_property(code)->combining_class;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    const uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-    return (x > y) - (x < y);
-}
-
 /* A stable sort by combining class. utf8proc's own takes quadratic time. */
 static void sort_marks(cf_scope *scope, utf8proc_int32_t *marks, size_t count)
 {
@@ -69,7 +64,7 @@ static void sort_marks(cf_scope *scope, utf8proc_int32_t *marks, size_t count)
 
     for (size_t i = 0; i < count; i++)
         keys[i] = combining_class(marks[i]) << 56 | i << 21 | (uint64_t)marks[i];
-    qsort(keys, count, sizeof *keys, compare_keys);
+    qsort(keys, count, sizeof *keys, cf_compare_numbers);
     for (size_t i = 0; i < count; i++)
         marks[i] = (utf8proc_int32_t)(keys[i] & 0x1fffff);
 }

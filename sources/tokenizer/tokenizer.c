@@ -69,14 +69,13 @@ static void append_added(encoding *e, uint32_t id)
 static void encode_plain(encoding *e, cf_span plain, bool is_first)
 {
     const cf_tokenizer *const t = e->tokenizer;
-    cf_scope *const scratch = cf_scope_new(e->ids.scope);
+    CF_SCRATCH(scratch, e->ids.scope);
     cf_added_search search = {.text = cf_normalize(scratch, t->normalizer, plain)};
 
     for (; cf_added_next(t->added_normalized, &search); is_first = false) {
         cf_pre_tokenize(t->pre_tokenizer, search.plain, is_first, (cf_word_sink){encode_word, e});
         append_added(e, search.id);
     }
-    cf_scope_free(scratch);
 }
 
 uint32_t *cf_tokenizer_encode(cf_scope *scope, const cf_tokenizer *tokenizer, cf_span text, size_t *count)

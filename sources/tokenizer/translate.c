@@ -31,7 +31,7 @@ static void put_merges(cf_scope *scope, cJSON *list, const cf_vocabulary *vocabu
         needs_pairs |= has_space(vocabulary->merges[i].left) || has_space(vocabulary->merges[i].right) ||
                        cf_has_prefix(vocabulary->merges[i].left, "#version", 8);
     for (size_t i = 0; i < vocabulary->merge_count; i++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const char *const left = cf_text_from_bytes(scratch, vocabulary->merges[i].left);
         const char *const right = cf_text_from_bytes(scratch, vocabulary->merges[i].right);
 
@@ -39,7 +39,6 @@ static void put_merges(cf_scope *scope, cJSON *list, const cf_vocabulary *vocabu
             cf_json_append(list, NULL, cJSON_CreateStringArray((const char *const[]){left, right}, 2));
         else
             cf_json_put_text(list, NULL, cf_sprintf(scratch, "%s %s", left, right));
-        cf_scope_free(scratch);
     }
 }
 
@@ -58,7 +57,7 @@ cf_span cf_vocabulary_json(cf_scope *scope, const cf_vocabulary *vocabulary)
     if (vocabulary->unsupported)
         cf_fail(CF_UNSUPPORTED, "%s", vocabulary->unsupported);
 
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     cJSON *const root = cf_json_copy(scratch, vocabulary->settings);
     cJSON *const model = cJSON_GetObjectItemCaseSensitive(root, "model");
     cJSON *const added = cf_json_put_array(root, "added_tokens");
@@ -71,7 +70,6 @@ cf_span cf_vocabulary_json(cf_scope *scope, const cf_vocabulary *vocabulary)
         put_merges(scratch, cf_json_put_array(model, "merges"), vocabulary);
 
     const cf_span text = cf_span_of(cf_json_print(scope, root));
-    cf_scope_free(scratch);
     return text;
 }
 

@@ -54,7 +54,7 @@ static void try_text(search *s, cf_span first, cf_span second)
     if (cf_utf8_prefix(text) < text.size)
         return;
 
-    cf_scope *const scratch = cf_scope_new(s->scope);
+    CF_SCRATCH(scratch, s->scope);
     size_t count, other_count;
     const uint32_t *const ids = cf_tokenizer_encode(scratch, s->tokenizers[0], text, &count);
     const uint32_t *const other_ids = cf_tokenizer_encode(scratch, s->tokenizers[1], text, &other_count);
@@ -67,7 +67,6 @@ static void try_text(search *s, cf_span first, cf_span second)
         append_ids(&finding, other_ids, other_count);
         s->finding = cf_buffer_text(&finding);
     }
-    cf_scope_free(scratch);
 }
 
 static void try_added(search *s, const cf_vocabulary *vocabulary)
@@ -87,13 +86,12 @@ static void try_tokens(search *s)
     const size_t count = vocabulary->token_count;
 
     for (size_t i = 0; i < count && !s->finding; i++) {
-        cf_scope *const scratch = cf_scope_new(s->scope);
+        CF_SCRATCH(scratch, s->scope);
         const cf_span piece = cf_tokenizer_piece(scratch, s->tokenizers[0], vocabulary->tokens[i].id);
         const uint32_t other = vocabulary->tokens[cf_fmix64(i + 1) % count].id;
 
         try_text(s, piece, cf_span_of(""));
         try_text(s, piece, cf_tokenizer_piece(scratch, s->tokenizers[0], other));
-        cf_scope_free(scratch);
     }
 }
 

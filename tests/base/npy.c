@@ -31,9 +31,8 @@ TEST(the_header_is_numpys_and_reads_back)
 
 static void parse_with_header(cf_scope *scope, void *text)
 {
-    cf_buffer file = {.scope = scope};
+    cf_buffer file = cf_buffer_of(scope, (cf_span){(const uint8_t *)"\x93NUMPY\2", 8});
 
-    cf_buffer_append(&file, (cf_span){(const uint8_t *)"\x93NUMPY\2", 8});
     cf_buffer_append_uint(&file, strlen(text), 4);
     cf_buffer_printf(&file, "%s12345678", (const char *)text);
     cf_npy_parse(scope, "a.npy", cf_buffer_span(&file));

@@ -232,7 +232,7 @@ static size_t check_manifest(cf_scope *scope, const char *path)
     size_t count = 0;
 
     CF_EACH_JSON (model, models) {
-        cf_scope *const own = cf_scope_new(scope);
+        CF_SCRATCH(own, scope);
         const char *const file = cf_sprintf(own, "%s/%s", folder, cf_json_text(model, "file"));
         const cf_source *const source = cf_source_open(own, &test_reference_ops, file, CF_DEPTH_OPEN);
         const cJSON *const tensors = cf_json_get(model, "tensors");
@@ -241,7 +241,6 @@ static size_t check_manifest(cf_scope *scope, const char *path)
             check_sample(own, folder, &source->tensors, entry);
             count++;
         }
-        cf_scope_free(own);
     }
     return count;
 }

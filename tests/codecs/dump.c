@@ -37,9 +37,8 @@ TEST(nothing_is_written_for_a_tensor_that_cannot_be_trusted)
 {
     const char *const sound = test_case(scope, "cmf/dequantize/f16/matrix")->file;
     const cf_container *const file = cf_container_load(scope, &test_reference_ops, sound, CF_DEPTH_OPEN);
-    cf_buffer damaged = {.scope = scope};
+    cf_buffer damaged = cf_buffer_of(scope, file->bytes);
 
-    cf_buffer_append(&damaged, file->bytes);
     damaged.data[cf_tensors_find(&file->tensors, CF_PROBE_NAME)->offset] ^= 1;
     assert_refused(scope, test_write_file(scope, "m.cmf", cf_buffer_span(&damaged)), CF_PROBE_NAME, 1,
                    "is damaged");

@@ -90,7 +90,7 @@ TEST(repair_mends_any_damage_to_a_tensor_and_survives_any_other)
             cf_container_load_bytes(scope, &test_fast_ops, sound, CF_DEPTH_VERIFY)->tensors;
 
         for (size_t turn = 0; turn < 500; turn++) {
-            cf_scope *const scratch = cf_scope_new(scope);
+            CF_SCRATCH(scratch, scope);
             const cf_tensor *const tensor = &tensors.items[turn % tensors.count];
             uint8_t *const bytes = memcpy(cf_alloc(scratch, sound.size, 1), sound.data, sound.size);
 
@@ -100,7 +100,6 @@ TEST(repair_mends_any_damage_to_a_tensor_and_survives_any_other)
             cf_random_fill(&random, bytes + cf_random_below(&random, turn % 2 ? 128 : 2048), 1 + turn % 8);
             cf_repair_checksums(&test_fast_ops, format, bytes,
                                 turn % 3 ? sound.size : cf_random_below(&random, sound.size));
-            cf_scope_free(scratch);
         }
     }
 }

@@ -109,7 +109,7 @@ TEST(each_case_gets_an_empty_folder_whatever_became_of_the_last)
 
     cf_folder_make(scope, kept);
     for (int fate = 0; fate <= FATES; fate++) {
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         const char *const folder = cf_numbered_folder(turn, parent);
         struct stat info;
 
@@ -122,7 +122,6 @@ TEST(each_case_gets_an_empty_folder_whatever_became_of_the_last)
         assert_true(fate != LOCKED || mkdir(folder, 0500) == 0);
         assert_true(fate != LINKED || symlink(elsewhere, folder) == 0);
         last = cf_sprintf(scope, "%s", folder);
-        cf_scope_free(turn);
     }
     assert_true(cf_path_exists(kept));
 }

@@ -31,11 +31,10 @@ static const char *snapshot(cf_scope *scope, const attempt *a)
     size_t count;
     char **const paths = cf_folder_list(scope, folder, &count);
     for (size_t i = 0; i < count; i++) {
-        cf_scope *const reading = cf_scope_new(scope);
+        CF_SCRATCH(reading, scope);
 
         text = cf_sprintf(scope, "%s %s %s", text, paths[i],
                           cf_sha256_hex(scope, cf_file_map(reading, paths[i])));
-        cf_scope_free(reading);
     }
     return cf_sprintf(scope, "%s%s", test_program(scope, "ls", "-A", folder).out, text);
 }

@@ -36,9 +36,8 @@ static char *folder_with(cf_scope *scope, const char *name, const char *type, co
 {
     const char *const header =
         cf_sprintf(scope, "{'descr': '<%s', 'fortran_order': False, 'shape': (1,), }\n", type);
-    cf_buffer bytes = {.scope = scope};
+    cf_buffer bytes = cf_buffer_of(scope, cf_span_of("\x93NUMPY"));
 
-    cf_buffer_append(&bytes, cf_span_of("\x93NUMPY"));
     cf_buffer_append_uint(&bytes, 1 | strlen(header) << 16, 4);
     cf_buffer_append(&bytes, cf_span_of(header));
     cf_buffer_append(&bytes, (cf_span){value, size});

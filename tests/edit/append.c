@@ -12,9 +12,8 @@
 
 static cf_span contents(cf_scope *scope, const char *path)
 {
-    cf_buffer copy = {.scope = scope};
+    cf_buffer copy = cf_buffer_of(scope, cf_file_map(scope, path));
 
-    cf_buffer_append(&copy, cf_file_map(scope, path));
     return cf_buffer_span(&copy);
 }
 

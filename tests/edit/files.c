@@ -6,7 +6,6 @@
 
 #define UNKNOWN_VALUE "{\"a\":[0.1,\"\\u0000\",null]}"
 
-
 static void add_unknown_keys(cf_scope *scope, cf_new_file *draft)
 {
     cf_json_put_copy(draft->header, "from_the_future", test_parse_json(scope, UNKNOWN_VALUE));
@@ -110,9 +109,8 @@ TEST(damage_is_never_given_a_fresh_hash)
 {
     const cf_container *const sound = test_load(scope, test_subject_file(scope, (cf_fixture){0}));
     const char *const out = test_fresh_path(scope, "out.cmf");
-    cf_buffer damaged = {.scope = scope};
+    cf_buffer damaged = cf_buffer_of(scope, sound->bytes);
 
-    cf_buffer_append(&damaged, sound->bytes);
     damaged.data[sound->tensors.items[3].offset] ^= 1;
     assert_status(test_conform(scope, "edit", "compact",
                                test_write_file(scope, "m.cmf", cf_buffer_span(&damaged)), "-o", out),

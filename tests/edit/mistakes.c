@@ -314,7 +314,7 @@ static void assert_fails(cf_trial *trial, const char *complaint)
 TEST(each_writer_mistake_fails_its_case)
 {
     for (size_t i = 0; i < CF_COUNT(catalogue); i++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         bench b = {scratch, served(scratch, catalogue[i].case_id), .bytes = {.scope = scratch}};
         cf_edit edit = {.scope = scratch, .ops = b.trial->ops, .out = test_fresh_path(scratch, "wrong")};
 
@@ -329,7 +329,6 @@ TEST(each_writer_mistake_fails_its_case)
             cf_edit_write(&edit, &b.draft);
         b.trial->out = edit.out;
         assert_fails(b.trial, catalogue[i].complaint);
-        cf_scope_free(scratch);
     }
 }
 

@@ -13,13 +13,11 @@ TEST(a_faultless_file_stays_so_and_keeps_its_tensors)
                                       "p64/bare",  "cmf/full",   "cmf/skilled"};
 
     for (uint64_t seed = 0; seed < 180; seed++) {
-        cf_scope *const own = cf_scope_new(scope);
+        CF_SCRATCH(own, scope);
         const cf_case *const test = test_find_case(ids[seed % CF_COUNT(ids)]);
         const cf_span base = cf_file_map(own, test_build(own, test)->file);
         const cf_tensors old = cf_container_load_bytes(own, &test_fast_ops, base, CF_DEPTH_OPEN)->tensors;
-        cf_buffer file = {.scope = own};
-
-        cf_buffer_append(&file, base);
+        cf_buffer file = cf_buffer_of(own, base);
 
         const char *const what = cf_enlarge(own, &test_fast_ops, test->format, &file, seed).what;
         const cf_oracle oracle = cf_oracle_of(own, &test_fast_ops, test->format, NULL, cf_buffer_span(&file));
@@ -30,6 +28,5 @@ TEST(a_faultless_file_stays_so_and_keeps_its_tensors)
             assert_string_equal(oracle.file->tensors.items[i].name, old.items[i].name);
             assert_int_equal(oracle.file->tensors.items[i].checksum, old.items[i].checksum);
         }
-        cf_scope_free(own);
     }
 }

@@ -19,14 +19,13 @@ TEST(each_mistake_fails_its_case_and_is_named_even_at_the_widest_tolerance)
 {
     for (const cf_model_mistake *const *family = cf_model_mistakes; *family; family++)
         for (const cf_model_mistake *mistake = *family; mistake->name; mistake++) {
-            cf_scope *const turn = cf_scope_new(scope);
+            CF_SCRATCH(turn, scope);
             const cf_result result = submit_mistake(turn, mistake, CF_ARITHMETIC_INT8);
 
             if (result.outcome != CF_OUTCOME_FAIL || !result.mistake ||
                 strcmp(result.mistake, mistake->name) != 0)
                 test_fail("\"%s\" gave %s, and \"%s\"", mistake->name, cf_outcome_names[result.outcome],
                           result.mistake);
-            cf_scope_free(turn);
         }
 }
 

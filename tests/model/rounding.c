@@ -65,7 +65,7 @@ TEST(honest_rounding_stays_well_inside_every_tolerance)
         if (test->expect != CF_EXPECT_ACCEPT || test->op->judge != cf_judge_logits)
             continue;
 
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         cf_trial *const trial = test_case(turn, test->id);
         for (cf_arithmetic arithmetic = CF_ARITHMETIC_F16; arithmetic <= CF_ARITHMETIC_INT8; arithmetic++) {
             const double share = share_of_tolerance(trial, arithmetic);
@@ -73,7 +73,6 @@ TEST(honest_rounding_stays_well_inside_every_tolerance)
             if (!(share > 0 && share < 0.6))
                 test_fail("%s uses %.2f of the tolerance of arithmetic %d", test->id, share, arithmetic);
         }
-        cf_scope_free(turn);
     }
 }
 

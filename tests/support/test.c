@@ -105,7 +105,7 @@ const char *test_conform_path(void)
 
 test_result test_run(cf_scope *scope, const char *const *argv)
 {
-    cf_scope *const running = cf_scope_new(scope);
+    CF_SCRATCH(running, scope);
     const char *const folder = cf_folder_temporary(running);
     const char *const out = cf_sprintf(running, "%s/out", folder), *const err =
                                                                        cf_sprintf(running, "%s/err", folder);
@@ -125,7 +125,6 @@ test_result test_run(cf_scope *scope, const char *const *argv)
     const test_result result = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                                 cf_text_from_bytes(scope, cf_file_map(running, out)),
                                 cf_text_from_bytes(scope, cf_file_map(running, err))};
-    cf_scope_free(running);
     return result;
 }
 

@@ -90,7 +90,7 @@ TEST(ids_and_stops_are_those_of_the_sources_own_software_or_the_loss_is_listed)
 
     assert_true(cJSON_GetArraySize(cf_json_get(golden, "rows")) > 100);
     CF_EACH_JSON (row, cf_json_get(golden, "rows")) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const char *const source = test_text_source(scratch, row);
 
         for (size_t i = 0; i < CF_COUNT(formats); i++) {
@@ -100,7 +100,6 @@ TEST(ids_and_stops_are_those_of_the_sources_own_software_or_the_loss_is_listed)
                 print_error("%s, to %s: %s\n", cf_json_text(row, "name"), formats[i], fault);
             faults += fault != NULL;
         }
-        cf_scope_free(scratch);
     }
     assert_int_equal(faults, 0);
 }

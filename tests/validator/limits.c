@@ -58,9 +58,7 @@ static cf_span repeated(cf_buffer *text, const char *item, size_t count, const c
 static void assert_header_too_large(cf_scope *scope, const char *start, const char *item, size_t count,
                                     const char *end, const char *what)
 {
-    cf_buffer text = {.scope = scope};
-
-    cf_buffer_append(&text, cf_span_of(start));
+    cf_buffer text = cf_buffer_of(scope, cf_span_of(start));
 
     const cf_span header = repeated(&text, item, count, end);
     assert_too_large(scope, CMF_HEADER, header, header.size, what);

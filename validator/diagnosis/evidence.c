@@ -2,19 +2,12 @@
 
 #include "base/buffer.h"
 #include "base/file.h"
+#include "base/sort.h"
 #include "validator/format.h"
 
 #include <stdlib.h>
 
 enum { LONGEST_PADDING = 16384 };
-
-static int compare_offsets(const void *left, const void *right)
-{
-    const cf_range *const a = left;
-    const cf_range *const b = right;
-
-    return (a->offset > b->offset) - (a->offset < b->offset);
-}
 
 static void add_damage(cf_evidence *e, cf_range range)
 {
@@ -29,7 +22,7 @@ static void join_damage(cf_evidence *e)
 
     if (!e->damage)
         return;
-    qsort(e->damage, e->damage_count, sizeof *e->damage, compare_offsets);
+    CF_SORT_BY(e->damage, e->damage_count, offset);
     for (size_t i = 1; i < e->damage_count; i++) {
         cf_range *const last = &e->damage[kept];
 

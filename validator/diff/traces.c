@@ -100,14 +100,13 @@ cf_trace_diff cf_diff_traces(cf_scope *scope, const cf_ops *ops, const char *a, 
         if (!cf_ends_with(name, ".npy") || !cf_path_exists(other))
             continue;
 
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         cf_trace_step *const step = &diff.steps[diff.count++];
         step->name = cf_sprintf(scope, "%.*s", (int)(strlen(name) - strlen(".npy")), name);
         step->is_layer_output = cf_ends_with(step->name, "-output");
         compare_step(scratch, ops, step, paths[i], other, tolerance);
         if (!diff.parting && (step->has_other_shape || step->errors.beyond > 0))
             diff.parting = step;
-        cf_scope_free(scratch);
     }
     if (diff.count == 0)
         cf_fail(CF_USAGE, "%s and %s have no step in common", a, b);

@@ -187,7 +187,7 @@ static void add_value_jobs(cf_scope *scope, job_list *jobs, cf_tensor_pair *pair
 
 void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs, size_t count)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     measuring m = {.ops = ops};
     job_list jobs = {0}, second_looks = {0};
 
@@ -219,5 +219,4 @@ void cf_measure_pairs(cf_scope *scope, const cf_ops *ops, cf_tensor_pair *pairs,
             !is_rough(pair))
             add_value_jobs(scratch, &second_looks, pair, true);
     measure(&m, second_looks);
-    cf_scope_free(scratch);
 }

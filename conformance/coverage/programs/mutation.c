@@ -253,13 +253,12 @@ static void run(cf_scope *scope, void *arg)
     qsort(sites, count, sizeof *sites, compare_sites);
     for (size_t first = 0, end = 0; first < count; first = end) {
         const char *const id = cf_clauses[sites[first]->clause].id;
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
 
         while (end < count && sites[end]->clause == sites[first]->clause)
             end++;
         if (!cf_why_untestable[sites[first]->clause] && (!operands[1] || fnmatch(operands[1], id, 0) == 0))
             survivors += examine(scratch, suite, sites + first, end - first, cf_json_put_array(mutants, id));
-        cf_scope_free(scratch);
     }
     cf_file_write(scope, operands[0], cf_span_of(cf_json_print_indented(scope, document)));
     if (survivors > 0)

@@ -124,7 +124,7 @@ static char *name_from_command(cf_scope *scope, const cf_command *command)
 
 static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_question *question)
 {
-    cf_scope *const life = cf_scope_new(scope);
+    CF_SCRATCH(life, scope);
     const double started = cf_seconds();
     cf_process *const process =
         cf_process_start(life, arguments_for(life, command->argv, cf_request_text(question->request, "file")),
@@ -146,7 +146,6 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
     else if (code > 0)
         reply.summary = cf_sprintf(scope, "%s, which is no rejection (see --reject-exit)", reply.summary);
     cf_process_annotate(scope, process, &reply);
-    cf_scope_free(life);
     return reply;
 }
 
@@ -215,11 +214,9 @@ uint64_t cf_worker_process(const cf_worker *worker)
 
 cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question)
 {
-    cf_scope *const lease = cf_scope_new(scope);
+    CF_SCRATCH(lease, scope);
     const cf_reply reply =
         cf_worker_ask(scope, implementation, cf_worker_take(lease, implementation), question);
-
-    cf_scope_free(lease);
     return reply;
 }
 

@@ -74,10 +74,9 @@ char *cf_transcript_text(cf_scope *scope, const cf_transcript *transcript)
 {
     const size_t head = cf_min(transcript->size, CF_TRANSCRIPT_PART);
     const size_t tail = cf_min(transcript->size - head, CF_TRANSCRIPT_PART);
-    cf_buffer text = {.scope = scope};
     size_t start = 0;
 
-    cf_buffer_append(&text, (cf_span){transcript->head, head});
+    cf_buffer text = cf_buffer_of(scope, (cf_span){transcript->head, head});
     if (transcript->size > head + tail)
         cf_buffer_printf(&text, "\n[%" PRIu64 " bytes left out]\n", transcript->size - head - tail);
     cf_buffer_append(&text, (cf_span){transcript->tail + CF_TRANSCRIPT_PART - tail, tail});

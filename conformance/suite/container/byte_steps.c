@@ -25,9 +25,8 @@ static void step_move(cf_draft *draft, char *const *arguments)
     const cf_range old = cf_draft_region(draft, arguments[0]);
     const uint64_t offset = cf_draft_value(draft, arguments[2]);
     uint8_t *const bytes = cf_draft_bytes(draft, old.offset, old.size);
-    cf_buffer carried = {.scope = draft->scope};
+    cf_buffer carried = cf_buffer_of(draft->scope, (cf_span){bytes, old.size});
 
-    cf_buffer_append(&carried, (cf_span){bytes, old.size});
     memset(bytes, 0, old.size);
     write_at(draft, offset, cf_buffer_span(&carried));
     cf_draft_assign(draft, arguments[0], offset);

@@ -42,13 +42,12 @@ const cf_mistake *cf_find_mistake(cf_scope *scope, const cf_payload *payload, co
     bool is_match = false;
 
     for (size_t i = 0; !is_match && (mistake = cf_mistake_at(i)); i++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         uint64_t first;
 
         is_match =
             cf_mistake_applies(mistake, payload->dtype) &&
             cf_count_wrong(payload, cf_decode_mistakenly(scratch, mistake, payload), given, &first) == 0;
-        cf_scope_free(scratch);
     }
     return mistake;
 }

@@ -60,7 +60,7 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
     noisy_math *const n = noise_of(math);
 
     for (size_t p = 0; p < count; p++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         cf_product product = products[p];
         const size_t cols = product.weights->cols;
         float *const x = CF_NEW(scratch, float, product.tokens *cols);
@@ -72,7 +72,6 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
         product.x = x;
         n->request->math.multiply(&n->request->math, scratch, &product, 1);
         round_floats(n, product.out, product.tokens * product.weights->rows);
-        cf_scope_free(scratch);
     }
 }
 
@@ -90,7 +89,7 @@ static void rotate(const cf_math *math, const cf_rotation *job)
     noisy_math *const n = noise_of(math);
     const cf_settings *const s = &n->request->model->settings;
     const double theta = s->rope.local_theta ? fmin(s->rope.local_theta, s->rope.theta) : s->rope.theta;
-    cf_scope *const scratch = cf_scope_new(n->request->scope);
+    CF_SCRATCH(scratch, n->request->scope);
     float *const cosines = CF_NEW(scratch, float, job->tokens * job->pairs);
     float *const sines = CF_NEW(scratch, float, job->tokens * job->pairs);
     cf_rotation turned = *job;
@@ -108,7 +107,6 @@ static void rotate(const cf_math *math, const cf_rotation *job)
     turned.cos = cosines;
     turned.sin = sines;
     n->request->math.rotate(&n->request->math, &turned);
-    cf_scope_free(scratch);
 }
 
 static double longest(const float *vectors, size_t count, size_t width)
@@ -139,7 +137,7 @@ double cf_rounding_reach(const cf_logit_table *right, size_t first_row, cf_arith
     double reach = 0;
 
     for (uint64_t run = 0; run < 2 * SEEDS; run++) {
-        cf_scope *const scratch = cf_scope_new(right->request->scope);
+        CF_SCRATCH(scratch, right->request->scope);
         noisy_math n = {right->request->math, right->request, arithmetic, {run / 2}, run % 2 ? -1 : 1, false};
 
         n.math.multiply = multiply;
@@ -151,7 +149,6 @@ double cf_rounding_reach(const cf_logit_table *right, size_t first_row, cf_arith
         reach = n.has_overflowed ? INFINITY
                                  : fmax(reach, cf_greatest_gap(right->values + first, moved + first,
                                                                right->rows * right->vocab - first));
-        cf_scope_free(scratch);
     }
     return reach;
 }

@@ -290,7 +290,7 @@ static void run_as_adapter(cf_scope *scope, void *unused)
 
     (void)unused;
     while (getline(&line, &capacity, stdin) > 0) {
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         cJSON *const request = cf_json_parse(turn, cf_span_of(line), &(cf_json_fault){0});
 
         misread(request);
@@ -304,7 +304,6 @@ static void run_as_adapter(cf_scope *scope, void *unused)
             printf("loading\n\n%s[1]\n{\"id\":999999,\"status\":\"error\"}\n{\xff\n50%%\r", line);
         printf("%s\r\n", cf_json_print(turn, reply));
         fflush(stdout);
-        cf_scope_free(turn);
     }
     free(line);
 }

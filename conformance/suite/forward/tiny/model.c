@@ -2,6 +2,7 @@
 #include "conformance/suite/forward/tiny/parts.h"
 
 #include "base/json_literal.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "conformance/formats/format.h"
 #include "conformance/suite/tensors.h"
@@ -139,15 +140,10 @@ static void add_lookalikes(tiny_model *m)
         tiny_add_copy(m, "audio_", &other.tensors[i]);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const cf_tensor *)a)->name, ((const cf_tensor *)b)->name);
-}
-
 static void reorder(tiny_model *m)
 {
     if (tiny_is_laid_out(m, TINY_SORTED))
-        qsort(m->tensors, m->count, sizeof *m->tensors, compare_names);
+        CF_SORT_BY(m->tensors, m->count, name);
     if (tiny_is_laid_out(m, TINY_REVERSED))
         cf_reverse_tensors(m->tensors, m->count);
 }
