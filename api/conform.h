@@ -1,5 +1,5 @@
-/* libconform: a fail-closed reader, a validator, a tokenizer and the forward pass, for P64 and CMF v2 model
- * files.
+/* libconform: a fail-closed reader, a validator, a tokenizer and the forward pass, for P64, CMF v2 and GGUF
+ * model files.
  *
  *   cc program.c $(pkg-config --cflags --libs conform)
  *
@@ -68,7 +68,7 @@ conform_status conform_open_memory(const void *bytes, size_t size, unsigned flag
 /* Takes NULL too. */
 void conform_close(conform_file *file);
 
-/* "p64" or "cmf". */
+/* "p64", "cmf" or "gguf". */
 const char *conform_format(const conform_file *file);
 /* A JSON object: the "header" of `conform show --json`, with "format", "masks" and "skills" added. */
 conform_status conform_metadata(const conform_file *file, char **json, conform_error *error);

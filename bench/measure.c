@@ -13,6 +13,7 @@
 #include "producer/sample_payload.h"
 #include "reference/codecs/layout.h"
 #include "reference/model/infer.h"
+#include "sources/source.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -149,7 +150,8 @@ static void measure_forward(cf_scope *scope, const char *path, size_t prompt, si
     uint32_t *const tokens = CF_NEW(scope, uint32_t, prompt);
 
     g.file = cf_container_load(scope, &g.math.ops, path, CF_DEPTH_VERIFY);
-    g.model = cf_model_load(scope, g.file, &(cf_model_options){0});
+    g.model = cf_model_load(scope, g.file,
+                            &(cf_model_options){.given = cf_given_settings_for(scope, g.file, NULL)});
     /* The first new token comes of the prompt's own logits. */
     g.job = (cf_inference){tokens, prompt, {note_end_of_prompt, &g.end_of_prompt}, .max_new = added + 1};
     for (size_t i = 0; i < prompt; i++)

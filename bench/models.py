@@ -1,7 +1,7 @@
 """Makes the benchmark's models from seeds. Their weights are noise: only their shapes matter to the clock.
 
 usage: models.py SHAPE TOKENIZER_FOLDER OUT_FOLDER    a Hugging Face folder, in f16
-       models.py gguf FOLDER OUT.gguf                 a llama's folder as f16 GGUF, with no vocabulary
+       models.py gguf FOLDER OUT.gguf                 a llama's folder as f16 GGUF, with any tokenizer that is large
 """
 
 import json
@@ -104,6 +104,17 @@ def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
         grow_tokenizer(out / "tokenizer.json", SHAPES[shape]["vocab_size"])
 
 
+def add_tokenizer(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
+    if config["vocab_size"] != SHAPES["large-vocabulary"]["vocab_size"]:
+        writer.add_tokenizer_model("none")
+        return
+    model = json.loads((folder / "tokenizer.json").read_text())["model"]
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(sorted(model["vocab"], key=model["vocab"].get))
+    writer.add_token_merges(model["merges"])
+
+
 def make_gguf(folder: Path, out: Path) -> None:
     """The rows of q and k are left in the folder's order, which costs the same to run."""
     config = json.loads((folder / "config.json").read_text())
@@ -117,7 +128,8 @@ def make_gguf(folder: Path, out: Path) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_vocab_size(config["vocab_size"])
-    writer.add_tokenizer_model("none")
+    writer.add_rope_dimension_count(config["head_dim"])
+    add_tokenizer(writer, folder, config)
     for name, weights in load_file(folder / "model.safetensors").items():
         writer.add_tensor(
             names.get_name(name, (".weight",)) or name,

@@ -197,11 +197,12 @@ def check_row(bench: Bench, file: Path, cached_by: str) -> list[str]:
 
 
 def check(bench: Bench) -> None:
-    large = [bench.cmf("llama-1b", "f16"), bench.p64("llama-1b", "F16")]
+    large = [bench.cmf("llama-1b", "f16"), bench.p64("llama-1b", "F16"), bench.gguf("llama-1b", "F16")]
     runs = [(file, cached_by) for file in large for cached_by in ("dd", "check")]
     runs += [
         (bench.cmf("llama-1b", "q8_row"), "dd"),
         *((bench.cmf(shape, "f16"), "check") for shape in ("huge-tensor", "large-vocabulary")),
+        (bench.gguf("large-vocabulary", "F16"), "check"),
         (large[0], ""),
     ]
     heads = ["File", "Cached by", "conform", "cortiq verify", "Of bandwidth"]

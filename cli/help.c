@@ -12,7 +12,7 @@ const cli_command *const cli_commands[] = {
 
 void cli_print_commands(const char *prefix)
 {
-    printf("conform: the conformance kit for P64 and CMF v2 model files\n\nCommands:\n");
+    printf("conform: the conformance kit for P64, CMF v2 and GGUF model files\n\nCommands:\n");
     for (const cli_command *const *command = cli_commands; *command; command++)
         if (cf_after_prefix((*command)->name, prefix))
             printf("  %-19s %s\n", (*command)->name, (*command)->summary);

@@ -6,7 +6,7 @@
 #include "conformance/runner/selection.h"
 
 /* clang-format off */
-#define CLI_FORMAT_OPTION {"--format", "p64|cmf", "this format only"}
+#define CLI_FORMAT_OPTION {"--format", "p64|cmf|gguf", "this format only"}
 #define CLI_SELECTION_OPTIONS                                                                                \
     {"--only", "GLOB", "only cases with such an id (this and the next three may be repeated)"},              \
     {"--skip", "GLOB", "leave out cases with such an id"},                                                   \

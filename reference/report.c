@@ -111,7 +111,7 @@ char *cf_finding_text(cf_scope *scope, const cf_finding *finding)
 {
     cf_buffer text = {.scope = scope};
 
-    if (finding->place.tensor)
+    if (finding->place.tensor && *finding->place.tensor)
         cf_buffer_printf(&text, "%.200s: ", finding->place.tensor);
     cf_buffer_printf(&text, "%s (%s", finding->message, cf_clauses[finding->clause].id);
     if (finding->place.offset != CF_NOWHERE)

@@ -185,9 +185,9 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
         const cf_tensor *const t = &c->tensors.items[i];
         undecoded += !t->payload.is_decodable && !(t->payload.dtype && t->payload.dtype->is_raw);
     }
-    cf_verdict_leave_unchecked(v, !has_checksums(c),
-                               "whether any weight has changed (nothing is missing, but the format has no "
-                               "checksums: compare the file's SHA-256 with its publisher's)");
+    cf_verdict_leave_unchecked(v, !has_checksums(c) && v->answers[CF_ASK_INTACT] != CF_NO,
+                               "whether each byte is as it was written (the file is not cut short, but has "
+                               "no checksums: compare its SHA-256 with the publisher's)");
     cf_verdict_leave_unchecked(
         v, undecoded > 0, cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded));
     cf_verdict_leave_unchecked(v, has_unhashed_section(v), "sections that have no hash");

@@ -97,7 +97,7 @@ bool cf_diagnose_file(cf_scope *scope, const cf_ops *ops, const cf_container *fi
     /* Without checksums, a file that has grown in the middle is accepted. */
     if (file->is_accepted && e.has_no_checksums &&
         file->raised[cf_validator_row_of(file->format)->diagnosis->surplus] &&
-        (cf_suspect_join(&e) || cf_suspect_text_mode(&e)))
+        (cf_suspect_join(&e) || cf_suspect_text_mode(&e) || (is_faulty && cf_suspect_insertion(&e))))
         return true;
     if (!is_faulty)
         return cf_suspect_surplus(&e);

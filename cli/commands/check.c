@@ -114,7 +114,7 @@ static void check_folder(cf_scope *scope, void *arg)
 
     (void)scope;
     if (count == 0)
-        cf_fail(CF_USAGE, "%s holds no P64 or CMF file", c->path);
+        cf_fail(CF_USAGE, "%s holds no P64, CMF or GGUF file", c->path);
     for (size_t i = 0; i < count; i++)
         attempt(c, paths[i], check_one);
 }
@@ -144,9 +144,11 @@ const cli_command cli_command_check = {
     .name = "check",
     .operands = "FILE...",
     .summary = "say whether model files are intact, conforming, sane and runnable",
-    .details = "Verifies every checksum and scans every value. Given any shard, it checks the whole set;\n"
-               "given a folder, every model in it.",
+    .details =
+        "Verifies every checksum and scans every value. Given any shard, it checks the whole set;\n"
+        "given a folder, every model in it. GGUF has no checksums, so only some damage to it can be seen.",
     .examples = "conform check model.cmf\n"
+                "conform check model-00001-of-00003.gguf\n"
                 "conform check --strict --source model.gguf model.p64\n"
                 "conform check --json ~/models",
     .options =

@@ -299,9 +299,10 @@ const cli_command cli_command_forward = {
     .name = "forward",
     .operands = "FILE",
     .summary = "run the model: logits, a trace of each step, or the likeliest next tokens",
-    .details = "FILE is P64, CMF, or any shard of a set. No mask or skill is active unless it is asked for.\n"
-               "Arrays are raw little-endian f32, or NumPy if the name ends in .npy.\n"
-               "Whatever the file does not state, and so is assumed, is printed on stderr.",
+    .details =
+        "FILE is P64, CMF, GGUF, or any shard of a set. No mask or skill is on unless it is asked for.\n"
+        "Arrays are raw little-endian f32, or NumPy if the name ends in .npy.\n"
+        "Whatever the file does not state, and so is assumed, is printed on stderr.",
     .examples = "conform forward model.cmf --prompt 'The capital of France is' --generate 20\n"
                 "conform forward model.cmf --tokens 1,2,3 --engine reference -o logits.npy --trace steps\n"
                 "conform forward model.cmf --tokens 1,2,3 --blend sql:0.7,prose:0.3\n"
@@ -328,7 +329,7 @@ const cli_command cli_command_forward = {
             {"--rope", "PAIRING", "adjacent or half, which P64 does not store"},
             {"--config", "FILE", "the model's config.json, for a P64 file that lacks its settings"},
             {"--ignore-unused", NULL, "run even if the model has tensors that the pass has no use for"},
-            {"--no-verify", NULL, "skip a CMF file's hashes"},
+            {"--no-verify", NULL, "skip a CMF file's hashes, or the search for zeroed parts of a GGUF file"},
             CLI_ENGINE_OPTION,
             CLI_THREADS_OPTION,
             CLI_JSON_OPTION,

@@ -4,12 +4,13 @@
 
 #include <stdio.h>
 
-static const char opening[] = ".TH CONFORM 1 \"\" \"conform " CF_VERSION "\"\n"
-                              ".SH NAME\nconform \\- the conformance kit for P64 and CMF v2 model files\n"
-                              ".SH SYNOPSIS\n.B conform\n.I COMMAND\n.RI [ OPTION ...]\n.RI [ ARGUMENT ...]\n"
-                              ".SH DESCRIPTION\nChecks model files, and tests the programs that read and "
-                              "write them, clause by clause.\n"
-                              ".SH COMMANDS\n";
+static const char opening[] =
+    ".TH CONFORM 1 \"\" \"conform " CF_VERSION "\"\n"
+    ".SH NAME\nconform \\- the conformance kit for P64, CMF v2 and GGUF model files\n"
+    ".SH SYNOPSIS\n.B conform\n.I COMMAND\n.RI [ OPTION ...]\n.RI [ ARGUMENT ...]\n"
+    ".SH DESCRIPTION\nChecks model files, and tests the programs that read and "
+    "write them, clause by clause.\n"
+    ".SH COMMANDS\n";
 
 static const char closing[] =
     ".SH EXIT STATUS\n.TP\n.B 0\nAll is well.\n"

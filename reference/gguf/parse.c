@@ -14,7 +14,7 @@ cf_span gguf_take(gguf_parser *s, uint64_t size)
     s->file->wanted = cf_add(s->at, size);
     s->is_lost =
         !CF_CHECK(s->p->report, GGUF_METADATA_BOUNDS, cf_at(s->at, NULL), s->file->wanted <= s->p->bytes.size,
-                  "%" PRIu64 " bytes of metadata run past the end of the file", size);
+                  "a field of length %" PRIu64 " runs past the end of the file", size);
     if (s->is_lost)
         return cf_span_of("");
     s->at += size;

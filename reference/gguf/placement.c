@@ -2,6 +2,7 @@
  * be aligned. ggml loads only what its own writer makes: the list's order, and each tensor padded (G7, G8).
  */
 #include "base/file.h"
+#include "base/text.h"
 #include "reference/codecs/codec.h"
 #include "reference/gguf/parse.h"
 
@@ -32,8 +33,8 @@ static void locate(const gguf_parser *s, cf_tensor *tensor)
     tensor->offset = cf_add(s->file->data_offset, stored);
     tensor->is_in_file = end_of(tensor) <= bytes.size;
     CF_CHECK(r, GGUF_TENSOR_IN_FILE, offset_field(tensor), tensor->is_in_file,
-             "it ends %" PRIu64 " bytes past the end of the file, which is probably cut short",
-             end_of(tensor) - bytes.size);
+             "it ends at byte %" PRIu64 "%s, but the file has %zu, and is probably cut short", end_of(tensor),
+             end_of(tensor) == UINT64_MAX ? " or beyond" : "", bytes.size);
     CF_REQUIRE(r, GGUF_TENSOR_ALIGNED, offset_field(tensor), stored, CF_MULTIPLE_OF, s->file->alignment);
     if (!tensor->is_in_file)
         return;
@@ -123,11 +124,11 @@ static void check_end(const gguf_parser *s, uint64_t end)
                  "the file has no tensors, and ends without the padding that would come before them");
     else
         CF_CHECK(r, GGUF_FILE_FINAL_PADDING, place, size >= padded(s, end),
-                 "the last tensor lacks %" PRIu64 " bytes of padding, which is valid, but ggml will not load "
-                 "the data",
-                 padded(s, end) - size);
+                 "the last tensor lacks %s of padding, which is valid, but ggml will not load the data",
+                 cf_counted(s->p->scope, padded(s, end) - size, "byte"));
     CF_CHECK(r, GGUF_FILE_TRAILING, place, size <= padded(s, end),
-             "%" PRIu64 " bytes follow the file's contents", size - padded(s, end));
+             "the file goes on for %s after its contents",
+             cf_counted(s->p->scope, size - padded(s, end), "byte"));
 }
 
 void gguf_place_tensors(const gguf_parser *s)

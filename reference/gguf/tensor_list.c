@@ -16,8 +16,8 @@ static void check_name(cf_report *r, const cf_tensor *tensor, cf_span name)
     CF_CHECK(r, GGUF_NAME_TEXT, cf_tensor_field(tensor, 8, "name"), cf_utf8_prefix(name) == name.size,
              "its name is not UTF-8");
     CF_CHECK(r, GGUF_NAME_PLAIN, cf_tensor_field(tensor, 8, "name"),
-             name.size > 0 && !strstr(tensor->name, CF_INNER_NUL), "a tensor's name %s",
-             name.size > 0 ? "holds a NUL, at which llama.cpp ends it" : "is empty");
+             name.size > 0 && !strstr(tensor->name, CF_INNER_NUL), "%s",
+             name.size > 0 ? "its name holds a NUL, at which llama.cpp ends it" : "a tensor's name is empty");
 }
 
 /* The spec's enum ggml_type gives only ids. The sizes are ggml's (G13), and a row is whole blocks (G10). */

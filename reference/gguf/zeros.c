@@ -1,9 +1,10 @@
 /* GGUF has no checksums, so a part that was never downloaded shows only as a long run of zeros. Sound models
  * have such runs too, in unused tokens, dead experts and padding, but those keep to whole rows or columns. */
 #include "base/file.h"
+#include "base/text.h"
 #include "reference/gguf/parse.h"
 
-enum { WINDOW = 64, WORD = 4, SUPER_BLOCK = 256 };
+enum { WINDOW = 64, LEAST_ZEROS = 16, WORD = 4, SUPER_BLOCK = 256, BY_CHANCE = 2 };
 
 /* By words, since half the bytes are zero in an f32 that was made from a bf16. */
 static bool is_dense(const uint8_t *bytes, uint64_t size)
@@ -12,27 +13,40 @@ static bool is_dense(const uint8_t *bytes, uint64_t size)
 
     for (uint64_t at = 0; at + WORD <= size; at += WORD)
         zeros += cf_load_u32(bytes + at) == 0;
-    return size >= (uint64_t)2 * WORD && 4 * zeros <= size / WORD;
+    return 4 * zeros <= size / WORD;
+}
+
+/* How far a run that starts, or ends, at this byte reaches into a row or a block of this size. */
+static uint64_t reach(uint64_t at, uint64_t size, bool is_start)
+{
+    return is_start ? (size - at % size) % size : at % size;
 }
 
 /* Whether a run that starts, or ends, at this byte breaks into a row: there are weights right beside it, and
  * in the same columns of the row beyond. */
 static bool breaks_a_row(cf_span file, const cf_tensor *t, uint64_t edge, bool is_start)
 {
+    if (edge <= t->offset || edge - t->offset >= t->payload.size)
+        return false;
+
     const cf_dtype *const dtype = t->payload.dtype;
-    const uint64_t row = t->payload.size / t->payload.rows, window = cf_min(WINDOW, row / 4);
-    const uint64_t at = edge - t->offset, column = at % row;
-
-    if (edge <= t->offset || at >= t->payload.size || column < window || row - column < window)
-        return false;
-    /* ggml writes a whole block of zeros for tiny values, and a sound block may start or end with a few. */
-    if (dtype->block_elements == SUPER_BLOCK && (at + WORD) % dtype->block_bytes <= (uint64_t)2 * WORD)
-        return false;
-
+    const uint64_t at = edge - t->offset, row = t->payload.size / t->payload.rows;
+    const uint64_t zeros = cf_min(reach(at, row, is_start), WINDOW);
     const uint8_t *const here = file.data + edge;
-    return is_start ? at >= row && is_dense(here - window, window) && is_dense(here - row, window)
-                    : t->payload.size - at > row && is_dense(here, window) &&
-                          is_dense(here + row - window, window);
+
+    if (zeros < LEAST_ZEROS || (is_start ? at : t->payload.size - at) < cf_max(row, WINDOW))
+        return false;
+    /* ggml writes a whole block of zeros for tiny values. */
+    if (dtype->block_elements == SUPER_BLOCK && reach(at, dtype->block_bytes, is_start) <= BY_CHANCE)
+        return false;
+    return is_start ? is_dense(here - WINDOW, WINDOW) && is_dense(here - row, zeros)
+                    : is_dense(here, WINDOW) && is_dense(here + row - zeros, zeros);
+}
+
+/* Biases, and small matrices, may well be zero. */
+static bool is_seldom_zero(const cf_tensor *t)
+{
+    return cf_ends_with(t->name, "norm.weight") || (t->payload.rows > 1 && t->payload.size >= CF_BLANK_STEP);
 }
 
 static bool is_well_inside(const cf_tensor *t, uint64_t edge)
@@ -44,12 +58,11 @@ static bool is_well_inside(const cf_tensor *t, uint64_t edge)
 static void judge_run(cf_parser *p, cf_range run, cf_tensor *const *sorted, size_t left)
 {
     const uint64_t end = cf_range_end(run);
-    bool takes_a_matrix = false;
+    bool takes_a_tensor = false;
     size_t count = 0;
 
     for (; count < left && sorted[count]->offset < end; count++)
-        takes_a_matrix |= sorted[count]->payload.rows > 1 && sorted[count]->payload.size >= CF_BLANK_STEP &&
-                          sorted[count]->offset >= run.offset &&
+        takes_a_tensor |= is_seldom_zero(sorted[count]) && sorted[count]->offset >= run.offset &&
                           cf_range_end(cf_tensor_range(sorted[count])) <= end;
     if (count == 0)
         return;
@@ -57,7 +70,7 @@ static void judge_run(cf_parser *p, cf_range run, cf_tensor *const *sorted, size
     const cf_tensor *const first = sorted[0], *const last = sorted[count - 1];
     const bool is_damage =
         breaks_a_row(p->bytes, first, run.offset, true) || breaks_a_row(p->bytes, last, end, false) ||
-        (takes_a_matrix && (is_well_inside(first, run.offset) || is_well_inside(last, end)));
+        (takes_a_tensor && (is_well_inside(first, run.offset) || is_well_inside(last, end)));
 
     if (!CF_CHECK(p->report, GGUF_DATA_ZEROED, ((cf_place){run.offset, NULL, first->name}), !is_damage,
                   "bytes %" PRIu64 " to %" PRIu64 " are all zero, without regard to rows or tensors",

@@ -28,6 +28,11 @@ static const char *key(const metadata *m, const char *suffix)
 
 static uint64_t count(const metadata *m, const char *suffix, uint64_t fallback)
 {
+    const gguf_value *const value = gguf_find(m->file, key(m, suffix));
+
+    if (value && value->is_array && (strstr(suffix, "head_count") || strstr(suffix, "feed_forward_length")))
+        cf_fail(CF_UNSUPPORTED, "%s: %s has a size for each layer, which is unsupported", m->file->path,
+                value->key);
     return gguf_uint(m->file, key(m, suffix), (uint32_t)fallback);
 }
 

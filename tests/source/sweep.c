@@ -173,7 +173,9 @@ static void convert_and_run(cf_scope *scope, void *arg)
     conversion *const job = arg;
     const cf_math math = cf_reference_math();
     const char *const folder = job->subject->folder;
-    const char *const path = cf_sprintf(scope, "%s/out.%s", folder, cf_format_names[job->format]);
+    const char *const path = job->format == CF_GGUF
+                                 ? job->source
+                                 : cf_sprintf(scope, "%s/out.%s", folder, cf_format_names[job->format]);
     const cf_inference inference = {.tokens = job->subject->tokens, .count = job->subject->token_count};
     const cf_source *const source = cf_source_open(scope, &test_reference_ops, job->source, CF_DEPTH_OPEN);
     const cJSON *config = NULL;
@@ -305,6 +307,8 @@ TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
             const cJSON *const logits = cf_json_get(s.record, "answers")->child->child;
 
             require_the_same(scope, &test_reference_ops, s.folder, path);
+            assert_true(is_read_rightly(&s, path, CF_GGUF, path, logits));
+            assert_status(test_conform(scope, "check", path, "--source", s.folder), 0);
             assert_true(is_read_rightly(&s, path, CF_CMF, path, logits));
             assert_true(is_read_rightly(&s, path, CF_P64, path, logits));
             assert_status(

@@ -60,7 +60,7 @@ typedef bool cf_suspect(const cf_evidence *e);
 cf_suspect cf_suspect_impostor;
 cf_suspect cf_suspect_text_mode, cf_suspect_join, cf_suspect_shift, cf_suspect_cut, cf_suspect_zeros,
     cf_suspect_damage;
-cf_suspect cf_suspect_surplus, cf_suspect_zeroed_metadata;
+cf_suspect cf_suspect_surplus, cf_suspect_insertion, cf_suspect_zeroed_metadata;
 /* For a set that should have count shards, by the format's clauses. */
 bool cf_suspect_shards(const cf_evidence *e, const cf_report *report, uint64_t count, cf_clause_id missing,
                        cf_clause_id renamed, cf_clause_set mixed);

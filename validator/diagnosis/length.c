@@ -127,6 +127,15 @@ bool cf_suspect_shift(const cf_evidence *e)
                        size > e->written_size ? "put into" : "lost from", e->damage[0].offset);
 }
 
+bool cf_suspect_insertion(const cf_evidence *e)
+{
+    return cf_conclude(e, "shifted", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
+                       "The file is %" PRIu64
+                       " bytes too long, and has values that are not finite: a download was probably resumed "
+                       "at the wrong place, and all that follows has moved.",
+                       e->file->bytes.size - e->written_size);
+}
+
 static const char *losses(const cf_evidence *e)
 {
     const cf_container *const file = e->file;

@@ -1,7 +1,7 @@
 /* What a GGUF file's findings say of what happened to it, or to its set. */
 #include "validator/gguf/rows.h"
 
-enum { LARGEST_LIKELY_METADATA = 256 << 20, SECTOR = 512 };
+enum { LARGEST_LIKELY_METADATA = 256 << 20, LARGEST_LIKELY_LIST = 1 << 20, SECTOR = 512 };
 
 /* A version, two modest counts, and the first key. */
 static bool resembles(const uint8_t *start)
@@ -61,7 +61,9 @@ static void gather(cf_evidence *e)
         gather_from_tensors(e);
     } else {
         e->needed = cf_max(e->needed, gguf->wanted);
-        e->has_coherent_layout = e->needed <= LARGEST_LIKELY_METADATA && !cf_has_raised_any(e->file, garbled);
+        e->has_coherent_layout =
+            e->needed <= (e->file->section_count > 1 ? LARGEST_LIKELY_METADATA : LARGEST_LIKELY_LIST) &&
+            !cf_has_raised_any(e->file, garbled);
     }
     if (e->file->section_count > 0 && (gguf->data_offset == 0 || raised[GGUF_NAME_PLAIN]) &&
         !e->file->is_accepted)
