@@ -20,7 +20,7 @@ static void multiply_exactly(const cf_math *math, cf_scope *scope, const cf_prod
     for (size_t i = 0; i < count; i++) {
         cf_product product = products[i];
 
-        product.precise_tokens = product.tokens;
+        product.is_exact = true;
         fast.multiply(&fast, scope, &product, 1);
     }
 }

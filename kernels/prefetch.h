@@ -12,7 +12,7 @@ enum {
 
 static inline __attribute__((always_inline)) void prefetch(const void *at, size_t size)
 {
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (size_t i = 0; i < size; i += CACHE_LINE)
         __builtin_prefetch((const uint8_t *)at + i);
 }
@@ -25,16 +25,16 @@ static inline __attribute__((always_inline)) void read_ahead(const uint8_t *at, 
 /* Bytes that are asked for a few lines at a time, into the second cache, while other work goes on. */
 typedef struct {
     const uint8_t *at, *end;
+    size_t lines; /* at each asking */
 } upcoming;
 
-static inline __attribute__((always_inline)) void ask_for(upcoming *bytes, size_t lines)
+static inline __attribute__((always_inline)) void ask_for(upcoming *bytes)
 {
     if (!bytes || bytes->at >= bytes->end)
         return;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < lines; i++)
+    for (size_t i = 0; i < bytes->lines; i++)
         __builtin_prefetch(bytes->at + i * CACHE_LINE, 0, 2);
-    bytes->at += lines * CACHE_LINE;
+    bytes->at += bytes->lines * CACHE_LINE;
 }
 
 #endif

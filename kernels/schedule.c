@@ -1,26 +1,18 @@
 #include "kernels/schedule.h"
 
-#include "kernels/opening.h"
 #include "kernels/workspace.h"
 #include "reference/model/mixers/mixer.h"
 
-typedef struct {
-    cf_workspace space;
-    cf_opening opening;
-} run_state;
-
-static run_state *state_of(const cf_pass *pass)
+static cf_workspace *space_of(const cf_pass *pass)
 {
     return pass->schedule_state;
 }
 
 static void begin(cf_pass *pass)
 {
-    run_state *const state = CF_NEW(pass->scope, run_state, 1);
-
-    state->space = cf_workspace_for(pass);
-    pass->schedule_state = state;
-    pass->batch_size = state->space.batch_size;
+    pass->schedule_state = CF_NEW(pass->scope, cf_workspace, 1);
+    *space_of(pass) = cf_workspace_for(pass);
+    pass->batch_size = space_of(pass)->batch_size;
 }
 
 /* The size of the fewest batches, made even so that the last is not a short and slow one. */
@@ -36,37 +28,32 @@ static size_t prompt_batch(const cf_pass *pass, size_t count)
 
 static size_t logit_batch(const cf_pass *pass, size_t count)
 {
-    return even_batch(count, state_of(pass)->space.logit_rows);
-}
-
-static void see_tokens(cf_pass *pass, const uint32_t *tokens)
-{
-    cf_opening_extend(&state_of(pass)->opening, tokens, pass->position, pass->tokens);
+    return even_batch(count, space_of(pass)->logit_rows);
 }
 
 static void *new_cache(cf_pass *pass, size_t width)
 {
-    return cf_workspace_cache(&state_of(pass)->space, pass, width);
+    return cf_workspace_cache(space_of(pass), pass, width);
 }
 
 static void *scratch(cf_pass *pass, size_t count)
 {
-    return cf_workspace_scratch(&state_of(pass)->space, count);
+    return cf_workspace_scratch(space_of(pass), count);
 }
 
 static void free_scratch(cf_pass *pass)
 {
-    cf_workspace_free_scratch(&state_of(pass)->space, pass);
+    cf_workspace_free_scratch(space_of(pass), pass);
 }
 
 /* Threads share the products of one call, and neighbours with the same x prepare it once. */
-static void project_together(cf_pass *pass, const cf_projection *projections, size_t count, size_t precise)
+static void project(cf_pass *pass, const cf_projection *projections, size_t count)
 {
     cf_product products[64];
     size_t ready = 0;
 
     for (const cf_projection *p = projections; p < projections + count; p++) {
-        const cf_product product = {&p->weight->tensor->payload, p->x, p->out, p->tokens, precise};
+        const cf_product product = {&p->weight->tensor->payload, p->x, p->out, p->tokens, false};
 
         if (p->weight->terms || p->weight->basis || cf_tensor_elements(p->weight->tensor) == 0)
             cf_multiply_weight(pass, p->weight, product);
@@ -78,14 +65,6 @@ static void project_together(cf_pass *pass, const cf_projection *projections, si
             ready = 0;
         }
     }
-}
-
-/* The text's opening is multiplied precisely, except by the head: no later layer magnifies its errors. */
-static void project(cf_pass *pass, const cf_projection *projections, size_t count)
-{
-    const size_t opening = projections->weight == &pass->model->head ? 0 : state_of(pass)->opening.length;
-
-    project_together(pass, projections, count, opening - cf_min(pass->position, opening));
 }
 
 /* Each expert runs once, on all the tokens that chose it. rows has an input for each choice, and is left with
@@ -114,9 +93,9 @@ static void run_experts(cf_pass *pass, float *rows, const cf_expert_choice *choi
         outs[groups] = (cf_projection){&ffn->down, neurons + at, x, end - first};
         at += (end - first) * cf_weight_rows(&ffn->gate);
     }
-    project_together(pass, ins, 2 * groups, 0);
+    project(pass, ins, 2 * groups);
     pass->math->gate(pass->math, pass->settings->activation, neurons, gates, neurons, neuron_count);
-    project_together(pass, outs, groups, 0);
+    project(pass, outs, groups);
     cf_scope_free(scope);
 }
 
@@ -169,7 +148,6 @@ const cf_pass_schedule cf_batched_schedule = {
     .begin = begin,
     .prompt_batch = prompt_batch,
     .logit_batch = logit_batch,
-    .see_tokens = see_tokens,
     .allocate = cf_alloc_touched,
     .new_cache = new_cache,
     .scratch = scratch,

@@ -35,7 +35,7 @@ static cf_payload checked_payload(cf_scope *scope, cf_report *report, cf_span in
 
 /* A token gets the same bits alone as in a small batch, whatever the scales. */
 static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *weights, const float *row,
-                     size_t precise)
+                     bool is_exact)
 {
     enum { BATCH = CF_SMALL_BATCH + 1 };
     float *const x = CF_NEW(scope, float, BATCH * weights->cols);
@@ -45,7 +45,7 @@ static void multiply(cf_scope *scope, const cf_math *math, const cf_payload *wei
     memcpy(x, row, weights->cols * sizeof *x);
     for (size_t i = 0; i < CF_COUNT(products); i++) {
         products[i].out = CF_NEW(scope, float, products[i].tokens * weights->rows);
-        products[i].precise_tokens = precise;
+        products[i].is_exact = is_exact;
     }
     math->multiply(math, scope, products, CF_COUNT(products));
     assert_same(products[0].out, products[1].out, weights->rows);
@@ -80,7 +80,7 @@ static void run(cf_scope *scope, cf_span input)
         fast.decode(&fast, got + at, &payload, at, payload.cols);
     assert_same(want, got, count);
     if (input.data[START] % 4 == 0) /* they are the slowest part */
-        multiply(scope, &math, &payload, want, input.data[START] % 3);
+        multiply(scope, &math, &payload, want, input.data[START] % 2);
 }
 
 static void put_input(cf_buffer *input, size_t row, const cf_payload *payload)

@@ -2,7 +2,9 @@
 #ifdef __x86_64__
 
 #define VECTOR_BYTES 32
-#define TILE_VECTORS 2
+#define PANEL_VECTORS 2
+#define TILE_ROWS 6
+#define BYTE_CODE_LIMIT 63
 #define KERNELS cf_avx2_kernels
 
 #include "kernels/isa/x86.h"
@@ -54,14 +56,16 @@ INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
 
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
 {
-    vu16 high = {0}, low = {0};
+    vu16 high = {0}, middle = {0}, low = {0};
 
     UNROLLED
     for (int i = 0; i < count; i++) {
         high += (vu16)_mm256_maddubs_epi16((__m256i)codes[i], (__m256i)x[i].high);
+        middle += (vu16)_mm256_maddubs_epi16((__m256i)codes[i], (__m256i)x[i].middle);
         low += (vu16)_mm256_maddubs_epi16((__m256i)codes[i], (__m256i)x[i].low);
     }
-    return sums + pair_products(high, 256 + (vu16){0}) + pair_products(low, 1 + (vu16){0});
+    return sums + (pair_products(high, 1 + (vu16){0}) << 16) + pair_products(middle, 256 + (vu16){0}) +
+           pair_products(low, 1 + (vu16){0});
 }
 
 INLINE vu16 high_product(vu16 a, vu16 b)
@@ -89,6 +93,11 @@ INLINE vu16 narrow(vu32 first, vu32 second)
 {
     return (vu16)_mm256_permute4x64_epi64(_mm256_packs_epi32((__m256i)first, (__m256i)second),
                                           _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+INLINE vu8 pack_by_eights(vu16 a, vu16 b)
+{
+    return (vu8)_mm256_packus_epi16((__m256i)a, (__m256i)b);
 }
 
 INLINE vu16 load_bytes(const uint8_t *at)

@@ -2,7 +2,9 @@
 #ifdef __x86_64__
 
 #define VECTOR_BYTES 64
-#define TILE_VECTORS 4
+#define PANEL_VECTORS 2
+#define TILE_ROWS 12
+#define BYTE_CODE_LIMIT 1020
 #define KERNELS cf_avx512_kernels
 
 #include "kernels/isa/x86.h"
@@ -59,14 +61,18 @@ INLINE vu32 add_quad_products(vu32 sums, vu8 codes, vu8 x)
 
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
 {
-    vu32 high = {0};
+    vu32 upper = {0};
 
     UNROLLED
     for (int i = 0; i < count; i++) {
-        high = add_quad_products(high, codes[i], x[i].high);
+        upper = add_quad_products(upper, codes[i], x[i].high);
         sums = add_quad_products(sums, codes[i], x[i].low);
     }
-    return add_pair_products(sums, (vu16)high, (vu16)(256 + (vu32){0}));
+    upper <<= 8;
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        upper = add_quad_products(upper, codes[i], x[i].middle);
+    return sums + (upper << 8);
 }
 
 INLINE vu16 high_product(vu16 a, vu16 b)
@@ -94,6 +100,11 @@ INLINE vu16 narrow(vu32 first, vu32 second)
 {
     return (vu16)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
                                           _mm512_packs_epi32((__m512i)first, (__m512i)second));
+}
+
+INLINE vu8 pack_by_eights(vu16 a, vu16 b)
+{
+    return (vu8)_mm512_packus_epi16((__m512i)a, (__m512i)b);
 }
 
 INLINE vu16 load_bytes(const uint8_t *at)
@@ -151,6 +162,14 @@ INLINE __m512i load_once(const uint8_t *at)
     return vector;
 }
 
+/* Which 16-bit lane of two vectors, loaded from these places in the block, holds a byte of the line. */
+INLINE size_t lane_of_pair(runs from, size_t byte, size_t first, size_t second)
+{
+    const size_t at = from.start + byte / from.length * from.stride + byte % from.length;
+
+    return (at < first + VECTOR_BYTES ? at - first : VECTOR_BYTES + at - second) / 2;
+}
+
 /* One permutation of two vectors. They lie at fixed places in the block, so that its lines share their loads:
  * the fewer loads wait for memory, the further ahead the CPU can ask for it. */
 INLINE vu8 gather_runs(runs from, size_t count)
@@ -158,14 +177,8 @@ INLINE vu8 gather_runs(runs from, size_t count)
     const uint8_t *const block = from.block.data;
     const size_t first = from.start / VECTOR_BYTES * VECTOR_BYTES,
                  second = cf_min(first + VECTOR_BYTES, from.block.size - VECTOR_BYTES);
-    vu16 places = {0};
+    const vu16 places = EACH_PLACE(vu16, 0, lane_of_pair(from, place % (count * from.length), first, second));
 
-    UNROLLED
-    for (size_t i = 0; i < count * from.length; i += 2) {
-        const size_t at = from.start + i / from.length * from.stride + i % from.length;
-
-        places[i / 2] = (uint16_t)((at < first + VECTOR_BYTES ? at - first : VECTOR_BYTES + at - second) / 2);
-    }
     if (from.block.size < VECTOR_BYTES)
         return (vu8)_mm512_permutexvar_epi16(
             (__m512i)places, _mm512_maskz_loadu_epi8(((uint64_t)1 << from.block.size) - 1, block));
@@ -175,9 +188,13 @@ INLINE vu8 gather_runs(runs from, size_t count)
 
 INLINE vu8 load_runs(runs line, size_t offset)
 {
+    const uint8_t *const at = line.block.data + line.start;
+
     (void)offset;
-    return line.stride == line.length ? load_u8s(line.block.data + line.start)
-                                      : gather_runs(line, CACHE_LINE / line.length);
+    if (line.stride % 2) /* which a permutation of 16-bit lanes cannot follow */
+        return (vu8)_mm512_mask_blend_epi64(0xcc, (__m512i)two_windows(at, at + 2 * line.stride, 0),
+                                            (__m512i)two_windows(at + line.stride, at + 3 * line.stride, 0));
+    return line.stride == line.length ? load_u8s(at) : gather_runs(line, CACHE_LINE / line.length);
 }
 
 INLINE octet_f16 load_tile_scales(const uint8_t *at)

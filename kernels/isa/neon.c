@@ -2,7 +2,9 @@
 #ifdef __aarch64__
 
 #define VECTOR_BYTES 16
-#define TILE_VECTORS 4
+#define PANEL_VECTORS 4
+#define TILE_ROWS 6
+#define BYTE_CODE_LIMIT 63
 #define KERNELS cf_neon_kernels
 
 #include "kernels/simd/kernels.h"
@@ -58,17 +60,22 @@ INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
 
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
 {
-    int16x8_t first[2] = {{0}}, last[2] = {{0}};
-
     UNROLLED
-    for (int i = 0; i < 2 * count; i++) {
-        const int8x16_t a = (int8x16_t)codes[i / 2], b = (int8x16_t)(i % 2 ? x[i / 2].high : x[i / 2].low);
+    for (int place = 0; place < 3; place++) {
+        int16x8_t first = {0}, last = {0};
 
-        first[i % 2] = vmlal_s8(first[i % 2], vget_low_s8(a), vget_low_s8(b));
-        last[i % 2] = vmlal_high_s8(last[i % 2], a, b);
+        UNROLLED
+        for (int i = 0; i < count; i++) {
+            const int8x16_t a = (int8x16_t)codes[i], b = (int8x16_t)(place == 0   ? x[i].low
+                                                                     : place == 1 ? x[i].middle
+                                                                                  : x[i].high);
+
+            first = vmlal_s8(first, vget_low_s8(a), vget_low_s8(b));
+            last = vmlal_high_s8(last, a, b);
+        }
+        sums += (vu32)vpaddlq_s16(vpaddq_s16(first, last)) << 8 * place;
     }
-    sums += (vu32)vpaddlq_s16(vpaddq_s16(first[1], last[1])) << 8;
-    return (vu32)vpadalq_s16((int32x4_t)sums, vpaddq_s16(first[0], last[0]));
+    return sums;
 }
 
 INLINE vu16 high_product(vu16 a, vu16 b)
@@ -95,6 +102,11 @@ INLINE vu32 widen(vu16 codes, int half)
 INLINE vu16 narrow(vu32 first, vu32 second)
 {
     return (vu16)vqmovn_high_s32(vqmovn_s32((int32x4_t)first), (int32x4_t)second);
+}
+
+INLINE vu8 pack_by_eights(vu16 a, vu16 b)
+{
+    return vmovn_high_u16(vmovn_u16(a), b);
 }
 
 INLINE vu16 load_bytes(const uint8_t *at)

@@ -1,46 +1,95 @@
-/* A lone token's shorter way through an octet. Its codes are taken as 256 unsigned bytes, in whatever order
- * is cheapest to unpack, and the activations are put in that order once for all rows. */
+/* Products take an octet's codes as 256 unsigned bytes, in whatever order is cheapest to unpack. */
 #ifndef CF_KERNELS_SIMD_BYTE_ORDERS_H
 #define CF_KERNELS_SIMD_BYTE_ORDERS_H
 
 #include "kernels/simd/layer.h"
 
-/* A place among the 256 is one of four lines, and an offset in it. */
-enum { LINES = OCTET * CF_GROUP / CACHE_LINE };
+/* A place among the 256 is one of four lines, and an offset in it. A quad is four places. */
+enum {
+    LINES = OCTET * CF_GROUP / CACHE_LINE,
+    LINE_VECTORS = CACHE_LINE / VECTOR_BYTES,
+    LINE_QUADS = CACHE_LINE / 4
+};
 
+/* A quad's elements share a scale. Where each 16 have their own, a line lies in one half of the octet. */
 typedef struct {
-    /* The vector that starts at a place, from the octet's codes and the distance to the next octet's. */
-    vu8 (*codes)(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset);
-    size_t (*element_at)(size_t line, size_t offset); /* each four places must lie in one group */
-    size_t chain; /* how many lines in a row have the same groups at the same offsets */
-    uint8_t zero_point;
-    /* Optional: integers that multiply the scale, one for each four places. */
-    vu32 (*factors)(const uint8_t *at, size_t line, size_t offset);
+    uint8_t firsts[LINES][LINE_QUADS]; /* the first element of each quad */
+    uint8_t stride;                    /* and the distance to its next */
+    uint8_t chain;                     /* how many lines in a row have the same groups at the same offsets */
 } byte_order;
+
+/* From a macro that gives the element at a line and an offset. */
+#define FOUR_QUADS(element, line, at)                                                                        \
+    element(line, at), element(line, (at + 4)), element(line, (at + 8)), element(line, (at + 12))
+#define QUADS_OF(element, line)                                                                              \
+    {                                                                                                        \
+        FOUR_QUADS(element, line, 0), FOUR_QUADS(element, line, 16), FOUR_QUADS(element, line, 32),          \
+            FOUR_QUADS(element, line, 48)                                                                    \
+    }
+#define BYTE_ORDER_OF(element, chain)                                                                        \
+    {                                                                                                        \
+        {QUADS_OF(element, 0), QUADS_OF(element, 1), QUADS_OF(element, 2), QUADS_OF(element, 3)},            \
+            element(0, 1), chain                                                                             \
+    }
+
+/* clang-format off */
+#define IN_ORDER(line, at)  ((line) * 64 + (at))
+#define BY_EIGHTS(line, at) ((line) * 64 + (at) / 8 % 2 * 32 + (at) / 16 * 8 + (at) % 8)
+#define BY_HALVES(line, at) ((line) / 2 * 128 + (at) / 16 * 32 + (line) % 2 * 16 + (at) % 16)
+#define BY_GROUPS(line, at) ((at) / 16 * 64 + (line) / 2 * 32 + (line) % 2 * 16 + (at) % 16)
+#define BY_PAIRS(line, at)  ((at) * 4 + (line))
+#define BY_BITS(line, at)   ((at) / 8 * 32 + (at) % 4 * 8 + (at) % 8 / 4 * 4 + (line))
+/* clang-format on */
+
+static const byte_order in_order = BYTE_ORDER_OF(IN_ORDER, 1);
+/* Each line is two groups, as pack_by_eights leaves them. Any layout can be read so. */
+static const byte_order by_eights = BYTE_ORDER_OF(BY_EIGHTS, 1);
+/* The first halves of four groups, their second halves, then the same of the other four. */
+static const byte_order by_halves = BYTE_ORDER_OF(BY_HALVES, 2);
+/* Likewise, of the even groups and then of the odd ones. */
+static const byte_order by_groups = BYTE_ORDER_OF(BY_GROUPS, 2);
+/* Under three bits, each line has eight codes of every group. */
+static const byte_order by_pairs = BYTE_ORDER_OF(BY_PAIRS, LINES);
+static const byte_order by_bits = BYTE_ORDER_OF(BY_BITS, LINES);
+
+/* The vector that starts at a place, from the octet's codes and the distance to the next octet's. */
+typedef vu8 byte_reader(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset);
 
 INLINE vu8 bits_of(vu8 bytes, size_t shift, uint8_t mask)
 {
     return (vu8)((vu16)bytes >> shift) & mask;
 }
 
-INLINE vu8 with_fifth_bit(vu8 nibbles, vu8 bytes, vu8 bit)
+/* `value` where a byte has its bit set, and elsewhere zero. */
+INLINE vu8 where_set(vu8 bytes, vu8 bit, uint8_t value)
 {
-    return nibbles | ((vu8)((bytes & bit) == bit) & 16);
+    return (vu8)((bytes & bit) == bit) & value;
 }
 
-/* A vector whose lanes are an expression of `place`, the offset of each. It folds to a constant. */
-#define EACH_PLACE(type, offset, expression)                                                                 \
-    ({                                                                                                       \
-        type lanes_ = {0};                                                                                   \
-        UNROLLED                                                                                             \
-        for (size_t lane_ = 0; lane_ < sizeof lanes_ / sizeof lanes_[0]; lane_++) {                          \
-            const size_t place = (offset) + lane_ * sizeof lanes_[0];                                        \
-            lanes_[lane_] = (__typeof__(lanes_[0]))(expression);                                             \
-        }                                                                                                    \
-        lanes_;                                                                                              \
-    })
+/* In order. */
 
-/* Groups of sixteen bytes: the low nibbles of four groups, their high ones, then those of the other four. */
+INLINE vu8 signed_bytes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
+{
+    (void)octet_bytes;
+    return load_u8s(at + line * CACHE_LINE + offset) ^ 0x80;
+}
+
+INLINE vu8 tile_signed_bytes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
+{
+    return load_runs((runs){{at - 2, octet_bytes}, 2 + line * 2 * 34, 32, 34}, offset) ^ 0x80;
+}
+
+INLINE vu8 block_sixes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
+{
+    const vu32 high = (vu32)load_runs((runs){{at + 128, 64}, line / 2 * 32, 32, 0}, offset);
+    const vu32 shifts = EACH_PLACE(vu32, offset, place / 32 * 2);
+
+    (void)octet_bytes;
+    return bits_of(load_u8s(at + line / 2 * CACHE_LINE + offset), line % 2 * 4, 15) |
+           ((vu8)(line % 2 ? high >> shifts : high << (4 - shifts)) & 0x30);
+}
+
+/* By halves. Each group's nibbles are the last sixteen bytes of its tile. */
 
 INLINE runs tile_runs(const uint8_t *at, size_t octet_bytes, size_t line)
 {
@@ -54,6 +103,15 @@ INLINE vu8 tile_nibbles(const uint8_t *at, size_t octet_bytes, size_t line, size
     return bits_of(load_runs(tile_runs(at, octet_bytes, line), offset), line % 2 * 4, 15);
 }
 
+/* Where a byte's nibbles are neighbours. */
+INLINE vu8 tile_neighbours(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
+{
+    const vu8 bytes = load_runs(tile_runs(at, octet_bytes, line), offset);
+    const vu16 apart = pick(bytes, EACH_PLACE(vu16, offset, 0x8000 | (line % 2 * 8 + place % 16 / 2)));
+
+    return (vu8)(apart | apart << 4) & 15;
+}
+
 /* The fifth bits are the u32 before the nibbles. */
 INLINE vu8 tile_fives(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
@@ -61,33 +119,33 @@ INLINE vu8 tile_fives(const uint8_t *at, size_t octet_bytes, size_t line, size_t
     runs fifths = tile_runs(at, octet_bytes, line);
 
     fifths.start -= 4;
-    return with_fifth_bit(tile_nibbles(at, octet_bytes, line, offset),
-                          (vu8)pick(load_runs(fifths, offset), (vu16)indices),
-                          EACH_PLACE(vu8, offset, 1 << place % 8));
+    return tile_nibbles(at, octet_bytes, line, offset) |
+           where_set((vu8)pick(load_runs(fifths, offset), (vu16)indices),
+                     EACH_PLACE(vu8, offset, 1 << place % 8), 16);
 }
 
-INLINE size_t in_order(size_t line, size_t offset)
+/* Where the nibbles of a block lie together. */
+INLINE vu8 block_halves(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
-    return line / 2 * 4 * CF_GROUP + 2 * offset + line % 2;
+    (void)octet_bytes;
+    return tile_nibbles(at, OCTET * 16, line, offset);
 }
 
-INLINE size_t by_halves(size_t line, size_t offset)
+INLINE vu8 block_twos(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
-    return (line / 2 * 4 + offset / 16) * CF_GROUP + line % 2 * 16 + offset % 16;
+    (void)octet_bytes;
+    return (vu8)((vu32)window(at + line * 16) >> EACH_PLACE(vu32, offset, place / 16 * 2)) & 3;
 }
 
-static const byte_order nibbles_in_order = {tile_nibbles, in_order, .chain = 2, .zero_point = 8};
-static const byte_order nibbles_by_halves = {tile_nibbles, by_halves, .chain = 2};
-static const byte_order centred_nibbles_by_halves = {tile_nibbles, by_halves, .chain = 2, .zero_point = 8};
-static const byte_order fives_by_halves = {tile_fives, by_halves, .chain = 2};
-static const byte_order centred_fives_by_halves = {tile_fives, by_halves, .chain = 2, .zero_point = 16};
-
-/* Q4_K and Q5_K: both halves of the even groups, which are the low nibbles, then of the odd ones. */
-
-INLINE size_t by_groups(size_t line, size_t offset)
+/* The third bits are the 32 bytes before the pairs. */
+INLINE vu8 block_threes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
-    return (offset / 16 * 2 + line / 2) * CF_GROUP + line % 2 * 16 + offset % 16;
+    return block_twos(at, octet_bytes, line, offset) |
+           where_set(window(at - 32 + line % 2 * 16),
+                     EACH_PLACE(vu8, offset, 1 << BY_HALVES(line, place) / CF_GROUP), 4);
 }
+
+/* By groups. */
 
 INLINE vu8 block_nibbles(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
@@ -97,41 +155,12 @@ INLINE vu8 block_nibbles(const uint8_t *at, size_t octet_bytes, size_t line, siz
 
 INLINE vu8 block_fives(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
-    return with_fifth_bit(block_nibbles(at, octet_bytes, line, offset), window(at - 32 + line % 2 * 16),
-                          EACH_PLACE(vu8, offset, 1 << by_groups(line, place) / CF_GROUP));
+    return block_nibbles(at, octet_bytes, line, offset) |
+           where_set(window(at - 32 + line % 2 * 16),
+                     EACH_PLACE(vu8, offset, 1 << BY_GROUPS(line, place) / CF_GROUP), 16);
 }
 
-static const byte_order nibbles_by_groups = {block_nibbles, by_groups, .chain = 2};
-static const byte_order fives_by_groups = {block_fives, by_groups, .chain = 2};
-
-/* Q6_K: line i is groups i and i + 4. */
-
-INLINE size_t by_quarters(size_t line, size_t offset)
-{
-    return (offset / CF_GROUP * 4 + line) * CF_GROUP + offset % CF_GROUP;
-}
-
-INLINE vu8 block_sixes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
-{
-    const vu16 high = load_u16(at + 128 + offset);
-
-    (void)octet_bytes;
-    return bits_of(load_runs((runs){{at, 128}, line % 2 * 32, 32, 64}, offset), line / 2 * 4, 15) |
-           ((vu8)(line < 2 ? high << (4 - 2 * line) : high >> (2 * line - 4)) & 0x30);
-}
-
-/* Each is picked into the top byte, so that the shift keeps its sign. */
-INLINE vu32 block_factors(const uint8_t *at, size_t line, size_t offset)
-{
-    typedef int32_t vi32 __attribute__((vector_size(VECTOR_BYTES)));
-    const vu32 indices = EACH_PLACE(vu32, offset, by_quarters(line, place) / 16 << 24);
-
-    return (vu32)((vi32)pick(window(at + 192), (vu16)indices) >> 24);
-}
-
-static const byte_order sixes = {block_sixes, by_quarters, .chain = 1, .zero_point = 32, block_factors};
-
-/* Under three bits, each line has eight codes of every group. They are doubled, for a whole zero point. */
+/* By pairs and by bits. These codes are doubled, for a whole zero point. */
 
 INLINE vu8 doubled(vu8 bytes, size_t shift, uint8_t mask)
 {
@@ -144,29 +173,28 @@ INLINE vu8 pair_codes(const uint8_t *at, size_t octet_bytes, size_t line, size_t
     return doubled(load_u8s(at + offset), 2 * line, 3);
 }
 
-INLINE size_t by_pairs(size_t line, size_t offset)
+/* Each group's four bytes of signs are picked twice, and the second copy shifted. */
+INLINE vu8 picked_signs(vu8 bytes, vu8 indices, size_t line, size_t offset)
 {
-    return 4 * offset + line;
+    return doubled((vu8)((vu32)pick(bytes, (vu16)indices) >> EACH_PLACE(vu32, offset, place % 8)), line, 1);
 }
 
-/* Each tile's four bytes of signs are taken twice, and the second copy shifted. A run holds two tiles' signs,
- * and runs start less than two tiles apart, so that the last ends with the octet. */
-INLINE vu8 sign_codes(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
+/* A run holds two tiles' signs, and runs start less than two tiles apart, so that the last ends with the
+ * octet. */
+INLINE vu8 tile_signs(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
     const size_t tile_bytes = octet_bytes / OCTET, size = octet_bytes - 2, stride = (size - 16) / 3;
-    const vu8 indices = EACH_PLACE(vu8, offset, place / 8 * tile_bytes + place % 4 - place / 16 * stride);
-    const vu32 copies = (vu32)pick(load_runs((runs){{at, size}, 0, 16, stride}, offset), (vu16)indices);
 
-    return doubled((vu8)(copies >> EACH_PLACE(vu32, offset, place % 8)), line, 1);
+    return picked_signs(load_runs((runs){{at, size}, 0, 16, stride}, offset),
+                        EACH_PLACE(vu8, offset, place / 8 * tile_bytes + place % 4 - place / 16 * stride),
+                        line, offset);
 }
 
-INLINE size_t by_bits(size_t line, size_t offset)
+INLINE vu8 packed_signs(const uint8_t *at, size_t octet_bytes, size_t line, size_t offset)
 {
-    return offset / 8 * CF_GROUP + offset % 4 * 8 + offset % 8 / 4 * 4 + line;
+    (void)octet_bytes;
+    return picked_signs(two_windows(at, at + 16, (int)(offset / VECTOR_BYTES)),
+                        EACH_PLACE(vu8, offset, place % 32 / 8 * 4 + place % 4), line, offset);
 }
-
-static const byte_order bit_pairs = {pair_codes, by_pairs, .chain = LINES, .zero_point = 3};
-static const byte_order affine_bit_pairs = {pair_codes, by_pairs, .chain = LINES, .zero_point = 2};
-static const byte_order sign_bits = {sign_codes, by_bits, .chain = LINES, .zero_point = 1};
 
 #endif

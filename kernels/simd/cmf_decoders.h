@@ -1,4 +1,4 @@
-/* CMF's dtypes that are not integers times a scale, and so have no layout. Products decode them first. */
+/* CMF's dtypes whose values are not, to the bit, integers times a scale. */
 #ifndef CF_KERNELS_SIMD_CMF_DECODERS_H
 #define CF_KERNELS_SIMD_CMF_DECODERS_H
 
@@ -18,7 +18,7 @@ INLINE vf32 mxfp4_values(const uint8_t *nibbles)
                   (codes & 8) << 28);
 }
 
-static void decode_mxfp4(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+static void decode_cmf_mxfp4(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     const uint8_t *const exponents = payload->data + payload->rows * payload->cols / 2;
     const size_t end = first + count;

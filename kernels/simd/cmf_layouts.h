@@ -3,6 +3,7 @@
 #define CF_KERNELS_SIMD_CMF_LAYOUTS_H
 
 #include "kernels/simd/layout.h"
+#include "reference/codecs/ggml_32.h"
 
 INLINE row_view open_q8(const cf_payload *payload, size_t row)
 {
@@ -17,7 +18,7 @@ INLINE row_view open_q8(const cf_payload *payload, size_t row)
 INLINE octet_scales row_scale(const row_view *row, size_t octet, size_t count)
 {
     (void)octet, (void)count;
-    return (octet_scales){.scales = repeat_f16(row->scales)};
+    return (octet_scales){.scales = {repeat_f16(row->scales)}};
 }
 
 INLINE vf32 q8_2f_value(const row_view *row, size_t column, vf32 code, vf32 scale)
@@ -25,15 +26,22 @@ INLINE vf32 q8_2f_value(const row_view *row, size_t column, vf32 code, vf32 scal
     return code * scale * load_f16(row->extra + 2 * column);
 }
 
-static const layout q8_row = {.open = open_q8, signed_byte_codes, row_scale};
-static const layout q8_2f = {open_q8, signed_byte_codes, row_scale, .value = q8_2f_value,
-                             .has_column_factors = true};
+static const layout q8_row = {open_q8,    signed_byte_codes, row_scale,   .zero_point = 128,
+                              .top = 255, &in_order,         signed_bytes};
+static const layout q8_2f = {open_q8,           signed_byte_codes,    row_scale,
+                             .zero_point = 128, .top = 255,           &in_order,
+                             signed_bytes,      .value = q8_2f_value, .has_column_factors = true};
 
-INLINE vu16 nibble_codes(const row_view *row, size_t group, int part)
+INLINE vu16 neighbouring_nibbles(const row_view *row, size_t group, int part)
 {
     const vu16 k = elements_of(part);
 
-    return bit_field(window(group_at(row, group)), k / 2, k % 2 * 4, 4) - 8;
+    return bit_field(window(group_at(row, group)), k / 2, k % 2 * 4, 4);
+}
+
+INLINE vu16 nibble_codes(const row_view *row, size_t group, int part)
+{
+    return neighbouring_nibbles(row, group, part) - 8;
 }
 
 INLINE row_view open_q4_block(const cf_payload *payload, size_t row)
@@ -47,8 +55,32 @@ INLINE row_view open_q4_block(const cf_payload *payload, size_t row)
                       .scale_stride = 2};
 }
 
-static const layout q4_block = {open_q4_block, nibble_codes, f16_scales, .bytes = &nibbles_in_order};
-static const layout q4_tiled = {open_nibble_tiles, nibble_codes, f16_scales, .bytes = &nibbles_in_order};
+static const layout q4_block = {open_q4_block, nibble_codes, f16_scales,     .zero_point = 8,
+                                .top = 15,     &by_halves,   tile_neighbours};
+static const layout q4_tiled = {open_nibble_tiles, nibble_codes, f16_scales,     .zero_point = 8,
+                                .top = 15,         &by_halves,   tile_neighbours};
+
+INLINE row_view open_cmf_mxfp4(const cf_payload *payload, size_t row)
+{
+    const size_t first = row * payload->cols / CF_GROUP;
+
+    return (row_view){.codes = payload->data + 16 * first,
+                      .scales = payload->data + payload->rows * payload->cols / 2 + first,
+                      .octet_bytes = OCTET * 16,
+                      .scale_stride = 1};
+}
+
+/* The greatest exponent stands for NaN. */
+INLINE octet_scales cmf_mxfp4_scales(const row_view *row, size_t octet, size_t count)
+{
+    const octet_f32 powers = halved_powers(row, octet, count);
+
+    return (octet_scales){.scales = {(octet_f32)((octet_u32)powers | (octet_u32)(powers == 0x1p127f))}};
+}
+
+/* For products alone: it has no negative zero. */
+static const layout mxfp4_apart = {open_cmf_mxfp4, neighbouring_nibbles, cmf_mxfp4_scales, .zero_point = 12,
+                                   .top = 24,      &by_halves,           tile_neighbours,  cf_e2m1_levels};
 
 INLINE row_view open_vbit(const cf_payload *payload, size_t row)
 {
@@ -71,7 +103,7 @@ INLINE vu16 vbit_codes(const row_view *row, size_t group, int part)
     return high_product(lifted, (uint16_t)(1 << bits) + (vu16){0}) - (uint16_t)((1 << (bits - 1)) - 1);
 }
 
-static const layout vbit = {.open = open_vbit, vbit_codes, f16_scales};
+static const layout vbit = {open_vbit, vbit_codes, f16_scales, .zero_point = 127, .top = 255};
 
 INLINE row_view open_q1(const cf_payload *payload, size_t row)
 {
@@ -83,7 +115,7 @@ INLINE vu16 q1_codes(const row_view *row, size_t group, int part)
     return clear_bits(group_at(row, group), part) | 1;
 }
 
-static const layout q1 = {open_q1, q1_codes, f16_scales, .bytes = &sign_bits, .is_coarse = true};
+static const layout q1 = {open_q1, q1_codes, f16_scales, .zero_point = 1, .top = 2, &by_bits, tile_signs};
 
 INLINE row_view open_q1g(const cf_payload *payload, size_t row)
 {
@@ -101,10 +133,11 @@ INLINE octet_scales q1g_scales(const row_view *row, size_t octet, size_t count)
     const uint16_t low = cf_load_u16(row->scales + 4 * octet);
     const uint16_t high = count > OCTET / 2 ? cf_load_u16(row->scales + 4 * octet + 2) : 0;
 
-    return (octet_scales){.scales = octet_from_f16((octet_f16){low, low, low, low, high, high, high, high})};
+    return (octet_scales){
+        .scales = {octet_from_f16((octet_f16){low, low, low, low, high, high, high, high})}};
 }
 
-static const layout q1g = {open_q1g, q1_codes, q1g_scales, .is_coarse = true};
+static const layout q1g = {open_q1g, q1_codes, q1g_scales, .zero_point = 1, .top = 2, &by_bits, packed_signs};
 
 INLINE row_view open_q1t(const cf_payload *payload, size_t row)
 {
@@ -126,7 +159,7 @@ INLINE vf32 q1t_value(const row_view *row, size_t column, vf32 code, vf32 scale)
     return zero_where((vu32)(code == 0), code * scale);
 }
 
-static const layout q1t = {open_q1t, q1t_codes, f16_scales, .value = q1t_value, .is_coarse = true};
+static const layout q1t = {open_q1t, q1t_codes, f16_scales, .zero_point = 1, .top = 2, .value = q1t_value};
 
 /* `scales` is the row's {f16 lo, f16 step}. */
 INLINE row_view open_ladder(const cf_payload *payload, size_t row, size_t group_bytes)
@@ -171,20 +204,20 @@ INLINE octet_scales ladder_scales(const row_view *row, size_t octet, size_t coun
     octet_f32 scales;
 
     if (__builtin_expect(!row->ladder, 1))
-        return (octet_scales){.scales =
-                                  look_up(row->near_rungs, rungs) * look_up(row->far_rungs, rungs / OCTET)};
+        return (octet_scales){
+            .scales = {look_up(row->near_rungs, rungs) * look_up(row->far_rungs, rungs / OCTET)}};
     UNROLLED
     for (int i = 0; i < OCTET; i++)
         scales[i] = row->ladder[rungs[i]];
-    return (octet_scales){.scales = scales};
+    return (octet_scales){.scales = {scales}};
 }
 
 /* Rung 0 is zero. */
 INLINE octet_scales q2tp_scales(const row_view *row, size_t octet, size_t count)
 {
-    const octet_u32 bits = (octet_u32)ladder_scales(row, octet, count).scales;
+    const octet_u32 bits = (octet_u32)ladder_scales(row, octet, count).scales[0];
 
-    return (octet_scales){.scales = (octet_f32)(bits & (octet_u32)(rungs_of(row, octet, count) != 0))};
+    return (octet_scales){.scales = {(octet_f32)(bits & (octet_u32)(rungs_of(row, octet, count) != 0))}};
 }
 
 /* Twice u - 1.5, to be an integer. */
@@ -206,19 +239,13 @@ INLINE vf32 q2tp_value(const row_view *row, size_t column, vf32 code, vf32 scale
     return code * 0.5f * scale;
 }
 
-static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales, .has_ladder = true,
-                            .bytes = &nibbles_in_order};
-static const layout q2tp = {open_q2tp,           q2tp_codes,        q2tp_scales,
-                            .value = q2tp_value, .first_rung = 1,   .doubles_codes = true,
-                            .bytes = &bit_pairs, .is_coarse = true, .has_ladder = true};
-static const layout q2tp_affine = {open_q2tp,
-                                   q2tp_affine_codes,
-                                   q2tp_scales,
-                                   .value = q2tp_value,
-                                   .first_rung = 1,
-                                   .doubles_codes = true,
-                                   .bytes = &affine_bit_pairs,
-                                   .is_coarse = true,
-                                   .has_ladder = true};
+static const layout q4tp = {open_q4tp, nibble_codes, ladder_scales,   .zero_point = 8,
+                            .top = 15, &by_halves,   tile_neighbours, .has_ladder = true};
+static const layout q2tp = {
+    open_q2tp,  q2tp_codes,          q2tp_scales,     .zero_point = 3,       .top = 6,          &by_pairs,
+    pair_codes, .value = q2tp_value, .first_rung = 1, .doubles_codes = true, .has_ladder = true};
+static const layout q2tp_affine = {
+    open_q2tp,  q2tp_affine_codes,   q2tp_scales,     .zero_point = 2,       .top = 6,          &by_pairs,
+    pair_codes, .value = q2tp_value, .first_rung = 1, .doubles_codes = true, .has_ladder = true};
 
 #endif

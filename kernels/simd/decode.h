@@ -36,7 +36,7 @@ static void decode_with(const dtype_kernel *row, float *out, const cf_payload *p
         row->plain->decode(out, payload, first, count);
         return;
     }
-    if (!row->quantised || payload->size < SMALLEST_PAYLOAD) {
+    if (row->decode || !row->quantised || payload->size < SMALLEST_PAYLOAD) {
         (row->decode ? row->decode : payload->dtype->decode)(out, payload, first, count);
         return;
     }

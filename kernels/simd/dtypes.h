@@ -2,6 +2,7 @@
 #ifndef CF_KERNELS_SIMD_DTYPES_H
 #define CF_KERNELS_SIMD_DTYPES_H
 
+#include "kernels/simd/block_layouts.h"
 #include "kernels/simd/cmf_decoders.h"
 #include "kernels/simd/cmf_layouts.h"
 #include "kernels/simd/p64_layouts.h"
@@ -10,8 +11,7 @@
 typedef struct {
     const layout *layout;
     void (*decode)(float *out, const cf_payload *payload, size_t row, size_t first, size_t end);
-    void (*unpack)(slab *out, const cf_payload *payload, size_t row, size_t first_octet, size_t end);
-    void (*arrange)(arranged_piece *out, const piece *x);
+    void (*unpack)(unpacked_octet *out, const cf_payload *payload, size_t first, size_t end, size_t octet);
     void (*dot)(const row_range *range);
 } quantised_loops;
 
@@ -20,21 +20,16 @@ typedef struct {
     {                                                                                                        \
         decode_groups(&(name), out, payload, row, first, end);                                               \
     }                                                                                                        \
-    static void unpack_##name(slab *out, const cf_payload *payload, size_t row, size_t first, size_t end)    \
+    static void unpack_##name(unpacked_octet *out, const cf_payload *payload, size_t first, size_t end,      \
+                              size_t octet)                                                                  \
     {                                                                                                        \
-        unpack_groups(&(name), out, payload, row, first, end);                                               \
-    }                                                                                                        \
-    static void arrange_##name(arranged_piece *out, const piece *x)                                          \
-    {                                                                                                        \
-        if ((name).bytes)                                                                                    \
-            arrange_piece((name).bytes, out, x);                                                             \
+        unpack_rows(&(name), out, payload, first, end, octet);                                               \
     }                                                                                                        \
     static void dot_##name(const row_range *range)                                                           \
     {                                                                                                        \
         dot_rows(&(name), range);                                                                            \
     }                                                                                                        \
-    static const quantised_loops name##_loops = {&(name), decode_##name, unpack_##name, arrange_##name,      \
-                                                 dot_##name};
+    static const quantised_loops name##_loops = {&(name), decode_##name, unpack_##name, dot_##name};
 
 QUANTISED(q8_row)
 QUANTISED(q8_2f)
@@ -57,6 +52,15 @@ QUANTISED(q5_k)
 QUANTISED(q6_k)
 QUANTISED(q4_k_soa)
 QUANTISED(ternary)
+QUANTISED(q2_k)
+QUANTISED(q3_k)
+QUANTISED(q8_k)
+QUANTISED(iq4_nl)
+QUANTISED(iq4_xs)
+QUANTISED(tq1_0)
+QUANTISED(tq2_0)
+QUANTISED(mxfp4)
+QUANTISED(mxfp4_apart)
 
 /* Dtypes that store each value by itself need only a loader. */
 typedef struct {
@@ -64,12 +68,41 @@ typedef struct {
     float (*dot)(const cf_payload *payload, size_t row, const float *x);
 } plain_loops;
 
-INLINE vf32 load_u8(const uint8_t *at)
+/* Each byte is picked into the top of its lane, so that a shift extends it. */
+INLINE vu32 lift_bytes(const uint8_t *at)
 {
     const vu8 bytes = LANES == 4 ? window_of_4(at) : LANES == 8 ? window_of_8(at) : window(at);
 
-    return to_floats((vu32)pick(bytes, (vu16)(widen(elements_of(0), 0) | 0x80808000)));
+    return (vu32)pick(bytes, (vu16)EACH_PLACE(vu32, 0, place / 4 << 24));
 }
+
+INLINE vf32 load_u8(const uint8_t *at)
+{
+    return to_floats(lift_bytes(at) >> 24);
+}
+
+INLINE vf32 load_i8(const uint8_t *at)
+{
+    return to_floats((vu32)((vi32)lift_bytes(at) >> 24));
+}
+
+INLINE vf32 load_i16(const uint8_t *at)
+{
+    return to_floats((vu32)((vi32)load_bf16(at) >> 16));
+}
+
+#define WIDE_LOADER(name, type)                                                                              \
+    INLINE vf32 load_##name(const uint8_t *at)                                                               \
+    {                                                                                                        \
+        type __attribute__((vector_size(LANES * sizeof(type)))) numbers;                                     \
+                                                                                                             \
+        memcpy(&numbers, at, sizeof numbers);                                                                \
+        return __builtin_convertvector(numbers, vf32);                                                       \
+    }
+
+WIDE_LOADER(i32, int32_t)
+WIDE_LOADER(i64, int64_t)
+WIDE_LOADER(f64, double)
 
 INLINE void decode_plain(float_loader *loader, size_t item_size, float *out, const uint8_t *items,
                          size_t count)
@@ -102,13 +135,18 @@ PLAIN(f32, 4)
 PLAIN(f16, 2)
 PLAIN(bf16, 2)
 PLAIN(u8, 1)
+PLAIN(i8, 1)
+PLAIN(i16, 2)
+PLAIN(i32, 4)
+PLAIN(i64, 8)
+PLAIN(f64, 8)
 
 typedef struct {
     const cf_dtype *dtype;
     const plain_loops *plain;
     const quantised_loops *quantised;
     cf_decoder *overlay; /* replaces a few of the decoded values */
-    cf_decoder *decode;  /* in place of any loops */
+    cf_decoder *decode;  /* in place of the loops' own */
 } dtype_kernel;
 
 static const dtype_kernel dtype_kernels[] = {
@@ -129,7 +167,7 @@ static const dtype_kernel dtype_kernels[] = {
     {&cmf_q2tp, .quantised = &q2tp_loops},
     {&cmf_q2tp_affine, .quantised = &q2tp_affine_loops},
     {&cmf_q1g, .quantised = &q1g_loops},
-    {&cmf_mxfp4, .decode = decode_mxfp4},
+    {&cmf_mxfp4, .quantised = &mxfp4_apart_loops, .decode = decode_cmf_mxfp4},
     {&cmf_blr, .decode = decode_blr},
     {&p64_f32, .plain = &f32_loops},
     {&p64_f16, .plain = &f16_loops},
@@ -144,6 +182,19 @@ static const dtype_kernel dtype_kernels[] = {
     {&p64_q6_k, .quantised = &q6_k_loops},
     {&p64_q4_k_soa, .quantised = &q4_k_soa_loops},
     {&p64_ternary, .quantised = &ternary_loops},
+    {&p64_q2_k, .quantised = &q2_k_loops},
+    {&p64_q3_k, .quantised = &q3_k_loops},
+    {&p64_q8_k, .quantised = &q8_k_loops},
+    {&p64_iq4_nl, .quantised = &iq4_nl_loops},
+    {&p64_iq4_xs, .quantised = &iq4_xs_loops},
+    {&p64_tq1_0, .quantised = &tq1_0_loops},
+    {&p64_tq2_0, .quantised = &tq2_0_loops},
+    {&p64_mxfp4, .quantised = &mxfp4_loops},
+    {&p64_i8, .plain = &i8_loops},
+    {&p64_i16, .plain = &i16_loops},
+    {&p64_i32, .plain = &i32_loops},
+    {&p64_i64, .plain = &i64_loops},
+    {&p64_f64, .plain = &f64_loops},
 };
 
 /* A row with no loops if the dtype has none. */
@@ -159,7 +210,7 @@ static bool has_kernel(const cf_dtype *dtype)
 {
     const dtype_kernel row = kernel_of(dtype);
 
-    return row.plain || row.quantised || row.decode || dtype->family == CF_DTYPES_P64;
+    return row.plain || row.quantised || row.decode;
 }
 
 #endif

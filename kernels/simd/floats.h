@@ -34,7 +34,7 @@ INLINE vf32 load_some_as(float_loader *loader, size_t item_size, const uint8_t *
     if (__builtin_expect(left >= LANES, 1))
         return loader(at);
 
-    uint8_t padded[VECTOR_BYTES] = {0};
+    uint8_t padded[LANES * sizeof(double)] = {0};
     memcpy(padded, at, left * item_size);
     return loader(padded);
 }

@@ -1,103 +1,73 @@
-/* Activations, made ready for a product. Against quantised weights they become 16-bit integers with a scale
- * for each group, 256 times as fine as the usual eight bits; against others they stay floats. */
+/* Activations against quantised weights become integers, with a scale for each group of 32. */
 #ifndef CF_KERNELS_SIMD_INPUT_H
 #define CF_KERNELS_SIMD_INPUT_H
 
-#include "kernels/simd/layout.h"
+#include "kernels/simd/rows.h"
 
-/* An item is four bytes: one float, or two codes. */
-enum { PIECE_ITEMS = OCTET * CF_GROUP / 2, GROUP_ITEMS = CF_GROUP / 2 };
+enum { OCTET_COLUMNS = OCTET * CF_GROUP };
 
-/* A stretch of one token's activations: an octet, if they are integers. Zero past the row's end. */
+/* One token's activations. */
 typedef struct {
-    union {
-        _Alignas(CACHE_LINE) float items[PIECE_ITEMS];
-        vu16 codes[OCTET][PARTS];
-    };
-    octet_f32 scales;
-    octet_f32 sums; /* of each group's rounded values, for weights that have offsets */
-} piece;
+    const float *values;
+    size_t cols;
+    const uint8_t *column_factors; /* f16, which multiply them first; or NULL */
+} input_row;
 
 typedef struct {
-    bool is_integer, needs_sums;
-    const byte_order *bytes;       /* if any, whole octets are also arranged for it */
-    float largest_code;            /* such that no group's sum of products passes 31 bits */
-    float factor;                  /* of every scale */
-    const uint8_t *column_factors; /* f16, which multiply the activations first; or NULL */
-} input_form;
+    vf32 vectors[GROUP_VECTORS];
+} input_group;
 
-static bool is_same_form(const input_form *a, const input_form *b)
+/* Zero past the row's end. */
+INLINE input_group load_group(const input_row *row, size_t group)
 {
-    return a->is_integer == b->is_integer && a->needs_sums == b->needs_sums && a->bytes == b->bytes &&
-           a->largest_code == b->largest_code && a->factor == b->factor &&
-           a->column_factors == b->column_factors;
-}
+    input_group x;
 
-INLINE size_t piece_columns(const input_form *form)
-{
-    return form->is_integer ? OCTET * CF_GROUP : PIECE_ITEMS;
-}
+    UNROLLED
+    for (size_t i = 0; i < GROUP_VECTORS; i++) {
+        const size_t at = group * CF_GROUP + i * LANES;
 
-enum { GROUP_VECTORS = CF_GROUP / LANES };
+        x.vectors[i] = at < row->cols ? load_some(row->values + at, row->cols - at) : splat(0);
+        if (row->column_factors && at < row->cols)
+            x.vectors[i] *= load_some_as(load_f16, 2, row->column_factors + 2 * at, row->cols - at);
+    }
+    return x;
+}
 
 #define LEAST_MAGNITUDE 0x1p-100f /* which keeps its reciprocal finite */
 
-/* A NaN wins, and so reaches every sum. */
-INLINE float largest_magnitude(const vf32 x[GROUP_VECTORS])
+/* At least that. A NaN wins, and so reaches every sum. */
+INLINE float peak_of(input_group x)
 {
     vf32 largest = splat(LEAST_MAGNITUDE);
 
     UNROLLED
     for (size_t i = 0; i < GROUP_VECTORS; i++)
-        largest = greater(largest, magnitude(x[i]));
+        largest = greater(largest, magnitude(x.vectors[i]));
     return greatest_of(largest);
 }
 
-INLINE void quantise_group(piece *out, size_t group, const vf32 x[GROUP_VECTORS], const input_form *form)
+/* Rounds to whole steps, of which the peak has `largest`. Gives the step. */
+INLINE float round_group(vu32 codes[GROUP_VECTORS], input_group x, float peak, float largest)
 {
-    const float largest = largest_magnitude(x), to_code = form->largest_code / largest;
-    vu32 sum = {0};
+    const float to_code = largest / peak;
 
     UNROLLED
-    for (int part = 0; part < PARTS; part++) {
-        const vu32 first = to_integers(x[2 * part] * to_code),
-                   second = to_integers(x[2 * part + 1] * to_code);
-
-        out->codes[group][part] = narrow(first, second);
-        sum += first + second;
-    }
-    out->scales[group] = largest / form->largest_code * form->factor;
-    if (form->needs_sums)
-        out->sums[group] = sum_of_lanes(to_floats(sum)) * out->scales[group];
+    for (size_t i = 0; i < GROUP_VECTORS; i++)
+        codes[i] = to_integers(x.vectors[i] * to_code);
+    return peak * (1 / largest);
 }
 
-/* The group that starts at a column, of a row that ends at `end`. */
-INLINE void load_group(vf32 x[GROUP_VECTORS], const float *row, size_t column, size_t end,
-                       const input_form *form)
+/* Sums each of a group's spans, for weights that have offsets. */
+INLINE void sum_spans(float *sums, input_group x, size_t spans)
 {
+    vf32 halves[2] = {{0}};
+
     UNROLLED
-    for (size_t i = 0; i < GROUP_VECTORS; i++) {
-        const size_t at = column + i * LANES;
-
-        x[i] = at < end ? load_some(row + at, end - at) : splat(0);
-        if (form->column_factors && at < end)
-            x[i] *= load_some_as(load_f16, 2, form->column_factors + 2 * at, end - at);
-    }
-}
-
-/* Fills a zeroed piece from the `count` columns of a row that start at `first`. */
-static void make_piece(piece *out, const float *row, size_t first, size_t count, const input_form *form)
-{
-    if (!form->is_integer) {
-        memcpy(out->items, row + first, count * sizeof *row);
-        return;
-    }
-    for (size_t group = 0; group * CF_GROUP < count; group++) {
-        vf32 x[GROUP_VECTORS];
-
-        load_group(x, row, first + group * CF_GROUP, first + count, form);
-        quantise_group(out, group, x, form);
-    }
+    for (size_t i = 0; i < GROUP_VECTORS; i++)
+        halves[2 * i / GROUP_VECTORS] += x.vectors[i];
+    sums[0] = sum_of_lanes(spans == 1 ? halves[0] + halves[1] : halves[0]);
+    if (spans == 2)
+        sums[1] = sum_of_lanes(halves[1]);
 }
 
 #endif

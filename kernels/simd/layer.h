@@ -1,4 +1,5 @@
-/* The vector layer: all that a file in kernels/isa/ defines, besides VECTOR_BYTES, TILE_VECTORS and KERNELS.
+/* The vector layer: all that a file in kernels/isa/ defines, besides VECTOR_BYTES, PANEL_VECTORS, TILE_ROWS,
+ * BYTE_CODE_LIMIT and KERNELS.
  * Integer lanes have unsigned types, so that they wrap. Codes and their sums are two's complement. */
 #ifndef CF_KERNELS_SIMD_LAYER_H
 #define CF_KERNELS_SIMD_LAYER_H
@@ -20,7 +21,7 @@ INLINE uint32_t greatest_lane(vu32 x);
 INLINE vu32 pair_products(vu16 a, vu16 b);
 INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b);
 /* Lane i gains bytes 4i to 4i + 3 of each of count vectors, times their partners in x. count times the
- * greatest code is below 64. */
+ * greatest code is at most BYTE_CODE_LIMIT. */
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count);
 /* a * b >> 16, unsigned */
 INLINE vu16 high_product(vu16 a, vu16 b);
@@ -30,6 +31,8 @@ INLINE vf32 to_floats(vu32 integers);
 INLINE vu32 to_integers(vf32 x);
 INLINE vu32 widen(vu16 codes, int half);
 INLINE vu16 narrow(vu32 first, vu32 second);
+/* Lanes from 0 to 255 as bytes: eight of a, eight of b, the next eight of a, and so on. */
+INLINE vu8 pack_by_eights(vu16 a, vu16 b);
 
 /* Each reads one item for each lane. */
 INLINE vu16 load_bytes(const uint8_t *at);

@@ -1,5 +1,6 @@
 /* A quantised dtype, as the kernels see it: rows of groups of 32 small integers, with a scale and perhaps an
- * offset for each group. Its one layout serves decoding and both kinds of product (see dtypes.h). */
+ * offset for each group or half group. Its one layout serves decoding and both kinds of product (see
+ * dtypes.h). */
 #ifndef CF_KERNELS_SIMD_LAYOUT_H
 #define CF_KERNELS_SIMD_LAYOUT_H
 
@@ -17,8 +18,9 @@ typedef struct {
     size_t start;                    /* where rows need not start on a byte: its first element */
 } row_view;
 
+/* For each span: the elements that share a scale. That is a group, or half of one if the layout is_halved. */
 typedef struct {
-    octet_f32 scales, offsets;
+    octet_f32 scales[2], offsets[2];
 } octet_scales;
 
 /* One of a group's PARTS vectors. */
@@ -29,17 +31,24 @@ typedef struct {
     code_reader *codes;
     /* The octet has only count groups; the lanes of the others hold anything finite. */
     octet_scales (*scales)(const row_view *row, size_t octet, size_t count);
-    /* Optional: integers that multiply the scale, element by element. */
-    code_reader *factors;
+    uint8_t zero_point, top; /* each code plus the first is a byte of at most the second */
+    /* Optional: a shorter way to those bytes, for a whole octet. */
+    const byte_order *order;
+    byte_reader *bytes;
+    /* Optional: sixteen codes. Both readers then give places in this table. */
+    const int8_t *levels;
     /* Optional: where the bits of a value are not those of code * scale. */
     vf32 (*value)(const row_view *row, size_t column, vf32 code, vf32 scale);
-    uint32_t code_bound;     /* of |code * factor|, if above 128 */
-    const byte_order *bytes; /* optional: a shorter way for a lone token */
-    int first_rung;          /* of a ladder: the one whose scale is 2^lo */
-    bool has_offsets, has_ladder, has_column_factors;
-    bool is_coarse;     /* under three bits a weight: see residuals.h */
-    bool doubles_codes; /* which `value` undoes, and a product by halving the activations */
+    int first_rung; /* of a ladder: the one whose scale is 2^lo */
+    bool has_offsets, has_ladder, has_column_factors, is_halved;
+    bool has_whole_octets; /* even where a row ends inside one */
+    bool doubles_codes;    /* which `value` undoes, and a product by halving the scales */
 } layout;
+
+INLINE size_t spans_in_group(const layout *form)
+{
+    return form->is_halved ? 2 : 1;
+}
 
 /* Some layouts read a little before a group. In a payload of this size they stay inside it. */
 enum { SMALLEST_PAYLOAD = 256 };
@@ -49,21 +58,13 @@ enum { NO_HIGH_BYTE = 0x8000 }; /* for pick */
 /* Which of the group's elements each lane holds. What is computed from this alone folds to a constant. */
 INLINE vu16 elements_of(int part)
 {
-    vu16 elements = {0};
-
-    UNROLLED
-    for (int i = 0; i < CODE_LANES; i++)
-        elements[i] = (uint16_t)(part * CODE_LANES + i);
-    return elements;
+    return EACH_PLACE(vu16, (size_t)part * VECTOR_BYTES, place / 2);
 }
 
 /* Lane by lane: GCC does not fold a shift of vectors that the CPU has no instruction for. */
 INLINE vu16 two_to_the(vu16 constants)
 {
-    UNROLLED
-    for (int i = 0; i < CODE_LANES; i++)
-        constants[i] = (uint16_t)(1 << constants[i]);
-    return constants;
+    return EACH_PLACE(vu16, 0, 1 << constants[place / 2]);
 }
 
 INLINE const uint8_t *group_at(const row_view *row, size_t group)
@@ -145,7 +146,24 @@ INLINE octet_f32 repeat_f16(const uint8_t *at)
 INLINE octet_scales f16_scales(const row_view *row, size_t octet, size_t count)
 {
     return (octet_scales){
-        .scales = gather_f16(row->scales + octet * OCTET * row->scale_stride, row->scale_stride, count)};
+        .scales = {gather_f16(row->scales + octet * OCTET * row->scale_stride, row->scale_stride, count)}};
+}
+
+/* 2^(e - 128), for a byte e of each group. */
+INLINE octet_f32 halved_powers(const row_view *row, size_t octet, size_t count)
+{
+    uint64_t bytes = 0;
+
+    UNROLLED
+    for (size_t i = 0; i < OCTET; i++) {
+        if (i < count)
+            bytes |= (uint64_t)row->scales[(octet * OCTET + i) * row->scale_stride] << 8 * i;
+    }
+    __asm__("" : "+r"(bytes));
+
+    const octet_f32 e = octet_from_bytes(bytes);
+    const octet_u32 is_small = (octet_u32)(e < 2), bits = (octet_u32)(e + 0x1p23f);
+    return (octet_f32)((is_small & ((bits & 1) + 1) << 21) | (~is_small & (bits - 1) << 23));
 }
 
 /* Rows of tiles that each hold a group: its f16 scale first, and its codes at codes_at. */

@@ -14,130 +14,143 @@ typedef struct {
     size_t first_row, end_row, first_token, end_token;
 } turn;
 
-/* PANEL rows of weights, a slab of each, turned so that each row has a lane. */
+/* One piece of PANEL rows of weights, turned so that each row has a lane. It fits in the first cache. */
 typedef struct {
-    panel_row items[SLAB_ITEMS], scales[SLAB_GROUPS], offsets[SLAB_GROUPS];
+    panel_row items[PIECE_ITEMS], numbers[4 * OCTET]; /* see unpacked_octet */
 } panel;
 
-/* Moves `count` items, rounded up to whole vectors, from the same place in each of LANES slabs. */
-static void turn_into_lanes(panel_row *out, size_t vector, const void *first_slab_items, size_t count)
+/* From the same place in each of LANES rows that lie `stride` bytes apart. */
+INLINE void load_turned(vf32 square[LANES], const void *first, size_t stride)
+{
+    UNROLLED
+    for (size_t i = 0; i < LANES; i++)
+        square[i] = load((const char *)first + i * stride);
+    transpose(square);
+}
+
+/* Moves `count` floats of each, rounded up to whole vectors. */
+static void turn_floats(panel_row *out, size_t vector, const float *first, size_t stride, size_t count)
 {
     for (size_t at = 0; at < count; at += LANES) {
         vf32 square[LANES];
 
-        UNROLLED
-        for (size_t i = 0; i < LANES; i++)
-            square[i] = load((const char *)first_slab_items + i * sizeof(slab) + at * sizeof(float));
-        transpose(square);
+        load_turned(square, first + at, stride);
         UNROLLED
         for (size_t i = 0; i < LANES; i++)
             out[at + i].vectors[vector] = square[i];
     }
 }
 
-static void fill_panel(panel *out, const turn *part, size_t first_column, size_t columns)
+/* Each quad of bytes becomes two pairs of 16 bits: its even codes, and its odd ones. */
+static void turn_codes(panel_row *restrict out, size_t vector, const unpacked_octet *rows, const layout *form,
+                       size_t groups)
 {
-    const plan *const job = part->plan;
-    const cf_payload *const weights = job->product.weights;
-    const size_t groups = cf_ceil_div(columns, CF_GROUP), first_group = first_column / CF_GROUP;
-    slab slabs[LANES];
+    const byte_order *const order = order_of(form, groups, true);
+    const uint16_t zero_point = form->zero_point;
+
+    for (size_t quad = 0; quad < cf_ceil_div(groups, 2) * LINE_QUADS; quad += LANES) {
+        const uint8_t *const firsts = (const uint8_t *)order->firsts + quad;
+        vf32 square[LANES];
+
+        load_turned(square, (const uint8_t *)rows->lines + 4 * quad, sizeof *rows);
+        UNROLLED
+        for (size_t i = 0; i < LANES; i++) {
+            panel_row *const pairs = out + firsts[i] / 2;
+
+            pairs[0].vectors[vector] = (vf32)(((vu16)square[i] & 0xff) - zero_point);
+            pairs[1].vectors[vector] = (vf32)(((vu16)square[i] >> 8) - zero_point);
+        }
+    }
+}
+
+/* Spare lanes repeat the last row. */
+static void fill_with_floats(panel *out, const turn *part, size_t first_column, size_t columns)
+{
+    const cf_payload *const weights = part->plan->product.weights;
+    _Alignas(CACHE_LINE) float rows[LANES][PIECE_ITEMS];
 
     for (size_t vector = 0; vector < PANEL_VECTORS; vector++) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            /* Spare lanes repeat the last row. */
-            const size_t row = cf_min(part->first_row + vector * LANES + lane, part->end_row - 1);
-
-            if (job->form.is_integer)
-                job->kernel.quantised->unpack(&slabs[lane], weights, row, first_group / OCTET,
-                                              first_group + groups);
-            else
-                decode_with(&job->kernel, slabs[lane].items, weights, row * weights->cols + first_column,
-                            columns);
-        }
-        turn_into_lanes(out->items, vector, slabs->items,
-                        job->form.is_integer ? groups * GROUP_ITEMS : columns);
-        if (job->form.is_integer)
-            turn_into_lanes(out->scales, vector, slabs->scales, groups);
-        if (job->form.needs_sums)
-            turn_into_lanes(out->offsets, vector, slabs->offsets, groups);
+        for (size_t lane = 0; lane < LANES; lane++)
+            decode_with(&part->plan->kernel, rows[lane], weights,
+                        cf_min(part->first_row + vector * LANES + lane, part->end_row - 1) * weights->cols +
+                            first_column,
+                        columns);
+        turn_floats(out->items, vector, *rows, sizeof *rows, columns);
     }
 }
 
-/* Precise tokens have every group refined, and come first, so they make tiles. */
-static void add_residual_tiles(panel_row *sums, integer_tiling tiling, const group_set *refined,
-                               size_t precise, size_t tokens)
+static void fill_with_codes(panel *out, const turn *part, size_t octet)
 {
-    add_integer_tiles(sums, precise, tiling);
-    for (size_t t = precise; t < tokens; t++) {
-        for (unsigned left = refined[t]; left != 0; left &= left - 1) {
-            const size_t group = (size_t)__builtin_ctz(left);
+    const plan *const job = part->plan;
+    const size_t groups = cf_min(OCTET, groups_of(job->form, job->product.weights->cols) - octet * OCTET);
+    unpacked_octet rows[LANES];
 
-            add_integer_tiles(
-                sums + t, 1,
-                (integer_tiling){tiling.x + t, tiling.pairs, tiling.scales, NULL, group, group + 1, NULL});
-        }
+    for (size_t vector = 0; vector < PANEL_VECTORS; vector++) {
+        job->kernel.quantised->unpack(rows, job->product.weights, part->first_row + vector * LANES,
+                                      part->end_row, octet);
+        turn_codes(out->items, vector, rows, job->form, groups);
+        turn_floats(out->numbers, vector, (const float *)rows->numbers, sizeof *rows,
+                    OCTET * spans_in_group(job->form) * (job->form->has_offsets ? 2 : 1));
     }
 }
 
-/* Adds the panel's part of piece number i, of this many columns, times the same piece of each token. */
-static void add_piece(panel_row *sums, const panel *weights, const turn *part, size_t i, size_t columns,
-                      upcoming *next)
+/* Adds piece number i of the turn's rows, times the same piece of each token. */
+static void add_piece(panel_row *sums, const turn *part, size_t i, upcoming *next)
 {
     const plan *const job = part->plan;
     const size_t at = i * job->product.tokens + part->first_token,
                  tokens = part->end_token - part->first_token;
-    const size_t slot = i % SLAB_PIECES, groups = cf_ceil_div(columns, CF_GROUP);
-    const size_t end_precise =
-        cf_min(cf_max(job->product.precise_tokens, part->first_token), part->end_token);
-    const panel_row *const items = weights->items + slot * PIECE_ITEMS;
-    const panel_row *const scales = weights->scales + slot * OCTET;
-    const piece *const x = job->x.rounded.pieces + at;
+    const size_t first = i * piece_columns(job),
+                 columns = cf_min(piece_columns(job), job->product.weights->cols - first);
+    const piece *const x = job->x.rounded + at;
+    panel weights;
 
-    if (!job->form.is_integer) {
+    if (!job->form) {
+        fill_with_floats(&weights, part, first, columns);
         add_float_tiles(sums, tokens,
-                        (float_tiling){x->items, sizeof *x / sizeof(float), 1, items, columns, next});
+                        (float_tiling){x->items, PIECE_STRIDE, 1, weights.items, columns, next});
         return;
     }
-    add_integer_tiles(sums, tokens,
-                      (integer_tiling){x, items, scales,
-                                       job->form.needs_sums ? weights->offsets + slot * OCTET : NULL, 0,
-                                       groups, next});
-    add_residual_tiles(sums,
-                       (integer_tiling){job->x.residuals.pieces + at, items, scales, NULL, 0, groups, next},
-                       job->x.refined + at, end_precise - part->first_token, tokens);
+
+    const size_t each = spans_in_group(job->form), spans = cf_ceil_div(columns, CF_GROUP) * each;
+    integer_tiling tiling = {x, weights.items, weights.numbers, spans, GROUP_ITEMS / each, next};
+    fill_with_codes(&weights, part, i);
+    add_integer_tiles(sums, tokens, tiling);
+    if (job->form->has_offsets)
+        add_float_tiles(
+            sums, tokens,
+            (float_tiling){x->sums, PIECE_STRIDE, 1, weights.numbers + OCTET * each, spans, NULL});
+    tiling.x = job->x.residuals + at;
+    add_groups(sums, tokens, job->x.refined + at, tiling);
 }
 
-/* The next panel's codes, which as a rule are this thread's next. None, if rows differ in length. */
+/* The next panel's codes, which as a rule are this thread's next. None, if rows differ in length. Each tile
+ * asks for some at least once in each group. */
 static upcoming rows_after(const turn *part)
 {
     const cf_payload *const weights = part->plan->product.weights;
     const size_t row_bytes = weights->cols * weights->dtype->block_bytes / weights->dtype->block_elements;
+    const size_t askings = cf_ceil_div(weights->cols, part->plan->form ? CF_GROUP : 8) *
+                           cf_ceil_div(part->end_token - part->first_token, TILE_ROWS);
 
     return (upcoming){weights->data + part->end_row * row_bytes,
-                      weights->data + cf_min(part->end_row + PANEL, weights->rows) * row_bytes};
+                      weights->data + cf_min(part->end_row + PANEL, weights->rows) * row_bytes,
+                      cf_ceil_div(PANEL * row_bytes, CACHE_LINE * cf_max(askings, 1))};
 }
 
-/* Its buffers, some 300 KiB, are on the stack: there they stay warm from one product to the next. */
+/* Its buffers, some 100 KiB, are on the stack: there they stay warm from one product to the next. */
 static void multiply_panel(void *turns, size_t index, int thread)
 {
     const turn *const part = (const turn *)turns + index;
-    const plan *const job = part->plan;
-    const cf_product *const product = &job->product;
-    const size_t cols = product->weights->cols, width = piece_columns(&job->form);
+    const cf_product *const product = &part->plan->product;
     const size_t tokens = part->end_token - part->first_token;
     panel_row sums[TURN_TOKENS];
-    panel weights;
     upcoming next = rows_after(part);
 
     (void)thread;
     memset(sums, 0, tokens * sizeof *sums);
-    for (size_t i = 0; i < piece_count(job); i++) {
-        const size_t left = cols - i * width;
-
-        if (i % SLAB_PIECES == 0)
-            fill_panel(&weights, part, i * width, cf_min(left, SLAB_PIECES * width));
-        add_piece(sums, &weights, part, i, cf_min(left, width), &next);
-    }
+    for (size_t i = 0; i < piece_count(part->plan); i++)
+        add_piece(sums, part, i, &next);
     for (size_t t = 0; t < tokens; t++)
         memcpy(cf_floats(product->out) + (part->first_token + t) * product->weights->rows + part->first_row,
                sums[t].lanes, (part->end_row - part->first_row) * sizeof(float));
@@ -151,7 +164,7 @@ static void multiply_panels(const cf_math *math, cf_scope *scope, const plan *pl
     for (const plan *job = plans; job < plans + count; job++) {
         const size_t rows = job->product.weights->rows, tokens = job->product.tokens;
 
-        if (!is_batch(&job->product))
+        if (!job->is_batch)
             continue;
         work += tokens * cf_payload_elements(job->product.weights);
         for (size_t t = 0; t < tokens; t += TURN_TOKENS)

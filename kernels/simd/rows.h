@@ -1,19 +1,10 @@
-/* Reading a quantised row through its layout: as floats, or as integers for a batch. */
+/* Reading a quantised row through its layout: as floats, or as bytes for a product. */
 #ifndef CF_KERNELS_SIMD_ROWS_H
 #define CF_KERNELS_SIMD_ROWS_H
 
-#include "kernels/simd/input.h"
+#include "kernels/simd/layout.h"
 
-/* How much of a row a batched product unpacks at a time. */
-enum { SLAB_PIECES = 4, SLAB_ITEMS = SLAB_PIECES * PIECE_ITEMS, SLAB_GROUPS = SLAB_PIECES * OCTET };
-
-typedef struct {
-    union {
-        _Alignas(CACHE_LINE) float items[SLAB_ITEMS];
-        vu16 codes[SLAB_GROUPS][PARTS];
-    };
-    octet_f32 scales[SLAB_PIECES], offsets[SLAB_PIECES];
-} slab;
+enum { GROUP_VECTORS = CF_GROUP / LANES };
 
 /* A ladder's scales from their closed form, 2^(lo + rung * step). They differ from cf_ladder's by rounding,
  * which a product can bear, and spare it 31 multiplications that each wait for the last. */
@@ -53,49 +44,46 @@ INLINE row_view open_row(const layout *form, const cf_payload *payload, size_t i
     return row;
 }
 
-/* A whole octet gets code of its own. Returned by value, the two halves would be copied as one, and stall. */
-INLINE void read_scales(const layout *form, const row_view *row, size_t octet, size_t count,
-                        octet_scales *scales)
+/* The scales of an octet's spans, then any offsets. */
+INLINE void read_numbers(const layout *form, octet_f32 numbers[4], const row_view *row, size_t octet,
+                         size_t count)
 {
-    *scales = count == OCTET ? form->scales(row, octet, OCTET) : form->scales(row, octet, count);
+    const octet_scales of = form->scales(row, octet, count);
+
+    UNROLLED
+    for (size_t i = 0; i < spans_in_group(form); i++) {
+        numbers[i] = of.scales[i];
+        if (form->has_offsets)
+            numbers[spans_in_group(form) + i] = of.offsets[i];
+    }
 }
 
-/* The number in an octet of the groups before `end`, and their scales. */
-INLINE size_t open_octet(const layout *form, const row_view *row, size_t octet, size_t end,
-                         octet_scales *scales)
-{
-    const size_t count = cf_min(OCTET, end - octet * OCTET);
-
-    read_ahead(row->codes + octet * row->octet_bytes, row->octet_bytes);
-    read_scales(form, row, octet, count, scales);
-    return count;
-}
-
-INLINE vu16 whole_codes(const layout *form, const row_view *row, size_t group, int part)
+INLINE vu16 signed_codes(const layout *form, const row_view *row, size_t group, int part)
 {
     const vu16 codes = form->codes(row, group, part);
 
-    return form->factors ? codes * form->factors(row, group, part) : codes;
+    /* A level is picked into the high byte, so that the shift keeps its sign. */
+    return form->levels ? (vu16)((vi16)pick(window((const uint8_t *)form->levels), codes << 8) >> 8) : codes;
 }
 
-INLINE void decode_group(const layout *form, const row_view *row, size_t group, float scale, float offset,
+INLINE void decode_group(const layout *form, const row_view *row, size_t group, const float *numbers,
                          float *out)
 {
-    vu16 codes[PARTS], factors[PARTS];
+    vu16 codes[PARTS];
 
     UNROLLED
-    for (int part = 0; part < PARTS; part++) {
-        codes[part] = form->codes(row, group, part);
-        factors[part] = form->factors ? form->factors(row, group, part) : (vu16){0};
-    }
+    for (int part = 0; part < PARTS; part++)
+        codes[part] = signed_codes(form, row, group, part);
     UNROLLED
     for (int i = 0; i < GROUP_VECTORS; i++) {
-        const vf32 code = to_floats(widen(codes[i / 2], i % 2));
-        const vf32 step = form->factors ? scale * to_floats(widen(factors[i / 2], i % 2)) : splat(scale);
+        const size_t span =
+            (group % OCTET * GROUP_VECTORS + (size_t)i) * spans_in_group(form) / GROUP_VECTORS;
+        const vf32 code = to_floats(widen(codes[i / 2], i % 2)), step = splat(numbers[span]);
         const vf32 value =
             form->value ? form->value(row, group * CF_GROUP + (size_t)i * LANES, code, step) : code * step;
 
-        store(out + i * LANES, form->has_offsets ? value + offset : value);
+        store(out + i * LANES,
+              form->has_offsets ? value + numbers[OCTET * spans_in_group(form) + span] : value);
     }
 }
 
@@ -107,34 +95,92 @@ INLINE void decode_groups(const layout *form, float *restrict out, const cf_payl
     const row_view row = open_row(form, payload, index, ladder, true);
 
     for (size_t group = first; group < end;) {
-        const size_t octet = group / OCTET;
-        octet_scales of;
-        const size_t count = open_octet(form, &row, octet, end, &of);
+        const size_t octet = group / OCTET, count = cf_min(OCTET, end - octet * OCTET);
+        octet_f32 numbers[4];
 
-        for (size_t k = group % OCTET; k < count; k++, group++, out += CF_GROUP)
-            decode_group(form, &row, group, of.scales[k], of.offsets[k], out);
+        read_ahead(row.codes + octet * row.octet_bytes, row.octet_bytes);
+        if (count == OCTET && group % OCTET == 0) { /* in which every shift and place is a constant */
+            read_numbers(form, numbers, &row, octet, OCTET);
+            READ_FROM_MEMORY(numbers);
+            UNROLLED
+            for (size_t k = 0; k < OCTET; k++)
+                decode_group(form, &row, octet * OCTET + k, (const float *)numbers, out + k * CF_GROUP);
+            group += OCTET;
+            out += OCTET * CF_GROUP;
+            continue;
+        }
+        read_numbers(form, numbers, &row, octet, count);
+        for (; group < octet * OCTET + count; group++, out += CF_GROUP)
+            decode_group(form, &row, group, (const float *)numbers, out);
     }
 }
 
-/* The integers and scales of a row's groups from an octet's first up to `end`. */
-INLINE void unpack_groups(const layout *form, slab *restrict out, const cf_payload *payload, size_t index,
-                          size_t first_octet, size_t end)
+/* How many groups a product reads of each row. */
+INLINE size_t groups_of(const layout *form, size_t cols)
 {
+    return form->has_whole_octets ? cf_ceil_div(cols, OCTET * CF_GROUP) * OCTET : cf_ceil_div(cols, CF_GROUP);
+}
+
+/* The order of an octet of so many groups. A batch needs each quad to be four neighbours. */
+INLINE const byte_order *order_of(const layout *form, size_t count, bool is_for_batch)
+{
+    return form->order && count == OCTET && (form->order->stride == 1 || !is_for_batch) ? form->order
+                                                                                        : &by_eights;
+}
+
+/* Vector v of a line: the codes plus their zero point. Past the last of `count` groups, that one is repeated.
+ */
+INLINE vu8 line_bytes(const layout *form, const byte_order *order, const row_view *row, size_t octet,
+                      size_t count, size_t line, size_t v)
+{
+    const size_t first = octet * OCTET + 2 * line, second = first + (2 * line + 1 < count);
+
+    if (order != form->order)
+        return pack_by_eights(signed_codes(form, row, first, (int)v) + form->zero_point,
+                              signed_codes(form, row, second, (int)v) + form->zero_point);
+
+    const vu8 bytes =
+        form->bytes(row->codes + octet * row->octet_bytes, row->octet_bytes, line, v * VECTOR_BYTES);
+    return form->levels ? (vu8)pick(window((const uint8_t *)form->levels) + form->zero_point, (vu16)bytes)
+                        : bytes;
+}
+
+/* An octet of a row, for a batch. */
+typedef struct {
+    _Alignas(CACHE_LINE) vu8 lines[LINES][LINE_VECTORS];
+    octet_f32 numbers[4]; /* as read_numbers gives them */
+} unpacked_octet;
+
+INLINE void unpack_octet(const layout *form, const byte_order *order, unpacked_octet *restrict out,
+                         const row_view *row, size_t octet, size_t count)
+{
+    read_numbers(form, out->numbers, row, octet, count);
+    if (form->doubles_codes)
+        out->numbers[0] /= 2;
+    UNROLLED
+    for (size_t i = 0; i < LINES * LINE_VECTORS; i++) {
+        const size_t line = i / LINE_VECTORS, v = i % LINE_VECTORS;
+
+        if (2 * line < count)
+            out->lines[line][v] = line_bytes(form, order, row, octet, count, line, v);
+    }
+}
+
+/* One octet of LANES rows. Past the row before `end`, that one is repeated. */
+INLINE void unpack_rows(const layout *form, unpacked_octet *restrict out, const cf_payload *payload,
+                        size_t first, size_t end, size_t octet)
+{
+    const cf_payload weights = *payload;
+    const size_t left = groups_of(form, weights.cols) - octet * OCTET;
     float ladder[CF_RUNGS];
-    const row_view row = open_row(form, payload, index, ladder, false);
 
-    for (size_t i = 0; (first_octet + i) * OCTET < end; i++) {
-        octet_scales of;
-        const size_t count = open_octet(form, &row, first_octet + i, end, &of);
+    for (size_t i = 0; i < LANES; i++) {
+        const row_view row = open_row(form, &weights, cf_min(first + i, end - 1), ladder, false);
 
-        out->scales[i] = of.scales;
-        out->offsets[i] = of.offsets;
-        for (size_t k = 0; k < count; k++) {
-            UNROLLED
-            for (int part = 0; part < PARTS; part++)
-                out->codes[i * OCTET + k][part] =
-                    whole_codes(form, &row, (first_octet + i) * OCTET + k, part);
-        }
+        if (form->has_whole_octets || left >= OCTET)
+            unpack_octet(form, order_of(form, OCTET, true), out + i, &row, octet, OCTET);
+        else
+            unpack_octet(form, &by_eights, out + i, &row, octet, left);
     }
 }
 

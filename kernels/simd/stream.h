@@ -37,8 +37,8 @@ static void stream_rows(const plan *job, size_t first, size_t end)
     const cf_product *const product = &job->product;
     const cf_payload *const weights = product->weights;
 
-    if (job->form.is_integer)
-        job->kernel.quantised->dot(&(row_range){product, job->x, first, end});
+    if (job->form)
+        job->kernel.quantised->dot(&(row_range){product, job->x.arranged, first, end});
     else if (!job->kernel.plain)
         stream_decoded(job, first, end);
     else
@@ -61,7 +61,7 @@ static size_t row_length(const plan *job)
 
 static size_t length_of(const plan *job)
 {
-    return is_batch(&job->product) ? 0 : job->product.weights->rows * row_length(job);
+    return job->is_batch ? 0 : job->product.weights->rows * row_length(job);
 }
 
 /* Each turn but the last takes half of what is left of a thread's portion, so that threads can end together.

@@ -1,11 +1,11 @@
 /* The innermost loops of a batched product. A panel is a matrix of PANEL columns. A tile of sums, a few
- * rows by TILE_VECTORS vectors, stays in registers while one panel row after another is added to it. */
+ * rows by PANEL_VECTORS vectors, stays in registers while one panel row after another is added to it. */
 #ifndef CF_KERNELS_SIMD_TILE_H
 #define CF_KERNELS_SIMD_TILE_H
 
-#include "kernels/simd/input.h"
+#include "kernels/simd/batch_input.h"
 
-enum { PANEL_VECTORS = 4, PANEL = PANEL_VECTORS * LANES, TILE_ROWS = 6 };
+enum { PANEL = PANEL_VECTORS * LANES };
 
 typedef union {
     vf32 vectors[PANEL_VECTORS];
@@ -14,20 +14,17 @@ typedef union {
 
 /* Does the step for each row m and vector v of a tile. */
 #define EACH_OF_TILE(rows, step)                                                                             \
-    UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < TILE_VECTORS; v++)(step)
+    UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < PANEL_VECTORS; v++)(step)
 
-/* Covers count rows with tiles of constant height. */
+/* Covers count rows with tiles of constant heights. */
 #define COVER_WITH_TILES(count, tile, job, sums)                                                             \
-    for (size_t first = 0, rows; first < (count); first += rows) {                                           \
-        rows = (count)-first >= TILE_ROWS ? TILE_ROWS : cf_min((count)-first, 2);                            \
-        for (int left = 0; left < PANEL_VECTORS; left += TILE_VECTORS) {                                     \
-            if (rows == TILE_ROWS)                                                                           \
-                tile(job, (sums) + first, first, left, TILE_ROWS);                                           \
-            else if (rows == 2)                                                                              \
-                tile(job, (sums) + first, first, left, 2);                                                   \
-            else                                                                                             \
-                tile(job, (sums) + first, first, left, 1);                                                   \
-        }                                                                                                    \
+    size_t first = 0;                                                                                        \
+    UNROLLED for (int thirds = 3; thirds >= 0; thirds--)                                                     \
+    {                                                                                                        \
+        const int rows = thirds > 0 ? TILE_ROWS / 3 * thirds : 1;                                            \
+                                                                                                             \
+        for (; first + (size_t)rows <= (count); first += (size_t)rows)                                       \
+            tile(job, (sums) + first, first, rows);                                                          \
     }
 
 /* sums[m] += the sum over k < depth of x[m * row_stride + k * step] * panel[k] */
@@ -39,21 +36,21 @@ typedef struct {
     upcoming *next; /* or NULL */
 } float_tiling;
 
-INLINE void float_tile(const float_tiling *job, panel_row *sums, size_t first, int left, int rows)
+INLINE void float_tile(const float_tiling *job, panel_row *sums, size_t first, int rows)
 {
     const float *x = job->x + first * job->row_stride;
-    vf32 tile[TILE_ROWS][TILE_VECTORS];
+    vf32 tile[TILE_ROWS][PANEL_VECTORS];
 
     EACH_OF_TILE(rows, tile[m][v] = splat(0));
     for (size_t k = 0; k < job->depth; k++, x += job->step) {
-        const vf32 *const w = job->panel[k].vectors + left;
+        const vf32 *const w = job->panel[k].vectors;
 
         if (k % 8 == 0)
-            ask_for(job->next, 8);
+            ask_for(job->next);
         EACH_OF_TILE(rows,
                      tile[m][v] = multiply_add(splat(x[(size_t)m * job->row_stride]), w[v], tile[m][v]));
     }
-    EACH_OF_TILE(rows, sums[m].vectors[left + v] += tile[m][v]);
+    EACH_OF_TILE(rows, sums[m].vectors[v] += tile[m][v]);
 }
 
 static void add_float_tiles(panel_row *restrict sums, size_t count, float_tiling job)
@@ -64,46 +61,80 @@ static void add_float_tiles(panel_row *restrict sums, size_t count, float_tiling
 /* The same for one piece of each token against an octet of weights, whose codes lie in pairs. */
 typedef struct {
     const piece *x;
-    const panel_row *pairs, *scales, *offsets; /* offsets may be NULL */
-    size_t first_group, end_group;
-    upcoming *next; /* or NULL */
+    const panel_row *pairs, *scales;
+    size_t spans, depth; /* how many, and the items of each */
+    upcoming *next;
 } integer_tiling;
 
-INLINE vu16 pair_of(const piece *x, size_t item)
+INLINE vu16 pair_at(const float *item)
 {
-    return (vu16)(cf_load_u32(&x->items[item]) + (vu32){0});
+    return (vu16)(cf_load_u32(item) + (vu32){0});
 }
 
-INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t first, int left, int rows)
+/* Adds a span's integer sums, times the steps of its activations and the scales of its weights. */
+INLINE void add_scaled(vf32 *sum, vu32 products, float step, vf32 scales)
+{
+    add_to(sum, to_floats(products) * step, scales);
+}
+
+/* One token's group. Its quarters are taken side by side, or each sum would wait for the last. */
+INLINE void add_group(const integer_tiling *job, panel_row *sums, const piece *x, size_t group)
+{
+    enum { QUARTER = GROUP_ITEMS / 4 };
+    const panel_row *const w = job->pairs + group * GROUP_ITEMS;
+    const float *const items = x->items + group * GROUP_ITEMS, step = x->steps[group];
+    vu32 tile[4][PANEL_VECTORS] = {0};
+
+    UNROLLED
+    for (int k = 0; k < QUARTER; k++)
+        EACH_OF_TILE(4, tile[m][v] = add_pair_products(tile[m][v], (vu16)w[m * QUARTER + k].vectors[v],
+                                                       pair_at(items + m * QUARTER + k)));
+    if (job->depth == GROUP_ITEMS)
+        EACH_OF_TILE(1, add_scaled(&sums->vectors[v], tile[0][v] + tile[1][v] + tile[2][v] + tile[3][v], step,
+                                   job->scales[group].vectors[v]));
+    else
+        EACH_OF_TILE(2, add_scaled(&sums->vectors[v], tile[2 * m][v] + tile[2 * m + 1][v], step,
+                                   job->scales[2 * group + (size_t)m].vectors[v]));
+}
+
+INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t first, int rows)
 {
     const piece *const x = job->x + first;
 
-    for (size_t group = job->first_group; group < job->end_group; group++) {
-        const size_t start = group * GROUP_ITEMS;
-        const vf32 *w = job->pairs[start].vectors + left;
-        const vf32 *const scales = job->scales[group].vectors + left;
-        vu32 tile[TILE_ROWS][TILE_VECTORS];
+    for (size_t group = 0; rows == 1 && group * GROUP_ITEMS < job->spans * job->depth; group++) {
+        ask_for(job->next);
+        add_group(job, sums, x, group);
+    }
+    for (size_t span = 0, k = 0; rows > 1 && span < job->spans; span++) {
+        const size_t group = k / GROUP_ITEMS;
+        vu32 tile[TILE_ROWS][PANEL_VECTORS];
 
-        ask_for(job->next, 12);
-        EACH_OF_TILE(rows, tile[m][v] = pair_products((vu16)w[v], pair_of(&x[m], start)));
-#pragma GCC unroll 5
-        for (size_t k = 1; k < GROUP_ITEMS; k++) {
-            w = job->pairs[start + k].vectors + left;
-            EACH_OF_TILE(rows,
-                         tile[m][v] = add_pair_products(tile[m][v], (vu16)w[v], pair_of(&x[m], start + k)));
-        }
-        EACH_OF_TILE(
-            rows, add_to(&sums[m].vectors[left + v], to_floats(tile[m][v]) * x[m].scales[group], scales[v]));
+        ask_for(job->next);
+        prefetch((const char *)(x + rows) + group * rows * sizeof *x / OCTET,
+                 rows * sizeof *x / OCTET); /* the next tile's */
+        EACH_OF_TILE(rows, tile[m][v] = (vu32){0});
+#pragma GCC unroll 1 /* or GCC spills the sums */
+        for (const size_t end = k + job->depth; k < end; k++)
+            EACH_OF_TILE(rows, tile[m][v] = add_pair_products(tile[m][v], (vu16)job->pairs[k].vectors[v],
+                                                              pair_at(x[m].items + k)));
+        __asm__ volatile("" : "+r"(sums)); /* or GCC keeps a second copy of them on the stack */
+        EACH_OF_TILE(rows, add_scaled(&sums[m].vectors[v], tile[m][v], x[m].steps[group],
+                                      job->scales[span].vectors[v]));
     }
 }
 
-static void add_integer_tiles(panel_row *restrict sums, size_t count, integer_tiling job)
+static __attribute__((noinline)) void add_integer_tiles(panel_row *sums, size_t count, integer_tiling job)
 {
     COVER_WITH_TILES(count, integer_tile, &job, sums)
-    if (job.offsets)
-        add_float_tiles(sums, count,
-                        (float_tiling){(const float *)&job.x->sums, sizeof(piece) / sizeof(float), 1,
-                                       job.offsets, job.end_group, NULL});
+}
+
+/* Of each token, only some groups. */
+static __attribute__((noinline)) void add_groups(panel_row *sums, size_t count, const group_set *groups,
+                                                 integer_tiling job)
+{
+    for (size_t t = 0; t < count; t++)
+        for (unsigned rest = groups[t]; rest != 0; rest &= rest - 1)
+            add_group(&job, sums + t, job.x + t, (size_t)__builtin_ctz(rest));
 }
 
 #endif

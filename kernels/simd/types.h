@@ -15,18 +15,21 @@ typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
+/* For shifts that keep the sign. */
+typedef int16_t vi16 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vi32 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* An octet is eight groups of 32 weights. These hold one number for each of its groups. */
 typedef float octet_f32 __attribute__((vector_size(32)));
 typedef uint32_t octet_u32 __attribute__((vector_size(32)));
 typedef uint16_t octet_f16 __attribute__((vector_size(16)));
 
-/* Numbers of 16 bits, each as 256 * high + low, both signed. */
+/* Numbers of 24 bits, each as 65536 * high + 256 * middle + low, all signed. */
 typedef struct {
-    vu8 high, low;
+    vu8 high, middle, low;
 } split_vector;
 
-/* A line of 64 bytes that lies in runs: each of `length`, 16 or 32, and an even `stride` after the last. */
+/* A line of 64 bytes that lies in runs: each of `length`, 16 or 32, and `stride` after the last. */
 typedef struct {
     cf_span block; /* all of it may be read */
     size_t start, length, stride;
@@ -36,9 +39,35 @@ enum {
     LANES = VECTOR_BYTES / 4,
     CODE_LANES = VECTOR_BYTES / 2,
     PARTS = CF_GROUP / CODE_LANES, /* the vectors that a group's 16-bit codes fill */
-    LARGEST_SPLIT = 127 * 256 + 127,
+    LARGEST_SPLIT = 0x7f7f7f,
     OCTET = 8,
 };
+
+/* A vector whose lanes are an expression of `place`: the offset of each, from `offset` on. Filled in by a
+ * loop, it would not fold to a constant. */
+#define AT_PLACE(type, at, value)                                                                            \
+    ({                                                                                                       \
+        const size_t place = (at);                                                                           \
+        (type)(value);                                                                                       \
+    })
+#define FOUR_PLACES(type, at, value)                                                                         \
+    AT_PLACE(type, at, value), AT_PLACE(type, at + sizeof(type), value),                                     \
+        AT_PLACE(type, at + 2 * sizeof(type), value), AT_PLACE(type, at + 3 * sizeof(type), value)
+#define SIXTEEN_vu32(at, value) FOUR_PLACES(uint32_t, at, value)
+#define SIXTEEN_vu16(at, value) FOUR_PLACES(uint16_t, at, value), FOUR_PLACES(uint16_t, at + 8, value)
+#define SIXTEEN_vu8(at, value)                                                                               \
+    FOUR_PLACES(uint8_t, at, value), FOUR_PLACES(uint8_t, at + 4, value),                                    \
+        FOUR_PLACES(uint8_t, at + 8, value), FOUR_PLACES(uint8_t, at + 12, value)
+#if VECTOR_BYTES == 16
+#define EACH_PLACE(type, offset, value) ((type){SIXTEEN_##type((offset), value)})
+#elif VECTOR_BYTES == 32
+#define EACH_PLACE(type, offset, value)                                                                      \
+    ((type){SIXTEEN_##type((offset), value), SIXTEEN_##type((offset) + 16, value)})
+#else
+#define EACH_PLACE(type, offset, value)                                                                      \
+    ((type){SIXTEEN_##type((offset), value), SIXTEEN_##type((offset) + 16, value),                           \
+            SIXTEEN_##type((offset) + 32, value), SIXTEEN_##type((offset) + 48, value)})
+#endif
 
 #define VECTOR_LOADER(name, type)                                                                            \
     INLINE type name(const void *at)                                                                         \

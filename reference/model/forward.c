@@ -130,8 +130,6 @@ void cf_advance(cf_pass *pass, const uint32_t *tokens, size_t position, size_t c
     void *const h = pass->stream;
 
     seek(pass, position, count, model->mask);
-    if (pass->schedule->see_tokens)
-        pass->schedule->see_tokens(pass, tokens);
     embed(pass, h, tokens);
     cf_show(pass, CF_STEP_EMBEDDING, h, s->hidden);
     for (; pass->visit < pass->visits; pass->visit++) {

@@ -60,8 +60,6 @@ struct cf_pass_schedule {
     /* How many to take at a time, of so many tokens of a prompt, and of so many rows of logits. */
     size_t (*prompt_batch)(const cf_pass *pass, size_t count);
     size_t (*logit_batch)(const cf_pass *pass, size_t count);
-    /* Learns the tokens that are about to be run. May be NULL. */
-    void (*see_tokens)(cf_pass *pass, const uint32_t *tokens);
 
     /* Zeroed. */
     void *(*allocate)(cf_scope *scope, size_t count, size_t size);

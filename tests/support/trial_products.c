@@ -46,9 +46,9 @@ static void check_product(trial *t, const cf_product *product)
 }
 
 static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *weights, const float *x,
-                             size_t tokens, size_t precise)
+                             size_t tokens, bool is_exact)
 {
-    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, precise};
+    const cf_product product = {weights, x, trial_floats(t, tokens * weights->rows, 1), tokens, is_exact};
 
     math->multiply(math, t->scope, &product, 1);
     return product;
@@ -56,18 +56,25 @@ static cf_product multiplied(trial *t, const cf_math *math, const cf_payload *we
 
 static void try_product(trial *t, const cf_payload *weights, size_t tokens)
 {
-    const size_t precise = cf_random_below(&t->random, tokens + 1);
+    const bool is_exact = cf_random_below(&t->random, 4) == 0;
     float *const x = trial_floats(t, tokens * weights->cols, 3);
-    const cf_product product = multiplied(t, &t->fast, weights, x, tokens, precise);
+    const cf_product product = multiplied(t, &t->fast, weights, x, tokens, is_exact);
     const float *const last = cf_floats(product.out) + (tokens - 1) * weights->rows;
     float *const last_x = x + (tokens - 1) * weights->cols;
 
     check_product(t, &product);
-    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens, precise).out,
+    trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens, is_exact).out,
                       tokens * weights->rows);
-    if (tokens <= CF_SMALL_BATCH)
-        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1, precise == tokens).out,
+    /* In a larger batch, a token's bits depend on the one before, and on no other. */
+    if (tokens > CF_SMALL_BATCH + 1)
+        trial_expect_same(t, last,
+                          cf_floats(multiplied(t, &t->fast, weights, last_x - CF_SMALL_BATCH * weights->cols,
+                                               CF_SMALL_BATCH + 1, is_exact)
+                                        .out) +
+                              CF_SMALL_BATCH * weights->rows,
                           weights->rows);
+    if (tokens <= CF_SMALL_BATCH)
+        trial_expect_same(t, last, multiplied(t, &t->fast, weights, last_x, 1, is_exact).out, weights->rows);
 
     last_x[weights->cols / 2] = NAN;
     t->fast.multiply(&t->fast, t->scope, &product, 1);
@@ -105,13 +112,16 @@ static void try_extreme_codes(trial *t, const cf_dtype *dtype)
     const cf_halves halves = dtype->halves(&weights, 0, (uint64_t)ROWS * COLS);
     for (int round = 0; round < 4; round++) {
         memset(bytes, round % 2 ? 0 : 0xff, cf_blocks_size(&weights));
+        for (size_t at = dtype->scale_at; dtype->odd_scale_bytes && at < weights.size;
+             at += dtype->block_bytes)
+            memcpy(bytes + at, sound + at, dtype->odd_scale_bytes);
         for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++)
             for (size_t i = 0; i < run->count * run->width; i++)
                 memcpy(bytes + cf_half_at(run, i), sound + cf_half_at(run, i), 2);
         for (size_t i = 0; i < COLS; i++)
             x[i] = round / 2 ? 1 : -1;
 
-        const cf_product product = multiplied(t, &t->fast, &weights, x, 1, 0);
+        const cf_product product = multiplied(t, &t->fast, &weights, x, 1, false);
         check_product(t, &product);
     }
 }
@@ -154,21 +164,21 @@ static double relative_error(trial *t, const cf_product *product)
  */
 static void try_refining(trial *t, const cf_dtype *dtype)
 {
+    enum { TOKENS = 9 };
     const cf_payload weights = trial_sample(t, dtype, 70, 608, GUARD_AFTER);
-    const bool is_coarse =
-        dtype->is_quantised && 8 * dtype->block_bytes < 3 * dtype->block_elements && dtype->block_bytes > 0;
+    const size_t cols = weights.cols;
+    float *const x = trial_floats(t, TOKENS * cols, 1), *const last = x + (TOKENS - 1) * cols;
+    float *const out = trial_floats(t, TOKENS * weights.rows, 1);
+    const cf_product batch = {&weights, x, out, TOKENS, false};
 
-    for (size_t tokens = 2; tokens <= 9; tokens += 7) {
-        float *const x = trial_floats(t, tokens * weights.cols, 1);
-        float *const last = x + (tokens - 1) * weights.cols;
-        cf_product product = {&weights, x, trial_floats(t, tokens * weights.rows, 1), tokens,
-                              is_coarse ? 0 : tokens};
-
-        trial_expect_near(t, tokens, 0, relative_error(t, &product), 3e-6);
-        product.precise_tokens = 0;
-        last[40] = last[300] = last[weights.cols - 1] = 3000;
-        trial_expect_near(t, tokens, 0, relative_error(t, &product), 3e-6);
-    }
+    trial_expect_near(t, 0, 0, relative_error(t, &(cf_product){&weights, x, out, 2, false}), 3e-6);
+    trial_expect_near(t, 1, 0, relative_error(t, &(cf_product){&weights, x, out, TOKENS, true}), 3e-6);
+    for (size_t c = 0; c < cols; c++) /* nearly the token before */
+        last[c] = last[c] / 64 + last[c - cols];
+    trial_expect_near(t, 2, 0, relative_error(t, &batch), 3e-6);
+    memcpy(last, x, cols * sizeof *x);
+    last[40] = last[300] = last[cols - 1] = 3000;
+    trial_expect_near(t, 3, 0, relative_error(t, &batch), 3e-6);
 }
 
 /* Codes of -128, or Q6_K's -32 times -128, against activations that are all at their limit. */

@@ -62,10 +62,12 @@ cf_payload trial_sample(trial *t, const cf_dtype *dtype, size_t rows, size_t col
 static void spoil(trial *t, const cf_payload *payload)
 {
     static const uint16_t extremes[] = {0, 1, 0x7f, 0x3ff, 0x7bff, 0x7c00, 0x7c01, 0x7e00, 0x7f80, 0x7fc1};
-    const cf_halves halves = payload->dtype->halves
-                                 ? payload->dtype->halves(payload, 0, cf_payload_elements(payload))
-                                 : (cf_halves){0};
+    const cf_dtype *const dtype = payload->dtype;
+    const cf_halves halves =
+        dtype->halves ? dtype->halves(payload, 0, cf_payload_elements(payload)) : (cf_halves){0};
 
+    for (size_t at = dtype->scale_at; dtype->odd_scale_bytes && at < payload->size; at += dtype->block_bytes)
+        cf_random_fill(&t->random, (uint8_t *)payload->data + at, dtype->odd_scale_bytes);
     for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {
         for (size_t i = 0; i < run->count * run->width; i++) {
             const uint64_t dice = cf_random_next(&t->random);
@@ -98,7 +100,8 @@ static void try_decoding(trial *t, const cf_payload *payload)
 void trial_each_dtype(trial *t, void (*body)(trial *, const cf_dtype *))
 {
     for (size_t i = 0; cf_dtype_at(i); i++) {
-        if (!cf_dtype_at(i)->decode || (cf_dtype_at(i)->is_raw && cf_dtype_at(i) != &cmf_u8)) /* no weights */
+        if (!cf_dtype_at(i)->decode || cf_dtype_at(i) == &cmf_u32 ||
+            cf_dtype_at(i) == &cmf_u64) /* no weights */
             continue;
         if (!t->isa.kernels->has_kernel(cf_dtype_at(i)))
             cf_fail(CF_INVALID, "%s has no kernel in kernels/simd/dtypes.h", cf_dtype_at(i)->name);

@@ -1,0 +1,94 @@
+/* A lone token's activations: 24-bit integers, which is about what floats hold, in the order of the weights'
+ * bytes. */
+#ifndef CF_KERNELS_SIMD_LONE_INPUT_H
+#define CF_KERNELS_SIMD_LONE_INPUT_H
+
+#include "kernels/simd/input.h"
+
+typedef struct {
+    octet_f32 steps[2], sums[2]; /* of each span */
+    _Alignas(CACHE_LINE) split_vector codes[LINE_VECTORS][LINES];
+    vu32 starts[LINES][LINE_VECTORS]; /* for each chain: what its zero points take away */
+} arranged_octet;
+
+/* How many lines' products are added as integers. */
+INLINE size_t chain_of(const layout *form, const byte_order *order)
+{
+    return form->is_halved ? 1 : order->chain;
+}
+
+/* One byte of each number in four vectors. */
+INLINE vu8 low_bytes(const vu32 numbers[4], int shift)
+{
+    vu8 bytes;
+
+    UNROLLED
+    for (size_t i = 0; i < 4; i++) {
+        typedef uint8_t lane_bytes __attribute__((vector_size(LANES)));
+        const lane_bytes part = __builtin_convertvector(numbers[i] >> shift, lane_bytes);
+
+        memcpy((uint8_t *)&bytes + i * LANES, &part, LANES);
+    }
+    return bytes;
+}
+
+/* With 128 added to each byte they are unsigned, and so borrow nothing from one another. */
+INLINE split_vector split_numbers(const uint32_t *at)
+{
+    vu32 numbers[4];
+
+    UNROLLED
+    for (size_t i = 0; i < 4; i++)
+        numbers[i] = ((vu32)load(at + i * LANES) + 0x808080) ^ 0x808080;
+    return (split_vector){low_bytes(numbers, 16), low_bytes(numbers, 8), low_bytes(numbers, 0)};
+}
+
+static void arrange_octet(arranged_octet *restrict out, const layout *form, const input_row *row,
+                          size_t octet)
+{
+    const byte_order *const order =
+        order_of(form, cf_min(OCTET, groups_of(form, row->cols) - octet * OCTET), false);
+    const size_t chain = chain_of(form, order), spans = spans_in_group(form);
+    /* No chain's sum may pass 31 bits, even after this is rounded. */
+    const float largest =
+        0.999f *
+        (float)cf_min(LARGEST_SPLIT,
+                      INT32_MAX / (4 * chain * cf_max(form->zero_point, form->top - form->zero_point)));
+    _Alignas(CACHE_LINE) uint32_t natural[OCTET_COLUMNS], line_codes[LINES][CACHE_LINE];
+
+    for (size_t k = 0; k < OCTET; k++) {
+        const input_group x = load_group(row, octet * OCTET + k);
+        vu32 codes[GROUP_VECTORS];
+        float *const steps = (float *)out->steps + k * spans;
+
+        steps[0] = steps[spans - 1] =
+            round_group(codes, x, peak_of(x), largest) * (form->doubles_codes ? 0.5f : 1);
+        memcpy(natural + k * CF_GROUP, codes, sizeof codes);
+        if (form->has_offsets)
+            sum_spans((float *)out->sums + k * spans, x, spans);
+    }
+    for (size_t line = 0; line < LINES; line++) {
+        for (size_t quad = 0; quad < LINE_QUADS; quad++) {
+            const uint32_t *const from = natural + order->firsts[line][quad];
+            const size_t s = order->stride;
+
+            memcpy(line_codes[line] + 4 * quad,
+                   s == 1 ? from : (uint32_t[]){from[0], from[s], from[2 * s], from[3 * s]}, 16);
+        }
+    }
+
+    const vu8 ones = 1 + (vu8){0};
+    for (size_t v = 0; v < LINE_VECTORS; v++) {
+        for (size_t line = 0, i = 0; line < LINES; i++) {
+            vu32 sum = {0};
+
+            for (const size_t end = line + chain; line < end; line++) {
+                out->codes[v][line] = split_numbers(line_codes[line] + v * VECTOR_BYTES);
+                sum = add_byte_products(sum, &ones, &out->codes[v][line], 1);
+            }
+            out->starts[i][v] = -sum * form->zero_point;
+        }
+    }
+}
+
+#endif
