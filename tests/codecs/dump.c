@@ -45,6 +45,6 @@ TEST(nothing_is_written_for_a_tensor_that_cannot_be_trusted)
     assert_refused(scope, sound, "probe.wieght", 2, "did you mean probe.weight");
     assert_refused(scope, test_case(scope, "p64/payload/q4_0/short")->file, CF_PROBE_NAME, 1,
                    "do not fit its shape");
-    assert_refused(scope, test_case(scope, "p64/payload/q2_k/exact")->file, CF_PROBE_NAME, 2,
-                   "no decoder for Q2_K");
+    assert_refused(scope, test_case(scope, "p64/payload/iq2_s/exact")->file, CF_PROBE_NAME, 2,
+                   "no decoder for IQ2_S");
 }

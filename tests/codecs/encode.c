@@ -108,8 +108,9 @@ TEST(a_huge_value_does_not_lift_q8_2fs_bounds_to_infinity)
 
 TEST(bounds_cover_types_that_only_others_write)
 {
-    static const cf_dtype *const dtypes[] = {&p64_q4_1, &p64_q5_1, &p64_q4_k,
-                                             &p64_q5_k, &p64_q6_k, &p64_q4_k_soa};
+    static const cf_dtype *const dtypes[] = {&p64_q4_1,     &p64_q5_1,  &p64_q4_k,  &p64_q5_k, &p64_q6_k,
+                                             &p64_q4_k_soa, &p64_q2_k,  &p64_q3_k,  &p64_q8_k, &p64_iq4_nl,
+                                             &p64_iq4_xs,   &p64_tq1_0, &p64_tq2_0, &p64_mxfp4};
     cf_random random = {3};
     float bound;
 

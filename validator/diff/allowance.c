@@ -11,11 +11,13 @@ static const float disputed_step = 0x1.1p-14f;
 /* A dtype's bound depends on the source's values. If neither tensor is the source, we have only estimates. */
 static const float unseen_source_margin = 1.25f;
 
-/* Under three bits a weight, values say little about the source's, and a bound on each says little too. */
+/* Under three bits a weight, values say little about the source's, and a bound on each says little too.
+ * GGML's blocks are the exception: they are rounded to the nearest level, so their bounds are tight. */
 static bool is_coarse(const cf_view *view)
 {
     const cf_dtype *const dtype = cf_view_dtype(view);
-    return dtype->block_bytes > 0 && 8 * dtype->block_bytes < 3 * dtype->block_elements;
+    return dtype->shape != CF_SHAPE_ROWS && dtype->block_bytes > 0 &&
+           8 * dtype->block_bytes < 3 * dtype->block_elements;
 }
 
 bool cf_counts_as_quantised(const cf_tensor_pair *pair, size_t side)

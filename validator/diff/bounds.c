@@ -4,6 +4,7 @@
 #include "kernels/magnitudes.h"
 #include "kernels/scans.h"
 #include "reference/codecs/ggml_256.h"
+#include "reference/codecs/ggml_32.h"
 #include "reference/codecs/layout.h"
 
 /* Source values: whole rows if the dtype has a matrix's shape, and otherwise whole blocks. */
@@ -28,20 +29,28 @@ typedef struct {
 } level_range;
 
 /* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
- * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. */
-static inline void bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count,
-                                   level_range levels, float ceiling)
+ * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. Where levels
+ * spread out from zero, the step grows by a share of the value. */
+static inline void bound_by_growing_levels(float *restrict bounds, const float *restrict values,
+                                           uint64_t count, level_range levels, float growth, float ceiling)
 {
     const float low = -cf_larger(-levels.low, -levels.high), high = cf_larger(levels.low, levels.high);
     const float most = cf_larger(ceiling, CF_SCALE_FLOOR);
 
 #pragma GCC unroll 1 /* unrolled, a short loop is not vectorised */
     for (uint64_t i = 0; i < count; i++) {
-        const float miss = cf_larger(fabsf(levels.step) / 2, cf_larger(values[i] - high, low - values[i]));
+        const float step = growth ? fabsf(levels.step) + growth * fabsf(values[i]) : fabsf(levels.step);
+        const float miss = cf_larger(step / 2, cf_larger(values[i] - high, low - values[i]));
         const float bound = 2 * CF_HALF_STEP * miss;
 
         bounds[i] = bound < most ? bound : most;
     }
+}
+
+static inline void bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count,
+                                   level_range levels, float ceiling)
+{
+    bound_by_growing_levels(bounds, values, count, levels, 0, ceiling);
 }
 
 /* Half a unit in the last place, of a normal number or of a subnormal one. */
@@ -129,21 +138,68 @@ CF_WIDE static void bound_k(float *bounds, const cf_payload *encoded, const sour
     }
 }
 
-CF_WIDE static void bound_q6_k(float *bounds, const cf_payload *encoded, const source_band *source)
+/* How one of GGML's other block types offers levels to each run of values that share a scale. */
+typedef struct {
+    unsigned run;
+    level_range (*levels)(const uint8_t *block, unsigned k);
+    float growth;
+    float of_block, of_run; /* the ceiling is these shares of the two peaks, added */
+} run_rule;
+
+static inline __attribute__((always_inline)) void bound_runs(float *bounds, const cf_payload *encoded,
+                                                             const source_band *source, run_rule rule)
 {
-    enum { RUN = 16 };
+    const cf_dtype *const dtype = encoded->dtype;
+    const uint8_t *block = encoded->data + source->first / dtype->block_elements * dtype->block_bytes;
 
-    for (uint64_t i = 0; i < source->count; i += CF_K_BLOCK) {
-        const uint8_t *const block = encoded->data + (source->first + i) / CF_K_BLOCK * p64_q6_k.block_bytes;
-        const float ceiling = cf_peak(source->values + i, CF_K_BLOCK) / 8;
+    for (uint64_t i = 0; i < source->count; i += dtype->block_elements, block += dtype->block_bytes) {
+        const float *const values = source->values + i;
+        const float least = rule.of_block ? rule.of_block * cf_peak(values, dtype->block_elements) : 0;
 
-        for (unsigned k = 0; k < CF_K_BLOCK; k += RUN) {
-            const float step = cf_q6_k_scale(block, k);
-
-            bound_by_levels(bounds + i + k, source->values + i + k, RUN,
-                            (level_range){-32 * step, 31 * step, step}, ceiling);
-        }
+        for (unsigned k = 0; k < dtype->block_elements; k += rule.run)
+            bound_by_growing_levels(bounds + i + k, values + k, rule.run, rule.levels(block, k), rule.growth,
+                                    least + (rule.of_run ? rule.of_run * cf_peak(values + k, rule.run) : 0));
     }
+}
+
+static inline level_range scaled_levels(float scale, float low, float high, float step)
+{
+    return (level_range){low * scale, high * scale, step * scale};
+}
+
+static inline level_range q2_k_levels(const uint8_t *block, unsigned k)
+{
+    const cf_k_group line = cf_q2_k_run(block, k);
+
+    return (level_range){cf_k_value(line, 0), cf_k_value(line, 3), line.scale};
+}
+
+#define RUN_BOUND(name, ...)                                                                                 \
+    CF_WIDE static void bound_##name(float *bounds, const cf_payload *encoded, const source_band *source)    \
+    {                                                                                                        \
+        bound_runs(bounds, encoded, source, (run_rule){__VA_ARGS__});                                        \
+    }
+
+/* For a type whose levels are multiples of one scale, which is an expression of `block` and `k`. */
+#define SCALED_BOUND(name, run, scale, low, high, step, ...)                                                 \
+    static inline level_range name##_levels(const uint8_t *block, unsigned k)                                \
+    {                                                                                                        \
+        (void)k;                                                                                             \
+        return scaled_levels(scale, low, high, step);                                                        \
+    }                                                                                                        \
+    RUN_BOUND(name, run, name##_levels, __VA_ARGS__)
+
+RUN_BOUND(q2_k, 16, q2_k_levels, 0, 1.0f / 8, 0.75f)
+SCALED_BOUND(q3_k, 16, cf_q3_k_scale(block, k), -4, 3, 1, 0, 1.0f / 16, 0.5f)
+SCALED_BOUND(q6_k, 16, cf_q6_k_scale(block, k), -32, 31, 1, 0, 1.0f / 8, 0)
+SCALED_BOUND(iq4_nl, 32, cf_load_f16(block), -127, 113, 12, 0.12f, 0, 3.0f / 8)
+SCALED_BOUND(iq4_xs, 32, cf_iq4_xs_scale(block, k / CF_GROUP), -127, 113, 12, 0.12f, 1.0f / 24, 1.0f / 3)
+SCALED_BOUND(ggml_mxfp4, 32, cf_e2m1_scale(*block), -12, 12, 1, 0.3f, 0, 0.251f)
+
+/* The scale is the block's peak, over the highest code. */
+static void bound_by_block_peak(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    bound_by_peak(bounds, source, CF_K_BLOCK, encoded->dtype == &p64_q8_k ? 127 : 1, CF_HALF_STEP);
 }
 
 /* The spec's MUST: each value takes the nearest level of the scale that a reader rebuilds. The rung is the
@@ -289,16 +345,43 @@ static const struct {
     const cf_dtype *dtype;
     void (*bound)(float *bounds, const cf_payload *encoded, const source_band *source);
 } rows[] = {
-    {&p64_f32, bound_f32},         {&p64_f16, bound_f16},         {&p64_bf16, bound_bf16},
-    {&p64_q4_0, bound_symmetric},  {&p64_q5_0, bound_symmetric},  {&p64_q4_1, bound_affine},
-    {&p64_q5_1, bound_affine},     {&p64_q8_0, bound_q8_0},       {&p64_q4_k, bound_k},
-    {&p64_q5_k, bound_k},          {&p64_q4_k_soa, bound_k},      {&p64_q6_k, bound_q6_k},
-    {&p64_ternary, bound_ternary}, {&cmf_f32, bound_f32},         {&cmf_f16, bound_f16},
-    {&cmf_bf16, bound_bf16},       {&cmf_q8_row, bound_q8_row},   {&cmf_q8_2f, bound_q8_2f},
-    {&cmf_q4_block, bound_q4},     {&cmf_q4_tiled, bound_q4},     {&cmf_vbit, bound_vbit},
-    {&cmf_vbit_ro, bound_vbit},    {&cmf_q1, bound_q1},           {&cmf_q1s, bound_q1},
-    {&cmf_q1t, bound_q1t},         {&cmf_q4tp, bound_ladder},     {&cmf_q2tp, bound_ladder},
-    {&cmf_q1g, bound_q1},          {&cmf_mxfp4, bound_cmf_mxfp4},
+    {&p64_f32, bound_f32},
+    {&p64_f16, bound_f16},
+    {&p64_bf16, bound_bf16},
+    {&p64_q4_0, bound_symmetric},
+    {&p64_q5_0, bound_symmetric},
+    {&p64_q4_1, bound_affine},
+    {&p64_q5_1, bound_affine},
+    {&p64_q8_0, bound_q8_0},
+    {&p64_q4_k, bound_k},
+    {&p64_q5_k, bound_k},
+    {&p64_q4_k_soa, bound_k},
+    {&p64_q6_k, bound_q6_k},
+    {&p64_ternary, bound_ternary},
+    {&cmf_f32, bound_f32},
+    {&cmf_f16, bound_f16},
+    {&cmf_bf16, bound_bf16},
+    {&cmf_q8_row, bound_q8_row},
+    {&cmf_q8_2f, bound_q8_2f},
+    {&cmf_q4_block, bound_q4},
+    {&cmf_q4_tiled, bound_q4},
+    {&cmf_vbit, bound_vbit},
+    {&cmf_vbit_ro, bound_vbit},
+    {&cmf_q1, bound_q1},
+    {&cmf_q1s, bound_q1},
+    {&cmf_q1t, bound_q1t},
+    {&cmf_q4tp, bound_ladder},
+    {&cmf_q2tp, bound_ladder},
+    {&cmf_q1g, bound_q1},
+    {&cmf_mxfp4, bound_cmf_mxfp4},
+    {&p64_q2_k, bound_q2_k},
+    {&p64_q3_k, bound_q3_k},
+    {&p64_iq4_nl, bound_iq4_nl},
+    {&p64_iq4_xs, bound_iq4_xs},
+    {&p64_mxfp4, bound_ggml_mxfp4},
+    {&p64_q8_k, bound_by_block_peak},
+    {&p64_tq1_0, bound_by_block_peak},
+    {&p64_tq2_0, bound_by_block_peak},
 };
 
 bool cf_has_error_bound(const cf_dtype *dtype)

@@ -102,10 +102,16 @@ CF_WIDE static bool is_beyond(cf_paired_values group, const float *bounds)
     return beyond;
 }
 
+/* Whether each half of a group has a scale of its own. */
+static bool is_halved(const cf_dtype *dtype)
+{
+    return dtype == &p64_q2_k || dtype == &p64_q3_k || dtype == &p64_q6_k;
+}
+
 /* An encoder that weighs some columns more may choose the codes under one scale and then store another. */
 static void examine_fine(cf_row_pair *r)
 {
-    const bool has_halves = cf_view_dtype(r->x_view) == &p64_q6_k || cf_view_dtype(r->y_view) == &p64_q6_k;
+    const bool has_halves = is_halved(cf_view_dtype(r->x_view)) || is_halved(cf_view_dtype(r->y_view));
 
     r->sums.allowed = cf_moments_of((cf_paired_values){r->bounds, r->bounds, NULL}, r->count).xx;
     for (uint64_t i = 0; i < r->count; i += CF_GROUP) {

@@ -68,7 +68,8 @@ static bool has_searched_scales(const cf_tensor_pair *pair, size_t side)
 
     return cf_counts_as_quantised(pair, side) &&
            (dtype == &cmf_q4tp ||
-            (dtype->family == CF_DTYPES_P64 && dtype != &p64_q8_0 && dtype != &p64_ternary));
+            (dtype->family == CF_DTYPES_P64 && dtype != &p64_q8_0 && dtype != &p64_ternary &&
+             dtype != &p64_q8_k && dtype != &p64_tq1_0 && dtype != &p64_tq2_0 && dtype != &p64_mxfp4));
 }
 
 /* q2tp has no level at zero. So of pruned weights it leaves values far larger than other coarse dtypes do,
