@@ -47,7 +47,7 @@ int cf_descriptor_named(cf_scope *scope, const char *path)
     return descriptor_at(scope, follow_links(scope, path));
 }
 
-/* A rename needs no leave to write the file that it replaces, so nothing else would ask. */
+/* rename() would replace even a read-only file, so its permissions are checked here. */
 static void require_replaceable(const struct stat *file, const char *path)
 {
     struct stat stream;
@@ -59,7 +59,7 @@ static void require_replaceable(const struct stat *file, const char *path)
                     fd == STDOUT_FILENO ? "output" : "error");
 }
 
-/* Our own descriptors are closed on exec, and are no place for an output. */
+/* A descriptor with close-on-exec is one that we opened, not one that the user passed in. */
 static bool is_inherited_for_writing(int descriptor)
 {
     return fcntl(descriptor, F_GETFD) == 0 && (fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY;

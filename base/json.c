@@ -331,7 +331,7 @@ static char *finish_printing(cf_scope *scope, char *printed)
     if (printed[cf_utf8_prefix(cf_span_of(printed))] == '\0')
         return printed;
 
-    /* Once repaired, it has that first byte nowhere else. */
+    /* After the repair, CF_INNER_NUL's first byte occurs only where a NUL was stored. */
     const char *rest = cf_repair_utf8(scope, printed);
     for (const char *nul; (nul = strchr(rest, CF_INNER_NUL[0])); rest = nul + 2)
         cf_buffer_printf(&out, "%.*s\\u0000", (int)(nul - rest), rest);

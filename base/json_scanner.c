@@ -9,7 +9,7 @@
 
 enum { CJSON_LONGEST_NUMBER = 63, CJSON_EXACT_DIGITS = 15 };
 
-/* These two pass no white space: they are for the inside of a string or number. */
+/* peek and take skip no white space: they are for the inside of a string or number. */
 static int peek(const cf_json_scanner *s)
 {
     return s->at < s->text.size ? s->text.data[s->at] : CF_JSON_END;

@@ -74,7 +74,7 @@ static void inherit_access(const cf_output *out)
     const bool has_group =
         fchown(out->fd, old->st_uid, old->st_gid) == 0 || fchown(out->fd, (uid_t)-1, old->st_gid) == 0;
     const mode_t group =
-        has_group ? S_IRWXG : (old->st_mode & S_IRWXO) << 3; /* another group gains nothing */
+        has_group ? S_IRWXG : (old->st_mode & S_IRWXO) << 3; /* a new group gets what others had */
 
     fchmod(out->fd, old->st_mode & (S_IRWXU | group | S_IRWXO));
 }
@@ -108,7 +108,8 @@ static void unpark(cf_output *out)
         cf_fail_errno("write", out->path);
 }
 
-/* A parked file has a name, and would be left behind if we were killed. So first use all that we may. */
+/* A parked file needs a name, and would be left behind if we were killed. So the limit on open files is
+ * raised first, as far as it goes. */
 static bool must_park(const cf_output *out)
 {
     struct rlimit limit;
@@ -151,7 +152,7 @@ static void write_to_stream(cf_output *out, int fd, cf_span bytes)
         const ssize_t size = write(fd, bytes.data + done, bytes.size - done);
 
         if (size < 0 && errno == EPIPE && out->to.kind == CF_TO_DESCRIPTOR)
-            break; /* SIGPIPE tells of it, and the job's other outputs need not suffer */
+            break; /* the reader has gone: SIGPIPE reports that, and other outputs can finish */
         if (size < 0 && errno != EINTR)
             cf_fail_errno("write", out->path);
         done += size < 0 ? 0 : (size_t)size;

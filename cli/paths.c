@@ -13,7 +13,7 @@
 
 typedef enum { NO_PATH, TEXT, MODEL, NO_STREAM } path_kind;
 
-/* What the help calls it tells what it is. */
+/* An argument's kind follows from its placeholder in the help text. */
 static const struct {
     const char *word;
     path_kind as_operand, as_value;
@@ -51,7 +51,7 @@ static int save_stream(cf_scope *scope, int stream, const char *path, path_kind 
             cf_fail_errno("read", path);
         if (kind == TEXT)
             cf_limit(saved, CF_MAX_TOKENIZER_BYTES, "bytes from a pipe");
-        errno = ENOSPC; /* what a short write means; and an endless stream must not fill the disk */
+        errno = ENOSPC; /* the cause of a short write; and an endless stream must not fill the disk */
         if ((disk.f_blocks > 0 && saved > disk.f_bavail * disk.f_frsize / 4 * 3) ||
             write(file, piece, (size_t)size) != size)
             cf_fail_errno("keep in TMPDIR a copy of", path);
@@ -64,7 +64,7 @@ static int save_stream(cf_scope *scope, int stream, const char *path, path_kind 
     return readable;
 }
 
-/* A model comes from no terminal or device. Nor from a named pipe, which `check *` would wait on for ever. */
+/* A model is not read from a terminal, a device or a named pipe, on which `check *` would wait for ever. */
 static const char *regular_file_for(cf_scope *scope, const char *path, path_kind kind)
 {
     struct stat info;

@@ -10,7 +10,7 @@
 
 static const struct {
     const char *option;
-    bool is_data; /* which text in the same stream would spoil */
+    bool is_data; /* so no text may go to the same stream */
 } outputs[] = {{"-o", true},
                {"--mtp", true},
                {"--trace", false},
@@ -34,7 +34,7 @@ static void note_broken_pipe(int signal_number)
     has_pipe_broken = true;
 }
 
-/* Its row in outputs, or -1. */
+/* The option's index in outputs, or -1. */
 static int output_row(const cli_option *option)
 {
     for (size_t i = 0; i < CF_COUNT(outputs); i++)

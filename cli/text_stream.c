@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* Enough of what went before for the escape to know a log's command. */
+/* Enough of the earlier text for the escaping to recognise a CI log's command. */
 enum { CONTEXT = 64 };
 
 static const char *escaped(cf_scope *scope, cli_text_stream *stream, size_t end)

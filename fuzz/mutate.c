@@ -35,7 +35,7 @@ void fuzz_mutate_json(fuzz_mutator *m, cf_buffer *input)
     *input = cf_buffer_of(m->scope, text);
 }
 
-/* The one whose magic it has most of, since that may have been mutated. */
+/* The format whose magic matches in most bytes, since the magic may have been mutated. */
 static cf_format likeliest_format(const cf_buffer *input)
 {
     cf_format likeliest = 0;

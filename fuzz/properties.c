@@ -24,7 +24,8 @@ static bool lies_within(const void *start, uint64_t size, cf_span whole)
     return size == 0 || cf_add(offset, size) <= whole.size;
 }
 
-/* Every element is the decoder target's business. Here it is enough that the ends are in bounds. */
+/* Decodes only the first and last elements, as a check of bounds. The decoders have a fuzz target of their
+ * own. */
 static void decode_ends(const cf_tensor *tensor)
 {
     const uint64_t count = cf_tensor_elements(tensor);

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 
-/* `show` may print each byte of a name as ten, so names have less to share than other bytes. */
+/* `show` may print each byte of a name as ten, so the limit on shared bytes is lower for names. */
 enum { USUAL_NAME_BYTES = 256, SHARED_NAME_BYTES = CF_MAX_SHARED_BYTES / 16 };
 
 const cf_dtype *cf_parser_dtype(const cf_parser *p, uint32_t id)

@@ -25,7 +25,8 @@ bool cf_clause_set_has(cf_clause_set clauses, cf_clause_id clause)
     return false;
 }
 
-/* Counts the breach, and gives a finding to word unless the clause has had its share. */
+/* Counts the breach. Gives a finding for the caller to fill in, or NULL if the clause is waived or has
+ * enough. */
 static cf_finding *record(cf_report *report, cf_clause_id clause, cf_place place)
 {
     if (cf_clause_set_has(report->waived, clause))

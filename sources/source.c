@@ -33,7 +33,7 @@ typedef struct {
     cf_source *source;
 } settings_job;
 
-/* Of those that size an array when settings are compared. */
+/* The largest of the counts that size an array when settings are compared. */
 static uint64_t largest_count(const cf_settings *settings)
 {
     return cf_max(settings->layers, cf_max(settings->head_dim, cf_global_rotary_dims(settings)));

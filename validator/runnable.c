@@ -12,8 +12,8 @@ typedef struct {
     size_t norms, around_zero, around_one;
 } norm_votes;
 
-/* Trained norms drift far from where they began, so only one that has plainly not drifted has a vote.
- * A plain norm with a small mean is common, but hardly any of its weights are negative. */
+/* Trained norms drift far from where they began, so only one that has plainly not drifted is evidence. A
+ * plain norm with a small mean is common, but hardly any of its weights are negative. */
 static void vote(norm_votes *votes, const cf_weight *norm)
 {
     const cf_payload *const payload = &norm->tensor->payload;

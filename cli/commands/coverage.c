@@ -98,7 +98,7 @@ static void print_sentences(cf_scope *scope, const cJSON *document)
            cf_json_uint(totals, "informative", 0), cf_json_uint(totals, "gaps", 0));
 }
 
-/* This and the next give the number of gaps. */
+/* This function and the next give the number of gaps. */
 static size_t cover_sentences(cf_scope *scope, const cli_args *args, const cf_suite *suite)
 {
     if (args->operand_count > 0 || cli_flag(args, "--golden") || cli_flag(args, "--mutants") ||

@@ -27,7 +27,7 @@ static void keep(cf_scope *unused, void *arg)
     cf_keep_failures(job->scope, job->run, &job->keep);
 }
 
-/* A folder that cannot be written must not cost the verdict. */
+/* The verdict is still printed if the --keep folder cannot be written. */
 static void keep_failures(aftermath *job, cf_run *run)
 {
     const char *const folder = cli_value(job->args, "--keep");

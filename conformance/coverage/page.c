@@ -29,7 +29,7 @@ static const char *const glossary[] = {
     "Whether a fuzzer has made a file that breaks the clause.",
     NULL};
 
-/* The first are a row's lists. The last are left out of a page that has no such measurements. */
+/* The first four columns are lists. The others are measurements, and are left out if they were not made. */
 enum { LISTS = 4, GOLDEN = LISTS, MUTANTS, LINES, FUZZED, COLUMNS };
 
 static const struct {

@@ -92,7 +92,8 @@ static void write_script(cf_scope *scratch, const char *path, const char *comman
         scratch, path,
         cf_span_of(cf_sprintf(
             scratch, "#!/bin/sh\n# Run this from the folder where `conform fuzz` was run.\n%s\n", command)));
-    /* Whoever may read it may run it. Where a file system has no modes, `sh` still can. */
+    /* The script is executable by all who can read it. Where a file system has no modes, `sh` can still run
+     * it. */
     if (stat(path, &info) == 0)
         chmod(path, info.st_mode | (info.st_mode & 0444) >> 2);
 }
@@ -212,8 +213,8 @@ static cJSON *follow_up_file(campaign *c, cf_scope *scratch, const cf_file_attem
     return finding;
 }
 
-/* Until a model is shrunk, nothing tells its fault from another's. So one that has all that an earlier
- * finding needs is counted with that, as are all that do not repeat. */
+/* Two faults can be told apart only after shrinking, which is slow. So a model that has every feature of an
+ * earlier finding is counted under it. Failures that do not repeat share one finding too. */
 static cJSON *follow_up_model(campaign *c, cf_scope *scratch, cf_model_attempt attempt)
 {
     for (const known_cause *known = c->causes; known < c->causes + c->cause_count; known++)

@@ -136,7 +136,7 @@ static const char *respell_header(enlargement *e)
 
 cf_mutation cf_enlarge(cf_scope *scope, const cf_ops *ops, cf_format format, cf_buffer *file, uint64_t seed)
 {
-    /* Only a format with JSON draws the last. */
+    /* The last kind is only for formats with a JSON header. */
     static const char *(*const kinds[])(enlargement *) = {
         add_large_tensor, add_large_tensor, add_large_tensor, add_large_tensor, add_many_tensors,
         add_look_alikes,  add_look_alikes,  add_far_tensor,   respell_header};

@@ -75,7 +75,7 @@ static bool examine_verdict(examination *e, const cf_operation *op)
     return is_accepted;
 }
 
-/* These two fail with CF_INVALID, and how the answer differs. */
+/* Both comparisons fail with CF_INVALID, and a message that says how the answer differs. */
 static void compare_list(cf_scope *scope, void *arg)
 {
     examination *const e = arg;
@@ -135,7 +135,7 @@ static void examine_values(examination *e, const cf_tensor *tensor)
     cf_json_put_text(e->trial.request, "out", e->trial.out);
     examine_answer(e, &cf_operation_dequantize, is_compared ? compare_values : NULL,
                    is_compared ? dtype->name : NULL);
-    /* Any other dtype may be one that it lacks. */
+    /* Only refusing an f32 tensor is a fault: the implementation may lack any other dtype. */
     if (is_compared && dtype == cf_format_dtype(e->input.format, "f32") && e->reply.status == CF_REPLY_REJECT)
         note(e, CF_SYMPTOM_DIFFERS, "a tensor that it does not find",
              cf_sprintf(e->trial.scope, "it accepted the file, but rejected a request for %.200s",
@@ -147,7 +147,8 @@ static bool can_ask(const examination *e, const cf_operation *op)
     return !e->symptom.kind && cf_implementation_has(e->implementation, op);
 }
 
-/* The one at fault; the last few, which lie furthest in; and some spread over the rest, from the first on. */
+/* Asks for the tensor at fault, the last few (which have the highest offsets), and some spread over the rest.
+ */
 static void examine_tensors(examination *e)
 {
     const cf_tensors *const tensors = &e->oracle.file->tensors;

@@ -74,7 +74,7 @@ static cf_symptom examine(cf_scope *scope, cf_executor *executor, const cf_case 
     return symptom;
 }
 
-/* It needs the same features, and nothing else. */
+/* The plainest model with the same features: usual sizes, and each ingredient's twin. */
 static cf_random_model twin_of(cf_random_model model)
 {
     memset(model.sizes, 0, sizeof model.sizes);
@@ -90,7 +90,8 @@ cf_model_attempt cf_model_try(cf_scope *scope, cf_executor *executor, cf_random_
     const cf_random_model twin = twin_of(model);
     cf_symptom symptom = examine(scope, executor, cf_random_model_case(scope, &model), needs_fresh_process);
 
-    /* At other sizes, an added dtype may suit other tensors, so no twin shows that it is known. */
+    /* A refusal counts only if the twin is accepted. With an added dtype the twin proves nothing, since at
+     * its sizes other tensors get that dtype. */
     if (symptom.kind == CF_SYMPTOM_REFUSES &&
         (model.dtype || !examine(scope, executor, cf_random_model_case(scope, &twin), false).is_accepted))
         symptom.kind = CF_SYMPTOM_NONE;
@@ -146,7 +147,7 @@ static void drop_parts(shrinker *s)
         if (!ingredient || improves(s, model))
             continue;
 
-        /* It may be needed only for the length of its prompt, which can then be lowered. */
+        /* The ingredient may matter only through its long prompt: try that length without it. */
         cf_random_model as_long = model;
         as_long.sizes[CF_SIZE_PROMPT] = ((const tiny_case *)ingredient->data)->prompt;
         if (as_long.sizes[CF_SIZE_PROMPT] && improves(s, as_long))

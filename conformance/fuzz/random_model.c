@@ -166,8 +166,8 @@ static bool stands_alone(cf_scope *scope, const cf_case *test)
            settings.moe.experts || settings.mtp.layers;
 }
 
-/* Each topic goes through all its cases, in an order of the seed's, before it repeats one. Of two that cannot
- * be merged, each topic wins in its turn. */
+/* Each topic goes through all its cases, in an order set by the seed, before it repeats one. Where two
+ * topics' cases cannot be merged, the topics take turns to come first. */
 static void choose_ingredients(cf_scope *scope, const category *s, uint64_t seed, uint64_t turn,
                                cf_random_model *model)
 {
@@ -258,7 +258,7 @@ typedef struct {
     void (*build)(cf_trial *trial);
 } merged_case;
 
-/* Only a model that the reference runs is put to anybody. */
+/* Building fails unless the reference can run the model, so no implementation is asked about a bad one. */
 static void build(cf_trial *trial)
 {
     ((const merged_case *)trial->test->data)->build(trial);

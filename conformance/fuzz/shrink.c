@@ -1,4 +1,4 @@
-/* It is the steps that shrink, not the bytes, so the result has one fault and is otherwise valid. */
+/* Shrinking drops mutation steps, not bytes, so the result has one fault and is otherwise valid. */
 #include "conformance/fuzz/shrink.h"
 
 #include "base/clock.h"
@@ -78,7 +78,7 @@ cf_file_attempt cf_shrink(cf_scope *scope, cf_implementation *implementation, co
     shrinker s = {scope, implementation, deadline, attempt};
 
     drop_mutations(&s);
-    /* A refusal counts only against a file that the suite itself holds valid. */
+    /* A refusal is a finding only if the suite holds the file to be valid. */
     if (attempt.symptom.kind != CF_SYMPTOM_REFUSES)
         try_excerpts(&s);
     try_smaller_bases(&s, bases);

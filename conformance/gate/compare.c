@@ -66,7 +66,7 @@ static void record_removed(comparer *c, size_t low, size_t high, size_t word)
         record(c, (cf_unit_match){CF_UNIT_REMOVED, &c->lock->units[i], .passage.first = word});
 }
 
-/* The missing unit that the print is most like, or g.high. */
+/* The missing unit whose fingerprint is closest to this one, or g.high if none is close. */
 static size_t likest_unit(const comparer *c, gap g, const cf_fingerprint *print)
 {
     size_t best = g.high;

@@ -137,7 +137,8 @@ static void report_move(judging *j, const cf_unit_match *first, size_t count, cf
     remark(finding, former_place(j, first->locked, count, in_base));
 }
 
-/* The unit that a clause waits for, or else the first that names it. NULL if the text has neither. */
+/* The edited unit for which the clause awaits review, or else the first unit that names the clause. NULL if
+ * the text has neither. */
 static const cf_unit_match *unit_of_clause(const judging *j, cf_clause_id clause, uint64_t hash)
 {
     const cf_unit_match *found = NULL;

@@ -152,8 +152,7 @@ static list items_of(cf_scope *scope, const char *field)
     return items;
 }
 
-/* Leaves of each list what lies between their common start and their common end. Gives that start's length.
- */
+/* Cuts off what the two lists share at the start and at the end. Gives the length of the shared start. */
 static size_t trim_common(list *a, list *b)
 {
     size_t start = 0;

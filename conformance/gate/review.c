@@ -3,7 +3,7 @@
 #include "base/crypto.h"
 #include "base/text.h"
 
-/* Of what the clause demands, so not of its section or basis. Empty for NULL. */
+/* A digest of what the clause demands, leaving out its section and basis. Empty for NULL. */
 static const char *digest_of(cf_scope *scope, const cf_clause *clause)
 {
     if (!clause)
@@ -92,7 +92,7 @@ static void touch_clauses(cf_scope *scope, const cf_locked_unit *unit, uint64_t 
             touches[clauses[i]] = (touch){true, hash};
 }
 
-/* A unit whose clauses are not all known yet keeps the duty itself, for whichever it is given later. */
+/* If an edited unit's clauses are not all known yet, the unit is marked for review in their place. */
 static const touch *mark_units(cf_scope *scope, cf_spec_lock *lock, cf_lock_comparison comparison,
                                bool is_reworded)
 {
@@ -128,14 +128,14 @@ static bool is_named(const cf_spec_lock *lock, const char *id)
 void cf_review_record(cf_scope *scope, cf_spec_lock *lock, const cf_spec_lock *old,
                       cf_lock_comparison comparison, const bool *is_confirmed, bool is_reworded)
 {
-    /* A first lock records a text, not an edit. */
+    /* A new lock has no earlier text, so nothing in it awaits review. */
     const touch *const touches = old->count > 0 ? mark_units(scope, lock, comparison, is_reworded)
                                                 : CF_NEW(scope, touch, cf_clause_count);
 
     for (cf_clause_id clause = 0; clause < cf_clause_count; clause++) {
         const standing s = standing_of(scope, old, clause);
         const touch own = touches[clause];
-        /* One change of the clause answers one edit of the text. */
+        /* Each edit of the spec's text needs a review, and a change to the clause counts as one. */
         const int unanswered = own.is_touched + s.was_waiting - s.has_changed;
         cf_locked_clause entry = {.id = cf_clauses[clause].id,
                                   .digest = s.digest,
@@ -150,7 +150,7 @@ void cf_review_record(cf_scope *scope, cf_spec_lock *lock, const cf_spec_lock *o
         if (entry.is_waiting || (entry.is_from_suite && is_named(lock, entry.id)))
             *CF_PUSH(scope, lock->clauses, lock->clause_count) = entry;
     }
-    /* Those of a suite that was not given this time. */
+    /* Keep the entries of clauses from a --suite folder that was not given this time. */
     for (const cf_locked_clause *entry = old->clauses; entry < old->clauses + old->clause_count; entry++)
         if (cf_clause_find(entry->id) == CF_NO_CLAUSE && is_named(lock, entry->id))
             *CF_PUSH(scope, lock->clauses, lock->clause_count) = *entry;

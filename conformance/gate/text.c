@@ -115,7 +115,8 @@ static const char *last_word(const scanner *s)
     return s->text->count > 0 ? s->text->words[s->text->count - 1].text : "";
 }
 
-/* Where line breaks are lost, what is left to tell a quotation mark from "greater than" is its company. */
+/* Whether a ">" marks a quotation, or means "greater than". A copy may have lost its line breaks, so the
+ * words around it decide. */
 static bool is_quote_mark(scanner *s)
 {
     if (s->in_fence)

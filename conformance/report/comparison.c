@@ -16,7 +16,8 @@ static cf_change_kind kind_of(const cf_result *before, const cf_result *after)
     return CF_OTHER_CHANGE;
 }
 
-/* A format that is no longer read has no results. Of several shards, only one may have them added. */
+/* Cases of a format that is no longer read have no results, so they are added as unsupported. In a sharded
+ * run, each is added to one shard only. */
 static void add_unread_cases(cf_scope *scope, const cf_run *before, cf_run *after)
 {
     const cf_run old = *after;

@@ -310,7 +310,7 @@ static const char *tags_of(const page *p, const cf_case *test)
             continue;
         cf_buffer_printf(&tags, "%s%s ", cf_outcome_names[result->outcome],
                          is_problem(p->runs.items[r], result) ? " problem" : "");
-        /* No answer differs from none where any would have done. */
+        /* On an unscored case, "unsupported" is no disagreement with the other runs. */
         if (result->outcome == CF_OUTCOME_UNSUPPORTED && !cf_is_scored(result))
             continue;
         if (previous &&

@@ -7,7 +7,8 @@ bool cf_is_newer_than_reader(const cf_implementation *implementation, const cf_c
 {
     const cf_edition *const edition = implementation->editions[test->format];
 
-    /* Nor can it be expected to refuse maths that no feature bit announces. */
+    /* An older reader is also spared later maths that no feature bit announces: it could not know to refuse.
+     */
     return edition && test->edition > edition && (cf_is_container_op(test->op) || test->may_refuse);
 }
 

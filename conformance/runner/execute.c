@@ -101,8 +101,7 @@ static void apply_strictness(cf_prepared_case *prepared)
     prepared->trial->test = strict;
 }
 
-/* A judge may read the case's files, so there the
- * implementation gets copies. */
+/* If the operation has a judge, which reads the case's files, the implementation gets copies of them. */
 cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
 {
     cf_prepared_case *const prepared = CF_NEW(scope, cf_prepared_case, 1);
@@ -274,7 +273,7 @@ static const cJSON *follow_up(cf_prepared_case *prepared, const cf_operation *op
     return answer.was_asked && reply->status == CF_REPLY_OK ? reply->body : NULL;
 }
 
-/* A reader that lets a fault in must be able to live with it. */
+/* A reader that accepts a faulty file must not then crash or hang when it lists or decodes it. */
 static void use_faulty_file(cf_prepared_case *prepared, cf_result *result)
 {
     const cJSON *const listed = cf_json_get(follow_up(prepared, &cf_operation_list, NULL, result), "tensors");
@@ -287,7 +286,7 @@ static void use_faulty_file(cf_prepared_case *prepared, cf_result *result)
         follow_up(prepared, &cf_operation_dequantize, names[i], result);
 }
 
-/* How much a result says, where two operations answered one case. */
+/* Where two operations answered one case, the result of greater weight is reported. */
 static int weight(const cf_result *result)
 {
     static const int weights[CF_OUTCOME_COUNT] = {

@@ -7,7 +7,7 @@
 typedef struct {
     const char *folder;
     const cf_case **cases;
-    cJSON **entries; /* each belongs to one job, and hangs in the manifest */
+    cJSON **entries; /* each is filled in by one job, and is already part of the manifest */
     size_t count;
 } export_job;
 

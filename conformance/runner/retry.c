@@ -5,7 +5,7 @@
 #include "conformance/runner/verdict.h"
 
 enum {
-    CONFIRMATIONS = 3, /* chance alone seldom fails with a history, and passes without, so many times */
+    CONFIRMATIONS = 3, /* repeats that tell a state bug from a flaky failure */
     WORTH_THINNING = 32,
 };
 
@@ -186,7 +186,7 @@ static bool passes_without_earlier(const triage *t, const cf_case *test)
     return !fails;
 }
 
-/* A retry that fails again was time wasted. One that passes has a larger budget. */
+/* Retries that fail again draw on a small budget of time, and those that pass on a larger one. */
 static bool passes_afresh(const triage *t, const cf_case *test)
 {
     cf_budget *const budget = t->executor->budget;

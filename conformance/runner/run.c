@@ -252,7 +252,7 @@ static void name_checksum_mistakes(cf_scope *scope, const runner *r)
     }
 }
 
-/* Each is judged by its twin's own result, before that is judged in turn. */
+/* Each result is adjusted by its twin's original result, not by the twin's adjusted one. */
 static cf_result *settled_results(const runner *r, const bool *is_selected)
 {
     const cf_suite *const suite = r->run->suite;

@@ -66,7 +66,8 @@ static void link_case(const cf_suite *suite, size_t index)
                 test->twin_id ? test->twin_id : "none is named");
 }
 
-/* These come first, so until the suite is sorted a format is the index of its own. */
+/* These are added first, so until the suite is sorted, profiles[format] is that format's container profile.
+ */
 static void add_container_profile(cf_suite *suite, cf_format format)
 {
     cf_profile *const profile = CF_NEW(suite->scope, cf_profile, 1);

@@ -112,7 +112,7 @@ static void bind_layers(cf_binder *b)
 {
     const cf_settings *const s = &b->model->settings;
 
-    /* The array grows as tensors turn up: the count of layers is only the header's word. */
+    /* The array grows as layers are found, since the header's count of them cannot be trusted. */
     for (size_t i = 0; i < s->layers && !cf_binder_has_given_up(b);) {
         const cf_layer layer = bind_layer(b, cf_sprintf(b->scope, "%slayers.%zu.", b->root, i), i);
         *CF_PUSH(b->scope, b->model->layers, i) = layer;

@@ -103,7 +103,7 @@ static void check_heads(cf_report *report, const cf_settings *s)
     const cf_numbers kv_heads = s->kv_heads_by_layer;
     const size_t listed = cf_max(heads.count, kv_heads.count);
 
-    /* The last turn is for the layers that no list covers. */
+    /* An extra iteration checks the default heads, for the layers that no list covers. */
     for (size_t i = 0; i < listed + (listed == 0 || s->mtp.layers); i++) {
         const double own = i < heads.count ? heads.items[i] : (double)s->heads;
 

@@ -63,7 +63,7 @@ static void describe_skills(cf_scope *scope, const cf_container *file, cJSON *li
         cJSON *const entry = cf_json_put_object(list, NULL);
 
         cf_json_put_text(entry, "id", skill->id);
-        /* The slash is the character after the dot. */
+        /* In ASCII, '/' is the character after '.'. */
         cf_json_put_uint(
             entry, "tensors",
             file->cmf->is_skill_file

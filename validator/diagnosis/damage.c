@@ -52,7 +52,8 @@ static bool covers_much_of(cf_range run, cf_range part)
                cf_min(SECTOR, part.size);
 }
 
-/* Padding is zero by right. Runs come in order, and next is the first tensor that may reach this one. */
+/* Zeros in padding are no damage. Runs come in order, and next is the first tensor that may reach this one.
+ */
 static bool covers_content(const cf_evidence *e, cf_range run, size_t *next)
 {
     for (size_t i = 0; i < e->file->section_count; i++)

@@ -1,4 +1,5 @@
-/* Damage from treating a binary file as text. Weights hold every byte value, so what is absent tells. */
+/* Damage from treating a binary file as text. Weights hold every byte value, so a missing value is evidence.
+ */
 #include "base/text.h"
 #include "validator/diagnosis/evidence.h"
 

@@ -190,7 +190,7 @@ CF_WIDE static void examine_binary(cf_row_pair *r)
     for (uint64_t i = 0; i < r->count && r->likeness < CF_SCATTERED; i += CF_GROUP)
         if (!cf_follows_carry(&(cf_coarse_group){group_at(r, i), top_level(r, i), 0, 0}, &carry))
             note(r, CF_SCATTERED, i);
-    /* Against values that are quantised themselves, the error so far is soon anybody's guess. */
+    /* Against values that are quantised themselves, the running error soon cannot be known. */
     if (sqrtf(carry.variance) > r->sums.y_size / (double)r->count && !cf_is_faint(&r->sums, r->count))
         note(r, CF_REFITTED, first_flip);
 }

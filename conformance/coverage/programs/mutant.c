@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* The linker names the ends of a section so. */
+/* The linker defines these symbols at the two ends of the section. */
 extern cf_mutant_site *const first_site[] __asm__("__start_cf_mutant_sites");
 extern cf_mutant_site *const end_of_sites[] __asm__("__stop_cf_mutant_sites");
 

@@ -205,7 +205,7 @@ static void step_hashes(cf_draft *draft, char *const *arguments)
         cmf_write_header(draft->scope, draft->trial->ops, cf_draft_json(draft, CF_TEXT_HEADER), contents));
 }
 
-/* Of the records alone: names and payloads stay where they are. The same tensor stays picked. */
+/* Shuffles the records alone: names and payloads stay where they are. The same tensor stays picked. */
 static void step_shuffle(cf_draft *draft, char *const *arguments)
 {
     const uint64_t start = cf_draft_value(draft, "directory") + CMF_DIRECTORY_RECORDS;
@@ -226,7 +226,7 @@ static void step_shuffle(cf_draft *draft, char *const *arguments)
     }
 }
 
-/* With the key whose seed is 32 bytes of this value. */
+/* Signs with the key whose seed is 32 bytes of this value. */
 static void step_sign(cf_draft *draft, char *const *arguments)
 {
     uint8_t seed[CF_ED25519_KEY_SIZE];
@@ -275,7 +275,7 @@ const char *cmf_trunk_hash_of_plan(cf_scope *scope, const cf_ops *ops, const cha
                        contents));
 }
 
-/* Wherever the header says TRUNK_HASH. This waits until the tensors and sections are final. */
+/* Replaces each TRUNK_HASH in the header with the hash. Called once the tensors and sections are final. */
 static void fill_in_trunk_hash(cf_draft *draft, const cmf_plan *plan)
 {
     const char *const text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);

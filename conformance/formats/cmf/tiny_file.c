@@ -7,7 +7,7 @@
 
 enum { USUAL_SHARDS = 3 };
 
-/* The second always, and the first never. */
+/* Drops index 0, keeps index 1, and draws the rest at random. */
 static bool keeps_about_half(void *random, uint64_t row, uint64_t index)
 {
     (void)row;
@@ -115,7 +115,7 @@ static void respell_number(cJSON *arch, const char *key, const char *text)
     cf_json_append(arch, key, cJSON_CreateRaw(text));
 }
 
-/* A count stays in digits, since readers may hold it to those. */
+/* Only real numbers get exponents: a reader may insist on plain digits for a count. */
 static cf_span respelt_header(const tiny_model *m, const cf_ops *ops, const cmf_plan *plan)
 {
     const cf_span contents[CMF_SECTION_COUNT] = {[CMF_MASKS] = plan->masks};

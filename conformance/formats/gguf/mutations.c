@@ -171,7 +171,7 @@ static cf_mutation change_payload(cf_mutator *m)
     if (!o.is_whole || o.records.count == 0)
         return change_pair(m);
 
-    /* Any more might be padding. */
+    /* Only columns / 8 bytes are sure to be payload in every dtype, and not padding. */
     const size_t index = pick(m, &o.records);
     const cf_range record = o.records.items[index];
     const uint64_t offset = cf_peek(m->file, cf_range_end(record) - 8, 8);

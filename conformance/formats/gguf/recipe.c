@@ -145,7 +145,7 @@ static void step_shard(cf_draft *draft, char *const *arguments)
         *CF_PUSH(draft->scope, draft->tensors, draft->count) = all[i];
     draft->picked = draft->count - 1;
     draft->file_name = gguf_shard_name(draft->scope, no, count);
-    if (no > 1) /* it has lost the key */
+    if (no > 1) /* only the first shard has the alignment key */
         plan_of(draft)->layout.alignment = 0;
 }
 

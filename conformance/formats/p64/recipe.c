@@ -67,7 +67,7 @@ static void step_model(cf_draft *draft, char *const *arguments)
     add_weight(draft, P64_ROLE_OUTPUT_NORM, layers, "16");
 }
 
-/* Of this version, or none. */
+/* Adds a tokenizer of this version, or none for version 0. */
 static void step_tokenizer(cf_draft *draft, char *const *arguments)
 {
     static const char *const words[] = {"<s>", "</s>", "a", "b", "c", "d", "ab", "cd"};

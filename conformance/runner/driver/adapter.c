@@ -27,7 +27,8 @@ typedef struct {
     const cJSON *body;
 } candidate;
 
-/* A message may quote a damaged name as it stands. That must not cost the reply. */
+/* An adapter's message may quote a damaged name, so bytes that are not UTF-8 do not make the reply invalid.
+ */
 static const char *without_stray_bytes(cf_scope *scope, cf_span line)
 {
     char *const text =

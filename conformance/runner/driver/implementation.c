@@ -171,7 +171,7 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
             return hello;
         }
     }
-    /* It never falls again, since a process need not give back what a large file took. */
+    /* The cap only rises, since a process need not give back the memory that a large file took. */
     adapter->process->memory_cap =
         cf_max(adapter->process->memory_cap, memory_cap(&implementation->command, question->request));
     cJSON_ArrayForEach (request, question->earlier) {
@@ -179,7 +179,7 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
             continue;
 
         cf_reply reply = cf_adapter_ask(scope, adapter, request, question->timeout);
-        /* Such a request may be one to refuse, and "error" is then a fair answer. */
+        /* An earlier request may rightly be refused, so only a crash or a hang counts. */
         if (!reply.body && (reply.status == CF_REPLY_CRASH || reply.status == CF_REPLY_TIMEOUT)) {
             reply.summary = cf_sprintf(scope, "%s, on an earlier request of the case", reply.summary);
             return reply;
@@ -247,7 +247,7 @@ static cf_arithmetic stated_arithmetic(const cJSON *hello)
     cf_fail(CF_USAGE, "the adapter's \"arithmetic\" is \"%s\", and must be f32, f16 or int8", name);
 }
 
-/* Gives its answer. */
+/* Starts the adapter, and gives its reply to "hello". */
 static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
 {
     const cf_reply hello =

@@ -29,7 +29,7 @@ static void kill_if_ours(pid_t pid, void *arg)
 
     for (size_t i = 0; session > 0 && i < round->watchdog->count; i++)
         is_ours |= round->watchdog->sessions[i] == session;
-    /* A zombie has no memory, and is gone as far as we can make it. */
+    /* A zombie, which has no memory, counts as gone: no signal can do more to it. */
     if (is_ours && kill(pid, SIGKILL) == 0)
         round->has_found |= cf_process_bytes(pid, "status", (const char *[]){"VmSize:", NULL}) > 0;
 }
@@ -38,7 +38,7 @@ static _Noreturn void watch(const cf_watchdog *watchdog, int lifeline, const cha
 {
     char byte;
 
-    /* Whoever kills the runner by its group, its session or its name must miss us. */
+    /* The watchdog must survive a kill aimed at the runner's group, session or name. */
     setsid();
     prctl(PR_SET_NAME, "cf-watchdog");
     close(watchdog->lifeline);

@@ -117,7 +117,7 @@ static void step_many(cf_draft *draft, char *const *arguments)
         cf_draft_add(draft, cf_sprintf(draft->scope, "extra.%" PRIu64, i), "f16", "4");
 }
 
-/* Of the picked tensor, at the end, each with a number after its name. */
+/* Appends copies of the picked tensor, each with a number after its name. */
 static void step_copies(cf_draft *draft, char *const *arguments)
 {
     const uint64_t count = cf_draft_value(draft, arguments[0]);
@@ -166,7 +166,7 @@ static void step_place(cf_draft *draft, char *const *arguments)
     draft->tensors[target] = moved;
 }
 
-/* Every tensor whose name holds the text. */
+/* Drops every tensor whose name holds the text. */
 static void step_drop(cf_draft *draft, char *const *arguments)
 {
     size_t kept = 0;

@@ -127,7 +127,7 @@ static void step_append(cf_draft *draft, char *const *arguments)
     cf_buffer_append(&draft->texts[part_named(draft, arguments[0])], cf_draft_unescape(draft, arguments[1]));
 }
 
-/* Of the first occurrence. */
+/* Replaces only the first occurrence. */
 static void step_replace(cf_draft *draft, char *const *arguments)
 {
     const cf_text_part part = part_named(draft, arguments[0]);

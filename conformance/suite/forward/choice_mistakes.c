@@ -12,7 +12,7 @@ static void break_ties_upward(cf_model_request *r)
                                         cf_reversed_order(r->scope, moe->expert_count)};
         cf_ffn *const experts = CF_NEW(r->scope, cf_ffn, moe->expert_count);
 
-        if (r->model->mask || moe->descriptors) /* those would have to follow */
+        if (r->model->mask || moe->descriptors) /* they would need reordering too */
             return;
         cf_weight_reorder_rows(r->scope, &moe->router, reversal);
         cf_weight_reorder_columns(r->scope, &moe->selection_bias, reversal);

@@ -39,7 +39,7 @@ double cf_case_tolerance(const cf_case *test, const cf_logit_table *table, size_
                 test->is_stress ? cf_rounding_reach(table, first_row, arithmetic) : 0);
 }
 
-/* The table comes from the kernels, for speed. Nobody is accused on their word alone. */
+/* The table comes from the fast kernels. Before an answer is called wrong, the reference must confirm it. */
 static bool reference_agrees(const cf_logit_table *table, size_t row, double tolerance)
 {
     const cf_math reference = cf_reference_math();

@@ -90,7 +90,7 @@ bool cf_judge_logits(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismat
     return false;
 }
 
-/* A usual mistake shows on a small case too, where trying them all is quick. */
+/* Stress cases are skipped: a usual mistake shows on a small case too, where trying them all is quick. */
 const char *cf_name_logit_mistake(cf_trial *trial, const cf_reply *reply)
 {
     if (trial->test->is_stress)

@@ -21,7 +21,7 @@ typedef struct {
     bool has_overflowed;
 } noisy_math;
 
-/* The table is always the first member of one that we own. */
+/* These functions are only ever called through a noisy_math, whose first member is the cf_math. */
 static noisy_math *noise_of(const cf_math *math)
 {
     return (noisy_math *)math;

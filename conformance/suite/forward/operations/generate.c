@@ -109,7 +109,7 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     return false;
 }
 
-/* Ids alone would fit too many of the usual mistakes. */
+/* Only one mistake is looked for: token ids, unlike logits, would fit too many of the others. */
 static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
 {
     const bool has_choice = cf_json_get(trial->request, "task") || cf_json_get(trial->request, "skill");

@@ -107,7 +107,7 @@ static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
     };
     cf_mismatch unused;
 
-    /* A winner alone would fit too many of them. */
+    /* Mistakes are named only if the reply has errors: the winner alone would fit too many of them. */
     for (size_t i = 0; cf_json_get(reply->body, "errors") && i < CF_COUNT(mistakes); i++)
         if (agrees(trial->scope, rank(trial->scope, trial->ops, trial->request, mistakes[i].make), reply,
                    &unused))
