@@ -42,7 +42,7 @@ static uint64_t values_size(const uint64_t *shape, size_t rank, size_t item_size
     return size;
 }
 
-bool cf_is_npy(cf_span bytes)
+static bool is_npy(cf_span bytes)
 {
     return cf_has_prefix(bytes, magic, MAGIC_SIZE);
 }
@@ -75,7 +75,7 @@ static void parse_shape(cf_npy *array, const char *path, const char *text)
 
 static cf_range header_text(const char *path, cf_span bytes)
 {
-    if (!cf_is_npy(bytes) || bytes.size < VERSION_2_TEXT_AT)
+    if (!is_npy(bytes) || bytes.size < VERSION_2_TEXT_AT)
         cf_fail(CF_INVALID, "%s is not a .npy file", path);
 
     const cf_range text = bytes.data[MAGIC_SIZE] == 1

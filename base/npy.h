@@ -16,7 +16,6 @@ typedef struct {
     cf_span values; /* row-major, at any alignment */
 } cf_npy;
 
-bool cf_is_npy(cf_span bytes);
 /* Fails unless the bytes are a whole .npy file of floats in C order. path is for messages. */
 cf_npy cf_npy_parse(cf_scope *scope, const char *path, cf_span bytes);
 

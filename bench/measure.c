@@ -182,11 +182,10 @@ static void run(cf_scope *scope, void *arg)
         measure_reading(scope, words[1]);
     } else if (strcmp(verb, "kernels") == 0) {
         for (size_t i = 0; cf_dtype_at(i); i++) {
-            cf_scope *const own = cf_scope_new(scope);
+            CF_SCRATCH(own, scope);
 
             if (cf_dtype_at(i)->decode && (!words[1] || strcmp(words[1], cf_dtype_at(i)->name) == 0))
                 measure_kernels(own, cf_dtype_at(i));
-            cf_scope_free(own);
         }
     } else if (strcmp(verb, "decode") == 0 && words[1] && words[2]) {
         const cf_ops ops = cf_fast_ops(1);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "producer/write/cmf.h"
 #include "reference/ops.h"
+#include "reference/shard_name.h"
 
 #include <stdlib.h>
 
@@ -205,7 +206,7 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
     const bool is_sharded = rewrite->shard_size > 0 || rewrite->shard_count > 0;
     const char *const base =
         cf_sprintf(scope, "%.*s", (int)strlen(path) - (cf_ends_with(path, ".cmf") ? 4 : 0), path);
-    cf_scope *const writing = cf_scope_new(scope);
+    CF_SCRATCH(writing, scope);
     cf_tensor *const tensors = CF_NEW(writing, cf_tensor, rewrite->count);
     cf_buffer contents = {.scope = writing};
     rewriting job = {.ops = ops, .rewrite = rewrite, .contents = is_sharded ? &contents : NULL};
@@ -223,7 +224,7 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
     cmf_plan *const plans = CF_NEW(writing, cmf_plan, written.count);
     written.paths = CF_NEW(scope, const char *, written.count);
     for (size_t i = 0; i < written.count; i++) {
-        written.paths[i] = is_sharded ? cmf_shard_path(scope, base, i + 1, written.count) : path;
+        written.paths[i] = is_sharded ? cf_shard_path(scope, CF_CMF, base, i + 1, written.count) : path;
         outputs[i] = cf_output_file(writing, written.paths[i]);
     }
     for (size_t i = 0; i < written.count; i++) {
@@ -249,7 +250,6 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
         cmf_write_header_again(writing, ops, outputs[i], &plans[i]);
     }
     cf_output_commit_all(outputs, written.count);
-    cf_scope_free(writing);
     return written;
 }
 
@@ -321,7 +321,7 @@ static int compare_keys(const void *a, const void *b)
 
 void cf_sort_for_cmf(cf_scope *scope, cf_new_tensor *tensors, size_t count)
 {
-    cf_scope *const sorting = cf_scope_new(scope);
+    CF_SCRATCH(sorting, scope);
     keyed_tensor *const keyed = CF_NEW(sorting, keyed_tensor, count);
 
     for (size_t i = 0; i < count; i++)
@@ -329,5 +329,4 @@ void cf_sort_for_cmf(cf_scope *scope, cf_new_tensor *tensors, size_t count)
     qsort(keyed, count, sizeof *keyed, compare_keys);
     for (size_t i = 0; i < count; i++)
         tensors[i] = keyed[i].tensor;
-    cf_scope_free(sorting);
 }

@@ -260,26 +260,17 @@ static const cf_wrapper wrappers[] = {
 
 const cf_family *cf_family_named(const char *model_type)
 {
-    for (const cf_family *family = families; family < families + CF_COUNT(families); family++)
-        if (strcmp(family->model_type, model_type) == 0)
-            return family;
-    return NULL;
+    return CF_FIND_NAMED(families, CF_COUNT(families), model_type, model_type);
 }
 
 const cf_family *cf_family_of_gguf(const char *architecture)
 {
-    for (const cf_family *family = families; family < families + CF_COUNT(families); family++)
-        if (family->gguf.architecture && strcmp(family->gguf.architecture, architecture) == 0)
-            return family;
-    return NULL;
+    return CF_FIND_NAMED(families, CF_COUNT(families), gguf.architecture, architecture);
 }
 
 const cf_wrapper *cf_wrapper_named(const char *model_type)
 {
-    for (const cf_wrapper *wrapper = wrappers; wrapper < wrappers + CF_COUNT(wrappers); wrapper++)
-        if (strcmp(wrapper->model_type, model_type) == 0)
-            return wrapper;
-    return NULL;
+    return CF_FIND_NAMED(wrappers, CF_COUNT(wrappers), model_type, model_type);
 }
 
 bool cf_family_has(const char *model_type, cf_family_trait trait)

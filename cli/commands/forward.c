@@ -97,13 +97,11 @@ static void put_ids(cJSON *parent, const char *key, const uint32_t *ids, size_t 
 
 static void put_choice(cJSON *document, const cli_model_choice *choice)
 {
-    cJSON *const assumed = cf_json_put_array(document, "assumed");
+    cf_json_put_texts(document, "assumed", choice->model->assumptions, choice->model->assumption_count);
     cJSON *const skills = cf_json_put_array(document, "skills");
     cJSON *const routing = cf_json_put_array(document, "routing");
 
     cf_json_put_text(document, "task", choice->options.task);
-    for (size_t i = 0; i < choice->model->assumption_count; i++)
-        cf_json_put_text(assumed, NULL, choice->model->assumptions[i]);
     for (size_t i = 0; i < choice->options.skill_count; i++) {
         cJSON *const entry = cf_json_put_object(skills, NULL);
 

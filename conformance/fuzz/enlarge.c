@@ -148,8 +148,7 @@ cf_mutation cf_enlarge(cf_scope *scope, const cf_ops *ops, cf_format format, cf_
 
     enlargement e = {scope, {seed}, cf_remake_of(scope, oracle.file, 0, oracle.file->tensors.count)};
     const char *const what = kinds[below(&e, kind_count)](&e);
-    *file = (cf_buffer){.scope = scope};
-    cf_buffer_append(file, cf_remake_bytes(scope, ops, &e.remake));
+    *file = cf_buffer_of(scope, cf_remake_bytes(scope, ops, &e.remake));
     /* A reader may lack a dtype, or refuse a size. */
     return (cf_mutation){what, e.remake.spellings != 0};
 }

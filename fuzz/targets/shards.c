@@ -6,6 +6,7 @@
 #include "conformance/formats/gguf/parts.h"
 #include "fuzz/properties.h"
 #include "kernels/ops.h"
+#include "reference/shard_name.h"
 
 enum { MOST_SHARDS = 5 };
 
@@ -25,9 +26,9 @@ static size_t split(cf_span input, cf_span shards[MOST_SHARDS])
 
 static const char *path_of(cf_scope *scope, const char *folder, cf_span input, size_t no, size_t count)
 {
-    return cf_format_of(input) == CF_GGUF
-               ? cf_sprintf(scope, "%s/%s", folder, gguf_shard_name(scope, no, count))
-               : cmf_shard_path(scope, cf_sprintf(scope, "%s/model", folder), no, count);
+    const cf_format format = cf_format_of(input) == CF_GGUF ? CF_GGUF : CF_CMF;
+
+    return cf_shard_path(scope, format, cf_sprintf(scope, "%s/model", folder), no, count);
 }
 
 static void run(cf_scope *scope, cf_span input)
@@ -58,10 +59,9 @@ static void mutate(fuzz_mutator *m, cf_buffer *input)
     cf_span shards[MOST_SHARDS];
     const size_t count = split(cf_buffer_span(input), shards);
     const size_t chosen = cf_random_below(&m->random, count);
-    cf_buffer changed = {.scope = m->scope};
     cf_buffer joined = {.scope = m->scope};
 
-    cf_buffer_append(&changed, shards[chosen]);
+    cf_buffer changed = cf_buffer_of(m->scope, shards[chosen]);
     fuzz_mutate_container(m, &changed);
     shards[chosen] = cf_buffer_span(&changed);
     for (size_t i = 0; i < count; i++)

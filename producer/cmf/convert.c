@@ -96,7 +96,7 @@ static cJSON *new_header(cf_scope *scope, const cf_source *source, const cf_tens
 static void require_runnable(cf_scope *scope, const char *path, const cJSON *header,
                              const cf_tensors *tensors)
 {
-    cf_scope *const binding = cf_scope_new(scope);
+    CF_SCRATCH(binding, scope);
     cf_report *const report = cf_report_new(binding, path);
     cmf_file file = {.header = header, .arch = cf_json_get(header, "arch"), .has_sizes = true};
     const cf_container draft = {
@@ -104,7 +104,6 @@ static void require_runnable(cf_scope *scope, const char *path, const cJSON *hea
 
     cf_model_bind(binding, report, &draft, &(cf_model_options){0});
     cf_require_runnable(report);
-    cf_scope_free(binding);
 }
 
 /* No feature bit announces these, so an older cortiq opens the file and may run another model. */

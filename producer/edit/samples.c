@@ -55,14 +55,13 @@ static void run_samples(const cf_edit *edit, const cf_model *model, const cf_sam
     tally *const t = job.observer.arg;
 
     for (size_t i = 0; i < samples->count; i++) {
-        cf_scope *const scratch = cf_scope_new(edit->scope);
+        CF_SCRATCH(scratch, edit->scope);
 
         show_progress(edit, i, samples->count);
         t->sample = samples->items[i];
         job.tokens = t->sample.tokens;
         job.count = t->sample.count;
         cf_infer(scratch, edit->math, model, &job);
-        cf_scope_free(scratch);
     }
 }
 

@@ -16,7 +16,7 @@ cJSON *cf_register_skill(cJSON *header, const char *id, const char *name)
     if (strcmp(id, CMF_BACKBONE) == 0)
         cf_fail(CF_USAGE, "the id %s is reserved for the model without a skill", id);
     cJSON_ArrayForEach (record, registry)
-        if (cf_json_text(record, "id") && strcmp(cf_json_text(record, "id"), id) == 0)
+        if (cf_json_says(record, "id", id))
             cf_fail(CF_USAGE, "the model already has a skill with the id %s", id);
     record = cf_json_put_object(registry, NULL);
     cf_json_put_text(record, "id", id);
@@ -125,7 +125,7 @@ static size_t append_all(const cf_edit *edit, cf_appender *appender, const repla
     size_t appended = 0;
 
     for (size_t i = 0; i < count; i++) {
-        cf_scope *const scratch = cf_scope_new(edit->scope);
+        CF_SCRATCH(scratch, edit->scope);
         const cf_tensor described = cf_new_tensor_describe(&chosen[i].tensor);
         const cf_span bytes = cf_recode(scratch, edit->ops, &chosen[i].tensor);
 
@@ -137,7 +137,6 @@ static size_t append_all(const cf_edit *edit, cf_appender *appender, const repla
             cf_skill_note_layer(record, described.name);
             appended++;
         }
-        cf_scope_free(scratch);
     }
     return appended;
 }

@@ -61,13 +61,11 @@ static void check_skill(const decision *d, const char *id, const cJSON *manifest
 {
     static const char *const blobs[] = {"rows", "rows_learned"};
     static const char *const vectors[][2] = {{"mean", "mean_sha256"}, {"basis", "basis_sha256"}};
-    const cJSON *const tasks = cf_json_get(manifest, "tasks");
-    const cJSON *task;
 
     for (size_t i = 0; i < CF_COUNT(blobs); i++)
         check_part(d, cf_json_text(cf_json_get(manifest, blobs[i]), "tensor"),
                    cf_json_text(cf_json_get(manifest, blobs[i]), "sha256"));
-    cJSON_ArrayForEach (task, tasks)
+    CF_EACH_JSON (task, cf_json_get(manifest, "tasks"))
         for (size_t i = 0; i < CF_COUNT(vectors); i++)
             check_part(d,
                        cf_sprintf(d->scope, "decision.skill.%.200s.task.%" PRIu64 ".%s", id,
@@ -100,13 +98,11 @@ static const char *encoder_digest(const decision *d)
 static void check_base(const decision *d, const cJSON *manifest)
 {
     const cJSON *const encoder = cf_json_get(cf_json_get(manifest, "representation"), "encoder");
-    const cJSON *const skills = cf_json_get(manifest, "skills");
-    const cJSON *skill;
 
     holds(d, CMF_SAYS(encoder, "tensors_sha256", encoder_digest(d)), "decision.manifest",
           "its tensors_sha256 is not that of the encoder's tensors");
     check_part(d, ENCODER "vocab", cf_json_text(cf_json_get(encoder, "source"), "vocab_sha256"));
-    cJSON_ArrayForEach (skill, skills) {
+    CF_EACH_JSON (skill, cf_json_get(manifest, "skills")) {
         const char *const id = cf_json_text(skill, "id");
         const char *const name = id ? cf_sprintf(d->scope, "decision.skill.%s.manifest", id) : NULL;
 
@@ -132,7 +128,7 @@ void cmf_check_decision(const cf_parser *p, const cmf_file *file)
     if (!is_overlay && !CMF_SAYS(file->arch, "arch_name", "cortiq-decision-ph-v1"))
         return;
 
-    cf_scope *const scope = cf_scope_new(p->scope);
+    CF_SCRATCH(scope, p->scope);
     const decision d = {scope, p->report, p->container, is_overlay,
                         CF_NEW(scope, const char *, p->container->tensors.count)};
     const cJSON *const manifest =
@@ -152,5 +148,4 @@ void cmf_check_decision(const cf_parser *p, const cmf_file *file)
              skill = skill->next)
             check_skill(&d, skill->string, skill);
     }
-    cf_scope_free(scope);
 }

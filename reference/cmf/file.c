@@ -27,7 +27,14 @@ const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id)
     return CF_FIND_NAMED(file->skills, file->skill_count, id, id);
 }
 
-char *cmf_shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count)
+const cmf_skill *cmf_require_skill(cf_scope *scope, const cf_container *file, const char *id)
 {
-    return cf_sprintf(scope, "%s-%05" PRIu64 "-of-%05" PRIu64 ".cmf", base, no, count);
+    const cmf_skill *const skill = file->cmf ? cmf_find_skill(file->cmf, id) : NULL;
+    cf_nearest nearest = {.typed = id};
+
+    if (skill)
+        return skill;
+    for (size_t i = 0; file->cmf && i < file->cmf->skill_count; i++)
+        cf_nearest_offer(&nearest, file->cmf->skills[i].id);
+    cf_fail(CF_USAGE, "the file has no skill named %s%s", id, cf_nearest_hint(scope, &nearest));
 }

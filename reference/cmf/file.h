@@ -98,9 +98,7 @@ const cmf_mask *cmf_find_mask(const cmf_file *file, const char *name);
 /* For a name that a person typed: fails with the nearest match. */
 const cmf_mask *cmf_require_mask(cf_scope *scope, const cf_container *file, const char *name);
 const cmf_skill *cmf_find_skill(const cmf_file *file, const char *id);
-
-/* "BASE-00002-of-00005.cmf". */
-char *cmf_shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count);
+const cmf_skill *cmf_require_skill(cf_scope *scope, const cf_container *file, const char *id);
 
 /* Makes inputs of the file's signature and of its set's other shards, for a job that does not read them. */
 void cmf_guard_neighbours(cf_scope *scope, const cf_container *file);

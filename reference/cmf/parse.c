@@ -30,7 +30,7 @@ static void check_vocab(const cf_parser *p, const cmf_file *file)
 /* The rules that relate one tensor to another (§9, §11, §12), and so need all of a model's shards. */
 void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_container *model)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
 
     cmf_check_skill_tensors(scratch, report, model);
     cmf_check_skill_kinds(scratch, report, model);
@@ -38,7 +38,6 @@ void cmf_check_whole_model(cf_scope *scope, cf_report *report, const cf_containe
     cmf_check_defrag(scratch, report, model);
     if (model->cmf->is_pipeline)
         cmf_check_pipeline(scratch, report, model);
-    cf_scope_free(scratch);
 }
 
 /* The header comes before the masks, whose layout needs its sizes (§5), and they before the index (§7) and

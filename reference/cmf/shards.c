@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/cmf/parse.h"
+#include "reference/shard_name.h"
 
 static bool is_blank(const cJSON *value)
 {
@@ -88,8 +89,6 @@ static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
                  has_same_arch ? "were written as parts of different sets" : "have different arch blocks");
 }
 
-/* §10: the model's directory is the shards' directories end to end. Each tensor still points into its own
- * file. */
 /* What no shard can show alone: that names are unique across the set (C10), and the checks on a whole
  * model. */
 static bool check_merged(const shard_set *set, const cf_container *model)
@@ -121,29 +120,16 @@ static bool holds_the_last_layer(const cf_container *file)
             cmf_layer_tensor(&file->tensors, last, "linear_attn.out_proj.weight"));
 }
 
-static const char *ending_of(cf_scope *scope, const cmf_file *file)
-{
-    return cmf_shard_path(scope, "", file->shard_no, file->shard_count);
-}
-
-/* The path less the ending that its shard block calls for; NULL if it has another. */
-static const char *base_of(cf_scope *scope, const cf_container *shard)
-{
-    const char *const ending = ending_of(scope, shard->cmf);
-
-    return cf_ends_with(shard->path, ending)
-               ? cf_sprintf(scope, "%.*s", (int)(strlen(shard->path) - strlen(ending)), shard->path)
-               : NULL;
-}
-
 /* A set's other shards (§10) and their signatures (§8.2) are inputs too, so no output may replace them. */
 void cmf_guard_neighbours(cf_scope *scope, const cf_container *file)
 {
-    const char *const base = base_of(scope, file);
+    const char *const base =
+        cf_shard_base(scope, CF_CMF, file->path, file->cmf->shard_no, file->cmf->shard_count);
     const uint64_t count = base ? cf_min(file->cmf->shard_count, CF_MAX_RECORDS) : 0;
 
     for (uint64_t no = 0; no <= count; no++) {
-        const char *const path = no ? cmf_shard_path(scope, base, no, file->cmf->shard_count) : file->path;
+        const char *const path =
+            no ? cf_shard_path(scope, CF_CMF, base, no, file->cmf->shard_count) : file->path;
 
         cf_guard_input(path);
         cf_guard_input(cf_sprintf(scope, "%s.sig", path));
@@ -164,7 +150,8 @@ static cf_container *read_under_another_name(cf_scope *scope, cf_report *report,
     if (CF_CHECK(report, CMF_SHARD_NAME, cf_at(CF_NOWHERE, "shard"), is_merged,
                  "this is shard %" PRIu64 " of %" PRIu64
                  ", but its name does not end in %s, so the others cannot be found",
-                 file->shard_no, file->shard_count, ending_of(scope, file)) &&
+                 file->shard_no, file->shard_count,
+                 cf_shard_path(scope, CF_CMF, "", file->shard_no, file->shard_count)) &&
         given->is_accepted) {
         CF_RAISE(report, CMF_SHARD_MERGED, cmf_in(file, CMF_HEADER, "shard"),
                  "the header calls this shard 1 of %" PRIu64
@@ -186,7 +173,7 @@ cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *giv
     if (file->shard_count <= 1)
         return given;
 
-    const char *const base = base_of(scope, given);
+    const char *const base = cf_shard_base(scope, CF_CMF, given->path, file->shard_no, file->shard_count);
     shard_set set = {.scope = scope, .report = report, .given = given, .is_sound = given->is_accepted};
 
     if (!base)
@@ -194,7 +181,7 @@ cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *giv
     cf_limit(file->shard_count, CF_MAX_RECORDS, "shards");
     set.shards = CF_NEW(scope, cf_container *, file->shard_count);
     for (uint64_t no = 1; no <= file->shard_count; no++) {
-        report->path = cmf_shard_path(scope, base, no, file->shard_count);
+        report->path = cf_shard_path(scope, CF_CMF, base, no, file->shard_count);
         if (no == file->shard_no)
             set.shards[set.count++] = given;
         else

@@ -220,7 +220,7 @@ void cmf_check_skill_tensors(cf_scope *scope, cf_report *report, const cf_contai
 
     for (size_t i = cf_tensors_lower_bound(tensors, "skill.");
          i < tensors->count && (rest = cf_after_prefix(tensors->by_name[i]->name, "skill.")); i++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const char *const replaced = after_skill_id(scratch, rest, ids, count);
 
         CF_CHECK(report, CMF_SKILL_REGISTRY_STRICT,
@@ -228,6 +228,5 @@ void cmf_check_skill_tensors(cf_scope *scope, cf_report *report, const cf_contai
                  "it belongs to no skill of the registry");
         if (!after_skill_id(scratch, rest, with_kinds, kind_count)) /* each kind has rules of its own */
             check_skill_tensor(scratch, report, model, tensors->by_name[i], replaced);
-        cf_scope_free(scratch);
     }
 }

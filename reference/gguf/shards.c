@@ -4,6 +4,7 @@
 #include "base/guard.h"
 #include "base/text.h"
 #include "reference/gguf/parse.h"
+#include "reference/shard_name.h"
 
 static const char no_key[] = "split.no", count_key[] = "split.count", total_key[] = "split.tensors.count";
 
@@ -29,32 +30,13 @@ void gguf_read_shard_keys(const gguf_parser *s)
     file->shard_count = gguf_load(file, count->items);
 }
 
-static char *shard_path(cf_scope *scope, const char *base, uint64_t no, uint64_t count)
-{
-    return cf_sprintf(scope, "%s-%05" PRIu64 "-of-%05" PRIu64 ".gguf", base, no, count);
-}
-
-static const char *ending_of(cf_scope *scope, const gguf_file *file)
-{
-    return shard_path(scope, "", file->shard_no, file->shard_count);
-}
-
-/* The path less the ending that its keys call for; NULL if it has another. */
-static const char *base_of(cf_scope *scope, const gguf_file *file)
-{
-    const char *const ending = ending_of(scope, file);
-
-    return cf_ends_with(file->path, ending)
-               ? cf_sprintf(scope, "%.*s", (int)(strlen(file->path) - strlen(ending)), file->path)
-               : NULL;
-}
-
 void gguf_guard_neighbours(cf_scope *scope, const cf_container *file)
 {
-    const char *const base = base_of(scope, file->gguf);
+    const char *const base =
+        cf_shard_base(scope, CF_GGUF, file->gguf->path, file->gguf->shard_no, file->gguf->shard_count);
 
     for (uint64_t no = 1; base && no <= file->gguf->shard_count; no++)
-        cf_guard_input(shard_path(scope, base, no, file->gguf->shard_count));
+        cf_guard_input(cf_shard_path(scope, CF_GGUF, base, no, file->gguf->shard_count));
 }
 
 /* Reads the shard at the report's path. NULL if there is none. */
@@ -111,11 +93,12 @@ cf_container *gguf_read_set(cf_scope *scope, cf_report *report, cf_container *gi
     if (file->shard_count == 0)
         return given;
 
-    const char *const base = base_of(scope, file);
+    const char *const base = cf_shard_base(scope, CF_GGUF, file->path, file->shard_no, file->shard_count);
     if (!CF_CHECK(report, GGUF_SHARD_NAME, cf_at(CF_NOWHERE, no_key), base != NULL,
                   "this is shard %" PRIu64 " of %" PRIu64
                   ", but its name does not end in %s, so the others cannot be found",
-                  file->shard_no, file->shard_count, ending_of(scope, file)))
+                  file->shard_no, file->shard_count,
+                  cf_shard_path(scope, CF_GGUF, "", file->shard_no, file->shard_count)))
         cf_container_withhold(given);
     if (!base)
         return given;
@@ -126,7 +109,7 @@ cf_container *gguf_read_set(cf_scope *scope, cf_report *report, cf_container *gi
     bool is_sound = given->is_accepted;
     size_t count = 0;
     for (uint64_t no = 1; no <= file->shard_count; no++) {
-        report->path = shard_path(scope, base, no, file->shard_count);
+        report->path = cf_shard_path(scope, CF_GGUF, base, no, file->shard_count);
         shards[count] = no == file->shard_no
                             ? given
                             : read_sibling(scope, report, no, file->shard_count, reading, &is_sound);

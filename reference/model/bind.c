@@ -174,20 +174,6 @@ static void bind_weights(cf_binder *b)
     bind_mtp(b);
 }
 
-static void require_skills(cf_scope *scope, const cf_container *file, const cf_model_options *options)
-{
-    for (size_t i = 0; i < options->skill_count; i++) {
-        cf_nearest nearest = {.typed = options->skills[i].id};
-
-        if (file->cmf && cmf_find_skill(file->cmf, nearest.typed))
-            continue;
-        for (size_t k = 0; file->cmf && k < file->cmf->skill_count; k++)
-            cf_nearest_offer(&nearest, file->cmf->skills[k].id);
-        cf_fail(CF_USAGE, "the file has no skill named %s%s", nearest.typed,
-                cf_nearest_hint(scope, &nearest));
-    }
-}
-
 static uint64_t neuron_count(const cf_layer *layer)
 {
     uint64_t count = cf_weight_rows(&layer->ffn.gate);
@@ -217,7 +203,8 @@ cf_model *cf_model_bind(cf_scope *scope, cf_report *report, const cf_container *
 
     if (!cf_bind_source(&binder))
         return NULL;
-    require_skills(scope, file, options);
+    for (size_t i = 0; i < options->skill_count; i++)
+        cmf_require_skill(scope, file, options->skills[i].id);
     binder.is_used = CF_NEW(scope, bool, binder.tensors.count);
     bind_weights(&binder);
     cf_binder_finish(&binder);

@@ -45,11 +45,9 @@ void cf_binder_enter(cf_binder *b, const char *format, ...)
 
 const cf_tensor *cf_binder_peek(const cf_binder *b, const char *name)
 {
-    cf_scope *const scratch = cf_scope_new(b->scope);
+    CF_SCRATCH(scratch, b->scope);
     const cf_tensor *const tensor =
         cf_tensors_find(&b->tensors, cf_sprintf(scratch, "%s%s", b->prefix, name));
-
-    cf_scope_free(scratch);
     return tensor;
 }
 

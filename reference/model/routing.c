@@ -56,14 +56,13 @@ static const float *phis_of(cf_scope *scope, const cf_math *math, const cf_model
     const cJSON *const prefix = cf_json_get(phi, "prefix_ids");
     const size_t first = (size_t)cJSON_GetArraySize(prefix);
     uint32_t *const tokens = CF_NEW(scope, uint32_t, first + count);
-    const cJSON *id;
     size_t at = 0;
 
     if (CMF_SAYS(phi, "pool", "key_span"))
         cf_fail(CF_UNSUPPORTED, "a router whose phi.pool is key_span is unsupported: name the skill instead");
     if (count == 0)
         cf_fail(CF_USAGE, "there are no tokens to route");
-    cJSON_ArrayForEach (id, prefix)
+    CF_EACH_JSON (id, prefix)
         tokens[at++] = (uint32_t)id->valuedouble;
     memcpy(tokens + first, message, count * sizeof *tokens);
     return cf_mean_outputs(scope, math, backbone, tokens, first, first + count, visits);

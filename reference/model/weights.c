@@ -26,14 +26,13 @@ void cf_multiply_weight(cf_pass *pass, const cf_weight *weight, cf_product produ
         return;
     }
 
-    cf_scope *const scope = cf_scope_new(pass->scope);
+    CF_SCRATCH(scope, pass->scope);
     product.out = cf_alloc(scope, count, cf_value_size(math));
     for (const cf_blend_term *term = weight->terms; term->tensor; term++) {
         product.weights = &term->tensor->payload;
         math->multiply(math, pass->scope, &product, 1);
         math->add(math, out, product.out, term->share, count);
     }
-    cf_scope_free(scope);
 }
 
 void *cf_project(cf_pass *pass, const cf_weight *weight, const void *x, size_t tokens)

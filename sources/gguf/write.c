@@ -16,9 +16,8 @@ static void append_string(cf_buffer *out, const gguf_file *file, cf_span text)
 
 void gguf_add_value(cf_scope *scope, gguf_file *file, gguf_value value)
 {
-    cf_buffer copy = {.scope = scope};
+    cf_buffer copy = cf_buffer_of(scope, value.items);
 
-    cf_buffer_append(&copy, value.items);
     value.items = cf_buffer_span(&copy);
     *CF_PUSH(scope, file->values, file->value_count) = value;
 }
@@ -76,7 +75,6 @@ void gguf_write_to(cf_scope *scope, cf_output *out, const gguf_file *file, const
     const cf_tensor *const tensors = file->tensors.items;
     const size_t count = file->tensors.count;
     uint64_t *const offsets = CF_NEW(scope, uint64_t, count);
-    cf_buffer head = {.scope = scope};
     uint64_t end = 0;
 
     for (size_t turn = 0; turn < count; turn++) {
@@ -85,7 +83,7 @@ void gguf_write_to(cf_scope *scope, cf_output *out, const gguf_file *file, const
         offsets[i] = cf_round_up(end + (layout->gaps ? layout->gaps[i] : 0), layout->alignment);
         end = offsets[i] + tensors[i].payload.size;
     }
-    cf_buffer_append(&head, cf_span_of(GGUF_MAGIC));
+    cf_buffer head = cf_buffer_of(scope, cf_span_of(GGUF_MAGIC));
     append_uint(&head, file, file->version, 4);
     append_uint(&head, file, count, 8);
     append_uint(&head, file, file->value_count, 8);

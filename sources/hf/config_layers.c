@@ -48,12 +48,11 @@ static cf_layer_kind *scheduled_kinds(const cf_config *config, bool has_window)
 {
     const uint64_t layers = config->settings.layers;
     cf_layer_kind *const kinds = CF_NEW(config->scope, cf_layer_kind, layers);
-    const cJSON *listed;
     uint64_t layer;
 
     for (uint64_t i = 0; i < layers; i++)
         kinds[i] = scheduled_kind(config, i, has_window);
-    cJSON_ArrayForEach (listed, cf_json_get(config->keys, "full_attn_idxs"))
+    CF_EACH_JSON (listed, cf_json_get(config->keys, "full_attn_idxs"))
         if (cf_json_as_uint(listed, &layer) && layer < layers)
             kinds[layer] = CF_FULL_ATTENTION;
     return kinds;
@@ -102,13 +101,12 @@ static bool read_global_entries(cf_config *config, const cJSON *entries)
     cf_settings *const s = &config->settings;
     const cJSON *const first = entries ? entries->child : NULL;
     uint64_t missing = 0, layer;
-    const cJSON *entry;
 
     s->global.head_dim = cf_json_uint(first, "head_dim", 0);
     s->global.kv_heads = cf_json_uint(first, "num_key_value_heads", 0);
     for (uint64_t i = 0; i < s->layers; i++)
         missing += s->layer_kinds[i] == CF_FULL_ATTENTION;
-    cJSON_ArrayForEach (entry, entries) {
+    CF_EACH_JSON (entry, entries) {
         if (!entry->string || !cf_parse_uint(entry->string, &layer) || layer >= s->layers ||
             s->layer_kinds[layer] != CF_FULL_ATTENTION || !cf_json_equal(config->scope, entry, first))
             return false;

@@ -19,7 +19,7 @@ static const char *template_in(cf_scope *scope, const char *folder, const cJSON 
     if (!given)
         given = cf_json_get(cf_json_in(scope, folder, "chat_template.json"), "chat_template");
     CF_EACH_JSON (named, given)
-        if (cf_json_text(named, "name") && strcmp(cf_json_text(named, "name"), "default") == 0)
+        if (cf_json_says(named, "name", "default"))
             return cf_json_text(named, "template");
     return cJSON_GetStringValue(given);
 }

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "reference/shard_name.h"
 #include "sources/extents.h"
 #include "sources/hf/folder.h"
 
@@ -227,7 +228,7 @@ static const char **numbered_set(cf_scope *scope, const char *folder, size_t *co
         if (cf_ends_with(entries[i], ".safetensors"))
             *CF_PUSH(scope, paths, *count) = entries[i];
     for (size_t i = 0; i < *count; i++) {
-        const char *const ending = cf_sprintf(scope, "-%05zu-of-%05zu.safetensors", i + 1, *count);
+        const char *const ending = cf_shard_path(scope, CF_SAFETENSORS, "", i + 1, *count);
 
         if (!cf_ends_with(paths[i], ending) || strlen(paths[i]) != strlen(paths[0]) ||
             strncmp(paths[i], paths[0], strlen(paths[i]) - strlen(ending)) != 0)

@@ -95,11 +95,10 @@ TEST(every_known_mistake_fails_a_case_that_names_it)
 
     for (size_t m = 0; (mistake = cf_mistake_at(m)); m++) {
         for (size_t d = 0; (dtype = cf_dtype_at(d)); d++) {
-            cf_scope *const own = cf_scope_new(scope);
+            CF_SCRATCH(own, scope);
 
             if (dtype->decode && cf_mistake_applies(mistake, dtype) && !is_caught(own, suite, mistake, dtype))
                 test_fail("no case of %s shows that %s", dtype->name, mistake->phrase);
-            cf_scope_free(own);
         }
     }
 }

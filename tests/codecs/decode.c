@@ -67,10 +67,10 @@ TEST(p64_decoders_have_the_fingerprints_of_upstreams)
 TEST(ggml_decoders_and_sizes_agree_with_the_gguf_package)
 {
     enum { COUNT = 1 << 16 };
-    const cJSON *const types = cf_json_read_file(scope, "golden/dtypes.json"), *type;
+    const cJSON *const types = cf_json_read_file(scope, "golden/dtypes.json");
     size_t decoded = 0;
 
-    cJSON_ArrayForEach (type, types) {
+    CF_EACH_JSON (type, types) {
         const cf_dtype *const dtype = cf_dtype_by_name(CF_DTYPES_P64, type->string);
 
         assert_non_null(dtype);

@@ -31,7 +31,7 @@ static cJSON *served_with(const cf_trial *trial, const char *key, const char *va
 
 static bool is_ok(const cJSON *reply)
 {
-    return strcmp(cf_json_text(reply, "status"), "ok") == 0;
+    return cf_json_says(reply, "status", "ok");
 }
 
 /* Mistakes in whether to accept a file. Each gives the mistaken program's verdict. */
@@ -234,10 +234,9 @@ static cJSON *render_otherwise(cf_trial *trial, cJSON *reply)
 
 static cJSON *join_the_messages(cf_trial *trial, cJSON *reply)
 {
-    const cJSON *const messages = cf_json_get(trial->request, "messages");
     cf_buffer text = {.scope = trial->scope};
 
-    CF_EACH_JSON (message, messages)
+    CF_EACH_JSON (message, cf_json_get(trial->request, "messages"))
         cf_buffer_printf(&text, "%s\n", cf_json_text(message, "content"));
     cf_json_put_text(reply, "text", cf_buffer_text(&text));
     return reply;
@@ -345,10 +344,9 @@ TEST(each_planted_mistake_fails_a_case_of_its_clause)
         if (cf_clauses[clause].binds == CF_BINDS_WRITER)
             continue;
 
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         const cf_result result = submit_mistake(test_build(turn, test), clause);
         if (result.outcome != CF_OUTCOME_FAIL)
             test_fail("%s gives %s when %s", test->id, cf_outcome_names[result.outcome], planted->mistake);
-        cf_scope_free(turn);
     }
 }

@@ -173,14 +173,13 @@ static bool passes(cf_trial *trial, row r, bool takes_last_match)
 static void assert_caught(cf_scope *scope, const char *format, const row *rows, size_t count)
 {
     for (const row *r = rows; r < rows + count; r++) {
-        cf_scope *const own = cf_scope_new(scope);
+        CF_SCRATCH(own, scope);
         cf_trial *const trial = test_case(own, cf_sprintf(own, "%s/payload.%s", format, r->id));
 
         if (!passes(trial, (row){0}, false))
             test_fail("%s fails a sound reader", trial->test->id);
         if (passes(trial, *r, false) || passes(trial, *r, true))
             test_fail("%s misses its mistake", trial->test->id);
-        cf_scope_free(own);
     }
 }
 
@@ -288,12 +287,11 @@ TEST(every_dtype_has_rows_and_columns_past_each_bound)
         };
 
         for (size_t i = 0; cf_dtype_is_in_spec(dtype) && i < CF_COUNT(bounds); i++) {
-            cf_scope *const own = cf_scope_new(scope);
+            CF_SCRATCH(own, scope);
             const cf_case *const test = test_find_case(cf_dtype_case_id(
                 &(cf_suite){.scope = own}, cf_dtype_format(dtype), "dequantize", dtype, bounds[i].variant));
 
             assert_needs_every_index(own, test, bounds[i]);
-            cf_scope_free(own);
         }
     }
 }

@@ -4,6 +4,7 @@
 #include "producer/sample_payload.h"
 #include "reference/cmf/file.h"
 #include "reference/p64/file.h"
+#include "reference/shard_name.h"
 #include "tests/support/sources.h"
 #include "tests/support/subject.h"
 
@@ -148,7 +149,7 @@ TEST(splits_into_shards_and_joins_them_again)
     const char *const path = cf_sprintf(scope, "%s.cmf", base);
 
     for (uint64_t count = 1; count <= 21; count += 10) {
-        const char *const last = cmf_shard_path(scope, base, count, count);
+        const char *const last = cf_shard_path(scope, CF_CMF, base, count, count);
 
         assert_status(test_conform(scope, "convert", whole, "-o", path, "--shards",
                                    cf_sprintf(scope, "%" PRIu64, count)),

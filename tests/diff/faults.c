@@ -192,7 +192,7 @@ TEST(no_fault_passes_in_any_pair_of_dtypes)
     cf_buffer wrong = {.scope = scope};
 
     for (const struct fault *f = faults; f < faults + CF_COUNT(faults); f++) {
-        cf_scope *const scratch = cf_scope_new(scope);
+        CF_SCRATCH(scratch, scope);
         const uint64_t seed = 1 + (uint64_t)(f - faults) % SEEDS;
         cf_payload sound[DTYPES], faulty[DTYPES];
 
@@ -206,7 +206,6 @@ TEST(no_fault_passes_in_any_pair_of_dtypes)
                     compare(scratch, sound[a], faulty[b], CF_ANY_KIN, false) == CF_EXPLAINED)
                     cf_buffer_printf(&wrong, "%s: %s against faulty %s\n", f->name, dtype_at(a)->name,
                                      dtype_at(b)->name);
-        cf_scope_free(scratch);
     }
     assert_string_equal(cf_buffer_text(&wrong), "");
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "conformance/suite/text/golden.h"
 #include "producer/write/cmf.h"
+#include "reference/shard_name.h"
 #include "tests/support/subject.h"
 
 #define UNKNOWN_VALUE "{\"a\":[0.1,\"\\u0000\",null]}"
@@ -29,7 +30,7 @@ TEST(sharded_equals_unsharded)
     const char *const model =
         model_with_unknown_keys(scope, (cf_fixture){.dtype = &cmf_q8_2f, .has_masks = true});
     const char *const stem = test_fresh_path(scope, "part");
-    const char *const second = cmf_shard_path(scope, stem, 2, 3);
+    const char *const second = cf_shard_path(scope, CF_CMF, stem, 2, 3);
     const char *const merged = test_fresh_path(scope, "merged.cmf");
     const char *const donor = test_subject_file(scope, (cf_fixture){.dtype = &cmf_q8_2f, .tuning = CF_TUNED});
 

@@ -26,13 +26,12 @@ static char *edited_example(cf_scope *scope, const char *old, const char *new)
 
 static size_t differences(cf_scope *scope, const cf_spec_lock *lock, const char *markdown)
 {
-    cf_scope *const work = cf_scope_new(scope);
+    CF_SCRATCH(work, scope);
     const cf_lock_comparison comparison = cf_compare_with_lock(work, lock, cf_spec_text_read(work, markdown));
     size_t count = 0;
 
     for (size_t i = 0; i < comparison.count; i++)
         count += comparison.matches[i].fate != CF_UNIT_SAME;
-    cf_scope_free(work);
     return count;
 }
 

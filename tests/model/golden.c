@@ -62,14 +62,13 @@ static void expect_reply(const cf_trial *trial, const cJSON *answer)
 TEST(each_case_has_the_outside_answer)
 {
     CF_EACH_JSON (answer, answers(scope)) {
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         const cf_trial *const trial = test_case(turn, cf_json_text(answer, "case"));
 
         if (!cf_json_get(answer, "logits"))
             expect_reply(trial, answer);
         else if (!cJSON_IsTrue(cf_json_get(answer, "only_by_config")))
             expect_logits(trial, answer);
-        cf_scope_free(turn);
     }
 }
 
@@ -81,7 +80,7 @@ TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
         if (!cf_json_get(answer, "config"))
             continue;
 
-        cf_scope *const turn = cf_scope_new(scope);
+        CF_SCRATCH(turn, scope);
         const cf_trial *const trial = test_case(turn, cf_json_text(answer, "case"));
         cf_report *const report = cf_report_new(turn, trial->test->id);
         const cf_settings settings = cf_settings_from_config(turn, report, cf_json_get(answer, "config"));
@@ -90,7 +89,6 @@ TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
         cf_json_put_text(trial->request, "file", test_with_arch(trial, cf_settings_to_arch(turn, &settings)));
         expect_logits(trial, answer);
         configs++;
-        cf_scope_free(turn);
     }
     assert_true(configs > 30);
 }

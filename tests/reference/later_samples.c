@@ -98,13 +98,12 @@ TEST(each_gives_cortiqs_logits_or_is_refused_by_name)
 
     for (const cJSON *entry = manifest->child; entry; entry = entry->next) {
         const cJSON *const variants = cf_json_get(entry, "variants");
-        const cJSON *variant;
 
         if (!cf_json_get(entry, "logits"))
             continue;
         expect_logits(scope, entry, entry);
         tried++;
-        cJSON_ArrayForEach (variant, variants)
+        CF_EACH_JSON (variant, variants)
             if (cf_json_get(variant, "skill"))
                 expect_logits(scope, entry, variant);
     }

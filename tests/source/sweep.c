@@ -257,7 +257,7 @@ static size_t count_wrong(const subject *s, const cJSON *edits, const cJSON *ans
 
     for (const cJSON *title = answer->child->next; title; title = title->next) {
         const cJSON *const edit = cf_json_get(edits, title->valuestring);
-        cf_scope *const turn = cf_scope_new(s->scope);
+        CF_SCRATCH(turn, s->scope);
 
         assert_non_null(edit);
         write_folder(turn, s, edit);
@@ -270,7 +270,6 @@ static size_t count_wrong(const subject *s, const cJSON *edits, const cJSON *ans
             wrong += !is_read_rightly(s, s->folder, CF_P64, title->valuestring, answer->child);
         if (!first && reading)
             first = cf_sprintf(s->scope, "%s", reading);
-        cf_scope_free(turn);
     }
     return wrong;
 }

@@ -65,9 +65,8 @@ static void assert_diagnosis(cf_scope *scope, cf_span bytes, const char *kind, c
 /* The first `keep` bytes, then so many zeros, then the file from `resume` on. */
 static cf_span spliced(cf_scope *scope, cf_span bytes, size_t keep, size_t zeros, size_t resume)
 {
-    cf_buffer out = {.scope = scope};
+    cf_buffer out = cf_buffer_of(scope, cf_slice(bytes, 0, keep));
 
-    cf_buffer_append(&out, cf_slice(bytes, 0, keep));
     cf_buffer_extend(&out, zeros);
     cf_buffer_append(&out, cf_slice(bytes, resume, bytes.size - resume));
     return cf_buffer_span(&out);
@@ -261,9 +260,8 @@ static void put_swapped_text(cf_buffer *out, const char *text)
 /* One tensor of 32 elements, whose first two bytes are given. Its others are 3. */
 static const char *big_endian_file(cf_scope *scope, const cf_dtype *dtype, uint16_t start)
 {
-    cf_buffer out = {.scope = scope};
+    cf_buffer out = cf_buffer_of(scope, cf_span_of(GGUF_MAGIC));
 
-    cf_buffer_append(&out, cf_span_of(GGUF_MAGIC));
     put_swapped(&out, GGUF_VERSION, 4);
     put_swapped(&out, 1, 8);
     put_swapped(&out, 2, 8);

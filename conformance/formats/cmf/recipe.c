@@ -1,6 +1,7 @@
 /* CMF in recipes: its small model, its own steps, and the names of its fields. */
 #include "base/text.h"
 #include "conformance/formats/cmf/parts.h"
+#include "reference/shard_name.h"
 
 enum { MAX_SHARDS = 99999 };
 enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
@@ -156,7 +157,7 @@ static void step_shard(cf_draft *draft, char *const *arguments)
 
     memmove(draft->tensors, draft->tensors + first, (end - first) * sizeof *draft->tensors);
     draft->count = end - first;
-    draft->file_name = cmf_shard_path(draft->scope, "model", no, count);
+    draft->file_name = cf_shard_path(draft->scope, CF_CMF, "model", no, count);
     cf_draft_follow(draft, cf_sprintf(draft->scope,
                                       "json header/shard {'no':%" PRIu64 ",'count':%" PRIu64 "}", no, count));
     if (no > 1)

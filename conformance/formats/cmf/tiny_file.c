@@ -4,6 +4,7 @@
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "conformance/suite/text/spelling.h"
+#include "reference/shard_name.h"
 
 enum { USUAL_SHARDS = 3 };
 
@@ -166,9 +167,9 @@ static const char *write_shard(cf_trial *trial, const tiny_model *m, cmf_plan pl
     plan.tensors += first;
     plan.count = m->count * no / count - first;
     plan.masks = no == 1 ? plan.masks : (cf_span){0};
-    return write_file(trial, m,
-                      cmf_shard_path(m->scope, m->row->set_name ? m->row->set_name : "model", no, count),
-                      plan, no);
+    return write_file(
+        trial, m, cf_shard_path(m->scope, CF_CMF, m->row->set_name ? m->row->set_name : "model", no, count),
+        plan, no);
 }
 
 /* A genome needs a tokenizer. This one's tokens are the characters from '0' on. */

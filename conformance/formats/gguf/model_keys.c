@@ -76,8 +76,3 @@ cf_range gguf_make_shard(cf_scope *scope, gguf_file *file, uint64_t no, uint64_t
     add_integer(scope, file, "split.tensors.count", GGUF_I32, total);
     return (cf_range){first, total * no / count - first};
 }
-
-const char *gguf_shard_name(cf_scope *scope, uint64_t no, uint64_t count)
-{
-    return cf_sprintf(scope, "model-%05" PRIu64 "-of-%05" PRIu64 ".gguf", no, count);
-}

@@ -187,9 +187,8 @@ static void splice(const outline *o, cf_range old, cf_span bytes)
     cf_buffer *const file = o->m->file;
     const cf_span whole = cf_buffer_span(file);
     const cf_range data = cf_range_within(file, cf_round_up(o->at, o->alignment), UINT64_MAX);
-    cf_buffer changed = {.scope = file->scope};
+    cf_buffer changed = cf_buffer_of(file->scope, cf_slice(whole, 0, old.offset));
 
-    cf_buffer_append(&changed, cf_slice(whole, 0, old.offset));
     cf_buffer_append(&changed, bytes);
     cf_buffer_append(&changed, cf_slice(whole, cf_range_end(old), o->at - cf_range_end(old)));
     cf_buffer_extend(&changed, cf_round_up(changed.size, o->alignment) - changed.size);

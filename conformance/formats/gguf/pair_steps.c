@@ -28,11 +28,6 @@ static gguf_value *picked_array(cf_draft *draft)
     return picked(draft);
 }
 
-static const char *unescaped(const cf_draft *draft, const char *key)
-{
-    return cf_text_from_bytes(draft->scope, cf_draft_unescape(draft, key));
-}
-
 static gguf_type type_named(cf_draft *draft, const char *name)
 {
     for (gguf_type type = 0; type < GGUF_TYPE_COUNT; type++)
@@ -88,7 +83,7 @@ static void set(cf_draft *draft, const char *key, gguf_value value)
 {
     gguf_plan *const plan = plan_of(draft);
 
-    value.key = unescaped(draft, key);
+    value.key = cf_draft_name(draft, key);
     plan->picked_pair = index_of(&plan->file, value.key);
     if (plan->picked_pair == plan->file.value_count)
         gguf_add_value(draft->scope, &plan->file, value);
@@ -141,7 +136,7 @@ void gguf_step_pair(cf_draft *draft, char *const *arguments)
 
 void gguf_step_rekey(cf_draft *draft, char *const *arguments)
 {
-    picked(draft)->key = unescaped(draft, arguments[0]);
+    picked(draft)->key = cf_draft_name(draft, arguments[0]);
 }
 
 void gguf_step_unset(cf_draft *draft, char *const *arguments)
@@ -204,9 +199,8 @@ void gguf_step_sibling(cf_draft *draft, char *const *arguments)
 {
     gguf_value *const outer = picked_array(draft);
     const gguf_value inner = array_of(draft, arguments[0], arguments[1]);
-    cf_buffer items = {.scope = draft->scope};
+    cf_buffer items = cf_buffer_of(draft->scope, outer->items);
 
-    cf_buffer_append(&items, outer->items);
     append_head(&items, inner.type, inner.count);
     cf_buffer_append(&items, inner.items);
     outer->count++;

@@ -41,6 +41,5 @@ void gguf_step_sibling(cf_draft *draft, char *const *arguments);
 void gguf_add_model(cf_scope *scope, gguf_file *file, const char *architecture, const cf_settings *settings);
 /* Makes the file shard `no`, from 1, as llama.cpp's splitter would. Gives its share of `total` tensors. */
 cf_range gguf_make_shard(cf_scope *scope, gguf_file *file, uint64_t no, uint64_t count, uint64_t total);
-const char *gguf_shard_name(cf_scope *scope, uint64_t no, uint64_t count);
 
 #endif

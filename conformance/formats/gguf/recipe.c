@@ -1,6 +1,7 @@
 /* GGUF in recipes: its small model, its layout, and the names of its fields. */
 #include "base/text.h"
 #include "conformance/formats/gguf/parts.h"
+#include "reference/shard_name.h"
 
 enum { MOST_LAYERS = 1000, MOST_SHARDS = 1000 };
 
@@ -144,7 +145,7 @@ static void step_shard(cf_draft *draft, char *const *arguments)
     for (uint64_t i = share.offset; i < cf_range_end(share); i++)
         *CF_PUSH(draft->scope, draft->tensors, draft->count) = all[i];
     draft->picked = draft->count - 1;
-    draft->file_name = gguf_shard_name(draft->scope, no, count);
+    draft->file_name = cf_shard_path(draft->scope, CF_GGUF, "model", no, count);
     if (no > 1) /* only the first shard has the alignment key */
         plan_of(draft)->layout.alignment = 0;
 }

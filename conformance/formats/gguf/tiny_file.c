@@ -5,6 +5,7 @@
 #include "conformance/suite/tensors.h"
 #include "producer/encode/encode.h"
 #include "reference/model/names.h"
+#include "reference/shard_name.h"
 
 /* llama.cpp goes by this name, and not by the tensors, for the parts of a layer and for RoPE's pairs. */
 static const char *architecture_of(const tiny_model *m)
@@ -38,8 +39,9 @@ const char *gguf_write_tiny(cf_trial *trial, const tiny_model *m)
         *CF_PUSH(m->scope, whole.tensors.items, whole.tensors.count) =
             translated(m, trial->ops, m->tensors[i]);
     for (uint64_t no = 1; no <= count; no++) {
-        const char *const name = cf_sprintf(m->scope, "%s%s", m->folder,
-                                            count > 1 ? gguf_shard_name(m->scope, no, count) : "model.gguf");
+        const char *const name =
+            cf_sprintf(m->scope, "%s%s", m->folder,
+                       count > 1 ? cf_shard_path(m->scope, CF_GGUF, "model", no, count) : "model.gguf");
         gguf_file part = whole;
 
         if (count > 1) {

@@ -80,6 +80,8 @@ cf_draft_tensor *cf_draft_picked(cf_draft *draft);
 
 /* Text in a recipe: ' stands for ", %XX for a byte, and (c*N) for N copies of c. */
 cf_span cf_draft_unescape(const cf_draft *draft, const char *text);
+/* The same, as the name of a tensor or a key. */
+const char *cf_draft_name(const cf_draft *draft, const char *name);
 cJSON *cf_draft_json(const cf_draft *draft, cf_text_part part);
 void cf_draft_set_text(cf_draft *draft, cf_text_part part, cf_span text);
 

@@ -50,7 +50,7 @@ static void fill(cf_draft *draft, cf_tensor *tensor, const char *dtype_name, con
         raise_to_one(draft, &tensor->payload);
 }
 
-static const char *unescaped(const cf_draft *draft, const char *name)
+const char *cf_draft_name(const cf_draft *draft, const char *name)
 {
     return cf_text_from_bytes(draft->scope, cf_draft_unescape(draft, name));
 }
@@ -73,7 +73,7 @@ cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dty
 {
     draft->picked = draft->count;
     cf_draft_tensor *const own = push(draft);
-    set_name(draft, own, unescaped(draft, name));
+    set_name(draft, own, cf_draft_name(draft, name));
     fill(draft, &own->tensor, dtype, dims);
     return own;
 }
@@ -147,7 +147,7 @@ static void step_hold(cf_draft *draft, char *const *arguments)
 
 static void step_rename(cf_draft *draft, char *const *arguments)
 {
-    set_name(draft, cf_draft_picked(draft), unescaped(draft, arguments[0]));
+    set_name(draft, cf_draft_picked(draft), cf_draft_name(draft, arguments[0]));
 }
 
 static void step_place(cf_draft *draft, char *const *arguments)

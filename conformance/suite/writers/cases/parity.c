@@ -46,7 +46,7 @@ typedef struct {
 static cf_container *convert(cf_trial *trial, const cf_fixture *fixture, const char *source, const char *path,
                              const char *dtype)
 {
-    cf_scope *const reading = cf_scope_new(trial->scope);
+    CF_SCRATCH(reading, trial->scope);
     cf_buffer copy = {.scope = trial->scope};
 
     if (trial->test->format == CF_GGUF) { /* which we do not convert to */
@@ -57,7 +57,6 @@ static cf_container *convert(cf_trial *trial, const cf_fixture *fixture, const c
                    trial->test->format, path, &(cf_conversion){.dtype = dtype, .page_size = P64_MIN_PAGE});
         cf_buffer_append(&copy, cf_file_map(reading, path));
     }
-    cf_scope_free(reading);
     return cf_container_load_bytes(trial->scope, trial->ops, cf_buffer_span(&copy), CF_DEPTH_OPEN);
 }
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "conformance/suite/writers/output.h"
 #include "producer/edit/repack.h"
+#include "reference/shard_name.h"
 
 static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSON *reply)
 {
@@ -16,7 +17,7 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     const uint64_t count = cf_json_uint(trial->request, "count", 1);
     const char *const stem = cf_sprintf(trial->scope, "%s/out", cf_path_folder(trial->scope, trial->out));
     const cf_container *const written =
-        cf_written_file(trial, cmf_shard_path(trial->scope, stem, 1, count), NULL);
+        cf_written_file(trial, cf_shard_path(trial->scope, CF_CMF, stem, 1, count), NULL);
 
     (void)reply, (void)mismatch;
     if (written->cmf->shard_count != count)
