@@ -19,15 +19,6 @@ const gguf_value *gguf_find_one(const gguf_file *file, const char *key, gguf_typ
     return value && value->type == type && !value->is_array ? value : NULL;
 }
 
-uint64_t gguf_load(const gguf_file *file, cf_span field)
-{
-    uint64_t number = 0;
-
-    for (size_t i = 0; i < field.size; i++)
-        number = number << 8 | field.data[file->is_big_endian ? i : field.size - 1 - i];
-    return number;
-}
-
 cf_span gguf_next_string(const gguf_file *file, cf_span *items)
 {
     const cf_span text = cf_slice(*items, 8, gguf_load(file, cf_slice(*items, 0, 8)));

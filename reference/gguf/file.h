@@ -63,7 +63,14 @@ typedef struct gguf_file {
 const gguf_value *gguf_find(const gguf_file *file, const char *key);
 const gguf_value *gguf_find_one(const gguf_file *file, const char *key, gguf_type type);
 /* An unsigned field of up to 8 bytes, in the file's byte order. */
-uint64_t gguf_load(const gguf_file *file, cf_span field);
+static inline uint64_t gguf_load(const gguf_file *file, cf_span field)
+{
+    uint64_t number = 0;
+
+    memcpy(&number, field.data, field.size);
+    return file->is_big_endian && field.size > 0 ? __builtin_bswap64(number) >> (64 - 8 * field.size) : number;
+}
+
 /* Takes the next string off a value's items. */
 cf_span gguf_next_string(const gguf_file *file, cf_span *items);
 /* Empty unless the key has one string. */

@@ -23,7 +23,9 @@ cf_span gguf_take(gguf_parser *s, uint64_t size)
 
 uint64_t gguf_take_uint(gguf_parser *s, uint64_t size)
 {
-    return gguf_load(s->file, gguf_take(s, size));
+    const cf_span field = gguf_take(s, size);
+
+    return s->is_lost ? 0 : gguf_load(s->file, cf_slice(field, 0, size));
 }
 
 /* G16: the spec limits no count, but the file's length does. */

@@ -12,6 +12,8 @@ typedef struct {
     const gguf_file *file;
     const cf_span *tokens;
     size_t count;
+    uint32_t *named; /* the few ids whose names llama.cpp knows, in order */
+    size_t named_count;
     const char *model, *pre;
     bool is_sentencepiece;
 } reading;
@@ -24,6 +26,9 @@ static reading reading_of(cf_scope *scope, const gguf_file *file)
                  .pre = gguf_text(scope, file, "tokenizer.ggml.pre")};
 
     r.tokens = gguf_texts(scope, file, "tokenizer.ggml.tokens", &r.count);
+    for (uint32_t id = 0; id < r.count; id++)
+        if (cf_use_of_name(r.tokens[id]) != CF_UNKNOWN_NAME)
+            *CF_PUSH(scope, r.named, r.named_count) = id;
     r.is_sentencepiece = r.model && strcmp(r.model, "llama") == 0;
     return r;
 }
@@ -54,11 +59,12 @@ static cf_frame frame_of(const reading *r)
                                                                                       : CF_NO_TOKEN);
 }
 
+/* The name must be one that cf_use_of_name knows. */
 static uint32_t id_named(const reading *r, const char *name)
 {
-    for (uint32_t id = 0; id < r->count; id++)
-        if (cf_span_equal(r->tokens[id], cf_span_of(name)))
-            return id;
+    for (size_t i = 0; i < r->named_count; i++)
+        if (cf_span_equal(r->tokens[r->named[i]], cf_span_of(name)))
+            return r->named[i];
     return CF_NO_TOKEN;
 }
 
@@ -109,11 +115,14 @@ static const int32_t *types_of(const reading *r)
     int32_t *const types = stated ? stated : CF_NEW(r->scope, int32_t, r->count);
     const uint32_t plain = false_eos(r);
 
-    for (uint32_t id = 0; id < r->count; id++)
+    for (size_t i = 0; i < r->named_count; i++) {
+        const uint32_t id = r->named[i];
+
         if (id == plain)
             types[id] = GGUF_NORMAL;
         else if (use_of(r, id) != CF_UNKNOWN_NAME)
             types[id] = use_of(r, id) == CF_MARKUP ? GGUF_USER_DEFINED : GGUF_CONTROL;
+    }
     return types;
 }
 
@@ -207,9 +216,9 @@ static void add_stops(const reading *r, cf_roles *roles)
     /* Ends of turn come first, since Q42T has room for only a few. */
     for (cf_name_use use = CF_ENDS_TURN; use >= CF_FILL_PAD; use--) {
         cf_add_stop(r->scope, &all, stated_for(r, use), CF_IMPLIED_STOP);
-        for (uint32_t id = 0; id < r->count; id++)
-            if (use_of(r, id) == use)
-                cf_add_stop(r->scope, &all, id, CF_IMPLIED_STOP);
+        for (size_t i = 0; i < r->named_count; i++)
+            if (use_of(r, r->named[i]) == use)
+                cf_add_stop(r->scope, &all, r->named[i], CF_IMPLIED_STOP);
     }
     for (size_t i = 0; i < all.stop_count; i++)
         if (all.stops[i].id != end && all.stops[i].id != plain)
