@@ -37,6 +37,8 @@ static void visit_ranges(void *arg, size_t tensor, uint64_t first, uint64_t coun
     cf_value_range *const range = &f->ranges[(size_t)thread * f->tensors->count + tensor];
     float values[BATCH], lows[LANES], highs[LANES];
 
+    if (!f->tensors->items[tensor].payload.is_decodable)
+        return;
     for (size_t lane = 0; lane < LANES; lane++) {
         lows[lane] = INFINITY;
         highs[lane] = -INFINITY;

@@ -68,7 +68,8 @@ static inline uint64_t gguf_load(const gguf_file *file, cf_span field)
     uint64_t number = 0;
 
     memcpy(&number, field.data, field.size);
-    return file->is_big_endian && field.size > 0 ? __builtin_bswap64(number) >> (64 - 8 * field.size) : number;
+    return file->is_big_endian && field.size > 0 ? __builtin_bswap64(number) >> (64 - 8 * field.size)
+                                                 : number;
 }
 
 /* Takes the next string off a value's items. */

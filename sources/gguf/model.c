@@ -29,8 +29,10 @@ static void describe(cf_scope *unused, void *arg)
     const cf_source *const source = cf_source_of_container(j->scope, j->file);
 
     (void)unused;
-    if (j->file->gguf->shard_count > j->file->shard_count)
-        cf_fail(CF_UNSUPPORTED, "one shard alone is only a part of a model");
+    if (j->file->gguf->shard_count > j->file->shard_count || j->file->tensors.count == 0 ||
+        !gguf_describes_a_model(j->file->gguf))
+        cf_fail(CF_UNSUPPORTED,
+                "the file is no whole model, but one shard, a vocabulary, an adapter or the like");
     /* Another architecture's keys may mean anything, so no fault is found with them. */
     if (source->is_foreign)
         cf_fail(CF_UNSUPPORTED, "running the architecture %.200s is unsupported",

@@ -323,6 +323,16 @@ TEST(show_gives_each_key_and_the_start_of_a_long_array)
                             "'a.nan':'nan','a.nested':{'type':'array','count':1},'a.wide':140462610513665,"));
 }
 
+TEST(the_map_leaves_out_values_that_cannot_be_decoded)
+{
+    gguf_file *const file = no_model(scope);
+    const char *const page = test_fresh_path(scope, "map.html");
+
+    add_noise(scope, file, "codebook", cf_dtype_by_name(CF_DTYPES_P64, "IQ2_XS"), ROWS);
+    assert_status(test_conform(scope, "show", test_save_gguf(scope, file), "--html", page), 0);
+    assert_contains(cf_text_from_bytes(scope, cf_file_map(scope, page)), "IQ2_XS");
+}
+
 TEST(a_converter_takes_what_llama_cpp_does_though_check_fails_it)
 {
     gguf_file *const file = test_gguf_of(test_llama(scope), &p64_f16);
@@ -356,6 +366,8 @@ TEST(only_a_fault_makes_a_model_not_runnable)
     assert_prints(test_conform(scope, "check", test_save_gguf(scope, file)), 0,
                   "the model cannot run: block_count");
     gguf_add_text(scope, file, "general.type", "adapter");
+    assert_complains(test_conform(scope, "forward", test_save_gguf(scope, file), "--tokens", "1"), 2,
+                     "no whole model");
     assert_prints(test_conform(scope, "check", "--strict", test_save_gguf(scope, file)), 0,
                   "runnable: does not apply");
 }
@@ -395,5 +407,36 @@ TEST(the_fast_engine_runs_tensors_that_are_reordered_or_stacked)
         assert_int_equal(fast.size, exact.size);
         for (size_t at = 0; at < fast.size; at += sizeof(float))
             assert_true(fabsf(cf_load_f32(fast.data + at) - cf_load_f32(exact.data + at)) < 1e-4f);
+    }
+}
+
+static void check_job(cf_scope *scope, void *bytes)
+{
+    const cf_verdict verdict = check(scope, *(const cf_span *)bytes);
+
+    assert_int_equal(verdict.has_failed,
+                     verdict.diagnosis_count > 0 && verdict.diagnoses[0].blame != CF_BLAME_NOTHING);
+}
+
+TEST(any_changed_byte_of_metadata_gets_a_verdict_and_a_failure_a_cause)
+{
+    static const char *const paths[] = {"golden/sources/qwen3_next.gguf", "golden/sources/gemma2.gguf",
+                                        "golden/sources/mixtral.gguf", "golden/sources/llama-llama3.gguf"};
+    cf_random random = {19};
+    cf_error error;
+
+    for (size_t i = 0; i < CF_COUNT(paths); i++) {
+        cf_span bytes = spliced(scope, cf_file_map(scope, paths[i]), 0, 0, 0);
+        const uint64_t end = check(scope, bytes).container->gguf->data_offset;
+
+        for (int trial = 0; trial < 300; trial++) {
+            uint8_t *const byte = (uint8_t *)bytes.data + cf_random_below(&random, end);
+            const uint8_t bit = (uint8_t)(1 << cf_random_below(&random, 8));
+
+            *byte ^= bit;
+            if (cf_try(&error, check_job, &bytes) != CF_OK && error.status != CF_LIMIT)
+                test_fail("%s, byte %td: %s", paths[i], byte - bytes.data, error.message);
+            *byte ^= bit;
+        }
     }
 }
