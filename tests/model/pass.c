@@ -38,8 +38,6 @@ static const tiny_case hybrids[] = {
      .prompt = 513},
 };
 
-#define EACH_HYBRID(row) for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++)
-
 static cf_trial *hybrid_trial(cf_scope *scope, const tiny_case *row)
 {
     return test_tiny_row(
@@ -118,8 +116,8 @@ static void compare_schedules(cf_scope *scope, const cf_model_request *r)
 
 TEST(batches_and_shared_memory_give_the_bits_of_one_token_at_a_time)
 {
-    EACH_HYBRID(row)
-    compare_schedules(scope, hybrid(scope, row));
+    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++)
+        compare_schedules(scope, hybrid(scope, row));
 }
 
 static void compare_engines(cf_scope *scope, const cf_model_request *r)
@@ -134,8 +132,8 @@ static void compare_engines(cf_scope *scope, const cf_model_request *r)
 
 TEST(the_fast_engine_follows_the_reference_from_batch_to_batch)
 {
-    EACH_HYBRID(row)
-    compare_engines(scope, hybrid(scope, row));
+    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++)
+        compare_engines(scope, hybrid(scope, row));
 }
 
 /* The reference never takes a token back, so its counts of drafts also test the kernels' rewinding. */
@@ -171,8 +169,8 @@ static void compare_speculation(cf_scope *scope, const cf_model_request *r)
 
 TEST(speculation_gives_the_greedy_tokens_with_either_engine)
 {
-    EACH_HYBRID(row)
-    compare_speculation(scope, hybrid(scope, row));
+    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++)
+        compare_speculation(scope, hybrid(scope, row));
 }
 
 typedef struct {
@@ -196,8 +194,7 @@ static void expect_next_file(void *arg, const cf_step_rows *step)
 /* diff names the first file of two traces that differs, which must be the first step that does. */
 TEST(a_traces_files_sort_in_the_order_of_their_steps)
 {
-    EACH_HYBRID(row)
-    {
+    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++) {
         const cf_model_request *const r = hybrid(scope, row);
         const char *const folder = cf_folder_temporary(scope);
         trace_walk walk = {.scope = scope};
@@ -214,8 +211,7 @@ TEST(a_traces_files_sort_in_the_order_of_their_steps)
 
 TEST(settings_written_out_as_arch_are_the_same_model)
 {
-    EACH_HYBRID(row)
-    {
+    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++) {
         const cf_trial *const trial = hybrid_trial(scope, row);
         const cf_model_request *const r = test_tiny_request(trial);
 

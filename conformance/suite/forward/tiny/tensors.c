@@ -395,12 +395,13 @@ static void apply_gains_and_offsets(tiny_model *m)
 
     for (cf_tensor *t = m->tensors; t < m->tensors + m->count; t++) {
         float *const values = (float *)t->payload.data; /* our own */
+        const bool reads_stream = t->rank == 2 && t->payload.cols == m->settings.hidden;
 
         CF_EACH_JSON (item, gains)
             for (size_t i = strstr(t->name, item->string) ? cf_tensor_elements(t) : 0; i-- > 0;)
                 values[i] *= (float)item->valuedouble;
         CF_EACH_JSON (item, offsets)
-            for (size_t row = strstr(t->name, item->string) ? t->payload.rows : 0; row-- > 0;)
+            for (size_t row = reads_stream && strstr(t->name, item->string) ? t->payload.rows : 0; row-- > 0;)
                 values[row * t->payload.cols + m->settings.moe.experts] =
                     (float)item->valuedouble / steady_value;
     }
