@@ -148,6 +148,15 @@ size_t cf_file_first_nonzero(cf_span bytes)
     return at + cf_first_nonzero(cf_slice(bytes, at, bytes.size - at));
 }
 
+cf_range cf_file_zeros_around(cf_span bytes, uint64_t at, uint64_t floor)
+{
+    const uint64_t end = at + cf_file_first_nonzero(cf_slice(bytes, at, bytes.size - at));
+
+    while (at > floor && bytes.data[at - 1] == 0)
+        at--;
+    return (cf_range){at, end - at};
+}
+
 static void close_stream(void *stream)
 {
     fclose(stream);

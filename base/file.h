@@ -15,6 +15,8 @@ void cf_file_release(cf_span bytes);
 size_t cf_file_hole(cf_span bytes);
 /* As cf_first_nonzero, but skips holes. */
 size_t cf_file_first_nonzero(cf_span bytes);
+/* The run of zeros around the byte at `at`, starting no earlier than `floor`. */
+cf_range cf_file_zeros_around(cf_span bytes, uint64_t at, uint64_t floor);
 /* Reads text that a person wrote, from a regular file: UTF-8 with any BOM dropped, of at most 64 MiB. */
 char *cf_file_read_text(cf_scope *scope, const char *path);
 

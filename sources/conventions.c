@@ -9,8 +9,6 @@
 #include "sources/gguf/names.h"
 #include "sources/layout.h"
 
-#include <stdlib.h>
-
 typedef struct {
     cf_scope *scope;
     const cf_settings *settings;

@@ -1,5 +1,4 @@
 /* The order in which suspects are tried, and the causes that need no search of the bytes. */
-#include "base/text.h"
 #include "validator/format.h"
 
 #define USE_NEWER_SOFTWARE "Use software as new as the file, or convert the model again without that feature."

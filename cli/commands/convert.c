@@ -9,7 +9,6 @@
 #include "reference/p64/layout.h"
 
 #include <stdio.h>
-#include <strings.h>
 
 static void show_progress(uint64_t done, uint64_t total)
 {

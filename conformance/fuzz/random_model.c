@@ -6,7 +6,6 @@
 #include "conformance/runner/editions.h"
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/forward/tiny/tiny.h"
-#include "reference/ops.h"
 
 /* A model that a plain runtime runs in about ten milliseconds. */
 enum { MOST_WEIGHTS = 1000000, MOST_OPERATIONS = 12000000 };

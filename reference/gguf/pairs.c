@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "reference/gguf/parse.h"
 
-#include <stdlib.h>
-
 enum { REQUIRED_DEPTH = 3 }; /* of arrays: G4 */
 
 static cf_place in_value(uint64_t offset, const char *key)

@@ -2,7 +2,6 @@
  * is llama.cpp's practice (G15). Each is a whole GGUF file, and the first has the model's keys. */
 #include "base/file.h"
 #include "base/guard.h"
-#include "base/text.h"
 #include "reference/gguf/parse.h"
 #include "reference/shard_name.h"
 

@@ -79,15 +79,6 @@ static void judge_run(cf_parser *p, cf_range run, cf_tensor *const *sorted, size
             sorted[i]->is_damaged = true;
 }
 
-static cf_range run_around(cf_span bytes, uint64_t at, uint64_t floor)
-{
-    const uint64_t end = at + cf_file_first_nonzero(cf_slice(bytes, at, bytes.size - at));
-
-    while (at > floor && bytes.data[at - 1] == 0)
-        at--;
-    return (cf_range){at, end - at};
-}
-
 void gguf_check_zeros(cf_parser *p, const uint64_t *may_be_blank)
 {
     const cf_tensors *const tensors = &p->container->tensors;
@@ -104,7 +95,7 @@ void gguf_check_zeros(cf_parser *p, const uint64_t *may_be_blank)
 
         for (uint64_t at = cf_round_up(cf_max(searched, sorted[i]->offset), CF_BLANK_STEP); at < end;
              at = cf_round_up(cf_max(searched, at + 1), CF_BLANK_STEP)) {
-            const cf_range run = run_around(p->bytes, at, searched);
+            const cf_range run = cf_file_zeros_around(p->bytes, at, searched);
 
             searched = cf_range_end(run);
             while (touched < count && cf_range_end(cf_tensor_range(sorted[touched])) <= run.offset)

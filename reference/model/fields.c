@@ -1,7 +1,5 @@
 #include "reference/model/fields.h"
 
-#include "base/text.h"
-
 #include <float.h>
 
 #define AT(member) offsetof(cf_settings, member)

@@ -5,7 +5,6 @@
 #include "reference/p64/model.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 char *p64_name_of_role(cf_scope *scope, const p64_entry *entry)
 {

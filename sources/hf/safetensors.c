@@ -10,7 +10,6 @@
 #include "sources/hf/folder.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 enum { LENGTH_SIZE = 8 };
 

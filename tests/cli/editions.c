@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "base/text.h"
 #include "conformance/suite/case.h"
 #include "tests/support/cases.h"

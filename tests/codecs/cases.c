@@ -6,7 +6,6 @@
 #include "conformance/suite/dtypes/answer.h"
 #include "conformance/suite/dtypes/mistakes.h"
 #include "conformance/suite/dtypes/probe.h"
-#include "kernels/ops.h"
 #include "tests/support/test.h"
 #include "validator/check.h"
 

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "producer/encode/encode.h"
 #include "producer/sample_payload.h"
-#include "reference/cmf/file.h"
 #include "reference/p64/file.h"
 #include "reference/shard_name.h"
 #include "tests/support/sources.h"

@@ -1,5 +1,4 @@
 #include "conformance/gate/gate.h"
-#include "base/buffer.h"
 #include "base/file.h"
 #include "base/output.h"
 #include "base/random.h"

@@ -3,7 +3,6 @@
 #include "conformance/runner/serve.h"
 #include "conformance/suite/forward/logits.h"
 #include "kernels/math.h"
-#include "reference/model/infer.h"
 #include "sources/cmf/arch.h"
 #include "sources/hf/config.h"
 #include "tests/support/test.h"

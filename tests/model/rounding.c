@@ -1,9 +1,7 @@
 /* The judges pass honest rounding, with room to spare. */
-#include "base/file.h"
 #include "base/half.h"
 #include "conformance/suite/forward/logits.h"
 #include "kernels/math.h"
-#include "reference/model/infer.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 

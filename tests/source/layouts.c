@@ -1,6 +1,5 @@
 /* Families whose checkpoints differ from CMF, in what the sweep does not try: faults, and wrong conversions.
  */
-#include "base/file.h"
 #include "base/json_literal.h"
 #include "base/text.h"
 #include "conformance/suite/text/golden.h"

@@ -1,7 +1,6 @@
 #include "tests/support/tiny.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "conformance/suite/forward/generation.h"
 #include "tests/support/subject.h"
 

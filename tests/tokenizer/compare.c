@@ -1,6 +1,5 @@
 /* `diff` and `check --source` judge tokenizers by what they do. */
 #include "base/text.h"
-#include "tests/support/subject.h"
 #include "tests/support/text_sources.h"
 
 #include <stdio.h>

@@ -35,16 +35,6 @@ static bool conclude(const cf_evidence *e, const char *kind, const char *cause, 
     return true;
 }
 
-/* The longest run of zeros around this byte. */
-static cf_range zeros_around(cf_span bytes, uint64_t at, uint64_t floor)
-{
-    const uint64_t end = at + cf_file_first_nonzero(cf_slice(bytes, at, bytes.size - at));
-
-    while (at > floor && bytes.data[at - 1] == 0)
-        at--;
-    return (cf_range){at, end - at};
-}
-
 static bool covers_much_of(cf_range run, cf_range part)
 {
     return cf_ranges_overlap(run, part) &&
@@ -84,7 +74,7 @@ bool cf_suspect_zeros(const cf_evidence *e)
             if (!cf_all_zero(cf_slice(bytes, at, step)))
                 continue;
 
-            const cf_range run = zeros_around(bytes, at, searched);
+            const cf_range run = cf_file_zeros_around(bytes, at, searched);
             if (covers_content(e, run, &next))
                 *CF_PUSH(e->scope, runs, count) = run;
             searched = cf_range_end(run);
@@ -107,7 +97,7 @@ bool cf_suspect_zeroed_metadata(const cf_evidence *e)
     if (e->zeroed_metadata == 0)
         return false;
 
-    const cf_range run = zeros_around(e->file->bytes, e->zeroed_metadata, 0);
+    const cf_range run = cf_file_zeros_around(e->file->bytes, e->zeroed_metadata, 0);
     return cf_conclude(
         e, "zeroed", CF_BLAME_TRANSFER, CF_DOWNLOAD_AGAIN,
         "Bytes %s are all zero: probably a part of a preallocated download that was never written. "

@@ -5,8 +5,6 @@
 #include "base/sort.h"
 #include "validator/format.h"
 
-#include <stdlib.h>
-
 enum { LONGEST_PADDING = 16384 };
 
 static void add_damage(cf_evidence *e, cf_range range)

@@ -1,6 +1,5 @@
 /* All that two models hold besides their tensors. */
 #include "base/buffer.h"
-#include "base/text.h"
 #include "sources/format.h"
 #include "sources/settings_difference.h"
 #include "validator/diff/text_parts.h"

@@ -8,8 +8,6 @@
 #include "conformance/suite/tensors.h"
 #include "reference/cmf/model.h"
 
-#include <stdlib.h>
-
 static const char usual_arch[] =
     "'arch_name':'tiny','hidden_size':32,'intermediate_size':44,'num_layers':2,'num_attention_heads':4,"
     "'num_kv_heads':4,'head_dim':8,'vocab_size':48,'rms_norm_eps':1e-5,'norm_style':'qwen',"

@@ -7,7 +7,6 @@
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
 #include "producer/convert.h"
-#include "reference/cmf/file.h"
 #include "reference/gguf/file.h"
 #include "reference/model/names.h"
 #include "reference/p64/file.h"
