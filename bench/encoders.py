@@ -2,7 +2,8 @@
 """Our encoders against cortiq's and gguf's on one model: error, size, time, and whether peers decode ours alike.
 
 usage: encoders.py CONFORM CORTIQ ADAPTER HF_FOLDER SCRATCH [DTYPE...]    (needs numpy and gguf)
-Name q2tp only with a mixture of experts. Exits with 1 if a peer's error is smaller, or if it decodes our bytes to other values.
+Name q2tp only with a mixture of experts, and mxfp4 only with cortiq 0.8.54.
+Exits with 1 if a peer's error is smaller, or if it decodes our bytes to other values.
 """
 
 import json

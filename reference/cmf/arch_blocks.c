@@ -39,7 +39,8 @@ static const char *affine_fault(cf_scope *scope, const cf_tensors *tensors, cons
         cf_json_uint(affine, "group_size", 0) != CF_GROUP ||
         cf_json_number(affine, "correction_scale", 0) != 0.5)
         return "affine must have version 1, the profile q2tp_affine, group_size 32 and correction_scale 0.5";
-    if (targets.count == 0 || cf_texts_repeat(targets.names, targets.count))
+    if (targets.count == 0 || !cmf_is_of_kind(cf_json_get(affine, "target_names"), TEXTS) ||
+        cf_texts_repeat(targets.names, targets.count))
         return "affine needs target_names, with none twice";
     for (size_t i = 0; i < targets.count; i++) {
         const cf_tensor *const tensor = cf_tensors_find(tensors, targets.names[i]);
@@ -79,6 +80,8 @@ static const char *prism_fault(cf_scope *scope, const cf_container *model, const
                                          {"signs", LIST, true},
                                          {"forward_weight_names", TEXTS, false},
                                          {"inverse_weight_names", TEXTS, false},
+                                         {"activation_f16", TRUTH, false},
+                                         {"gdn_v_grouped", TRUTH, false},
                                          {0}};
     const char *const fault = cmf_member_fault(scope, prism, members);
     const cJSON *const affine = cf_json_get(prism, "affine");
@@ -191,6 +194,16 @@ void cmf_check_arch_blocks(cf_scope *scope, cf_report *report, const cf_containe
                                                    {"threshold", NUMBER, true},
                                                    {"coreset_enabled", TRUTH, true},
                                                    {"coreset_top_p", NUMBER, true},
+                                                   {"repetition_penalty", NUMBER, false},
+                                                   {"presence_penalty", NUMBER, false},
+                                                   {"frequency_penalty", NUMBER, false},
+                                                   {"length_penalty", NUMBER, false},
+                                                   {"length_penalty_start", WHOLE, false},
+                                                   {"length_penalty_window", WHOLE, false},
+                                                   {"think_end_bias", NUMBER, false},
+                                                   {"think_end_start", WHOLE, false},
+                                                   {"think_end_window", WHOLE, false},
+                                                   {"stop_token_ids", WHOLES, false},
                                                    {0}};
     const cmf_file *const file = model->cmf;
     const cJSON *const prism = cf_json_get(file->arch, "prism_hadamard");

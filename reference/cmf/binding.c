@@ -13,7 +13,8 @@ static size_t assume_keys_are_harmless(cf_binder *b, const cJSON *block, const c
         const char *const key =
             cJSON_IsNull(item) ? NULL : cf_sprintf(b->scope, "%s%.80s", prefix, item->string);
 
-        if (key && strcmp(key, "prism_hadamard") == 0) /* see model/prism.c */
+        if (key && strcmp(key, "prism_hadamard") == 0 &&
+            b->file->cmf->features & CMF_FEATURE_PRISM) /* see model/prism.c */
             continue;
         if (key && !cf_arch_key_is_known(key)) {
             cf_assume(b, "arch.%s, an unknown key, does not change the maths", key);
@@ -97,6 +98,7 @@ bool cmf_bind(cf_binder *b)
         return bind_pipeline(b);
     b->model->settings = cf_settings_from_arch(b->scope, b->report, cmf->arch);
     assume_arch_defaults(b, cmf->arch);
-    cf_read_prism(b, cf_json_get(cmf->arch, "prism_hadamard"));
+    if (cmf->features & CMF_FEATURE_PRISM) /* and so the edition is one that checks the block */
+        cf_read_prism(b, cf_json_get(cmf->arch, "prism_hadamard"));
     return cf_report_is_runnable(b->report);
 }

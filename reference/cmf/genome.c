@@ -26,7 +26,9 @@ static const char *genome_fault(cf_scope *scope, const cmf_file *file, const cJS
          "with the encoding f32, its two hashes must be equal"},
         {!parent || !cmf_member_fault(scope, parent, parent_members),
          "parent needs an id, a generation and a master_trunk_hash"},
-        {cf_json_uint(genome, "moe_experts", file->sizes.experts) == file->sizes.experts,
+        {!cf_json_get(genome, "moe_experts") ||
+             (cf_json_get(file->arch, "moe") &&
+              cf_json_uint(genome, "moe_experts", 0) == file->sizes.experts),
          "moe_experts must equal arch.moe.num_experts"},
         {file->sections[CMF_VOCAB].size > 0, "the file must hold a tokenizer"},
         {!cf_json_get(file->header, "shard"), "the file must not be a shard"},

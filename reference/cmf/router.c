@@ -13,7 +13,9 @@
 static bool suits_router(cf_scope *scope, const cJSON *descriptor, uint64_t layer)
 {
     static const cmf_member members[] = {
-        {"phi_layer", WHOLE, true}, {"mean", TEXT, true}, {"basis", TEXT, true}, {"rank", WHOLE, true}, {0}};
+        {"phi_layer", WHOLE, true}, {"mean", TEXT, true},        {"basis", TEXT, true},
+        {"rank", WHOLE, true},      {"err_mean", NUMBER, false}, {"err_std", NUMBER, false},
+        {"holdout", TEXT, false},   {"holdout_n", WHOLE, false}, {0}};
 
     return !cmf_member_fault(scope, descriptor, members) && CMF_SAYS(descriptor, "metric", "mse_unit") &&
            cf_json_uint(descriptor, "phi_layer", 0) == layer;
@@ -52,8 +54,11 @@ static bool has_suitable_skills(cf_scope *scope, const cmf_file *file, uint64_t 
 
 static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJSON *router)
 {
-    static const cmf_member frame[] = {{"prefix_ids", WHOLES, false}, {"suffix_ids", WHOLES, false}, {0}};
+    static const cmf_member members[] = {
+        {"prefix_ids", WHOLES, false},     {"suffix_ids", WHOLES, false},      {"key_alpha", NUMBER, false},
+        {"followup_alpha", NUMBER, false}, {"followup_margin", NUMBER, false}, {0}};
     const cJSON *const phi = cf_json_get(router, "phi");
+    const char *const fault = cmf_member_fault(scope, phi, members);
     const uint64_t layer = cf_json_uint(phi, "layer", UINT64_MAX);
     const double margin = cf_json_number(router, "margin", -1);
     uint64_t hash;
@@ -65,9 +70,9 @@ static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJS
         {CMF_SAYS(phi, "pool", "span_mean", "key_span"), "phi.pool must be span_mean or key_span"},
         {CMF_SAYS(phi, "norm", "unit"), "phi.norm must be unit"},
         {cmf_all_within(cf_json_get(phi, "prefix_ids"), 0, UINT32_MAX) &&
-             cmf_all_within(cf_json_get(phi, "suffix_ids"), 0, UINT32_MAX) &&
-             !cmf_member_fault(scope, phi, frame),
+             cmf_all_within(cf_json_get(phi, "suffix_ids"), 0, UINT32_MAX),
          "phi.prefix_ids and phi.suffix_ids must be lists of token ids"},
+        {!fault, fault},
         {margin >= 0 && margin <= FLT_MAX, "margin must be a finite number, zero or more"},
         {cmf_parse_hash(cf_json_text(router, "skills_hash"), &hash),
          "skills_hash must be a hash in hexadecimal"},

@@ -45,8 +45,9 @@ static bool is_bound_to(const cJSON *bound, const cJSON *genome)
 /* C38: the rules for every kind. Gives the first that is broken, or NULL. */
 static const char *common_fault(const cmf_kind_check *s)
 {
-    static const cmf_member members[] = {
-        {"layers", WHOLES, false}, {"overrides", LIST, false}, {"state_effect", OBJECT, true}, {0}};
+    static const cmf_member members[] = {{"layers", WHOLES, false},        {"overrides", LIST, false},
+                                         {"state_effect", OBJECT, true},   {"name", TEXT, false},
+                                         {"prompt_contract", TEXT, false}, {0}};
     const cmf_file *const file = s->model->cmf;
     const char *const fault = cmf_member_fault(s->scope, s->record, members);
     const cmf_rule rules[] = {
@@ -64,6 +65,8 @@ static const char *common_fault(const cmf_kind_check *s)
         {cmf_all_within(s->layers, 0, file->sizes.layers - 1) &&
              !cmf_has_repeated_number(s->scope, s->layers),
          "layers must be the model's, with none twice"},
+        {cf_json_as_uint(cf_json_get(s->effect, "state_bytes_added"), &(uint64_t){0}),
+         "state_bytes_added must be a whole number"},
         {cf_json_uint(s->effect, "first_affected_layer", UINT64_MAX) == first_layer(s->layers),
          "first_affected_layer must be the first of its layers"},
         {(cJSON_GetArraySize(cf_json_get(s->record, "overrides")) > 0) ==

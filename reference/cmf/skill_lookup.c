@@ -58,7 +58,13 @@ static const char *cards_fault(const cf_payload *offsets, const cf_payload *text
 
 const char *cmf_lookup_fault(const cmf_kind_check *s)
 {
-    static const cmf_member members[] = {{"langs", TEXTS, true}, {"fields", TEXTS, false}, {0}};
+    static const cmf_member members[] = {{"langs", TEXTS, true},
+                                         {"fields", TEXTS, false},
+                                         {"policy", TEXT, false},
+                                         {"route_margin", NUMBER, false},
+                                         {"min_key_share", NUMBER, false},
+                                         {"keyless", TRUTH, false},
+                                         {0}};
     const cJSON *const table = cf_json_get(s->record, "lookup");
     const cJSON *const languages = cf_json_get(table, "langs");
     const uint64_t entries = cf_json_uint(table, "entries", 0);

@@ -54,7 +54,7 @@ void cf_binder_pass_over(cf_binder *binder, const char *start);
 /* bind.c: gate_proj, up_proj and down_proj, each followed by this ending. */
 cf_ffn cf_bind_ffn(cf_binder *binder, const char *ending);
 
-/* prism.c. The block may be NULL. */
+/* prism.c */
 void cf_read_prism(cf_binder *binder, const cJSON *block);
 /* The weight as the file's prism_hadamard says that it is stored. */
 cf_weight cf_with_prism(cf_binder *binder, cf_weight weight);

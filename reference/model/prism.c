@@ -20,9 +20,6 @@ struct cf_prism {
 /* The parser has found the block sound. */
 void cf_read_prism(cf_binder *b, const cJSON *block)
 {
-    if (!block)
-        return;
-
     cf_prism *const prism = CF_NEW(b->scope, cf_prism, 1);
     const cJSON *const widths = cf_json_get(block, "widths");
     const cJSON *const listed = cf_json_get(block, "signs");

@@ -51,7 +51,7 @@ void cf_bind_appended_experts(cf_binder *b)
     const cf_settings *const s = &b->model->settings;
     const cmf_file *const file = b->file->cmf;
 
-    if (!s->moe.uses_resonance || !file || b->fault_count)
+    if (!s->moe.uses_resonance || !file || !(file->features & CMF_FEATURE_SKILL_KINDS) || b->fault_count)
         return;
 
     uint64_t *const appended = CF_NEW(b->scope, uint64_t, s->layers);

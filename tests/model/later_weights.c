@@ -1,5 +1,7 @@
 /* Prism and resonance where they cannot run, or run on an assumption, and blr under `diff`. */
 #include "base/json_literal.h"
+#include "kernels/math.h"
+#include "reference/model/infer.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 
@@ -38,6 +40,22 @@ TEST(prism_is_refused_where_its_meaning_is_unknown)
                      "an inverse rotation");
     assert_complains(forward_with_prism(scope, "'forward_weight_names':['model.norm.weight']"), 2,
                      "what is no matrix");
+}
+
+/* A lone token has kernels of its own, which the suite's prompts of ten do not reach. */
+TEST(both_engines_agree_on_one_token_of_an_affine_model)
+{
+    const cf_model_request *const r = test_tiny_request(
+        test_tiny_row(scope, (tiny_case){.id = "cmf/own",
+                                         .arch = "'arch_name':'prism_hadamard_qwen35','hidden_size':256,'"
+                                                 "intermediate_size':512,'num_layers':1,'head_dim':64,"
+                                                 "'prism_hadamard':{'block_size':128,'affine':{}}",
+                                         .dtypes = "'proj':'q2tp','embed':'q2tp','lm_head':'q2tp'"}));
+    const cf_math engines[] = {cf_reference_math(), cf_fast_math(1)};
+
+    assert_within(cf_logits(scope, &engines[0], r->model, r->tokens, 1),
+                  cf_logits(scope, &engines[1], r->model, r->tokens, 1), r->model->settings.vocab, 4e-3,
+                  "the logits");
 }
 
 TEST(rotating_unquantised_weights_is_an_assumption)
