@@ -29,7 +29,7 @@ static void score(const cf_pass *pass, const cf_moe *moe, float *scores)
         const size_t nearest = cf_argmax(scores, experts);
 
         for (size_t e = 0; e < experts; e++)
-            scores[e] = e == nearest;
+            scores[e] = e == nearest ? 1 : 0;
     } else if (pass->settings->moe.uses_sigmoid) {
         for (size_t e = 0; e < experts; e++)
             scores[e] = cf_sigmoid(scores[e]);

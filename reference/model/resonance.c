@@ -60,10 +60,9 @@ void cf_bind_appended_experts(cf_binder *b)
         const cJSON *const layers =
             CMF_SAYS(record, "kind", "expert_append") ? cf_json_get(record, "layers") : NULL;
         const uint64_t count = cf_json_uint(cf_json_get(record, "experts"), "count", 0);
-        uint64_t layer;
 
-        for (const cJSON *item = layers ? layers->child : NULL; cf_json_as_uint(item, &layer);
-             item = item->next) {
+        CF_EACH_JSON (item, layers) {
+            const uint64_t layer = (uint64_t)item->valuedouble;
             cf_moe *const moe = &b->model->layers[layer].moe;
             const bool runs = CMF_SAYS(record, "status", "active") && moe->descriptors && !moe->router.tensor;
 

@@ -3,7 +3,7 @@
  * record is its magic, a u32 version, its u32 length, its fields, and the CRC-32C of all that. */
 #include "reference/p64/parse.h"
 
-enum { LOCATOR_OFFSET = 52, LOCATOR_LENGTH = 56, LOCATOR_KIND = 60, LOCATOR_RESERVED = 62 };
+enum { LOCATOR_KIND = 60, LOCATOR_RESERVED = 62 };
 enum { MAGIC_SIZE = 8, VERSION_AT = 8, LENGTH_AT = 12, FIELDS_AT = 16, CRC_SIZE = 4 };
 enum { INFERENCE = 1, EXPERTS = 2 }; /* each kind is also its record's version */
 
@@ -124,16 +124,19 @@ cf_span p64_check_extension(const p64_parser *s, cf_span section)
 {
     cf_report *const report = s->p->report;
     const uint8_t *const header = s->p->bytes.data;
-    const cf_range range = {cf_load_u32(header + LOCATOR_OFFSET), cf_load_u32(header + LOCATOR_LENGTH)};
+    const cf_range range = {cf_load_u32(header + P64_LOCATOR_OFFSET),
+                            cf_load_u32(header + P64_LOCATOR_LENGTH)};
     const unsigned kind = cf_load_u16(header + LOCATOR_KIND);
 
     CF_REQUIRE(report, P64_EXTENSION_FIELDS, cf_at(LOCATOR_RESERVED, "the locator's last two bytes"),
                cf_load_u16(header + LOCATOR_RESERVED), CF_EQUAL_TO, 0);
     CF_RAISE(report, P64_EXTENSION_PRESENT, cf_at(LOCATOR_KIND, "extension record"),
-             "there is an extension record of kind %u, whose settings a reader of 0.2 does not see%s", kind,
-             kind > EXPERTS ? "; it is newer than revision 2, and was not checked" : "");
-    if (CF_REQUIRE(report, P64_HEADER_EXTENSION_RECORD, cf_at(LOCATOR_LENGTH, "the extension record's end"),
-                   cf_range_end(range), CF_AT_MOST, section.size)) {
+             "there is an extension record of kind %u, whose settings a reader of 0.2 does not see", kind);
+    CF_CHECK(report, P64_EXTENSION_LATER, cf_at(LOCATOR_KIND, "extension record"), kind <= EXPERTS,
+             "the extension record is newer than revision 2, and was not checked");
+    if (CF_REQUIRE(report, P64_HEADER_EXTENSION_RECORD,
+                   cf_at(P64_LOCATOR_LENGTH, "the extension record's end"), cf_range_end(range), CF_AT_MOST,
+                   section.size)) {
         const record r = {s, cf_slice(section, range.offset, range.size), s->tokenizer + range.offset};
 
         if (kind == EXPERTS)

@@ -4,8 +4,8 @@
 
 static const cf_edition editions[] = {
     {"0.2", .features = P64_KNOWN_FLAGS, .last_dtype = UINT16_MAX,
-     .waived = CF_CLAUSE_SET(P64_EXTENSION_PRESENT, P64_EXTENSION_FIELDS, P64_EXTENSION_AGREES,
-                             P64_TENSOR_ALTERNATE_UNCHECKED)},
+     .waived = CF_CLAUSE_SET(P64_EXTENSION_PRESENT, P64_EXTENSION_LATER, P64_EXTENSION_FIELDS,
+                             P64_EXTENSION_AGREES, P64_TENSOR_ALTERNATE_UNCHECKED)},
     /* Revision 2. It gives meanings to bytes that 0.2 reserves. */
     {"r2", .features = P64_KNOWN_FLAGS, .last_dtype = UINT16_MAX,
      .waived = CF_CLAUSE_SET(P64_HEADER_EXTENSION, P64_TENSOR_ALTERNATE_VIEW)},

@@ -27,6 +27,8 @@ enum {
     P64_HEADER_TENSOR_COUNT = 36,
     P64_HEADER_PAGE_SIZE = 40,
     P64_HEADER_RESERVED = 44,
+    P64_LOCATOR_OFFSET = 52, /* revision 2: of the extension record, in the tokenizer's section */
+    P64_LOCATOR_LENGTH = 56,
 };
 
 enum {

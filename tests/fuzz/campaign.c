@@ -80,7 +80,7 @@ TEST(a_faulty_file_that_was_accepted_is_decoded_too)
 TEST(a_finding_keeps_only_the_tensors_that_it_needs)
 {
     const cJSON *const findings =
-        findings_of(scope, fuzz(scope, "forgets-a-tensor", "--adapter --format cmf --count 20"), "differs");
+        findings_of(scope, fuzz(scope, "forgets-a-tensor", "--adapter --format cmf --count 60"), "differs");
     const test_result shown = test_conform(scope, "show", "--json", cf_json_text(findings->child, "file"));
 
     assert_in_range(cJSON_GetArraySize(test_printed(scope, shown, "tensors")), 4, 5);

@@ -128,6 +128,28 @@ static cf_mutation change_payload(cf_mutator *m)
     return cf_mutate_payload(m, header(m, P64_HEADER_TENSOR_COUNT) > 0 ? blob : (cf_range){0}, tensor);
 }
 
+/* Revision 2's record (see reference/p64/extension.c), with its own CRC made good. */
+static cf_mutation change_extension(cf_mutator *m)
+{
+    static const cf_file_field fields[] = {
+        {"version", 8, 4},      {"length", 12, 4},      {"n_layer", 16, 4},           {"n_embd", 20, 4},
+        {"ple_present", 92, 4}, {"ple_layers", 112, 4}, {"ple_multipliers", 148, 4},  {"ple_heads", 216, 4},
+        {"presence", 752, 4},   {"experts", 756, 4},    {"experts_per_token", 760, 4}};
+    const cf_range record =
+        cf_range_within(m->file, header(m, P64_HEADER_TOKENIZER) + header(m, P64_LOCATOR_OFFSET),
+                        header(m, P64_LOCATOR_LENGTH));
+    const cf_file_field field = CF_PICK(&m->random, fields);
+
+    if (record.size < field.offset + 8)
+        return change_header(m);
+
+    const cf_mutation mutation = cf_mutate_field(m, record.offset, "extension record", field);
+    const cf_ops ops = cf_reference_ops();
+    cf_poke(m->file, cf_range_end(record) - 4, 4,
+            cf_crc32c(&ops, (cf_span){m->file->data + record.offset, record.size - 4}));
+    return mutation;
+}
+
 static void shift_field(cf_mutator *m, uint64_t at, uint64_t from, uint64_t distance)
 {
     if (cf_peek(m->file, at, 4) >= from)
@@ -172,7 +194,9 @@ static cf_mutation insert_gap(cf_mutator *m)
 }
 
 const cf_mutation_kind p64_mutations[] = {
-    {12, change_header},  {3, change_hparams}, {16, change_entry},
-    {2, reorder_entries}, {8, change_section}, {1, unterminate_names},
-    {4, change_payload},  {2, insert_gap},     {0},
+    {12, change_header},   {3, change_hparams},
+    {16, change_entry},    {2, reorder_entries},
+    {8, change_section},   {1, unterminate_names},
+    {4, change_payload},   {2, insert_gap},
+    {3, change_extension}, {0},
 };

@@ -63,7 +63,7 @@ static void put_descriptor(const tiny_model *m, cJSON *descriptor, uint64_t firs
         energy += (home[i] + home[hidden + i]) * (home[i] + home[hidden + i]);
     for (size_t i = 0; i < hidden; i++) {
         cf_buffer_append_uint(&mean, cf_f32_to_f16((home[i] + home[hidden + i]) / sqrtf(energy)), 2);
-        cf_buffer_append_uint(&basis, cf_f32_to_f16(i == 0), 2);
+        cf_buffer_append_uint(&basis, cf_f32_to_f16(i == 0 ? 1 : 0), 2);
     }
     cf_json_put_literal(m->scope, descriptor,
                         "'metric':'mse_unit','phi_layer':0,'rank':1,'err_mean':1.25,'err_std':0.5");
