@@ -105,7 +105,6 @@ static void apply_strictness(cf_prepared_case *prepared)
 cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
 {
     cf_prepared_case *const prepared = CF_NEW(scope, cf_prepared_case, 1);
-
     struct stat file = {0};
 
     *prepared = (cf_prepared_case){.scope = scope, .executor = executor, .test = test};
@@ -143,7 +142,6 @@ typedef struct {
     bool was_asked;
 } exchange;
 
-/* Whatever the implementation does to its files, the next request finds them as they were. */
 static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const cf_operation *op)
 {
     const cf_executor *const executor = prepared->executor;
@@ -152,7 +150,9 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     cf_question question = {.request = request,
                             .timeout = cf_budget_timeout(executor->budget, prepared->test, op),
                             .needs_fresh_process =
-                                prepared->execution->needs_fresh_process && !prepared->sent->child};
+                                prepared->execution->needs_fresh_process && !prepared->sent->child,
+                            .files = prepared->snapshot,
+                            .folder = prepared->folder};
 
     if (question.timeout == 0)
         return (exchange){.was_asked = false};
@@ -168,7 +168,6 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     cf_reply reply =
         cf_worker_ask(prepared->scope, executor->implementation, prepared->execution->worker, &question);
     const bool is_timeout = reply.status == CF_REPLY_TIMEOUT;
-    const char *const altered = cf_snapshot_altered(prepared->snapshot, prepared->folder);
 
     prepared->execution->process = cf_worker_process(prepared->execution->worker);
     cf_budget_note_answer(executor->budget, prepared->test, op, is_timeout,
@@ -176,10 +175,8 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     if (is_timeout && question.timeout < executor->implementation->command.timeout)
         reply.summary =
             cf_sprintf(prepared->scope, "%s (the wait was cut after other time-outs)", reply.summary);
-    if (altered) {
-        prepared->altered = altered;
-        cf_snapshot_write(prepared->snapshot, prepared->folder);
-    }
+    if (question.altered)
+        prepared->altered = question.altered;
     return (exchange){reply, question.seconds, true};
 }
 

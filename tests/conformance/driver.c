@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "conformance/runner/driver/adapter.h"
+#include "conformance/runner/driver/supervisor.h"
 #include "tests/support/quirky.h"
 
 #include <signal.h>
@@ -175,10 +176,11 @@ TEST(a_killed_runner_leaves_nothing_behind)
 TEST(the_memory_cap_counts_only_what_was_written_and_each_page_once)
 {
     const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const char *const hogs[] = {"hogs", "child-hogs"};
+    const char *const hogs[] = {"hogs", "child-hogs", "untraceable-hogs", "server-hogs"};
 
-    for (size_t m = 0; m < CF_COUNT(modes); m++) {
-        const quirky_run run = quirky_run_with(scope, hogs[m], "%s --memory 200MiB --only %s", modes[m], id);
+    for (size_t m = 0; m < CF_COUNT(hogs); m++) {
+        const quirky_run run =
+            quirky_run_with(scope, hogs[m], "%s --memory 200MiB --only %s", modes[m % 2], id);
 
         assert_outcome(run, id, "crash");
         assert_contains(cf_json_text(quirky_case(run.report, id), "happened"),
@@ -186,6 +188,27 @@ TEST(the_memory_cap_counts_only_what_was_written_and_each_page_once)
     }
     assert_outcome(quirky_run_with(scope, "looks-large", "--format cmf --memory 200MiB --only %s", id), id,
                    "pass");
+}
+
+TEST(time_in_which_the_runner_stood_still_is_no_time_out)
+{
+    cf_span output;
+
+    cf_supervise(scope);
+
+    cf_process *const process = cf_process_start(scope, (char *[]){"echo", NULL}, 0);
+    cf_process_allow(process, 60);
+    process->last_looked -= 3600;
+    assert_int_equal(cf_process_wait(process, &output), CF_PROCESS_WROTE);
+}
+
+TEST(a_crash_after_so_many_requests_is_never_flaky)
+{
+    const quirky_run run =
+        quirky_run_with(scope, "crashes-on-5th", "--adapter --allow-flaky --only cmf/dequantize/f16/[a-r]*");
+
+    assert_true(quirky_count(run.report, "crash") > 0);
+    assert_int_equal(quirky_count(run.report, "flaky"), 0);
 }
 
 TEST(a_temporary_folder_that_json_cannot_name_is_not_the_implementations_fault)

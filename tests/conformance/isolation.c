@@ -25,9 +25,14 @@ TEST(answers_that_fit_a_damaged_input_fail)
 
 TEST(a_right_answer_passes_though_its_input_is_removed)
 {
-    static const char *const ids[] = {
-        "p64/plain",       "cmf/forward/plain", "cmf/apply/plain",       "cmf/sign/plain",
-        "cmf/split/plain", "p64/list/model",    "cmf/export-skill/plain"};
+    static const char *const ids[] = {"p64/plain",
+                                      "cmf/forward/plain",
+                                      "cmf/apply/plain",
+                                      "cmf/sign/plain",
+                                      "cmf/split/plain",
+                                      "p64/list/model",
+                                      "cmf/export-skill/plain",
+                                      "cmf/sequence/back-again/after-forward/forward"};
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
         const quirky_run run = quirky_run_with(scope, "removes-input", "--adapter --only %s", ids[i]);

@@ -1,6 +1,5 @@
 #include "conformance/runner/driver/adapter.h"
 
-#include "base/clock.h"
 #include "base/escape.h"
 #include "base/text.h"
 
@@ -118,13 +117,13 @@ static bool take_output(cf_scope *scope, cf_adapter *adapter, cf_span output, ui
 
 static cf_reply await_reply(cf_scope *scope, cf_adapter *adapter, uint64_t id, double timeout)
 {
-    const double deadline = cf_seconds() + timeout;
     const cf_span line_end = cf_span_of("\n");
     cf_process_event event;
     cf_span output;
     cf_reply reply;
 
-    while ((event = cf_process_wait(adapter->process, deadline, &output)) == CF_PROCESS_WROTE)
+    cf_process_allow(adapter->process, timeout);
+    while ((event = cf_process_wait(adapter->process, &output)) == CF_PROCESS_WROTE)
         if (take_output(scope, adapter, output, id, &reply))
             return reply;
     if (take_output(scope, adapter, line_end, id, &reply) && event == CF_PROCESS_ENDED)
@@ -186,14 +185,15 @@ cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const cJSON *reque
     return exchange(scope, adapter, ++adapter->next_id, request, timeout);
 }
 
-void cf_adapter_close(cf_adapter *adapter, double deadline)
+void cf_adapter_close(cf_adapter *adapter, double seconds)
 {
     cf_span ignored;
 
     if (!adapter->process)
         return;
     cf_process_close_input(adapter->process);
-    while (cf_process_wait(adapter->process, deadline, &ignored) == CF_PROCESS_WROTE)
+    cf_process_allow(adapter->process, seconds);
+    while (cf_process_wait(adapter->process, &ignored) == CF_PROCESS_WROTE)
         continue;
     kill_process(adapter);
 }

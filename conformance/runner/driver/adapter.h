@@ -24,8 +24,8 @@ cJSON *cf_hello_request(cf_scope *scope);
 cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout);
 /* Needs a process, and leaves none if no reply came or a sanitizer spoke. */
 cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const cJSON *request, double timeout);
-/* Ends its input, and lets it finish until the deadline. */
-void cf_adapter_close(cf_adapter *adapter, double deadline);
+/* Ends its input, and gives it so long to finish. */
+void cf_adapter_close(cf_adapter *adapter, double seconds);
 
 /* Whether this line of an adapter's output is the reply with that id. Any other is a stray line. */
 bool cf_reply_parse(cf_scope *scope, cf_span line, uint64_t id, cf_reply *reply);

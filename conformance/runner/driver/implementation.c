@@ -56,7 +56,7 @@ static void close_pool(void *arg)
     const double deadline = cf_seconds() + time_to_finish;
 
     for (size_t i = 0; i < pool->count; i++) {
-        cf_adapter_close(&pool->workers[i].adapter, deadline);
+        cf_adapter_close(&pool->workers[i].adapter, deadline - cf_seconds());
         cf_scope_free(pool->workers[i].adapter.scope);
     }
 }
@@ -132,7 +132,8 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
     cf_span output;
 
     cf_process_close_input(process);
-    while (cf_process_wait(process, started + question->timeout, &output) == CF_PROCESS_WROTE)
+    cf_process_allow(process, question->timeout);
+    while (cf_process_wait(process, &output) == CF_PROCESS_WROTE)
         cf_transcript_add(&process->transcript, output);
     question->seconds = cf_seconds() - started;
 
@@ -155,6 +156,17 @@ bool cf_implementation_takes(const cf_implementation *implementation, const cJSO
 
     return format != CF_NO_FORMAT && implementation->reads[format] &&
            cf_json_lists(implementation->ops, cf_request_text(request, "op"));
+}
+
+static void restore_files(cf_question *question)
+{
+    const char *const altered =
+        question->files ? cf_snapshot_altered(question->files, question->folder) : NULL;
+
+    if (altered) {
+        question->altered = altered;
+        cf_snapshot_write(question->files, question->folder);
+    }
 }
 
 static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementation, cf_adapter *adapter,
@@ -184,6 +196,7 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
             reply.summary = cf_sprintf(scope, "%s, on an earlier request of the case", reply.summary);
             return reply;
         }
+        restore_files(question);
     }
 
     const double started = cf_seconds();
@@ -201,6 +214,7 @@ cf_reply cf_worker_ask(cf_scope *scope, cf_implementation *implementation, cf_wo
                          ? ask_adapter(scope, implementation, &worker->adapter, question)
                          : ask_command(scope, &implementation->command, question);
     cf_sweep_strays();
+    restore_files(question);
     reply.arithmetic = implementation->arithmetic;
     return reply;
 }
@@ -347,6 +361,11 @@ cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suit
         if (!why_not)
             implementation->editions[format] = edition_of(scope, suite, implementation, format, hello);
     }
+
+    /* A state bug is found by sending a process its cases again, so it must have been asked nothing else. */
+    cf_adapter *const probed = &implementation->pool->workers[0].adapter;
+    if (probed->next_id > 0)
+        cf_adapter_close(probed, time_to_finish);
     return implementation;
 }
 

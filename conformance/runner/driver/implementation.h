@@ -3,6 +3,7 @@
 #define CF_CONFORMANCE_RUNNER_DRIVER_IMPLEMENTATION_H
 
 #include "conformance/runner/driver/supervisor.h"
+#include "conformance/runner/snapshot.h"
 #include "conformance/suite/case.h"
 
 enum { CF_EXIT_STATUSES = 256 };
@@ -50,6 +51,10 @@ typedef struct {
     bool needs_fresh_process;
     double seconds;       /* set to how long the answer took, without the wait for a process */
     const cJSON *earlier; /* see cf_trial; any whose operation or format the adapter lacks is left out */
+    /* If given, each request finds these files in the folder as they were, whatever the last did to them. */
+    const cf_snapshot *files;
+    const char *folder;
+    const char *altered; /* set to the name of one that had to be put back */
 } cf_question;
 
 /* From any thread; it waits while `jobs` others are asking. An adapter is restarted after a crash or a

@@ -55,7 +55,7 @@ uint64_t cf_default_memory_cap(const char *file)
 
 typedef struct {
     pid_t session;
-    const char *file, *labels[3];
+    bool shares_out; /* a page among the forked processes that hold it, which is slow */
     uint64_t bytes;
 } tally;
 
@@ -71,24 +71,44 @@ static void offer_to_oom_killer(pid_t pid)
     }
 }
 
+/* Linux gives no share before 5.3, nor of a process that forbids tracing. All its pages then count. */
+static uint64_t written_bytes(pid_t pid, bool shares_out)
+{
+    const uint64_t share =
+        shares_out ? cf_process_bytes(pid, "smaps_rollup", (const char *[]){"Pss_Anon:", NULL}) : 0;
+
+    return share ? share + cf_process_bytes(pid, "smaps_rollup", (const char *[]){"SwapPss:", NULL})
+                 : cf_process_bytes(pid, "status", (const char *[]){"RssAnon:", "VmSwap:", NULL});
+}
+
+static uint64_t session_bytes(pid_t session, bool shares_out);
+
 static void add_process(pid_t pid, void *arg)
 {
     tally *const sum = arg;
-    const uint64_t bytes = getsid(pid) == sum->session ? cf_process_bytes(pid, sum->file, sum->labels) : 0;
+    const pid_t session = getsid(pid);
 
-    if (bytes >= WORTH_SACRIFICING)
-        offer_to_oom_killer(pid);
-    sum->bytes += bytes;
+    if (session == sum->session) {
+        const uint64_t bytes = written_bytes(pid, sum->shares_out);
+
+        if (bytes >= WORTH_SACRIFICING)
+            offer_to_oom_killer(pid);
+        sum->bytes += bytes;
+    } else if (session == pid && getsid(cf_process_parent(pid)) == sum->session) {
+        /* An adapter often starts its runtime's server in a session of its own. */
+        sum->bytes += session_bytes(session, sum->shares_out);
+    }
+}
+
+static uint64_t session_bytes(pid_t session, bool shares_out)
+{
+    tally sum = {session, shares_out, 0};
+
+    cf_each_process(add_process, &sum);
+    return sum.bytes;
 }
 
 bool cf_session_exceeds(pid_t session, uint64_t cap)
 {
-    tally quick = {session, "status", {"RssAnon:", "VmSwap:"}, 0};
-    tally exact = {session, "smaps_rollup", {"Pss_Anon:", "SwapPss:"}, 0};
-
-    /* The quick sum counts a page again for each forked process that shares it. */
-    cf_each_process(add_process, &quick);
-    if (quick.bytes > cap)
-        cf_each_process(add_process, &exact);
-    return exact.bytes > cap;
+    return session_bytes(session, false) > cap && session_bytes(session, true) > cap;
 }

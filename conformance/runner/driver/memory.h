@@ -10,7 +10,7 @@
 
 /* For a program that is given this file, which may be NULL. */
 uint64_t cf_default_memory_cap(const char *file);
-/* Whether the processes of this session together hold more. */
+/* Whether the processes of this session, and of the sessions that they started, together hold more. */
 bool cf_session_exceeds(pid_t session, uint64_t cap);
 
 #endif

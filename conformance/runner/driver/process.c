@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,8 @@ enum { READS_TO_DRAIN = 16 };
 enum { FIRST_NAP_NS = 50000, LONGEST_NAP_NS = 20000000 };
 /* Most programs in file mode have ended by then, and are never weighed. */
 static const double weighing_interval = 0.1;
+/* Far longer than a nap. Past it we were not running, and the answer may have been waiting all along. */
+static const double longest_counted_gap = 0.25;
 
 static void close_pipe(int *fd)
 {
@@ -131,7 +134,21 @@ static void notice_end(cf_process *process)
     }
 }
 
-cf_process_event cf_process_wait(cf_process *process, double deadline, cf_span *output)
+void cf_process_allow(cf_process *process, double seconds)
+{
+    process->time_left = seconds;
+    process->last_looked = cf_seconds();
+}
+
+static bool is_late(cf_process *process)
+{
+    const double gap = cf_seconds() - process->last_looked;
+
+    cf_process_allow(process, process->time_left - fmin(gap, longest_counted_gap));
+    return process->time_left <= 0;
+}
+
+cf_process_event cf_process_wait(cf_process *process, cf_span *output)
 {
     for (long nap = FIRST_NAP_NS; process->pid; nap = (long)cf_min(2 * nap, LONGEST_NAP_NS)) {
         struct pollfd polled[] = {
@@ -140,7 +157,7 @@ cf_process_event cf_process_wait(cf_process *process, double deadline, cf_span *
             {.fd = process->pipes[STDERR_FILENO], .events = POLLIN},
         };
 
-        if (cf_is_interrupted() || cf_seconds() >= deadline)
+        if (cf_is_interrupted() || is_late(process))
             return CF_PROCESS_IS_LATE;
         if (ppoll(polled, CF_COUNT(polled), &(struct timespec){.tv_nsec = nap}, NULL) > 0)
             nap = FIRST_NAP_NS / 2;

@@ -26,10 +26,10 @@ FILE *cf_process_file(pid_t pid, const char *name, const char *mode)
     return fopen(path, mode);
 }
 
-uint64_t cf_process_bytes(pid_t pid, const char *name, const char *const *labels)
+static uint64_t sum_of_lines(pid_t pid, const char *name, const char *const *labels)
 {
     FILE *const file = cf_process_file(pid, name, "re");
-    uint64_t kibibytes = 0;
+    uint64_t sum = 0;
     char line[256];
 
     if (!file)
@@ -37,9 +37,19 @@ uint64_t cf_process_bytes(pid_t pid, const char *name, const char *const *labels
     while (fgets(line, sizeof line, file))
         for (const char *const *label = labels; *label; label++)
             if (cf_after_prefix(line, *label))
-                kibibytes += strtoull(line + strlen(*label), NULL, 10);
+                sum += strtoull(line + strlen(*label), NULL, 10);
     fclose(file);
-    return kibibytes << 10;
+    return sum;
+}
+
+uint64_t cf_process_bytes(pid_t pid, const char *name, const char *const *labels)
+{
+    return sum_of_lines(pid, name, labels) << 10;
+}
+
+pid_t cf_process_parent(pid_t pid)
+{
+    return (pid_t)sum_of_lines(pid, "status", (const char *[]){"PPid:", NULL});
 }
 
 bool cf_process_has_variable(pid_t pid, const char *name)

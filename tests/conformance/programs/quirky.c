@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static const char *quirk, *log_path;
@@ -83,9 +84,14 @@ static void misbehave_on_invalid_file(void)
         _exit(3);
     if (has("looks-large"))
         look_large();
-    if (has("hogs") || (has("child-hogs") && fork() == 0))
+    if (has("interrupts"))
+        kill(getppid(), SIGINT);
+    if (has("untraceable-hogs"))
+        prctl(PR_SET_DUMPABLE, 0);
+    if (has("hogs") || has("untraceable-hogs") || (has("child-hogs") && fork() == 0) ||
+        (has("server-hogs") && fork() == 0 && setsid() > 0))
         take_memory(256 << 20, 256 << 20);
-    if (has("hangs") || has("hogs") || has("child-hogs"))
+    if (has("hangs") || has("interrupts") || cf_ends_with(quirk, "hogs"))
         hang();
     if (has("floods-forever"))
         flood(stdout, SIZE_MAX);
@@ -157,7 +163,13 @@ static void damage_input(const cJSON *request)
 static void remember(const cJSON *request, cJSON *reply)
 {
     static bool has_listed, has_tokenized;
+    static unsigned count;
 
+    count++;
+    if ((has("crashes-on-5th") && count == 5) || (has("crashes-on-30th") && count == 30))
+        _exit(3);
+    if (has("crashes-after-list") && has_listed && asks(request, "dequantize"))
+        _exit(3);
     if ((has("leaks-state") && has_listed) || (has("leaks-two-states") && has_listed && has_tokenized))
         if (asks(request, "open") && cf_json_says(reply, "status", "reject"))
             cf_json_put_text(reply, "status", "ok");
