@@ -52,6 +52,9 @@ typedef struct {
     size_t cause_count;
 } campaign;
 
+/* All that a fresh process does not repeat have this signature: their own files are not the cause. */
+static const char not_repeated[] = "only after other requests";
+
 /* A program that ends without a word is told apart by how it ended, and by what is wrong with the file. */
 static const char *cause_of(cf_scope *scope, cf_format format, const cf_symptom *symptom)
 {
@@ -188,6 +191,8 @@ static cJSON *confirm_and_save(campaign *c, cf_scope *scratch, cf_file_attempt a
         return NULL;
     if (repeats)
         attempt = cf_shrink(scratch, c->implementation, &c->bases, attempt, shrinking_deadline(c));
+    else
+        attempt.symptom.signature = not_repeated;
 
     const char *const cause = cause_of(scratch, attempt.variant.base.test->format, &attempt.symptom);
     if (!finding_for(c, cause))
@@ -230,7 +235,7 @@ static cJSON *follow_up_model(campaign *c, cf_scope *scratch, cf_model_attempt a
     if (repeats)
         attempt = cf_model_shrink(scratch, c->executor, attempt, shrinking_deadline(c));
     else
-        attempt.symptom.signature = "only after other requests";
+        attempt.symptom.signature = not_repeated;
 
     const char *const cause = cause_of(scratch, attempt.model.base->format, &attempt.symptom);
     cJSON *const finding =

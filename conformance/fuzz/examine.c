@@ -22,6 +22,7 @@ typedef struct {
     cf_trial trial;
     cf_implementation *implementation;
     cf_fuzz_input input;
+    const cf_snapshot *files;
     cf_oracle oracle;
     cf_reply reply; /* the last */
     size_t decoded; /* tensors so far */
@@ -50,10 +51,13 @@ static bool ask(examination *e, const cf_operation *op)
 {
     cf_question question = {.request = e->trial.request,
                             .timeout = e->implementation->command.timeout,
-                            .needs_fresh_process = e->input.needs_fresh_process};
+                            .needs_fresh_process = e->input.needs_fresh_process,
+                            .files = e->files,
+                            .folder = e->trial.folder};
 
     cf_json_put_text(e->trial.request, "op", op->name);
     e->reply = cf_implementation_ask(e->trial.scope, e->implementation, &question);
+    e->input.needs_fresh_process = false; /* a fault may take all of the file's requests, in one process */
     cf_require_uninterrupted();
     if (e->reply.status == CF_REPLY_CRASH)
         note(e, CF_SYMPTOM_CRASH, cf_message_signature(e->trial.scope, e->reply.message), e->reply.summary);
@@ -196,6 +200,7 @@ cf_symptom cf_examine(cf_scope *scope, cf_implementation *implementation, cf_fuz
     if (!e.oracle.file)
         return e.symptom;
     cf_trial_put_file(&e.trial, cf_model_file_name(scope, input.format), input.bytes);
+    e.files = cf_snapshot_of(scope, folder);
     cf_json_put_text(e.trial.request, "format", cf_format_names[input.format]);
     cf_json_put_text(e.trial.request, "file", e.trial.file);
     examine(&e);

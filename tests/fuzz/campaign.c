@@ -3,6 +3,8 @@
 #include "conformance/fuzz/signature.h"
 #include "tests/support/quirky.h"
 
+#include <signal.h>
+
 /* conform fuzz --json OPTIONS -- quirky QUIRK; the options are cut at spaces. */
 static test_result fuzz(cf_scope *scope, const char *quirk, const char *options)
 {
@@ -27,6 +29,32 @@ TEST(finds_nothing_in_the_reference)
 
     assert_status(result, 0);
     assert_int_equal(cf_json_uint(test_parse_json(scope, result.out), "files", 0), 600);
+}
+
+TEST(a_removed_input_is_put_back_for_the_next_request)
+{
+    assert_status(fuzz(scope, "removes-input", "--adapter --format cmf --count 40"), 0);
+}
+
+TEST(ctrl_c_gives_the_report_so_far_and_accuses_nobody)
+{
+    const test_result result = fuzz(scope, "interrupts", "--adapter --format p64 --count 1000");
+    const cJSON *const report = test_parse_json(scope, result.out);
+
+    assert_status(result, 128 + SIGINT);
+    assert_in_range(cf_json_uint(report, "files", 1000), 0, 999);
+    assert_int_equal(cJSON_GetArraySize(cf_json_get(report, "findings")), 0);
+}
+
+TEST(a_crash_repeats_only_if_one_files_requests_bring_it_on)
+{
+    const char *const options = "--adapter --format p64 --count 20";
+    const cJSON *const own = findings_of(scope, fuzz(scope, "crashes-after-list", options), "crash");
+    const cJSON *const others = findings_of(scope, fuzz(scope, "crashes-on-30th", options), "crash");
+
+    assert_true(cJSON_IsTrue(cf_json_get(own->child, "repeats")));
+    assert_int_equal(cJSON_GetArraySize(others), 1);
+    assert_contains(cf_json_text(others->child, "cause"), "only after other requests");
 }
 
 TEST(a_lax_reader_is_held_only_to_what_readers_must_reject)
