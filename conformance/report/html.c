@@ -322,6 +322,13 @@ static const char *tags_of(const page *p, const cf_case *test)
     return tags.size ? cf_buffer_text(&tags) : NULL;
 }
 
+/* Where a valid file's values are asked for, the twin is only a plainer model, with other bytes throughout.
+ */
+static bool is_edit_of_twin(const cf_case *test)
+{
+    return test->twin && (test->expect != CF_EXPECT_ACCEPT || !test->op->judge);
+}
+
 static void write_case(const page *p, const cf_case *test, const char *tags)
 {
     bool has_failed = false;
@@ -341,7 +348,7 @@ static void write_case(const page *p, const cf_case *test, const char *tags)
             write_problem(p, r, result);
         has_failed |= result && cf_is_failure(result);
     }
-    if (test->twin && has_failed) {
+    if (has_failed && is_edit_of_twin(test)) {
         cf_buffer_printf(
             p->out,
             "<details open><summary>Changed bytes, against its valid twin <code>%s</code></summary>"

@@ -120,6 +120,17 @@ TEST(an_implementations_words_stay_text_in_every_report)
     assert_string_equal(test_program(scope, "python3", "-c", parse, xml).out, "1\n");
 }
 
+TEST(a_page_compares_no_bytes_of_a_model_that_gave_wrong_values)
+{
+    const char *const id = "cmf/dequantize/q8_row/tall";
+    const char *const html = test_fresh_path(scope, "r.html");
+
+    assert_non_null(cf_suite_find(test_suite(), id)->twin);
+    assert_outcome(quirky_run_with(scope, "writes-nothing", "--adapter --only %s --html %s", id, html), id,
+                   "fail");
+    assert_null(strstr(cf_file_read_text(scope, html), "Changed bytes"));
+}
+
 TEST(an_export_can_be_moved_and_made_again)
 {
     const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
