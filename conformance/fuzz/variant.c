@@ -8,6 +8,7 @@
 #include "conformance/suite/profiles.h"
 #include "kernels/ops.h"
 #include "reference/cmf/file.h"
+#include "reference/gguf/file.h"
 
 #include <stdlib.h>
 
@@ -40,7 +41,8 @@ static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const ch
     /* A shard would need its own name, and its siblings. */
     const cf_oracle oracle =
         cf_oracle_of(scratch, &ops, test->format, l->implementation->editions[test->format], bytes);
-    if (oracle.readers != CF_READERS_ACCEPT || (oracle.file->cmf && oracle.file->cmf->shard_count > 0))
+    if (oracle.readers != CF_READERS_ACCEPT || (oracle.file->cmf && oracle.file->cmf->shard_count > 0) ||
+        (oracle.file->gguf && oracle.file->gguf->shard_count > 0))
         return;
     cf_buffer copy = cf_buffer_of(l->scope, bytes);
     *CF_PUSH(l->scope, l->bases.files[test->format], l->bases.counts[test->format]) =

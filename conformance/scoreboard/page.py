@@ -93,7 +93,7 @@ def deviations(markdown: str) -> list[str]:
     failures = re.findall(r"^\| `(.*?)`.*? \| `(.*?)`", markdown.partition("## Failures")[2], re.MULTILINE)
     if unread := [clause for clause, _ in failures if clause not in findings]:
         sys.exit(f"Read these failures against the spec, and add them to confirmed.txt: {' '.join(unread)}")
-    return [f"| `{clause}` | {' '.join(findings[clause])} | `{case}` |" for clause, case in failures]
+    return [f"| `{clause}` | {'<br>'.join(findings[clause])} | `{case}` |" for clause, case in failures]
 
 
 def section(reports: list[Report], markdown: str) -> str:

@@ -3,6 +3,7 @@
 #include "conformance/formats/format.h"
 #include "fuzz/properties.h"
 #include "kernels/ops.h"
+#include "reference/codecs/codec.h"
 
 static void run(cf_scope *scope, cf_span input)
 {
@@ -23,6 +24,8 @@ static void run(cf_scope *scope, cf_span input)
 
         FUZZ_ASSERT(strcmp(a->name, b->name) == 0 && a->dtype_id == b->dtype_id && a->rank == b->rank);
         FUZZ_ASSERT(memcmp(a->dims, b->dims, a->rank * sizeof *a->dims) == 0);
+        if (first->gguf && a->dtype_id == p64_wide_q8_1.id) /* whose size goes by the room that it has */
+            continue;
         FUZZ_ASSERT(a->checksum == b->checksum && cf_span_equal(cf_tensor_bytes(a), cf_tensor_bytes(b)));
     }
 }

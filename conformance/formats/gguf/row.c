@@ -18,21 +18,36 @@ static void repair(cf_repair *unused)
     (void)unused;
 }
 
+/* ggml refuses a gap, so a tensor of zeros stands in for one. */
+static cf_tensor filler(cf_scope *scope, const cf_remake *r)
+{
+    return (cf_tensor){.name = cf_sprintf(scope, "gap.%zu", r->count),
+                       .dtype_id = p64_i8.id,
+                       .rank = 1,
+                       .dims = {r->gap},
+                       .payload = {.size = r->gap}};
+}
+
 static void remake(cf_scope *scope, const cf_ops *ops, const cf_remake *r, cf_output *out)
 {
     const gguf_file *const old = r->file->gguf;
-    uint64_t *const gaps = CF_NEW(scope, uint64_t, r->count + 1);
-    gguf_file file = {.version = old->version,
-                      .is_big_endian = old->is_big_endian,
-                      .tensors = {.items = r->tensors, .count = r->count}};
+    gguf_file file = {.version = old->version, .is_big_endian = old->is_big_endian};
 
     (void)ops;
     for (const gguf_value *value = old->values; value < old->values + old->value_count; value++)
         if (strcmp(value->key, "general.alignment") != 0 &&
             !(r->drops_extras && cf_after_prefix(value->key, "tokenizer.")))
             gguf_add_value(scope, &file, *value);
-    gaps[r->count] = r->gap; /* which the last tensor sees */
-    gguf_write_to(scope, out, &file, &(gguf_layout){.alignment = GGUF_DEFAULT_ALIGNMENT, .gaps = gaps + 1});
+    for (size_t i = 0; i < r->count; i++) {
+        cf_tensor tensor = r->tensors[i];
+
+        if (r->gap > 0 && i == r->count - 1)
+            *CF_PUSH(scope, file.tensors.items, file.tensors.count) = filler(scope, r);
+        if (old->is_big_endian && i < r->kept) /* the parser's payload is a swapped copy */
+            tensor.payload.data = r->file->bytes.data + tensor.offset;
+        *CF_PUSH(scope, file.tensors.items, file.tensors.count) = tensor;
+    }
+    gguf_write_to(scope, out, &file, &(gguf_layout){.alignment = GGUF_DEFAULT_ALIGNMENT});
 }
 
 const cf_suite_format gguf_suite_format = {

@@ -58,9 +58,8 @@ static cf_case case_for(cf_suite *suite, cf_format format, const cf_dtype *dtype
 /* GGUF has P64's dtypes, and so its probes, but for the large ones and those that only vary a shape. */
 static bool suits(cf_format format, const cf_dtype *dtype, const char *variant)
 {
-    static const char *const for_gguf[] = {
-        "every-code", "every-scale", "extreme-scales",   "finite",          "large",
-        "matrix",     "non-finite",  "subnormal-scales", "three-dimensions"};
+    static const char *const for_gguf[] = {"every-code", "every-scale", "extreme-scales", "finite",
+                                           "large",      "matrix",      "non-finite",     "subnormal-scales"};
 
     return format == cf_dtype_format(dtype) || (format == CF_GGUF && cf_format_lists_dtype(format, dtype) &&
                                                 cf_texts_contain(for_gguf, CF_COUNT(for_gguf), variant));
