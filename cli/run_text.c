@@ -277,7 +277,7 @@ void cli_print_run(cf_scope *scope, const cf_run *run, const cf_run_comparison *
     print_list(scope, run, "Its input was changed or removed", has_altered_input,
                is_verbose ? most : ALSO_LISTED);
     print_list(scope, run, "Not judged", is_unjudged, most);
-    print_list(scope, run, "Required, but unsupported", cf_is_lacking, most);
+    print_list(scope, run, "Required, but unsupported or unscored", cf_is_lacking, most);
     print_list(scope, run, "Listed as known failures, but no longer failing", cf_is_stale, SIZE_MAX);
     if (comparison)
         print_comparison(scope, comparison, most);

@@ -117,6 +117,7 @@ void cf_run_to_json(const cf_run *run, cJSON *document)
     cf_json_put_uint(document, "shards", run->shard_count);
     cf_json_put_bool(document, "allow_flaky", run->allows_flaky);
     cf_json_put_bool(document, "strict", run->is_strict);
+    cf_json_put_bool(document, "baseline", run->has_baseline);
 
     cJSON *const required = cf_json_put_array(document, "require");
     for (const cf_profile *const *profile = run->required; *profile; profile++)
@@ -210,6 +211,7 @@ cf_run *cf_run_read(cf_scope *scope, const cf_suite *suite, const char *path, cf
                     .required = read_required(scope, suite, cf_json_get(document, "require")),
                     .allows_flaky = cJSON_IsTrue(cf_json_get(document, "allow_flaky")),
                     .is_strict = cJSON_IsTrue(cf_json_get(document, "strict")),
+                    .has_baseline = cJSON_IsTrue(cf_json_get(document, "baseline")),
                     .shard = cf_json_uint(document, "shard", 1),
                     .shard_count = cf_json_uint(document, "shards", 1),
                     .seconds = cf_json_number(document, "seconds", 0),

@@ -155,7 +155,7 @@ static void write_verdict(cf_buffer *out, cf_runs runs, size_t index)
     for (size_t i = 0; i < count; i++)
         cf_buffer_printf(out, "  - %s\n", plain(scope, remarks[i]));
     write_cases(out, run, cf_is_stale, "is listed as a known failure, but no longer fails");
-    write_cases(out, run, cf_is_lacking, "is required, and unsupported");
+    write_cases(out, run, cf_is_lacking, "is required, and unsupported or unscored");
     write_cases(out, run, is_lost, "passed in the earlier run");
 }
 

@@ -87,6 +87,7 @@ static cf_run under_list(cf_scope *scope, const cf_run *run, const cf_known *old
     cf_run later = *run;
     size_t count = 0;
 
+    later.has_baseline = true;
     later.required = CF_NEW(scope, const cf_profile *, run->suite->profile_count + 1);
     for (size_t i = 0; i < run->suite->profile_count; i++) {
         const cf_profile *const profile = run->suite->profiles[i];

@@ -285,6 +285,7 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
                                            plan->known ? plan->known->required : (cf_globs){0}, is_selected),
                     .allows_flaky = plan->allows_flaky,
                     .is_strict = plan->is_strict,
+                    .has_baseline = plan->known && plan->known->required.count > 0,
                     .shard = plan->selection.shard,
                     .shard_count = plan->selection.shard_count};
 

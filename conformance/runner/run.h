@@ -15,6 +15,7 @@ typedef struct {
     const char *why_not_read[CF_TESTED_FORMATS];
     const cf_profile **required; /* by --require; ends with NULL */
     bool allows_flaky, is_strict;
+    bool has_baseline; /* a known-failures file names each case of its profiles that did not pass */
     uint64_t shard, shard_count;
     double seconds;
     cf_result *results; /* in order of id */

@@ -6,18 +6,23 @@ const char *const cf_profile_status_names[] = {"met",     "partly run", "failed"
                                                "not met", "unscored",   "not run"};
 const char *const cf_conclusion_names[] = {"passed", "failed", "no verdict"};
 
+static bool can_pass(const cf_result *result)
+{
+    return result->test->expect != CF_EXPECT_EITHER || result->is_strict;
+}
+
 bool cf_falls_short(const cf_run *run, const cf_result *result)
 {
     switch (result->outcome) {
     case CF_OUTCOME_PASS:
-    case CF_OUTCOME_UNSCORED:
         return false;
+    case CF_OUTCOME_UNSCORED: /* a pass is lost in this way by a reader that drops verify */
+        return run->has_baseline && cf_run_names(run, result->test->profile) && can_pass(result);
     case CF_OUTCOME_INCONCLUSIVE:
         return !result->is_unjudged && cf_run_requires(run, result->test->profile) &&
                (!result->test->twin || cf_run_requires(run, result->test->twin->profile));
     case CF_OUTCOME_UNSUPPORTED:
-        return cf_run_requires(run, result->test->profile) &&
-               (result->test->expect != CF_EXPECT_EITHER || result->is_strict);
+        return cf_run_requires(run, result->test->profile) && can_pass(result);
     default:
         return !(result->is_flaky && run->allows_flaky);
     }
@@ -36,7 +41,8 @@ bool cf_counts_against(const cf_run *run, const cf_result *result)
 
 bool cf_is_lacking(const cf_run *run, const cf_result *result)
 {
-    return result->outcome == CF_OUTCOME_UNSUPPORTED && !result->is_known && cf_falls_short(run, result);
+    return (result->outcome == CF_OUTCOME_UNSUPPORTED || result->outcome == CF_OUTCOME_UNSCORED) &&
+           !result->is_known && cf_falls_short(run, result);
 }
 
 bool cf_is_new_failure(const cf_result *result)
@@ -46,8 +52,7 @@ bool cf_is_new_failure(const cf_result *result)
 
 bool cf_is_scored(const cf_result *result)
 {
-    return result->outcome != CF_OUTCOME_UNSCORED &&
-           (result->test->expect != CF_EXPECT_EITHER || result->is_strict || cf_is_failure(result));
+    return result->outcome != CF_OUTCOME_UNSCORED && (can_pass(result) || cf_is_failure(result));
 }
 
 void cf_tally_add(cf_tally *tally, const cf_run *run, const cf_result *result)
@@ -169,7 +174,7 @@ const char **cf_run_remarks(cf_scope *scope, const cf_run *run, size_t *count)
         {tally.altered, "case", "had an input file changed or removed by the implementation"},
         {tally.unjudged, "answer", "could not be judged"},
         {tally.lost, "case", "passed in the earlier run, and did not in this one"},
-        {tally.lacking, "case", "of a required profile went unsupported"},
+        {tally.lacking, "case", "of a required profile went unsupported or unscored"},
         {tally.known, "known failure", "did not count against the run"},
         {tally.stale, "known failure", "no longer failed, and must come off the list"},
         {tally.outcomes[CF_OUTCOME_INCONCLUSIVE] - tally.unjudged, "rejection",

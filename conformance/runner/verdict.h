@@ -25,7 +25,7 @@ typedef bool cf_result_filter(const cf_run *run, const cf_result *result);
 bool cf_falls_short(const cf_run *run, const cf_result *result);
 /* Listed as known, and it does not fall short. */
 bool cf_is_stale(const cf_run *run, const cf_result *result);
-/* Unsupported, in a required profile, and not listed as known. */
+/* It falls short by being unsupported or unscored, and is not listed as known. */
 bool cf_is_lacking(const cf_run *run, const cf_result *result);
 bool cf_is_scored(const cf_result *result);
 bool cf_is_new_failure(const cf_result *result);

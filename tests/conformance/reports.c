@@ -203,6 +203,22 @@ TEST(a_lost_ability_fails_under_compare_and_under_known_failures)
     assert_status(quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list).ended, 0);
 }
 
+TEST(a_reader_that_drops_verify_fails_under_known_failures)
+{
+    const char *const id = quirky_invalid_case(scope, &cf_operation_verify)->id;
+    const char *const list = test_fresh_path(scope, "known.txt");
+    const char *const only = cf_sprintf(scope, "--adapter --only %s,cmf/plain", id);
+
+    quirky_run_with(scope, "none", "%s --write-known-failures %s", only, list);
+
+    const quirky_run lost = quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list);
+    assert_status(lost.ended, 1);
+    assert_prints(test_conform(scope, "merge", saved(scope, lost)), 1, id);
+    quirky_run_with(scope, "lists-open", "%s --write-known-failures %s", only, list);
+    assert_status(quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list).ended, 0);
+    assert_status(quirky_run_with(scope, "lists-open", "%s --require cmf.container", only).ended, 0);
+}
+
 TEST(a_known_failure_that_became_unsupported_is_stale)
 {
     const char *const list = test_write_text(scope, "known.txt", "p64/list/model\n");
