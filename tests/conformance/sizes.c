@@ -359,7 +359,7 @@ static size_t longest_token_due(const cf_trial *trial, uint64_t *highest_id)
 
 TEST(narrow_ranks_ids_tokens_and_texts_fail_their_cases)
 {
-    for (cf_format format = CF_P64; format <= CF_CMF; format++) {
+    CF_EACH_TESTED_FORMAT (format) {
         const char *const topic = cf_sprintf(scope, "%s/tokenize/sizes", cf_format_names[format]);
         const cf_trial *trial;
         uint64_t highest_id = 0;

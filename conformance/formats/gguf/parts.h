@@ -19,6 +19,7 @@ extern const cf_name gguf_names[];
 extern const cf_mutation_kind gguf_mutations[];
 
 void gguf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
+void gguf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_count);
 bool gguf_locate(cf_draft *draft, const char *name, uint64_t *value);
 const char *gguf_write_tiny(cf_trial *trial, const tiny_model *model);
 

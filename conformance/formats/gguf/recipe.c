@@ -168,6 +168,18 @@ static void step_shards(cf_draft *draft, char *const *arguments)
     draft->is_saved = true;
 }
 
+void gguf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_count)
+{
+    gguf_file *const file = &plan_of(draft)->file;
+
+    cf_draft_follow(draft, "tight; pick 10; rename tied; drop tied; pick token_embd.weight");
+    while (cf_after_prefix(file->values[file->value_count - 1].key, "tokenizer."))
+        file->value_count--;
+    cf_fixture_add_tokenizer(draft->scope, file,
+                             &(cf_fixture){.tokenizer = tokenizer, .pre_tokenizer = "gpt-2"}, id_count,
+                             id_count - 1);
+}
+
 void gguf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 {
     uint64_t *const gaps = CF_NEW(draft->scope, uint64_t, draft->count);

@@ -68,6 +68,7 @@ const cf_suite_format gguf_suite_format = {
     .end_alignment = GGUF_DEFAULT_ALIGNMENT,
     .write_draft = gguf_write_draft,
     .probe_base = probe_base,
+    .start_with_tokenizer = gguf_start_with_tokenizer,
     .write_tiny = gguf_write_tiny,
     .write_fixture = write_fixture,
     .repair = repair,

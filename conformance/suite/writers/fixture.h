@@ -82,6 +82,9 @@ cf_span cf_fixture_counts(void);
 cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture,
                                const cf_dtype *dtype);
 cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype);
+/* Its tokenizer alone, as GGUF's keys. */
+void cf_fixture_add_tokenizer(cf_scope *scope, struct gguf_file *file, const cf_fixture *fixture,
+                              uint64_t id_count, uint32_t eos);
 
 /* Puts it in the trial as source.gguf, or as the folder source/, and gives that path. */
 const char *cf_fixture_put_source(cf_trial *trial, const cf_fixture *fixture, cf_format format,

@@ -83,13 +83,13 @@ static void add_scores(cf_scope *scope, gguf_file *file, const q42t_tokenizer *l
                                 .items = {(const uint8_t *)scores, lists->token_count * sizeof *scores}});
 }
 
-static void add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, const cJSON *config)
+void cf_fixture_add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, uint64_t id_count,
+                              uint32_t eos)
 {
     cf_vocabulary *const vocabulary = cf_vocabulary_from_json(scope, fixture->tokenizer);
     const bool has_scores = strcmp(fixture->pre_tokenizer, "default") == 0;
-    const uint32_t eos = (uint32_t)cf_json_uint(config, "eos_token_id", 0);
 
-    vocabulary->id_count = cf_json_uint(config, "vocab_size", 0); /* GGUF has a token for every row */
+    vocabulary->id_count = id_count; /* GGUF has a token for every row */
     const q42t_tokenizer lists = cf_vocabulary_q42t(scope, vocabulary, fixture->pre_tokenizer,
                                                     vocabulary->added[0].token.id, eos, false);
     cf_span *const merges = CF_NEW(scope, cf_span, lists.merge_count);
@@ -131,7 +131,8 @@ cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fi
     gguf_file file = {.version = 3, .tensors = cf_fixture_tensors(scope, ops, fixture)};
 
     add_settings(scope, &file, config);
-    add_tokenizer(scope, &file, fixture, config);
+    cf_fixture_add_tokenizer(scope, &file, fixture, cf_json_uint(config, "vocab_size", 0),
+                             (uint32_t)cf_json_uint(config, "eos_token_id", 0));
     for (size_t i = 0; i < file.tensors.count; i++) {
         cf_tensor *const tensor = &file.tensors.items[i];
 

@@ -210,7 +210,12 @@ void cf_family_tokenizer_sizes(cf_suite *suite)
                          .profile = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_TOKENIZERS),
                          .twin_id = "p64/tokenize/gpt2/digits",
                          .data = golden};
+    const cf_case gguf = {.format = CF_GGUF,
+                          .profile = cf_sizes_profile(suite, CF_GGUF, CF_SIZES_OF_TOKENIZERS),
+                          .twin_id = "gguf/tokenize/gpt2/digits",
+                          .data = golden};
 
+    add(suite, gguf, "sizes", sizes, CF_COUNT(sizes));
     add(suite, p64, "sizes", sizes, CF_COUNT(sizes));
     add(suite, cmf, "sizes", sizes, CF_COUNT(sizes));
     add(suite, cmf, "sizes", json_sizes, CF_COUNT(json_sizes));
