@@ -5,7 +5,8 @@
 
 static void report_remarks(cf_report *report, const cf_diff *diff)
 {
-    for (const cf_remark *remark = diff->remarks; remark < diff->remarks + diff->remark_count; remark++) {
+    for (size_t i = 0; i < diff->remark_count; i++) {
+        const cf_remark *const remark = &diff->remarks[i];
         /* Masks and skills are added to a converted file, and leave the model as it was. */
         const cf_parity_fault kind = remark->bearing != CF_DIFFERENT || remark->aspect >= CF_MASKS
                                          ? CF_PARITY_UNCHECKED
