@@ -21,9 +21,10 @@ struct cf_output {
     cf_scope *claim;  /* on the destination, until the commit */
     const char *path; /* as it was given */
     cf_destination to;
-    char *staging;  /* the name that the file has just before its rename; NULL for a stream */
-    bool is_staged; /* whether that name exists */
-    bool is_parked; /* fd is closed between uses, so that thousands of shards can be unfinished at once */
+    char *staging;    /* the name that the file has just before its rename; NULL for a stream */
+    bool is_staged;   /* whether that name exists */
+    bool is_in_place; /* that name is the path itself */
+    bool is_parked;   /* fd is closed between uses, so that thousands of shards can be unfinished at once */
     int fd;
     int stream; /* once bytes for a stream have come out of order: the stream, while fd collects them */
     uint64_t streamed; /* how much a stream has been given */
@@ -119,12 +120,20 @@ static bool must_park(const cf_output *out)
     return cf_descriptors_run_low(out->fd);
 }
 
-cf_output *cf_output_file(cf_scope *scope, const char *path)
+static cf_output *new_output(cf_scope *scope, const char *path)
 {
     cf_output *const out = CF_NEW(scope, cf_output, 1);
 
-    *out = (cf_output){.scope = scope, .claim = cf_scope_new(scope), .path = path, .fd = -1, .stream = -1};
+    *out = (cf_output){.scope = scope, .path = path, .fd = -1, .stream = -1};
     cf_defer(scope, discard, out);
+    return out;
+}
+
+cf_output *cf_output_file(cf_scope *scope, const char *path)
+{
+    cf_output *const out = new_output(scope, path);
+
+    out->claim = cf_scope_new(scope);
     out->to = cf_destination_claim(out->claim, path);
     out->to.path = cf_sprintf(scope, "%s", out->to.path);
     if (out->to.kind == CF_TO_DESCRIPTOR) /* opening it anew would lose its position, and >> */
@@ -142,6 +151,16 @@ cf_output *cf_output_file(cf_scope *scope, const char *path)
         give_name(out);
     park(out);
     return out;
+}
+
+cf_output *cf_output_scratch(cf_scope *scope, const char *path)
+{
+    cf_output *const out = new_output(scope, path);
+
+    out->staging = cf_sprintf(scope, "%s", path);
+    out->fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+    out->is_staged = out->is_in_place = out->fd >= 0;
+    return out->is_in_place ? out : cf_output_file(scope, path);
 }
 
 static void write_to_stream(cf_output *out, int fd, cf_span bytes)
@@ -253,8 +272,8 @@ static void stage(cf_output *out)
 {
     struct stat made;
 
-    cf_destination_find(out->scope,
-                        out->path); /* the job may have read the old file since it began this one */
+    if (!out->is_in_place) /* the job may have read the old file since it began this one */
+        cf_destination_find(out->scope, out->path);
     unpark(out);
     if (fstat(out->fd, &made) == 0)
         cf_guard_made(&made);
@@ -281,7 +300,7 @@ static void publish(cf_output *const *outs, size_t count)
         if (outs[i]->staging)
             stage(outs[i]);
     for (size_t i = count; i-- > 0; outs[i]->is_staged = false)
-        if (outs[i]->staging && rename(outs[i]->staging, outs[i]->to.path) != 0)
+        if (outs[i]->staging && !outs[i]->is_in_place && rename(outs[i]->staging, outs[i]->to.path) != 0)
             cf_fail_errno("write", outs[i]->path);
     cf_scope_free(uninterrupted);
 }
@@ -329,7 +348,7 @@ void cf_file_write(cf_scope *scope, const char *path, cf_span bytes)
 
 void cf_file_write_unsynced(cf_scope *scope, const char *path, cf_span bytes)
 {
-    cf_output *const out = cf_output_file(scope, path);
+    cf_output *const out = cf_output_scratch(scope, path);
 
     cf_output_append(out, bytes);
     cf_output_commit_unsynced(out);

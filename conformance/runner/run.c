@@ -8,7 +8,10 @@
 #include "conformance/runner/judge.h"
 #include "conformance/runner/retry.h"
 
+#include <errno.h>
+#include <semaphore.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
     cf_scope *scope; /* the run's: used under the lock */
@@ -17,10 +20,9 @@ typedef struct {
     cf_executor *executor;
     cf_queued_case *queue; /* the first are those of --after */
     size_t queued, done, failures;
-    size_t next_turn;
+    sem_t *turns;       /* beside the queue, and one more */
     cf_result *results; /* for each case of the suite */
     pthread_mutex_t lock, huge_lock;
-    pthread_cond_t turn_passed;
 } runner;
 
 bool cf_run_names(const cf_run *run, const cf_profile *profile)
@@ -73,46 +75,32 @@ static void record(cf_scope *scope, runner *r, cf_result result)
 }
 
 /* Cases get their processes in the order of the queue, whichever is built first. */
-typedef struct {
-    runner *runner;
-    size_t position;
-} ticket;
-
-static void await_turn(const ticket *t)
+static void await_turn(sem_t *turn)
 {
-    runner *const r = t->runner;
-
-    pthread_mutex_lock(&r->lock);
-    while (r->next_turn < t->position)
-        pthread_cond_wait(&r->turn_passed, &r->lock);
-    pthread_mutex_unlock(&r->lock);
+    TEMP_FAILURE_RETRY(sem_wait(turn));
+    sem_post(turn);
 }
 
 /* A case that fails to build must pass its turn on too. */
 static void pass_turn(void *arg)
 {
-    const ticket *const t = arg;
+    sem_t *const turn = arg;
 
-    await_turn(t);
-    pthread_mutex_lock(&t->runner->lock);
-    t->runner->next_turn++;
-    pthread_cond_broadcast(&t->runner->turn_passed);
-    pthread_mutex_unlock(&t->runner->lock);
+    await_turn(turn);
+    sem_post(turn + 1);
 }
 
 static void run_case(cf_scope *scope, void *arg, size_t position)
 {
     runner *const r = arg;
     cf_queued_case *const turn = &r->queue[position];
-    ticket *const place = CF_NEW(scope, ticket, 1);
     cf_scope *const waiting = cf_scope_new(scope);
 
-    *place = (ticket){r, position};
-    cf_defer(waiting, pass_turn, place);
+    cf_defer(waiting, pass_turn, &r->turns[position]);
 
     cf_prepared_case *const prepared = cf_case_prepare(scope, r->executor, turn->test);
     cf_execution execution = {.lease = cf_scope_new(scope)};
-    await_turn(place);
+    await_turn(&r->turns[position]);
     if (turn->test->is_huge)
         cf_lock(execution.lease, &r->huge_lock);
     execution.worker = cf_worker_take(execution.lease, r->executor->implementation);
@@ -175,6 +163,9 @@ static void fill_queue(cf_scope *scope, runner *r, const bool *is_selected)
     queue_earlier_cases(scope, r, is_selected);
     queue_cases(scope, r, is_selected);
     queue_cases(scope, r, is_only_twin);
+    r->turns = CF_NEW(scope, sem_t, r->queued + 1);
+    for (size_t i = 0; i <= r->queued; i++)
+        sem_init(&r->turns[i], 0, i == 0);
 }
 
 static void drop_unread_formats(const runner *r, bool *is_selected)
@@ -297,8 +288,7 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
                 .executor = cf_executor_new(running, run, implementation),
                 .results = CF_NEW(scope, cf_result, suite->count),
                 .lock = PTHREAD_MUTEX_INITIALIZER,
-                .huge_lock = PTHREAD_MUTEX_INITIALIZER,
-                .turn_passed = PTHREAD_COND_INITIALIZER};
+                .huge_lock = PTHREAD_MUTEX_INITIALIZER};
     describe_implementation(scope, run, implementation);
     require_first_probe(running, &r);
     drop_unread_formats(&r, is_selected);

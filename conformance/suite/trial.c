@@ -85,16 +85,14 @@ static const char *new_file_path(cf_trial *trial, const char *name)
 const char *cf_trial_put_file(cf_trial *trial, const char *name, cf_span bytes)
 {
     const char *const path = new_file_path(trial, name);
-    cf_output *const out = cf_output_file(trial->scope, path);
 
-    cf_output_append(out, bytes);
-    cf_output_commit_unsynced(out);
+    cf_file_write_unsynced(trial->scope, path, bytes);
     return path;
 }
 
 cf_output *cf_trial_open_file(cf_trial *trial, const char *name)
 {
-    cf_output *const out = cf_output_file(trial->scope, new_file_path(trial, name));
+    cf_output *const out = cf_output_scratch(trial->scope, new_file_path(trial, name));
 
     *CF_PUSH(trial->scope, trial->outputs, trial->output_count) = out;
     return out;

@@ -34,8 +34,14 @@ INLINE vf32 load_some_as(float_loader *loader, size_t item_size, const uint8_t *
     if (__builtin_expect(left >= LANES, 1))
         return loader(at);
 
-    uint8_t padded[LANES * sizeof(double)] = {0};
-    memcpy(padded, at, left * item_size);
+    _Alignas(float) uint8_t padded[LANES * sizeof(double)] = {0};
+    const size_t size = left * item_size;
+
+    /* A load has to wait for memcpy's several stores, but not for a vector's one. */
+    if (item_size < sizeof(float) && size % sizeof(float) == 0)
+        store((float *)padded, load_few((const float *)at, size / sizeof(float)));
+    else
+        memcpy(padded, at, size);
     return loader(padded);
 }
 

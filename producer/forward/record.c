@@ -23,6 +23,13 @@ static void record(void *arg, const cf_step_rows *step)
         r->callers.see(r->callers.arg, step);
 }
 
+static cf_output *begin_table(cf_scope *scope, const cf_recording *to, const char *path, uint64_t rows,
+                              uint64_t vocab)
+{
+    return to->is_disposable ? cf_output_scratch(scope, path)
+                             : cf_array_begin(scope, path, (uint64_t[]){rows, vocab}, 2);
+}
+
 cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job,
                               const cf_recording *to)
 {
@@ -34,9 +41,9 @@ cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_mod
     job.wants_drafts = to->drafts;
     cf_require_feasible(model, &job); /* before an earlier trace is cleared away */
     if (to->logits)
-        r.logits = cf_array_begin(scope, to->logits, (uint64_t[]){job.count, model->settings.vocab}, 2);
+        r.logits = begin_table(scope, to, to->logits, job.count, model->settings.vocab);
     if (to->drafts)
-        r.drafts = cf_array_begin(scope, to->drafts, (uint64_t[]){job.count - 1, model->settings.vocab}, 2);
+        r.drafts = begin_table(scope, to, to->drafts, job.count - 1, model->settings.vocab);
     if (to->trace)
         r.trace = cf_trace_new(scope, to->trace, model, job.count);
 

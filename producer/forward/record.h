@@ -9,7 +9,7 @@ typedef struct {
     const char *logits; /* [tokens, vocab] */
     const char *drafts; /* the MTP head's [tokens - 1, vocab] */
     const char *trace;  /* a folder: see trace.h */
-    bool is_disposable; /* the arrays need not survive a power cut */
+    bool is_disposable; /* the arrays are raw, and can be made again */
 } cf_recording;
 
 cf_inferred cf_infer_recorded(cf_scope *scope, const cf_math *math, const cf_model *model, cf_inference job,

@@ -13,7 +13,7 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
     const cf_container *const file = cf_request_container(scope, ops, request, reply, CF_DEPTH_OPEN);
     const cf_tensor *const tensor =
         cf_tensors_require(scope, &file->tensors, cf_request_text(request, "tensor"));
-    cf_output *const out = cf_output_file(scope, cf_request_text(request, "out"));
+    cf_output *const out = cf_output_scratch(scope, cf_request_text(request, "out"));
 
     cf_dump_values(scope, ops, tensor, out);
     cf_output_commit_unsynced(out);
