@@ -116,10 +116,13 @@ void cli_prepare_inputs(cf_scope *scope, const cli_args *args)
             word[strlen(word) - 3] = '\0';
         args->operands[i] = (char *)input_path(scope, args->operands[i], word, kind_of(word, true));
     }
-    for (cli_setting *given = args->settings; given < args->settings + args->setting_count; given++)
+    for (size_t i = 0; i < args->setting_count; i++) {
+        cli_setting *const given = &args->settings[i];
+
         if (!cli_is_output_file(given->option))
             given->value =
                 input_path(scope, given->value, given->option->name, kind_of(given->option->value, false));
+    }
 }
 
 const char *cli_value_or_input(cf_scope *scope, const cli_args *args, const char *name)
