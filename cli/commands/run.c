@@ -53,9 +53,11 @@ static void explain_refusal(void *arg, cf_run *run)
         const size_t count = cf_result_facts(job->scope, result, facts);
 
         cli_complain(job->scope, "it does not accept %s, a plain valid file", result->test->id);
+        /* Only a wrong hash is explained by a ruling. Otherwise it would bury the command's own message. */
         for (size_t i = 0; i < count; i++)
-            cli_complain(job->scope, "  %-9s %s", facts[i].label,
-                         cf_replace_all(job->scope, facts[i].text, "\n", " "));
+            if (result->mistake || strcmp(facts[i].label, "ruling") != 0)
+                cli_complain(job->scope, "  %-9s %s", facts[i].label,
+                             cf_replace_all(job->scope, facts[i].text, "\n", " "));
     }
 }
 

@@ -152,6 +152,15 @@ TEST(a_first_probe_that_fails_is_kept_and_its_hash_is_named)
                     "before fmix64");
 }
 
+TEST(a_command_that_reads_nothing_is_quoted_once_and_without_rulings)
+{
+    const test_result ended =
+        test_conform(scope, "run", "--no-keep", "--", "sh", "-c", "expr 6 \\* 7; exit 1");
+
+    assert_complains(ended, 2, "42] [cmf: the same] [gguf: the same]");
+    assert_null(strstr(ended.err, "ruling"));
+}
+
 TEST(a_faulty_file_that_is_accepted_is_also_decoded)
 {
     static const char *const ids[] = {"cmf/payload/q8_row/one-dimension", "cmf/payload/f32/square-2p31-empty",

@@ -381,13 +381,19 @@ bool cf_implementation_reads_any(const cf_implementation *implementation)
 void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation)
 {
     cf_buffer reasons = {.scope = scope};
+    const char *previous = "";
 
     if (cf_implementation_reads_any(implementation))
         return;
-    CF_EACH_TESTED_FORMAT (format)
-        if (implementation->why_not_read[format])
-            cf_buffer_printf(&reasons, " [%s: %s]", cf_format_names[format],
-                             implementation->why_not_read[format]);
+    CF_EACH_TESTED_FORMAT (format) {
+        const char *const why = implementation->why_not_read[format];
+
+        if (!why)
+            continue;
+        cf_buffer_printf(&reasons, " [%s: %s]", cf_format_names[format],
+                         strcmp(why, previous) == 0 ? "the same" : why);
+        previous = why;
+    }
     cf_fail(CF_IO, "%s reads no format that was tried:%s", implementation->command.argv[0],
             cf_buffer_text(&reasons));
 }
