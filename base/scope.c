@@ -115,15 +115,23 @@ void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size)
     return aligned(cf_alloc(scope, array_bytes(count, size) + 63, 1));
 }
 
+void *cf_reserve(cf_scope *scope, size_t count, size_t size)
+{
+    enum { WORTH_A_HUGE_PAGE = CF_HUGE_PAGE / 4 }; /* which costs less than so many bytes of small ones */
+    const size_t bytes = array_bytes(count, size), whole = cf_round_up(sizeof(block) + bytes, CF_HUGE_PAGE);
+
+    if (bytes < WORTH_A_HUGE_PAGE)
+        return adopt(scope, malloc(sizeof(block) + bytes), bytes);
+
+    block *const b = aligned_alloc(CF_HUGE_PAGE, whole);
+    if (b)
+        madvise(b, cf_round_up(bytes - WORTH_A_HUGE_PAGE + 1, CF_HUGE_PAGE), MADV_HUGEPAGE);
+    return adopt(scope, b, whole - sizeof(block));
+}
+
 void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size)
 {
-    const size_t bytes = array_bytes(count, size) + 63;
-    char *const start = adopt(scope, malloc(sizeof(block) + bytes), bytes);
-    const size_t lead = cf_round_up((uintptr_t)start, CF_HUGE_PAGE) - (uintptr_t)start;
-
-    if (bytes >= lead + CF_HUGE_PAGE)
-        madvise(start + lead, (bytes - lead) / CF_HUGE_PAGE * CF_HUGE_PAGE, MADV_HUGEPAGE);
-    return aligned(start);
+    return aligned(cf_reserve(scope, array_bytes(count, size) + 63, 1));
 }
 
 void *cf_alloc_touched(cf_scope *scope, size_t count, size_t size)

@@ -27,6 +27,8 @@ enum { CF_HUGE_PAGE = 2 << 20 };
 void *cf_alloc(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed, and on a 64-byte boundary. Cannot grow. */
 void *cf_alloc_aligned(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
+/* An empty array that can grow to count items without moving. Large ones get huge pages. */
+void *cf_reserve(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Aligned, and not zeroed: for what is written before it is read. Large ones get huge pages. Cannot grow. */
 void *cf_alloc_unset(cf_scope *scope, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Zeroed by writing, for a table that is read first: a fresh page that is read and then written faults twice,

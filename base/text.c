@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/sort.h"
+#include "base/wide.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -136,23 +137,54 @@ const char *cf_texts_repeat(const char *const *sorted, size_t count)
     return NULL;
 }
 
-size_t cf_utf8_prefix(cf_span bytes)
+enum { UTF8_BLOCK = 256, UTF8_CONTEXT = 3 };
+
+/* Whether each byte may follow the three before it, by RFC 3629 §4. Without branches, so it is vectorised. */
+CF_WIDE static bool continues_utf8(const uint8_t *block)
 {
-    size_t at = 0;
+    uint8_t faults = 0;
 
-    while (at < bytes.size) {
+    for (ptrdiff_t i = 0; i < UTF8_BLOCK; i++) {
+        const uint8_t byte = block[i], last = block[i - 1];
+        const uint8_t is_owed = (last >= 0xc0) | (block[i - 2] >= 0xe0) | (block[i - 3] >= 0xf0);
+        const uint8_t is_low = byte < 0xa0, is_lowest = byte < 0x90;
+
+        faults |= (is_owed ^ ((byte & 0xc0) == 0x80)) | ((byte & 0xfe) == 0xc0) | (byte > 0xf4) |
+                  ((last == 0xe0) & is_low) | ((last == 0xed) & (is_low ^ 1)) | ((last == 0xf0) & is_lowest) |
+                  ((last == 0xf4) & (is_lowest ^ 1));
+    }
+    return faults == 0;
+}
+
+/* Passes sound characters from `at`, until one ends at or after `end`. */
+static size_t pass_characters(cf_span bytes, size_t at, size_t end)
+{
+    while (at < cf_min(end, bytes.size)) {
         utf8proc_int32_t code;
-        utf8proc_ssize_t length = 1;
+        const utf8proc_ssize_t length =
+            bytes.data[at] < 0x80
+                ? 1
+                : utf8proc_iterate(bytes.data + at, (utf8proc_ssize_t)(bytes.size - at), &code);
 
-        if (bytes.size - at >= 8 && !(cf_load_u64(bytes.data + at) & 0x8080808080808080))
-            length = 8;
-        else if (bytes.data[at] >= 0x80)
-            length = utf8proc_iterate(bytes.data + at, (utf8proc_ssize_t)(bytes.size - at), &code);
         if (length < 0)
             break;
         at += (size_t)length;
     }
     return at;
+}
+
+size_t cf_utf8_prefix(cf_span bytes)
+{
+    size_t at = pass_characters(bytes, 0, UTF8_CONTEXT);
+
+    if (at < UTF8_CONTEXT)
+        return at;
+    while (bytes.size - at >= UTF8_BLOCK && continues_utf8(bytes.data + at))
+        at += UTF8_BLOCK;
+    do /* back to the start of the last character, which may not be whole */
+        at--;
+    while ((bytes.data[at] & 0xc0) == 0x80);
+    return pass_characters(bytes, at, bytes.size);
 }
 
 char *cf_hex(cf_scope *scope, cf_span bytes)

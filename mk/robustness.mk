@@ -1,6 +1,6 @@
 $(BUILD)/starved: $(call objects,tests/cli/programs/starved.c $(CLI_SOURCES)) $(ARCHIVES)
 	@echo "  LD  $@"
-	@$(LINK) $(foreach name,main malloc calloc realloc free,-Wl,--wrap=$(name)) $^ $(LINK_LIBRARIES) -o $@
+	@$(LINK) $(foreach name,main malloc calloc realloc aligned_alloc free,-Wl,--wrap=$(name)) $^ $(LINK_LIBRARIES) -o $@
 
 test/cli/memory: $(BUILD)/starved
 

@@ -6,7 +6,7 @@
 #include "sources/tokenizer/settings.h"
 #include "sources/tokenizer/vocabulary.h"
 
-enum { IN_ROOT = 1, IN_MODEL, IN_LIST }; /* depths */
+enum { IN_ROOT = 1, IN_MODEL }; /* depths */
 
 typedef struct {
     cf_scope *scope;
@@ -42,7 +42,7 @@ static cf_span unescape(const cursor *c, cf_span quoted)
     return kept;
 }
 
-static inline cf_span read_string(cursor *c)
+static inline __attribute__((always_inline)) cf_span read_string(cursor *c)
 {
     expect(c, '"', "a merge is neither a string nor a pair of strings");
 
@@ -60,7 +60,7 @@ static void skip_value(cursor *c, size_t depth)
         refuse(c, c->json.reason);
 }
 
-static cf_span read_key(cursor *c)
+static inline __attribute__((always_inline)) cf_span read_key(cursor *c)
 {
     const cf_span key = read_string(c);
 
@@ -74,16 +74,19 @@ static void read_token(cursor *c)
     uint64_t id = 0;
 
     cf_json_peek(&c->json);
+    cf_json_count_values(&c->json, 1);
 
+    const cf_span json = c->json.text;
     const size_t start = c->json.at;
-    skip_value(c, IN_LIST);
-    for (size_t at = start; at < c->json.at; at++) {
-        const unsigned digit = c->json.text.data[at] - (unsigned)'0';
+    size_t at = start;
+    for (; at < json.size && json.data[at] - (unsigned)'0' <= 9 && id < CF_NO_TOKEN; at++)
+        id = id * 10 + json.data[at] - '0';
+    c->json.at = at;
 
-        id = id * 10 + digit;
-        if (digit > 9 || id >= CF_NO_TOKEN)
-            refuse(c, "a token's id is not a whole number of 32 bits");
-    }
+    const int next = cf_json_peek(&c->json);
+    if (at == start || id >= CF_NO_TOKEN || (json.data[start] == '0' && at > start + 1) ||
+        (next != ',' && next != '}'))
+        refuse(c, "a token's id is not a whole number of 32 bits");
     *CF_PUSH(c->scope, c->vocabulary->tokens, c->vocabulary->token_count) = (cf_token){text, (uint32_t)id};
 }
 
@@ -205,6 +208,9 @@ cf_vocabulary *cf_vocabulary_from_json(cf_scope *scope, cf_span json)
     cf_limit(json.size, CF_MAX_TOKENIZER_BYTES, "bytes of tokenizer");
     if (cf_utf8_prefix(json) < json.size)
         refuse(&c, "it is not UTF-8");
+    /* Each list takes about half the text's bytes, in the tokenizers that are published. */
+    vocabulary->tokens = cf_reserve(scope, json.size / 2, 1);
+    vocabulary->merges = cf_reserve(scope, json.size / 2, 1);
     expect(&c, '{', "it is not a JSON object");
     read_items(&c, read_root_member, '}');
     copy_settings(&c, json.size);

@@ -31,58 +31,75 @@ static bool is_sorted(const cf_token *tokens, size_t count)
     return true;
 }
 
-/* Every byte of a text of up to eight, by loads that may overlap. Most tokens are that short. */
-static inline uint64_t short_text(const uint8_t *data, size_t size)
+struct cf_token_slot {
+    uint64_t key; /* 0 in an empty slot */
+    uint32_t id, position;
+};
+
+enum { KEY_BYTES = 7 };
+
+/* The size plus one, over the text itself if that fits, as most parts of merges do. Then a search reads
+ * nothing but the table. A longer text has a hash there. The table's address is the seed, here and for the
+ * slot, so that no file can be built to collide. */
+static inline uint64_t key_of(const cf_vocabulary *vocabulary, cf_span text)
 {
-    if (size >= 4)
-        return cf_load_u32(data) | (uint64_t)cf_load_u32(data + size - 4) << 32;
-    return size ? (uint64_t)data[0] << 16 | (uint64_t)data[size / 2] << 8 | data[size - 1] : 0;
+    static const uint8_t zeros[4];
+    const size_t size = text.size;
+
+    if (size > KEY_BYTES) {
+        uint64_t hash = (uintptr_t)vocabulary->slots + size;
+
+        for (size_t at = 8; at + 8 < size; at += 8)
+            hash = cf_fmix64(hash ^ cf_load_u64(text.data + at));
+        hash = cf_fmix64(hash ^ cf_load_u64(text.data)) ^ cf_load_u64(text.data + size - 8);
+        return cf_fmix64(hash) | (uint64_t)UINT8_MAX << 56;
+    }
+    if (size == 0)
+        return (uint64_t)1 << 56;
+
+    /* By loads that may overlap, and without a branch, which could not be foreseen. */
+    const uint8_t *const sources[] = {zeros, text.data}, *const words = sources[size / 4];
+    const size_t last = size / 4 * (size % 4);
+    return (uint64_t)(size + 1) << 56 | cf_load_u32(words) | (uint64_t)cf_load_u32(words + last) << 8 * last |
+           text.data[0] | (uint64_t)text.data[size / 2] << size / 2 * 8 |
+           (uint64_t)text.data[size - 1] << (size - 1) * 8;
 }
 
-static inline bool is_same_text(cf_span a, cf_span b)
+typedef struct {
+    cf_span text;
+    uint64_t key;
+    size_t home; /* the first slot to try */
+} search;
+
+/* A large table is not in the cache, so a batch's searches are all begun before any is ended. */
+static inline __attribute__((always_inline)) search begin_search(const cf_vocabulary *vocabulary,
+                                                                 cf_span text)
 {
-    if (a.size > 8)
-        return cf_span_equal(a, b);
-    return a.size == b.size && short_text(a.data, a.size) == short_text(b.data, b.size);
+    const uint64_t key = key_of(vocabulary, text);
+    const size_t home = cf_fmix64(key ^ (uintptr_t)vocabulary->slots) & (vocabulary->slot_count - 1);
+
+    __builtin_prefetch(&vocabulary->slots[home]);
+    return (search){text, key, home};
 }
 
-/* The table's address is the seed, so that no file can be built to collide. */
-static inline uint64_t hash_text(const cf_vocabulary *vocabulary, cf_span text)
+/* The slot that holds the text, or the empty one that would. */
+static inline cf_token_slot *end_search(const cf_vocabulary *vocabulary, const search *s)
 {
-    uint64_t hash = (uintptr_t)vocabulary->slots + (text.size << 56);
+    for (size_t at = s->home;; at++) {
+        cf_token_slot *const slot = &vocabulary->slots[at & (vocabulary->slot_count - 1)];
 
-    if (text.size <= 8)
-        return cf_fmix64(hash ^ short_text(text.data, text.size));
-    for (size_t at = 0; text.size - at > 8; at += 8)
-        hash = cf_fmix64(hash ^ cf_load_u64(text.data + at));
-    return cf_fmix64(hash ^ cf_load_u64(text.data + text.size - 8));
-}
-
-/* The slot that holds the text with this hash, or the empty one that would. */
-static inline uint32_t *slot_of(const cf_vocabulary *vocabulary, cf_span text, uint64_t hash)
-{
-    for (;; hash++) {
-        uint32_t *const slot = &vocabulary->slots[hash & (vocabulary->slot_count - 1)];
-
-        if (*slot == 0 || is_same_text(vocabulary->tokens[*slot - 1].text, text))
+        if (slot->key == 0 ||
+            (slot->key == s->key &&
+             (s->text.size <= KEY_BYTES || cf_span_equal(vocabulary->tokens[slot->position].text, s->text))))
             return slot;
     }
 }
 
-/* A large table is not in the cache, so a batch's slots are all asked for before any is read. */
-static inline uint64_t hash_ahead(const cf_vocabulary *vocabulary, cf_span text)
+static inline uint32_t id_found(const cf_vocabulary *vocabulary, const search *s)
 {
-    const uint64_t hash = hash_text(vocabulary, text);
+    const cf_token_slot *const slot = end_search(vocabulary, s);
 
-    __builtin_prefetch(&vocabulary->slots[hash & (vocabulary->slot_count - 1)]);
-    return hash;
-}
-
-static inline uint32_t id_of(const cf_vocabulary *vocabulary, cf_span text, uint64_t hash)
-{
-    const uint32_t slot = *slot_of(vocabulary, text, hash);
-
-    return slot ? vocabulary->tokens[slot - 1].id : CF_NO_TOKEN;
+    return slot->key ? slot->id : CF_NO_TOKEN;
 }
 
 void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary)
@@ -96,24 +113,30 @@ void cf_vocabulary_index(cf_scope *scope, cf_vocabulary *vocabulary)
     vocabulary->id_count = cf_max(count ? vocabulary->tokens[count - 1].id + 1 : 0,
                                   added ? vocabulary->added[added - 1].token.id + 1 : 0);
 
-    for (vocabulary->slot_count = 1; vocabulary->slot_count <= 3 * count;)
+    for (vocabulary->slot_count = 1; 2 * vocabulary->slot_count <= 3 * count;)
         vocabulary->slot_count *= 2;
-    vocabulary->slots = cf_alloc_touched(scope, vocabulary->slot_count, sizeof(uint32_t));
+    vocabulary->slots = cf_alloc_touched(scope, vocabulary->slot_count, sizeof(cf_token_slot));
     for (size_t first = 0; first < count; first += BATCH) {
         const cf_token *const batch = vocabulary->tokens + first;
         const size_t size = cf_min(BATCH, count - first);
-        uint64_t hashes[BATCH];
+        search searches[BATCH];
 
         for (size_t i = 0; i < size; i++)
-            hashes[i] = hash_ahead(vocabulary, batch[i].text);
-        for (size_t i = 0; i < size; i++)
-            *slot_of(vocabulary, batch[i].text, hashes[i]) = (uint32_t)(first + i + 1);
+            searches[i] = begin_search(vocabulary, batch[i].text);
+        for (size_t i = 0; i < size; i++) {
+            cf_token_slot *const slot = end_search(vocabulary, &searches[i]);
+
+            vocabulary->has_repeated_text |= slot->key != 0;
+            *slot = (cf_token_slot){searches[i].key, batch[i].id, (uint32_t)(first + i)};
+        }
     }
 }
 
 uint32_t cf_vocabulary_find(const cf_vocabulary *vocabulary, cf_span text)
 {
-    return id_of(vocabulary, text, hash_text(vocabulary, text));
+    const search s = begin_search(vocabulary, text);
+
+    return id_found(vocabulary, &s);
 }
 
 static const void *find_id(const void *tokens, size_t count, size_t size, uint64_t id)
@@ -136,39 +159,55 @@ cf_span cf_vocabulary_text(const cf_vocabulary *vocabulary, uint64_t id)
     return found ? found->text : (cf_span){0};
 }
 
-static void resolve_batch(const cf_vocabulary *vocabulary, const cf_merge *merges, size_t count,
-                          cf_buffer *scratch, uint32_t (*ids)[3])
+static inline bool is_result_at(const cf_vocabulary *vocabulary, size_t position, cf_merge merge)
 {
-    cf_span texts[3 * BATCH];
-    uint64_t hashes[3 * BATCH];
-    size_t bytes = 0;
+    if (position >= vocabulary->token_count || vocabulary->has_repeated_text)
+        return false;
 
-    for (size_t i = 0; i < count; i++)
-        bytes += merges[i].left.size + merges[i].right.size;
-    scratch->size = 0;
+    const cf_span text = vocabulary->tokens[position].text;
+    return text.size == merge.left.size + merge.right.size &&
+           memcmp(text.data, merge.left.data, merge.left.size) == 0 &&
+           memcmp(text.data + merge.left.size, merge.right.data, merge.right.size) == 0;
+}
 
-    uint8_t *joined = cf_buffer_extend(scratch, bytes);
-    for (size_t i = 0; i < count; i++) {
-        const cf_span left = merges[i].left, right = merges[i].right;
+/* Tokens are numbered as merges make them, so a result nearly always follows the last one, or is the same. */
+static inline uint32_t find_result(const cf_vocabulary *vocabulary, cf_merge merge, size_t *last,
+                                   cf_buffer *joined)
+{
+    if (is_result_at(vocabulary, *last + 1, merge))
+        return vocabulary->tokens[++*last].id;
+    if (is_result_at(vocabulary, *last, merge))
+        return vocabulary->tokens[*last].id;
+    joined->size = 0;
+    cf_buffer_append(joined, merge.left);
+    cf_buffer_append(joined, merge.right);
 
-        texts[3 * i] = left;
-        texts[3 * i + 1] = right;
-        texts[3 * i + 2] = (cf_span){joined, left.size + right.size};
-        joined = mempcpy(mempcpy(joined, left.data, left.size), right.data, right.size);
-    }
-    for (size_t i = 0; i < 3 * count; i++)
-        hashes[i] = hash_ahead(vocabulary, texts[i]);
-    for (size_t i = 0; i < 3 * count; i++)
-        ids[i / 3][i % 3] = id_of(vocabulary, texts[i], hashes[i]);
+    const search s = begin_search(vocabulary, cf_buffer_span(joined));
+    *last = end_search(vocabulary, &s)->position;
+    return id_found(vocabulary, &s);
 }
 
 void cf_vocabulary_resolve(cf_scope *scope, cf_vocabulary *vocabulary)
 {
     const size_t count = vocabulary->merge_count;
-    cf_buffer scratch = {.scope = scope};
+    cf_buffer joined = {.scope = scope};
+    size_t last = 0;
 
-    vocabulary->merge_ids = cf_alloc(scope, count, sizeof *vocabulary->merge_ids);
-    for (size_t first = 0; first < count; first += BATCH)
-        resolve_batch(vocabulary, vocabulary->merges + first, cf_min(BATCH, count - first), &scratch,
-                      vocabulary->merge_ids + first);
+    vocabulary->merge_ids = cf_alloc_unset(scope, count, sizeof *vocabulary->merge_ids);
+    for (size_t first = 0; first < count; first += BATCH) {
+        const cf_merge *const batch = vocabulary->merges + first;
+        uint32_t(*const ids)[3] = vocabulary->merge_ids + first;
+        const size_t size = cf_min(BATCH, count - first);
+        search parts[BATCH][2];
+
+        for (size_t i = 0; i < size; i++) {
+            parts[i][0] = begin_search(vocabulary, batch[i].left);
+            parts[i][1] = begin_search(vocabulary, batch[i].right);
+            ids[i][2] = find_result(vocabulary, batch[i], &last, &joined);
+        }
+        for (size_t i = 0; i < size; i++) {
+            ids[i][0] = id_found(vocabulary, &parts[i][0]);
+            ids[i][1] = id_found(vocabulary, &parts[i][1]);
+        }
+    }
 }

@@ -30,6 +30,8 @@ typedef struct {
 /* Cuts "left right" at its first space. False if it has none. */
 bool cf_merge_split(cf_span text, cf_merge *merge);
 
+typedef struct cf_token_slot cf_token_slot;
+
 /* GGUF has no place for most settings, and Q42T none for scores or added tokens either. */
 typedef enum { CF_FROM_JSON, CF_FROM_GGUF, CF_FROM_Q42T } cf_vocabulary_origin;
 
@@ -48,8 +50,9 @@ typedef struct {
     const char *unsupported; /* why it cannot be run, if that is known already; or NULL */
     bool has_derived_merges; /* from SentencePiece, which ranks tokens and not pairs */
     bool is_amended;         /* a folder's other files have changed the added tokens of its tokenizer.json */
-    uint32_t *slots;         /* a hash table of positions in tokens, each plus one */
+    cf_token_slot *slots;    /* a hash table of the tokens, by text */
     size_t slot_count;
+    bool has_repeated_text; /* of which the table holds the last token */
 } cf_vocabulary;
 
 /* Both keep pointers into their input. The first fails with CF_INVALID if the text is no tokenizer.json. */

@@ -2,9 +2,12 @@
 #include "base/crypto.h"
 #include "base/escape.h"
 #include "base/half.h"
+#include "base/random.h"
 #include "tests/support/test.h"
 
 #include <math.h>
+
+#include <utf8proc.h>
 
 TEST(an_inner_nul_survives_as_text)
 {
@@ -36,6 +39,30 @@ TEST(utf8_excludes_overlong_forms_surrogates_and_cut_characters)
     for (size_t i = 0; i < CF_COUNT(bad); i++)
         assert_int_equal(cf_utf8_prefix(cf_span_of(bad[i])), 2);
     assert_int_equal(cf_utf8_prefix(cf_span_of("\xef\xbf\xbf\xf4\x8f\xbf\xbf")), 7);
+}
+
+/* Long texts are checked in blocks. utf8proc reads the same text a character at a time. */
+TEST(utf8_faults_are_found_at_any_place_in_a_long_text)
+{
+    static const char *const characters[] = {
+        "a", "\xc2\x80", "\xe0\xa0\x80", "\xed\x9f\xbf", "\xdf\xbf", "\xf0\x90\x80\x80", "\xf4\x8f\xbf\xbf"};
+    static const uint8_t edges[] = {0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf,
+                                    0xc0, 0xc1, 0xe0, 0xed, 0xf0, 0xf4, 0xf5};
+    cf_random random = {1};
+
+    for (int trial = 0; trial < 4000; trial++) {
+        cf_buffer text = {.scope = scope};
+        utf8proc_ssize_t length;
+        size_t sound = 0;
+
+        for (const size_t size = 1 + cf_random_below(&random, 800); text.size < size;)
+            cf_buffer_append(&text, cf_span_of(characters[cf_random_below(&random, CF_COUNT(characters))]));
+        text.data[cf_random_below(&random, text.size)] = edges[cf_random_below(&random, CF_COUNT(edges))];
+        while ((length = utf8proc_iterate(text.data + sound, (utf8proc_ssize_t)(text.size - sound),
+                                          &(utf8proc_int32_t){0})) > 0)
+            sound += (size_t)length;
+        assert_int_equal(cf_utf8_prefix(cf_buffer_span(&text)), sound);
+    }
 }
 
 TEST(text_stays_text)

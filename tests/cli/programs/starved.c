@@ -16,11 +16,13 @@ int real_main(int argc, char **argv) __asm__("__real_main");
 void *real_malloc(size_t size) __asm__("__real_malloc");
 void *real_calloc(size_t count, size_t size) __asm__("__real_calloc");
 void *real_realloc(void *block, size_t size) __asm__("__real_realloc");
+void *real_aligned_alloc(size_t alignment, size_t size) __asm__("__real_aligned_alloc");
 void real_free(void *block) __asm__("__real_free");
 int starved_main(int argc, char **argv) __asm__("__wrap_main");
 void *starved_malloc(size_t size) __asm__("__wrap_malloc");
 void *starved_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
 void *starved_realloc(void *block, size_t size) __asm__("__wrap_realloc");
+void *starved_aligned_alloc(size_t alignment, size_t size) __asm__("__wrap_aligned_alloc");
 void starved_free(void *block) __asm__("__wrap_free");
 
 static atomic_long until_failure, held;
@@ -49,6 +51,11 @@ void *starved_calloc(size_t count, size_t size)
 void *starved_realloc(void *block, size_t size)
 {
     return fails() ? NULL : real_realloc(block, size);
+}
+
+void *starved_aligned_alloc(size_t alignment, size_t size)
+{
+    return fails() ? NULL : counted(real_aligned_alloc(alignment, size));
 }
 
 void starved_free(void *block)
