@@ -4,22 +4,27 @@ import argparse
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 HERE = Path(__file__).parent
 Word = str | int | Path
 Rates = dict[str, Any]
+Result = TypeVar("Result")
 
 
-def output_of(*command: Word, settings: dict[str, str] | None = None, text: str = "", status: int = 0) -> str:
+class CommandError(Exception):
+    pass
+
+
+def output_of(*command: Word, settings: dict[str, str] | None = None, text: str = "") -> str:
     words = [str(word) for word in command]
     result = subprocess.run(
         words,
@@ -28,9 +33,18 @@ def output_of(*command: Word, settings: dict[str, str] | None = None, text: str 
         text=True,
         env=os.environ | {"CMF_GPU": "0"} | (settings or {}),
     )
-    if result.returncode != status:
-        sys.exit(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
+    if result.returncode != 0:
+        raise CommandError(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
     return result.stdout
+
+
+def unless_refused(timer: Callable[[], Result]) -> Result | None:
+    """A peer that cannot do some work is left out of that row, and says why."""
+    try:
+        return timer()
+    except CommandError as error:
+        print(error, file=sys.stderr)
+        return None
 
 
 def evict(path: Path) -> None:
@@ -39,13 +53,13 @@ def evict(path: Path) -> None:
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
-def seconds(*command: Word, runs: int, before: Callable[[], None] = lambda: None, status: int = 0) -> float:
+def seconds(*command: Word, runs: int = 1, before: Callable[[], None] = lambda: None) -> float:
     """The least wall time of a whole process."""
     times = []
     for _ in range(runs):
         before()
         start = time.perf_counter()
-        output_of(*command, status=status)
+        output_of(*command)
         times.append(time.perf_counter() - start)
     return min(times)
 
@@ -61,7 +75,7 @@ def rates_and_memory(*command: Word) -> Rates:
 
 def number(value: float | None, unit: float = 1) -> str:
     if value is None:
-        return "not run"
+        return ""
     return f"{value / unit:,.0f}" if value / unit >= 100 else f"{value / unit:#.3g}".rstrip(".")
 
 
@@ -70,10 +84,18 @@ def against(ours: float, theirs: float | None, unit: float = 1) -> str:
     return number(theirs, unit) + (f" ({ours / theirs:.1f}x)" if theirs else "")
 
 
-def print_table(title: str, heads: list[str], rows: Iterable[list[str]]) -> None:
-    print(f"\n{title}\n\n| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+@dataclass
+class Table:
+    """Making one makes its files. Nothing is timed until its rows are read."""
+
+    heads: list[str]
+    rows: Iterable[list[str]]
+
+    def lines(self) -> Iterator[str]:
+        yield f"| {' | '.join(self.heads)} |"
+        yield f"|{'---|' * len(self.heads)}"
+        for row in self.rows:
+            yield f"| {' | '.join(row)} |"
 
 
 @dataclass
@@ -86,19 +108,23 @@ class Bench:
         self.work: Path = self.options.work
         self.cortiq = shutil.which(self.options.cortiq)
         self.adapter = shutil.which(self.options.cortiq_adapter)
-        self.has_llama_cpp = find_spec("llama_cpp") is not None
+        features = unless_refused(
+            partial(output_of, self.options.llama_python, HERE / "peers.py", "features")
+        )
+        self.llama_cpp: dict[str, str] = json.loads(features or "{}")
+        self.real: str = self.options.model.name
+        self.ratios: defaultdict[str, list[float]] = defaultdict(
+            list
+        )  # by the target that they count towards
         self.work.mkdir(parents=True, exist_ok=True)
         self.limits: Rates = json.loads(output_of(self.measure, "limits"))
 
-    def timed_beside_reading(
-        self, size: int, file: Path, *command: Word, status: int = 0
-    ) -> tuple[float, float]:
-        """A command's best bytes a second, and its median share of the file's bandwidth just after each run."""
-        rates, shares = [], []
-        for _ in range(7):
-            rates.append(size / seconds(*command, runs=1, status=status))
-            shares.append(rates[-1] / json.loads(output_of(self.measure, "read", file))["read"])
-        return max(rates), statistics.median(shares)
+    def note(self, target: str, ours: float, theirs: float | None = 1) -> None:
+        if theirs:
+            self.ratios[target].append(ours / theirs)
+
+    def bandwidth(self, file: Path) -> float:
+        return float(json.loads(output_of(self.measure, "read", file))["read"])
 
     def made(self, name: str, *command: Word) -> Path:
         """A file of the work folder. The first time, the command makes it: its path is the last argument."""
@@ -124,7 +150,9 @@ class Bench:
         f16 = self.made(f"{shape}.F16.gguf", sys.executable, HERE / "models.py", "gguf", self.folder(shape))
         if kind == "F16":
             return f16
-        return self.made(f"{shape}.{kind}.gguf", sys.executable, HERE / "peers.py", "quantise", f16, kind)
+        return self.made(
+            f"{shape}.{kind}.gguf", self.options.llama_python, HERE / "peers.py", "quantise", f16, kind
+        )
 
     def p64(self, shape: str, kind: str) -> Path:
         return self.made(f"{shape}.{kind}.p64", self.conform, "convert", self.gguf(shape, kind), "-o")

@@ -31,7 +31,6 @@ LLAMA: dict[str, Any] = {
 SHAPES: dict[str, dict[str, Any]] = {
     "llama-350m": LLAMA,
     "llama-1b": LLAMA | {"num_hidden_layers": 84},
-    "llama-1b-other": LLAMA | {"num_hidden_layers": 84},
     "tiny": LLAMA
     | {
         "num_hidden_layers": 2,
@@ -43,8 +42,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "vocab_size": 256,
     },
     "one-layer": LLAMA | {"num_hidden_layers": 1, "intermediate_size": 64},
-    "huge-tensor": LLAMA | {"num_hidden_layers": 1, "vocab_size": 1 << 20},
-    "large-vocabulary": LLAMA | {"num_hidden_layers": 76, "vocab_size": 150_000},
+    "large-vocabulary": LLAMA | {"num_hidden_layers": 28, "vocab_size": 150_000},
     "odd-widths": LLAMA
     | {
         "hidden_size": 1001,
@@ -69,8 +67,50 @@ SHAPES: dict[str, dict[str, Any]] = {
         "linear_num_key_heads": 16,
         "linear_num_value_heads": 16,
     },
+    "short-conv": LLAMA
+    | {
+        "model_type": "lfm2",
+        "num_hidden_layers": 12,
+        "layer_types": ["conv", "conv", "full_attention"] * 4,
+        "block_auto_adjust_ff_dim": False,
+    },
+    "latent": LLAMA
+    | {
+        "model_type": "deepseek_v3",
+        "num_hidden_layers": 12,
+        "first_k_dense_replace": 12,
+        "num_key_value_heads": 16,
+        "q_lora_rank": None,
+        "kv_lora_rank": 256,
+        "qk_nope_head_dim": 64,
+        "qk_rope_head_dim": 32,
+        "head_dim": 32,
+        "v_head_dim": 64,
+    },
+    "gemma4": LLAMA
+    | {
+        "model_type": "gemma4_text",
+        "num_hidden_layers": 12,
+        "layer_types": ["sliding_attention", "full_attention"] * 6,
+        "sliding_window": 128,
+        "global_head_dim": 128,
+        "num_global_key_value_heads": 2,
+        "attention_k_eq_v": True,
+        "hidden_size_per_layer_input": 0,
+    },
+    "sinks": LLAMA
+    | {
+        "model_type": "mimo_v2_flash",
+        "num_hidden_layers": 12,
+        "layer_types": ["sliding_attention", "full_attention"] * 6,
+        "mlp_layer_types": ["dense"] * 12,
+        "sliding_window": 128,
+        "num_key_value_heads": 4,
+        "head_dim": 96,
+        "v_head_dim": 64,
+    },
 }
-WITHOUT_TOKENIZER = ("tiny", "llama-1b", "llama-1b-other", "huge-tensor")  # its check is timed apart
+WITHOUT_TOKENIZER = ("tiny", "llama-1b")  # its check is timed apart
 
 
 def grow_tokenizer(path: Path, size: int) -> None:
@@ -91,11 +131,12 @@ def make_folder(shape: str, tokenizer: Path, out: Path) -> None:
     with torch.device("meta"):
         model = models.from_config(AutoConfig.for_model(**SHAPES[shape]), dtype=torch.float16)
     model.to_empty(device="cpu").tie_weights()
-    seed = 2 if shape.endswith("-other") else 1
-    noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(seed)) * 0.02).half()
+    noise = (torch.randn(1 << 26, generator=torch.Generator().manual_seed(1)) * 0.02).half()
     for index, weights in enumerate(model.parameters()):
         for part in weights.data.view(-1).split(len(noise) // 2):
             part.copy_(noise[index : index + len(part)] + (weights.dim() == 1))
+    for buffer in model.buffers():
+        buffer.fill_(1)
     model.save_pretrained(out)
     if shape not in WITHOUT_TOKENIZER:
         for name in ("tokenizer.json", "tokenizer_config.json"):

@@ -1,12 +1,8 @@
-"""Times the installed Python module beside the command that does the same. Usage: module.py MODEL...
+"""Times the Python module at the work of library.c, and prints JSON as that does. Usage: module.py MODEL"""
 
-Each figure is the median of five, in milliseconds, with the file in the page cache.
-"""
-
-import statistics
-import subprocess
+import json
 import sys
-import time
+import timeit
 from collections.abc import Callable
 
 import conform
@@ -15,38 +11,17 @@ TEXT = "The capital of France is Paris, and the reader reads the tensors. " * 15
 PROMPT = [index % 20 for index in range(64)]
 
 
-def milliseconds(work: Callable[[], object]) -> str:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return f"{1000 * statistics.median(times):.1f}"
-
-
-def command(*words: str) -> str:
-    return milliseconds(lambda: subprocess.run(["conform", *words], stdout=subprocess.DEVNULL, check=True))
-
-
-def measure(path: str) -> None:
+def measure(path: str) -> dict[str, float]:
     model = conform.open(path)
-    ids = ",".join(map(str, PROMPT))
-    rows = [
-        ("check", milliseconds(lambda: conform.check(path)), command("check", path)),
-        ("open", milliseconds(lambda: conform.open(path)), ""),
-        ("every tensor", milliseconds(lambda: sum(values.size for values in model.tensors.values())), ""),
-        ("tokenize 100 kB", milliseconds(lambda: model.tokenize(TEXT)), command("tokenize", path, TEXT)),
-        (
-            "forward, 64 tokens",
-            milliseconds(lambda: model.forward(PROMPT)),
-            command("forward", path, "--no-verify", "--tokens", ids, "-o", "/dev/null"),
-        ),
-    ]
-    print(
-        f"| {path} | Module | Command |\n|---|--:|--:|", *(f"| {' | '.join(row)} |" for row in rows), sep="\n"
-    )
+    works: dict[str, Callable[[], object]] = {
+        "Check": lambda: conform.check(path),
+        "Open and verify": lambda: conform.open(path),
+        "Decode every tensor": lambda: sum(values.size for values in model.tensors.values()),
+        "Tokenize 100 kB": lambda: model.tokenize(TEXT),
+        "Logits of 64 tokens": lambda: model.forward(PROMPT),
+    }
+    return {name: min(timeit.repeat(work, number=1, repeat=10)) for name, work in works.items()}
 
 
 if __name__ == "__main__":
-    for argument in sys.argv[1:]:
-        measure(argument)
+    print(json.dumps(measure(sys.argv[1])))

@@ -3,12 +3,14 @@
 usage: peers.py transformers FOLDER PROMPT NEW
        peers.py llama.cpp FILE.gguf PROMPT NEW
        peers.py quantise FILE.gguf TYPE OUT.gguf
+       peers.py features
        peers.py gguf
 """
 
 import ctypes
 import json
 import os
+import re
 import sys
 import time
 import timeit
@@ -74,6 +76,15 @@ def time_llama_cpp(path: str, prompt: str, new: str) -> dict[str, float]:
     )
 
 
+def llama_cpp_features() -> dict[str, str]:
+    import llama_cpp as llama
+
+    llama.llama_backend_init()
+    features = re.findall(r"(\w+) = 1", llama.llama_print_system_info().decode())
+    vectors = [name for name in features if re.match("SSE|AVX|NEON|SVE", name)]
+    return {"version": llama.__version__, "vectors": ", ".join(vectors)}
+
+
 def quantise(path: str, kind: str, out: str) -> dict[str, float]:
     import llama_cpp as llama
 
@@ -90,22 +101,25 @@ def time_gguf() -> dict[str, float]:
     import numpy
 
     rates = {}
-    for name in ("F16", "BF16", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q4_K", "Q5_K", "Q6_K"):
+    for (
+        name
+    ) in "F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS TQ1_0 TQ2_0 MXFP4".split():
         kind = gguf.GGMLQuantizationType[name]
         shape = gguf.quant_shape_to_byte_shape((64, 1024), kind)
         data = numpy.random.default_rng(1).integers(
             0x20, 0x40, shape, numpy.uint8
         )  # every f16 in it is normal
         rates[name] = (
-            64 * 1024 / min(timeit.repeat(partial(gguf.dequantize, data, kind), number=1, repeat=200))
+            64 * 1024 / min(timeit.repeat(partial(gguf.dequantize, data, kind), number=1, repeat=50))
         )
     return rates
 
 
 if __name__ == "__main__":
-    JOBS: dict[str, Callable[..., dict[str, float]]] = {
+    JOBS: dict[str, Callable[..., object]] = {
         "transformers": time_transformers,
         "llama.cpp": time_llama_cpp,
+        "features": llama_cpp_features,
         "quantise": quantise,
         "gguf": time_gguf,
     }

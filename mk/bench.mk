@@ -2,14 +2,16 @@
 PYTHON ?= python3
 
 $(BUILD)/measure: $(call objects,bench/measure.c bench/limits.c) $(ARCHIVES)
+$(BUILD)/measure-library: $(call objects,bench/library.c bench/limits.c) $(ARCHIVES)
+$(BUILD)/measure $(BUILD)/measure-library:
 	@echo "  LD  $@"
 	@$(LINK) $^ $(LINK_LIBRARIES) -o $@
 
-# So that it never goes stale.
-run-tests: $(BUILD)/measure
+# So that they never go stale.
+run-tests: $(BUILD)/measure $(BUILD)/measure-library
 
 .PHONY: bench
-bench: all $(BUILD)/measure
+bench: all $(BUILD)/measure $(BUILD)/measure-library
 ifdef MODEL
 	+@ci/install-packages bench
 	+@$(PYTHON) bench/run.py --build $(BUILD) --work $(BUILD)/bench --model $(MODEL) $(BENCH_FLAGS)
