@@ -184,7 +184,8 @@ static void run(cf_scope *scope, void *arg)
         for (size_t i = 0; cf_dtype_at(i); i++) {
             CF_SCRATCH(own, scope);
 
-            if (cf_dtype_at(i)->decode && !cf_dtype_at(i)->is_raw && (!words[1] || strcmp(words[1], cf_dtype_at(i)->name) == 0))
+            if (cf_dtype_at(i)->decode && !cf_dtype_at(i)->is_raw &&
+                (!words[1] || strcmp(words[1], cf_dtype_at(i)->name) == 0))
                 measure_kernels(own, cf_dtype_at(i));
         }
     } else if (strcmp(verb, "decode") == 0 && words[1] && words[2]) {

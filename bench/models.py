@@ -169,7 +169,7 @@ def make_gguf(folder: Path, out: Path) -> None:
     writer.add_head_count_kv(config["num_key_value_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_vocab_size(config["vocab_size"])
-    writer.add_rope_dimension_count(config["head_dim"])
+    writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     add_tokenizer(writer, folder, config)
     for name, weights in load_file(folder / "model.safetensors").items():
         writer.add_tensor(
