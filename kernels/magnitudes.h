@@ -18,10 +18,14 @@ static inline float cf_larger(float a, float b)
     return a > b ? a : b;
 }
 
+static inline float cf_smaller(float a, float b)
+{
+    return a < b ? a : b;
+}
+
 static inline float cf_clamp(float value, float low, float high)
 {
-    const float raised = cf_larger(value, low);
-    return raised < high ? raised : high;
+    return cf_smaller(cf_larger(value, low), high);
 }
 
 /* Magnitudes sort as their bits do, and a maximum of integers can be vectorised. */

@@ -101,18 +101,18 @@ INLINE vf32 scaled_peaks(vf32 peaks, float factor, float least)
     return greater(zero_where(~(vu32)(scaled > least), scaled), splat(least));
 }
 
-/* As many groups as a vector has lanes: one transposition finds all their peaks. */
-INLINE void spread_group_peaks(float *out, const float *values, float factor, float least)
+/* As many runs as a vector has lanes: one transposition finds all their peaks. */
+INLINE void spread_short_peaks(float *out, const float *values, size_t run, float factor, float least)
 {
     _Alignas(VECTOR_BYTES) float bounds[LANES];
     vf32 peaks[LANES];
 
     UNROLLED
     for (size_t g = 0; g < LANES; g++) {
-        peaks[g] = magnitude(load(values + g * CF_GROUP));
+        peaks[g] = magnitude(load(values + g * run));
         UNROLLED
-        for (size_t k = LANES; k < CF_GROUP; k += LANES)
-            peaks[g] = greater(peaks[g], magnitude(load(values + g * CF_GROUP + k)));
+        for (size_t k = LANES; k < run; k += LANES)
+            peaks[g] = greater(peaks[g], magnitude(load(values + g * run + k)));
     }
     transpose(peaks);
     UNROLLED
@@ -121,8 +121,8 @@ INLINE void spread_group_peaks(float *out, const float *values, float factor, fl
     store(bounds, scaled_peaks(peaks[0], factor, least));
     READ_FROM_MEMORY(bounds);
     UNROLLED
-    for (size_t i = 0; i < LANES * CF_GROUP; i += LANES)
-        store(out + i, splat(bounds[i / CF_GROUP]));
+    for (size_t i = 0; i < LANES * run; i += LANES)
+        store(out + i, splat(bounds[i / run]));
 }
 
 static void spread_peak(float *out, const float *values, size_t count, float factor, float least)
@@ -152,11 +152,13 @@ static void spread_peak(float *out, const float *values, size_t count, float fac
 
 static void spread_peaks(float *out, const float *values, size_t count, size_t run, float factor, float least)
 {
-    enum { MANY_GROUPS = LANES * CF_GROUP };
+    enum { HALF_GROUP = CF_GROUP / 2 };
     size_t i = 0;
 
-    for (; run == CF_GROUP && i + MANY_GROUPS <= count; i += MANY_GROUPS)
-        spread_group_peaks(out + i, values + i, factor, least);
+    for (; run == CF_GROUP && i + LANES * run <= count; i += LANES * run)
+        spread_short_peaks(out + i, values + i, CF_GROUP, factor, least);
+    for (; run == HALF_GROUP && i + LANES * run <= count; i += LANES * run)
+        spread_short_peaks(out + i, values + i, HALF_GROUP, factor, least);
     for (; i < count; i += run)
         spread_peak(out + i, values + i, cf_min(run, count - i), factor, least);
 }

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/buffer.h"
 #include "base/crypto.h"
 #include "base/escape.h"
 #include "base/half.h"

@@ -93,6 +93,7 @@ void trial_errors(trial *t)
 
         for (size_t i = 0; i < *count; i++)
             each[i] = fabsf(each[i]);
+        try_peaks(t, *count, CF_GROUP / 2);
         try_peaks(t, *count, CF_GROUP);
         try_peaks(t, *count, 275);
         try_tiny_errors(t, *count);

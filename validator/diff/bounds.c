@@ -28,29 +28,38 @@ typedef struct {
     float low, high, step;
 } level_range;
 
-/* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
- * or the way to the last level, but no more than a ceiling that any sensible choice keeps to. Where levels
- * spread out from zero, the step grows by a share of the value. */
-static inline void bound_by_growing_levels(float *restrict bounds, const float *restrict values,
-                                           uint64_t count, level_range levels, float growth, float ceiling)
+/* What any sensible choice of levels keeps to. */
+typedef struct {
+    float base;
+    float most;     /* of the sum, if has_peaks */
+    bool has_peaks; /* the bounds come in holding a share of each value's peak, which adds to the base */
+} level_ceiling;
+
+static inline void start_with_peaks(float *bounds, const source_band *source, uint64_t run, float share)
 {
-    const float low = -cf_larger(-levels.low, -levels.high), high = cf_larger(levels.low, levels.high);
-    const float most = cf_larger(ceiling, CF_SCALE_FLOOR);
+    cf_scans_of(source->ops)->spread_peaks(bounds, source->values, source->count, run, share, 0);
+}
+
+/* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
+ * or the way to the last level, but no more than the ceiling. Where levels spread out from zero, the step
+ * grows by a share of the value. */
+static inline __attribute__((always_inline)) void bound_by_levels(float *restrict bounds,
+                                                                  const float *restrict values,
+                                                                  uint64_t count, level_range levels,
+                                                                  float growth, level_ceiling limit)
+{
+    const float low = cf_smaller(levels.low, levels.high), high = cf_larger(levels.low, levels.high);
+    const float cap = cf_larger(limit.has_peaks ? limit.most : limit.base, CF_SCALE_FLOOR);
+    const float least = cf_larger(limit.base, CF_SCALE_FLOOR);
 
 #pragma GCC unroll 1 /* unrolled, a short loop is not vectorised */
     for (uint64_t i = 0; i < count; i++) {
         const float step = growth ? fabsf(levels.step) + growth * fabsf(values[i]) : fabsf(levels.step);
         const float miss = cf_larger(step / 2, cf_larger(values[i] - high, low - values[i]));
-        const float bound = 2 * CF_HALF_STEP * miss;
+        const float most = limit.has_peaks ? cf_smaller(cf_larger(limit.base + bounds[i], least), cap) : cap;
 
-        bounds[i] = bound < most ? bound : most;
+        bounds[i] = cf_smaller(2 * CF_HALF_STEP * miss, most);
     }
-}
-
-static inline void bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count,
-                                   level_range levels, float ceiling)
-{
-    bound_by_growing_levels(bounds, values, count, levels, 0, ceiling);
 }
 
 /* Half a unit in the last place, of a normal number or of a subnormal one. */
@@ -121,6 +130,7 @@ CF_WIDE static void bound_k(float *bounds, const cf_payload *encoded, const sour
     const cf_dtype *const dtype = encoded->dtype;
     const bool is_soa = dtype == &p64_q4_k_soa, is_repacked = is_soa && source->dtype == &p64_q4_k;
 
+    start_with_peaks(bounds, source, CF_GROUP, 1.0f / 3);
     for (uint64_t i = 0; i < source->count; i += CF_K_BLOCK) {
         const uint8_t *const block = encoded->data + (source->first + i) / CF_K_BLOCK * dtype->block_bytes;
         const float peak = cf_peak(source->values + i, CF_K_BLOCK);
@@ -128,10 +138,10 @@ CF_WIDE static void bound_k(float *bounds, const cf_payload *encoded, const sour
         for (unsigned k = 0; k < CF_K_BLOCK; k += CF_GROUP) {
             const level_range levels = group_levels(dtype, block, k / CF_GROUP);
             float *const run = bounds + i + k;
-            /* A quiet group's scale is rounded on the block's grid, but that cannot wipe out a louder one. */
-            const float ceiling = fminf(peak / 3, peak / 24 + cf_peak(source->values + i + k, CF_GROUP) / 3);
 
-            bound_by_levels(run, source->values + i + k, CF_GROUP, levels, ceiling);
+            /* A quiet group's scale is rounded on the block's grid, but that cannot wipe out a louder one. */
+            bound_by_levels(run, source->values + i + k, CF_GROUP, levels, 0,
+                            (level_ceiling){peak / 24, peak / 3, true});
             for (int j = 0; is_soa && j < CF_GROUP; j++)
                 run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1.0f : 2.0f);
         }
@@ -152,13 +162,18 @@ static inline __attribute__((always_inline)) void bound_runs(float *bounds, cons
     const cf_dtype *const dtype = encoded->dtype;
     const uint8_t *block = encoded->data + source->first / dtype->block_elements * dtype->block_bytes;
 
+    if (rule.of_run)
+        start_with_peaks(bounds, source, rule.run, rule.of_run);
     for (uint64_t i = 0; i < source->count; i += dtype->block_elements, block += dtype->block_bytes) {
         const float *const values = source->values + i;
         const float least = rule.of_block ? rule.of_block * cf_peak(values, dtype->block_elements) : 0;
+        level_range levels[CF_K_BLOCK / 16];
 
         for (unsigned k = 0; k < dtype->block_elements; k += rule.run)
-            bound_by_growing_levels(bounds + i + k, values + k, rule.run, rule.levels(block, k), rule.growth,
-                                    least + (rule.of_run ? rule.of_run * cf_peak(values + k, rule.run) : 0));
+            levels[k / rule.run] = rule.levels(block, k);
+        for (unsigned k = 0; k < dtype->block_elements; k += rule.run)
+            bound_by_levels(bounds + i + k, values + k, rule.run, levels[k / rule.run], rule.growth,
+                            (level_ceiling){least, INFINITY, rule.of_run != 0});
     }
 }
 
@@ -213,21 +228,20 @@ CF_WIDE static void bound_ladder(float *bounds, const cf_payload *encoded, const
     const float steps = encoded->dtype == &cmf_q4tp ? 1 : 1.5f;
     float scales[CF_RUNGS];
 
-    for (uint64_t i = 0; i < source->count; i += encoded->cols) {
-        const uint64_t row = (source->first + i) / encoded->cols;
+    start_with_peaks(bounds, source, CF_GROUP, most_clipped);
+    for (uint64_t i = 0, cols = encoded->cols, row = source->first / cols; i < source->count;
+         i += cols, row++) {
         const uint8_t *const rungs = encoded->data + cf_rungs_at(encoded, row);
-        const float *const values = source->values + i;
-        const float peak = cf_peak(values, encoded->cols);
 
         cf_ladder(scales, encoded->dtype, encoded->data + cf_ladder_at(encoded, row));
-        for (uint64_t col = 0; col < encoded->cols; col += CF_GROUP) {
-            const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
-            const float clipped =
-                CF_HALF_STEP * steps * scale + cf_peak(values + col, CF_GROUP) * most_clipped;
 
-            bound_by_levels(bounds + i + col, values + col, CF_GROUP,
-                            (level_range){l.low * scale, l.high * scale, steps * scale},
-                            fminf(clipped, peak));
+        const float peak = cf_peak(source->values + i, cols);
+        for (uint64_t col = 0; col < cols; col += CF_GROUP) {
+            const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
+
+            bound_by_levels(bounds + i + col, source->values + i + col, CF_GROUP,
+                            scaled_levels(scale, l.low, l.high, steps), 0,
+                            (level_ceiling){CF_HALF_STEP * steps * scale, peak, true});
         }
     }
 }
@@ -291,7 +305,8 @@ static void bound_q1t(float *bounds, const cf_payload *encoded, const source_ban
 CF_WIDE static void bound_ternary(float *bounds, const cf_payload *encoded, const source_band *source)
 {
     const float scale = cf_load_f32(encoded->data);
-    bound_by_levels(bounds, source->values, source->count, (level_range){-scale, scale, scale}, INFINITY);
+    bound_by_levels(bounds, source->values, source->count, (level_range){-scale, scale, scale}, 0,
+                    (level_ceiling){INFINITY, INFINITY, false});
 }
 
 static void bound_q4(float *bounds, const cf_payload *encoded, const source_band *source)
