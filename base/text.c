@@ -137,14 +137,14 @@ const char *cf_texts_repeat(const char *const *sorted, size_t count)
     return NULL;
 }
 
-enum { UTF8_BLOCK = 256, UTF8_CONTEXT = 3 };
+enum { UTF8_LANES = 32, UTF8_BLOCK = 256, UTF8_CONTEXT = 3 };
 
 /* Whether each byte may follow the three before it, by RFC 3629 §4. Without branches, so it is vectorised. */
-CF_WIDE static bool continues_utf8(const uint8_t *block)
+CF_WIDE static bool continues_utf8(const uint8_t *block, ptrdiff_t size)
 {
     uint8_t faults = 0;
 
-    for (ptrdiff_t i = 0; i < UTF8_BLOCK; i++) {
+    for (ptrdiff_t i = 0; i < (size & -UTF8_LANES); i++) {
         const uint8_t byte = block[i], last = block[i - 1];
         const uint8_t is_owed = (last >= 0xc0) | (block[i - 2] >= 0xe0) | (block[i - 3] >= 0xf0);
         const uint8_t is_low = byte < 0xa0, is_lowest = byte < 0x90;
@@ -175,11 +175,17 @@ static size_t pass_characters(cf_span bytes, size_t at, size_t end)
 
 size_t cf_utf8_prefix(cf_span bytes)
 {
-    size_t at = pass_characters(bytes, 0, UTF8_CONTEXT);
+    if (bytes.size > 0 && bytes.size < UTF8_LANES) { /* a token, as a rule; the zeros after it show a cut */
+        uint8_t padded[UTF8_CONTEXT + UTF8_LANES] = {0};
 
+        if (continues_utf8(memcpy(padded + UTF8_CONTEXT, bytes.data, bytes.size), UTF8_LANES))
+            return bytes.size;
+    }
+
+    size_t at = pass_characters(bytes, 0, UTF8_CONTEXT);
     if (at < UTF8_CONTEXT)
         return at;
-    while (bytes.size - at >= UTF8_BLOCK && continues_utf8(bytes.data + at))
+    while (bytes.size - at >= UTF8_BLOCK && continues_utf8(bytes.data + at, UTF8_BLOCK))
         at += UTF8_BLOCK;
     do /* back to the start of the last character, which may not be whole */
         at--;

@@ -42,8 +42,8 @@ TEST(utf8_excludes_overlong_forms_surrogates_and_cut_characters)
     assert_int_equal(cf_utf8_prefix(cf_span_of("\xef\xbf\xbf\xf4\x8f\xbf\xbf")), 7);
 }
 
-/* Long texts are checked in blocks. utf8proc reads the same text a character at a time. */
-TEST(utf8_faults_are_found_at_any_place_in_a_long_text)
+/* Texts are checked in blocks. utf8proc reads the same text a character at a time. */
+TEST(utf8_faults_are_found_at_any_place)
 {
     static const char *const characters[] = {
         "a", "\xc2\x80", "\xe0\xa0\x80", "\xed\x9f\xbf", "\xdf\xbf", "\xf0\x90\x80\x80", "\xf4\x8f\xbf\xbf"};
@@ -56,7 +56,7 @@ TEST(utf8_faults_are_found_at_any_place_in_a_long_text)
         utf8proc_ssize_t length;
         size_t sound = 0;
 
-        for (const size_t size = 1 + cf_random_below(&random, 800); text.size < size;)
+        for (const size_t size = 1 + cf_random_below(&random, trial % 2 ? 800 : 40); text.size < size;)
             cf_buffer_append(&text, cf_span_of(characters[cf_random_below(&random, CF_COUNT(characters))]));
         text.data[cf_random_below(&random, text.size)] = edges[cf_random_below(&random, CF_COUNT(edges))];
         while ((length = utf8proc_iterate(text.data + sound, (utf8proc_ssize_t)(text.size - sound),

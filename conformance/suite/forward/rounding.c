@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "conformance/suite/forward/tolerance.h"
+#include "kernels/magnitudes.h"
 
 #include <math.h>
 
@@ -41,7 +42,7 @@ static void round_floats(noisy_math *n, float *x, size_t count)
 
     for (size_t i = 0; i < count; i++) {
         n->has_overflowed |= is_narrow && fabsf(x[i]) > f16_greatest;
-        x[i] += draw(n) * fmaxf(error * fabsf(x[i]), least);
+        x[i] += draw(n) * cf_larger(error * fabsf(x[i]), least);
     }
 }
 
@@ -50,7 +51,7 @@ static void round_to_int8(noisy_math *n, float *row, size_t width)
     float step = 0;
 
     for (size_t i = 0; i < width; i++)
-        step = fmaxf(step, fabsf(row[i]) / 127);
+        step = cf_larger(fabsf(row[i]) / 127, step);
     for (size_t i = 0; i < width; i++)
         row[i] += draw(n) * step / 2;
 }
