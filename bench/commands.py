@@ -53,6 +53,7 @@ def check(bench: Bench) -> Table:
         (bench.cmf("llama-1b", "f16"), "check", ""),
         (bench.p64("llama-350m", "F16"), "check", ""),
         (bench.gguf("llama-350m", "F16"), "check", ""),
+        (bench.gguf("large-vocabulary", "F16"), "check", ""),
     ]
     heads = ["File", "Cached by", "ms", "cortiq verify", "Of bandwidth"]
     return Table(heads, (check_row(bench, *run) for run in runs))
@@ -149,7 +150,7 @@ def suite_rows(bench: Bench) -> Iterator[list[str]]:
             span = timed("report", *[report] * 10, "--html", out / "page.html")
             yield row("`report --html` of ten runs", 10 * count, "results", span)
         fuzz = ("fuzz", "--seed", 1, "-o", out, "--count")
-        yield row("`fuzz` against `serve`", 4000, "files", timed(*fuzz, 4000, "--adapter", "--", *serve))
+        yield row("`fuzz` against `serve`", 1000, "files", timed(*fuzz, 1000, "--adapter", "--", *serve))
         yield row("`fuzz` against `check`", 1000, "files", timed(*fuzz, 1000, "--", bench.conform, "check"))
         if spec := bench.options.spec:
             yield row(

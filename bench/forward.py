@@ -91,7 +91,10 @@ def forward_gguf(bench: Bench) -> Table:
 
 def forward_cmf(bench: Bench) -> Table:
     runs = [("llama-350m", "q8_row", PROMPT), (bench.real, "q4tp", PROMPT)]
-    runs += [("llama-350m", dtype, 64) for dtype in (*COARSE_DTYPES, *NEW_DTYPES) if dtype.islower()]
+    runs += [
+        ("llama-350m", dtype, SHORT_PROMPT) for dtype in COARSE_DTYPES
+    ]  # cortiq's prompts are slow in these
+    runs += [("llama-350m", dtype, 64) for dtype in NEW_DTYPES if dtype.islower()]
     runs += [
         ("odd-widths", "q8_2f", 64),
         *((shape, "q8_row", 64) for shape in ("moe", "delta-net", *NEW_MIXERS)),

@@ -80,6 +80,8 @@ SHAPES: dict[str, dict[str, Any]] = {
         "num_hidden_layers": 12,
         "first_k_dense_replace": 12,
         "num_key_value_heads": 16,
+        "n_group": 1,
+        "topk_group": 1,
         "q_lora_rank": None,
         "kv_lora_rank": 256,
         "qk_nope_head_dim": 64,
