@@ -40,9 +40,9 @@ static void print_heading(cf_scope *scope, const cf_verdict *v)
     if (cf_format_is_tested(c->format))
         printf("%s, ", cf_format_row_of(c->format)->title);
     if (c->shard_count > 0)
-        printf("%zu shards, ", c->shard_count);
+        printf("%s, ", cf_counted(scope, c->shard_count, "shard"));
     if (c->tensors.count > 0)
-        printf("%zu tensors, ", c->tensors.count);
+        printf("%s, ", cf_counted(scope, c->tensors.count, "tensor"));
     printf("%s)\n", cf_size_text(scope, size));
 }
 

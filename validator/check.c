@@ -189,7 +189,8 @@ static void list_unchecked(cf_scope *scope, cf_verdict *v, const cf_check_option
                                "whether each byte is as it was written (the file is not cut short, but has "
                                "no checksums: compare its SHA-256 with the publisher's)");
     cf_verdict_leave_unchecked(
-        v, undecoded > 0, cf_sprintf(scope, "the values of %zu tensors that cannot be decoded", undecoded));
+        v, undecoded > 0,
+        cf_sprintf(scope, "the values of %s that cannot be decoded", cf_counted(scope, undecoded, "tensor")));
     cf_verdict_leave_unchecked(v, has_unhashed_section(v), "sections that have no hash");
     if (row->list_unchecked)
         row->list_unchecked(v, options);

@@ -1,6 +1,7 @@
 #include "validator/diff/diff.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "cli/diff_traces.h"
 #include "cli/terminal.h"
 #include "validator/diff/traces.h"
@@ -135,7 +136,7 @@ static void print_text(cf_scope *scope, const cf_diff *diff, const tally *counts
     if (shows_all)
         print_table(scope, diff);
     print_findings(scope, diff, shows_all ? SIZE_MAX : LINES_OF_A_KIND);
-    printf("%zu tensors:", diff->tensor_count);
+    printf("%s:", cf_counted(scope, diff->tensor_count, "tensor"));
     for (size_t kind = 0; kind < CF_COUNT(kinds); differing -= counts->verdicts[kind++])
         if (counts->verdicts[kind] > 0)
             printf(" %zu %s,", counts->verdicts[kind], kinds[kind]);

@@ -104,9 +104,9 @@ static void print_text(cf_scope *scope, const cf_outline *outline, const cJSON *
 {
     const cf_container *const file = outline->file;
 
-    printf("%s%s%s: %s, %zu tensors, %s\n", cli_styled(CLI_BOLD), cf_escape_terminal(scope, file->path),
-           cli_styled(CLI_PLAIN), cf_format_row_of(file->format)->title, file->tensors.count,
-           cf_size_text(scope, file->bytes.size));
+    printf("%s%s%s: %s, %s, %s\n", cli_styled(CLI_BOLD), cf_escape_terminal(scope, file->path),
+           cli_styled(CLI_PLAIN), cf_format_row_of(file->format)->title,
+           cf_counted(scope, file->tensors.count, "tensor"), cf_size_text(scope, file->bytes.size));
     print_map(scope, outline);
     print_title("Header");
     print_members(scope, cf_json_get(facts, "header"), 1);

@@ -1,6 +1,7 @@
 /* §4 and §9: how sections and tensors lie among each other. The spec says nothing of overlaps, so C9 does.
  * Payloads are checked here, in order of offset, so that shared bytes are not read again and again. */
 #include "base/limits.h"
+#include "base/text.h"
 #include "reference/cmf/parse.h"
 
 enum { DEAD_BYTES_SAMPLED = 64 << 10 }; /* of each gap, which may be a hole of any size */
@@ -160,5 +161,6 @@ void cmf_check_dead_bytes(cf_parser *p, const cmf_file *file)
              "%" PRIu64 " gap(s) between sections or tensors hold old bytes, not zeros", s.stale_gaps);
     CF_CHECK(p->report, CMF_SECTION_DEAD_BYTES, cf_at(s.reached, "dead space"),
              p->bytes.size <= cf_max(s.reached, cf_range_end(file->sections[CMF_DATA])),
-             "%" PRIu64 " bytes follow the last section", p->bytes.size - s.reached);
+             "the file goes on for %s after the last section",
+             cf_counted(p->scope, p->bytes.size - s.reached, "byte"));
 }

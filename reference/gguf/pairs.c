@@ -6,7 +6,7 @@
 
 enum { REQUIRED_DEPTH = 3 }; /* of arrays: G4 */
 
-static cf_place in_value(uint64_t offset, const char *key)
+static cf_place place_in_value(uint64_t offset, const char *key)
 {
     return cf_at(offset, strlen(key) <= 200 ? key : NULL);
 }
@@ -14,7 +14,7 @@ static cf_place in_value(uint64_t offset, const char *key)
 /* A value of unknown type has no size, so nothing after it can be found. */
 static gguf_type known_type(gguf_parser *s, uint64_t type, uint64_t offset, const char *key)
 {
-    s->is_lost = s->is_lost || !CF_CHECK(s->p->report, GGUF_VALUE_TYPE, in_value(offset, key),
+    s->is_lost = s->is_lost || !CF_CHECK(s->p->report, GGUF_VALUE_TYPE, place_in_value(offset, key),
                                          type < GGUF_TYPE_COUNT, "GGUF has no value type %" PRIu64, type);
     return s->is_lost ? GGUF_U8 : (gguf_type)type;
 }
@@ -28,7 +28,7 @@ static void take_array_head(gguf_parser *s, gguf_value *value)
     value->count = gguf_take_count(s, type < GGUF_TYPE_COUNT ? gguf_type_sizes[type] : 0, "array items");
     if (value->count > 0)
         value->type = known_type(s, type, offset, value->key);
-    else if (!s->is_lost && CF_CHECK(s->p->report, GGUF_ARRAY_EMPTY_TYPE, in_value(offset, value->key),
+    else if (!s->is_lost && CF_CHECK(s->p->report, GGUF_ARRAY_EMPTY_TYPE, place_in_value(offset, value->key),
                                      type < GGUF_TYPE_COUNT,
                                      "an empty array is of type %" PRIu64 ", which GGUF does not have", type))
         value->type = (gguf_type)type;
@@ -41,7 +41,7 @@ static void take_strings(gguf_parser *s, const gguf_value *value)
         const cf_span text = gguf_take_string(s);
         const size_t sound = cf_utf8_prefix(text);
 
-        CF_CHECK(s->p->report, GGUF_VALUE_UTF8, in_value(s->at - text.size + sound, value->key),
+        CF_CHECK(s->p->report, GGUF_VALUE_UTF8, place_in_value(s->at - text.size + sound, value->key),
                  sound == text.size, "string %" PRIu64 " of %.200s is not UTF-8", i, value->key);
     }
 }
@@ -53,8 +53,8 @@ static void take_bools(gguf_parser *s, const gguf_value *value)
 
     while (i < bools.size && bools.data[i] <= 1)
         i++;
-    CF_CHECK(s->p->report, GGUF_VALUE_BOOL, in_value(s->at - bools.size + i, value->key), i == bools.size,
-             "a bool of %.200s is %u, and must be 0 or 1", value->key, bools.data[i]);
+    CF_CHECK(s->p->report, GGUF_VALUE_BOOL, place_in_value(s->at - bools.size + i, value->key),
+             i == bools.size, "a bool of %.200s is %u, and must be 0 or 1", value->key, bools.data[i]);
 }
 
 /* Each inner array has a type and a count of its own. Raises *deepest to the levels of arrays found. */
@@ -97,9 +97,9 @@ static gguf_value take_pair(gguf_parser *s)
     CF_REQUIRE(r, GGUF_KEY_LENGTH, cf_at(start, "a key's length"), bytes.size, CF_AT_MOST, GGUF_MAX_KEY);
 
     const gguf_value value = take_value(s, key, known_type(s, type, type_at, key), 0, &depth);
-    CF_CHECK(r, GGUF_ARRAY_NESTED, in_value(type_at, key), depth <= 1,
+    CF_CHECK(r, GGUF_ARRAY_NESTED, place_in_value(type_at, key), depth <= 1,
              "%.200s is an array of arrays, which is valid, but llama.cpp will not load the file", key);
-    CF_CHECK(r, GGUF_ARRAY_DEEP, in_value(type_at, key), depth <= REQUIRED_DEPTH,
+    CF_CHECK(r, GGUF_ARRAY_DEEP, place_in_value(type_at, key), depth <= REQUIRED_DEPTH,
              "%.200s has %" PRIu64 " levels of arrays", key, depth);
     return value;
 }
@@ -118,5 +118,5 @@ void gguf_read_pairs(gguf_parser *s, uint64_t count)
     /* G11: a key that comes twice has no one value. */
     for (const gguf_value *value = file->values + 1; value < file->values + file->value_count; value++)
         CF_CHECK(s->p->report, GGUF_KEY_UNIQUE, gguf_place_of(s->p->container, value, NULL),
-                 strcmp(value[-1].key, value->key) != 0, "the key %.200s comes twice", value->key);
+                 strcmp(value[-1].key, value->key) != 0, "the key \"%.200s\" comes twice", value->key);
 }

@@ -32,9 +32,11 @@ static void locate(const gguf_parser *s, cf_tensor *tensor)
 
     tensor->offset = cf_add(s->file->data_offset, stored);
     tensor->is_in_file = end_of(tensor) <= bytes.size;
-    CF_CHECK(r, GGUF_TENSOR_IN_FILE, offset_field(tensor), tensor->is_in_file,
-             "it ends at byte %" PRIu64 "%s, but the file has %zu, and is probably cut short", end_of(tensor),
-             end_of(tensor) == UINT64_MAX ? " or beyond" : "", bytes.size);
+    if (CF_CHECK(r, GGUF_TENSOR_IN_FILE, offset_field(tensor), end_of(tensor) < UINT64_MAX,
+                 "its offset and size reach beyond what 64 bits can count"))
+        CF_CHECK(r, GGUF_TENSOR_IN_FILE, offset_field(tensor), tensor->is_in_file,
+                 "it ends at byte %" PRIu64 ", but the file has %zu, and is probably cut short",
+                 end_of(tensor), bytes.size);
     CF_REQUIRE(r, GGUF_TENSOR_ALIGNED, offset_field(tensor), stored, CF_MULTIPLE_OF, s->file->alignment);
     if (!tensor->is_in_file)
         return;

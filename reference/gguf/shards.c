@@ -51,10 +51,10 @@ static cf_container *read_sibling(cf_scope *scope, cf_report *r, uint64_t no, ui
     cf_container *const shard =
         cf_container_read(scope, r, CF_NO_FORMAT, cf_file_map(scope, r->path), reading);
     const gguf_file *const own = shard->gguf;
-    *is_sound &= shard->is_accepted && CF_CHECK(r, GGUF_SHARD_NUMBERING, cf_at(CF_NOWHERE, no_key),
-                                                own && own->shard_no == no && own->shard_count == count,
-                                                "%s does not call itself shard %" PRIu64 " of %" PRIu64,
-                                                cf_path_name(r->path), no, count);
+    *is_sound &= shard->is_accepted &&
+                 CF_CHECK(r, GGUF_SHARD_NUMBERING, cf_at(CF_NOWHERE, no_key),
+                          own && own->shard_no == no && own->shard_count == count,
+                          "the file does not call itself shard %" PRIu64 " of %" PRIu64, no, count);
     return shard;
 }
 

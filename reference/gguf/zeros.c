@@ -4,7 +4,12 @@
 #include "base/text.h"
 #include "reference/gguf/parse.h"
 
-enum { WINDOW = 64, LEAST_ZEROS = 16, WORD = 4, SUPER_BLOCK = 256, BY_CHANCE = 2 };
+enum { WINDOW = 64, LEAST_ZEROS = 16, WORD = 4, SUPER_BLOCK = 256, BY_CHANCE = 2, SECTOR = 512 };
+
+/* What a run of zeros holds the whole of. */
+typedef struct {
+    bool has_norm, has_matrix;
+} contents;
 
 /* By words, since half the bytes are zero in an f32 that was made from a bf16. */
 static bool is_dense(const uint8_t *bytes, uint64_t size)
@@ -22,55 +27,65 @@ static uint64_t reach(uint64_t at, uint64_t size, bool is_start)
     return is_start ? (size - at % size) % size : at % size;
 }
 
-/* Whether a run that starts, or ends, at this byte breaks into a row: there are weights right beside it, and
- * in the same columns of the row beyond. */
-static bool breaks_a_row(cf_span file, const cf_tensor *t, uint64_t edge, bool is_start)
+static bool is_norm(const cf_tensor *t)
 {
-    if (edge <= t->offset || edge - t->offset >= t->payload.size)
-        return false;
-
-    const cf_dtype *const dtype = t->payload.dtype;
-    const uint64_t at = edge - t->offset, row = t->payload.size / t->payload.rows;
-    const uint64_t zeros = cf_min(reach(at, row, is_start), WINDOW);
-    const uint8_t *const here = file.data + edge;
-
-    if (zeros < LEAST_ZEROS || (is_start ? at : t->payload.size - at) < cf_max(row, WINDOW))
-        return false;
-    /* ggml writes a whole block of zeros for tiny values. */
-    if (dtype->block_elements == SUPER_BLOCK && reach(at, dtype->block_bytes, is_start) <= BY_CHANCE)
-        return false;
-    return is_start ? is_dense(here - WINDOW, WINDOW) && is_dense(here - row, zeros)
-                    : is_dense(here, WINDOW) && is_dense(here + row - zeros, zeros);
+    return cf_ends_with(t->name, "norm.weight");
 }
 
 /* Biases, and small matrices, may well be zero. */
-static bool is_seldom_zero(const cf_tensor *t)
+static bool is_large_matrix(const cf_tensor *t)
 {
-    return cf_ends_with(t->name, "norm.weight") || (t->payload.rows > 1 && t->payload.size >= CF_BLANK_STEP);
+    return t->payload.rows > 1 && t->payload.size >= CF_BLANK_STEP;
 }
 
-static bool is_well_inside(const cf_tensor *t, uint64_t edge)
+/* Whether a run that starts, or ends, at this byte breaks into weights. The more that it holds, the less
+ * proof is asked of its edge. Tables of integers may have any pattern. */
+static bool breaks_in(cf_span file, const cf_tensor *t, uint64_t edge, bool is_start, contents run)
 {
-    return edge >= t->offset + WINDOW && edge + WINDOW <= cf_range_end(cf_tensor_range(t));
+    const cf_dtype *const dtype = t->payload.dtype;
+
+    if (edge <= t->offset || edge - t->offset >= t->payload.size || dtype->is_raw)
+        return false;
+
+    const uint64_t at = edge - t->offset, row = t->payload.size / t->payload.rows;
+    const uint64_t zeros = cf_min(reach(at, row, is_start), WINDOW);
+    const uint8_t *const here = file.data + edge;
+    const bool is_well_inside = at >= WINDOW && at + WINDOW <= t->payload.size;
+    const bool has_row_beyond = (is_start ? at : t->payload.size - at) >= cf_max(row, WINDOW);
+
+    /* A download's chunk may happen to start with a row. */
+    if (run.has_norm && run.has_matrix && is_well_inside && reach(edge, SECTOR, is_start) < LEAST_ZEROS)
+        return true;
+    /* Whole rows, or columns that are zero in the row beyond too. */
+    if (zeros < LEAST_ZEROS ||
+        (has_row_beyond && !is_dense(is_start ? here - row : here + row - zeros, zeros)))
+        return false;
+    if ((run.has_norm || run.has_matrix) && is_well_inside && (is_norm(t) || is_large_matrix(t)))
+        return true;
+    /* ggml writes a whole block of zeros for tiny values. */
+    if (dtype->block_elements == SUPER_BLOCK && reach(at, dtype->block_bytes, is_start) <= BY_CHANCE)
+        return false;
+    return has_row_beyond && is_dense(is_start ? here - WINDOW : here, WINDOW);
 }
 
 /* sorted starts with the first tensor that the run touches. */
 static void judge_run(cf_parser *p, cf_range run, cf_tensor *const *sorted, size_t left)
 {
     const uint64_t end = cf_range_end(run);
-    bool takes_a_tensor = false;
+    contents held = {0};
     size_t count = 0;
 
     for (; count < left && sorted[count]->offset < end; count++)
-        takes_a_tensor |= is_seldom_zero(sorted[count]) && sorted[count]->offset >= run.offset &&
-                          cf_range_end(cf_tensor_range(sorted[count])) <= end;
+        if (sorted[count]->offset >= run.offset && cf_range_end(cf_tensor_range(sorted[count])) <= end) {
+            held.has_norm |= is_norm(sorted[count]);
+            held.has_matrix |= is_large_matrix(sorted[count]);
+        }
     if (count == 0)
         return;
 
     const cf_tensor *const first = sorted[0], *const last = sorted[count - 1];
     const bool is_damage =
-        breaks_a_row(p->bytes, first, run.offset, true) || breaks_a_row(p->bytes, last, end, false) ||
-        (takes_a_tensor && (is_well_inside(first, run.offset) || is_well_inside(last, end)));
+        breaks_in(p->bytes, first, run.offset, true, held) || breaks_in(p->bytes, last, end, false, held);
 
     if (!CF_CHECK(p->report, GGUF_DATA_ZEROED, ((cf_place){run.offset, NULL, first->name}), !is_damage,
                   "bytes %" PRIu64 " to %" PRIu64 " are all zero, without regard to rows or tensors",

@@ -5,6 +5,7 @@
 #include "reference/p64/parse.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 /* §3: a writer fills with zeros. No step has a reader look (R9, R20). */
 void p64_check_padding(cf_report *report, cf_span padding, uint64_t offset)
@@ -54,8 +55,8 @@ static void check_blob_gaps(const p64_parser *s)
     /* The usual writer stops at the next multiple of 64, but other endings are legal (R20). */
     if (CF_CHECK(s->p->report, P64_FILE_END, cf_at(end, "the file's end"),
                  size == cf_round_up(end, P64_RECORD_SIZE),
-                 "the file ends %" PRIu64 " bytes after its contents, not at the next multiple of 64",
-                 size - end))
+                 "the file ends %s after its contents, not at the next multiple of 64",
+                 cf_counted(s->p->scope, size - end, "byte")))
         check_gap(s, end, size);
     else
         CF_CHECK(s->p->report, P64_FILE_TRAILER, cf_at(end, "the file's end"),

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "sources/family.h"
+#include "sources/gguf/file.h"
 
 typedef struct {
     cf_scope *scope;
@@ -22,6 +23,28 @@ static cf_tensor tensor_of(cf_scope *scope, const cf_ops *ops, const cf_view *vi
     return tensor;
 }
 
+/* The forward pass applies whichever norms it finds, but llama.cpp goes by the architecture. */
+static void require_its_norms(cf_scope *scope, const cf_container *file, const cf_settings *settings)
+{
+    static const struct {
+        const char *name;
+        unsigned trait;
+    } norms[] = {
+        {"attn_q_norm", CF_HEAD_NORMS}, {"attn_k_norm", CF_HEAD_NORMS}, {"post_ffw_norm", CF_OUTPUT_NORMS}};
+
+    for (uint64_t layer = 0; layer < settings->layers; layer++)
+        for (size_t i = 0; i < CF_COUNT(norms) && cf_layer_kind_of(settings, layer) != CF_LINEAR_ATTENTION;
+             i++) {
+            const char *const name = cf_sprintf(scope, "blk.%" PRIu64 ".%s.weight", layer, norms[i].name);
+            const bool is_there = cf_tensors_find(&file->tensors, name) != NULL;
+
+            if (is_there != cf_family_has(settings->name, norms[i].trait))
+                cf_fail(CF_INVALID, "the architecture %s %s %s, so llama.cpp will not load the file",
+                        gguf_text(scope, file->gguf, "general.architecture"),
+                        is_there ? "has no" : "needs the missing", name);
+        }
+}
+
 static void describe(cf_scope *unused, void *arg)
 {
     const job *const j = arg;
@@ -39,6 +62,7 @@ static void describe(cf_scope *unused, void *arg)
                 cf_text_from_bytes(j->scope, gguf_string(j->file->gguf, "general.architecture")));
     if (source->settings_fault.status != CF_OK)
         cf_rethrow(&source->settings_fault);
+    require_its_norms(j->scope, j->file, &source->settings);
     given->settings = source->settings;
     if (cf_family_has(source->settings.name, CF_GGUF_PERMUTES_HEADS))
         given->settings.rope.pairing = CF_ROPE_ADJACENT;

@@ -265,12 +265,25 @@ void gguf_read_settings(cf_scope *scope, const gguf_file *file, cf_settings *set
 
 bool gguf_family_is_known(cf_scope *scope, const gguf_file *file)
 {
-    const gguf_value *const name = gguf_find(file, "general.architecture");
-
-    return name && name->type == GGUF_STRING && !name->is_array &&
-           cf_family_of_gguf(gguf_text(scope, file, name->key));
+    return cf_family_of_gguf(cf_text_from_bytes(scope, gguf_string(file, "general.architecture"))) != NULL;
 }
 
+/* Numbers are compared by value, so that neither their width nor their byte order counts. */
+static const char *spelled(cf_scope *scope, const gguf_file *file, const gguf_value *value)
+{
+    const size_t size = gguf_type_sizes[value->type];
+    cf_buffer text = {.scope = scope};
+
+    if (value->type == GGUF_STRING || value->type == GGUF_ARRAY)
+        return value->is_array ? cf_hex(scope, value->items) : gguf_text(scope, file, value->key);
+    cf_limit(value->count, CF_MAX_JSON_VALUES, "numbers in one array");
+    for (uint64_t i = 0; i < value->count; i++)
+        cf_buffer_printf(&text, "%s%.15g", i ? " " : "",
+                         gguf_number_of(file, value->type, cf_slice(value->items, i * size, size)));
+    return cf_buffer_text(&text);
+}
+
+/* An adapter's keys hold its strength. */
 cJSON *gguf_stated_settings(cf_scope *scope, const gguf_file *file)
 {
     const char *const architecture = gguf_text(scope, file, "general.architecture");
@@ -278,12 +291,13 @@ cJSON *gguf_stated_settings(cf_scope *scope, const gguf_file *file)
     cJSON *const stated = cf_json_new_object(scope);
 
     cf_json_put_text(stated, "general.architecture", architecture);
-    for (const gguf_value *value = file->values; value < file->values + file->value_count; value++)
-        if (cf_after_prefix(value->key, prefix))
-            cf_json_append(stated, value->key,
-                           value->is_array ? cJSON_CreateString(cf_hex(scope, value->items))
-                           : value->type == GGUF_STRING
-                               ? cJSON_CreateString(gguf_text(scope, file, value->key))
-                               : cJSON_CreateNumber(gguf_number(file, value->key, 0)));
+    for (const gguf_value *value = file->values; value < file->values + file->value_count; value++) {
+        if (!cf_after_prefix(value->key, prefix) && !cf_after_prefix(value->key, "adapter."))
+            continue;
+        if (!value->is_array && value->type != GGUF_STRING && isfinite(gguf_number(file, value->key, 0)))
+            cf_json_put_number(stated, value->key, gguf_number(file, value->key, 0));
+        else
+            cf_json_put_text(stated, value->key, spelled(scope, file, value));
+    }
     return stated;
 }

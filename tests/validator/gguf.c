@@ -174,6 +174,58 @@ TEST(both_engines_find_most_zeroed_pages_and_accuse_no_zero_rows_or_columns)
     assert_in_range(found, pages - 2, pages);
 }
 
+/* Zeros from so many bytes before the end of a, through b, and into c by as many. */
+static bool passes_with_zeros(cf_scope *scope, const gguf_file *file, uint32_t alignment, uint64_t before,
+                              uint64_t after)
+{
+    const cf_span whole = gguf_write(scope, file, alignment);
+    const cf_tensors *const tensors = &check(scope, whole).container->tensors;
+    const uint64_t start = cf_range_end(cf_tensor_range(tensors->items)) - before;
+    const uint64_t end = tensors->items[tensors->count - 1].offset + after;
+
+    return check(scope, spliced(scope, whole, start, end - start, end)).has_passed;
+}
+
+TEST(a_zero_tensor_beside_zero_rows_or_columns_is_no_damage)
+{
+    const uint64_t row = WIDTH * sizeof(float);
+    gguf_file *const file = no_model(scope);
+
+    add_noise(scope, file, "a", &p64_f32, ROWS);
+    add_noise(scope, file, "b", &p64_f32, ROWS);
+    add_noise(scope, file, "c", &p64_f32, ROWS);
+    /* As in an adapter whose rank was padded, or among pruned experts. */
+    assert_true(passes_with_zeros(scope, file, ALIGNMENT, 8 * row, 0));
+    assert_true(passes_with_zeros(scope, file, PAGE, 8 * row, 8 * row));
+    assert_false(passes_with_zeros(scope, file, ALIGNMENT, 8 * row, row / 2));
+
+    uint8_t *const a = (uint8_t *)file->tensors.items[0].payload.data;
+    for (uint64_t r = 0; r < ROWS; r++)
+        memset(a + r * row + row / 2, 0, row / 2);
+    assert_true(passes_with_zeros(scope, file, ALIGNMENT, row / 2, 0));
+}
+
+TEST(a_zero_norm_and_matrix_from_a_sector_on_are_damage_even_at_a_row)
+{
+    const uint64_t row = WIDTH * sizeof(float);
+    gguf_file *const file = no_model(scope);
+
+    add_noise(scope, file, "a", &p64_f32, ROWS);
+    add_noise(scope, file, "norm.weight", &p64_f32, 1);
+    add_noise(scope, file, "b", &p64_f32, ROWS);
+    add_noise(scope, file, "c", &p64_f32, ROWS);
+    assert_false(passes_with_zeros(scope, file, PAGE, 8 * row, 0));
+    assert_true(passes_with_zeros(scope, file, PAGE, 0, 0));
+}
+
+TEST(a_table_of_integers_may_end_in_zeros)
+{
+    const cf_span whole = noise(scope, &p64_i32, ROWS);
+    const size_t start = whole.size - 5 * (size_t)PAGE / 2;
+
+    assert_true(check(scope, spliced(scope, whole, start, whole.size - start, whole.size)).has_passed);
+}
+
 /* A llama in three shards, of which the first has no tensors. Gives the path less its ending. */
 static const char *write_set(cf_scope *scope, const gguf_file *model, int total_error)
 {
@@ -370,6 +422,48 @@ TEST(only_a_fault_makes_a_model_not_runnable)
                      "no whole model");
     assert_prints(test_conform(scope, "check", "--strict", test_save_gguf(scope, file)), 0,
                   "runnable: does not apply");
+}
+
+TEST(norms_must_be_those_of_the_architecture)
+{
+    const char *const path = "golden/sources/gemma3_text.gguf";
+    const cf_span gemma = cf_file_map(scope, path);
+    gguf_file *const llama = test_gguf_of(test_llama(scope), &p64_f16);
+    const cf_tensor *const norm =
+        cf_tensors_find(&check(scope, gemma).container->tensors, "blk.1.attn_k_norm.weight");
+
+    assert_prints(
+        test_conform(scope, "check",
+                     test_write_file(scope, "m.gguf", with_byte(scope, gemma, norm->record + 8, 'x'))),
+        0, "gemma3 needs the missing blk.1.attn_k_norm.weight");
+    add_noise(scope, llama, "blk.0.attn_q_norm.weight", &p64_f32, 1);
+    assert_complains(test_conform(scope, "forward", test_save_gguf(scope, llama), "--tokens", "1"), 1,
+                     "llama has no blk.0.attn_q_norm.weight");
+}
+
+static const char *adapter(cf_scope *scope, float alpha, gguf_value list)
+{
+    gguf_file *const file = no_model(scope);
+
+    gguf_add_text(scope, file, "general.type", "adapter");
+    gguf_add_f32(scope, file, "adapter.lora.alpha", alpha);
+    gguf_add_value(scope, file, list);
+    add_noise(scope, file, "a.lora_a", &p64_f16, 2);
+    return test_save_gguf(scope, file);
+}
+
+TEST(diff_compares_keys_that_it_does_not_know_by_value)
+{
+    static const uint8_t bytes[] = {1, 0, 2, 0};
+    const gguf_value wide = {"noise.sizes", GGUF_U16, true, 2, {bytes, 4}};
+    const gguf_value narrow = {"noise.sizes", GGUF_U8, true, 2, {(const uint8_t *)"\1\2", 2}};
+    const gguf_value other = {"noise.sizes", GGUF_U8, true, 2, {bytes, 2}};
+    const char *const path = adapter(scope, 16, wide);
+
+    assert_prints(test_conform(scope, "diff", path, adapter(scope, 16, narrow)), 0, "the same model");
+    assert_prints(test_conform(scope, "diff", path, adapter(scope, 16, other)), 1, "1 0");
+    assert_prints(test_conform(scope, "diff", path, adapter(scope, 32, wide)), 1, "adapter.lora.alpha");
+    assert_prints(test_conform(scope, "diff", path, adapter(scope, NAN, wide)), 1, "nan");
 }
 
 TEST(each_departure_from_the_source_is_named)

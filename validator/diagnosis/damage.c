@@ -8,6 +8,8 @@ enum { SECTOR = 512, NAMED = 3 };
 
 static const char *damaged_parts(const cf_evidence *e)
 {
+    static const char *const others[][2] = {{"are intact", "is intact"},
+                                            {"show no damage", "shows no damage"}};
     cf_buffer text = {.scope = e->scope};
     size_t named = 0;
 
@@ -19,7 +21,7 @@ static const char *damaged_parts(const cf_evidence *e)
         if (e->by_offset[i]->is_damaged)
             cf_buffer_printf(&text, "%s%.100s", named++ ? ", " : "", e->by_offset[i]->name);
     cf_buffer_printf(&text, "%s); %zu %s", e->broken > named ? ", ..." : "", e->present - e->broken,
-                     e->has_no_checksums ? "show no damage" : "are intact");
+                     others[e->has_no_checksums][e->present - e->broken == 1]);
     return cf_buffer_text(&text);
 }
 

@@ -69,8 +69,8 @@ bool cf_suspect_surplus(const cf_evidence *e)
                            "A second file header begins at byte %" PRIu64 ": %" PRIu64
                            " surplus bytes were appended to the model.",
                            second, surplus);
-    return cf_conclude(e, "padded", CF_BLAME_NOTHING, remedy,
-                       "%" PRIu64 " surplus bytes follow the model's end%s.", surplus,
+    return cf_conclude(e, "padded", CF_BLAME_NOTHING, remedy, "%s follow%s the model's end%s.",
+                       cf_counted(e->scope, surplus, "surplus byte"), surplus == 1 ? "s" : "",
                        cf_file_first_nonzero(cf_slice(bytes, e->written_size, surplus)) == surplus
                            ? ", all zero: it was padded"
                            : ": it was written over a longer file, or something was appended");

@@ -25,7 +25,7 @@ static void put_item(cf_scope *scope, const gguf_file *file, gguf_type type, cf_
     *items = cf_slice(*items, field.size, items->size - field.size);
     if (type == GGUF_BOOL)
         cf_json_append(parent, key, cJSON_CreateBool(number != 0));
-    else if (type == GGUF_U64)
+    else if (type == GGUF_U64 || (type == GGUF_I64 && number >= 0))
         cf_json_put_uint(parent, key, gguf_load(file, field));
     else if (isfinite(number))
         cf_json_put_number(parent, key, number);
