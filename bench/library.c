@@ -17,6 +17,7 @@ typedef struct {
     conform_model *model;
     char text[SENTENCES][sizeof sentence - 1];
     uint32_t prompt[PROMPT];
+    float *floats; /* room for any tensor, or for the logits */
     conform_error error;
 } subject;
 
@@ -28,10 +29,15 @@ static void require(const subject *s, conform_status status)
     exit(2);
 }
 
-static float *new_floats(size_t count)
+static float *new_floats(const subject *s)
 {
-    float *const floats = malloc(count * sizeof *floats + 1);
+    size_t count, most = PROMPT * conform_vocab_size(s->model);
+    const conform_tensor *const tensors = conform_tensors(s->file, &count);
 
+    for (size_t i = 0; i < count; i++)
+        most = cf_max(most, tensors[i].elements);
+
+    float *const floats = calloc(most, sizeof *floats);
     if (!floats)
         abort();
     return floats;
@@ -61,12 +67,8 @@ static void decode(void *arg)
     size_t count;
     const conform_tensor *const tensors = conform_tensors(s->file, &count);
 
-    for (const conform_tensor *t = tensors; t < tensors + count; t++) {
-        float *const values = new_floats(t->elements);
-
-        require(s, conform_decode(s->file, t, 0, t->elements, values, &s->error));
-        free(values);
-    }
+    for (const conform_tensor *t = tensors; t < tensors + count; t++)
+        require(s, conform_decode(s->file, t, 0, t->elements, s->floats, &s->error));
 }
 
 static void tokenize(void *arg)
@@ -82,10 +84,8 @@ static void tokenize(void *arg)
 static void forward(void *arg)
 {
     subject *const s = arg;
-    float *const logits = new_floats(PROMPT * conform_vocab_size(s->model));
 
-    require(s, conform_forward(s->model, s->prompt, PROMPT, logits, &s->error));
-    free(logits);
+    require(s, conform_forward(s->model, s->prompt, PROMPT, s->floats, &s->error));
 }
 
 int main(int argc, char **argv)
@@ -107,9 +107,11 @@ int main(int argc, char **argv)
         s.prompt[i] = i % 20;
     require(&s, conform_open(s.path, 0, &s.file, &s.error));
     require(&s, conform_model_load(s.file, &(conform_model_options){0}, &s.model, &s.error));
+    s.floats = new_floats(&s);
     for (size_t i = 0; i < CF_COUNT(works); i++)
         printf("%c\"%s\":%.4g", i ? ',' : '{', works[i].name, bench_seconds(works[i].work, &s, 0.3));
     puts("}");
+    free(s.floats);
     conform_model_free(s.model);
     conform_close(s.file);
     return 0;
