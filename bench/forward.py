@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import HERE, Bench, Rates, Table, against, number, output_of, rates_and_memory, unless_refused
+from harness import (
+    HERE,
+    Bench,
+    CommandError,
+    Rates,
+    Table,
+    against,
+    number,
+    output_of,
+    rates_and_memory,
+    unless_refused,
+)
 
 PROMPT, SHORT_PROMPT, NEW = 256, 8, 32
 USUAL_TYPES = ("Q8_0", "Q4_0", "Q4_K_M")
@@ -38,6 +49,9 @@ def time_cortiq(bench: Bench, file: Path, prompt: int, turn: int) -> Rates:
 
 
 def time_llama_cpp(bench: Bench, file: Path, prompt: int) -> Rates:
+    """One that is built for a lesser CPU may be twenty times slower, and a lead over it would say nothing."""
+    if bench.limits["isa"] != "scalar" and bench.limits["isa"].upper() not in bench.llama_cpp["vectors"]:
+        raise CommandError(f"llama.cpp is not built for {bench.limits['isa']}, so it is not timed")
     return rates_and_memory(bench.options.llama_python, HERE / "peers.py", "llama.cpp", file, prompt, NEW)
 
 
