@@ -251,12 +251,14 @@ static cf_views views_of(cf_scope *scope, const cf_source *source, const cf_sour
     const cf_source *const described = partner && partner->extent > source->extent ? partner : source;
     const bool is_gguf_style = cf_source_is_gguf_style(source);
     const struct cf_copy_conventions *const copy = cf_source_row_of(source->format)->copy;
+    /* A partner of an unknown family does not tell how llama.cpp would have treated its heads. */
+    const cf_source *const named = copy && !cf_family_named(described->settings.name) ? source : described;
     const cf_tensors tensors =
         is_gguf_style && copy ? copy->gguf_tensors(scope, source, partner) : source->tensors;
     const cf_block_style style = cf_block_style_of(&tensors);
     const unsigned naming = is_gguf_style ? 0 : described->layout.traits;
     translation t = {scope, &described->settings, is_gguf_style,
-                     !keeps_heads && has_permuted_heads(described, partner),
+                     !keeps_heads && has_permuted_heads(named, partner),
                      .views.items = CF_NEW(scope, cf_view, tensors.count)};
 
     for (size_t i = 0; i < tensors.count; i++) {

@@ -51,8 +51,8 @@ static cf_view with_rotary_part(cf_scope *scope, cf_view view, rotary_part part,
 {
     const uint64_t length = view.dims[0], half = part.count / 2, at = part.stay ? part.stored_at : 0;
 
-    if (view.rank == 0 || view.rank > 2 || view.row_map || part.count % 2 != 0 || part.count == 0 || part.count > part.head ||
-        length % part.head != 0)
+    if (view.rank == 0 || view.rank > 2 || view.row_map || part.count % 2 != 0 || part.count == 0 ||
+        part.count > part.head || length % part.head != 0)
         return view;
 
     uint64_t *const map = CF_NEW(scope, uint64_t, length);

@@ -114,7 +114,8 @@ static void print_text(cf_scope *scope, const cli_args *args, const cf_converted
 
     for (size_t i = 0; i < converted->written.count; i++)
         printf("wrote %s\n", cf_escape_terminal(scope, converted->written.paths[i]));
-    printf("%s, %zu tensors", cf_size_text(scope, converted->written.size), converted->tensor_count);
+    printf("%s, %s", cf_size_text(scope, converted->written.size),
+           cf_counted(scope, converted->tensor_count, "tensor"));
     CF_EACH_JSON (count, counts)
         printf("%s %.0f %s", count == counts->child ? ":" : ",", count->valuedouble, count->string);
     printf("\n");
@@ -155,7 +156,8 @@ const cli_command cli_command_convert = {
         "SOURCE is a GGUF file, a safetensors file, a Hugging Face folder or, for CMF, another CMF.\n"
         "Without --dtype no precision is lost. Whatever the new file has no place for is listed.\n"
         "CMF dtypes: f32, f16, bf16, q8_row, q8_2f, q4_block, q4_tiled, q4tp, q2tp, vbit, vbit_ro, q1,\n"
-        "q1s, q1t. P64 dtypes: ternary and q4_0 (for the FFN), q4_k_soa, f16.",
+        "q1s, q1t, q1g, mxfp4.\n"
+        "P64 dtypes: f32, f16, bf16, q8_0, q5_0; ternary and q4_0 (for the FFN); q4_k_soa (from Q4_K).",
     .examples = "conform convert model.gguf -o model.p64\n"
                 "conform convert model.gguf -o model.p64 --dtype ternary --page-size 4096\n"
                 "conform convert SmolLM2-135M/ -o model.cmf --dtype q8_row\n"

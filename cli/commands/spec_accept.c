@@ -35,7 +35,7 @@ const cli_command cli_command_spec_accept = {
         "Changed and moved units keep their clauses. New ones are listed, for you to classify in the lock.\n"
         "Where a rule is added, removed or changed, `spec check` goes on failing\n"
         "until its clause is changed too, or is confirmed.\n"
-        "The lock is SPEC.md.lock or, in conform's own source, the edition's file in spec/locks/.",
+        "The lock is SPEC.md.lock or, in conform's own source, that spec's file in spec/locks/.",
     .examples = "conform spec accept CMF_V2_SPEC.md\n"
                 "conform spec accept CMF_V2_SPEC.md --as informative",
     .options =

@@ -17,10 +17,10 @@ const cli_command cli_command_spec_check = {
     .operands = "SPEC.md",
     .summary = "find what an edit of a spec's text touches",
     .details =
-        "Compares each heading, sentence, table row and layout line with the edition's lock, and fails if\n"
+        "Compares each heading, sentence, table row and layout line with the spec's lock, and fails if\n"
         "one is changed, added, removed, moved or unclassified. How lines are wrapped does not matter.\n"
         "It also fails while a MUST has no case, or a clause has not followed a change of its text.\n"
-        "The lock is SPEC.md.lock if that exists, or else the one for the edition that the text is.",
+        "The lock is SPEC.md.lock if that exists, or else conform's own for that spec.",
     .examples = "conform spec check CMF_V2_SPEC.md\n"
                 "conform spec check CMF_V2_SPEC.md --base <(git show main:CMF_V2_SPEC.md)",
     .options = (const cli_option[]){{"--base", "OLD.md", "the text before the edit, to show the old wording"},

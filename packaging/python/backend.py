@@ -27,7 +27,7 @@ Metadata-Version: 2.1
 Name: conform
 Version: {VERSION}
 Summary: Conformance kit for containers of LLM weights
-Requires-Python: >=3.9
+Requires-Python: >=3.10
 Requires-Dist: numpy>=1.21
 Description-Content-Type: text/markdown
 

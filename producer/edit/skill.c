@@ -225,7 +225,8 @@ void cf_edit_add_skill(cf_edit *edit, const char *path, const cf_new_skill *skil
         put_quality(edit, record, file->path, &held_out, baseline);
         edit->written.size = cf_append_commit(appender, header);
     }
-    cf_edit_remark(edit, "skill %s replaces %zu tensors, and adds %s", skill->id, count,
+    cf_edit_remark(edit, "skill %s replaces %s, and adds %s", skill->id,
+                   cf_counted(edit->scope, count, "tensor"),
                    cf_size_text(edit->scope, edit->written.size - file->bytes.size));
     cf_edit_note_signature(edit, file->path);
 }

@@ -142,8 +142,9 @@ void cf_edit_apply_skill(cf_edit *edit, const char *base_path, const char *skill
     }
     draft.masks = skill_file->cmf->contents[CMF_MASKS];
     cf_edit_write(edit, &draft);
-    cf_edit_remark(edit, "skill %s brought %zu tensors and %zu masks", skill->id, skill_file->tensors.count,
-                   skill_file->cmf->mask_count);
+    cf_edit_remark(edit, "skill %s brought %s and %s", skill->id,
+                   cf_counted(edit->scope, skill_file->tensors.count, "tensor"),
+                   cf_counted(edit->scope, skill_file->cmf->mask_count, "mask"));
     if (base->cmf->mask_count > 0 && !cf_span_equal(draft.masks, base->cmf->contents[CMF_MASKS]))
         cf_edit_remark(edit, "those take the place of the base's %zu masks", base->cmf->mask_count);
 }

@@ -92,6 +92,8 @@ static bool can_undo_gguf(const cf_source *copy, const cf_source *partner)
         return is_plain && p64_is_plain_architecture(architecture_of(partner));
 
     const cf_family *const family = cf_family_named(partner->settings.name);
+    if (!family && partner->config && architecture_of(copy) == P64_ARCHITECTURE_UNKNOWN)
+        return false;
     return is_plain || !family || family->gguf.architecture || family->traits & CF_GGUF_PERMUTES_HEADS;
 }
 

@@ -47,6 +47,24 @@ TEST(one_model_is_the_same_in_all_four_formats)
             assert_diff(scope, paths[a], paths[b], 0, "\nthe same model");
 }
 
+TEST(a_p64_file_keeps_its_order_of_heads_beside_a_family_that_we_do_not_know)
+{
+    test_checkpoint *const model = test_llama(scope);
+    gguf_file *const gguf = test_gguf_of(model, &p64_f32);
+    const char *const p64 = test_convert(scope, test_save_gguf(scope, gguf), "m.p64", NULL);
+
+    for (int status = 0; status < 2; status++) {
+        const cmf_plan plan =
+            test_plan_of(scope, test_convert(scope, test_save_folder(model), "m.cmf", "f32"), "");
+
+        cJSON_SetValuestring(cJSON_GetObjectItem(cf_json_get(plan.header, "arch"), "arch_name"), "mine");
+        assert_diff(scope, p64, test_write_cmf(scope, "named.cmf", &plan), status,
+                    status ? "interleaved" : "\nthe same model");
+        test_tensor(&model->tensors, QUERIES)->payload =
+            test_tensor(&gguf->tensors, "blk.1.attn_q.weight")->payload;
+    }
+}
+
 TEST(two_swapped_rows_show_through_every_dtype)
 {
     test_checkpoint *const model = test_llama(scope);

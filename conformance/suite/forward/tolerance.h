@@ -1,5 +1,4 @@
-/* How far a correct implementation's results may lie from the reference's. docs/forward.md has the reasons.
- */
+/* How far a correct implementation's results may lie from the reference's. See docs/model-cases.md. */
 #ifndef CF_CONFORMANCE_SUITE_FORWARD_TOLERANCE_H
 #define CF_CONFORMANCE_SUITE_FORWARD_TOLERANCE_H
 
