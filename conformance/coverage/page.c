@@ -7,27 +7,21 @@
 static const char style[] =
     "#clauses{--column:4.6rem} .clause>dl{margin:0 .8rem .6rem} dd>code{display:block}";
 
-static const char *const glossary[] = {
-    "clause",
-    "One rule of a spec, with its section, its level, and whom it binds.",
-    "gap",
-    "What a clause still lacks, such as a case that breaks it.",
-    "checks",
-    "The places in conform's source that enforce the clause.",
-    "accepting, rejecting",
-    "The cases whose file a reader must accept, and those whose file it must reject.",
-    "unscored",
-    "The cases where a reader may do either.",
-    "golden",
-    "Whether a stored report fixes what <code>conform check</code> says of the clause's cases.",
-    "mutants",
-    "Copies of a check that were removed or put off by one: those that the cases notice, of all. Where only "
-    "a program can break the clause, a <i>planted</i> mistake stands in.",
-    "lines run",
-    "The checks that the tests reach, of all.",
-    "fuzzed",
-    "Whether a fuzzer has made a file that breaks the clause.",
-    NULL};
+static const cf_term glossary[] = {
+    {"clause", "One rule of a spec, with its section, its level, and whom it binds."},
+    {"gap", "What a clause still lacks, such as a case that breaks it."},
+    {"checks", "The places in conform's source that enforce the clause."},
+    {"accepting, rejecting",
+     "The cases whose file a reader must accept, and those whose file it must reject."},
+    {"unscored", "The cases where a reader may do either."},
+    {"golden", "Whether a stored report fixes what <code>conform check</code> says of the clause's cases."},
+    {"mutants",
+     "Copies of a check that were removed or put off by one: those that the cases notice, of all. Where only "
+     "a program can break the clause, a <i>planted</i> mistake stands in."},
+    {"lines run", "The checks that the tests reach, of all."},
+    {"fuzzed", "Whether a fuzzer has made a file that breaks the clause."},
+    {0},
+};
 
 /* The first four columns are lists. The others are measurements, and are left out if they were not made. */
 enum { LISTS = 4, GOLDEN = LISTS, MUTANTS, LINES, FUZZED, COLUMNS };

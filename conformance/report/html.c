@@ -9,31 +9,29 @@ static const char style[] =
 #include "conformance/report/html.css.inc"
     ;
 
-static const char *const glossary[] = {
-    "clause",
-    "One rule of a spec. A ruling settles what the spec leaves unclear.",
-    "case",
-    "One small file, and one request about it, that tests a clause.",
-    "twin",
-    "The valid file from which an invalid case was made. Rejecting the case earns a pass only if its twin is "
-    "accepted; otherwise it is <i>inconclusive</i>.",
-    "unscored",
-    "The spec lets a reader accept or reject this file. The answer is shown, and only a crash or a hang "
-    "fails.",
-    "unsupported",
-    "The implementation lacks the operation or the feature. That is no failure, unless the profile is "
-    "required.",
-    "profile",
-    "The cases of one ability, such as a dtype. A format's container profile is always required; "
-    "<code>--require</code> adds others.",
-    "met 12/12",
-    "12 cases passed, of the profile's 12 that are scored. It is <i>failed</i> if an answer was wrong, "
-    "<i>not met</i> if none was but some are missing, and <i>partly run</i> if only some cases were "
-    "selected.",
-    "problem",
-    "A failure, or anything else that counts against the run: a required case that is unsupported, a pass "
-    "lost since <code>--compare</code>'s run, or a known failure that no longer fails.",
-    NULL};
+static const cf_term glossary[] = {
+    {"clause", "One rule of a spec. A ruling settles what the spec leaves unclear."},
+    {"case", "One small file, and one request about it, that tests a clause."},
+    {"twin", "The valid file from which an invalid case was made. Rejecting the case earns a pass only if "
+             "its twin is "
+             "accepted; otherwise it is <i>inconclusive</i>."},
+    {"unscored",
+     "The spec lets a reader accept or reject this file. The answer is shown, and only a crash or a hang "
+     "fails."},
+    {"unsupported",
+     "The implementation lacks the operation or the feature. That is no failure, unless the profile is "
+     "required."},
+    {"profile", "The cases of one ability, such as a dtype. A format's container profile is always required; "
+                "<code>--require</code> adds others."},
+    {"met 12/12",
+     "12 cases passed, of the profile's 12 that are scored. It is <i>failed</i> if an answer was wrong, "
+     "<i>not met</i> if none was but some are missing, and <i>partly run</i> if only some cases were "
+     "selected."},
+    {"problem",
+     "A failure, or anything else that counts against the run: a required case that is unsupported, a pass "
+     "lost since <code>--compare</code>'s run, or a known failure that no longer fails."},
+    {0},
+};
 
 enum { REASONS_NAMED = 3, CHANGES_OPENED = 20 };
 

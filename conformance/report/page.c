@@ -26,11 +26,11 @@ void cf_page_end(cf_buffer *out)
     cf_buffer_printf(out, "</main>\n<footer>Made by conform " CF_VERSION "</footer>\n</body>\n</html>\n");
 }
 
-void cf_page_glossary(cf_buffer *out, const char *const *words)
+void cf_page_glossary(cf_buffer *out, const cf_term *terms)
 {
     cf_buffer_printf(out, "<details id=words><summary>What the words mean</summary><dl>\n");
-    for (; *words; words += 2)
-        cf_buffer_printf(out, "<dt>%s<dd>%s\n", words[0], words[1]);
+    for (; terms->words; terms++)
+        cf_buffer_printf(out, "<dt>%s<dd>%s\n", terms->words, terms->meaning);
     cf_buffer_printf(out, "</dl></details>\n");
 }
 

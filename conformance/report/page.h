@@ -9,8 +9,12 @@
 void cf_page_begin(cf_buffer *out, const char *title, const char *more_style);
 void cf_page_end(cf_buffer *out);
 
-/* Terms and their meanings, as markup, in turn. Ends with NULL. */
-void cf_page_glossary(cf_buffer *out, const char *const *words);
+typedef struct {
+    const char *words, *meaning; /* as markup */
+} cf_term;
+
+/* The list ends with {0}. */
+void cf_page_glossary(cf_buffer *out, const cf_term *terms);
 
 /* A list of clauses that can be searched. It is whole without its script, which only hides rows.
  * Each clause is a <details class=clause>. A row is that, or lies in it, and has tags in `data-is`. */

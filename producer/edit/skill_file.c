@@ -1,5 +1,6 @@
 /* §9.1: a specialist, less its base, is a skill file; and the two together are the specialist again. */
 #include "base/file.h"
+#include "base/text.h"
 #include "producer/edit/skill.h"
 #include "validator/cmf/skill_base.h"
 
