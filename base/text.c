@@ -193,6 +193,28 @@ size_t cf_utf8_prefix(cf_span bytes)
     return pass_characters(bytes, at, bytes.size);
 }
 
+/* A count below 128 is all ASCII, which neither mends nor breaks a character. So a run of short texts is
+ * checked in one piece, with its counts. */
+size_t cf_utf8_counted_prefix(cf_span texts, bool is_big_endian)
+{
+    for (size_t start = 0, at = 0;;) {
+        size_t size = 0;
+
+        for (; at < texts.size; at += 8 + size) {
+            size = cf_load_u64(texts.data + at);
+            size = is_big_endian ? __builtin_bswap64(size) : size;
+            if (size >= 0x80)
+                break;
+        }
+
+        const size_t sound = start + cf_utf8_prefix(cf_slice(texts, start, at - start));
+        if (sound < at || at == texts.size)
+            return sound;
+        start = at + 8;
+        at = start + size;
+    }
+}
+
 char *cf_hex(cf_scope *scope, cf_span bytes)
 {
     cf_buffer text = {.scope = scope};

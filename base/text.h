@@ -41,6 +41,8 @@ const char *cf_texts_repeat(const char *const *sorted, size_t count);
 
 /* The length of the longest prefix that is UTF-8. */
 size_t cf_utf8_prefix(cf_span bytes);
+/* The same of texts that each follow a u64 count of their bytes. The last must end where the span does. */
+size_t cf_utf8_counted_prefix(cf_span texts, bool is_big_endian);
 
 char *cf_hex(cf_scope *scope, cf_span bytes);
 /* Exactly 2 * size digits, in either case. */

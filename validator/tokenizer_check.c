@@ -15,7 +15,7 @@ typedef struct {
     uint64_t rows; /* of the embedding; 0 if there is none */
     uint64_t vocab_size;
     cf_place place;
-    const cf_vocabulary *proven; /* or NULL */
+    const cf_early_tokenizer *proven; /* or NULL */
 } subject;
 
 static void build_early(cf_scope *scope, void *arg)
@@ -25,6 +25,7 @@ static void build_early(cf_scope *scope, void *arg)
 
     if (vocabulary)
         cf_tokenizer_new(scope, vocabulary);
+    early->ids = cf_special_ids_of(early->scope, early->file, vocabulary);
     early->vocabulary = vocabulary;
 }
 
@@ -56,7 +57,7 @@ static void check_special_id(const subject *s, const cf_vocabulary *vocabulary, 
 
 static void check_special_ids(cf_scope *scope, const subject *s, const cf_vocabulary *vocabulary)
 {
-    const cf_special_ids ids = cf_special_ids_of(scope, s->file, vocabulary);
+    const cf_special_ids ids = s->proven ? s->proven->ids : cf_special_ids_of(scope, s->file, vocabulary);
 
     check_special_id(s, vocabulary, "BOS", ids.bos);
     check_special_id(s, vocabulary, "padding", ids.pad);
@@ -69,7 +70,8 @@ static void check_special_ids(cf_scope *scope, const subject *s, const cf_vocabu
 static void check_all(cf_scope *scope, void *arg)
 {
     const subject *const s = arg;
-    const cf_vocabulary *const vocabulary = s->proven ? s->proven : cf_vocabulary_as_stored(scope, s->file);
+    const cf_vocabulary *const vocabulary =
+        s->proven ? s->proven->vocabulary : cf_vocabulary_as_stored(scope, s->file);
 
     check_special_ids(scope, s, vocabulary);
     if (!vocabulary)
@@ -99,7 +101,7 @@ void cf_check_tokenizer(cf_scope *scope, cf_report *report, const cf_container *
                  .rows = embedding_rows,
                  .vocab_size = claims.vocab_size,
                  .place = cf_at(claims.tokenizer_offset, "tokenizer"),
-                 .proven = is_built ? early->vocabulary : NULL};
+                 .proven = is_built ? early : NULL};
     cf_error *const error = CF_NEW(scope, cf_error, 1);
     const cf_status status = cf_try_input(error, check_all, &s);
 

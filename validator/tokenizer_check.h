@@ -1,13 +1,14 @@
 #ifndef CF_VALIDATOR_TOKENIZER_CHECK_H
 #define CF_VALIDATOR_TOKENIZER_CHECK_H
 
-#include "sources/tokenizer/vocabulary.h"
+#include "sources/tokenizer/tokenizer.h"
 
 /* A tokenizer that is built while other threads sum the file's tensors. */
 typedef struct {
     cf_scope *scope;                 /* which nothing else uses meanwhile */
     const cf_container *file;        /* not yet accepted */
     const cf_vocabulary *vocabulary; /* NULL, unless it has proved to make a tokenizer */
+    cf_special_ids ids;
 } cf_early_tokenizer;
 
 /* Never fails: cf_check_tokenizer meets the same fault again, and reports it. */

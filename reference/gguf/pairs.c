@@ -37,13 +37,17 @@ static void take_array_head(gguf_parser *s, gguf_value *value)
 /* G14: the rules for strings and bools hold inside arrays too. */
 static void take_strings(gguf_parser *s, const gguf_value *value)
 {
-    for (uint64_t i = 0; i < value->count && !s->is_lost; i++) {
-        const cf_span text = gguf_take_string(s);
-        const size_t sound = cf_utf8_prefix(text);
+    const uint64_t start = s->at;
+    uint64_t size = 0; /* of the strings that are whole */
 
-        CF_CHECK(s->p->report, GGUF_VALUE_UTF8, place_in_value(s->at - text.size + sound, value->key),
-                 sound == text.size, "string %" PRIu64 " of %.200s is not UTF-8", i, value->key);
+    for (uint64_t i = 0; i < value->count && !s->is_lost; i++) {
+        gguf_take_string(s);
+        size = s->is_lost ? size : s->at - start;
     }
+
+    const size_t sound = cf_utf8_counted_prefix(cf_slice(s->p->bytes, start, size), s->file->is_big_endian);
+    CF_CHECK(s->p->report, GGUF_VALUE_UTF8, place_in_value(start + sound, value->key), sound == size,
+             "a string of %.200s is not UTF-8", value->key);
 }
 
 static void take_bools(gguf_parser *s, const gguf_value *value)

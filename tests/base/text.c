@@ -66,6 +66,35 @@ TEST(utf8_faults_are_found_at_any_place)
     }
 }
 
+/* The sizes are such that a count's byte could pass for the start or the rest of a character. */
+TEST(counted_texts_are_each_judged_alone)
+{
+    static const uint16_t sizes[] = {0, 1, 2, 9, 127, 128, 0xa9, 0xc3, 0x101};
+    static const uint8_t edges[] = {'a', 'a', 'a', 'a', 'a', 'a', 0xc3, 0xa9};
+    cf_random random = {2};
+
+    for (int trial = 0; trial < 4000; trial++) {
+        cf_buffer texts = {.scope = scope};
+        size_t fault = SIZE_MAX;
+
+        for (int i = 0; i < 4; i++) {
+            const size_t size = sizes[cf_random_below(&random, CF_COUNT(sizes))];
+
+            cf_buffer_append_uint(&texts, trial % 2 ? __builtin_bswap64(size) : size, 8);
+
+            uint8_t *const text = memset(cf_buffer_extend(&texts, size), 'a', size);
+            for (size_t end = 0; end < 2 && size > 0; end++)
+                text[end * (size - 1)] = edges[cf_random_below(&random, CF_COUNT(edges))];
+
+            const size_t sound = cf_utf8_prefix((cf_span){text, size});
+            if (sound < size)
+                fault = cf_min(fault, texts.size - size + sound);
+        }
+        assert_int_equal(cf_utf8_counted_prefix(cf_buffer_span(&texts), trial % 2),
+                         cf_min(fault, texts.size));
+    }
+}
+
 TEST(text_stays_text)
 {
     assert_string_equal(cf_escape_terminal(scope, "é\033[2J\xc2\x9b\xff\n"), "é\\x1b[2J\\u009b\\xff\\x0a");
