@@ -181,6 +181,32 @@ TEST(names_the_key_that_it_cannot_honour)
     }
 }
 
+TEST(reads_or_refuses_the_rarer_keys_of_gemma)
+{
+    gguf_file *file = renamed(scope, "gemma2");
+
+    gguf_add_u32(scope, file, "gemma2.attention.sliding_window_pattern", 0);
+    assert_int_equal(settings_of(scope, file).layer_kinds[1], CF_SLIDING_ATTENTION);
+    /* llama.cpp knows the 27B model, whose queries are scaled otherwise, by its layers. */
+    test_drop_key(file, "gemma2.block_count");
+    gguf_add_u32(scope, file, "gemma2.block_count", 46);
+
+    const cf_settings large = settings_of(scope, file);
+    assert_int_equal(large.query_scalar, large.hidden / large.heads);
+    gguf_add_f32(scope, file, "gemma2.rope.freq_base_swa", 77);
+    gguf_add_f32(scope, file, "gemma2.rope.scaling.factor", 2);
+    assert_refused(scope, file, CF_UNSUPPORTED, "beside a RoPE scaling");
+
+    file = renamed(scope, "gemma3");
+    gguf_add_u32(scope, file, "gemma3.attention.sliding_window", 4);
+    gguf_add_f32(scope, file, "gemma3.rope.scaling.attn_factor", 2);
+    assert_refused(scope, file, CF_UNSUPPORTED, "attn_factor");
+    gguf_add_value(
+        scope, file,
+        (gguf_value){"gemma3.attention.sliding_window_pattern", GGUF_BOOL, true, 0, cf_span_of("")});
+    assert_refused(scope, file, CF_UNSUPPORTED, "sliding_window_pattern");
+}
+
 TEST(a_key_that_changes_nothing_is_no_obstacle)
 {
     gguf_file *const file = renamed(scope, "qwen2");

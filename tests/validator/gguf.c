@@ -273,6 +273,8 @@ TEST(any_shard_stands_for_its_set)
         assert_true(cf_span_equal(test_forward(scope, path, "1,2,3", NULL, NULL), logits));
         assert_true(cf_span_equal(cf_file_map(scope, test_convert(scope, path, "m.p64", NULL)), p64));
     }
+    assert_prints(test_conform(scope, "check", shard(scope, base, 1), "--alone"), 0,
+                  "runnable: does not apply");
     assert_status(test_conform(scope, "show", shard(scope, base, 1), "--html", shard(scope, base, 2)), 2);
     assert_prints(test_conform(scope, "check", shard(scope, base, 2)), 0, "must be given the first");
 }
@@ -350,6 +352,8 @@ TEST(big_endian_values_are_read_where_their_layout_is_known)
 
     assert_true(first_value(scope, big_endian_file(scope, &p64_f16, TWO)) == 2);
     assert_true(first_value(scope, big_endian_file(scope, &p64_q8_0, TWO)) == 6);
+    /* A scale of 2, and the code 2, which is 1. */
+    assert_true(first_value(scope, big_endian_file(scope, &p64_mxfp4, 0x8002)) == 2);
     assert_prints(test_conform(scope, "check", big_endian_file(scope, &p64_q8_0, NOT_A_NUMBER)), 1, "NaN");
     assert_prints(test_conform(scope, "check", "--strict", unknown), 0, "no decoder for big-endian Q5_0");
     assert_prints(test_conform(scope, "show", "--json", unknown), 0, "\"general.quantization_version\":2");
@@ -373,6 +377,17 @@ TEST(show_gives_each_key_and_the_start_of_a_long_array)
         test_requote(scope, "{'a.bool':true,'a.few':[1,-1],"
                             "'a.many':{'type':'uint8','count':9,'first':[1,255,0,0,192,127,0,0]},"
                             "'a.nan':'nan','a.nested':{'type':'array','count':1},'a.wide':140462610513665,"));
+}
+
+TEST(show_rounds_no_count_and_prints_no_long_string)
+{
+    static const uint64_t odd = (1ull << 53) + 1;
+    gguf_file *const file = no_model(scope);
+
+    gguf_add_value(scope, file, (gguf_value){"a.odd", GGUF_I64, false, 1, {(const uint8_t *)&odd, 8}});
+    gguf_add_text(scope, file, "a.text", cf_sprintf(scope, "%70000d", 1));
+    assert_prints(test_conform(scope, "show", "--json", test_save_gguf(scope, file)), 0,
+                  test_requote(scope, "'a.odd':9007199254740993,'a.text':'(a string of 70000 bytes)'"));
 }
 
 TEST(the_map_leaves_out_values_that_cannot_be_decoded)
