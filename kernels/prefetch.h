@@ -17,6 +17,14 @@ static inline __attribute__((always_inline)) void prefetch(const void *at, size_
         __builtin_prefetch((const uint8_t *)at + i);
 }
 
+/* Stores retire in order, so one that misses the cache holds up the rest. */
+static inline __attribute__((always_inline)) void prefetch_to_write(const void *at, size_t size)
+{
+#pragma GCC unroll 16
+    for (size_t i = 0; i < size; i += CACHE_LINE)
+        __builtin_prefetch((const uint8_t *)at + i, 1);
+}
+
 static inline __attribute__((always_inline)) void read_ahead(const uint8_t *at, size_t size)
 {
     prefetch(at + READ_AHEAD, size);

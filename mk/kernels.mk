@@ -9,7 +9,7 @@ $(BUILD)/obj/kernels/isa/%: FILE_FLAGS += -fopenmp-simd -Wno-psabi \
 
 ifneq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 $(BUILD)/obj/kernels/isa/avx2.%: FILE_FLAGS += -mavx2 -mfma -mf16c
-$(BUILD)/obj/kernels/isa/avx512.%: FILE_FLAGS += -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
+$(BUILD)/obj/kernels/isa/avx512.%: FILE_FLAGS += -mfma -mf16c -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mprfchw
 endif
 
 # The trials reach none of the libraries: the linker drops the functions that would, and the host's headers do.

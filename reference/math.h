@@ -14,7 +14,7 @@ typedef struct {
     const void *x;             /* [tokens][cols] */
     void *out;                 /* [tokens][rows]; overlaps no x of the same call */
     size_t tokens;
-    bool is_exact; /* or else kernels may round x more coarsely than to f32 */
+    bool is_exact; /* or else kernels may round x to integers */
 } cf_product;
 
 typedef enum { CF_SILU, CF_GELU_TANH, CF_GELU, CF_SIGMOID, CF_IDENTITY } cf_activation;

@@ -4,6 +4,7 @@
 #define VECTOR_BYTES 32
 #define PANEL_VECTORS 2
 #define TILE_ROWS 6
+#define DIGIT_BYTES 2
 #define BYTE_CODE_LIMIT 63
 #define KERNELS cf_avx2_kernels
 
@@ -40,17 +41,18 @@ INLINE uint32_t greatest_lane(vu32 x)
     return greatest_of_eight((__m256i)x);
 }
 
+/* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1], signed. */
 INLINE vu32 pair_products(vu16 a, vu16 b)
 {
     return (vu32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
 /* A tile needs all sixteen registers, so each product must be added before the next is made. */
-INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
+INLINE vu32 add_item_products(vu32 sums, vu32 codes, vu32 x)
 {
     vu32 products;
 
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(a), "x"(b));
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(codes), "x"(x));
     return sums;
 }
 
@@ -159,9 +161,17 @@ INLINE vu8 load_runs(runs line, size_t offset)
                : (vu8)_mm256_set_m128i(load_128(at + line.stride), load_128(at));
 }
 
-/* Number i is the u16 at place i of the i-th sixteen bytes. */
-INLINE octet_f16 load_tile_scales(const uint8_t *at)
+/* Of the larger tiles, number i is the u16 at place i of the i-th sixteen bytes. */
+INLINE octet_f16 load_tile_scales(const uint8_t *at, size_t stride)
 {
+    if (stride == 6) { /* blended, they lie in the order 0, 3, 6, 1, 4, 7, 2, 5 */
+        const __m128i two = _mm_blend_epi16(load_128(at), load_128(at + 16), 0x92);
+
+        return (octet_f16)_mm_shuffle_epi8(
+            _mm_blend_epi16(two, load_128(at + 32), 0x24),
+            _mm_setr_epi8(0, 1, 6, 7, 12, 13, 2, 3, 8, 9, 14, 15, 4, 5, 10, 11));
+    }
+
     const __m256i first = _mm256_blend_epi16(load_256(at), load_256(at + 32), 0x0c);
     const __m256i last = _mm256_blend_epi16(load_256(at + 64), load_256(at + 96), 0xc0);
     const __m256i all = _mm256_blend_epi32(first, last, 0xcc);

@@ -3,7 +3,8 @@
 
 #define VECTOR_BYTES 64
 #define PANEL_VECTORS 2
-#define TILE_ROWS 12
+#define TILE_ROWS 8
+#define DIGIT_BYTES 1
 #define BYTE_CODE_LIMIT 1020
 #define KERNELS cf_avx512_kernels
 
@@ -41,19 +42,8 @@ INLINE uint32_t greatest_lane(vu32 x)
         _mm256_max_epu32(_mm512_castsi512_si256((__m512i)x), _mm512_extracti32x8_epi32((__m512i)x, 1)));
 }
 
-INLINE vu32 pair_products(vu16 a, vu16 b)
-{
-    return (vu32)_mm512_madd_epi16((__m512i)a, (__m512i)b);
-}
-
 /* With the intrinsic, GCC copies and spills the sums of a tile. */
-INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
-{
-    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-}
-
-INLINE vu32 add_quad_products(vu32 sums, vu8 codes, vu8 x)
+INLINE vu32 add_item_products(vu32 sums, vu32 codes, vu32 x)
 {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(codes), "v"(x));
     return sums;
@@ -61,18 +51,15 @@ INLINE vu32 add_quad_products(vu32 sums, vu8 codes, vu8 x)
 
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
 {
-    vu32 upper = {0};
+    vu32 high = {0}, middle = {0};
 
     UNROLLED
     for (int i = 0; i < count; i++) {
-        upper = add_quad_products(upper, codes[i], x[i].high);
-        sums = add_quad_products(sums, codes[i], x[i].low);
+        high = add_item_products(high, (vu32)codes[i], (vu32)x[i].high);
+        middle = add_item_products(middle, (vu32)codes[i], (vu32)x[i].middle);
+        sums = add_item_products(sums, (vu32)codes[i], (vu32)x[i].low);
     }
-    upper <<= 8;
-    UNROLLED
-    for (int i = 0; i < count; i++)
-        upper = add_quad_products(upper, codes[i], x[i].middle);
-    return sums + (upper << 8);
+    return (sums + (high << 16)) + (middle << 8);
 }
 
 INLINE vu16 high_product(vu16 a, vu16 b)
@@ -197,10 +184,10 @@ INLINE vu8 load_runs(runs line, size_t offset)
     return line.stride == line.length ? load_u8s(at) : gather_runs(line, CACHE_LINE / line.length);
 }
 
-INLINE octet_f16 load_tile_scales(const uint8_t *at)
+INLINE octet_f16 load_tile_scales(const uint8_t *at, size_t stride)
 {
     return (octet_f16)_mm512_castsi512_si128(
-        (__m512i)gather_runs((runs){{at, (size_t)OCTET * 18}, 0, 2, 18}, OCTET));
+        (__m512i)gather_runs((runs){{at, OCTET * stride}, 0, 2, stride}, OCTET));
 }
 
 INLINE vf32 spread(octet_f32 octet, vu32 indices)
@@ -208,19 +195,29 @@ INLINE vf32 spread(octet_f32 octet, vu32 indices)
     return _mm512_permutexvar_ps((__m512i)(indices % OCTET), _mm512_castps256_ps512(octet));
 }
 
-/* Interleaving the upper rows with the lower, four times over, transposes sixteen. */
+/* Single lanes are interleaved, then pairs, and then twice over the vectors' quarters. */
 INLINE void transpose(vf32 rows[LANES])
 {
-    const __m512i low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-    const __m512i high = _mm512_add_epi32(low, _mm512_set1_epi32(8));
+    vf32 mixed[LANES];
 
     UNROLLED
-    for (int round = 0; round < 4; round++) {
-        vf32 mixed[LANES];
+    for (int i = 0; i < LANES; i += 2) {
+        mixed[i] = _mm512_unpacklo_ps(rows[i], rows[i + 1]);
+        mixed[i + 1] = _mm512_unpackhi_ps(rows[i], rows[i + 1]);
+    }
+    UNROLLED
+    for (int i = 0; i < LANES; i += 2) {
+        const int from = i / 4 * 4 + i % 4 / 2;
 
+        rows[i] = _mm512_shuffle_ps(mixed[from], mixed[from + 2], _MM_SHUFFLE(1, 0, 1, 0));
+        rows[i + 1] = _mm512_shuffle_ps(mixed[from], mixed[from + 2], _MM_SHUFFLE(3, 2, 3, 2));
+    }
+    UNROLLED
+    for (int apart = 4; apart < LANES; apart *= 2) {
         UNROLLED
         for (int i = 0; i < LANES; i++)
-            mixed[i] = _mm512_permutex2var_ps(rows[i / 2], i % 2 ? high : low, rows[i / 2 + LANES / 2]);
+            mixed[i] = i & apart ? _mm512_shuffle_f32x4(rows[i & ~apart], rows[i], _MM_SHUFFLE(3, 1, 3, 1))
+                                 : _mm512_shuffle_f32x4(rows[i], rows[i | apart], _MM_SHUFFLE(2, 0, 2, 0));
         UNROLLED
         for (int i = 0; i < LANES; i++)
             rows[i] = mixed[i];

@@ -4,6 +4,7 @@
 #define VECTOR_BYTES 16
 #define PANEL_VECTORS 4
 #define TILE_ROWS 6
+#define DIGIT_BYTES 2
 #define BYTE_CODE_LIMIT 63
 #define KERNELS cf_neon_kernels
 
@@ -46,6 +47,7 @@ INLINE uint32_t greatest_lane(vu32 x)
     return vmaxvq_u32(x);
 }
 
+/* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1], signed. */
 INLINE vu32 pair_products(vu16 a, vu16 b)
 {
     const int16x8_t x = (int16x8_t)a, y = (int16x8_t)b;
@@ -53,9 +55,14 @@ INLINE vu32 pair_products(vu16 a, vu16 b)
     return (vu32)vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y));
 }
 
-INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b)
+INLINE vu32 add_item_products(vu32 sums, vu32 codes, vu32 x)
 {
-    return sums + pair_products(a, b);
+    return sums + pair_products((vu16)codes, (vu16)x);
+}
+
+INLINE bool has_spare_adders(void)
+{
+    return false;
 }
 
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count)
@@ -160,13 +167,13 @@ INLINE vu8 load_runs(runs line, size_t offset)
     return load_u8s(line.block.data + line.start + offset / line.length * line.stride + offset % line.length);
 }
 
-INLINE octet_f16 load_tile_scales(const uint8_t *at)
+INLINE octet_f16 load_tile_scales(const uint8_t *at, size_t stride)
 {
     octet_f16 halves = {0};
 
     UNROLLED
     for (size_t i = 0; i < OCTET; i++)
-        halves[i] = cf_load_u16(at + 18 * i);
+        halves[i] = cf_load_u16(at + stride * i);
     return halves;
 }
 

@@ -6,6 +6,11 @@
 
 #include <immintrin.h>
 
+INLINE bool has_spare_adders(void)
+{
+    return __builtin_cpu_is("amd");
+}
+
 INLINE octet_f32 octet_from_f16(octet_f16 halves)
 {
     return _mm256_cvtph_ps((__m128i)halves);

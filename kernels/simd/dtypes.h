@@ -5,6 +5,7 @@
 #include "kernels/simd/block_layouts.h"
 #include "kernels/simd/cmf_decoders.h"
 #include "kernels/simd/cmf_layouts.h"
+#include "kernels/simd/overlays.h"
 #include "kernels/simd/p64_layouts.h"
 #include "kernels/simd/row_dot.h"
 
@@ -146,7 +147,8 @@ typedef struct {
     const plain_loops *plain;
     const quantised_loops *quantised;
     cf_decoder *overlay; /* replaces a few of the decoded values */
-    cf_decoder *decode;  /* in place of the loops' own */
+    overlay_corrector *correct;
+    cf_decoder *decode; /* in place of the loops' own */
 } dtype_kernel;
 
 static const dtype_kernel dtype_kernels[] = {
@@ -161,8 +163,8 @@ static const dtype_kernel dtype_kernels[] = {
     {&cmf_vbit, .quantised = &vbit_loops},
     {&cmf_vbit_ro, .quantised = &vbit_loops},
     {&cmf_q1, .quantised = &q1_loops},
-    {&cmf_q1s, .quantised = &q1_loops, .overlay = cf_q1s_overlay},
-    {&cmf_q1t, .quantised = &q1t_loops, .overlay = cf_q1t_overlay},
+    {&cmf_q1s, .quantised = &q1_loops, .overlay = cf_q1s_overlay, correct_q1s},
+    {&cmf_q1t, .quantised = &q1t_loops, .overlay = cf_q1t_overlay, correct_q1t},
     {&cmf_q4tp, .quantised = &q4tp_loops},
     {&cmf_q2tp, .quantised = &q2tp_loops},
     {&cmf_q2tp_affine, .quantised = &q2tp_affine_loops},

@@ -22,6 +22,12 @@ INLINE input_group load_group(const input_row *row, size_t group)
 {
     input_group x;
 
+    if (__builtin_expect((group + 1) * CF_GROUP <= row->cols && !row->column_factors, 1)) {
+        UNROLLED
+        for (size_t i = 0; i < GROUP_VECTORS; i++)
+            x.vectors[i] = load(row->values + group * CF_GROUP + i * LANES);
+        return x;
+    }
     UNROLLED
     for (size_t i = 0; i < GROUP_VECTORS; i++) {
         const size_t at = group * CF_GROUP + i * LANES;

@@ -1,5 +1,5 @@
 /* The vector layer: all that a file in kernels/isa/ defines, besides VECTOR_BYTES, PANEL_VECTORS, TILE_ROWS,
- * BYTE_CODE_LIMIT and KERNELS.
+ * DIGIT_BYTES, BYTE_CODE_LIMIT and KERNELS.
  * Integer lanes have unsigned types, so that they wrap. Codes and their sums are two's complement. */
 #ifndef CF_KERNELS_SIMD_LAYER_H
 #define CF_KERNELS_SIMD_LAYER_H
@@ -17,9 +17,11 @@ INLINE octet_f32 to_octet(vf32 x);
 INLINE float sum_of_octet(octet_f32 x);
 INLINE uint32_t greatest_lane(vu32 x);
 
-/* Lane i is a[2i] * b[2i] + a[2i + 1] * b[2i + 1], signed. */
-INLINE vu32 pair_products(vu16 a, vu16 b);
-INLINE vu32 add_pair_products(vu32 sums, vu16 a, vu16 b);
+/* Each lane gains the products of its digits, which have DIGIT_BYTES bytes. Those of x are signed, and the
+ * codes are from 0 to 255. */
+INLINE vu32 add_item_products(vu32 sums, vu32 codes, vu32 x);
+/* Whether this CPU adds integers in pipes that cannot multiply. */
+INLINE bool has_spare_adders(void);
 /* Lane i gains bytes 4i to 4i + 3 of each of count vectors, times their partners in x. count times the
  * greatest code is at most BYTE_CODE_LIMIT. */
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count);
@@ -55,8 +57,8 @@ INLINE vu16 pick(vu8 bytes, vu16 indices);
 
 /* The bytes of the line from `offset` on. */
 INLINE vu8 load_runs(runs line, size_t offset);
-/* Eight u16 that lie 18 bytes apart, as the commonest tiles' scales do. */
-INLINE octet_f16 load_tile_scales(const uint8_t *at);
+/* The u16 at the start of each of eight tiles, of 6 or 18 bytes: the commonest sizes. */
+INLINE octet_f16 load_tile_scales(const uint8_t *at, size_t stride);
 /* Each lane is octet[its index % 8]. */
 INLINE vf32 spread(octet_f32 octet, vu32 indices);
 /* The same, for eight lanes. */

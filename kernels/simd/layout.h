@@ -127,8 +127,8 @@ INLINE octet_f32 gather_f16(const uint8_t *at, size_t stride, size_t count)
 
     if (stride == 2 && count == OCTET)
         return octet_from_f16(load_octet_f16(at));
-    if (stride == 18 && count == OCTET)
-        return octet_from_f16(load_tile_scales(at));
+    if ((stride == 6 || stride == 18) && count == OCTET)
+        return octet_from_f16(load_tile_scales(at, stride));
     UNROLLED
     for (size_t i = 0; i < OCTET; i++) {
         if (i < count)

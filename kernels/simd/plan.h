@@ -32,11 +32,11 @@ static size_t piece_count(const plan *job)
 }
 
 /* Whether each row is just its groups' codes times their scales, and those groups can be read whole. */
-static bool suits_integers(const dtype_kernel *row, const cf_payload *weights)
+static bool suits_integers(const dtype_kernel *row, const cf_payload *weights, bool is_batch)
 {
     if (!row->quantised || weights->size < SMALLEST_PAYLOAD)
         return false;
-    if (row->overlay)
+    if (row->overlay && is_batch)
         return weights->size == cf_dtype_size(weights->dtype, weights->rows, weights->cols); /* it is empty */
     if (weights->cols % CF_GROUP == 0 || weights->dtype->shape == CF_SHAPE_ROWS)
         return true;
@@ -44,18 +44,18 @@ static bool suits_integers(const dtype_kernel *row, const cf_payload *weights)
     return weights->dtype->shape == CF_SHAPE_MATRIX && 2 * weights->rows >= CF_GROUP;
 }
 
-/* Whether one preparation of x serves both. A batch's depends on little but the spans. */
+/* Weights of under three bits leave a model so unsteady that no step is fine enough. */
+static bool is_coarse(const layout *form)
+{
+    return form->top < 7;
+}
+
+/* Whether one preparation of x serves both. */
 static bool can_share_input(const plan *a, const plan *b)
 {
-    if (a->product.x != b->product.x || a->product.tokens != b->product.tokens ||
-        a->product.is_exact != b->product.is_exact || a->product.weights->cols != b->product.weights->cols)
-        return false;
-    if (!a->form || !b->form)
-        return a->form == b->form;
-    return !a->form->has_column_factors && !b->form->has_column_factors &&
-           (a->form == b->form ||
-            (a->is_batch &&
-             (!b->form->has_offsets || (a->form->has_offsets && a->form->is_halved == b->form->is_halved))));
+    return a->product.x == b->product.x && a->product.tokens == b->product.tokens &&
+           a->product.weights->cols == b->product.weights->cols && a->form == b->form &&
+           !(a->form && a->form->has_column_factors);
 }
 
 static void prepare_token(const plan *job, size_t token)
@@ -65,10 +65,13 @@ static void prepare_token(const plan *job, size_t token)
     const size_t cols = weights->cols, count = piece_count(job);
     const input_row row = {cf_floats(job->product.x) + token * cols, cols,
                            form && form->has_column_factors ? form->open(weights, 0).extra : NULL};
-    const bool is_rounded = form && job->is_batch && token > 0 && !job->product.is_exact;
-    const float limit = is_rounded ? FINEST_NEED * usual_change(&row) : 0;
+    const float limit =
+        form && token >= CF_SMALL_BATCH && !is_coarse(form) ? COARSEST_STEP * least_change(&row) : 0;
 
     for (size_t i = 0, at = token; i < count; i++, at += job->product.tokens) {
+        if (job->is_batch) /* the next piece, or the next token's first */
+            prefetch_to_write(&job->x.rounded[i + 1 < count ? at + job->product.tokens : token + 1],
+                              sizeof(piece));
         if (!form)
             memcpy(job->x.rounded[at].items, row.values + i * PIECE_ITEMS,
                    cf_min(PIECE_ITEMS, cols - i * PIECE_ITEMS) * sizeof(float));
@@ -98,7 +101,9 @@ static void prepare_input(const cf_math *math, cf_scope *scope, plan *job)
     } else {
         job->x.arranged = cf_alloc_unset(scope, count, sizeof(arranged_octet));
     }
-    share_ranges(math, job->product.tokens, job->product.weights->cols, prepare_tokens, job);
+    /* Rounding a value is some eight times the work of the other steps between products. */
+    share_ranges(math, job->product.tokens, (job->form ? 8 : 1) * job->product.weights->cols, prepare_tokens,
+                 job);
 }
 
 static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
@@ -110,9 +115,9 @@ static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *
         plan *const job = &plans[i];
 
         *job = (plan){*product, .kernel = kernel_of(product->weights->dtype)};
-        job->form = suits_integers(&job->kernel, product->weights) ? job->kernel.quantised->layout : NULL;
-        /* Two rounds of 16 bits are finer still than a lone token's 24. */
-        job->is_batch = product->tokens > CF_SMALL_BATCH || (job->form && product->is_exact);
+        job->is_batch = product->tokens > CF_SMALL_BATCH && product->weights->cols > 0;
+        if (!product->is_exact && suits_integers(&job->kernel, product->weights, job->is_batch))
+            job->form = job->kernel.quantised->layout;
         if (i > 0 && can_share_input(job - 1, job))
             job->x = job[-1].x;
         else if (job->form || job->is_batch)

@@ -154,16 +154,23 @@ typedef struct {
 INLINE void unpack_octet(const layout *form, const byte_order *order, unpacked_octet *restrict out,
                          const row_view *row, size_t octet, size_t count)
 {
-    read_numbers(form, out->numbers, row, octet, count);
-    if (form->doubles_codes)
-        out->numbers[0] /= 2;
-    UNROLLED
-    for (size_t i = 0; i < LINES * LINE_VECTORS; i++) {
-        const size_t line = i / LINE_VECTORS, v = i % LINE_VECTORS;
+    vu8 bytes[LINES * LINE_VECTORS];
+    octet_f32 numbers[4];
 
-        if (2 * line < count)
-            out->lines[line][v] = line_bytes(form, order, row, octet, count, line, v);
-    }
+    /* All is read first, since the lines share loads that a store would part. */
+    read_numbers(form, numbers, row, octet, count);
+    UNROLLED
+    for (size_t i = 0; i < CF_COUNT(bytes); i++)
+        bytes[i] = 2 * (i / LINE_VECTORS) < count
+                       ? line_bytes(form, order, row, octet, count, i / LINE_VECTORS, i % LINE_VECTORS)
+                       : (vu8){0};
+    UNROLLED
+    for (size_t i = 0; i < CF_COUNT(bytes); i++)
+        out->lines[i / LINE_VECTORS][i % LINE_VECTORS] = bytes[i];
+    UNROLLED
+    for (size_t i = 0; i < spans_in_group(form) << form->has_offsets; i++)
+        out->numbers[i] = form->doubles_codes ? numbers[i] / 2 : numbers[i];
+    prefetch(row->codes + (octet + 1) * row->octet_bytes + CACHE_LINE, row->octet_bytes);
 }
 
 /* One octet of LANES rows. Past the row before `end`, that one is repeated. */

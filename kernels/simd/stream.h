@@ -32,12 +32,34 @@ static void stream_decoded(const plan *job, size_t first_row, size_t end_row)
     }
 }
 
+/* A few rows at a time, so that their tiles are still in the cache. */
+static void stream_with_outliers(const plan *job, size_t first, size_t end)
+{
+    enum { ROWS = 256 };
+    const cf_product *const product = &job->product;
+    const cf_payload *const weights = product->weights;
+
+    for (size_t stop; first < end; first = stop) {
+        stop = cf_min(first + ROWS, end);
+        job->kernel.quantised->dot(&(row_range){product, job->x.arranged, first, stop});
+        for (size_t t = 0; t < product->tokens; t++)
+            job->kernel.correct(cf_floats(product->out) + t * weights->rows, weights,
+                                cf_floats(product->x) + t * weights->cols, first, stop);
+        for (size_t t = 0; t < product->tokens; t++)
+            for (size_t row = first; row < stop; row++)
+                if (!isfinite(cf_floats(product->out)[t * weights->rows + row]))
+                    stream_decoded(job, row, row + 1);
+    }
+}
+
 static void stream_rows(const plan *job, size_t first, size_t end)
 {
     const cf_product *const product = &job->product;
     const cf_payload *const weights = product->weights;
 
-    if (job->form)
+    if (job->form && job->kernel.correct)
+        stream_with_outliers(job, first, end);
+    else if (job->form)
         job->kernel.quantised->dot(&(row_range){product, job->x.arranged, first, end});
     else if (!job->kernel.plain)
         stream_decoded(job, first, end);

@@ -17,14 +17,14 @@ typedef union {
     UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < PANEL_VECTORS; v++)(step)
 
 /* Covers count rows with tiles of constant heights. */
-#define COVER_WITH_TILES(count, tile, job, sums)                                                             \
+#define COVER_WITH_TILES(count, tallest, tile, ...)                                                          \
     size_t first = 0;                                                                                        \
-    UNROLLED for (int thirds = 3; thirds >= 0; thirds--)                                                     \
+    UNROLLED for (int most = 8; most > 0; most /= 2)                                                         \
     {                                                                                                        \
-        const int rows = thirds > 0 ? TILE_ROWS / 3 * thirds : 1;                                            \
+        const int rows = most < (tallest) ? most : (tallest);                                                \
                                                                                                              \
-        for (; first + (size_t)rows <= (count); first += (size_t)rows)                                       \
-            tile(job, (sums) + first, first, rows);                                                          \
+        for (; most < 2 * (tallest) && first + (size_t)rows <= (count); first += (size_t)rows)               \
+            tile(__VA_ARGS__, first, rows);                                                                  \
     }
 
 /* sums[m] += the sum over k < depth of x[m * row_stride + k * step] * panel[k] */
@@ -50,91 +50,125 @@ INLINE void float_tile(const float_tiling *job, panel_row *sums, size_t first, i
         EACH_OF_TILE(rows,
                      tile[m][v] = multiply_add(splat(x[(size_t)m * job->row_stride]), w[v], tile[m][v]));
     }
-    EACH_OF_TILE(rows, sums[m].vectors[v] += tile[m][v]);
+    EACH_OF_TILE(rows, sums[first + (size_t)m].vectors[v] += tile[m][v]);
 }
 
 static void add_float_tiles(panel_row *restrict sums, size_t count, float_tiling job)
 {
-    COVER_WITH_TILES(count, float_tile, &job, sums)
+    COVER_WITH_TILES(count, TILE_ROWS, float_tile, &job, sums)
 }
 
-/* The same for one piece of each token against an octet of weights, whose codes lie in pairs. */
+/* The same for one piece of each token against an octet of weights, whose codes are unsigned digits. */
 typedef struct {
     const piece *x;
-    const panel_row *pairs, *scales;
+    const panel_row *codes, *scales;
+    const panel_row
+        *starts;         /* for each span, if digits are paired: what the weights' own products take away */
     size_t spans, depth; /* how many, and the items of each */
     upcoming *next;
 } integer_tiling;
 
-INLINE vu16 pair_at(const float *item)
+INLINE vu32 repeat_item(const void *item)
 {
-    return (vu16)(cf_load_u32(item) + (vu32){0});
+    return cf_load_u32(item) + (vu32){0};
 }
 
-/* Adds a span's integer sums, times the steps of its activations and the scales of its weights. */
-INLINE void add_scaled(vf32 *sum, vu32 products, float step, vf32 scales)
+/* Adds the products of two rows of weights with one digit of their items. */
+INLINE vu32 add_two_items(vu32 sums, const panel_row *w, int v, const float *items, bool is_paired)
 {
-    add_to(sum, to_floats(products) * step, scales);
+    const vu32 first = (vu32)w[0].vectors[v], second = (vu32)w[1].vectors[v];
+    const vu32 a = repeat_item(items), b = repeat_item(items + DIGITS);
+
+    return is_paired ? add_item_products(sums, (vu32)((vu8)a + (vu8)second), (vu32)((vu8)b + (vu8)first))
+                     : add_item_products(add_item_products(sums, first, a), second, b);
 }
 
-/* One token's group. Its quarters are taken side by side, or each sum would wait for the last. */
-INLINE void add_group(const integer_tiling *job, panel_row *sums, const piece *x, size_t group)
+/* One span of some tokens. Each of a token's lowest `digits` digits has a row of the tile. */
+INLINE void add_span(const integer_tiling *job, panel_row *sums, const piece *x, int tokens, int digits,
+                     bool is_paired, size_t span)
 {
-    enum { QUARTER = GROUP_ITEMS / 4 };
-    const panel_row *const w = job->pairs + group * GROUP_ITEMS;
-    const float *const items = x->items + group * GROUP_ITEMS, step = x->steps[group];
-    vu32 tile[4][PANEL_VECTORS] = {0};
+    const size_t first = span * job->depth;
+    const panel_row *w = job->codes + first, *const end = w + job->depth;
+    vu32 tile[TILE_ROWS][PANEL_VECTORS];
 
-    UNROLLED
-    for (int k = 0; k < QUARTER; k++)
-        EACH_OF_TILE(4, tile[m][v] = add_pair_products(tile[m][v], (vu16)w[m * QUARTER + k].vectors[v],
-                                                       pair_at(items + m * QUARTER + k)));
-    if (job->depth == GROUP_ITEMS)
-        EACH_OF_TILE(1, add_scaled(&sums->vectors[v], tile[0][v] + tile[1][v] + tile[2][v] + tile[3][v], step,
-                                   job->scales[group].vectors[v]));
-    else
-        EACH_OF_TILE(2, add_scaled(&sums->vectors[v], tile[2 * m][v] + tile[2 * m + 1][v], step,
-                                   job->scales[2 * group + (size_t)m].vectors[v]));
-}
-
-INLINE void integer_tile(const integer_tiling *job, panel_row *sums, size_t first, int rows)
-{
-    const piece *const x = job->x + first;
-
-    for (size_t group = 0; rows == 1 && group * GROUP_ITEMS < job->spans * job->depth; group++) {
-        ask_for(job->next);
-        add_group(job, sums, x, group);
-    }
-    for (size_t span = 0, k = 0; rows > 1 && span < job->spans; span++) {
-        const size_t group = k / GROUP_ITEMS;
-        vu32 tile[TILE_ROWS][PANEL_VECTORS];
-
-        ask_for(job->next);
-        prefetch((const char *)(x + rows) + group * rows * sizeof *x / OCTET,
-                 rows * sizeof *x / OCTET); /* the next tile's */
-        EACH_OF_TILE(rows, tile[m][v] = (vu32){0});
+    EACH_OF_TILE(tokens * digits,
+                 tile[m][v] = (m % digits == 0 ? repeat_item(&x[m / digits].starts[span]) : (vu32){0}) +
+                              (m % digits == digits - 1 && is_paired ? (vu32)job->starts[span].vectors[v]
+                                                                     : (vu32){0}));
 #pragma GCC unroll 1 /* or GCC spills the sums */
-        for (const size_t end = k + job->depth; k < end; k++)
-            EACH_OF_TILE(rows, tile[m][v] = add_pair_products(tile[m][v], (vu16)job->pairs[k].vectors[v],
-                                                              pair_at(x[m].items + k)));
-        __asm__ volatile("" : "+r"(sums)); /* or GCC keeps a second copy of them on the stack */
-        EACH_OF_TILE(rows, add_scaled(&sums[m].vectors[v], tile[m][v], x[m].steps[group],
-                                      job->scales[span].vectors[v]));
+    for (const float *items = x->items + first * DIGITS; w < end; w += DIGITS, items += DIGITS * DIGITS)
+        EACH_OF_TILE(tokens * digits,
+                     tile[m][v] = DIGITS == 1 ? add_item_products(tile[m][v], (vu32)w->vectors[v],
+                                                                  repeat_item(items + m * PIECE_STRIDE))
+                                              : add_two_items(tile[m][v], w, v,
+                                                              items + m / digits * PIECE_STRIDE + m % digits,
+                                                              is_paired && m % digits == digits - 1));
+    __asm__ volatile("" : "+r"(sums)); /* or GCC keeps a second copy of them on the stack */
+    EACH_OF_TILE(tokens,
+                 add_to(&sums[m].vectors[v],
+                        to_floats(digits == 1 ? tile[m][v] : tile[2 * m][v] + (tile[2 * m + 1][v] << 8)) *
+                            x[m].steps[first / GROUP_ITEMS],
+                        job->scales[span].vectors[v]));
+}
+
+INLINE void integer_tile(const integer_tiling *job, panel_row *sums, int digits, bool is_paired, size_t first,
+                         int tokens)
+{
+    for (size_t span = 0; span < job->spans; span++) {
+        ask_for(job->next);
+        add_span(job, sums + first, job->x + first, tokens, digits, is_paired, span);
     }
 }
 
-static __attribute__((noinline)) void add_integer_tiles(panel_row *sums, size_t count, integer_tiling job)
+INLINE void cover_with_integer_tiles(panel_row *sums, size_t count, integer_tiling job, int digits)
 {
-    COVER_WITH_TILES(count, integer_tile, &job, sums)
+    if (DIGITS == 2 && job.starts) {
+        COVER_WITH_TILES(count, TILE_ROWS / digits, integer_tile, &job, sums, digits, true)
+    } else {
+        COVER_WITH_TILES(count, TILE_ROWS / digits, integer_tile, &job, sums, digits, false)
+    }
 }
 
-/* Of each token, only some groups. */
-static __attribute__((noinline)) void add_groups(panel_row *sums, size_t count, const group_set *groups,
-                                                 integer_tiling job)
+static __attribute__((noinline)) void add_integer_tiles(panel_row *sums, size_t count,
+                                                        const integer_tiling *job)
 {
-    for (size_t t = 0; t < count; t++)
-        for (unsigned rest = groups[t]; rest != 0; rest &= rest - 1)
-            add_group(&job, sums + t, job.x + t, (size_t)__builtin_ctz(rest));
+    cover_with_integer_tiles(sums, count, *job, DIGITS);
+}
+
+static __attribute__((noinline)) void add_residual_tiles(panel_row *sums, size_t count,
+                                                         const integer_tiling *job)
+{
+    cover_with_integer_tiles(sums, count, *job, 1);
+}
+
+/* Of each token, only some groups. Tokens that have them all make tiles. */
+static __attribute__((noinline)) void add_residuals(panel_row *sums, size_t count, const group_set *groups,
+                                                    integer_tiling job)
+{
+    const size_t each = GROUP_ITEMS / job.depth;
+    const unsigned all = (1u << job.spans / each) - 1;
+
+    for (size_t t = 0, end = 0; t < count; t = end) {
+        while (end < count && groups[end] == all)
+            end++;
+        if (end > t) {
+            integer_tiling run = job;
+
+            run.x += t;
+            add_residual_tiles(sums + t, end - t, &run);
+            continue;
+        }
+        for (unsigned left = groups[end++]; left != 0; left &= left - 1) {
+            for (size_t i = 0; i < each; i++) {
+                const size_t span = (size_t)__builtin_ctz(left) * each + i;
+
+                if (DIGITS == 2 && job.starts)
+                    add_span(&job, sums + t, job.x + t, 1, 1, true, span);
+                else
+                    add_span(&job, sums + t, job.x + t, 1, 1, false, span);
+            }
+        }
+    }
 }
 
 #endif

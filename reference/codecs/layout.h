@@ -73,6 +73,9 @@ static inline uint64_t cf_q1s_entries_at(const cf_payload *payload)
     return cf_blocks_size(payload) + CF_Q1S_COUNT_SIZE;
 }
 
+/* How many of payload->outliers have an index below this one. */
+uint64_t cf_q1s_outliers_before(const cf_payload *payload, uint64_t index);
+
 /* q1t has tiles of {f16 scale, 7 bytes of digits}. An entry of its overlay is {u16 column, f16 value}. */
 enum { CF_Q1T_TILE = 9, CF_Q1T_ENTRY = 4, CF_Q1T_VALUE_AT = 2, CF_Q1T_MAX_COLS = UINT16_MAX };
 

@@ -64,8 +64,7 @@ static bool inspect(const cf_inspection *in)
     return true;
 }
 
-/* How many outliers have an index below this one. */
-static uint64_t outliers_before(const cf_payload *payload, uint64_t index)
+uint64_t cf_q1s_outliers_before(const cf_payload *payload, uint64_t index)
 {
     uint64_t low = 0;
 
@@ -84,7 +83,7 @@ void cf_q1s_overlay(float *out, const cf_payload *payload, uint64_t first, uint6
 {
     const uint8_t *const end = payload->outliers + outlier_count(payload) * CF_Q1S_ENTRY;
 
-    for (const uint8_t *entry = payload->outliers + outliers_before(payload, first) * CF_Q1S_ENTRY;
+    for (const uint8_t *entry = payload->outliers + cf_q1s_outliers_before(payload, first) * CF_Q1S_ENTRY;
          entry < end && cf_load_u32(entry) < first + count; entry += CF_Q1S_ENTRY)
         out[cf_load_u32(entry) - first] = cf_load_f16(entry + CF_Q1S_VALUE_AT);
 }
@@ -97,7 +96,8 @@ static void decode_sparse(float *out, const cf_payload *payload, uint64_t first,
 
 static cf_halves sparse_halves(const cf_payload *payload, uint64_t first, uint64_t count)
 {
-    const uint64_t begin = outliers_before(payload, first), end = outliers_before(payload, first + count);
+    const uint64_t begin = cf_q1s_outliers_before(payload, first),
+                   end = cf_q1s_outliers_before(payload, first + count);
     cf_halves halves = cf_block_halves(payload, first, count);
 
     halves.runs[1] =

@@ -65,7 +65,7 @@ static void try_product(trial *t, const cf_payload *weights, size_t tokens)
     check_product(t, &product);
     trial_expect_same(t, product.out, multiplied(t, &t->threaded, weights, x, tokens, is_exact).out,
                       tokens * weights->rows);
-    /* In a larger batch, a token's bits depend on the one before, and on no other. */
+    /* In a larger batch, a token's bits depend on the few before it, and on no other. */
     if (tokens > CF_SMALL_BATCH + 1)
         trial_expect_same(t, last,
                           cf_floats(multiplied(t, &t->fast, weights, last_x - CF_SMALL_BATCH * weights->cols,
@@ -100,17 +100,17 @@ static void try_dtype_products(trial *t, const cf_dtype *dtype)
  */
 static void try_extreme_codes(trial *t, const cf_dtype *dtype)
 {
-    enum { ROWS = 3, COLS = 512 };
+    enum { ROWS = 3, COLS = 512, TOKENS = CF_SMALL_BATCH + 1 };
     const cf_payload weights = trial_sample(t, dtype, ROWS, COLS, GUARD_AFTER);
     uint8_t *const bytes = (uint8_t *)weights.data;
-    float *const x = trial_floats(t, COLS, 1);
+    float *const x = trial_floats(t, (size_t)TOKENS * COLS, 1);
 
     if (!dtype->is_quantised || dtype->has_inner_structure || dtype == &p64_ternary)
         return;
 
     const uint8_t *const sound = trial_guarded(t, bytes, weights.size, GUARD_AFTER);
     const cf_halves halves = dtype->halves(&weights, 0, (uint64_t)ROWS * COLS);
-    for (int round = 0; round < 4; round++) {
+    for (int round = 0; round < 8; round++) {
         memset(bytes, round % 2 ? 0 : 0xff, cf_blocks_size(&weights));
         for (size_t at = dtype->scale_at; dtype->odd_scale_bytes && at < weights.size;
              at += dtype->block_bytes)
@@ -118,10 +118,10 @@ static void try_extreme_codes(trial *t, const cf_dtype *dtype)
         for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++)
             for (size_t i = 0; i < run->count * run->width; i++)
                 memcpy(bytes + cf_half_at(run, i), sound + cf_half_at(run, i), 2);
-        for (size_t i = 0; i < COLS; i++)
-            x[i] = round / 2 ? 1 : -1;
+        for (size_t i = 0; i < (size_t)TOKENS * COLS; i++)
+            x[i] = round / 2 % 2 ? 1 : -1;
 
-        const cf_product product = multiplied(t, &t->fast, &weights, x, 1, false);
+        const cf_product product = multiplied(t, &t->fast, &weights, x, round < 4 ? 1 : TOKENS, false);
         check_product(t, &product);
     }
 }
@@ -173,12 +173,27 @@ static void try_refining(trial *t, const cf_dtype *dtype)
 
     trial_expect_near(t, 0, 0, relative_error(t, &(cf_product){&weights, x, out, 2, false}), 3e-6);
     trial_expect_near(t, 1, 0, relative_error(t, &(cf_product){&weights, x, out, TOKENS, true}), 3e-6);
-    for (size_t c = 0; c < cols; c++) /* nearly the token before */
-        last[c] = last[c] / 64 + last[c - cols];
+    if (dtype->is_quantised && dtype->block_bytes > 0 && 8 * dtype->block_bytes < 3 * dtype->block_elements)
+        trial_expect_near(t, 4, 0, relative_error(t, &batch), 3e-6);
+    for (size_t c = 0; c < cols; c++) /* nearly an earlier token */
+        last[c] = last[c] / 64 + (last - CF_SMALL_BATCH * cols)[c];
     trial_expect_near(t, 2, 0, relative_error(t, &batch), 3e-6);
     memcpy(last, x, cols * sizeof *x);
     last[40] = last[300] = last[cols - 1] = 3000;
     trial_expect_near(t, 3, 0, relative_error(t, &batch), 3e-6);
+}
+
+/* The second outlier is put in the place of the first, which it then replaces. */
+static void try_repeated_outliers(trial *t)
+{
+    cf_payload q1s = trial_sample(t, &cmf_q1s, 8, 256, GUARD_AFTER),
+               q1t = trial_sample(t, &cmf_q1t, 8, 256, GUARD_AFTER);
+
+    cf_store_u32((uint8_t *)q1s.data + cf_q1s_entries_at(&q1s) + CF_Q1S_ENTRY, 0);
+    cf_store_u16((uint8_t *)q1t.data + cf_dtype_size(&cmf_q1t, 8, 256) + CF_Q1T_ENTRY, 0);
+    cf_payload_index(t->scope, &q1s);
+    try_product(t, &q1s, 2);
+    try_product(t, &q1t, 2);
 }
 
 /* Codes of -128, or Q6_K's -32 times -128, against activations that are all at their limit. */
@@ -231,6 +246,7 @@ void trial_products(trial *t)
     try_steep_ladders(t, &cmf_q4tp);
     try_steep_ladders(t, &cmf_q2tp);
     try_greatest_sums(t);
+    try_repeated_outliers(t);
     try_several_products(t, 1);
     try_several_products(t, 521);
 
