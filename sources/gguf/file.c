@@ -82,7 +82,7 @@ cf_span *gguf_texts(cf_scope *scope, const gguf_file *file, const char *key, siz
     cf_limit(value->count, CF_MAX_JSON_VALUES, "strings in one array");
 
     cf_span items = value->items;
-    cf_span *const texts = cf_alloc_unset(scope, value->count, sizeof *texts);
+    cf_span *const texts = CF_NEW(scope, cf_span, value->count);
     for (; *count < value->count; ++*count)
         texts[*count] = gguf_next_string(file, &items);
     return texts;

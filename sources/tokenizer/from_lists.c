@@ -19,7 +19,7 @@ static cf_vocabulary *new_vocabulary(cf_scope *scope, cf_vocabulary_origin origi
     cf_vocabulary *const vocabulary = CF_NEW(scope, cf_vocabulary, 1);
 
     vocabulary->origin = origin;
-    vocabulary->tokens = cf_reserve(scope, count, sizeof(cf_token));
+    vocabulary->tokens = CF_NEW(scope, cf_token, count);
     vocabulary->token_count = count;
     for (size_t i = 0; i < count; i++)
         vocabulary->tokens[i] = (cf_token){tokens[i].data ? tokens[i] : cf_span_of(""), (uint32_t)i};
@@ -186,7 +186,7 @@ static cJSON *read_gguf_model(cf_scope *scope, cf_vocabulary *vocabulary, const 
         derive_merges(scope, vocabulary, gguf->scores);
         return settings;
     }
-    vocabulary->merges = cf_reserve(scope, gguf->merge_count, sizeof merge);
+    vocabulary->merges = CF_NEW(scope, cf_merge, gguf->merge_count);
     for (size_t i = 0; i < gguf->merge_count; i++)
         if (cf_merge_split(gguf->merges[i], &merge))
             *CF_PUSH(scope, vocabulary->merges, vocabulary->merge_count) = merge;
