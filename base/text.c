@@ -288,3 +288,11 @@ const char *cf_nearest_hint(cf_scope *scope, const cf_nearest *nearest)
 {
     return nearest->best ? cf_sprintf(scope, "; did you mean %s?", nearest->best) : "";
 }
+
+bool cf_has_word(const char *words, const char *word)
+{
+    for (size_t length; *words; words += length + (words[length] == ' '))
+        if ((length = strcspn(words, " ")) == strlen(word) && memcmp(words, word, length) == 0)
+            return true;
+    return false;
+}

@@ -14,6 +14,8 @@ cf_span cf_text_to_bytes(cf_scope *scope, const char *text);
 /* What follows prefix in text, or NULL. */
 const char *cf_after_prefix(const char *text, const char *prefix);
 bool cf_ends_with(const char *text, const char *suffix);
+/* words are separated by spaces. */
+bool cf_has_word(const char *words, const char *word);
 /* text with the first `from` in it replaced; NULL if there is none. */
 const char *cf_replaced(cf_scope *scope, const char *text, const char *from, const char *to);
 /* The same for each `old`, which is not empty. */

@@ -148,7 +148,13 @@ void cli_print_verdict(cf_scope *scope, const cf_verdict *v, bool is_verbose)
                        cf_sprintf(scope, "%s: bytes %" PRIu64 "-%" PRIu64, t->name, t->offset,
                                   t->offset + t->payload.size - 1));
     }
-    if (v->oldest_release)
+    if (v->running_release)
+        print_line(
+            scope, CLI_PLAIN, "needs",
+            cf_sprintf(scope,
+                       "release %s or later, for %s; %s opens the file, but runs it wrongly or not at all",
+                       v->running_release, v->running_reason, v->oldest_release));
+    else if (v->oldest_release)
         print_line(
             scope, CLI_PLAIN, "needs",
             v->release_reason

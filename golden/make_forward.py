@@ -33,7 +33,8 @@ WITHOUT_ANSWER = ["cmf/forward/head-absent"]
 ONLY_CORTIQ = ["cmf/loops/final-norm", "cmf/moe/ties", "cmf/gemma4/default-scale"]
 # Stress cases with a feature that no family of transformers has, or has alone.
 CORTIQ_FEATURES = (
-    r"cmf/feature/(global-.*|value-norm|layer-scalar|latent-without-rope|sinks|sigmoid-gate|bounded.*)/"
+    r"cmf/feature/(global-.*|value-norm|layer-scalar|experts-beside-ffn|latent-without-rope|sinks"
+    r"|sigmoid-gate|bounded.*)/"
 )
 # transformers' mask for a window takes memory in the square of the positions.
 MOST_TOKENS = 10000

@@ -255,9 +255,6 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
 
 void cf_require_changeable(const cf_container *file, cf_change change)
 {
-    /* A genome seals the backbone and the masks, and is no shard. A decision model's manifests cover its
-     * tensors. Prism lists the rotated tensors by name, and upstream rotates only those that are quantised.
-     */
     static const uint32_t upset[] = {
         [CF_CHANGES_WEIGHTS] = CMF_FEATURE_DECISION | CMF_FEATURE_GENOME | CMF_FEATURE_PRISM,
         [CF_CHANGES_MASKS] = CMF_FEATURE_DECISION | CMF_FEATURE_GENOME,
@@ -265,10 +262,15 @@ void cf_require_changeable(const cf_container *file, cf_change change)
         [CF_CHANGES_SHARDS] = CMF_FEATURE_DECISION | CMF_FEATURE_GENOME | CMF_FEATURE_PRISM_AFFINE,
     };
     const uint32_t found = file->cmf ? file->cmf->features & upset[change] : 0;
+    const char *const cause =
+        found & CMF_FEATURE_DECISION ? "a decision model's manifest, which holds the hashes of its tensors"
+        : found & CMF_FEATURE_GENOME
+            ? "a genome, whose hash seals its weights and masks in one file"
+            : "arch.prism_hadamard, which lists its rotated tensors, and needs them quantised as they are";
 
     if (found)
-        cf_fail(CF_UNSUPPORTED, "%s has %s, which conform cannot keep true through this change", file->path,
-                cmf_later_features[__builtin_ctz(found)].content);
+        cf_fail(CF_UNSUPPORTED, "%s has %s. conform cannot keep that true through this change", file->path,
+                cause);
 }
 
 const char *cf_stale_signature_remark(cf_scope *scope, const char *path)

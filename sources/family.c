@@ -168,13 +168,15 @@ static const cf_family families[] = {
     {"deepseek_v2",
      SIZES(102400, 4096, 32, 32, null, 2048) FFN(11008) LATENT(512, 1536, 128, 64, 128)
          MLP_BIASES GROUPED_EXPERTS(64, null, 1, null, null)
-             EXPERT_FFN(1407) ",'num_experts':null,'n_shared_experts':2,'topk_method':'greedy'",
+             EXPERT_FFN(1407) ",'num_experts':null,'n_shared_experts':2,'topk_method':'greedy',"
+                              "'first_k_dense_replace':0",
      .traits = DEEPSEEK_TRAITS},
 
     {"deepseek_v3",
      SIZES(129280, 7168, 61, 128, 128, 4096) FFN(18432) LATENT(512, 1536, 128, 64, 128)
          GROUPED_EXPERTS(256, 8, 2.5, 8, 4) EXPERT_FFN(2048) ",'num_local_experts':null,'n_shared_experts':1,"
-                                                             "'norm_topk_prob':true,'rope_interleave':true",
+                                                             "'norm_topk_prob':true,'rope_interleave':true,"
+                                                             "'first_k_dense_replace':3",
      .traits = DEEPSEEK_TRAITS | BIASED_ROUTER | CF_OWN_DRAFT_HEAD},
 
     {"minicpm3",
@@ -297,11 +299,10 @@ static const cf_family_tokenizer tokenizers[] = {
     {"qwen3_5_text", "Qwen3_5Tokenizer", false, UINT32_MAX},
 };
 
-cf_family_tokenizer cf_family_tokenizer_of(cf_scope *scope, const char *model_type)
+cf_family_tokenizer cf_family_tokenizer_of(const char *model_type)
 {
     for (size_t i = 0; model_type && i < CF_COUNT(tokenizers); i++)
-        if (strstr(cf_sprintf(scope, " %s ", tokenizers[i].model_types),
-                   cf_sprintf(scope, " %s ", model_type)))
+        if (cf_has_word(tokenizers[i].model_types, model_type))
             return tokenizers[i];
     return (cf_family_tokenizer){.eos = UINT32_MAX};
 }

@@ -117,7 +117,7 @@ typedef struct {
 } cf_family_tokenizer;
 
 /* model_type may be NULL. */
-cf_family_tokenizer cf_family_tokenizer_of(cf_scope *scope, const char *model_type);
+cf_family_tokenizer cf_family_tokenizer_of(const char *model_type);
 
 /* The keys that every family obeys, as in a row, which may give them other defaults. */
 extern const char cf_common_keys[];

@@ -40,6 +40,8 @@ typedef struct {
     /* The oldest release that knows all that the file uses, and what keeps the one before from opening it. */
     const char *oldest_release; /* NULL if that cannot be told */
     const char *release_reason; /* NULL if we know of no older release */
+    /* A later release that it takes to run the model rightly, and for what; or NULL. */
+    const char *running_release, *running_reason;
 } cf_verdict;
 
 /* Fails only where the file or its source cannot be read. */

@@ -74,15 +74,16 @@ bool cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
     if (cf_try_input(&error, open_source, &(opening){&diff, ops, source_path}) != CF_OK)
         cf_fail(CF_USAGE, "the source cannot be read: %s", error.message);
     cf_diff_metadata(&diff);
-    report_remarks(report, &diff);
 
     const cf_comparison_row *const row = cf_validator_row_of(file->format)->comparison;
     const cf_parity_progress progress =
         row->check_parity ? row->check_parity(report, ops, &diff) : CF_TENSORS_PENDING;
     if (progress == CF_TENSORS_PENDING) {
         cf_diff_tensors(&diff, ops);
-        for (size_t i = 0; i < diff.tensor_count; i++)
-            cf_parity_report_pair(report, &diff, &diff.tensors[i]);
+        cf_diff_folded_factors(&diff);
     }
+    report_remarks(report, &diff);
+    for (size_t i = 0; progress == CF_TENSORS_PENDING && i < diff.tensor_count; i++)
+        cf_parity_report_pair(report, &diff, &diff.tensors[i]);
     return progress == CF_PARITY_REFUTED || is_decided(&diff);
 }

@@ -85,6 +85,8 @@ void cf_verdict_describe(const cf_verdict *v, cJSON *entry)
     cf_json_put_text(entry, "edition", v->container->edition ? v->container->edition->name : NULL);
     cf_json_put_text(entry, "oldest_release", v->oldest_release);
     cf_json_put_text(entry, "release_reason", v->release_reason);
+    cf_json_put_text(entry, "running_release", v->running_release);
+    cf_json_put_text(entry, "running_reason", v->running_reason);
 
     cJSON *const diagnoses = cf_json_put_array(entry, "diagnoses");
     cJSON *const answers = cf_json_put_object(entry, "answers");

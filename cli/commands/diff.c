@@ -172,6 +172,7 @@ static int run(cf_scope *scope, const cli_args *args)
     diff.b = cf_source_open(scope, &ops, args->operands[1], CF_DEPTH_OPEN);
     cf_diff_metadata(&diff);
     cf_diff_tensors(&diff, &ops);
+    cf_diff_folded_factors(&diff);
     cli_progress_end();
 
     const tally counts = count_up(&diff);

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-enum { MOST_VALUES = 4096 /* the rest of a large text is left alone */ };
+enum { MOST_VALUES = 4096 /* the rest of a large text is left alone */, MOST_SIBLINGS = 32 };
 
 typedef struct {
     cJSON *parent, *value;
@@ -49,13 +49,14 @@ static const char *awkward_json(cf_scope *scope, const cJSON *old, const cJSON *
                                          "18446744073709551615",
                                          "18446744073709551616"};
     static const double steps[] = {-8, -1, 1, 1, 8, 32};
-    const uint64_t choice = cf_random_below(random, 4);
+    const uint64_t choice = cf_random_below(random, 6);
+    const bool keeps_type = choice >= 3; /* and so gets past a parser, to the rules about values */
 
     if (choice == 0)
         return cf_json_print(scope, other);
-    if (choice == 1 && cJSON_IsNumber(old))
+    if (keeps_type && cJSON_IsNumber(old))
         return cf_sprintf(scope, "%.17g", old->valuedouble + CF_PICK(random, steps));
-    if (choice == 1 && cJSON_IsString(old)) {
+    if (keeps_type && cJSON_IsString(old)) {
         const int kept = (int)cf_random_below(random, strlen(old->valuestring) + 1);
         cJSON *const shorter = cf_json_new_object(scope);
 
@@ -71,10 +72,24 @@ static void add_raw(member at, const char *key, const char *json)
     cf_json_append(at.parent, cJSON_IsObject(at.parent) ? key : NULL, cJSON_CreateRaw(json));
 }
 
+/* Half the time each object and array has the same chance, so that a small block is not lost beside `arch`.
+ */
+static member pick_member(members all, cf_random *random)
+{
+    const bool is_by_parent = cf_random_below(random, 2);
+    member at;
+
+    do
+        at = all.items[cf_random_below(random, all.count)];
+    while (is_by_parent &&
+           cf_random_below(random, cf_min((uint64_t)cJSON_GetArraySize(at.parent), MOST_SIBLINGS)) != 0);
+    return at;
+}
+
 static const char *change_member(cf_scope *scope, members all, cf_random *random)
 {
     const uint64_t choice = cf_random_below(random, 8);
-    const member at = all.items[cf_random_below(random, all.count)];
+    const member at = pick_member(all, random);
     const cJSON *const other = all.items[cf_random_below(random, all.count)].value;
     const char *const key = cf_sprintf(scope, "%s", at.value->string ? at.value->string : "an item");
     const char *const json =

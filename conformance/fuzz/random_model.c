@@ -6,6 +6,8 @@
 #include "conformance/runner/editions.h"
 #include "conformance/suite/forward/request.h"
 #include "conformance/suite/forward/tiny/tiny.h"
+#include "reference/model/yarn.h"
+#include "validator/check.h"
 
 /* A model that a plain runtime runs in about ten milliseconds. */
 enum { MOST_WEIGHTS = 1000000, MOST_OPERATIONS = 12000000 };
@@ -257,6 +259,16 @@ typedef struct {
     void (*build)(cf_trial *trial);
 } merged_case;
 
+/* No text says what YaRN does in a CMF file. cortiq leaves the frequencies of latent attention alone, and
+ * elsewhere cuts short a ramp that goes past the last pair, where transformers does neither. */
+static bool has_disputed_yarn(const cf_settings *s)
+{
+    const size_t pairs = cf_global_rotary_dims(s) / 2;
+    const double last = s->yarn.factor ? cf_yarn_slowing(s, pairs, pairs - 1) : 1;
+
+    return last != 1 && (s->latent.kv_rank || last != 1 / s->yarn.factor);
+}
+
 /* Building fails unless the reference can run the model, so no implementation is asked about a bad one. */
 static void build(cf_trial *trial)
 {
@@ -270,6 +282,13 @@ static void build(cf_trial *trial)
     const uint64_t limit = r->model->settings.max_positions;
     if (limit && r->count + cf_json_uint(request, "max_tokens", 0) > limit)
         cf_fail(CF_USAGE, "the text is longer than the model allows");
+    if (trial->test->format == CF_CMF && has_disputed_yarn(&r->model->settings))
+        cf_fail(CF_USAGE, "runtimes differ on this YaRN");
+
+    /* A case's large values may be past the range of another case's dtype. */
+    const cf_check_options options = {.ops = trial->ops};
+    if (cf_check_file(trial->scope, trial->file, &options).answers[CF_ASK_VALUES_SANE] == CF_NO)
+        cf_fail(CF_USAGE, "its dtypes cannot hold its weights");
 }
 
 const cf_case *cf_random_model_case(cf_scope *scope, const cf_random_model *model)

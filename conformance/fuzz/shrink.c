@@ -68,7 +68,8 @@ static void try_excerpts(shrinker *s)
                 cf_remake excerpt = cf_remake_of(s->scope, file, first, count);
 
                 excerpt.drops_extras = !keeps_extras;
-                improves_with_base(s, (cf_base_file){base.test, cf_remake_bytes(s->scope, &ops, &excerpt)});
+                improves_with_base(
+                    s, (cf_base_file){.test = base.test, .bytes = cf_remake_bytes(s->scope, &ops, &excerpt)});
             }
 }
 

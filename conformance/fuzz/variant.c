@@ -46,7 +46,7 @@ static void add_base(cf_scope *scratch, void *arg, const cf_case *test, const ch
         return;
     cf_buffer copy = cf_buffer_of(l->scope, bytes);
     *CF_PUSH(l->scope, l->bases.files[test->format], l->bases.counts[test->format]) =
-        (cf_base_file){test, cf_buffer_span(&copy)};
+        (cf_base_file){.test = test, .bytes = cf_buffer_span(&copy)};
 }
 
 static int by_size(const void *left, const void *right)
@@ -58,6 +58,13 @@ static int by_size(const void *left, const void *right)
                                           : strcmp(a->test->id, b->test->id);
 }
 
+static void count_kin(cf_base_file *files, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < count; k++)
+            files[i].kin += files[i].test->clauses[0] == files[k].test->clauses[0];
+}
+
 cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
                                  const cf_implementation *implementation)
 {
@@ -65,9 +72,24 @@ cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
 
     cf_visit_case_files(scope, suite, is_base_case, add_base, &l);
     CF_EACH_TESTED_FORMAT (format)
-        if (l.bases.counts[format] > 0)
+        if (l.bases.counts[format] > 0) {
             qsort(l.bases.files[format], l.bases.counts[format], sizeof(cf_base_file), by_size);
+            count_kin(l.bases.files[format], l.bases.counts[format]);
+        }
     return l.bases;
+}
+
+/* Three times in four each clause has the same chance, or a record that few cases hold would seldom be met.
+ */
+static cf_base_file draw_base(const cf_base_file *files, size_t count, cf_random *random)
+{
+    const bool is_by_clause = cf_random_below(random, 4) != 0;
+    const cf_base_file *base;
+
+    do
+        base = &files[cf_random_below(random, count)];
+    while (is_by_clause && cf_random_below(random, base->kin) != 0);
+    return *base;
 }
 
 cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t index)
@@ -79,7 +101,7 @@ cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t i
     while (bases->counts[format] == 0)
         format = (format + 1) % CF_TESTED_FORMATS;
 
-    cf_variant variant = {.base = bases->files[format][cf_random_below(&random, bases->counts[format])]};
+    cf_variant variant = {.base = draw_base(bases->files[format], bases->counts[format], &random)};
 
     variant.count = CF_PICK(&random, counts);
     for (size_t i = 0; i < variant.count; i++)
@@ -87,24 +109,31 @@ cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t i
     return variant;
 }
 
-cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
-                               bool needs_fresh_process)
+cf_file_attempt cf_variant_make(cf_scope *scope, cf_variant variant)
 {
     const cf_ops ops = cf_fast_ops(1);
-    const cf_case *const test = variant.base.test;
-    cf_fuzz_input input = {test->format, .is_surely_valid = true, .needs_fresh_process = needs_fresh_process};
-    cf_file_attempt attempt = {.variant = variant};
+    cf_file_attempt attempt = {.variant = variant, .is_harmless = true};
     cf_buffer file = cf_buffer_of(scope, variant.base.bytes);
 
     for (size_t i = 0; i < variant.count; i++) {
         const uint64_t seed = variant.seeds[i];
         const cf_mutation mutation = (seed % ONE_IN_FOR_ENLARGING == 0 ? cf_enlarge : cf_mutate)(
-            scope, &ops, test->format, &file, seed);
+            scope, &ops, variant.base.test->format, &file, seed);
 
         attempt.steps[i] = mutation.what;
-        input.is_surely_valid &= mutation.is_harmless;
+        attempt.is_harmless &= mutation.is_harmless;
     }
-    attempt.bytes = input.bytes = cf_buffer_span(&file);
+    attempt.bytes = cf_buffer_span(&file);
+    return attempt;
+}
+
+cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
+                               bool needs_fresh_process)
+{
+    const cf_case *const test = variant.base.test;
+    cf_file_attempt attempt = cf_variant_make(scope, variant);
+    cf_fuzz_input input = {test->format, attempt.bytes, attempt.is_harmless, needs_fresh_process};
+
     attempt.symptom = cf_examine(scope, implementation, input);
 
     /* It may lack what an optional profile needs. */

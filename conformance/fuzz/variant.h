@@ -10,6 +10,7 @@ enum { CF_MOST_MUTATIONS = 3 };
 typedef struct {
     const cf_case *test;
     cf_span bytes;
+    uint64_t kin; /* how many of the files are cases of its clause */
 } cf_base_file;
 
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     cf_variant variant;
     cf_span bytes;
     const char *steps[CF_MOST_MUTATIONS];
+    bool is_harmless; /* each step is one that the spec allows */
     cf_symptom symptom;
 } cf_file_attempt;
 
@@ -35,6 +37,8 @@ cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
                                  const cf_implementation *implementation);
 /* Depends on nothing but the arguments. */
 cf_variant cf_variant_draw(const cf_base_files *bases, uint64_t seed, uint64_t index);
+/* Gives all of an attempt but its symptom. */
+cf_file_attempt cf_variant_make(cf_scope *scope, cf_variant variant);
 /* Makes the file and examines it. From any thread. */
 cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
                                bool needs_fresh_process);

@@ -106,20 +106,13 @@ static void require_runnable(cf_scope *scope, const char *path, const cJSON *hea
     cf_require_runnable(report);
 }
 
-/* No feature bit announces these, so an older cortiq opens the file and may run another model. */
-static const char *remark_on(cf_scope *scope, const cf_settings *s)
+static const char *remark_on(cf_scope *scope, cmf_feature later)
 {
-    const char *const feature = s->activation == CF_GELU ? "exact GELU"
-                                : s->norms_after_rope    ? "qk_norm_after_rope"
-                                : s->gates_by_sigmoid    ? "this family's gate and RoPE"
-                                : s->kv_heads_by_layer.count || s->value_dim
-                                    ? "sinks, kv_heads_per_layer and v_head_dim"
-                                    : NULL;
-
-    return feature
-               ? cf_sprintf(scope, "cortiq 0.5.63 opens this file, but does not know %s: run it in 0.8.54",
-                            feature)
-               : NULL;
+    return later.name ? cf_sprintf(scope,
+                                   "cortiq 0.5.63 does not know %s, and no feature bit tells it so: run this "
+                                   "file in %s or later",
+                                   later.name, later.release)
+                      : NULL;
 }
 
 cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
@@ -147,9 +140,9 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
     cf_tensors_index(scope, &described);
     converted.tensors = described.items;
     converted.tensor_count = described.count;
-    converted.remark = remark_on(scope, &source->settings);
 
     cJSON *const header = old ? cf_json_copy(scope, old->header) : new_header(scope, source, &described);
+    converted.remark = remark_on(scope, cmf_unannounced_feature(cf_json_get(header, "arch"), &described));
     if (!old)
         require_runnable(scope, source->path, header, &described);
     converted.written = cf_rewrite_cmf(scope, ops, path,

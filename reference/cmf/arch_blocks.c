@@ -190,7 +190,7 @@ void cmf_check_arch_blocks(cf_scope *scope, cf_report *report, const cf_containe
 {
     static const cmf_member diffusion_members[] = {{"algorithm", TEXT, true},
                                                    {"block_size", WHOLE, true},
-                                                   {"mask_token_id", WHOLE, true},
+                                                   {"mask_token_id", WHOLE32, true},
                                                    {"threshold", NUMBER, true},
                                                    {"coreset_enabled", TRUTH, true},
                                                    {"coreset_top_p", NUMBER, true},
@@ -203,7 +203,8 @@ void cmf_check_arch_blocks(cf_scope *scope, cf_report *report, const cf_containe
                                                    {"think_end_bias", NUMBER, false},
                                                    {"think_end_start", WHOLE, false},
                                                    {"think_end_window", WHOLE, false},
-                                                   {"stop_token_ids", WHOLES, false},
+                                                   {"think_end_token_id", WHOLE32, false},
+                                                   {"stop_token_ids", WHOLES32, false},
                                                    {0}};
     const cmf_file *const file = model->cmf;
     const cJSON *const prism = cf_json_get(file->arch, "prism_hadamard");

@@ -1,5 +1,6 @@
-/* The feature bits that came after the spec (C38). Each is set exactly when the header has its content. */
+/* The features that came after the spec (C38). A bit is set exactly when the header has its content. */
 #include "base/text.h"
+#include "reference/cmf/members.h"
 #include "reference/cmf/parse.h"
 
 const cmf_feature cmf_later_features[32] = {
@@ -49,4 +50,43 @@ void cmf_check_later_features(const cf_parser *p, const cmf_file *file)
                      "feature bit %u (%s) is %s %s", bit, feature->name,
                      is_set ? "set, but the header lacks" : "clear, but the header has", feature->content);
     }
+}
+
+/* The newest first. Where the first release that has one is not known, it is the edition's. */
+cmf_feature cmf_unannounced_feature(const cJSON *arch, const cf_tensors *tensors)
+{
+    const char *const name = cf_json_text(arch, "arch_name");
+    bool has_sinks = false, has_tubes = false;
+
+    for (size_t i = 0; i < tensors->count; i++) {
+        has_sinks |= cf_ends_with(tensors->items[i].name, ".self_attn.sinks");
+        has_tubes |= cf_ends_with(tensors->items[i].name, ".gate_proj.tube1.weight");
+    }
+
+    const struct {
+        bool is_used;
+        const char *name, *release;
+    } features[] = {
+        {CMF_SAYS(arch, "arch_name", "lfm3", "spark2_5", "minimax_m3_vl", "sensenova_loop", "unlimited-ocr"),
+         name, "0.8.54"},
+        {CMF_SAYS(arch, "hidden_act", "gelu"), "exact GELU", "0.8.54"},
+        {cf_json_get(arch, "global_partial_rotary_factor") && !cf_json_get(arch, "global_head_dim"),
+         "global_partial_rotary_factor without global_head_dim", "0.8.54"},
+        {cf_json_get(arch, "g3n") && name && cf_after_prefix(name, "gemma4"), "Gemma 4's E-series", "0.8.54"},
+        {cJSON_IsTrue(cf_json_get(cf_json_get(arch, "moe"), "router_resonance")), "router_resonance",
+         "0.8.54"},
+        {cf_json_get(arch, "head_clusters"), "head_clusters", "0.8.54"},
+        {has_tubes, "tubes", "0.8.54"},
+        {CMF_SAYS(arch, "arch_name", "flint"), name, "0.8.30"},
+        {cf_json_get(arch, "kv_heads_per_layer"), "kv_heads_per_layer", "0.7.7"},
+        {cf_json_get(arch, "v_head_dim"), "v_head_dim", "0.7.7"},
+        {has_sinks, "attention sinks", "0.7.7"},
+        {cJSON_IsTrue(cf_json_get(arch, "qk_norm_after_rope")), "qk_norm_after_rope", "0.7.0"},
+        {cf_json_get(arch, "deepseek_v41"), "deepseek_v41", "0.6.7"},
+        {cf_json_get(arch, "qwen4_exp"), "qwen4_exp", "0.6.3"},
+    };
+    for (size_t i = 0; i < CF_COUNT(features); i++)
+        if (features[i].is_used)
+            return (cmf_feature){.name = features[i].name, .release = features[i].release};
+    return (cmf_feature){0};
 }

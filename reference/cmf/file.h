@@ -86,6 +86,9 @@ typedef struct {
 extern const cmf_feature cmf_later_features[32];
 /* Those of these bits that the header calls for. */
 uint32_t cmf_later_features_of(const cJSON *header);
+/* The newest maths in a model that no bit announces, so that an older release opens the file and then runs
+ * another model, or none. Its name is NULL if there is none. */
+cmf_feature cmf_unannounced_feature(const cJSON *arch, const cf_tensors *tensors);
 /* header is from cf_json_parse_keeping_digits, tensors are indexed, and contents are by cmf_section. */
 uint64_t cmf_trunk_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header, const cf_tensors *tensors,
                         const cf_span *contents);

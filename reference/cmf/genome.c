@@ -7,9 +7,9 @@
  * NULL. */
 static const char *genome_fault(cf_scope *scope, const cmf_file *file, const cJSON *genome)
 {
-    static const cmf_member members[] = {{"generation", WHOLE, true}, {"moe_experts", WHOLE, false}, {0}};
+    static const cmf_member members[] = {{"generation", WHOLE32, true}, {"moe_experts", WHOLE, false}, {0}};
     static const cmf_member parent_members[] = {
-        {"id", TEXT, true}, {"generation", WHOLE, true}, {"master_trunk_hash", TEXT, true}, {0}};
+        {"id", TEXT, true}, {"generation", WHOLE32, true}, {"master_trunk_hash", TEXT, true}, {0}};
     const cJSON *const parent = cf_json_get(genome, "parent");
     const char *const fault = cmf_member_fault(scope, genome, members);
     uint64_t trunk = 0;
@@ -62,7 +62,7 @@ static void check_genome(const cf_parser *p, const cmf_file *file, const cJSON *
 /* Events are numbered in the order in which they happened. */
 static const char *lineage_fault(cf_scope *scope, const cJSON *lineage)
 {
-    static const cmf_member members[] = {{"seq", WHOLE, true}, {"ts", TEXT, true}, {0}};
+    static const cmf_member members[] = {{"seq", WHOLE32, true}, {"ts", TEXT, true}, {0}};
     uint64_t next = 0;
 
     if (lineage && !cJSON_IsArray(lineage))

@@ -4,64 +4,6 @@
 #include "reference/cmf/members.h"
 #include "reference/cmf/parse.h"
 
-/* §2: the header's own keys, and those of `arch` besides the sizes. */
-static const cmf_member root_members[] = {{"format", TEXT, false},
-                                          {"version", WHOLE, true},
-                                          {"quant_type", TEXT, true},
-                                          {"tokenizer_config", OBJECT, false},
-                                          {0}};
-static const cmf_member arch_members[] = {{"arch_name", TEXT, true},
-                                          {"layer_types", LIST, true},
-                                          {"rms_norm_eps", NUMBER, true},
-                                          {"max_position_embeddings", WHOLE, true},
-                                          {"rope_theta", NUMBER, false},
-                                          {"partial_rotary_factor", NUMBER, false},
-                                          {"tie_word_embeddings", TRUTH, false},
-                                          {"linear_conv_kernel_dim", WHOLE, false},
-                                          {"linear_num_key_heads", WHOLE, false},
-                                          {"linear_num_value_heads", WHOLE, false},
-                                          {"num_loops", WHOLE, false},
-                                          {"sliding_window", WHOLE, false},
-                                          {"attention_heads_per_layer", WHOLES, false},
-                                          {"yarn", OBJECT, false},
-                                          {"mtp", OBJECT, false},
-                                          {"moe", OBJECT, false},
-                                          {0}};
-/* §2.1: the head for multi-token prediction. */
-static const cmf_member mtp_members[] = {
-    {"num_layers", WHOLE, true}, {"share_lm_head", TRUTH, false}, {"share_embed", TRUTH, false}, {0}};
-/* §2.2: the mixture of experts. */
-static const cmf_member moe_members[] = {{"num_experts", WHOLE, true},
-                                         {"top_k", WHOLE, true},
-                                         {"moe_intermediate_size", WHOLE, true},
-                                         {"norm_topk_prob", TRUTH, false},
-                                         {"shared_expert_intermediate_size", WHOLE, false},
-                                         {0}};
-/* §6.1: tokenizer_config. */
-static const cmf_member chat_members[] = {{"chat_template", TEXT, false},
-                                          {"eos_token_ids", WHOLES, false},
-                                          {"bos_token_id", WHOLE, false},
-                                          {"pad_token_id", WHOLE, false},
-                                          {0}};
-
-/* Each listed key that is present has its type, and each that upstream's reader needs is present. */
-static void check_members(const cf_parser *p, const cmf_file *file, const cJSON *object,
-                          const cmf_member *members)
-{
-    for (const cmf_member *m = members; cJSON_IsObject(object) && m->key; m++) {
-        const cJSON *const value = cf_json_get(object, m->key);
-        const char *const owner = object->string ? object->string : "the header";
-        const cf_place at = cmf_in(file, CMF_HEADER, m->key);
-
-        if (value)
-            CF_CHECK(p->report, CMF_HEADER_TYPES, at, cmf_is_of_kind(value, m->kind), "%s in %s should be %s",
-                     m->key, owner, cmf_member_kind_names[m->kind]);
-        else
-            CF_CHECK(p->report, CMF_HEADER_KEYS, at, !m->is_expected,
-                     "%s has no %s, which upstream's reader needs", owner, m->key);
-    }
-}
-
 /* C21: the seven sizes that every header has. Masks and skills cannot be laid out without them. */
 static void read_sizes(const cf_parser *p, cmf_file *file)
 {
@@ -113,9 +55,6 @@ static void check_arch(const cf_parser *p, cmf_file *file)
     const cf_place style_at = cmf_in(file, CMF_HEADER, "norm_style");
 
     read_sizes(p, file);
-    check_members(p, file, file->arch, arch_members);
-    check_members(p, file, cf_json_get(file->arch, "mtp"), mtp_members);
-    check_members(p, file, cf_json_get(file->arch, "moe"), moe_members);
     check_layer_types(p, file);
     /* §2, C22: whether a norm multiplies by w or by 1 + w. A wrong guess spoils every layer, silently. */
     if (CF_CHECK(p->report, CMF_HEADER_NORM_STYLE_ABSENT, style_at, style,
@@ -141,8 +80,6 @@ static void check_root(const cf_parser *p, const cmf_file *file)
 
     CF_CHECK(p->report, CMF_HEADER_REPEATED_KEY, cmf_in(file, CMF_HEADER, "header"), !repeated,
              "the key \"%.80s\" is in one object twice", repeated);
-    check_members(p, file, file->header, root_members);
-    check_members(p, file, cf_json_get(file->header, "tokenizer_config"), chat_members);
     CF_CHECK(p->report, CMF_HEADER_IDENTITY, cmf_in(file, CMF_HEADER, "format"),
              !format || strcmp(format, "cmf") == 0, "format is \"%.80s\", but should be \"cmf\"", format);
     CF_REQUIRE(p->report, CMF_HEADER_IDENTITY, cmf_in(file, CMF_HEADER, "the header's version"),
@@ -184,6 +121,7 @@ void cmf_read_header(cf_parser *p, cmf_file *file)
         !(file->header = parse_header(p, file)))
         return;
     check_root(p, file);
+    cmf_check_header_keys(p, file);
     file->arch = cf_json_get(file->header, "arch");
     if (CF_CHECK(p->report, CMF_HEADER_ARCH, cmf_in(file, CMF_HEADER, "arch"), cJSON_IsObject(file->arch),
                  "the header has no arch object"))

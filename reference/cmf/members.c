@@ -4,25 +4,29 @@
 
 const char *const cmf_member_kind_names[] = {"a string",
                                              "a whole number",
+                                             "a whole number below 2^32",
                                              "a number",
                                              "true or false",
                                              "an object",
                                              "an array",
                                              "an array of whole numbers",
+                                             "an array of whole numbers below 2^32",
                                              "an array of strings"};
 
 bool cmf_is_of_kind(const cJSON *value, cmf_member_kind wanted)
 {
     static const int json_types[] = {
         [TEXT] = cJSON_String,   [NUMBER] = cJSON_Number, [TRUTH] = cJSON_True | cJSON_False,
-        [OBJECT] = cJSON_Object, [LIST] = cJSON_Array,    [WHOLES] = cJSON_Array,
-        [TEXTS] = cJSON_Array};
+        [OBJECT] = cJSON_Object, [LIST] = cJSON_Array,    [TEXTS] = cJSON_Array};
+    const uint64_t most = wanted == WHOLE32 || wanted == WHOLES32 ? UINT32_MAX : UINT64_MAX;
     uint64_t whole;
 
-    if (wanted == WHOLE)
-        return cf_json_as_uint(value, &whole);
-    for (const cJSON *item = value->child; (wanted == WHOLES || wanted == TEXTS) && item; item = item->next)
-        if (!cmf_is_of_kind(item, wanted == WHOLES ? WHOLE : TEXT))
+    if (wanted == WHOLE || wanted == WHOLE32)
+        return cf_json_as_uint(value, &whole) && whole <= most;
+    if (wanted == WHOLES || wanted == WHOLES32)
+        return cJSON_IsArray(value) && cmf_all_within(value, 0, most);
+    CF_EACH_JSON (item, value)
+        if (wanted == TEXTS && !cJSON_IsString(item))
             return false;
     return value->type & json_types[wanted];
 }

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-typedef enum { TEXT, WHOLE, NUMBER, TRUTH, OBJECT, LIST, WHOLES, TEXTS } cmf_member_kind;
+typedef enum { TEXT, WHOLE, WHOLE32, NUMBER, TRUTH, OBJECT, LIST, WHOLES, WHOLES32, TEXTS } cmf_member_kind;
 
 typedef struct {
     const char *key; /* NULL ends a table */

@@ -11,6 +11,7 @@ void cmf_parse(cf_parser *p);
 /* false if nothing further can be read. */
 bool cmf_read_envelope(cf_parser *p, cmf_file *file);
 void cmf_read_header(cf_parser *p, cmf_file *file);
+void cmf_check_header_keys(const cf_parser *p, const cmf_file *file);
 void cmf_read_directory(cf_parser *p, cmf_file *file);
 void cmf_check_placement(cf_parser *p, const cmf_file *file);
 void cmf_read_masks(cf_parser *p, cmf_file *file);

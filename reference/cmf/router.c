@@ -55,7 +55,7 @@ static bool has_suitable_skills(cf_scope *scope, const cmf_file *file, uint64_t 
 static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJSON *router)
 {
     static const cmf_member members[] = {
-        {"prefix_ids", WHOLES, false},     {"suffix_ids", WHOLES, false},      {"key_alpha", NUMBER, false},
+        {"prefix_ids", WHOLES32, false},   {"suffix_ids", WHOLES32, false},    {"key_alpha", NUMBER, false},
         {"followup_alpha", NUMBER, false}, {"followup_margin", NUMBER, false}, {0}};
     const cJSON *const phi = cf_json_get(router, "phi");
     const char *const fault = cmf_member_fault(scope, phi, members);
@@ -69,9 +69,6 @@ static const char *router_fault(cf_scope *scope, const cmf_file *file, const cJS
         {layer < file->sizes.layers, "phi.layer must be one of the model's layers"},
         {CMF_SAYS(phi, "pool", "span_mean", "key_span"), "phi.pool must be span_mean or key_span"},
         {CMF_SAYS(phi, "norm", "unit"), "phi.norm must be unit"},
-        {cmf_all_within(cf_json_get(phi, "prefix_ids"), 0, UINT32_MAX) &&
-             cmf_all_within(cf_json_get(phi, "suffix_ids"), 0, UINT32_MAX),
-         "phi.prefix_ids and phi.suffix_ids must be lists of token ids"},
         {!fault, fault},
         {margin >= 0 && margin <= FLT_MAX, "margin must be a finite number, zero or more"},
         {cmf_parse_hash(cf_json_text(router, "skills_hash"), &hash),

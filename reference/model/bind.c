@@ -66,6 +66,20 @@ static cf_moe bind_moe(cf_binder *b, const char *layer)
     return moe;
 }
 
+/* C38: per_expert_scale is the sign of Gemma 4's experts. */
+static void bind_ffn_beside_experts(cf_binder *b, cf_layer *layer, const char *prefix)
+{
+    const uint64_t hidden = b->model->settings.hidden;
+    cf_moe *const moe = &layer->moe;
+
+    moe->scales = cf_bind(b, "per_expert_scale", 1, moe->expert_count);
+    layer->ffn = cf_bind_ffn(b, "weight");
+    cf_binder_enter(b, "%s", prefix);
+    moe->input_norm = cf_bind(b, "pre_feedforward_layernorm_2.weight", 1, hidden);
+    moe->output_norm = cf_bind(b, "post_feedforward_layernorm_2.weight", 1, hidden);
+    moe->ffn_output_norm = cf_bind(b, "post_feedforward_layernorm_1.weight", 1, hidden);
+}
+
 /* A raw transcode keeps these as the checkpoint has them. The file is not at fault for what seems absent. */
 static void refuse_fused(const cf_binder *b)
 {
@@ -105,6 +119,8 @@ static cf_layer bind_layer(cf_binder *b, const char *prefix, uint64_t index)
         layer.moe = bind_moe(b, prefix);
     else
         bind_dense(b, &layer);
+    if (layer.moe.expert_count && cf_binder_peek(b, "per_expert_scale"))
+        bind_ffn_beside_experts(b, &layer, prefix);
     return layer;
 }
 

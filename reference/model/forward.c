@@ -98,6 +98,26 @@ static void join(cf_pass *pass, void *h, void *y, const cf_weight *norm)
     pass->math->add(pass->math, h, y, 1, pass->tokens * pass->settings->hidden);
 }
 
+/* Gemma 4 runs its experts beside the FFN, each between norms of its own. Its router sees the stream under a
+ * norm with no weight. */
+static void *run_ffn_and_experts(cf_pass *pass, const cf_layer *layer, const void *h, const void *x)
+{
+    const cf_moe *const moe = &layer->moe;
+    const cf_norm_style style = pass->settings->norm_style;
+    const size_t tokens = pass->tokens, hidden = pass->settings->hidden;
+    void *const expert_x = cf_scratch(pass, tokens * hidden);
+    void *const router_x = cf_scratch(pass, tokens * hidden);
+
+    cf_normalise(pass, expert_x, h, tokens, &moe->input_norm, style);
+    cf_normalise_unweighted(pass, router_x, h, tokens, hidden);
+
+    void *const mixed = cf_run_moe(pass, moe, expert_x, router_x);
+    void *const y = cf_run_ffn(pass, layer, x);
+    cf_normalise(pass, y, y, tokens, &moe->ffn_output_norm, style);
+    join(pass, y, mixed, &moe->output_norm);
+    return y;
+}
+
 static void run_layer(cf_pass *pass, const cf_layer *layer, void **state, void *h)
 {
     const cf_mixer *const mixer = cf_mixers[layer->kind];
@@ -115,7 +135,9 @@ static void run_layer(cf_pass *pass, const cf_layer *layer, void **state, void *
 
     x = branch(pass, h, pass->tokens, &layer->ffn_norm);
     cf_show(pass, CF_STEP_FFN_NORM, x, hidden);
-    y = layer->moe.expert_count ? cf_run_moe(pass, &layer->moe, x) : cf_run_ffn(pass, layer, x);
+    y = layer->moe.scales.tensor  ? run_ffn_and_experts(pass, layer, h, x)
+        : layer->moe.expert_count ? cf_run_moe(pass, &layer->moe, x, x)
+                                  : cf_run_ffn(pass, layer, x);
     cf_show(pass, CF_STEP_FFN, y, hidden);
     join(pass, h, y, &layer->ffn_output_norm);
     if (layer->stream_scale.tensor)

@@ -41,6 +41,9 @@ typedef struct {
     uint64_t expert_count;
     cf_ffn shared;
     cf_weight shared_gate;
+    /* Gemma 4, whose experts run beside the FFN: a factor for each, and the norms of their input, of their
+     * output, and of the FFN's. */
+    cf_weight scales, input_norm, output_norm, ffn_output_norm;
 } cf_moe;
 
 typedef struct {
@@ -83,7 +86,7 @@ typedef struct {
     cf_ffn ffn;
     cf_ffn *tubes; /* more of the FFN's neurons, in matrices of their own */
     size_t tube_count;
-    cf_moe moe; /* in place of ffn, if it has experts */
+    cf_moe moe; /* in place of ffn, if it has experts, unless they have scales */
 } cf_layer;
 
 typedef struct {

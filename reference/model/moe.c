@@ -91,13 +91,24 @@ static int compare_indices(const void *left, const void *right)
     return a->token < b->token ? -1 : 1;
 }
 
-void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x)
+/* per_expert_scale multiplies each share once they add up to 1. It has none for a shared expert. */
+static void scale_shares(cf_pass *pass, const cf_moe *moe, cf_expert_choice *choices, size_t count)
+{
+    const void *const scales = cf_read_all(pass, &moe->scales);
+
+    for (size_t i = 0; i < count; i++)
+        if (choices[i].index < moe->scales.tensor->payload.cols)
+            choices[i].share *= (float)cf_get(pass->math, scales, choices[i].index);
+}
+
+void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x, const void *router_x)
 {
     const size_t tokens = pass->tokens;
     const size_t experts = moe->expert_count;
-    float *const scores = cf_as_floats(
-        pass, moe->descriptors ? cf_resonate(pass, moe, x) : cf_project(pass, &moe->router, x, tokens),
-        tokens * experts);
+    float *const scores = cf_as_floats(pass,
+                                       moe->descriptors ? cf_resonate(pass, moe, router_x)
+                                                        : cf_project(pass, &moe->router, router_x, tokens),
+                                       tokens * experts);
     const void *const bias = moe->selection_bias.tensor && !takes_the_nearest(pass, moe)
                                  ? cf_read_all(pass, &moe->selection_bias)
                                  : NULL;
@@ -117,6 +128,9 @@ void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x)
     if (pass->observer.see)
         pass->observer.see(pass->observer.arg, &(cf_step_rows){CF_STEP_EXPERT_SHARES, pass->visit,
                                                                pass->position, tokens, experts, scores});
+
+    if (moe->scales.tensor)
+        scale_shares(pass, moe, choices, count);
 
     const size_t size = tokens * pass->settings->hidden;
     void *const out = cf_scratch(pass, size);

@@ -100,6 +100,8 @@ void *cf_read_all(cf_pass *pass, const cf_weight *weight);
 void cf_add_bias(cf_pass *pass, void *x, const cf_weight *bias);
 void cf_normalise(cf_pass *pass, void *out, const void *x, size_t rows, const cf_weight *weight,
                   cf_norm_style style);
+/* The same with no weight, on rows of this width. */
+void cf_normalise_unweighted(cf_pass *pass, void *out, const void *x, size_t rows, size_t width);
 
 /* prism.c: in place, on rows as wide as a weight that has a basis. */
 void cf_rotate_inputs(const cf_pass *pass, const cf_weight *weight, void *x, size_t rows);
@@ -113,7 +115,8 @@ void cf_rope_apply(const cf_pass *pass, const cf_rope *rope, void *x, size_t hea
 /* ffn.c, moe.c and resonance.c. What these give is in scratch. */
 void *cf_run_neurons(cf_pass *pass, const cf_ffn *ffn, const void *x, size_t tokens);
 void *cf_run_ffn(cf_pass *pass, const cf_layer *layer, const void *x);
-void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x);
+/* The experts take x, and the router takes router_x. */
+void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x, const void *router_x);
 /* [tokens][experts]: what stands for a router's logits. */
 void *cf_resonate(cf_pass *pass, const cf_moe *moe, const void *x);
 

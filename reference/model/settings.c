@@ -157,6 +157,7 @@ static void check_combinations(cf_report *report, const cf_settings *s)
     } pairs[] = {
         {is_latent && (!is_plain || is_bounded || has_windows || s->query_scalar),
          "latent attention (mla) together with another variant of attention"},
+        {is_latent && s->norm_style != CF_NORM_PLAIN, "latent attention (mla) together with Gemma's norms"},
         {is_bounded && !is_plain,
          "bounded attention (anchor_core) together with another variant of attention"},
         {has_global_heads && has_own_kv, "global_head_dim together with kv_heads_per_layer or v_head_dim"},

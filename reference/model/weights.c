@@ -107,3 +107,13 @@ void cf_normalise(cf_pass *pass, void *out, const void *x, size_t rows, const cf
     pass->math->normalise(pass->math,
                           &(cf_normalisation){x, out, scales, rows, width, (float)pass->settings->rms_eps});
 }
+
+void cf_normalise_unweighted(cf_pass *pass, void *out, const void *x, size_t rows, size_t width)
+{
+    void *const ones = cf_scratch(pass, width);
+
+    for (size_t i = 0; i < width; i++)
+        cf_set(pass->math, ones, i, 1);
+    pass->math->normalise(pass->math,
+                          &(cf_normalisation){x, out, ones, rows, width, (float)pass->settings->rms_eps});
+}

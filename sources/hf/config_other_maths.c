@@ -43,8 +43,9 @@ static void read_expert_groups(cf_config *config)
     const char *const method = cf_json_text(config->keys, "topk_method");
     const uint64_t groups = cf_config_count(config, "n_group", 1);
     const uint64_t chosen = cf_config_count(config, "topk_group", groups);
+    const bool is_dense = cf_config_count(config, "first_k_dense_replace", 0) >= config->settings.layers;
 
-    if (chosen < groups && !(method && strcmp(method, "greedy") == 0))
+    if (chosen < groups && !is_dense && !(method && strcmp(method, "greedy") == 0))
         put_text(config, "topk_group", "topk_group asks for a choice among groups of experts",
                  cf_sprintf(config->scope, "%" PRIu64 " of %" PRIu64 " groups", chosen, groups));
 }

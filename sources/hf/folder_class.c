@@ -20,17 +20,11 @@ static const class_row classes[] = {
     {"Qwen3_5Tokenizer", "qwen35", true},
 };
 
-static cf_family_tokenizer model_of(cf_scope *scope, const cJSON *config)
+uint32_t cf_default_eos(const cJSON *config)
 {
-    const char *const type = cf_json_text(config, "model_type");
-
-    return cf_family_tokenizer_of(scope, type);
-}
-
-uint32_t cf_default_eos(cf_scope *scope, const cJSON *config)
-{
-    return cJSON_GetObjectItemCaseSensitive(config, "eos_token_id") ? CF_NO_TOKEN
-                                                                    : model_of(scope, config).eos;
+    return cJSON_GetObjectItemCaseSensitive(config, "eos_token_id")
+               ? CF_NO_TOKEN
+               : cf_family_tokenizer_of(cf_json_text(config, "model_type")).eos;
 }
 
 bool cf_is_known_class(const char *name)
@@ -40,7 +34,7 @@ bool cf_is_known_class(const char *name)
 
 const char *cf_folder_class(cf_scope *scope, const cf_source *source, const cf_vocabulary *vocabulary)
 {
-    const cf_family_tokenizer model = model_of(scope, source->config);
+    const cf_family_tokenizer model = cf_family_tokenizer_of(cf_json_text(source->config, "model_type"));
     const char *name = cf_json_text(source->folder_text->settings, "tokenizer_class");
 
     if (!name)

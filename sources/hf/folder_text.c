@@ -168,7 +168,7 @@ static void read_stops(cf_scope *scope, const cf_source *source, const cf_vocabu
     cf_add_stop(scope, roles, in_tokenizer(scope, source, vocabulary, "eos_token"),
                 roles->stop_count ? CF_IMPLIED_STOP : CF_STATED_STOP);
     if (roles->stop_count == 0 && vocabulary && !source->folder_text->generation)
-        cf_add_stop(scope, roles, cf_default_eos(scope, source->config), CF_IMPLIED_STOP);
+        cf_add_stop(scope, roles, cf_default_eos(source->config), CF_IMPLIED_STOP);
     add_other_ends(scope, source, vocabulary, roles);
 }
 

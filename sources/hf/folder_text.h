@@ -27,7 +27,7 @@ const char *cf_folder_class(cf_scope *scope, const cf_source *source, const cf_v
 /* Whether we know what that class does. */
 bool cf_is_known_class(const char *name);
 /* The end-of-sequence token of a config.json without that key, or CF_NO_TOKEN. */
-uint32_t cf_default_eos(cf_scope *scope, const cJSON *config);
+uint32_t cf_default_eos(const cJSON *config);
 
 /* The text of a token that the settings give as a string or as an object. NULL for null. */
 const char *cf_token_content(const cf_source *source, const cJSON *token);

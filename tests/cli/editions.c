@@ -21,6 +21,29 @@ TEST(check_names_the_oldest_release_that_opens_a_file)
     assert_contains(test_conform(scope, "check", "--edition", "0.6", "a.cmf").err, "0.8.54 (CMF)");
 }
 
+TEST(check_names_a_later_release_for_maths_that_no_bit_announces)
+{
+    static const char *const rows[][2] = {
+        {"cmf/feature/late-norms/forward", "0.7.0 or later, for qk_norm_after_rope; 0.5.63 opens"},
+        {"cmf/feature/sinks/forward", "0.7.7 or later, for attention sinks"},
+        {"cmf/feature/kv-geometry/forward", "0.7.7 or later, for kv_heads_per_layer"},
+        {"cmf/feature/exact-gelu/forward", "0.8.54 or later, for exact GELU"},
+        {"cmf/feature/sigmoid-gate-lfm3/forward", "0.8.54 or later, for lfm3"},
+        {"cmf/feature/gemma4/forward", "no release later than 0.5.63"}};
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_prints(test_conform(scope, "check", test_case(scope, rows[i][0])->file), 0, rows[i][1]);
+}
+
+TEST(check_names_no_release_for_a_header_that_upstream_refuses)
+{
+    const test_result result =
+        test_conform(scope, "check", test_case(scope, "cmf/header.types/null/arch")->file);
+
+    assert_prints(result, 0, "hidden_act in arch is null");
+    assert_null(strstr(result.out, "release"));
+}
+
 /* `check` stands in for a reader of that edition. told is what `run` is told of it, or NULL. */
 static test_result run_reader(cf_scope *scope, const char *edition, const char *told)
 {

@@ -42,6 +42,16 @@ TEST(prism_is_refused_where_its_meaning_is_unknown)
                      "what is no matrix");
 }
 
+/* cortiq's prefill and its decoding differ on whether the latents' norms add 1. */
+TEST(latent_attention_is_refused_beside_gemmas_norms)
+{
+    const cf_trial *const trial = test_case(scope, "cmf/feature/latent/forward");
+    cJSON *const arch = cf_json_copy(scope, test_tiny_file(trial)->cmf->arch);
+
+    cf_json_put_text(arch, "norm_style", "gemma");
+    assert_complains(forward(scope, test_with_arch(trial, arch)), 2, "together with Gemma's norms");
+}
+
 /* A lone token has kernels of its own, which the suite's prompts of ten do not reach. */
 TEST(both_engines_agree_on_one_token_of_an_affine_model)
 {

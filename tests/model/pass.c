@@ -32,6 +32,7 @@ static const tiny_case hybrids[] = {
     {.features = TINY_SINKS | TINY_HEAD_NORMS | TINY_HEAD_GATE | TINY_BIASES,
      .arch = TINY_WINDOW(7) ",'kv_heads_per_layer':[2,1],'v_head_dim':10,'qk_norm_after_rope':true",
      .prompt = 513},
+    {.features = TINY_FOUR_NORMS | TINY_FFN_BESIDE_EXPERTS, .arch = TINY_MOE(6, 2, 12), .prompt = 513},
     {.features = TINY_LAYER_SCALES | TINY_HEAD_NORMS,
      .arch = TINY_WINDOW(7) ",'global_head_dim':12,'num_global_kv_heads':1,'attn_v_norm':true,"
                             "'global_partial_rotary_factor':0.5,'hidden_act':'gelu'",

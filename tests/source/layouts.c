@@ -123,6 +123,70 @@ TEST(a_conversion_that_skips_a_step_of_the_layout_is_another_model)
     }
 }
 
+static void drop_tensors(test_checkpoint *model, const char *part)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < model->tensors.count; i++)
+        if (!strstr(model->tensors.items[i].name, part))
+            model->tensors.items[kept++] = model->tensors.items[i];
+    model->tensors.count = kept;
+}
+
+/* A Granite with a tied head and these members, in which each tensor whose name has `part` is scaled. */
+static const char *granite_of(cf_scope *scope, const char *members, const char *part, float factor)
+{
+    test_checkpoint *const model =
+        model_of(scope, "llama3-rope", cf_sprintf(scope, GRANITE "1,'tie_word_embeddings':true,%s", members));
+
+    drop_tensors(model, "lm_head");
+    for (const cf_tensor *t = model->tensors.items; t < model->tensors.items + model->tensors.count; t++)
+        for (size_t i = 0; strstr(t->name, part) && i < cf_tensor_elements(t); i++)
+            test_values(model, t->name)[i] *= factor;
+    return test_save_folder(model);
+}
+
+TEST(a_factor_that_is_folded_elsewhere_is_no_difference_unless_it_is_another)
+{
+    static const struct {
+        const char *stated, *folded, *part;
+        float factor;
+    } rows[] = {
+        {"'attention_multiplier':0.125", "'attention_multiplier':0.25", "q_proj", 0.5f},
+        {"'logits_scaling':4", "'logits_scaling':1", "model.norm", 0.25f},
+        {"'embedding_multiplier':4", "'logits_scaling':4", "embed_tokens", 4},
+        {"'residual_multiplier':0.25", "'embedding_multiplier':2,'logits_scaling':2", "embed_tokens", 2},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        const char *const source = granite_of(scope, rows[i].stated, "none", 1);
+        const char *const folded = test_convert(
+            scope, granite_of(scope, rows[i].folded, rows[i].part, rows[i].factor), "m.cmf", NULL);
+
+        assert_prints(test_conform(scope, "diff", source, folded), 2, "seem to cancel");
+        assert_prints(test_conform(scope, "check", folded, "--source", source), 2, "seem to cancel");
+        assert_prints(test_conform(scope, "diff", source,
+                                   granite_of(scope, rows[i].folded, rows[i].part, rows[i].factor * 1.1f)),
+                      1, "constant factor");
+    }
+}
+
+TEST(the_settings_of_experts_do_not_count_in_a_model_without_any)
+{
+    test_checkpoint *const model = model_of(scope, "deepseek-v3", "'first_k_dense_replace':2,'n_group':2");
+
+    drop_tensors(model, ".experts.");
+    drop_tensors(model, ".mlp.gate.");
+    for (cf_tensor *t = model->tensors.items; t < model->tensors.items + model->tensors.count; t++)
+        if (strstr(t->name, ".shared_experts."))
+            t->name = cf_replaced(scope, t->name, ".shared_experts.", ".");
+
+    const char *const folder = test_save_folder(model);
+    assert_status(test_conform(scope, "diff", folder,
+                               with_arch(scope, test_convert(scope, folder, "m.cmf", NULL), "'moe':null")),
+                  0);
+}
+
 TEST(scaled_and_reordered_matrices_keep_to_the_bounds_of_their_dtypes)
 {
     static const char *const dtypes[] = {"f16", "bf16", "q8_row", "q4tp"};
@@ -258,7 +322,7 @@ TEST(a_tensor_that_changes_nothing_may_be_left_out)
 TEST(convert_says_when_an_older_cortiq_would_run_another_model)
 {
     assert_prints(convert(scope, folder_of(scope, "hunyuan", NULL)), 0, "does not know qk_norm_after_rope");
-    assert_prints(convert(scope, folder_of(scope, "mimo-v2", NULL)), 0, "does not know sinks");
+    assert_prints(convert(scope, folder_of(scope, "mimo-v2", NULL)), 0, "does not know kv_heads_per_layer");
     assert_prints(convert(scope, folder_of(scope, "glm4", "'hidden_act':'gelu'")), 0,
                   "does not know exact GELU");
     assert_null(strstr(convert(scope, folder_of(scope, "gemma4", NULL)).out, "0.5.63"));

@@ -1,4 +1,4 @@
-/* The oldest release of cortiq that opens a file. */
+/* The oldest release of cortiq that opens a file, and that runs it. */
 #include "base/text.h"
 #include "validator/cmf/rows.h"
 
@@ -20,6 +20,13 @@ static bool is_known_to_some_release(const cf_container *file)
     return file->cmf->version == CMF_VERSION && (file->cmf->features & ~newest->features) == 0;
 }
 
+/* These are only warnings, as the spec allows such a header. */
+static bool has_header_that_upstream_refuses(const cf_report *report)
+{
+    return report->raised[CMF_HEADER_KEYS] || report->raised[CMF_HEADER_TYPES] ||
+           report->raised[CMF_HEADER_QUANT_TYPE] || report->raised[CMF_SKILL_SELECTION_RANK];
+}
+
 void cmf_find_oldest_release(cf_verdict *v)
 {
     static const char *const dtype_releases[] = {[CMF_U32] = "0.8.1",
@@ -32,7 +39,7 @@ void cmf_find_oldest_release(cf_verdict *v)
     cf_scope *const scope = v->report->scope;
     bool is_used[CF_COUNT(dtype_releases)] = {false};
 
-    if (!is_known_to_some_release(file))
+    if (!is_known_to_some_release(file) || has_header_that_upstream_refuses(v->report))
         return;
     v->oldest_release = cmf_format.editions[0].name;
     for (unsigned bit = 0; bit < CF_COUNT(cmf_later_features); bit++)
@@ -47,4 +54,10 @@ void cmf_find_oldest_release(cf_verdict *v)
                  cf_sprintf(scope, "the dtype %s", cf_dtype_by_id(CF_DTYPES_CMF, id)->name));
     if (anchor && strcmp(anchor, "swa_sink_v2") == 0)
         need(v, "0.8.51", "anchor_core's kind swa_sink_v2");
+
+    const cmf_feature later = cmf_unannounced_feature(file->cmf->arch, &file->tensors);
+    if (later.name && strverscmp(later.release, v->oldest_release) > 0) {
+        v->running_release = later.release;
+        v->running_reason = later.name;
+    }
 }

@@ -43,6 +43,7 @@ typedef struct {
     cf_errors errors;
     cf_misfit misfit;
     const char *pattern;     /* "permuted-rows", "transposed", "offset", "swapped-bytes", "factor"; or NULL */
+    double factor;           /* b over a, where that is the pattern and is known; or 0 */
     const char *description; /* of any verdict from CF_NOT_COMPARED on */
 } cf_tensor_pair;
 
@@ -61,6 +62,7 @@ typedef struct {
     cf_aspect aspect;
     cf_bearing bearing;
     const char *message;
+    const char *key; /* of the setting that differs; or NULL */
 } cf_remark;
 
 typedef struct {
@@ -79,6 +81,8 @@ typedef struct {
 /* These fill in a diff whose first group of fields is set. */
 void cf_diff_metadata(cf_diff *diff);
 void cf_diff_tensors(cf_diff *diff, const cf_ops *ops);
+/* After both: withholds differences of constant factors, if those cancel. */
+void cf_diff_folded_factors(cf_diff *diff);
 
 /* For those that compare the parts. */
 void cf_diff_remark(cf_diff *diff, cf_aspect aspect, cf_bearing bearing, const char *format, ...)

@@ -16,7 +16,7 @@ void cf_diff_remark(cf_diff *diff, cf_aspect aspect, cf_bearing bearing, const c
     cf_buffer_vprintf(&message, format, args);
     va_end(args);
     *CF_PUSH(diff->scope, diff->remarks, diff->remark_count) =
-        (cf_remark){aspect, bearing, (char *)message.data};
+        (cf_remark){aspect, bearing, (char *)message.data, NULL};
 }
 
 static void remark_on_pairs(cf_diff *diff, cf_aspect aspect, cf_setting_pairs pairs)
@@ -29,6 +29,7 @@ static void remark_on_pairs(cf_diff *diff, cf_aspect aspect, cf_setting_pairs pa
         else
             cf_diff_remark(diff, aspect, CF_DIFFERENT, "%s is %s in %s and %s in %s", pair->key, pair->a,
                            diff->labels[0], pair->b, diff->labels[1]);
+        diff->remarks[diff->remark_count - 1].key = pair->key;
     }
 }
 
@@ -70,11 +71,21 @@ static bool is_read_in_full(const cf_source *source)
     return is_described(source) || cf_source_row_of(source->format)->has_explicit_settings;
 }
 
+static bool has_experts(const cf_source *source)
+{
+    for (size_t i = 0; i < source->tensors.count; i++)
+        if (strstr(source->tensors.items[i].name, "exp")) /* as in experts, and in GGUF's ffn_up_exps */
+            return true;
+    return false;
+}
+
 static void compare_all_settings(cf_diff *diff)
 {
     cf_settings a = diff->a->settings, b = diff->b->settings;
 
     cf_diff_spare_rows(diff, &a.vocab, &b.vocab);
+    if (!has_experts(diff->a) && !has_experts(diff->b)) /* so nothing reads their settings */
+        a.moe = b.moe = cf_settings_default().moe;
     remark_on_pairs(diff, CF_SETTINGS, cf_settings_difference(diff->scope, &a, &b));
     /* With scaled RoPE, converters disagree on whether this is the length before the scaling or after. */
     if (a.max_positions && b.max_positions && a.yarn.factor == 0 && a.rope.divisors.count == 0)

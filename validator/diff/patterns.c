@@ -75,9 +75,11 @@ static void try_offset_and_factor(trial *t)
     const double factor = product / squared_norm(t->a, t->count);
     for (size_t i = 0; i < t->count; i++)
         guess[i] = (float)(factor * t->a[i]);
-    if (fits_best(t, guess, t->b, "factor"))
+    if (fits_best(t, guess, t->b, "factor")) {
+        t->pair->factor = factor;
         t->pair->description = cf_sprintf(t->scope, "scaled by a constant factor: %s is %s times %.4g",
                                           t->labels[1], t->labels[0], factor);
+    }
 }
 
 static void try_transpose(trial *t)

@@ -212,7 +212,7 @@ const cf_mutation_kind cmf_mutations[] = {
     {7, change_section_bytes},
     {5, change_payload},
     {3, move_section},
-    {8, change_header_json},
+    {16, change_header_json},
     {3, change_mask_json},
     {0},
 };

@@ -60,12 +60,7 @@ static void *split_gates(cf_pass *pass, void *q, cf_head_shape shape)
 /* Gemma 4 normalises each head of v, with no weights. */
 static void norm_values(cf_pass *pass, void *v, cf_head_shape shape)
 {
-    void *const ones = cf_scratch(pass, shape.value_dim);
-
-    for (size_t i = 0; i < shape.value_dim; i++)
-        cf_set(pass->math, ones, i, 1);
-    pass->math->normalise(pass->math, &(cf_normalisation){v, v, ones, pass->tokens * shape.kv_heads,
-                                                          shape.value_dim, (float)pass->settings->rms_eps});
+    cf_normalise_unweighted(pass, v, v, pass->tokens * shape.kv_heads, shape.value_dim);
     cf_show(pass, CF_STEP_V_NORM, v, shape.kv_heads * shape.value_dim);
 }
 

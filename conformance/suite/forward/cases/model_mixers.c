@@ -25,6 +25,8 @@ static const tiny_case gemma4[] = {
      .arch = GROUPED ",'attn_v_norm':true"},
     {"feature/layer-scalar", "a scalar multiplies the stream after each layer", CMF_RUNTIME_GEMMA4,
      .features = TINY_LAYER_SCALES},
+    {"feature/experts-beside-ffn", "experts with a factor each run beside the FFN, as in Gemma 4",
+     CMF_RUNTIME_GEMMA4, TINY_FOUR_NORMS | TINY_FFN_BESIDE_EXPERTS, .arch = TINY_MOE(6, 2, 12)},
     {"feature/gemma4", "a Gemma 4 block", GEMMA4},
     {"feature/gemma4-long", "a Gemma 4 block; the prompt has 300 tokens", GEMMA4, LONG},
 };
@@ -110,7 +112,7 @@ static const tiny_case bounded[] = {
 
 void cf_family_model_mixers(cf_suite *suite)
 {
-    static const char about_gemma4[] = "What Gemma 4 adds to a dense model, as cortiq runs it.";
+    static const char about_gemma4[] = "What Gemma 4 adds, as cortiq runs it.";
     static const char about_latents[] = "Latent attention, as cortiq runs DeepSeek V2 and V3 and MiniCPM3.";
 
     TINY_ADD_RUNS(suite, CF_CMF, gemma4, "gemma4", about_gemma4, true);

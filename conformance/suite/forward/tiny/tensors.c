@@ -337,6 +337,13 @@ static void mixture(tiny_model *m, const char *prefix, uint64_t layer)
         ffn(m, prefix, "mlp.shared_expert.", s->moe.shared_intermediate);
     if (tiny_has(m, TINY_SHARED_GATE))
         matrix(m, prefix, "mlp.shared_expert_gate.weight", 1, s->hidden, 1.5f);
+    if (tiny_has(m, TINY_FFN_BESIDE_EXPERTS)) {
+        ffn(m, prefix, "mlp.", s->intermediate);
+        vector(m, prefix, "mlp.per_expert_scale", experts, 1, 0.5f);
+        norm(m, prefix, "pre_feedforward_layernorm_2.weight", s->hidden);
+        norm(m, prefix, "post_feedforward_layernorm_1.weight", s->hidden);
+        norm(m, prefix, "post_feedforward_layernorm_2.weight", s->hidden);
+    }
 }
 
 static void layer(tiny_model *m, const char *prefix, uint64_t place)

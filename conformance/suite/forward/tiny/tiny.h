@@ -47,6 +47,7 @@ enum {
     TINY_WIDENED = 1 << 27,      /* the first layer has the fewest neurons, or the fewest experts */
     TINY_SINKS = 1 << 28,        /* in the sliding layers or, if there is no window, in all */
     TINY_LAYER_SCALES = 1 << 29,
+    TINY_FFN_BESIDE_EXPERTS = 1 << 30, /* as in Gemma 4 */
 };
 
 /* What only CMF's edition 0.8.54 can hold. */

@@ -1,0 +1,31 @@
+#include "conformance/fuzz/random_model.h"
+
+#include "tests/support/cases.h"
+#include "tests/support/test.h"
+
+static void build(cf_scope *scope, void *model)
+{
+    test_build(scope, cf_random_model_case(scope, model));
+}
+
+TEST(nobody_is_asked_about_a_model_that_has_no_one_right_answer)
+{
+    static const struct {
+        const char *first, *second, *words;
+    } rows[] = {
+        {"cmf/feature/yarn/forward", "cmf/numerics/rope-base-fraction/forward", "differ on this YaRN"},
+        {"cmf/feature/latent-sharpened/forward", "cmf/feature/yarn/forward", "differ on this YaRN"},
+        {"cmf/product/q4_tiled/tied/forward", "cmf/numerics/stream-huge/forward", "cannot hold its weights"},
+    };
+
+    for (size_t i = 0; i < CF_COUNT(rows); i++) {
+        cf_random_model model = {.base = test_find_case("cmf/feature/llama/forward"),
+                                 .ingredients = {test_find_case(rows[i].first)}};
+        cf_error error;
+
+        assert_int_equal(cf_try(&error, build, &model), CF_OK);
+        model.ingredients[1] = test_find_case(rows[i].second);
+        assert_int_not_equal(cf_try(&error, build, &model), CF_OK);
+        assert_contains(error.message, rows[i].words);
+    }
+}
