@@ -106,6 +106,35 @@ static const char *change_member(cf_scope *scope, members all, cf_random *random
     return cf_sprintf(scope, "%s is set to %.40s", key, json);
 }
 
+/* Another hash, well formed, in one of the members that hold one. NULL if there is none. */
+static const char *change_hash(cf_scope *scope, members all, cf_random *random)
+{
+    const size_t start = cf_random_below(random, all.count);
+
+    for (size_t i = 0; i < all.count; i++) {
+        const member at = all.items[(start + i) % all.count];
+
+        if (at.value->string && cf_ends_with(at.value->string, "_hash")) {
+            const char *const key = cf_sprintf(scope, "%s", at.value->string);
+
+            cf_json_put_text(at.parent, key, cf_sprintf(scope, "%016" PRIx64, cf_random_next(random)));
+            return cf_sprintf(scope, "%s is another hash", key);
+        }
+    }
+    return NULL;
+}
+
+/* The last member of the root, and all that it holds. That is where a case adds the record that it is about.
+ */
+static members last_record(members all, const cJSON *root)
+{
+    size_t first = all.count - 1;
+
+    while (all.items[first].parent != root)
+        first--;
+    return (members){all.items + first, all.count - first};
+}
+
 /* As text, so that the spelling of everything else stays as it was. */
 static cf_span add_unknown_key(cf_scope *scope, cf_span text, cf_random *random, cf_mutation *mutation)
 {
@@ -122,7 +151,7 @@ static cf_span add_unknown_key(cf_scope *scope, cf_span text, cf_random *random,
 cf_span cf_mutate_json(cf_scope *scope, cf_span text, cf_random *random, cf_mutation *mutation)
 {
     cf_json_fault fault;
-    cJSON *const tree = cf_json_parse(scope, text, &fault);
+    cJSON *const tree = cf_json_parse_keeping_digits(scope, text, &fault); /* which a genome's hash covers */
     members all = {0};
 
     if (tree)
@@ -133,6 +162,11 @@ cf_span cf_mutate_json(cf_scope *scope, cf_span text, cf_random *random, cf_muta
     }
     if (cf_random_below(random, 8) == 0 && text.data[0] == '{')
         return add_unknown_key(scope, text, random, mutation);
-    *mutation = (cf_mutation){.what = change_member(scope, all, random)};
+
+    if (cf_random_below(random, 3) == 0)
+        all = last_record(all, tree);
+
+    const char *const what = cf_random_below(random, 6) == 0 ? change_hash(scope, all, random) : NULL;
+    *mutation = (cf_mutation){.what = what ? what : change_member(scope, all, random)};
     return cf_span_of(cf_json_print(scope, tree));
 }

@@ -83,5 +83,6 @@ cf_file_attempt cf_shrink(cf_scope *scope, cf_implementation *implementation, co
     if (attempt.symptom.kind != CF_SYMPTOM_REFUSES)
         try_excerpts(&s);
     try_smaller_bases(&s, bases);
+    drop_mutations(&s); /* a smaller base may need fewer */
     return s.best;
 }

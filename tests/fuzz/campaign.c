@@ -73,7 +73,13 @@ TEST(a_lax_reader_is_held_only_to_what_readers_must_reject)
         cf_sprintf(scope, "%s/replay.sh", cf_path_folder(scope, cf_json_text(findings->child, "file")));
     assert_string_equal(test_program(scope, script).out, replayed.out);
     assert_in_range(cf_json_uint(findings->child, "size", 0), 1, 2048);
-    assert_int_equal(cJSON_GetArraySize(cf_json_get(findings->child, "mutations")), 1);
+
+    /* A change that would enlarge a sound file is another change on a faulty one, so a few findings need two.
+     */
+    int single = 0;
+    CF_EACH_JSON (finding, findings)
+        single += cJSON_GetArraySize(cf_json_get(finding, "mutations")) == 1;
+    assert_in_range(cJSON_GetArraySize(findings) - single, 0, 1);
 }
 
 TEST(hashes_are_scored_on_verify_only)
@@ -98,7 +104,7 @@ TEST(reaches_large_tensors_and_long_names)
 
 TEST(a_faulty_file_that_was_accepted_is_decoded_too)
 {
-    const test_result result = fuzz(scope, "decodes-blindly", "--adapter --format cmf --count 30");
+    const test_result result = fuzz(scope, "decodes-blindly", "--adapter --format cmf --count 100");
     const cJSON *const finding = cf_json_find(test_printed(scope, result, "findings"), "kind", "crash");
 
     assert_non_null(finding);

@@ -156,6 +156,17 @@ static cf_mutation change_payload(cf_mutator *m)
     return cf_mutate_payload(m, tensor_count(m) > 0 ? payload : (cf_range){0}, tensor);
 }
 
+/* Some dtypes begin with sizes of their own, as blr does. A case's tensor of interest is its last. */
+static cf_mutation change_payload_head(cf_mutator *m)
+{
+    enum { HEAD_SIZE = 16 };
+    const uint64_t record = record_of(m, tensor_count(m) - 1);
+    const uint64_t start =
+        section_range(m->file, CMF_DATA).offset + cf_peek(m->file, record + CMF_RECORD_OFFSET, 8);
+
+    return cf_mutate_range(m, (cf_range){start, HEAD_SIZE}, "the start of the last tensor");
+}
+
 static cf_mutation move_section(cf_mutator *m)
 {
     cmf_section section = (cmf_section)cf_random_below(&m->random, CMF_SECTION_COUNT);
@@ -202,17 +213,11 @@ static cf_mutation change_mask_json(cf_mutator *m)
 }
 
 const cf_mutation_kind cmf_mutations[] = {
-    {3, change_envelope},
-    {10, change_section_place},
-    {1, drop_envelope_hash},
-    {3, change_directory},
-    {14, change_record},
-    {2, reorder_records},
-    {1, add_dimensions},
-    {7, change_section_bytes},
-    {5, change_payload},
-    {3, move_section},
-    {16, change_header_json},
-    {3, change_mask_json},
-    {0},
+    {3, change_envelope},    {10, change_section_place},
+    {1, drop_envelope_hash}, {3, change_directory},
+    {14, change_record},     {2, reorder_records},
+    {1, add_dimensions},     {7, change_section_bytes},
+    {5, change_payload},     {3, change_payload_head},
+    {3, move_section},       {16, change_header_json},
+    {3, change_mask_json},   {0},
 };
