@@ -21,15 +21,10 @@ static uint16_t peak16(const uint8_t *data, size_t count, size_t stride, size_t 
     return (uint16_t)peak;
 }
 
-static void spread_peaks(float *out, const float *values, size_t count, size_t run, float factor, float least)
+static void run_peaks(float *out, const float *values, size_t count, size_t run)
 {
-    for (size_t first = 0; first < count; first += run) {
-        const size_t length = cf_min(run, count - first);
-        const float bound = cf_larger(cf_peak(values + first, length) * factor, least);
-
-        for (size_t i = first; i < first + length; i++)
-            out[i] = bound;
-    }
+    for (size_t first = 0; first < count; first += run)
+        *out++ = cf_peak(values + first, cf_min(run, count - first));
 }
 
-const cf_scans cf_scalar_scans = {fold64, peak16, spread_peaks, NULL};
+const cf_scans cf_scalar_scans = {fold64, peak16, run_peaks, NULL};

@@ -3,6 +3,7 @@
 #ifndef CF_KERNELS_SCANS_H
 #define CF_KERNELS_SCANS_H
 
+#include "kernels/prefetch.h"
 #include "reference/ops.h"
 
 /* How far one array of floats lies from another. */
@@ -25,14 +26,13 @@ typedef struct cf_scans {
     uint64_t (*fold64)(const uint8_t *data, size_t words);
     /* The greatest magnitude (u16 & 0x7fff) in count records, stride bytes apart, of `width` u16 each. */
     uint16_t (*peak16)(const uint8_t *data, size_t count, size_t stride, size_t width);
-    /* Gives each value the greatest magnitude in its run, times factor, but no less than `least`. */
-    void (*spread_peaks)(float *out, const float *values, size_t count, size_t run, float factor,
-                         float least);
+    /* The greatest magnitude in each run of values. The last run may be short. */
+    void (*peaks)(float *out, const float *values, size_t count, size_t run);
     /* A short cut for the validator's cf_errors_add, or NULL. Finds the errors of values that follow those of
      * `earlier`. Its sums are of f32, and its bound_used may be a few millionths short. False where that
      * will not do: the sums leave f32's range, or the first value beyond its bound has to be found. */
     bool (*try_errors)(cf_errors *part, const cf_errors *earlier, const float *a, const float *b,
-                       const cf_bounds *bounds, uint64_t count);
+                       const cf_bounds *bounds, uint64_t count, upcoming *later);
 } cf_scans;
 
 extern const cf_scans cf_scalar_scans;

@@ -36,12 +36,15 @@ INLINE void add_lanes(error_lanes *sums, vf32 a, vf32 b, vf32 each, cf_bounds bo
 }
 
 /* bound_used holds what add_lanes keeps. It is all unsound unless the sums come out finite. */
-INLINE cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, size_t count, bool is_exact)
+INLINE cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, size_t count, bool is_exact,
+                            upcoming *later)
 {
     error_lanes sums[ERROR_CHAINS] = {0};
     size_t i = 0;
 
     for (; i + ERROR_STEP <= count; i += ERROR_STEP) {
+        if (i % CACHE_LINE == 0)
+            ask_for(later);
         UNROLLED
         for (size_t k = 0; k < ERROR_STEP; k += LANES)
             add_lanes(&sums[k / LANES], load(a + i + k), load(b + i + k), load(bounds.each + i + k), bounds,
@@ -71,7 +74,7 @@ INLINE cf_errors sum_errors(const float *a, const float *b, cf_bounds bounds, si
 /* Few arrays set a record for bound_used, so each is first held against the record so far. One that beats it
  * by under a millionth is let pass, since ties are common, but never one that is near its bound. */
 static bool try_errors(cf_errors *out, const cf_errors *earlier, const float *a, const float *b,
-                       const cf_bounds *given, uint64_t count)
+                       const cf_bounds *given, uint64_t count, upcoming *later)
 {
     /* Without bounds of their own, any finite values will do, times 0. */
     const cf_bounds bounds = given->each ? *given : (cf_bounds){a, 0, given->share, given->least};
@@ -81,11 +84,11 @@ static bool try_errors(cf_errors *out, const cf_errors *earlier, const float *a,
 
     if (earlier->beyond == 0)
         part = sum_errors(a, b, (cf_bounds){bounds.each, record * bounds.factor, record * bounds.share, 0},
-                          count, false);
+                          count, false, later);
     if (earlier->beyond == 0 && part.bound_used <= record * bounds.least)
         part.bound_used = 0;
     else
-        part = sum_errors(a, b, bounds, count, true);
+        part = sum_errors(a, b, bounds, count, true, NULL);
 
     const bool is_out_of_range = !isfinite(part.squared_error + part.squared_values) ||
                                  isnan(part.bound_used) || (part.max_error > 0 && part.max_error < 0x1p-50f);
@@ -94,38 +97,32 @@ static bool try_errors(cf_errors *out, const cf_errors *earlier, const float *a,
     return !is_out_of_range && (part.beyond == 0 || earlier->beyond > 0);
 }
 
-INLINE vf32 scaled_peaks(vf32 peaks, float factor, float least)
-{
-    const vf32 scaled = peaks * factor;
+/* The even lanes of a and then of b, or with `from` 1 the odd ones. */
+#define EVERY_OTHER(a, b, from)                                                                              \
+    EACH_PLACE(vu32, 0, (place < VECTOR_BYTES / 2 ? (a) : (b))[place / 2 % LANES + (from)])
 
-    return greater(zero_where(~(vu32)(scaled > least), scaled), splat(least));
-}
-
-/* As many runs as a vector has lanes: one transposition finds all their peaks. */
-INLINE void spread_short_peaks(float *out, const float *values, size_t run, float factor, float least)
+/* Of as many runs as a vector has lanes. Two vectors at a time are folded into one, as in a knockout. */
+INLINE vf32 short_peaks(const float *values, size_t run)
 {
-    _Alignas(VECTOR_BYTES) float bounds[LANES];
-    vf32 peaks[LANES];
+    vu32 peaks[2 * LANES - 1];
 
     UNROLLED
     for (size_t g = 0; g < LANES; g++) {
-        peaks[g] = magnitude(load(values + g * run));
+        peaks[g] = (vu32)magnitude(load(values + g * run));
         UNROLLED
         for (size_t k = LANES; k < run; k += LANES)
-            peaks[g] = greater(peaks[g], magnitude(load(values + g * run + k)));
+            peaks[g] = greater_u32(peaks[g], (vu32)magnitude(load(values + g * run + k)));
     }
-    transpose(peaks);
     UNROLLED
-    for (size_t g = 1; g < LANES; g++)
-        peaks[0] = greater(peaks[0], peaks[g]);
-    store(bounds, scaled_peaks(peaks[0], factor, least));
-    READ_FROM_MEMORY(bounds);
-    UNROLLED
-    for (size_t i = 0; i < LANES * run; i += LANES)
-        store(out + i, splat(bounds[i / run]));
+    for (size_t i = 0; i < LANES - 1; i++) {
+        const vu32 a = peaks[2 * i], b = peaks[2 * i + 1];
+
+        peaks[LANES + i] = greater_u32(EVERY_OTHER(a, b, 0), EVERY_OTHER(a, b, 1));
+    }
+    return (vf32)peaks[2 * LANES - 2];
 }
 
-static void spread_peak(float *out, const float *values, size_t count, float factor, float least)
+static float long_peak(const float *values, size_t count)
 {
     enum { CHAINS = 4, STEP = CHAINS * LANES };
     vf32 peaks[CHAINS] = {{0}};
@@ -138,29 +135,20 @@ static void spread_peak(float *out, const float *values, size_t count, float fac
     }
     for (; i < count; i += LANES)
         peaks[0] = greater(peaks[0], magnitude(load_some(values + i, count - i)));
-
-    const float peak = greatest_of(greater(greater(peaks[0], peaks[1]), greater(peaks[2], peaks[3])));
-    const vf32 bound = scaled_peaks(splat(peak), factor, least);
-    for (i = 0; i + STEP <= count; i += STEP) {
-        UNROLLED
-        for (size_t k = 0; k < STEP; k += LANES)
-            store(out + i + k, bound);
-    }
-    for (; i < count; i += LANES)
-        store_some(out + i, bound, count - i);
+    return greatest_of(greater(greater(peaks[0], peaks[1]), greater(peaks[2], peaks[3])));
 }
 
-static void spread_peaks(float *out, const float *values, size_t count, size_t run, float factor, float least)
+static void run_peaks(float *out, const float *values, size_t count, size_t run)
 {
     enum { HALF_GROUP = CF_GROUP / 2 };
     size_t i = 0;
 
-    for (; run == CF_GROUP && i + LANES * run <= count; i += LANES * run)
-        spread_short_peaks(out + i, values + i, CF_GROUP, factor, least);
-    for (; run == HALF_GROUP && i + LANES * run <= count; i += LANES * run)
-        spread_short_peaks(out + i, values + i, HALF_GROUP, factor, least);
+    for (; run == CF_GROUP && i + LANES * run <= count; i += LANES * run, out += LANES)
+        store(out, short_peaks(values + i, CF_GROUP));
+    for (; run == HALF_GROUP && i + LANES * run <= count; i += LANES * run, out += LANES)
+        store(out, short_peaks(values + i, HALF_GROUP));
     for (; i < count; i += run)
-        spread_peak(out + i, values + i, cf_min(run, count - i), factor, least);
+        *out++ = long_peak(values + i, cf_min(run, count - i));
 }
 
 #endif

@@ -23,7 +23,7 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
 
 static void install(cf_math *math)
 {
-    static const cf_scans scans = {fold64, peak16, spread_peaks, try_errors};
+    static const cf_scans scans = {fold64, peak16, run_peaks, try_errors};
 
     math->ops.scans = &scans;
     math->ops.decode = decode;

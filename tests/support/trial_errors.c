@@ -17,9 +17,9 @@ static void try_peaks(trial *t, size_t count, size_t run)
 
     t->subject = cf_sprintf(t->scope, "peaks of %zu values in runs of %zu", count, run);
     for (size_t i = 0; i <= CF_COUNT(oddities); i++) {
-        cf_scans_of(&t->reference.ops)->spread_peaks(expected, values, count, run, 0.3f, 0.28f);
-        cf_scans_of(&t->fast.ops)->spread_peaks(got, values, count, run, 0.3f, 0.28f);
-        trial_expect_same(t, expected, got, count);
+        cf_scans_of(&t->reference.ops)->peaks(expected, values, count, run);
+        cf_scans_of(&t->fast.ops)->peaks(got, values, count, run);
+        trial_expect_same(t, expected, got, cf_ceil_div(count, run));
         values[cf_random_below(&t->random, count)] = oddities[i % CF_COUNT(oddities)];
     }
 }
@@ -65,8 +65,8 @@ static void try_errors(trial *t, size_t count, cf_bounds bounds, const float *od
             a[odd] = b[odd] = *oddity;
         if (oddity && turn == 8)
             b[odd] = -*oddity;
-        cf_errors_add(&t->reference.ops, &expected, a, b, &bounds, turn * count, count);
-        cf_errors_add(&t->fast.ops, &got, a, b, &bounds, turn * count, count);
+        cf_errors_add(&t->reference.ops, &expected, a, b, &bounds, turn * count, count, NULL);
+        cf_errors_add(&t->fast.ops, &got, a, b, &bounds, turn * count, count, NULL);
         expect_alike(t, &expected, &got, count);
     }
 }
@@ -79,8 +79,8 @@ static void try_tiny_errors(trial *t, size_t count)
     cf_errors expected = {0}, got = {0};
 
     t->subject = "tiny errors";
-    cf_errors_add(&t->reference.ops, &expected, a, b, &(cf_bounds){.least = 1}, 0, count);
-    cf_errors_add(&t->fast.ops, &got, a, b, &(cf_bounds){.least = 1}, 0, count);
+    cf_errors_add(&t->reference.ops, &expected, a, b, &(cf_bounds){.least = 1}, 0, count, NULL);
+    cf_errors_add(&t->fast.ops, &got, a, b, &(cf_bounds){.least = 1}, 0, count, NULL);
     expect_alike(t, &expected, &got, count);
 }
 

@@ -15,51 +15,95 @@ typedef struct {
     uint64_t first, count;
 } source_band;
 
-/* Bounds, for runs of `share` values that have one scale, their peak over `top`: `steps` times that scale. */
-static inline void bound_by_peak(float *bounds, const source_band *source, uint64_t share, float top,
-                                 float steps)
+/* The peak of each run. They lie at the end of bounds, so writing the runs in order spoils none too soon. */
+static float *find_peaks(float *bounds, const source_band *source, uint64_t run)
 {
-    cf_scans_of(source->ops)
-        ->spread_peaks(bounds, source->values, source->count, share, steps / top, steps * CF_SCALE_FLOOR);
+    float *const peaks = bounds + source->count - cf_ceil_div(source->count, run);
+
+    cf_scans_of(source->ops)->peaks(peaks, source->values, source->count, run);
+    return peaks;
 }
 
-/* The values that one scale offers: from low to high, `step` apart. */
-typedef struct {
-    float low, high, step;
-} level_range;
-
-/* What any sensible choice of levels keeps to. */
-typedef struct {
-    float base;
-    float most;     /* of the sum, if has_peaks */
-    bool has_peaks; /* the bounds come in holding a share of each value's peak, which adds to the base */
-} level_ceiling;
-
-static inline void start_with_peaks(float *bounds, const source_band *source, uint64_t run, float share)
+static inline void fill(float *bounds, float bound, uint64_t count)
 {
-    cf_scans_of(source->ops)->spread_peaks(bounds, source->values, source->count, run, share, 0);
+#pragma GCC unroll 4
+    for (uint64_t i = 0; i < count; i++)
+        bounds[i] = bound;
+}
+
+/* Bounds, for runs of values that have one scale, their peak over `top`: `steps` times that scale. */
+CF_WIDE static void bound_by_peak(float *bounds, const source_band *source, uint64_t run, float top,
+                                  float steps)
+{
+    const uint64_t count = source->count, runs = cf_ceil_div(count, run);
+    float *const each = find_peaks(bounds, source, run);
+    uint64_t r = 0;
+
+    for (uint64_t i = 0; i < runs; i++)
+        each[i] = cf_larger(each[i] * (steps / top), steps * CF_SCALE_FLOOR);
+    for (; run == CF_GROUP && r < count / CF_GROUP; r++) /* a length that is known needs no loop */
+        fill(bounds + r * CF_GROUP, each[r], CF_GROUP);
+    for (; r < runs; r++)
+        fill(bounds + r * run, each[r], cf_min(run, count - r * run));
 }
 
 /* Bounds for values that take the nearest level, where the encoder is free to choose the levels: half a step,
  * or the way to the last level, but no more than the ceiling. Where levels spread out from zero, the step
  * grows by a share of the value. */
-static inline __attribute__((always_inline)) void bound_by_levels(float *restrict bounds,
-                                                                  const float *restrict values,
-                                                                  uint64_t count, level_range levels,
-                                                                  float growth, level_ceiling limit)
+static inline __attribute__((always_inline)) void
+bound_by_levels(float *restrict bounds, const float *restrict values, uint64_t count, float low, float high,
+                float half_step, float growth, float ceiling)
 {
-    const float low = cf_smaller(levels.low, levels.high), high = cf_larger(levels.low, levels.high);
-    const float cap = cf_larger(limit.has_peaks ? limit.most : limit.base, CF_SCALE_FLOOR);
-    const float least = cf_larger(limit.base, CF_SCALE_FLOOR);
-
 #pragma GCC unroll 1 /* unrolled, a short loop is not vectorised */
     for (uint64_t i = 0; i < count; i++) {
-        const float step = growth ? fabsf(levels.step) + growth * fabsf(values[i]) : fabsf(levels.step);
-        const float miss = cf_larger(step / 2, cf_larger(values[i] - high, low - values[i]));
-        const float most = limit.has_peaks ? cf_smaller(cf_larger(limit.base + bounds[i], least), cap) : cap;
+        const float near = growth ? half_step + growth / 2 * fabsf(values[i]) : half_step;
+        const float miss = cf_larger(near, cf_larger(values[i] - high, low - values[i]));
 
-        bounds[i] = cf_smaller(2 * CF_HALF_STEP * miss, most);
+        bounds[i] = cf_smaller(2 * CF_HALF_STEP * miss, ceiling);
     }
+}
+
+/* The levels that a dtype offers to each run of values that share a scale. */
+typedef struct {
+    unsigned run;
+    float low, high, step; /* in scales */
+    float growth;
+    /* What any sensible choice of scale keeps to: the sum of these shares of the run's peak, its block's or
+     * row's, and its scale. */
+    float of_run, of_block, of_scale;
+    float most; /* unless 0: but no more than the block's or row's peak over this */
+} level_rule;
+
+enum { BATCH = 64 };
+
+/* What belongs to a run is worked out for many side by side. */
+typedef struct {
+    float scale[BATCH], minimum[BATCH], block_peak[BATCH];
+} run_batch;
+
+static inline __attribute__((always_inline)) void bound_batch(float *bounds, const float *values,
+                                                              const float *peaks, const run_batch *runs,
+                                                              uint64_t count, level_rule rule)
+{
+    float low[BATCH], high[BATCH], half_step[BATCH], ceiling[BATCH];
+
+    for (uint64_t r = 0; r < count; r++) {
+        const float first = rule.low * runs->scale[r] - runs->minimum[r];
+        const float last = rule.high * runs->scale[r] - runs->minimum[r];
+        const float base = rule.of_scale   ? rule.of_scale * runs->scale[r]
+                           : rule.of_block ? rule.of_block * runs->block_peak[r]
+                                           : 0;
+        const float most = rule.most ? cf_larger(runs->block_peak[r] / rule.most, CF_SCALE_FLOOR) : INFINITY;
+
+        low[r] = cf_smaller(first, last);
+        high[r] = cf_larger(first, last);
+        half_step[r] = fabsf(rule.step * runs->scale[r]) / 2;
+        ceiling[r] =
+            cf_smaller(cf_larger(base + rule.of_run * peaks[r], cf_larger(base, CF_SCALE_FLOOR)), most);
+    }
+    for (uint64_t r = 0; r < count; r++)
+        bound_by_levels(bounds + r * rule.run, values + r * rule.run, rule.run, low[r], high[r], half_step[r],
+                        rule.growth, ceiling[r]);
 }
 
 /* Half a unit in the last place, of a normal number or of a subnormal one. */
@@ -107,114 +151,97 @@ static void bound_q8_0(float *bounds, const cf_payload *encoded, const source_ba
     bound_by_peak(bounds, source, CF_GROUP, 127, CF_HALF_STEP + 127 * 0x1p-11f);
 }
 
-/* The levels open to a group of any dtype but Q6_K. */
-static inline level_range group_levels(const cf_dtype *dtype, const uint8_t *block, unsigned group)
+/* GGML searches for its scales, and clips where that pays. */
+static inline __attribute__((always_inline)) void
+bound_blocks(float *bounds, const cf_payload *encoded, const source_band *source, unsigned width,
+             cf_k_group (*line_at)(const uint8_t *block, unsigned k), level_rule rule)
 {
-    const cf_k_group line =
-        dtype == &p64_q4_k_soa ? cf_soa_group(block, group) : cf_packed_group(block, group);
+    const uint64_t block_bytes = encoded->dtype->block_bytes, total = source->count / rule.run;
+    const unsigned in_block = width / rule.run;
+    const uint8_t *block = encoded->data + source->first / width * block_bytes;
+    const float *const peaks = find_peaks(bounds, source, rule.run);
+    run_batch runs;
 
-    return (level_range){cf_k_value(line, 0), cf_k_value(line, dtype == &p64_q5_k ? 31 : 15), line.scale};
-}
+    for (uint64_t done = 0; done < total; done += BATCH) {
+        const uint64_t count = cf_min(BATCH, total - done);
 
-/* What rounding a group's scale and minimum to f16 can add. */
-static float soa_rounding(level_range levels)
-{
-    return (15 * cf_larger(fabsf(levels.step), CF_SCALE_FLOOR) +
-            cf_larger(fabsf(levels.low), CF_SCALE_FLOOR)) *
-           0x1.01p-11f;
-}
+        for (uint64_t r = 0; r < count; r += in_block, block += block_bytes) {
+            const float peak = cf_peak(peaks + done + r, in_block);
 
-/* GGML searches for its scales, and clips where that pays. Repacking Q4_K adds only rounding. */
-CF_WIDE static void bound_k(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    const cf_dtype *const dtype = encoded->dtype;
-    const bool is_soa = dtype == &p64_q4_k_soa, is_repacked = is_soa && source->dtype == &p64_q4_k;
+#pragma GCC unroll 16
+            for (unsigned k = 0; k < in_block; k++) {
+                const cf_k_group line = line_at(block, k * rule.run);
 
-    start_with_peaks(bounds, source, CF_GROUP, 1.0f / 3);
-    for (uint64_t i = 0; i < source->count; i += CF_K_BLOCK) {
-        const uint8_t *const block = encoded->data + (source->first + i) / CF_K_BLOCK * dtype->block_bytes;
-        const float peak = cf_peak(source->values + i, CF_K_BLOCK);
-
-        for (unsigned k = 0; k < CF_K_BLOCK; k += CF_GROUP) {
-            const level_range levels = group_levels(dtype, block, k / CF_GROUP);
-            float *const run = bounds + i + k;
-
-            /* A quiet group's scale is rounded on the block's grid, but that cannot wipe out a louder one. */
-            bound_by_levels(run, source->values + i + k, CF_GROUP, levels, 0,
-                            (level_ceiling){peak / 24, peak / 3, true});
-            for (int j = 0; is_soa && j < CF_GROUP; j++)
-                run[j] = (is_repacked ? 0 : run[j]) + soa_rounding(levels) * (is_repacked ? 1.0f : 2.0f);
+                runs.scale[r + k] = line.scale;
+                runs.minimum[r + k] = line.minimum;
+                runs.block_peak[r + k] = peak;
+            }
         }
+        bound_batch(bounds + done * rule.run, source->values + done * rule.run, peaks + done, &runs, count,
+                    rule);
     }
 }
 
-/* How one of GGML's other block types offers levels to each run of values that share a scale. */
-typedef struct {
-    unsigned run;
-    level_range (*levels)(const uint8_t *block, unsigned k);
-    float growth;
-    float of_block, of_run; /* the ceiling is these shares of the two peaks, added */
-} run_rule;
-
-static inline __attribute__((always_inline)) void bound_runs(float *bounds, const cf_payload *encoded,
-                                                             const source_band *source, run_rule rule)
-{
-    const cf_dtype *const dtype = encoded->dtype;
-    const uint8_t *block = encoded->data + source->first / dtype->block_elements * dtype->block_bytes;
-
-    if (rule.of_run)
-        start_with_peaks(bounds, source, rule.run, rule.of_run);
-    for (uint64_t i = 0; i < source->count; i += dtype->block_elements, block += dtype->block_bytes) {
-        const float *const values = source->values + i;
-        const float least = rule.of_block ? rule.of_block * cf_peak(values, dtype->block_elements) : 0;
-        level_range levels[CF_K_BLOCK / 16];
-
-        for (unsigned k = 0; k < dtype->block_elements; k += rule.run)
-            levels[k / rule.run] = rule.levels(block, k);
-        for (unsigned k = 0; k < dtype->block_elements; k += rule.run)
-            bound_by_levels(bounds + i + k, values + k, rule.run, levels[k / rule.run], rule.growth,
-                            (level_ceiling){least, INFINITY, rule.of_run != 0});
-    }
-}
-
-static inline level_range scaled_levels(float scale, float low, float high, float step)
-{
-    return (level_range){low * scale, high * scale, step * scale};
-}
-
-static inline level_range q2_k_levels(const uint8_t *block, unsigned k)
-{
-    const cf_k_group line = cf_q2_k_run(block, k);
-
-    return (level_range){cf_k_value(line, 0), cf_k_value(line, 3), line.scale};
-}
-
-#define RUN_BOUND(name, ...)                                                                                 \
-    CF_WIDE static void bound_##name(float *bounds, const cf_payload *encoded, const source_band *source)    \
-    {                                                                                                        \
-        bound_runs(bounds, encoded, source, (run_rule){__VA_ARGS__});                                        \
-    }
-
-/* For a type whose levels are multiples of one scale, which is an expression of `block` and `k`. */
-#define SCALED_BOUND(name, run, scale, low, high, step, ...)                                                 \
-    static inline level_range name##_levels(const uint8_t *block, unsigned k)                                \
+/* `line` is an expression of `block` and `k`, the first element of a run in it. */
+#define BLOCK_BOUND(name, width, line, ...)                                                                  \
+    static inline cf_k_group name##_line(const uint8_t *block, unsigned k)                                   \
     {                                                                                                        \
         (void)k;                                                                                             \
-        return scaled_levels(scale, low, high, step);                                                        \
+        return line;                                                                                         \
     }                                                                                                        \
-    RUN_BOUND(name, run, name##_levels, __VA_ARGS__)
+    CF_WIDE static void bound_##name(float *bounds, const cf_payload *encoded, const source_band *source)    \
+    {                                                                                                        \
+        bound_blocks(bounds, encoded, source, width, name##_line, (level_rule){__VA_ARGS__});                \
+    }
+#define SCALED(scale) ((cf_k_group){scale, 0})
+/* A quiet group's scale is rounded on the block's grid, but that cannot wipe out a louder one. */
+#define K_CEILING .of_run = 1.0f / 3, .of_block = 1.0f / 24, .most = 3
 
-RUN_BOUND(q2_k, 16, q2_k_levels, 0, 1.0f / 8, 0.75f)
-SCALED_BOUND(q3_k, 16, cf_q3_k_scale(block, k), -4, 3, 1, 0, 1.0f / 16, 0.5f)
-SCALED_BOUND(q6_k, 16, cf_q6_k_scale(block, k), -32, 31, 1, 0, 1.0f / 8, 0)
-SCALED_BOUND(iq4_nl, 32, cf_load_f16(block), -127, 113, 12, 0.12f, 0, 3.0f / 8)
-SCALED_BOUND(iq4_xs, 32, cf_iq4_xs_scale(block, k / CF_GROUP), -127, 113, 12, 0.12f, 1.0f / 24, 1.0f / 3)
-SCALED_BOUND(ggml_mxfp4, 32, cf_e2m1_scale(*block), -12, 12, 1, 0.3f, 0, 0.251f)
+BLOCK_BOUND(q4_k, CF_K_BLOCK, cf_packed_group(block, k / CF_GROUP), 32, 0, 15, 1, K_CEILING)
+BLOCK_BOUND(q5_k, CF_K_BLOCK, cf_packed_group(block, k / CF_GROUP), 32, 0, 31, 1, K_CEILING)
+BLOCK_BOUND(soa_levels, CF_K_BLOCK, cf_soa_group(block, k / CF_GROUP), 32, 0, 15, 1, K_CEILING)
+BLOCK_BOUND(q2_k, CF_K_BLOCK, cf_q2_k_run(block, k), 16, 0, 3, 1, .of_run = 0.75f, .of_block = 1.0f / 8)
+BLOCK_BOUND(q3_k, CF_K_BLOCK, SCALED(cf_q3_k_scale(block, k)), 16, -4, 3, 1, .of_run = 0.5f,
+            .of_block = 1.0f / 16)
+BLOCK_BOUND(q6_k, CF_K_BLOCK, SCALED(cf_q6_k_scale(block, k)), 16, -32, 31, 1, .of_block = 1.0f / 8)
+BLOCK_BOUND(iq4_nl, CF_GROUP, SCALED(cf_load_f16(block)), 32, -127, 113, 12, 0.12f, .of_run = 3.0f / 8)
+BLOCK_BOUND(iq4_xs, CF_K_BLOCK, SCALED(cf_iq4_xs_scale(block, k / CF_GROUP)), 32, -127, 113, 12, 0.12f,
+            .of_run = 1.0f / 3, .of_block = 1.0f / 24)
+BLOCK_BOUND(ggml_mxfp4, CF_GROUP, SCALED(cf_e2m1_scale(*block)), 32, -12, 12, 1, 0.3f, .of_run = 0.251f)
+
+/* Rounding a group's scale and minimum to f16 adds to the error. Repacking Q4_K adds only that. */
+CF_WIDE static void bound_soa(float *bounds, const cf_payload *encoded, const source_band *source)
+{
+    const bool is_repacked = source->dtype == &p64_q4_k;
+
+    bound_soa_levels(bounds, encoded, source);
+    for (uint64_t i = 0; i < source->count; i += CF_GROUP) {
+        const uint64_t at = source->first + i;
+        const cf_k_group line =
+            soa_levels_line(encoded->data + at / CF_K_BLOCK * encoded->dtype->block_bytes, at % CF_K_BLOCK);
+        const float rounding = (15 * cf_larger(fabsf(line.scale), CF_SCALE_FLOOR) +
+                                cf_larger(fabsf(cf_k_value(line, 0)), CF_SCALE_FLOOR)) *
+                               0x1.01p-11f;
+
+        for (int k = 0; k < CF_GROUP; k++)
+            bounds[i + k] = is_repacked ? rounding : bounds[i + k] + 2 * rounding;
+    }
+}
 
 /* The scale is the block's peak, over the highest code. */
 static void bound_by_block_peak(float *bounds, const cf_payload *encoded, const source_band *source)
 {
     bound_by_peak(bounds, source, CF_K_BLOCK, encoded->dtype == &p64_q8_k ? 127 : 1, CF_HALF_STEP);
+}
+
+/* Eight rungs fill whole bytes, so in each eight the shifts are constants. */
+static inline void look_up_rungs(float *out, const float *scales, const uint8_t *rungs, uint64_t count)
+{
+    for (; count >= 8; count -= 8, out += 8, rungs += CF_RUNG_BITS)
+        for (unsigned k = 0; k < 8; k++)
+            out[k] = scales[cf_rung(rungs, k)];
+    for (unsigned k = 0; k < count; k++)
+        out[k] = scales[cf_rung(rungs, k)];
 }
 
 /* The spec's MUST: each value takes the nearest level of the scale that a reader rebuilds. The rung is the
@@ -223,25 +250,31 @@ static void bound_by_block_peak(float *bounds, const cf_payload *encoded, const 
 CF_WIDE static void bound_ladder(float *bounds, const cf_payload *encoded, const source_band *source)
 {
     const cf_code_range l = cf_ladder_codes(encoded->dtype);
-    const float most_clipped = encoded->dtype == &cmf_q4tp ? 0.3f : 1;
     /* Upstream rescales a q2tp row by up to a quarter after it has chosen the codes. */
     const float steps = encoded->dtype == &cmf_q4tp ? 1 : 1.5f;
+    const level_rule rule = {CF_GROUP,
+                             l.low,
+                             l.high,
+                             steps,
+                             .of_run = encoded->dtype == &cmf_q4tp ? 0.3f : 1,
+                             .of_scale = CF_HALF_STEP * steps,
+                             .most = 1};
+    const uint64_t groups = encoded->cols / CF_GROUP;
+    const float *peaks = find_peaks(bounds, source, CF_GROUP);
     float scales[CF_RUNGS];
+    run_batch runs;
 
-    start_with_peaks(bounds, source, CF_GROUP, most_clipped);
-    for (uint64_t i = 0, cols = encoded->cols, row = source->first / cols; i < source->count;
-         i += cols, row++) {
+    fill(runs.minimum, 0, BATCH);
+    for (uint64_t i = 0, row = source->first / encoded->cols; i < source->count; row++, peaks += groups) {
         const uint8_t *const rungs = encoded->data + cf_rungs_at(encoded, row);
+        const float peak = cf_peak(peaks, groups);
 
         cf_ladder(scales, encoded->dtype, encoded->data + cf_ladder_at(encoded, row));
-
-        const float peak = cf_peak(source->values + i, cols);
-        for (uint64_t col = 0; col < cols; col += CF_GROUP) {
-            const float scale = scales[cf_rung(rungs, col / CF_GROUP)];
-
-            bound_by_levels(bounds + i + col, source->values + i + col, CF_GROUP,
-                            scaled_levels(scale, l.low, l.high, steps), 0,
-                            (level_ceiling){CF_HALF_STEP * steps * scale, peak, true});
+        for (uint64_t done = 0, count; done < groups; done += count, i += count * CF_GROUP) {
+            count = cf_min(BATCH, groups - done);
+            look_up_rungs(runs.scale, scales, rungs + done / 8 * CF_RUNG_BITS, count);
+            fill(runs.block_peak, peak, BATCH);
+            bound_batch(bounds + i, source->values + i, peaks + done, &runs, count, rule);
         }
     }
 }
@@ -305,8 +338,8 @@ static void bound_q1t(float *bounds, const cf_payload *encoded, const source_ban
 CF_WIDE static void bound_ternary(float *bounds, const cf_payload *encoded, const source_band *source)
 {
     const float scale = cf_load_f32(encoded->data);
-    bound_by_levels(bounds, source->values, source->count, (level_range){-scale, scale, scale}, 0,
-                    (level_ceiling){INFINITY, INFINITY, false});
+    bound_by_levels(bounds, source->values, source->count, -fabsf(scale), fabsf(scale), fabsf(scale) / 2, 0,
+                    INFINITY);
 }
 
 static void bound_q4(float *bounds, const cf_payload *encoded, const source_band *source)
@@ -368,9 +401,9 @@ static const struct {
     {&p64_q4_1, bound_affine},
     {&p64_q5_1, bound_affine},
     {&p64_q8_0, bound_q8_0},
-    {&p64_q4_k, bound_k},
-    {&p64_q5_k, bound_k},
-    {&p64_q4_k_soa, bound_k},
+    {&p64_q4_k, bound_q4_k},
+    {&p64_q5_k, bound_q5_k},
+    {&p64_q4_k_soa, bound_soa},
     {&p64_q6_k, bound_q6_k},
     {&p64_ternary, bound_ternary},
     {&cmf_f32, bound_f32},

@@ -3,12 +3,12 @@
 #include <math.h>
 
 void cf_errors_add(const cf_ops *ops, cf_errors *errors, const float *a, const float *b,
-                   const cf_bounds *bounds, uint64_t first, uint64_t count)
+                   const cf_bounds *bounds, uint64_t first, uint64_t count, upcoming *later)
 {
     const cf_scans *const scans = cf_scans_of(ops);
     cf_errors part;
 
-    if (scans->try_errors && scans->try_errors(&part, errors, a, b, bounds, count)) {
+    if (scans->try_errors && scans->try_errors(&part, errors, a, b, bounds, count, later)) {
         cf_errors_merge(errors, &part);
         return;
     }

@@ -4,9 +4,10 @@
 
 #include "kernels/scans.h"
 
-/* Adds elements [first, first + count), which follow any that were added before. Two NaNs are equal. */
+/* Adds elements [first, first + count), which follow any that were added before. Two NaNs are equal.
+ * Memory would be idle meanwhile, so `later`, unless NULL, may be asked for once in CACHE_LINE elements. */
 void cf_errors_add(const cf_ops *ops, cf_errors *errors, const float *a, const float *b,
-                   const cf_bounds *bounds, uint64_t first, uint64_t count);
+                   const cf_bounds *bounds, uint64_t first, uint64_t count, upcoming *later);
 /* Likewise for the errors of later elements. */
 void cf_errors_merge(cf_errors *errors, const cf_errors *later);
 /* The root mean square of the error, over that of a's values. */

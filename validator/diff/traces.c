@@ -72,7 +72,7 @@ static void compare_step(cf_scope *scope, const cf_ops *ops, cf_trace_step *step
 
         const float typical = root_mean_square(x, width);
         cf_errors_add(ops, &step->errors, x, y,
-                      &(cf_bounds){.share = tolerance, .least = tolerance * typical}, first, width);
+                      &(cf_bounds){.share = tolerance, .least = tolerance * typical}, first, width, NULL);
     }
 }
 

@@ -48,12 +48,27 @@ static uint64_t band_size(const cf_tensor_pair *pair)
     return cf_min(unit * cf_max(BAND_ELEMENTS / unit, 1), cf_view_elements(pair->a));
 }
 
+/* Most of the bytes are the float side's. They are fetched during the sums, before its decoder asks for them.
+ */
+static upcoming floats_ahead(const cf_view *view, const job *j)
+{
+    const cf_dtype *const dtype = cf_view_dtype(view);
+
+    if (dtype->is_quantised)
+        return (upcoming){0};
+
+    const uint64_t size = dtype->block_bytes, first = cf_view_stored_index(view, j->first);
+    const uint8_t *const at = view->stored->payload.data + first * size + 3 * READ_AHEAD / 2;
+    return (upcoming){at, at + j->count * size, size};
+}
+
 static void compare_values(void *arg, size_t index, int thread)
 {
     const measuring *const m = arg;
     job *const j = &m->jobs[index];
     const cf_tensor_pair *const pair = j->pair;
     const uint64_t band = band_size(pair), end = j->first + j->count;
+    upcoming later = floats_ahead(cf_coarser_side(pair) ? pair->a : pair->b, j);
     cf_bounds bounds = cf_pair_allowance(m->ops, pair);
     cf_errors errors = {0};
     cf_survey survey = {0};
@@ -69,7 +84,7 @@ static void compare_values(void *arg, size_t index, int thread)
         cf_view_read(m->ops, values.values[1], pair->b, values.first, values.count);
         bounds.each = cf_band_allowance(pair, &values);
         cf_errors_add(m->ops, &errors, values.values[0], values.values[1], &bounds, values.first,
-                      values.count);
+                      values.count, &later);
         if (j->surveys)
             cf_survey_band(&survey, pair, &values, &bounds);
     }
