@@ -115,7 +115,8 @@ TEST(a_second_export_removes_only_the_files_of_the_first)
     assert_script(
         scope, "first() { conform export --only 'cmf/shard.*' out; }\n"
                "second() { conform export --only 'p64/tensor.rank/*' out; }\n"
-               "first; shard=$(find out -name '*-00002-of-*' | head -1); mine=$(dirname $shard)/notes\n"
+               "first; shard=$(find out -name '*-00002-of-0000*' | head -1)\n"
+               "mine=$(dirname $shard)/notes\n"
                "echo a >$mine; echo b >out/cases/notes; second\n"
                "test ! -e $shard; test -s $mine; test -s out/cases/notes\n"
                "test -z \"$(find out -name '*.cmf' -o -name 'conform-*')\"\n"
