@@ -55,8 +55,10 @@ INLINE void add_octets(const layout *form, const byte_order *order, row_sum sums
                 sums[r].offsets += of.offsets[i] * x->sums[i];
         }
     }
+
+    const size_t vectors = LINE_VECTORS * LINES / chain;
     UNROLLED
-    for (size_t i = 0; i < LINE_VECTORS * LINES / chain; i++) {
+    for (size_t i = 0; i < vectors; i++) {
         const size_t v = i % LINE_VECTORS, line = i / LINE_VECTORS * chain;
         const vu32 spans = EACH_PLACE(vu32, v * VECTOR_BYTES, order->firsts[line][place / 4] / span);
         const vu32 start = form->zero_point ? x->starts[line / chain][v] : (vu32){0};
