@@ -2,8 +2,8 @@
 #ifdef __x86_64__
 
 #define VECTOR_BYTES 64
-#define PANEL_VECTORS 2
-#define TILE_ROWS 8
+#define PANEL_VECTORS 4
+#define TILE_ROWS 4
 #define DIGIT_BYTES 1
 #define BYTE_CODE_LIMIT 1020
 #define KERNELS cf_avx512_kernels
