@@ -5,7 +5,6 @@
 #define PANEL_VECTORS 2
 #define TILE_ROWS 6
 #define DIGIT_BYTES 2
-#define BYTE_CODE_LIMIT 63
 #define KERNELS cf_avx2_kernels
 
 #include "kernels/isa/x86.h"

@@ -5,7 +5,6 @@
 #define PANEL_VECTORS 4
 #define TILE_ROWS 4
 #define DIGIT_BYTES 1
-#define BYTE_CODE_LIMIT 1020
 #define KERNELS cf_avx512_kernels
 
 #include "kernels/isa/x86.h"

@@ -5,7 +5,6 @@
 #define PANEL_VECTORS 4
 #define TILE_ROWS 6
 #define DIGIT_BYTES 2
-#define BYTE_CODE_LIMIT 63
 #define KERNELS cf_neon_kernels
 
 #include "kernels/simd/kernels.h"

@@ -1,5 +1,5 @@
 /* The vector layer: all that a file in kernels/isa/ defines, besides VECTOR_BYTES, PANEL_VECTORS, TILE_ROWS,
- * DIGIT_BYTES, BYTE_CODE_LIMIT and KERNELS.
+ * DIGIT_BYTES and KERNELS.
  * Integer lanes have unsigned types, so that they wrap. Codes and their sums are two's complement. */
 #ifndef CF_KERNELS_SIMD_LAYER_H
 #define CF_KERNELS_SIMD_LAYER_H
@@ -22,8 +22,8 @@ INLINE uint32_t greatest_lane(vu32 x);
 INLINE vu32 add_item_products(vu32 sums, vu32 codes, vu32 x);
 /* Whether this CPU adds integers in pipes that cannot multiply. */
 INLINE bool has_spare_adders(void);
-/* Lane i gains bytes 4i to 4i + 3 of each of count vectors, times their partners in x. count times the
- * greatest code is at most BYTE_CODE_LIMIT. */
+/* Lane i gains bytes 4i to 4i + 3 of each of count vectors, times their partners in x. Unless digits are
+ * bytes, count times the greatest code is below 64. */
 INLINE vu32 add_byte_products(vu32 sums, const vu8 *codes, const split_vector *x, int count);
 /* a * b >> 16, unsigned */
 INLINE vu16 high_product(vu16 a, vu16 b);

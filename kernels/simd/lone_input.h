@@ -5,9 +5,17 @@
 
 #include "kernels/simd/input.h"
 
+/* For codes that are too large for add_byte_products: each number as 4096 * high + low, in 16 bits apiece. */
+typedef struct {
+    vu32 high[2], low[2]; /* the even places, and the odd ones */
+} wide_vector;
+
 typedef struct {
     octet_f32 steps[2], sums[2]; /* of each span */
-    _Alignas(CACHE_LINE) split_vector codes[LINE_VECTORS][LINES];
+    union {
+        _Alignas(CACHE_LINE) split_vector codes[LINE_VECTORS][LINES];
+        wide_vector wide_codes[LINE_VECTORS][DIGIT_BYTES == 2 ? LINES : 1];
+    };
     vu32 starts[LINES][LINE_VECTORS]; /* for each chain: what its zero points take away */
 } arranged_octet;
 
@@ -15,6 +23,38 @@ typedef struct {
 INLINE size_t chain_of(const layout *form, const byte_order *order)
 {
     return form->is_halved ? 1 : order->chain;
+}
+
+INLINE bool is_wide(const layout *form, size_t chain)
+{
+    return DIGIT_BYTES == 2 && chain * form->top >= 64;
+}
+
+INLINE vu32 add_wide_products(vu32 sums, const vu8 *codes, const wide_vector *x, size_t count)
+{
+    vu32 high = {0};
+
+    UNROLLED
+    for (size_t i = 0; i < 2 * count; i++) {
+        const vu32 half = (vu32)(i % 2 ? (vu16)codes[i / 2] >> 8 : (vu16)codes[i / 2] & 0xff);
+
+        high = add_item_products(high, half, x[i / 2].high[i % 2]);
+        sums = add_item_products(sums, half, x[i / 2].low[i % 2]);
+    }
+    return sums + (high << 12);
+}
+
+INLINE wide_vector widen_numbers(const uint32_t *at)
+{
+    uint16_t halves[4][CODE_LANES];
+    wide_vector x;
+
+    for (size_t i = 0; i < VECTOR_BYTES; i++) {
+        halves[i % 2][i / 2] = (uint16_t)(at[i] >> 12);
+        halves[2 + i % 2][i / 2] = at[i] & 0xfff;
+    }
+    memcpy(&x, halves, sizeof x);
+    return x;
 }
 
 /* One byte of each number in four vectors. */
@@ -83,8 +123,15 @@ static void arrange_octet(arranged_octet *restrict out, const layout *form, cons
             vu32 sum = {0};
 
             for (const size_t end = line + chain; line < end; line++) {
-                out->codes[v][line] = split_numbers(line_codes[line] + v * VECTOR_BYTES);
-                sum = add_byte_products(sum, &ones, &out->codes[v][line], 1);
+                const uint32_t *const numbers = line_codes[line] + v * VECTOR_BYTES;
+
+                if (is_wide(form, chain)) {
+                    out->wide_codes[v][line] = widen_numbers(numbers);
+                    sum = add_wide_products(sum, &ones, &out->wide_codes[v][line], 1);
+                } else {
+                    out->codes[v][line] = split_numbers(numbers);
+                    sum = add_byte_products(sum, &ones, &out->codes[v][line], 1);
+                }
             }
             out->starts[i][v] = -sum * form->zero_point;
         }

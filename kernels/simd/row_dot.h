@@ -19,22 +19,6 @@ typedef struct {
     octet_f32 offsets;
 } row_sum;
 
-/* Codes that are too large for the vector layer are taken a nibble at a time. */
-INLINE vf32 dot_chain(const layout *form, vu32 start, const vu8 *codes, const split_vector *x, size_t count)
-{
-    vu8 low[LINES], high[LINES];
-
-    if (count * form->top <= BYTE_CODE_LIMIT)
-        return to_floats(add_byte_products(start, codes, x, (int)count));
-    UNROLLED
-    for (size_t k = 0; k < count; k++) {
-        low[k] = bits_of(codes[k], 0, 15);
-        high[k] = bits_of(codes[k], 4, 15);
-    }
-    return to_floats(add_byte_products(start, low, x, (int)count) +
-                     (add_byte_products((vu32){0}, high, x, (int)count) << 4));
-}
-
 INLINE void add_octets(const layout *form, const byte_order *order, row_sum sums[], const row_view rows[],
                        size_t octet, size_t count, const arranged_octet *x)
 {
@@ -72,7 +56,11 @@ INLINE void add_octets(const layout *form, const byte_order *order, row_sum sums
             UNROLLED
             for (size_t k = 0; k < chain; k++)
                 codes[k] = line_bytes(form, order, &rows[r], octet, count, line + k, v);
-            add_to(&sums[r].chains[i % 2], dot_chain(form, start, codes, &x->codes[v][line], chain),
+
+            const vu32 products = is_wide(form, chain)
+                                      ? add_wide_products(start, codes, &x->wide_codes[v][line], chain)
+                                      : add_byte_products(start, codes, &x->codes[v][line], (int)chain);
+            add_to(&sums[r].chains[i % 2], to_floats(products),
                    spread(scales[r][form->is_halved ? line / 2 : 0], spans));
         }
     }
