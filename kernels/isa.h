@@ -4,7 +4,8 @@
 
 #include "reference/math.h"
 
-/* In a batch of up to this many, a token gets the same bits as it does alone. */
+/* In a batch of up to this many, a token gets the same bits as it does alone. In a larger one, its rounding
+ * depends on this many before it. */
 enum { CF_SMALL_BATCH = 4 };
 
 /* What simd/kernels.h makes of one instruction set's vector layer. */
