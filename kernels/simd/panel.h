@@ -185,7 +185,7 @@ static upcoming rows_after(const turn *part)
                       cf_ceil_div(PANEL * row_bytes, CACHE_LINE * askings)};
 }
 
-/* Its buffers, some 150 KiB, are on the stack: there they stay warm from one product to the next. */
+/* Its buffers, up to 300 KiB, are on the stack: there they stay warm from one product to the next. */
 static void multiply_panel(void *turns, size_t index, int thread)
 {
     const turn *const part = (const turn *)turns + index;
