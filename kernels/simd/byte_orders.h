@@ -20,7 +20,7 @@ typedef struct {
 
 /* From a macro that gives the element at a line and an offset. */
 #define FOUR_QUADS(element, line, at)                                                                        \
-    element(line, at), element(line, (at + 4)), element(line, (at + 8)), element(line, (at + 12))
+    element(line, at), element(line, (at) + 4), element(line, (at) + 8), element(line, (at) + 12)
 #define QUADS_OF(element, line)                                                                              \
     {                                                                                                        \
         FOUR_QUADS(element, line, 0), FOUR_QUADS(element, line, 16), FOUR_QUADS(element, line, 32),          \

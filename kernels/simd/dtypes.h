@@ -95,7 +95,7 @@ INLINE vf32 load_i16(const uint8_t *at)
 #define WIDE_LOADER(name, type)                                                                              \
     INLINE vf32 load_##name(const uint8_t *at)                                                               \
     {                                                                                                        \
-        type __attribute__((vector_size(LANES * sizeof(type)))) numbers;                                     \
+        __typeof__(type) __attribute__((vector_size(LANES * sizeof(type)))) numbers;                         \
                                                                                                              \
         memcpy(&numbers, at, sizeof numbers);                                                                \
         return __builtin_convertvector(numbers, vf32);                                                       \

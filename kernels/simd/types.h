@@ -51,13 +51,13 @@ enum {
         (type)(value);                                                                                       \
     })
 #define FOUR_PLACES(type, at, value)                                                                         \
-    AT_PLACE(type, at, value), AT_PLACE(type, at + sizeof(type), value),                                     \
-        AT_PLACE(type, at + 2 * sizeof(type), value), AT_PLACE(type, at + 3 * sizeof(type), value)
+    AT_PLACE(type, at, value), AT_PLACE(type, (at) + sizeof(type), value),                                   \
+        AT_PLACE(type, (at) + 2 * sizeof(type), value), AT_PLACE(type, (at) + 3 * sizeof(type), value)
 #define SIXTEEN_vu32(at, value) FOUR_PLACES(uint32_t, at, value)
-#define SIXTEEN_vu16(at, value) FOUR_PLACES(uint16_t, at, value), FOUR_PLACES(uint16_t, at + 8, value)
+#define SIXTEEN_vu16(at, value) FOUR_PLACES(uint16_t, at, value), FOUR_PLACES(uint16_t, (at) + 8, value)
 #define SIXTEEN_vu8(at, value)                                                                               \
-    FOUR_PLACES(uint8_t, at, value), FOUR_PLACES(uint8_t, at + 4, value),                                    \
-        FOUR_PLACES(uint8_t, at + 8, value), FOUR_PLACES(uint8_t, at + 12, value)
+    FOUR_PLACES(uint8_t, at, value), FOUR_PLACES(uint8_t, (at) + 4, value),                                  \
+        FOUR_PLACES(uint8_t, (at) + 8, value), FOUR_PLACES(uint8_t, (at) + 12, value)
 #if VECTOR_BYTES == 16
 #define EACH_PLACE(type, offset, value) ((type){SIXTEEN_##type((offset), value)})
 #elif VECTOR_BYTES == 32
