@@ -52,7 +52,7 @@ def check(bench: Bench) -> Table:
         ),
         (bench.cmf("llama-1b", "f16"), "check", ""),
         (bench.p64("llama-350m", "F16"), "check", ""),
-        (bench.gguf("llama-350m", "F16"), "check", ""),
+        (bench.gguf("llama-1b", "F16"), "check", ""),
         (bench.gguf("large-vocabulary", "F16"), "check", ""),
     ]
     heads = ["File", "Cached by", "ms", "cortiq verify", "Of bandwidth"]

@@ -42,7 +42,7 @@ SHAPES: dict[str, dict[str, Any]] = {
         "vocab_size": 256,
     },
     "one-layer": LLAMA | {"num_hidden_layers": 1, "intermediate_size": 64},
-    "large-vocabulary": LLAMA | {"num_hidden_layers": 28, "vocab_size": 150_000},
+    "large-vocabulary": LLAMA | {"num_hidden_layers": 68, "vocab_size": 150_000},
     "odd-widths": LLAMA
     | {
         "hidden_size": 1001,
