@@ -4,7 +4,8 @@
 #ifndef CF_BASE_WIDE_H
 #define CF_BASE_WIDE_H
 
-#if defined __x86_64__ && !defined __clang__ /* clang 14 gives static clones clashing global names */
+/* clang 14 gives static clones clashing global names, and gcov would count each clone's branches apart. */
+#if defined __x86_64__ && !defined __clang__ && !defined CF_COUNT_LINES
 #define CF_WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define CF_WIDE

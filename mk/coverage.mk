@@ -43,7 +43,7 @@ mutation: $(BUILD)/mutant/mutation
 
 # A copy of the usual build, in which only the measured sources are compiled again.
 ifdef COUNT_LINES
-$(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += --coverage
+$(call objects,$(MEASURED_SOURCES)): FILE_FLAGS += --coverage -DCF_COUNT_LINES
 LDFLAGS += --coverage
 # The first starves the counters of memory too, the next two would take minutes under them, and the others spend their
 # time outside the measured folders.
