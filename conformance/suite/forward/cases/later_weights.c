@@ -18,22 +18,23 @@ static const tiny_case prism[] = {
      .arch = PRISM(",'activation_f16':true"), .dtypes = EVERY_MATRIX("q4tp"), AS_PRISM},
 };
 
-#define RESONANCE(members)                                                                                   \
-    "'moe':{'num_experts':4,'moe_intermediate_size':12,'norm_topk_prob':false,'router_resonance':"           \
-    "true," members "}"
+#define RESONANCE(experts, top_k)                                                                            \
+    "'moe':{'num_experts':" #experts                                                                         \
+    ",'moe_intermediate_size':12,'norm_topk_prob':false,'router_resonance':"                                 \
+    "true,'top_k':" #top_k "}"
 #define AS_NEAREST .twin = "cmf/resonance/nearest"
 
 static const tiny_case resonance[] = {
     {"cmf/resonance/nearest", "each token goes to the one expert whose subspace is nearest, with no router",
-     CMF_RUNTIME_RESONANCE, TINY_HEAD_NORMS, .arch = RESONANCE("'top_k':1")},
+     CMF_RUNTIME_RESONANCE, TINY_HEAD_NORMS, .arch = RESONANCE(4, 1)},
     {"cmf/resonance/two", "the scores of resonance go through the softmax, and two experts are chosen",
-     CMF_RUNTIME_RESONANCE, TINY_HEAD_NORMS, .arch = RESONANCE("'top_k':2"), AS_NEAREST},
+     CMF_RUNTIME_RESONANCE, TINY_HEAD_NORMS, .arch = RESONANCE(4, 2), AS_NEAREST},
 };
 
 static const tiny_case appended[] = {
     {"cmf/resonance/appended",
      "three skills append an expert each: one is in quarantine, and one has a narrow shell",
-     CMF_RUNTIME_SKILL_KINDS, TINY_HEAD_NORMS, .arch = RESONANCE("'top_k':1"), .dtypes = "'desc':'f32'",
+     CMF_RUNTIME_SKILL_KINDS, TINY_HEAD_NORMS, .arch = RESONANCE(4, 1), .dtypes = "'desc':'f32'",
      .later = TINY_APPENDING},
 };
 
@@ -93,6 +94,29 @@ static const tiny_case dtypes[] = {
      .arch = WIDE},
 };
 
+/* Models that we cannot run. Another runtime may, so any answer will do. */
+static const tiny_case unrunnable[] = {
+    {"cmf/model/prism-without-signs", "a rotated o_proj has rows of 96, and no signs are for that width",
+     MODEL_SETTING, .arch = PRISM("") ",'head_dim':24", .dtypes = EVERY_MATRIX("q4tp")},
+    {"cmf/model/prism-tied-head", "the head is tied to a rotated embedding", MODEL_UNSUPPORTED, TINY_NO_HEAD,
+     .arch = PRISM("") ",'tie_word_embeddings':true", .dtypes = EVERY_MATRIX("q4tp")},
+    {"cmf/model/descriptors-in-one-tensor", "a layer has a desc.mu that is no one expert's",
+     MODEL_UNSUPPORTED, .arch = RESONANCE(4, 1), .fault = TINY_ADD, .tensor = "model.layers.1.mlp.desc.mu"},
+    {"cmf/model/appended-with-bias", "skills append experts to a layer that has an expert_bias",
+     MODEL_UNSUPPORTED, TINY_EXPERT_BIAS, .arch = RESONANCE(6, 1), .dtypes = "'desc':'f32'",
+     .later = TINY_APPENDING},
+};
+
+static void add_unrunnable(cf_suite *suite, const tiny_case *row)
+{
+    cf_case test = tiny_case_of(suite->scope, row);
+
+    test.edition = cf_edition_of_clause(CF_CMF, CMF_RUNTIME_PRISM);
+    test.op = &cf_operation_open;
+    test.expect = CF_EXPECT_EITHER;
+    cf_suite_add(suite, &test);
+}
+
 static void add_dtype(cf_suite *suite, const tiny_case *row)
 {
     const char *const name = strrchr(row->id, '/') + 1;
@@ -116,4 +140,6 @@ void cf_family_later_weights(cf_suite *suite)
                    false);
     for (size_t i = 0; i < CF_COUNT(dtypes); i++)
         add_dtype(suite, &dtypes[i]);
+    for (size_t i = 0; i < CF_COUNT(unrunnable); i++)
+        add_unrunnable(suite, &unrunnable[i]);
 }

@@ -13,6 +13,8 @@ static const tiny_case rows[] = {
      .arch = "'moe':{'num_experts':2,'top_k':1,'moe_intermediate_size':8,'norm_topk_prob':true}", OPEN},
     {"cmf/model/newer-maths", "the header asks for a two-level head", MODEL_UNSUPPORTED,
      .arch = "'head_clusters':4", OPEN, EITHER},
+    {"cmf/model/tied-head", "the head is tied to the embedding", MODEL_UNSUPPORTED, TINY_NO_HEAD, TINY_TIED,
+     OPEN},
     {"cmf/model/tensor-absent", "a layer has no k_proj", MODEL_TENSOR_ABSENT, .fault = TINY_DROP,
      .tensor = KEYS, OPEN, EITHER},
     {"cmf/model/tensor-reversed", "a k_proj has its dimensions in reverse", MODEL_TENSOR_SHAPE,

@@ -125,6 +125,16 @@ static void head(tiny_model *m)
         memset(values + TINY_USUAL_EOS * s->hidden, 0, stops * s->hidden * sizeof *values);
 }
 
+static void selection_bias(tiny_model *m, const char *prefix, uint64_t experts)
+{
+    if (tiny_has(m, TINY_EXPERT_BIAS)) {
+        float *const bias = vector(m, prefix, "mlp.expert_bias", experts, 0, 0);
+
+        bias[1] = 2;
+        bias[4] = -2;
+    }
+}
+
 static void router(tiny_model *m, const char *prefix, uint64_t layer, uint64_t experts)
 {
     const cf_settings *const s = &m->settings;
@@ -132,12 +142,7 @@ static void router(tiny_model *m, const char *prefix, uint64_t layer, uint64_t e
 
     for (size_t e = 0; e < experts; e++)
         rows[e * s->hidden + ((tiny_has(m, TINY_TIED_EXPERTS) ? e / 2 : e) + layer) % s->moe.experts] = 1.25f;
-    if (tiny_has(m, TINY_EXPERT_BIAS)) {
-        float *const bias = vector(m, prefix, "mlp.expert_bias", experts, 0, 0);
-
-        bias[1] = 2;
-        bias[4] = -2;
-    }
+    selection_bias(m, prefix, experts);
 }
 
 /* The rows of the last matrix become its first two dimensions. */
@@ -317,6 +322,7 @@ static void resonant_mixture(tiny_model *m, const char *prefix, uint64_t layer)
     for (uint64_t e = 0; e < experts; e++)
         tiny_add_resonant_expert(m, cf_sprintf(m->scope, "%smlp.experts.%" PRIu64 ".", prefix, e),
                                  (e + layer) % experts, e == 0 ? -16 : 0);
+    selection_bias(m, prefix, experts);
 }
 
 static void mixture(tiny_model *m, const char *prefix, uint64_t layer)
