@@ -127,7 +127,7 @@ INLINE input_group store_group(piece *out, float *sums, size_t k, rounding how, 
     }
     sum_spans(totals, whole, spans);
     for (size_t i = 0; i < spans; i++) {
-        starts[i] = (uint32_t)((int32_t)-totals[i] * how.zero_point);
+        starts[i] = to_integers(splat(-totals[i]))[0] * (uint32_t)how.zero_point; /* a NaN overflows a cast */
         sums[k * spans + i] += totals[i] * step;
     }
     UNROLLED

@@ -16,16 +16,19 @@ typedef union {
 #define EACH_OF_TILE(rows, step)                                                                             \
     UNROLLED for (int m = 0; m < (rows); m++) UNROLLED for (int v = 0; v < PANEL_VECTORS; v++)(step)
 
+#define TILES_OF(rows, count, tile, ...)                                                                     \
+    for (; first + (size_t)(rows) <= (count); first += (size_t)(rows))                                       \
+        tile(__VA_ARGS__, first, rows);
+
 /* Covers count rows with tiles of constant heights. */
-#define COVER_WITH_TILES(count, tallest, tile, ...)                                                          \
+#define COVER_WITH_TILES(count, tallest, ...)                                                                \
     size_t first = 0;                                                                                        \
-    UNROLLED for (int most = 8; most > 0; most /= 2)                                                         \
-    {                                                                                                        \
-        const int rows = most < (tallest) ? most : (tallest);                                                \
-                                                                                                             \
-        for (; most < 2 * (tallest) && first + (size_t)rows <= (count); first += (size_t)rows)               \
-            tile(__VA_ARGS__, first, rows);                                                                  \
-    }
+    TILES_OF(tallest, count, __VA_ARGS__)                                                                    \
+    if ((tallest) > 4)                                                                                       \
+        TILES_OF(4, count, __VA_ARGS__)                                                                      \
+    if ((tallest) > 2)                                                                                       \
+        TILES_OF(2, count, __VA_ARGS__)                                                                      \
+    TILES_OF(1, count, __VA_ARGS__)
 
 /* sums[m] += the sum over k < depth of x[m * row_stride + k * step] * panel[k] */
 typedef struct {
