@@ -8,7 +8,7 @@
 typedef struct {
     const char *dtype;                /* as a person typed it; NULL loses no precision */
     uint32_t page_size;               /* of P64; 0 for the default */
-    uint64_t shard_size, shard_count; /* of CMF: see cf_rewrite */
+    uint64_t shard_size, shard_count; /* of CMF: see cf_new_file */
     float mean_bits;                  /* of vbit; 0 for the default */
     cf_progress *progress;
 } cf_conversion;

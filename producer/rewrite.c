@@ -36,7 +36,8 @@ static bool are_one_family(const cf_new_tensor *a, const cf_new_tensor *b)
 
 typedef struct {
     const cf_ops *ops;
-    const cf_rewrite *rewrite;
+    const cf_new_file *draft;
+    cf_progress *progress;
     size_t shard_start;
     size_t family_end; /* of the experts whose loudness is known */
     float loudness;
@@ -47,11 +48,11 @@ typedef struct {
 /* The experts of one projection share vbit's budget (§3.2). */
 static void measure_family(cf_scope *scope, rewriting *job, size_t first)
 {
-    const cf_new_tensor *const tensors = job->rewrite->tensors;
+    const cf_new_tensor *const tensors = job->draft->tensors;
     cf_payload *family = NULL;
     size_t count = 0;
 
-    while (first + count < job->rewrite->count && are_one_family(&tensors[first], &tensors[first + count])) {
+    while (first + count < job->draft->count && are_one_family(&tensors[first], &tensors[first + count])) {
         const cf_payload values = cf_view_payload(scope, job->ops, &tensors[first + count].view);
         *CF_PUSH(scope, family, count) = values;
     }
@@ -63,10 +64,10 @@ static cf_span produce(cf_scope *scratch, void *arg, size_t index_in_shard)
 {
     rewriting *const job = arg;
     const size_t index = job->shard_start + index_in_shard;
-    cf_new_tensor tensor = job->rewrite->tensors[index];
+    cf_new_tensor tensor = job->draft->tensors[index];
 
-    if (job->rewrite->progress)
-        job->rewrite->progress(job->done, job->total);
+    if (job->progress)
+        job->progress(job->done, job->total);
     job->done += cf_view_elements(&tensor.view);
     if ((tensor.dtype == &cmf_vbit || tensor.dtype == &cmf_vbit_ro) && parse_expert(tensor.view.name).role &&
         tensor.dtype != tensor.view.stored->payload.dtype) {
@@ -99,24 +100,23 @@ static void require_storable(const cf_tensor *tensor)
 }
 
 /* The index of each file's first tensor, and then the number of tensors. */
-static size_t *split(cf_scope *scope, const cf_rewrite *rewrite, const cf_tensor *tensors, size_t *files)
+static size_t *split(cf_scope *scope, const cf_new_file *draft, const cf_tensor *tensors, size_t *files)
 {
-    const uint64_t wanted = rewrite->shard_size ? 0 : cf_max(rewrite->shard_count, 1);
-    size_t *const starts = CF_NEW(scope, size_t, rewrite->count + 2);
+    const uint64_t wanted = draft->shard_size ? 0 : cf_max(draft->shard_count, 1);
+    size_t *const starts = CF_NEW(scope, size_t, draft->count + 2);
     uint64_t held = 0, left = 0;
 
-    if (wanted > cf_max(rewrite->count, 1))
-        cf_fail(CF_USAGE, "%zu tensors cannot fill %" PRIu64 " shards", rewrite->count, wanted);
-    for (size_t i = 0; i < rewrite->count; i++)
+    if (wanted > cf_max(draft->count, 1))
+        cf_fail(CF_USAGE, "%zu tensors cannot fill %" PRIu64 " shards", draft->count, wanted);
+    for (size_t i = 0; i < draft->count; i++)
         left += tensors[i].payload.size;
     *files = 1;
-    for (size_t i = 0; i < rewrite->count; i++) {
+    for (size_t i = 0; i < draft->count; i++) {
         const uint64_t size = tensors[i].payload.size, files_to_come = wanted - *files;
         const bool is_full =
-            rewrite->shard_size
-                ? held + size > rewrite->shard_size
-                : files_to_come > 0 && (held + size / 2 > (held + left) / (files_to_come + 1) ||
-                                        files_to_come == rewrite->count - i);
+            draft->shard_size ? held + size > draft->shard_size
+                              : files_to_come > 0 && (held + size / 2 > (held + left) / (files_to_come + 1) ||
+                                                      files_to_come == draft->count - i);
 
         if (is_full && i > 0) {
             starts[(*files)++] = i;
@@ -127,7 +127,7 @@ static size_t *split(cf_scope *scope, const cf_rewrite *rewrite, const cf_tensor
     }
     if (*files > MAX_SHARDS)
         cf_fail(CF_USAGE, "that would make %zu shards, and their names allow %d", *files, MAX_SHARDS);
-    starts[*files] = rewrite->count;
+    starts[*files] = draft->count;
     return starts;
 }
 
@@ -154,9 +154,9 @@ static const char *quant_type(const cf_tensor *tensors, size_t count)
 }
 
 /* The keys that say where bytes lie, or how they are encoded, would no longer be true. */
-static cJSON *header_for(cf_scope *scope, const cf_rewrite *rewrite, const cf_tensor *tensors)
+static cJSON *header_for(cf_scope *scope, const cf_new_file *draft, const cf_tensor *tensors)
 {
-    cJSON *const header = cf_json_copy(scope, rewrite->header);
+    cJSON *const header = cf_json_copy(scope, draft->header);
     cJSON *const lineage = cJSON_GetObjectItemCaseSensitive(header, "lineage");
     cJSON *event;
 
@@ -164,11 +164,11 @@ static cJSON *header_for(cf_scope *scope, const cf_rewrite *rewrite, const cf_te
     cJSON_DeleteItemFromObjectCaseSensitive(header, "segments");
     cJSON_ArrayForEach (event, lineage)
         cJSON_DeleteItemFromObjectCaseSensitive(cJSON_GetObjectItemCaseSensitive(event, "detail"), "data");
-    for (size_t i = 0; i < rewrite->count; i++)
-        if (rewrite->tensors[i].dtype != rewrite->tensors[i].view.stored->payload.dtype)
+    for (size_t i = 0; i < draft->count; i++)
+        if (draft->tensors[i].dtype != draft->tensors[i].view.stored->payload.dtype)
             cJSON_DeleteItemFromObjectCaseSensitive(cJSON_GetObjectItemCaseSensitive(header, "provenance"),
                                                     "weight_quant");
-    cf_json_put_text(header, "quant_type", quant_type(tensors, rewrite->count));
+    cf_json_put_text(header, "quant_type", quant_type(tensors, draft->count));
     return header;
 }
 
@@ -194,32 +194,49 @@ static const cJSON *header_of_shard(cf_scope *scope, const cJSON *header, size_t
 
 /* A digest of all that the set holds, so that the same input still gives the same bytes. */
 static const char *set_name(cf_scope *scope, cf_buffer *contents, const cJSON *header,
-                            const cf_rewrite *rewrite)
+                            const cf_new_file *draft)
 {
-    cf_buffer_printf(contents, "%s %s %s\n", cf_json_print(scope, header),
-                     cf_sha256_hex(scope, rewrite->masks), cf_sha256_hex(scope, rewrite->vocab));
+    cf_buffer_printf(contents, "%s %s %s\n", cf_json_print(scope, header), cf_sha256_hex(scope, draft->masks),
+                     cf_sha256_hex(scope, draft->vocab));
     return cf_sprintf(scope, "%.32s", cf_sha256_hex(scope, cf_buffer_span(contents)));
 }
 
-cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite)
+cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model)
 {
-    const bool is_sharded = rewrite->shard_size > 0 || rewrite->shard_count > 0;
+    cf_new_file draft = {.header = cf_json_copy(scope, model->cmf->header),
+                         .tensors = CF_NEW(scope, cf_new_tensor, model->tensors.count),
+                         .count = model->tensors.count,
+                         .masks = model->cmf->contents[CMF_MASKS],
+                         .vocab = model->cmf->contents[CMF_VOCAB]};
+
+    if (model->cmf->features & CMF_FEATURE_GENOME)
+        draft.index = model->cmf->contents[CMF_INDEX];
+    for (size_t i = 0; i < draft.count; i++)
+        draft.tensors[i] = cf_copy_of(&model->tensors.items[i]);
+    return draft;
+}
+
+cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_new_file *draft,
+                          cf_progress *progress)
+{
+    const bool is_sharded = draft->shard_size > 0 || draft->shard_count > 0;
     const char *const base =
         cf_sprintf(scope, "%.*s", (int)strlen(path) - (cf_ends_with(path, ".cmf") ? 4 : 0), path);
     CF_SCRATCH(writing, scope);
-    cf_tensor *const tensors = CF_NEW(writing, cf_tensor, rewrite->count);
+    cf_tensor *const tensors = CF_NEW(writing, cf_tensor, draft->count);
     cf_buffer contents = {.scope = writing};
-    rewriting job = {.ops = ops, .rewrite = rewrite, .contents = is_sharded ? &contents : NULL};
+    rewriting job = {
+        .ops = ops, .draft = draft, .progress = progress, .contents = is_sharded ? &contents : NULL};
     cf_written written = {0};
 
-    for (size_t i = 0; i < rewrite->count; i++) {
-        tensors[i] = cf_new_tensor_describe(&rewrite->tensors[i]);
+    for (size_t i = 0; i < draft->count; i++) {
+        tensors[i] = cf_new_tensor_describe(&draft->tensors[i]);
         require_storable(&tensors[i]);
         job.total += cf_tensor_elements(&tensors[i]);
     }
 
-    const cJSON *const header = header_for(writing, rewrite, tensors);
-    const size_t *const starts = split(writing, rewrite, tensors, &written.count);
+    const cJSON *const header = header_for(writing, draft, tensors);
+    const size_t *const starts = split(writing, draft, tensors, &written.count);
     cf_output **const outputs = CF_NEW(writing, cf_output *, written.count);
     cmf_plan *const plans = CF_NEW(writing, cmf_plan, written.count);
     written.paths = CF_NEW(scope, const char *, written.count);
@@ -234,9 +251,9 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
             .tensors = tensors + starts[i],
             .count = starts[i + 1] - starts[i],
             .source = {produce, &job},
-            .masks = i == 0 ? rewrite->masks : (cf_span){0},
-            .vocab = i == 0 ? rewrite->vocab : (cf_span){0},
-            .index = i == 0 ? rewrite->index : (cf_span){0},
+            .masks = i == 0 ? draft->masks : (cf_span){0},
+            .vocab = i == 0 ? draft->vocab : (cf_span){0},
+            .index = i == 0 ? draft->index : (cf_span){0},
         };
 
         job.shard_start = starts[i];
@@ -244,7 +261,7 @@ cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, 
         written.size += cf_output_size(outputs[i]);
     }
 
-    const char *const set = is_sharded ? set_name(writing, &contents, header, rewrite) : NULL;
+    const char *const set = is_sharded ? set_name(writing, &contents, header, draft) : NULL;
     for (size_t i = 0; set && i < written.count; i++) {
         plans[i].header = header_of_shard(writing, header, i + 1, written.count, set);
         cmf_write_header_again(writing, ops, outputs[i], &plans[i]);

@@ -2,19 +2,24 @@
 #ifndef CF_PRODUCER_REWRITE_H
 #define CF_PRODUCER_REWRITE_H
 
-#include "producer/progress.h"
 #include "producer/recode.h"
 #include "reference/cmf/file.h"
 
+/* Called before each tensor, with the elements done so far and in all. May be NULL. */
+typedef void cf_progress(uint64_t done, uint64_t total);
+
+/* A new file in the making. */
 typedef struct {
-    const cJSON *header;          /* its keys that describe bytes are replaced or dropped */
-    const cf_new_tensor *tensors; /* written in this order */
+    cJSON *header;          /* its keys that describe bytes are replaced or dropped */
+    cf_new_tensor *tensors; /* written in this order */
     size_t count;
     cf_span masks, vocab, index; /* empty if absent */
     uint64_t shard_size;         /* at most this many bytes of weights in a file, or one tensor; or 0 */
     uint64_t shard_count;        /* or else this many files of about one size; 0 for an ordinary file */
-    cf_progress *progress;
-} cf_rewrite;
+} cf_new_file;
+
+/* All that the model holds, but for the deprecated sparse index, unless a genome seals that. */
+cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model);
 
 typedef struct {
     const char **paths;
@@ -23,7 +28,8 @@ typedef struct {
 } cf_written;
 
 /* Shards are named after path, less its ".cmf". No file appears until all are whole and synced. */
-cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_rewrite *rewrite);
+cf_written cf_rewrite_cmf(cf_scope *scope, const cf_ops *ops, const char *path, const cf_new_file *draft,
+                          cf_progress *progress);
 
 typedef enum { CF_CHANGES_WEIGHTS, CF_CHANGES_MASKS, CF_CHANGES_SKILLS, CF_CHANGES_SHARDS } cf_change;
 

@@ -6,11 +6,6 @@
 #include "sources/cmf/arch.h"
 #include "sources/format.h"
 
-typedef struct {
-    cf_new_tensor *items;
-    size_t count;
-} new_tensors;
-
 static void require_settings(const cf_source *source)
 {
     if (cf_source_row_of(source->format)->extent != CF_ALL_SETTINGS)
@@ -24,16 +19,11 @@ static void require_settings(const cf_source *source)
                 source->path);
 }
 
-static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_converted *converted)
+/* The tensors of a source in another format. */
+static cf_new_file draft_of(cf_scope *scope, const cf_source *source, cf_converted *converted)
 {
-    new_tensors tensors = {CF_NEW(scope, cf_new_tensor, 0), 0};
+    cf_new_file draft = {.tensors = CF_NEW(scope, cf_new_tensor, 0)};
     size_t left_out = 0, drafts = 0;
-
-    if (source->format == CF_CMF) {
-        for (size_t i = 0; i < source->tensors.count; i++)
-            *CF_PUSH(scope, tensors.items, tensors.count) = cf_copy_of(&source->tensors.items[i]);
-        return tensors;
-    }
 
     const cf_views views = cf_source_views(scope, source, NULL);
     for (size_t i = 0; i < views.count; i++)
@@ -48,7 +38,7 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
                 "v, so its runtimes would run another model: convert to P64",
                 source->path, views.items[i].name);
         else
-            CF_PUSH(scope, tensors.items, tensors.count)->view = views.items[i];
+            CF_PUSH(scope, draft.tensors, draft.count)->view = views.items[i];
     if (left_out > 0)
         cf_note_loss(scope, converted,
                      (cf_loss){.what = "image and sound encoders",
@@ -56,7 +46,7 @@ static new_tensors list_tensors(cf_scope *scope, const cf_source *source, cf_con
     if (drafts > 0)
         cf_note_loss(scope, converted,
                      (cf_loss){.what = "a draft head", .value = cf_sprintf(scope, "%zu tensors", drafts)});
-    return tensors;
+    return draft;
 }
 
 /* cortiq finds the layers with other heads by sliding_window_pattern alone, whatever layer_types says. */
@@ -119,42 +109,37 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
                                const cf_conversion *conversion)
 {
     const cf_dtype *const wanted = conversion->dtype ? cf_cmf_dtype_named(scope, conversion->dtype) : NULL;
-    const cmf_file *const old = source->format == CF_CMF ? source->container->cmf : NULL;
+    const bool is_cmf = source->format == CF_CMF;
     cf_converted converted = {0};
 
-    if (!old)
+    if (is_cmf)
+        cf_require_changeable(source->container, CF_CHANGES_WEIGHTS);
+    else
         require_settings(source);
 
-    if (old)
-        cf_require_changeable(source->container, CF_CHANGES_WEIGHTS);
-
-    const new_tensors tensors = list_tensors(scope, source, &converted);
-    cf_sort_for_cmf(scope, tensors.items, tensors.count);
-    cf_tensors described = {CF_NEW(scope, cf_tensor, tensors.count), tensors.count, NULL};
-    for (size_t i = 0; i < tensors.count; i++) {
-        tensors.items[i].dtype = cf_cmf_dtype_chosen(ops, &tensors.items[i].view, wanted);
-        tensors.items[i].encoding.mean_bits = conversion->mean_bits;
-        described.items[i] = cf_new_tensor_describe(&tensors.items[i]);
+    cf_new_file draft =
+        is_cmf ? cf_new_file_of(scope, source->container) : draft_of(scope, source, &converted);
+    cf_sort_for_cmf(scope, draft.tensors, draft.count);
+    cf_tensors described = {CF_NEW(scope, cf_tensor, draft.count), draft.count, NULL};
+    for (size_t i = 0; i < draft.count; i++) {
+        draft.tensors[i].dtype = cf_cmf_dtype_chosen(ops, &draft.tensors[i].view, wanted);
+        draft.tensors[i].encoding.mean_bits = conversion->mean_bits;
+        described.items[i] = cf_new_tensor_describe(&draft.tensors[i]);
         described.items[i].payload.is_decodable = true;
     }
     cf_tensors_index(scope, &described);
     converted.tensors = described.items;
     converted.tensor_count = described.count;
 
-    cJSON *const header = old ? cf_json_copy(scope, old->header) : new_header(scope, source, &described);
-    converted.remark = remark_on(scope, cmf_unannounced_feature(cf_json_get(header, "arch"), &described));
-    if (!old)
-        require_runnable(scope, source->path, header, &described);
-    converted.written = cf_rewrite_cmf(scope, ops, path,
-                                       &(cf_rewrite){
-                                           .header = header,
-                                           .tensors = tensors.items,
-                                           .count = tensors.count,
-                                           .masks = old ? old->contents[CMF_MASKS] : (cf_span){0},
-                                           .vocab = cf_tokenizer_for_cmf(scope, source, header, &converted),
-                                           .shard_size = conversion->shard_size,
-                                           .shard_count = conversion->shard_count,
-                                           .progress = conversion->progress,
-                                       });
+    if (!is_cmf) {
+        draft.header = new_header(scope, source, &described);
+        require_runnable(scope, source->path, draft.header, &described);
+    }
+    converted.remark =
+        remark_on(scope, cmf_unannounced_feature(cf_json_get(draft.header, "arch"), &described));
+    draft.vocab = cf_tokenizer_for_cmf(scope, source, draft.header, &converted);
+    draft.shard_size = conversion->shard_size;
+    draft.shard_count = conversion->shard_count;
+    converted.written = cf_rewrite_cmf(scope, ops, path, &draft, conversion->progress);
     return converted;
 }

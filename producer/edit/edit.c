@@ -39,34 +39,9 @@ const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path, cf
     return file;
 }
 
-cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model)
-{
-    cf_new_file draft = {.header = cf_json_copy(scope, model->cmf->header),
-                         .tensors = CF_NEW(scope, cf_new_tensor, model->tensors.count),
-                         .count = model->tensors.count,
-                         .masks = model->cmf->contents[CMF_MASKS],
-                         .vocab = model->cmf->contents[CMF_VOCAB]};
-
-    if (model->cmf->features & CMF_FEATURE_GENOME)
-        draft.index = model->cmf->contents[CMF_INDEX];
-    for (size_t i = 0; i < draft.count; i++)
-        draft.tensors[i] = cf_copy_of(&model->tensors.items[i]);
-    return draft;
-}
-
 void cf_edit_write(cf_edit *edit, const cf_new_file *draft)
 {
-    const cf_rewrite rewrite = {.header = draft->header,
-                                .tensors = draft->tensors,
-                                .count = draft->count,
-                                .masks = draft->masks,
-                                .vocab = draft->vocab,
-                                .index = draft->index,
-                                .shard_size = draft->shard_size,
-                                .shard_count = draft->shard_count,
-                                .progress = edit->progress};
-
-    edit->written = cf_rewrite_cmf(edit->scope, edit->ops, edit->out, &rewrite);
+    edit->written = cf_rewrite_cmf(edit->scope, edit->ops, edit->out, draft, edit->progress);
     for (size_t i = 0; i < edit->written.count; i++)
         cf_edit_note_signature(edit, edit->written.paths[i]);
 }

@@ -25,17 +25,6 @@ const cf_container *cf_edit_open(const cf_edit *edit, const char *path);
 /* The same, but a skill file is refused, and so is a model that cannot take this change. */
 const cf_container *cf_edit_open_model(const cf_edit *edit, const char *path, cf_change change);
 
-/* A new file in the making. */
-typedef struct {
-    cJSON *header;
-    cf_new_tensor *tensors;
-    size_t count;
-    cf_span masks, vocab, index;
-    uint64_t shard_size, shard_count; /* see cf_rewrite */
-} cf_new_file;
-
-/* All that the model holds, but for the deprecated sparse index, unless a genome seals that. */
-cf_new_file cf_new_file_of(cf_scope *scope, const cf_container *model);
 void cf_edit_write(cf_edit *edit, const cf_new_file *draft);
 /* Remarks on a signature that was made of what this path held before. */
 void cf_edit_note_signature(cf_edit *edit, const char *path);

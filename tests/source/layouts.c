@@ -4,9 +4,8 @@
 #include "base/text.h"
 #include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
-#include "producer/rewrite.h"
 #include "sources/p64/origin.h"
-#include "tests/support/sources.h"
+#include "tests/support/subject.h"
 
 /* One of the suite's folders, with these members put over its config. */
 static test_checkpoint *model_of(cf_scope *scope, const char *name, const char *members)
@@ -42,20 +41,10 @@ static test_result convert(cf_scope *scope, const char *folder)
 /* A copy of the file, with these members put over its arch. */
 static const char *with_arch(cf_scope *scope, const char *path, const char *members)
 {
-    const cf_container *const file = cf_container_load(scope, &test_reference_ops, path, CF_DEPTH_OPEN);
-    const char *const copy = test_fresh_path(scope, "m.cmf");
-    cf_new_tensor *const tensors = CF_NEW(scope, cf_new_tensor, file->tensors.count);
-    cJSON *const header = cf_json_copy(scope, file->cmf->header);
+    const cmf_plan plan = test_plan_of(scope, path, NULL);
 
-    for (size_t i = 0; i < file->tensors.count; i++)
-        tensors[i] = cf_copy_of(&file->tensors.items[i]);
-    cf_json_put_literal(scope, cJSON_GetObjectItem(header, "arch"), members);
-    cf_rewrite_cmf(scope, &test_reference_ops, copy,
-                   &(cf_rewrite){.header = header,
-                                 .tensors = tensors,
-                                 .count = file->tensors.count,
-                                 .vocab = file->cmf->contents[CMF_VOCAB]});
-    return copy;
+    cf_json_put_literal(scope, cJSON_GetObjectItem(plan.header, "arch"), members);
+    return test_write_cmf(scope, "m.cmf", &plan);
 }
 
 #define GRANITE "'model_type':'granite','residual_multiplier':"
@@ -282,9 +271,7 @@ TEST(p64_keeps_a_layout_that_forward_then_refuses)
     const char *const file = test_convert(scope, folder, "m.p64", NULL);
 
     /* So that no runtime takes it for a plain Llama. */
-    assert_int_equal(
-        cf_container_load(scope, &test_reference_ops, file, CF_DEPTH_OPEN)->p64->hparams.architecture,
-        P64_OTHER_ARCHITECTURE);
+    assert_int_equal(test_load(scope, file)->p64->hparams.architecture, P64_OTHER_ARCHITECTURE);
     assert_status(test_conform(scope, "diff", folder, file), 0);
     assert_complains(test_conform(scope, "forward", file, "--tokens", "1", "--config",
                                   cf_sprintf(scope, "%s/config.json", folder)),
