@@ -1,17 +1,19 @@
 #include "producer/convert.h"
 
-typedef cf_converted converter(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
-                               const cf_conversion *conversion);
+#include "reference/p64/layout.h"
 
-/* NULL for a format that we only read. */
-static converter *const converters[] = {
-    [CF_P64] = cf_convert_to_p64, [CF_CMF] = cf_convert_to_cmf, [CF_GGUF] = NULL};
-CF_ASSERT_ROW_FOR_EACH_FORMAT(converters);
+const cf_converter cf_converters[] = {
+    [CF_P64] = {cf_convert_to_p64, "--page-size", .least_page_size = P64_MIN_PAGE},
+    [CF_CMF] = {cf_convert_to_cmf, "--shard-size --shards --mean-bits"},
+    [CF_GGUF] = {.own_options = ""},
+    [CF_SAFETENSORS] = {.own_options = ""},
+};
+_Static_assert(CF_COUNT(cf_converters) == CF_NO_FORMAT, "each format needs a row");
 
 cf_converted cf_convert(cf_scope *scope, const cf_ops *ops, const cf_source *source, cf_format format,
                         const char *path, const cf_conversion *conversion)
 {
-    if (!cf_format_is_tested(format) || !converters[format])
+    if (format == CF_NO_FORMAT || !cf_converters[format].convert)
         cf_fail(CF_UNSUPPORTED, "converting to the format %s is unsupported", cf_format_names[format]);
-    return converters[format](scope, ops, source, path, conversion);
+    return cf_converters[format].convert(scope, ops, source, path, conversion);
 }

@@ -29,16 +29,23 @@ typedef struct {
     const char *remark; /* on a result that may surprise; or NULL */
 } cf_converted;
 
+typedef cf_converted cf_convert_to(cf_scope *scope, const cf_ops *ops, const cf_source *source,
+                                   const char *path, const cf_conversion *conversion);
+
+cf_convert_to cf_convert_to_p64; /* from GGUF or safetensors (§13) */
+cf_convert_to cf_convert_to_cmf; /* from GGUF, CMF, or safetensors with a config */
+
+typedef struct {
+    cf_convert_to *convert;  /* NULL for a format that we only read */
+    const char *own_options; /* those of `convert` that no other format takes, separated by spaces */
+    uint32_t least_page_size;
+} cf_converter;
+
+extern const cf_converter cf_converters[]; /* by format */
+
 /* Fails with CF_UNSUPPORTED for a format that we do not write. */
 cf_converted cf_convert(cf_scope *scope, const cf_ops *ops, const cf_source *source, cf_format format,
                         const char *path, const cf_conversion *conversion);
-
-/* Its rows. From GGUF or safetensors (§13). */
-cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
-                               const cf_conversion *conversion);
-/* From GGUF, CMF, or safetensors with a config. */
-cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_source *source, const char *path,
-                               const cf_conversion *conversion);
 
 static inline void cf_note_loss(cf_scope *scope, cf_converted *converted, cf_loss loss)
 {

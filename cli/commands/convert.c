@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
-#include "reference/p64/layout.h"
 
 #include <stdio.h>
 
@@ -28,24 +27,21 @@ static cf_format format_of_output(cf_scope *scope, const cli_args *args, const c
 
 static cf_conversion read_options(const cli_args *args, cf_format format)
 {
-    static const struct {
-        const char *name;
-        cf_format format;
-    } particular[] = {
-        {"--page-size", CF_P64}, {"--shard-size", CF_CMF}, {"--shards", CF_CMF}, {"--mean-bits", CF_CMF}};
     const cf_conversion conversion = {
         .dtype = cli_value(args, "--dtype"),
-        .page_size = (uint32_t)cli_size(args, "--page-size", 0, P64_MIN_PAGE, 1u << 31),
+        .page_size =
+            (uint32_t)cli_size(args, "--page-size", 0, cf_converters[format].least_page_size, 1u << 31),
         .shard_size = cli_size(args, "--shard-size", 0, 1, UINT64_MAX),
         .shard_count = cli_uint(args, "--shards", 0, 1, UINT32_MAX),
         .mean_bits = (float)cli_number(args, "--mean-bits", 0, 3, 8),
         .progress = show_progress,
     };
 
-    for (size_t i = 0; i < CF_COUNT(particular); i++)
-        if (format != particular[i].format && cli_value(args, particular[i].name))
-            cf_fail(CF_USAGE, "%s is for .%s files only", particular[i].name,
-                    cf_format_names[particular[i].format]);
+    for (const cli_option *option = args->command->options; option->name; option++)
+        CF_EACH_TESTED_FORMAT (other)
+            if (other != format && cf_has_word(cf_converters[other].own_options, option->name) &&
+                cli_value(args, option->name))
+                cf_fail(CF_USAGE, "%s is for .%s files only", option->name, cf_format_names[other]);
     if (conversion.page_size & (conversion.page_size - 1))
         cf_fail(CF_USAGE, "--page-size must be a power of two");
     if (conversion.shard_size && conversion.shard_count)
