@@ -1,6 +1,8 @@
 #include "reference/parser.h"
 
+#include "base/file.h"
 #include "base/limits.h"
+#include "reference/shard_name.h"
 
 /* `show` may print each byte of a name as ten, so the limit on shared bytes is lower for names. */
 enum { USUAL_NAME_BYTES = 256, SHARED_NAME_BYTES = CF_MAX_SHARED_BYTES / 16 };
@@ -66,8 +68,8 @@ const uint64_t *cf_parser_sum_tensors(cf_parser *p)
     return sums;
 }
 
-cf_container *cf_container_join(cf_scope *scope, const cf_container *face, cf_container **shards,
-                                size_t count)
+/* A shard set that looks like `face`, and has the tensors of all. */
+static cf_container *join(cf_scope *scope, const cf_container *face, cf_container **shards, size_t count)
 {
     cf_container *const set = CF_NEW(scope, cf_container, 1);
     uint64_t total = 0;
@@ -84,6 +86,39 @@ cf_container *cf_container_join(cf_scope *scope, const cf_container *face, cf_co
             set->tensors.items[set->tensors.count++] = shards[s]->tensors.items[i];
     cf_tensors_index(scope, &set->tensors);
     return set;
+}
+
+cf_container *cf_read_shards(cf_scope *scope, cf_report *report, const cf_reading *reading,
+                             cf_container *given, const char *base, uint64_t given_no, uint64_t count,
+                             const cf_shard_checks *checks)
+{
+    cf_container **const shards = CF_NEW(scope, cf_container *, count);
+    bool is_sound = given->is_accepted;
+    size_t found = 0;
+
+    for (uint64_t no = 1; no <= count; no++) {
+        report->path = cf_shard_path(scope, given->format, base, no, count);
+        if (no == given_no) {
+            shards[found++] = given;
+        } else if (checks->is_there(report, given, no)) {
+            cf_container *const shard =
+                cf_container_read(scope, report, CF_NO_FORMAT, cf_file_map(scope, report->path), reading);
+
+            shards[found++] = shard;
+            is_sound &= shard->is_accepted && checks->belongs(scope, report, given, shard, no);
+        } else {
+            is_sound = false;
+        }
+    }
+
+    cf_container *const model = join(scope, is_sound ? shards[0] : given, shards, found);
+    const uint64_t errors = report->totals[CF_ERROR];
+    report->path = model->path;
+    if (is_sound)
+        checks->check_merged(scope, report, model);
+    if (!is_sound || report->totals[CF_ERROR] > errors)
+        cf_container_withhold(model);
+    return model;
 }
 
 void cf_container_withhold(cf_container *container)

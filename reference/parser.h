@@ -34,9 +34,21 @@ const uint64_t *cf_parser_visit_tensors(cf_parser *p);
 /* The same, and sets each tensor's is_damaged. */
 const uint64_t *cf_parser_sum_tensors(cf_parser *p);
 
-/* A shard set that looks like `face`, and has the tensors of all. */
-cf_container *cf_container_join(cf_scope *scope, const cf_container *face, cf_container **shards,
-                                size_t count);
+/* What a format asks of a set of shards. A check's clause must be literal, so each raises its own. */
+typedef struct {
+    /* These two are asked of the file at the report's path, which should be shard `no` of given's set. */
+    bool (*is_there)(cf_report *report, const cf_container *given, uint64_t no);
+    bool (*belongs)(cf_scope *scope, cf_report *report, const cf_container *given, const cf_container *shard,
+                    uint64_t no);
+    /* What no shard can show alone. */
+    void (*check_merged)(cf_scope *scope, cf_report *report, const cf_container *model);
+} cf_shard_checks;
+
+/* Reads the other shards that are named after base. The set looks like its first shard, and has the tensors
+ * of all. */
+cf_container *cf_read_shards(cf_scope *scope, cf_report *report, const cf_reading *reading,
+                             cf_container *given, const char *base, uint64_t given_no, uint64_t count,
+                             const cf_shard_checks *checks);
 /* Takes the tensors' data away, as a file that was not accepted must expose none. */
 void cf_container_withhold(cf_container *container);
 

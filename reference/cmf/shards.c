@@ -39,61 +39,41 @@ void cmf_read_shard_block(cf_parser *p, cmf_file *file)
              "shard %" PRIu64 " has skills or a tokenizer_config, which only shard 1 may", no);
 }
 
-typedef struct {
-    cf_scope *scope;
-    cf_report *report;
-    const cf_container *given;
-    cf_container **shards;
-    size_t count;
-    bool is_sound;
-} shard_set;
-
 /* Other writers name no set, but one that does names it in every shard. */
 static bool are_one_set(const cmf_file *a, const cmf_file *b)
 {
     return strcmp(a->shard_set ? a->shard_set : "", b->shard_set ? b->shard_set : "") == 0;
 }
 
-/* Reads the shard at the report's path. §10 makes errors of one that is missing, and of counts that
- * differ. One from another model is an error too. */
-static void add_sibling(shard_set *set, uint64_t no, const cf_reading *reading)
+/* §10 makes errors of a shard that is missing, and of counts that differ. */
+static bool is_there(cf_report *r, const cf_container *given, uint64_t no)
 {
-    cf_report *const r = set->report;
-    const cmf_file *const given = set->given->cmf;
+    return CF_CHECK(r, CMF_SHARD_MISSING, cf_at(CF_NOWHERE, "shard"), cf_path_exists(r->path),
+                    "shard %" PRIu64 " of %" PRIu64 " is missing: %s", no, given->cmf->shard_count,
+                    cf_path_name(r->path));
+}
 
-    if (!CF_CHECK(r, CMF_SHARD_MISSING, cf_at(CF_NOWHERE, "shard"), cf_path_exists(r->path),
-                  "shard %" PRIu64 " of %" PRIu64 " is missing: %s", no, given->shard_count,
-                  cf_path_name(r->path))) {
-        set->is_sound = false;
-        return;
-    }
-
-    cf_container *const shard =
-        cf_container_read(set->scope, r, CF_NO_FORMAT, cf_file_map(set->scope, r->path), reading);
-    set->shards[set->count++] = shard;
-    set->is_sound &= shard->is_accepted;
-    if (!shard->is_accepted)
-        return;
-
+/* One from another model is an error too. */
+static bool belongs(cf_scope *scope, cf_report *r, const cf_container *given, const cf_container *shard,
+                    uint64_t no)
+{
     const cmf_file *const own = shard->cmf;
-    const bool has_same_arch =
-        own && set->given->is_accepted && cf_json_equal(set->scope, own->arch, given->arch);
-    set->is_sound &=
-        CF_CHECK(r, CMF_SHARD_NUMBERING, cf_at(CF_NOWHERE, "shard"),
-                 own && own->shard_no == no && own->shard_count == given->shard_count,
-                 "%s does not call itself shard %" PRIu64 " of %" PRIu64, cf_path_name(r->path), no,
-                 given->shard_count) &&
-        CF_CHECK(r, CMF_SHARD_SAME_MODEL, cmf_in(own, CMF_HEADER, "arch"),
-                 !set->given->is_accepted || (has_same_arch && are_one_set(own, given)), "%s and %s %s",
-                 cf_path_name(r->path), cf_path_name(set->given->path),
-                 has_same_arch ? "were written as parts of different sets" : "have different arch blocks");
+    const uint64_t count = given->cmf->shard_count;
+    const bool has_same_arch = own && given->is_accepted && cf_json_equal(scope, own->arch, given->cmf->arch);
+    return CF_CHECK(r, CMF_SHARD_NUMBERING, cf_at(CF_NOWHERE, "shard"),
+                    own && own->shard_no == no && own->shard_count == count,
+                    "%s does not call itself shard %" PRIu64 " of %" PRIu64, cf_path_name(r->path), no,
+                    count) &&
+           CF_CHECK(r, CMF_SHARD_SAME_MODEL, cmf_in(own, CMF_HEADER, "arch"),
+                    !given->is_accepted || (has_same_arch && are_one_set(own, given->cmf)), "%s and %s %s",
+                    cf_path_name(r->path), cf_path_name(given->path),
+                    has_same_arch ? "were written as parts of different sets" : "have different arch blocks");
 }
 
 /* What no shard can show alone: that names are unique across the set (C10), and the checks on a whole
  * model. */
-static bool check_merged(const shard_set *set, const cf_container *model)
+static void check_merged(cf_scope *scope, cf_report *r, const cf_container *model)
 {
-    cf_report *const r = set->report;
     const uint64_t errors = r->totals[CF_ERROR];
     const size_t first_finding = r->finding_count;
 
@@ -105,9 +85,8 @@ static bool check_merged(const shard_set *set, const cf_container *model)
                  "an earlier shard has this tensor too");
     }
     if (r->totals[CF_ERROR] == errors)
-        cmf_check_whole_model(set->scope, r, model);
+        cmf_check_whole_model(scope, r, model);
     cf_container_attribute(model, r, first_finding);
-    return r->totals[CF_ERROR] == errors;
 }
 
 /* Shards fill layer by layer, and within a layer by name, so a first shard seldom has these. */
@@ -174,24 +153,10 @@ cf_container *cmf_read_set(cf_scope *scope, cf_report *report, cf_container *giv
         return given;
 
     const char *const base = cf_shard_base(scope, CF_CMF, given->path, file->shard_no, file->shard_count);
-    shard_set set = {.scope = scope, .report = report, .given = given, .is_sound = given->is_accepted};
 
     if (!base)
         return read_under_another_name(scope, report, given);
     cf_limit(file->shard_count, CF_MAX_RECORDS, "shards");
-    set.shards = CF_NEW(scope, cf_container *, file->shard_count);
-    for (uint64_t no = 1; no <= file->shard_count; no++) {
-        report->path = cf_shard_path(scope, CF_CMF, base, no, file->shard_count);
-        if (no == file->shard_no)
-            set.shards[set.count++] = given;
-        else
-            add_sibling(&set, no, reading);
-    }
-
-    cf_container *const model =
-        cf_container_join(scope, set.is_sound ? set.shards[0] : given, set.shards, set.count);
-    report->path = model->path;
-    if (!set.is_sound || !check_merged(&set, model))
-        cf_container_withhold(model);
-    return model;
+    return cf_read_shards(scope, report, reading, given, base, file->shard_no, file->shard_count,
+                          &(cf_shard_checks){is_there, belongs, check_merged});
 }

@@ -38,32 +38,30 @@ void gguf_guard_neighbours(cf_scope *scope, const cf_container *file)
         cf_guard_input(cf_shard_path(scope, CF_GGUF, base, no, file->gguf->shard_count));
 }
 
-/* Reads the shard at the report's path. NULL if there is none. */
-static cf_container *read_sibling(cf_scope *scope, cf_report *r, uint64_t no, uint64_t count,
-                                  const cf_reading *reading, bool *is_sound)
+static bool is_there(cf_report *r, const cf_container *given, uint64_t no)
 {
-    if (!CF_CHECK(r, GGUF_SHARD_MISSING, cf_at(CF_NOWHERE, "shard"), cf_path_exists(r->path),
-                  "shard %" PRIu64 " of %" PRIu64 " is missing: %s", no, count, cf_path_name(r->path))) {
-        *is_sound = false;
-        return NULL;
-    }
+    return CF_CHECK(r, GGUF_SHARD_MISSING, cf_at(CF_NOWHERE, "shard"), cf_path_exists(r->path),
+                    "shard %" PRIu64 " of %" PRIu64 " is missing: %s", no, given->gguf->shard_count,
+                    cf_path_name(r->path));
+}
 
-    cf_container *const shard =
-        cf_container_read(scope, r, CF_NO_FORMAT, cf_file_map(scope, r->path), reading);
-    const gguf_file *const own = shard->gguf;
-    *is_sound &= shard->is_accepted &&
-                 CF_CHECK(r, GGUF_SHARD_NUMBERING, cf_at(CF_NOWHERE, no_key),
-                          own && own->shard_no == no && own->shard_count == count,
-                          "the file does not call itself shard %" PRIu64 " of %" PRIu64, no, count);
-    return shard;
+static bool belongs(cf_scope *unused, cf_report *r, const cf_container *given, const cf_container *shard,
+                    uint64_t no)
+{
+    const uint64_t count = given->gguf->shard_count;
+
+    (void)unused;
+    return CF_CHECK(r, GGUF_SHARD_NUMBERING, cf_at(CF_NOWHERE, no_key),
+                    shard->gguf && shard->gguf->shard_no == no && shard->gguf->shard_count == count,
+                    "the file does not call itself shard %" PRIu64 " of %" PRIu64, no, count);
 }
 
 /* What no shard can show alone. Nothing else ties a shard to its set: there is no id, and no hash. */
-static bool check_merged(cf_report *r, const cf_container *model)
+static void check_merged(cf_scope *unused, cf_report *r, const cf_container *model)
 {
-    const uint64_t errors = r->totals[CF_ERROR];
     const size_t first_finding = r->finding_count;
 
+    (void)unused;
     for (size_t i = 1; i < model->tensors.count; i++)
         CF_CHECK(r, GGUF_SHARD_UNIQUE_NAMES, cf_tensor_field(model->tensors.by_name[i], 8, "name"),
                  strcmp(model->tensors.by_name[i]->name, model->tensors.by_name[i - 1]->name) != 0,
@@ -80,7 +78,6 @@ static bool check_merged(cf_report *r, const cf_container *model)
     }
     r->path = model->path;
     gguf_check_quantization_version(r, model);
-    return r->totals[CF_ERROR] == errors;
 }
 
 /* Any shard may be given. The model has the keys of the first, and the tensors of all. */
@@ -104,20 +101,6 @@ cf_container *gguf_read_set(cf_scope *scope, cf_report *report, cf_container *gi
     CF_CHECK(report, GGUF_SHARD_LATER, cf_at(CF_NOWHERE, no_key), file->shard_no == 1,
              "this is shard %" PRIu64 " of the set, and llama.cpp must be given the first", file->shard_no);
 
-    cf_container **const shards = CF_NEW(scope, cf_container *, file->shard_count);
-    bool is_sound = given->is_accepted;
-    size_t count = 0;
-    for (uint64_t no = 1; no <= file->shard_count; no++) {
-        report->path = cf_shard_path(scope, CF_GGUF, base, no, file->shard_count);
-        shards[count] = no == file->shard_no
-                            ? given
-                            : read_sibling(scope, report, no, file->shard_count, reading, &is_sound);
-        count += shards[count] != NULL;
-    }
-
-    cf_container *const model = cf_container_join(scope, is_sound ? shards[0] : given, shards, count);
-    report->path = model->path;
-    if (!is_sound || !check_merged(report, model))
-        cf_container_withhold(model);
-    return model;
+    return cf_read_shards(scope, report, reading, given, base, file->shard_no, file->shard_count,
+                          &(cf_shard_checks){is_there, belongs, check_merged});
 }
