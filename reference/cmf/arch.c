@@ -11,17 +11,17 @@ const char *const cmf_layer_names[] = {
 
 /* What upstream's engines read, up to release 0.8.54. No feature bit announces any of them. */
 static const cf_foreign_key foreign_keys[] = {
-    {"no_rope_layers", "layers without RoPE", 0},
-    {"attention_sink", "attention sinks", 0},
-    {"activation_situ_beta", "the situ activation", 0},
-    {"activation_situ_linear_beta", "the situ activation", 0},
-    {"head_clusters", "a two-level softmax head", 0},
-    {"kda_gate_lower_bound", "Kimi delta attention", 0},
-    {"linear_core.phase_delta_layers", "phase-delta layers", 0},
-    {"block_diffusion", "block diffusion", 0},
-    {"g3n", "the Gemma-3n network", 0},
-    {"qwen4_exp", "the Qwen4 network", 0},
-    {"deepseek_v41", "the DeepSeek-V4.1 network", 0},
+    {"no_rope_layers", "layers without RoPE"},
+    {"attention_sink", "attention sinks"},
+    {"activation_situ_beta", "the situ activation"},
+    {"activation_situ_linear_beta", "the situ activation"},
+    {"head_clusters", "a two-level softmax head"},
+    {"kda_gate_lower_bound", "Kimi delta attention"},
+    {"linear_core.phase_delta_layers", "phase-delta layers"},
+    {"block_diffusion", "block diffusion"},
+    {"g3n", "the Gemma-3n network"},
+    {"qwen4_exp", "the Qwen4 network"},
+    {"deepseek_v41", "the DeepSeek-V4.1 network"},
     {0},
 };
 
@@ -34,12 +34,29 @@ static const char *const other_keys[] = {
     "anchor_core.kind", "anchor_core.rope", "anchor_core.sink_scores", "anchor_core.train_windows",
     "arch_name",        "layer_types",      "linear_core.kind"}; /* sorted */
 
-bool cf_arch_key_is_known(const char *key)
+/* Whether we know what this key of `arch` does, be it only to refuse it. */
+static bool is_known(const char *key)
 {
     for (const cf_foreign_key *foreign = foreign_keys; foreign->key; foreign++)
         if (strcmp(foreign->key, key) == 0)
             return true;
     return cf_fields_know(key) || cf_texts_contain(other_keys, CF_COUNT(other_keys), key);
+}
+
+void cmf_list_unknown_keys(cf_scope *scope, const cJSON *block, const char *prefix, const char *except,
+                           cmf_unknown_keys *keys)
+{
+    for (const cJSON *item = block->child; item && keys->count < CF_COUNT(keys->names); item = item->next) {
+        const char *const key =
+            cJSON_IsNull(item) ? NULL : cf_sprintf(scope, "%s%.80s", prefix, item->string);
+
+        if (!key || (except && strcmp(key, except) == 0))
+            continue;
+        if (!is_known(key))
+            keys->names[keys->count++] = key;
+        else if (cJSON_IsObject(item))
+            cmf_list_unknown_keys(scope, item, cf_sprintf(scope, "%s.", key), except, keys);
+    }
 }
 
 /* §2: `arch` gives the sizes and constants. Unknown keys are passed over (§1.1), but one that is known to

@@ -1,30 +1,7 @@
 /* Where CMF keeps a model's settings and tensors, and what it leaves to be assumed. */
-#include "base/text.h"
 #include "reference/cmf/members.h"
 #include "reference/cmf/model.h"
 #include "reference/model/binder.h"
-
-enum { UNKNOWN_KEYS_SHOWN = 10 };
-
-/* Gives how many more may be shown. Known blocks, such as moe, are searched too. */
-static size_t assume_keys_are_harmless(cf_binder *b, const cJSON *block, const char *prefix, size_t allowed)
-{
-    for (const cJSON *item = block->child; item && allowed > 0; item = item->next) {
-        const char *const key =
-            cJSON_IsNull(item) ? NULL : cf_sprintf(b->scope, "%s%.80s", prefix, item->string);
-
-        if (key && strcmp(key, "prism_hadamard") == 0 &&
-            b->file->cmf->features & CMF_FEATURE_PRISM) /* see model/prism.c */
-            continue;
-        if (key && !cf_arch_key_is_known(key)) {
-            cf_assume(b, "arch.%s, an unknown key, does not change the maths", key);
-            allowed--;
-        } else if (cJSON_IsObject(item)) {
-            allowed = assume_keys_are_harmless(b, item, cf_sprintf(b->scope, "%s.", key), allowed);
-        }
-    }
-    return allowed;
-}
 
 /* §2 gives no defaults, so the user is told of each one that is taken. */
 static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
@@ -33,11 +10,15 @@ static void assume_arch_defaults(cf_binder *b, const cJSON *arch)
                                               {"norm_style", "qwen"},
                                               {"rope_theta", "10000"},
                                               {"layer_types", "FullAttention"}};
+    const bool has_prism = b->file->cmf->features & CMF_FEATURE_PRISM; /* see model/prism.c */
+    cmf_unknown_keys unknown = {0};
 
     for (size_t i = 0; i < CF_COUNT(defaults); i++)
         if (!cf_json_get(arch, defaults[i][0]))
             cf_assume(b, "%s is %s, as the header does not say", defaults[i][0], defaults[i][1]);
-    assume_keys_are_harmless(b, arch, "", UNKNOWN_KEYS_SHOWN);
+    cmf_list_unknown_keys(b->scope, arch, "", has_prism ? "prism_hadamard" : NULL, &unknown);
+    for (size_t i = 0; i < unknown.count; i++)
+        cf_assume(b, "arch.%s, an unknown key, does not change the maths", unknown.names[i]);
     if (b->model->settings.latent.kv_rank && b->model->settings.yarn.factor)
         cf_assume(b,
                   "YaRN slows RoPE in latent attention too, as in transformers, though upstream's does not");

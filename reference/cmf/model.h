@@ -11,9 +11,17 @@
 extern const char *const cmf_layer_names[CF_LAYER_KIND_COUNT];
 
 cf_settings cf_settings_from_arch(cf_scope *scope, cf_report *report, const cJSON *arch);
-/* Whether we know what this key of `arch` does, be it only to refuse it. */
-bool cf_arch_key_is_known(const char *key);
 bool cmf_bind(cf_binder *binder);
+
+typedef struct {
+    const char *names[10];
+    size_t count;
+} cmf_unknown_keys;
+
+/* The first keys of `arch` whose effect we do not know; prefix starts as "". Known blocks, such as moe, are
+ * searched too, but not the key `except`, which may be NULL. */
+void cmf_list_unknown_keys(cf_scope *scope, const cJSON *block, const char *prefix, const char *except,
+                           cmf_unknown_keys *keys);
 
 typedef struct {
     const char **names; /* sorted */

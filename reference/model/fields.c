@@ -220,18 +220,17 @@ bool cf_fields_know(const char *arch_key)
     return false;
 }
 
-static bool is_neutral(const cJSON *value, double neutral)
+static bool is_neutral(const cJSON *value)
 {
     return !value || cJSON_IsFalse(value) || (cJSON_IsArray(value) && !value->child) ||
-           (cJSON_IsNumber(value) && value->valuedouble == neutral);
+           (cJSON_IsNumber(value) && value->valuedouble == 0);
 }
 
 void cf_refuse_foreign_keys(cf_report *report, const cJSON *object, const cf_foreign_key *keys)
 {
     for (; keys->key; keys++)
-        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, keys->key),
-                 is_neutral(find(object, keys->key), keys->neutral), "%s asks for %s, which is unsupported",
-                 keys->key, keys->feature);
+        CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, keys->key), is_neutral(find(object, keys->key)),
+                 "%s asks for %s, which is unsupported", keys->key, keys->feature);
 }
 
 void cf_layer_kinds_read(cf_scope *scope, cf_report *report, cf_settings *settings, const cJSON *object,

@@ -40,10 +40,9 @@ void cf_fields_read(cf_scope *scope, cf_report *report, cf_settings *settings, c
                     cf_spelling spelling);
 bool cf_fields_know(const char *arch_key);
 
-/* A key that switches on maths that we lack, unless it is null, false, empty or has its neutral value. */
+/* A key that switches on maths that we lack, unless it is null, false, empty or zero. */
 typedef struct {
     const char *key, *feature;
-    double neutral;
 } cf_foreign_key;
 
 /* keys ends with {0}. A key may be a path: "moe.top_k". */

@@ -76,24 +76,10 @@ static void read_text(cf_source *source)
     source->chat_template = cf_json_text(cf_json_get(file->header, "tokenizer_config"), "chat_template");
 }
 
-/* Known blocks, such as moe, are searched too. */
-static bool has_unknown_key(cf_scope *scope, const cJSON *block, const char *prefix)
-{
-    for (const cJSON *item = block->child; item; item = item->next) {
-        const char *const key = cf_sprintf(scope, "%s%.80s", prefix, item->string);
-
-        if (!cJSON_IsNull(item) &&
-            (!cf_arch_key_is_known(key) ||
-             (cJSON_IsObject(item) && has_unknown_key(scope, item, cf_sprintf(scope, "%s.", key)))))
-            return true;
-    }
-    return false;
-}
-
 static void read_settings(cf_scope *scope, cf_report *report, cf_source *source)
 {
     /* The settings cannot say this, and the tensors mean nothing without it. */
-    static const cf_foreign_key foreign[] = {{"prism_hadamard", "rotated weights", 0}, {0}};
+    static const cf_foreign_key foreign[] = {{"prism_hadamard", "rotated weights"}, {0}};
     const cJSON *const arch = source->container->cmf->arch;
 
     source->settings = cf_settings_from_arch(scope, report, arch);
@@ -101,9 +87,9 @@ static void read_settings(cf_scope *scope, cf_report *report, cf_source *source)
     if (!cJSON_IsObject(arch))
         return;
 
-    cJSON *const rest = cf_json_copy(scope, arch);
-    cJSON_DeleteItemFromObjectCaseSensitive(rest, "g3n");
-    source->has_unknown_settings = has_unknown_key(scope, rest, "");
+    cmf_unknown_keys unknown = {0};
+    cmf_list_unknown_keys(scope, arch, "", "g3n", &unknown);
+    source->has_unknown_settings = unknown.count > 0;
     if (cf_json_get(arch, "g3n") && report->raised[MODEL_SETTING] + report->raised[MODEL_UNSUPPORTED] == 1) {
         cJSON *const other_maths = cf_json_new_object(scope);
 

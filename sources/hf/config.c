@@ -9,24 +9,24 @@
 enum { MAX_LAYERS = 1 << 16 }; /* arrays are sized by it before any shape is seen */
 
 static const cf_foreign_key foreign_keys[] = {
-    {"mlp_bias", "biases in the FFN", 0},
-    {"use_bidirectional_attention", "attention that is not causal", 0},
-    {"moe_router_logit_softcapping", "a cap on the router's logits", 0},
-    {"moe_apply_router_weight_on_input", "routing weights on the experts' input", 0},
-    {"per_layer_config", "settings that vary by layer", 0},
-    {"conv_bias", "biases in the convolution", 0},
+    {"mlp_bias", "biases in the FFN"},
+    {"use_bidirectional_attention", "attention that is not causal"},
+    {"moe_router_logit_softcapping", "a cap on the router's logits"},
+    {"moe_apply_router_weight_on_input", "routing weights on the experts' input"},
+    {"per_layer_config", "settings that vary by layer"},
+    {"conv_bias", "biases in the convolution"},
     {0},
 };
 
 /* These bring tensors, too, of which we do not know what a converter should make. */
 static const cf_foreign_key foreign_layouts[] = {
-    {"quantization_config", "a checkpoint that is quantised already", 0},
-    {"enable_moe_block", "experts beside the FFN", 0},
+    {"quantization_config", "a checkpoint that is quantised already"},
+    {"enable_moe_block", "experts beside the FFN"},
     {0},
 };
 static const cf_foreign_key small_gemma_layouts[] = {
-    {"hidden_size_per_layer_input", "an embedding for each layer", 0},
-    {"num_kv_shared_layers", "layers that share keys and values", 0},
+    {"hidden_size_per_layer_input", "an embedding for each layer"},
+    {"num_kv_shared_layers", "layers that share keys and values"},
     {0},
 };
 
