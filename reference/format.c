@@ -1,4 +1,5 @@
 #include "reference/format.h"
+#include "base/text.h"
 
 const char *const cf_format_names[] = {[CF_P64] = "p64",
                                        [CF_CMF] = "cmf",
@@ -60,11 +61,8 @@ const cf_edition *cf_newest_edition(cf_format format)
 
 const cf_edition *cf_edition_named(cf_format format, const char *name)
 {
-    for (const cf_edition *e = cf_format_row_of(format)->editions; name && e <= cf_newest_edition(format);
-         e++)
-        if (strcmp(e->name, name) == 0)
-            return e;
-    return NULL;
+    const cf_format_row *const row = cf_format_row_of(format);
+    return CF_FIND_NAMED(row->editions, row->edition_count, name, name);
 }
 
 const cf_edition *cf_edition_of_clause(cf_format format, cf_clause_id clause)

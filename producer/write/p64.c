@@ -73,8 +73,7 @@ static p64_layout lay_out(cf_scope *scope, const p64_plan *plan)
 uint64_t p64_planned_size(cf_scope *scope, const p64_plan *plan)
 {
     CF_SCRATCH(scratch, scope);
-    const uint64_t size = lay_out(scratch, plan).size;
-    return size;
+    return lay_out(scratch, plan).size;
 }
 
 static void fill_header(uint8_t *header, const p64_plan *plan, const p64_layout *layout)

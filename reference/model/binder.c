@@ -46,9 +46,7 @@ void cf_binder_enter(cf_binder *b, const char *format, ...)
 const cf_tensor *cf_binder_peek(const cf_binder *b, const char *name)
 {
     CF_SCRATCH(scratch, b->scope);
-    const cf_tensor *const tensor =
-        cf_tensors_find(&b->tensors, cf_sprintf(scratch, "%s%s", b->prefix, name));
-    return tensor;
+    return cf_tensors_find(&b->tensors, cf_sprintf(scratch, "%s%s", b->prefix, name));
 }
 
 void cf_binder_pass_over(cf_binder *b, const char *start)

@@ -1,4 +1,5 @@
 #include "reference/model/fields.h"
+#include "base/text.h"
 
 #include <float.h>
 
@@ -122,16 +123,6 @@ static const cJSON *find(const cJSON *object, const char *key)
     return cf_json_get(*path.block ? cf_json_get(object, path.block) : object, path.member);
 }
 
-/* count if it is not among them. Any of these texts may be NULL. */
-static size_t index_of(const char *name, const char *const *names, size_t count)
-{
-    size_t i = 0;
-
-    while (i < count && !(name && names[i] && strcmp(name, names[i]) == 0))
-        i++;
-    return i;
-}
-
 static bool is_magnitude(const cJSON *value)
 {
     return cJSON_IsNumber(value) && value->valuedouble >= 0 && value->valuedouble <= FLT_MAX;
@@ -141,9 +132,8 @@ static bool read_numbers(cf_scope *scope, cf_numbers *numbers, const cJSON *list
 {
     double *items = NULL;
     size_t count = 0;
-    const cJSON *item;
 
-    cJSON_ArrayForEach (item, list) {
+    CF_EACH_JSON (item, list) {
         if (!is_magnitude(item) || item->valuedouble < FLT_MIN)
             return false;
         *CF_PUSH(scope, items, count) = item->valuedouble;
@@ -162,7 +152,7 @@ static bool read_activation(cf_report *report, cf_activation *activation, const 
         if (strcmp(name, activation_synonyms[i][0]) == 0)
             name = activation_synonyms[i][1];
 
-    const size_t index = index_of(name, cf_activations, CF_COUNT(cf_activations));
+    const size_t index = cf_texts_index(cf_activations, CF_COUNT(cf_activations), name);
     if (CF_CHECK(report, MODEL_UNSUPPORTED, cf_at(CF_NOWHERE, key), index < CF_COUNT(cf_activations),
                  "%s names the activation %.80s, which is unsupported", key, name))
         *activation = (cf_activation)index;
@@ -184,8 +174,8 @@ static bool read_value(cf_scope *scope, cf_report *report, void *to, cf_field_ty
     case CF_A_LIST:
         return read_numbers(scope, to, value);
     case CF_A_NORM_STYLE:
-        *(cf_norm_style *)to =
-            (cf_norm_style)index_of(cJSON_GetStringValue(value), cf_norm_styles, CF_COUNT(cf_norm_styles));
+        *(cf_norm_style *)to = (cf_norm_style)cf_texts_index(cf_norm_styles, CF_COUNT(cf_norm_styles),
+                                                             cJSON_GetStringValue(value));
         return *(cf_norm_style *)to < CF_COUNT(cf_norm_styles);
     default:
         return read_activation(report, to, key, value);
@@ -245,7 +235,7 @@ void cf_layer_kinds_read(cf_scope *scope, cf_report *report, cf_settings *settin
     if (!list)
         return;
     cJSON_ArrayForEach (item, list) {
-        const size_t kind = index_of(cJSON_GetStringValue(item), names, CF_LAYER_KIND_COUNT);
+        const size_t kind = cf_texts_index(names, CF_LAYER_KIND_COUNT, cJSON_GetStringValue(item));
 
         if (!cJSON_IsString(item))
             break;

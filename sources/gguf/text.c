@@ -51,7 +51,7 @@ static uint32_t eos_of(const reading *r)
 
 static cf_frame frame_of(const reading *r)
 {
-    const bool usually = r->is_sentencepiece || (r->pre && cf_family_adds_bos(r->scope, r->pre));
+    const bool usually = r->is_sentencepiece || (r->pre && cf_family_adds_bos(r->pre));
     const uint32_t bos = token_of(r, "bos", r->is_sentencepiece ? PIECES_BOS : BYTES_BOS_AND_EOS);
 
     return cf_frame_between(gguf_uint(r->file, "tokenizer.ggml.add_bos_token", usually) ? bos : CF_NO_TOKEN,

@@ -1,5 +1,6 @@
 #include "sources/tokenizer/families.h"
 
+#include "base/json_literal.h"
 #include "base/text.h"
 #include "sources/tokenizer/characters.h"
 #include "sources/tokenizer/essence.h"
@@ -73,21 +74,12 @@ static cJSON *put_step(cJSON *parent, const char *key, const char *type)
     return step;
 }
 
-static void put_byte_level(cJSON *parent, const char *key, bool splits)
+#define BYTE_LEVEL "'type':'ByteLevel','add_prefix_space':false,'trim_offsets':false"
+
+/* Adds a step to a list, and gives it. */
+static cJSON *add_step(cf_scope *scope, cJSON *steps, const char *members)
 {
-    cJSON *const step = put_step(parent, key, "ByteLevel");
-
-    cf_json_put_bool(step, "add_prefix_space", false);
-    cf_json_put_bool(step, "trim_offsets", false);
-    cf_json_put_bool(step, "use_regex", splits);
-}
-
-static void put_replace(cJSON *steps, const char *old, const char *new)
-{
-    cJSON *const step = put_step(steps, NULL, "Replace");
-
-    cf_json_put_text(cf_json_put_object(step, "pattern"), "String", old);
-    cf_json_put_text(step, "content", new);
+    return cf_json_put_literal(scope, cf_json_put_object(steps, NULL), members);
 }
 
 static cJSON *new_settings(cf_scope *scope, bool falls_back, bool ignores_merges)
@@ -114,38 +106,36 @@ static cJSON *settings_of(cf_scope *scope, const family *f)
         cf_json_put_text(split, "behavior", "Isolated");
         cf_json_put_bool(split, "invert", false);
     }
-    put_byte_level(steps, NULL, f->splits_as_gpt2);
-    put_byte_level(settings, "decoder", true);
+    cf_json_put_bool(add_step(scope, steps, BYTE_LEVEL), "use_regex", f->splits_as_gpt2);
+    cf_json_put_literal(scope, settings, "'decoder':{" BYTE_LEVEL ",'use_regex':true}");
     return settings;
 }
 
-static const family *family_named(cf_scope *scope, const char *pre)
+static const family *family_named(const char *pre)
 {
-    const char *const word = cf_sprintf(scope, " %s ", *pre ? pre : "default");
-
-    for (size_t i = 0; i < CF_COUNT(families) && !strchr(pre, ' '); i++)
-        if (strstr(cf_sprintf(scope, " %s ", families[i].names), word))
+    for (size_t i = 0; i < CF_COUNT(families); i++)
+        if (cf_has_word(families[i].names, *pre ? pre : "default"))
             return &families[i];
     return NULL;
 }
 
-static const family *as_read(cf_scope *scope, const family *f, cf_family_reading reading)
+static const family *as_read(const family *f, cf_family_reading reading)
 {
     for (size_t i = 0; i < CF_COUNT(published) && reading == CF_AS_PUBLISHED; i++)
-        if (family_named(scope, published[i].names) == f)
+        if (family_named(published[i].names) == f)
             return &published[i];
     return f;
 }
 
 cJSON *cf_byte_level_settings(cf_scope *scope, const char *pre, cf_family_reading reading)
 {
-    const family *const f = family_named(scope, pre);
-    return f ? settings_of(scope, as_read(scope, f, reading)) : NULL;
+    const family *const f = family_named(pre);
+    return f ? settings_of(scope, as_read(f, reading)) : NULL;
 }
 
-bool cf_family_adds_bos(cf_scope *scope, const char *pre)
+bool cf_family_adds_bos(const char *pre)
 {
-    const family *const f = family_named(scope, pre);
+    const family *const f = family_named(pre);
     return f && f->adds_bos;
 }
 
@@ -159,26 +149,21 @@ cJSON *cf_byte_fallback_settings(cf_scope *scope, bool has_metaspace, bool adds_
         cf_json_put_text(put_step(normalizers, NULL, "Prepend"), "prepend",
                          has_metaspace ? CF_METASPACE : " ");
     if (has_metaspace) {
-        put_replace(normalizers, " ", CF_METASPACE);
-        put_replace(decoders, CF_METASPACE, " ");
+        add_step(scope, normalizers,
+                 "'type':'Replace','pattern':{'String':' '},'content':'" CF_METASPACE "'");
+        add_step(scope, decoders, "'type':'Replace','pattern':{'String':'" CF_METASPACE "'},'content':' '");
     }
     put_step(decoders, NULL, "ByteFallback");
     put_step(decoders, NULL, "Fuse");
-    if (adds_space_prefix) {
-        cJSON *const strip = put_step(decoders, NULL, "Strip");
-
-        cf_json_put_text(strip, "content", " ");
-        cf_json_put_uint(strip, "start", 1);
-        cf_json_put_uint(strip, "stop", 0);
-    }
+    if (adds_space_prefix)
+        add_step(scope, decoders, "'type':'Strip','content':' ','start':1,'stop':0");
     return settings;
 }
 
 static bool cuts_as(cf_scope *scope, const char *words, const family *f)
 {
     return strcmp(words, cf_essence_of(scope, settings_of(scope, f)).words) == 0 ||
-           strcmp(words,
-                  cf_essence_of(scope, settings_of(scope, as_read(scope, f, CF_AS_PUBLISHED))).words) == 0;
+           strcmp(words, cf_essence_of(scope, settings_of(scope, as_read(f, CF_AS_PUBLISHED))).words) == 0;
 }
 
 const char *cf_family_name(cf_scope *scope, const cJSON *settings)

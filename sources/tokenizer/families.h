@@ -13,7 +13,7 @@ cJSON *cf_byte_level_settings(cf_scope *scope, const char *pre, cf_family_readin
 /* has_metaspace: whether the vocabulary spells a space as U+2581. */
 cJSON *cf_byte_fallback_settings(cf_scope *scope, bool has_metaspace, bool adds_space_prefix);
 /* Whether llama.cpp starts a text with BOS where the file does not say. */
-bool cf_family_adds_bos(cf_scope *scope, const char *pre);
+bool cf_family_adds_bos(const char *pre);
 
 /* The pre-tokenizer name that comes closest to these settings, or NULL if none cuts text as they do. */
 const char *cf_family_name(cf_scope *scope, const cJSON *settings);
