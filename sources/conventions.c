@@ -2,12 +2,12 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "sources/extents.h"
 #include "sources/family.h"
 #include "sources/format.h"
 #include "sources/fusion.h"
 #include "sources/gguf/names.h"
 #include "sources/layout.h"
+#include "sources/source.h"
 
 typedef struct {
     cf_scope *scope;

@@ -3,14 +3,26 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "sources/extents.h"
 #include "sources/format.h"
+
+#include <stdio.h>
 
 static const cf_source_row *const rows[] = {[CF_P64] = &p64_source,
                                             [CF_CMF] = &cmf_source,
                                             [CF_GGUF] = &gguf_source,
                                             [CF_SAFETENSORS] = &safetensors_source};
 _Static_assert(CF_COUNT(rows) == CF_NO_FORMAT, "each format needs a row");
+
+void cf_refuse(const char *path, const char *format, ...)
+{
+    cf_error error;
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(error.message, sizeof error.message, format, args);
+    va_end(args);
+    cf_fail(CF_INVALID, "%s: %s", path, error.message);
+}
 
 const cf_source_row *cf_source_row_of(cf_format format)
 {

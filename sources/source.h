@@ -72,4 +72,8 @@ bool cf_is_idle(const cf_view *view);
 /* The N of model.layers.N., or UINT64_MAX. */
 uint64_t cf_layer_named(const char *name);
 
+/* For a fault in what a source means, which is no clause of its format. Fails with CF_INVALID, worded "PATH:
+ * MESSAGE". */
+_Noreturn void cf_refuse(const char *path, const char *format, ...) CF_PRINTF(2);
+
 #endif

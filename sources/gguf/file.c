@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "sources/extents.h"
+#include "sources/source.h"
 
 #include <math.h>
 #include <stdio.h>

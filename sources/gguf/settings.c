@@ -3,8 +3,8 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/model/names.h"
-#include "sources/extents.h"
 #include "sources/family.h"
+#include "sources/source.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "sources/extents.h"
 #include "sources/hf/folder.h"
+#include "sources/source.h"
 
 enum { MAX_SETTINGS = 4096 };
 

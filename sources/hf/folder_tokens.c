@@ -2,8 +2,8 @@
  * gets the next free id. */
 #include "base/sort.h"
 #include "base/text.h"
-#include "sources/extents.h"
 #include "sources/hf/folder_text.h"
+#include "sources/source.h"
 
 #include <stdlib.h>
 

@@ -6,8 +6,8 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "reference/shard_name.h"
-#include "sources/extents.h"
 #include "sources/hf/folder.h"
+#include "sources/source.h"
 
 #include <ctype.h>
 
@@ -122,13 +122,14 @@ static bool arrange(cf_scope *scope, cf_report *report, const cf_tensors *listed
                     cf_tensors *tensors)
 {
     cf_tensor **const by_offset = cf_tensors_by_offset(scope, listed, &tensors->count);
-    const size_t second = cf_first_overlap(by_offset, tensors->count);
     const cf_place nowhere = cf_at(CF_NOWHERE, NULL);
     uint64_t used = 0;
 
-    if (!CF_CHECK(report, SAFETENSORS_TENSOR_OVERLAP, nowhere, second == 0, "%.200s and %.200s share bytes",
-                  by_offset[second - 1]->name, by_offset[second]->name))
-        return false;
+    for (size_t i = 1; i < tensors->count; i++)
+        if (!CF_CHECK(report, SAFETENSORS_TENSOR_OVERLAP, nowhere,
+                      by_offset[i]->offset >= cf_range_end(cf_tensor_range(by_offset[i - 1])),
+                      "%.200s and %.200s share bytes", by_offset[i - 1]->name, by_offset[i]->name))
+            return false;
     tensors->items = CF_NEW(scope, cf_tensor, listed->count);
     for (size_t i = 0; i < tensors->count; i++) {
         tensors->items[i] = *by_offset[i];
@@ -144,7 +145,7 @@ static bool arrange(cf_scope *scope, cf_report *report, const cf_tensors *listed
 
 bool safetensors_parse(cf_scope *scope, cf_report *report, cf_span bytes, cf_tensors *tensors)
 {
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     cf_span data = {0};
     const cJSON *const header = read_header(scratch, report, bytes, &data);
     cf_tensors listed = {0};
@@ -156,12 +157,13 @@ bool safetensors_parse(cf_scope *scope, cf_report *report, cf_span bytes, cf_ten
             *tensor = (cf_tensor){.name = cf_sprintf(scope, "%s", entry->string), .record = LENGTH_SIZE};
             if (!read_entry(report, entry, tensor, data.size))
                 return false;
-            cf_attach_payload(scope, tensor, data);
+            tensor->is_in_file = true;
+            tensor->payload.data = data.data + tensor->offset;
+            if (tensor->payload.dtype->decode)
+                cf_payload_index(scope, &tensor->payload);
         }
 
-    const bool is_sound = header && arrange(scope, report, &listed, data.size, tensors);
-    cf_scope_free(scratch);
-    return is_sound;
+    return header && arrange(scope, report, &listed, data.size, tensors);
 }
 
 cf_tensors safetensors_read(cf_scope *scope, const char *path, cf_span bytes)
@@ -208,10 +210,9 @@ static cf_tensors join_files(cf_scope *scope, const char *source, const char *co
             *CF_PUSH(scope, all.items, all.count) = part.items[t];
     }
     cf_tensors_index(scope, &all);
-
-    const cf_tensor *const repeated = cf_repeated_name(&all);
-    if (repeated)
-        cf_refuse(source, "two tensors are named %s", repeated->name);
+    for (size_t i = 1; i < all.count; i++)
+        if (strcmp(all.by_name[i - 1]->name, all.by_name[i]->name) == 0)
+            cf_refuse(source, "two tensors are named %s", all.by_name[i]->name);
     return all;
 }
 
