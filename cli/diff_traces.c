@@ -1,4 +1,4 @@
-#include "cli/diff_traces.h"
+#include "cli/reports.h"
 
 #include "base/escape.h"
 #include "cli/terminal.h"

@@ -1,4 +1,4 @@
-#include "cli/fuzz_report.h"
+#include "cli/reports.h"
 
 #include "base/escape.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "cli/gate_report.h"
+#include "cli/reports.h"
 
 #include "base/buffer.h"
 #include "base/escape.h"

@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "cli/edition.h"
+#include "cli/selection.h"
 
 static void read_reject_statuses(cf_scope *scope, const cli_args *args, cf_command *command)
 {

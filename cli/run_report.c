@@ -1,7 +1,7 @@
 #include "cli/run_report.h"
 
 #include "base/guard.h"
-#include "cli/run_text.h"
+#include "cli/reports.h"
 #include "cli/terminal.h"
 #include "conformance/report/json.h"
 #include "conformance/runner/known.h"

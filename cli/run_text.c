@@ -1,4 +1,4 @@
-#include "cli/run_text.h"
+#include "cli/reports.h"
 
 #include "base/escape.h"
 #include "base/text.h"

@@ -1,6 +1,31 @@
 #include "cli/selection.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
+
+const cf_suite *cli_suite(cf_scope *scope, const cli_args *args)
+{
+    size_t count;
+    const char **const folders = cli_values(scope, args, "--suite", &count);
+
+    return cf_suite_load_with(scope, folders, count);
+}
+
+const char *cli_edition(cf_scope *scope, const cli_args *args)
+{
+    const char *const name = cli_value(args, "--edition");
+    cf_buffer known = {.scope = scope};
+
+    CF_EACH_TESTED_FORMAT (format) {
+        const cf_format_row *const row = cf_format_row_of(format);
+
+        if (!name || cf_edition_named(format, name))
+            return name;
+        for (size_t i = 0; i < row->edition_count; i++)
+            cf_buffer_printf(&known, "%s%s (%s)", known.size ? ", " : "", row->editions[i].name, row->title);
+    }
+    cf_fail(CF_USAGE, "--edition takes one of %s, not \"%s\"", cf_buffer_text(&known), name);
+}
 
 cf_format cli_format(cf_scope *scope, const cli_args *args)
 {

@@ -1,4 +1,4 @@
-#include "cli/verdict_text.h"
+#include "cli/reports.h"
 
 #include "base/escape.h"
 #include "base/file.h"

@@ -3,7 +3,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "producer/write/p64.h"
-#include "sources/gguf/text.h"
+#include "sources/gguf/meaning.h"
 #include "sources/hf/folder_text.h"
 #include "sources/tokenizer/added.h"
 #include "sources/tokenizer/compare.h"

@@ -4,8 +4,7 @@
 #include "reference/model/names.h"
 #include "sources/family.h"
 #include "sources/format.h"
-#include "sources/fusion.h"
-#include "sources/gguf/names.h"
+#include "sources/gguf/meaning.h"
 #include "sources/layout.h"
 #include "sources/source.h"
 

@@ -1,4 +1,4 @@
-#include "sources/fusion.h"
+#include "sources/layout.h"
 
 #include "base/limits.h"
 #include "base/text.h"

@@ -6,6 +6,10 @@
 
 #include "sources/source.h"
 
+/* For stacks of experts, and projections that are stored as one tensor. Adds each part of a fused tensor,
+ * which is known by its name and shape; any other is added whole. */
+void cf_add_unfused(cf_scope *scope, cf_views *views, cf_view view, const cf_settings *settings);
+
 /* traits are a cf_layout's. */
 const char *cf_layout_name(cf_scope *scope, const char *name, unsigned traits);
 /* Reorders, scales and adds views, which have their usual names. */

@@ -1,6 +1,5 @@
 #include "base/escape.h"
 #include "cli/selection.h"
-#include "cli/suite.h"
 #include "cli/terminal.h"
 #include "conformance/runner/digest.h"
 

@@ -1,9 +1,9 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "cli/command.h"
-#include "cli/edition.h"
+#include "cli/reports.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
-#include "cli/verdict_text.h"
 #include "validator/key.h"
 
 #include <stdio.h>

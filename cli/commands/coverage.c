@@ -3,7 +3,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/suite.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
 #include "conformance/coverage/golden.h"
 #include "conformance/coverage/sentences.h"

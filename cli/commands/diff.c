@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
-#include "cli/diff_traces.h"
+#include "cli/reports.h"
 #include "cli/terminal.h"
 #include "validator/diff/traces.h"
 

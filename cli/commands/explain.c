@@ -1,7 +1,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/suite.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
 #include "conformance/report/rulings_page.h"
 #include "conformance/suite/case.h"

@@ -2,7 +2,6 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/selection.h"
-#include "cli/suite.h"
 #include "cli/terminal.h"
 
 #include <stdio.h>

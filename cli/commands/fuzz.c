@@ -1,7 +1,7 @@
 #include "base/escape.h"
 #include "base/text.h"
-#include "cli/fuzz_report.h"
 #include "cli/implementation.h"
+#include "cli/reports.h"
 #include "cli/terminal.h"
 #include "conformance/fuzz/campaign.h"
 

@@ -1,4 +1,4 @@
-#include "cli/fuzz_report.h"
+#include "cli/reports.h"
 #include "cli/terminal.h"
 #include "conformance/fuzz/campaign.h"
 

@@ -1,5 +1,5 @@
 #include "cli/run_report.h"
-#include "cli/suite.h"
+#include "cli/selection.h"
 #include "conformance/report/json.h"
 
 static int run(cf_scope *scope, const cli_args *args)

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/implementation.h"
 #include "cli/run_report.h"
-#include "cli/suite.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
 #include "conformance/runner/keep.h"
 #include "conformance/runner/known.h"

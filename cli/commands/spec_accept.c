@@ -1,5 +1,5 @@
-#include "cli/gate_report.h"
-#include "cli/suite.h"
+#include "cli/reports.h"
+#include "cli/selection.h"
 #include "cli/terminal.h"
 
 static const char *confirmed_clauses(cf_scope *scope, const cli_args *args)

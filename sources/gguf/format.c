@@ -1,9 +1,7 @@
 /* GGUF as a source, which means what llama.cpp takes it to mean. */
 #include "sources/format.h"
 
-#include "sources/gguf/model.h"
-#include "sources/gguf/settings.h"
-#include "sources/gguf/text.h"
+#include "sources/gguf/meaning.h"
 
 cf_source *cf_source_of_gguf(cf_scope *scope, const gguf_file *file)
 {

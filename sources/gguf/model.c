@@ -1,5 +1,5 @@
 /* A GGUF file as a model to run: its settings, and its tensors under transformers' names, with no copy. */
-#include "sources/gguf/model.h"
+#include "sources/gguf/meaning.h"
 
 #include "base/text.h"
 #include "sources/family.h"

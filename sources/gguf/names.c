@@ -1,6 +1,6 @@
 /* Beyond cf_name_pairs: experts, fused tensors, hybrid models and draft heads, which P64 cannot run.
  */
-#include "sources/gguf/names.h"
+#include "sources/gguf/meaning.h"
 
 #include "base/text.h"
 

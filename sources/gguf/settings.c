@@ -1,4 +1,4 @@
-#include "sources/gguf/settings.h"
+#include "sources/gguf/meaning.h"
 
 #include "base/limits.h"
 #include "base/text.h"

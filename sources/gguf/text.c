@@ -1,4 +1,4 @@
-#include "sources/gguf/text.h"
+#include "sources/gguf/meaning.h"
 
 #include "base/text.h"
 #include "sources/tokenizer/names.h"
