@@ -1,7 +1,7 @@
 #include "api/conform.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "tests/support/quirky.h"
+#include "tests/support/sources.h"
 #include "tests/support/tiny.h"
 
 TEST(the_c_adapter_meets_the_profiles_that_it_claims)
@@ -74,10 +74,9 @@ TEST(a_check_gives_a_report_whenever_it_gives_a_verdict)
 
 static conform_file *converted_llama(cf_scope *scope)
 {
-    const char *const path = cf_sprintf(scope, "%s/llama.cmf", cf_folder_temporary(scope));
+    const char *const path = test_convert(scope, "corpus/writers/llama", "llama.cmf", NULL);
     conform_file *file;
 
-    assert_status(test_conform(scope, "convert", "corpus/writers/llama", "-o", path), 0);
     assert_int_equal(conform_open(path, CONFORM_VERIFY, &file, NULL), CONFORM_OK);
     return file;
 }

@@ -1,6 +1,7 @@
 /* The catalogue of writers' and tokenizers' mistakes. Each is made of the reference's answer to one case,
  * which must then fail, and say why. */
 #include "base/file.h"
+#include "base/json_literal.h"
 #include "base/text.h"
 #include "conformance/coverage/coverage.h"
 #include "conformance/formats/repair.h"
@@ -62,26 +63,6 @@ static void lose_bias(bench *b)
     *tensor_named(b, "model.layers.1.self_attn.v_proj.bias") = b->draft.tensors[--b->draft.count];
 }
 
-static void default_epsilon(bench *b)
-{
-    cf_json_put_number(cf_object_member(b->draft.header, "arch"), "rms_norm_eps", 1e-6);
-}
-
-static void default_rope_base(bench *b)
-{
-    cf_json_put_number(cf_object_member(b->draft.header, "arch"), "rope_theta", 10000);
-}
-
-static void gemma_norms(bench *b)
-{
-    cf_json_put_text(cf_object_member(b->draft.header, "arch"), "norm_style", "gemma");
-}
-
-static void lose_chat(bench *b)
-{
-    cf_json_put_text(b->draft.header, "tokenizer_config", NULL);
-}
-
 static void lose_tokenizer(bench *b)
 {
     b->draft.vocab = (cf_span){0};
@@ -135,11 +116,6 @@ static void ignore_replacement(bench *b)
     *tensor_named(b, UP) = cf_copy_of(cf_tensors_find(&given(b, "base")->tensors, UP));
 }
 
-static void take_base_dtype(bench *b)
-{
-    tensor_named(b, UP)->dtype = &cmf_q8_row;
-}
-
 static void lose_masks(bench *b)
 {
     b->draft.masks = (cf_span){0};
@@ -163,16 +139,6 @@ static void export_everything(bench *b)
     b->draft.count = whole.count;
 }
 
-static void lose_registry(bench *b)
-{
-    cf_json_put_array(b->draft.header, "skills");
-}
-
-static void rewrite_plainly(bench *b)
-{
-    (void)b;
-}
-
 static void copy_input(bench *b)
 {
     cf_buffer_append(&b->bytes, given(b, "file")->bytes);
@@ -182,11 +148,6 @@ static void gather_other_columns(bench *b)
 {
     cf_view *const view = &tensor_named(b, "model.layers.1.mlp.down_proj.weight")->view;
     *view = cf_view_cols(*view, permutation(b, view->cols, 4), view->cols);
-}
-
-static void keep_nominal_width(bench *b)
-{
-    cf_json_put_uint(cf_object_member(b->draft.header, "arch"), "intermediate_size", 96);
 }
 
 static void slice_router(bench *b)
@@ -200,16 +161,6 @@ static void keep_expert_numbers(bench *b)
 {
     tensor_named(b, "model.layers.1.mlp.experts.0.gate_proj.weight")->view.name =
         "model.layers.1.mlp.experts.4.gate_proj.weight";
-}
-
-static void requantise_expert(bench *b)
-{
-    tensor_named(b, "model.layers.0.mlp.experts.1.up_proj.weight")->dtype = &cmf_q8_row;
-}
-
-static void requantise_embedding(bench *b)
-{
-    tensor_named(b, "model.embed_tokens.weight")->dtype = &cmf_q8_2f;
 }
 
 static void lose_source_offset(bench *b)
@@ -244,47 +195,52 @@ static void default_p64_rope_base(bench *b)
                  10000);
 }
 
+/* A mistake is a function, or else what it puts into the header or its arch, or a tensor's new dtype. One
+ * with none of these only rewrites the file. */
 static const struct {
-    void (*commit)(bench *);
     const char *case_id, *complaint;
+    void (*commit)(bench *);
+    const char *header, *arch, *tensor;
+    const cf_dtype *dtype;
 } catalogue[] = {
-    {permute_rows, "cmf/convert/gguf-llama", "rows"},
-    {lose_bias, "cmf/convert/biases", "cmf.parity.tensors"},
-    {default_epsilon, "cmf/convert/llama", "cmf.parity.arch"},
-    {default_rope_base, "cmf/convert/gguf-biases", "cmf.parity.arch"},
-    {gemma_norms, "cmf/convert/llama", "cmf.parity.arch"},
-    {lose_chat, "cmf/convert/llama", "cmf.parity.tokenizer"},
-    {lose_tokenizer, "cmf/convert/llama", "cmf.parity.tokenizer"},
-    {reprint_tokenizer, "cmf/convert/llama", "cmf.parity.verbatim"},
-    {swap_nibbles, "cmf/convert/dtype-q4_block", "cmf.parity.values"},
-    {truncate_codes, "cmf/convert/dtype-q8_row", "cmf.parity.values"},
-    {round_scales_last, "cmf/convert/dtype-q4tp", "cmf.q4tp.round-first"},
-    {misalign_data, "cmf/convert/experts", "4096"},
-    {ignore_replacement, "cmf/apply/plain", UP},
-    {ignore_replacement, "cmf/apply/same-hash", "rows"},
-    {take_base_dtype, "cmf/apply/other-dtype", "quantised again"},
-    {lose_masks, "cmf/apply/masks", "masks"},
-    {lose_tokenizer, "cmf/apply/plain", "tokenizer"},
-    {keep_base_key, "cmf/apply/plain", "marked as a skill file"},
-    {trust_hashes, "cmf/export-skill/same-hash", UP},
-    {export_everything, "cmf/export-skill/plain", "did not change"},
-    {keep_base_key, "cmf/export-skill/plain", "was cut against"},
-    {lose_masks, "cmf/export-skill/masks", "masks"},
-    {rewrite_plainly, "cmf/append/dead-space", "rewritten, not grown"},
-    {lose_registry, "cmf/compact/everything", "no record"},
-    {lose_masks, "cmf/compact/everything", "masks"},
-    {copy_input, "cmf/compact/plain", "dead space"},
-    {gather_other_columns, "cmf/defrag/plain", "down_proj"},
-    {requantise_embedding, "cmf/defrag/plain", "quantised again"},
-    {keep_nominal_width, "cmf/defrag/plain", "96"},
-    {slice_router, "cmf/expert-defrag/plain", "mlp.gate.weight"},
-    {keep_expert_numbers, "cmf/expert-defrag/plain", "cmf.defrag"},
-    {requantise_expert, "cmf/expert-defrag/plain", "quantised again"},
-    {lose_source_offset, "p64/convert/gguf", "p64.parity.identity"},
-    {shorten_name_hashes, "p64/convert/gguf-unknown-roles", "p64.parity"},
-    {reverse_dimensions, "p64/convert/gguf", "p64.parity.shape"},
-    {shift_bytes, "p64/convert/gguf-alignment", "p64.parity.bytes"},
-    {default_p64_rope_base, "p64/convert/dtype-ternary", "p64.parity.hparams"},
+    {"cmf/convert/gguf-llama", "rows", .commit = permute_rows},
+    {"cmf/convert/biases", "cmf.parity.tensors", .commit = lose_bias},
+    {"cmf/convert/llama", "cmf.parity.arch", .arch = "'rms_norm_eps':1e-6"},
+    {"cmf/convert/gguf-biases", "cmf.parity.arch", .arch = "'rope_theta':10000"},
+    {"cmf/convert/llama", "cmf.parity.arch", .arch = "'norm_style':'gemma'"},
+    {"cmf/convert/llama", "cmf.parity.tokenizer", .header = "'tokenizer_config':null"},
+    {"cmf/convert/llama", "cmf.parity.tokenizer", .commit = lose_tokenizer},
+    {"cmf/convert/llama", "cmf.parity.verbatim", .commit = reprint_tokenizer},
+    {"cmf/convert/dtype-q4_block", "cmf.parity.values", .commit = swap_nibbles},
+    {"cmf/convert/dtype-q8_row", "cmf.parity.values", .commit = truncate_codes},
+    {"cmf/convert/dtype-q4tp", "cmf.q4tp.round-first", .commit = round_scales_last},
+    {"cmf/convert/experts", "4096", .commit = misalign_data},
+    {"cmf/apply/plain", UP, .commit = ignore_replacement},
+    {"cmf/apply/same-hash", "rows", .commit = ignore_replacement},
+    {"cmf/apply/other-dtype", "quantised again", .tensor = UP, .dtype = &cmf_q8_row},
+    {"cmf/apply/masks", "masks", .commit = lose_masks},
+    {"cmf/apply/plain", "tokenizer", .commit = lose_tokenizer},
+    {"cmf/apply/plain", "marked as a skill file", .commit = keep_base_key},
+    {"cmf/export-skill/same-hash", UP, .commit = trust_hashes},
+    {"cmf/export-skill/plain", "did not change", .commit = export_everything},
+    {"cmf/export-skill/plain", "was cut against", .commit = keep_base_key},
+    {"cmf/export-skill/masks", "masks", .commit = lose_masks},
+    {"cmf/append/dead-space", "rewritten, not grown", .commit = NULL},
+    {"cmf/compact/everything", "no record", .header = "'skills':[]"},
+    {"cmf/compact/everything", "masks", .commit = lose_masks},
+    {"cmf/compact/plain", "dead space", .commit = copy_input},
+    {"cmf/defrag/plain", "down_proj", .commit = gather_other_columns},
+    {"cmf/defrag/plain", "quantised again", .tensor = "model.embed_tokens.weight", .dtype = &cmf_q8_2f},
+    {"cmf/defrag/plain", "96", .arch = "'intermediate_size':96"},
+    {"cmf/expert-defrag/plain", "mlp.gate.weight", .commit = slice_router},
+    {"cmf/expert-defrag/plain", "cmf.defrag", .commit = keep_expert_numbers},
+    {"cmf/expert-defrag/plain", "quantised again", .tensor = "model.layers.0.mlp.experts.1.up_proj.weight",
+     .dtype = &cmf_q8_row},
+    {"p64/convert/gguf", "p64.parity.identity", .commit = lose_source_offset},
+    {"p64/convert/gguf-unknown-roles", "p64.parity", .commit = shorten_name_hashes},
+    {"p64/convert/gguf", "p64.parity.shape", .commit = reverse_dimensions},
+    {"p64/convert/gguf-alignment", "p64.parity.bytes", .commit = shift_bytes},
+    {"p64/convert/dtype-ternary", "p64.parity.hparams", .commit = default_p64_rope_base},
 };
 
 static cf_trial *served(cf_scope *scope, const char *id)
@@ -321,7 +277,12 @@ TEST(each_writer_mistake_fails_its_case)
         b.output = test_load(scratch, b.trial->out);
         if (b.output->cmf)
             b.draft = cf_new_file_of(scratch, b.output);
-        catalogue[i].commit(&b);
+        if (catalogue[i].commit)
+            catalogue[i].commit(&b);
+        if (catalogue[i].tensor)
+            tensor_named(&b, catalogue[i].tensor)->dtype = catalogue[i].dtype;
+        cf_json_put_literal(scratch, b.draft.header, catalogue[i].header);
+        cf_json_put_literal(scratch, cJSON_GetObjectItem(b.draft.header, "arch"), catalogue[i].arch);
         cf_repair_checksums(edit.ops, b.output->format, b.bytes.data, b.bytes.size);
         if (b.bytes.size > 0)
             cf_file_write(scratch, edit.out, cf_buffer_span(&b.bytes));

@@ -4,8 +4,7 @@
 #include "base/text.h"
 #include "conformance/suite/dtypes/answer.h"
 #include "reference/model/infer.h"
-#include "sources/source.h"
-#include "tests/support/test.h"
+#include "tests/support/sources.h"
 #include "tests/support/tiny.h"
 
 #define FOLDER "corpus/writers/"
@@ -29,9 +28,7 @@ static const char *unpacked(cf_scope *scope, const char *name)
 
 TEST(each_of_cortiqs_files_is_valid_and_the_same_model_as_its_source)
 {
-    const cJSON *const names = recorded(scope, "cmf");
-
-    CF_EACH_JSON (name, names) {
+    CF_EACH_JSON (name, recorded(scope, "cmf")) {
         const char *const path = unpacked(scope, name->valuestring);
 
         assert_status(test_conform(scope, "check", path), 0);
@@ -59,19 +56,15 @@ static void assert_gives_the_logits(cf_scope *scope, const char *path, const cJS
 
 TEST(cortiqs_conversion_and_ours_give_the_logits_of_transformers)
 {
-    const char *const ours = test_fresh_path(scope, "ours.cmf");
-
     assert_gives_the_logits(scope, unpacked(scope, "llama-f16.cmf"), NULL);
-    assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
-    assert_gives_the_logits(scope, ours, NULL);
+    assert_gives_the_logits(scope, test_convert(scope, FOLDER "llama", "ours.cmf", NULL), NULL);
 }
 
 /* The corpus has no P64 writer, so the file is ours and only the answers are other people's. */
 TEST(our_p64_is_the_same_model_and_gives_the_logits_of_transformers)
 {
-    const char *const ours = test_fresh_path(scope, "ours.p64");
+    const char *const ours = test_convert(scope, FOLDER "llama", "ours.p64", NULL);
 
-    assert_status(test_conform(scope, "convert", (FOLDER "llama"), "-o", ours), 0);
     assert_status(test_conform(scope, "check", ours), 0);
     assert_status(test_conform(scope, "diff", unpacked(scope, "llama-q8.cmf"), ours), 0);
     assert_gives_the_logits(scope, ours, cf_json_read_file(scope, FOLDER "llama/config.json"));

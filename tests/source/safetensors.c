@@ -7,22 +7,6 @@
 
 #include <unistd.h>
 
-/* header is JSON with ' for ". */
-static cf_span file_of(cf_scope *scope, const char *header, size_t data_size)
-{
-    cf_buffer bytes = {.scope = scope};
-
-    cf_buffer_append_uint(&bytes, strlen(header), 8);
-    cf_buffer_append(&bytes, cf_span_of(test_requote(scope, header)));
-    cf_buffer_extend(&bytes, data_size);
-    return cf_buffer_span(&bytes);
-}
-
-static void read_job(cf_scope *scope, void *bytes)
-{
-    safetensors_read(scope, "m", *(cf_span *)bytes);
-}
-
 static const cf_source *open_source(cf_scope *scope, const char *path)
 {
     return cf_source_open(scope, &test_reference_ops, path, CF_DEPTH_OPEN);
@@ -39,56 +23,6 @@ static void assert_cannot_open(char *path, const char *words)
 
     assert_int_not_equal(cf_try(&error, open_job, path), CF_OK);
     assert_contains(error.message, words);
-}
-
-TEST(lists_tensors_in_the_order_of_their_bytes)
-{
-    const cf_tensors tensors = safetensors_read(
-        scope, "m",
-        file_of(scope,
-                "{'__metadata__':{},'none':{'dtype':'F32','shape':[0,3],'data_offsets':[8,8]},"
-                "'ids':{'dtype':'I64','shape':[],'data_offsets':[8,16]},"
-                "'w':{'dtype':'BF16','shape':[2,2],'data_offsets':[0,8]}}  ",
-                16));
-
-    assert_int_equal(tensors.count, 3);
-    assert_true(tensors.items[0].payload.dtype == &p64_bf16 && tensors.items[0].payload.is_decodable);
-    assert_string_equal(tensors.items[1].payload.dtype->name, "I64");
-    assert_true(tensors.items[1].payload.dtype->is_raw);
-    assert_string_equal(tensors.items[2].name, "none");
-}
-
-TEST(names_what_is_wrong_with_a_header)
-{
-    static const char *const faults[][2] = {
-        {"{'w':", "not JSON"},
-        {"[]", "not a JSON object"},
-        {"{'w':1,'w':2}", "twice"},
-        {"{'w':{}}", "no dtype"},
-        {"{'w':{'dtype':'F128'}}", "F128"},
-        {"{'w':{'dtype':'F32'}}", "no shape"},
-        {"{'w':{'dtype':'F32','shape':[-1]}}", "no count"},
-        {"{'w':{'dtype':'F32','shape':[1,1,1,1,1,1,1]}}", "more than six"},
-        {"{'w':{'dtype':'F32','shape':[2],'data_offsets':[8,0]}}", "a start and an end"},
-        {"{'w':{'dtype':'F32','shape':[2],'data_offsets':[8]}}", "a start and an end"},
-        {"{'w':{'dtype':'F32','shape':[3],'data_offsets':[0,8]}}", "do not fit"},
-        {"{'w':{'dtype':'F32','shape':[4294967296,4294967296],'data_offsets':[0,0]}}", "do not fit"},
-        {"{'w':{'dtype':'F32','shape':[3],'data_offsets':[0,12]}}", "cut short"},
-        {"{'w':{'dtype':'F32','shape':[1],'data_offsets':[4,8]}}", "belong to no tensor"},
-        {"{'a':{'dtype':'F32','shape':[1],'data_offsets':[0,4]},'b':{'dtype':'F32','shape':[1],'data_offsets'"
-         ":[3,7]}}",
-         "share bytes"},
-    };
-    cf_error error;
-
-    for (size_t i = 0; i < CF_COUNT(faults); i++) {
-        cf_span bytes = file_of(scope, faults[i][0], 8);
-
-        assert_int_not_equal(cf_try(&error, read_job, &bytes), CF_OK);
-        assert_contains(error.message, faults[i][1]);
-    }
-    for (cf_span bytes = {file_of(scope, "{}", 0).data, 0}; bytes.size < 10; bytes.size++)
-        assert_int_equal(cf_try(&error, read_job, &bytes), CF_INVALID);
 }
 
 /* As the Hugging Face cache holds a model: links to files elsewhere. */

@@ -127,13 +127,8 @@ TEST(text_mode_damage_is_named)
     const cf_span whole = noise(scope, &p64_q8_0, 4096);
     cf_buffer longer = {.scope = scope}, shorter = {.scope = scope};
 
-    for (size_t at = 0; at < whole.size; at++) {
-        if (whole.data[at] == '\n')
-            cf_buffer_append(&longer, cf_span_of("\r"));
-        cf_buffer_append(&longer, cf_slice(whole, at, 1));
-        if (!cf_has_prefix(cf_slice(whole, at, whole.size - at), "\r\n", 2))
-            cf_buffer_append(&shorter, cf_slice(whole, at, 1));
-    }
+    cf_buffer_append_replaced(&longer, whole, cf_span_of("\n"), cf_span_of("\r\n"));
+    cf_buffer_append_replaced(&shorter, whole, cf_span_of("\r\n"), cf_span_of("\n"));
     assert_diagnosis(scope, cf_buffer_span(&longer), "text-mode", "CR before each LF");
     assert_diagnosis(scope, cf_buffer_span(&shorter), "text-mode", "CRLF into LF");
     assert_diagnosis(scope, cf_slice(whole, 0, shorter.size), "cut-short", "1 of 3");
@@ -226,6 +221,11 @@ TEST(a_table_of_integers_may_end_in_zeros)
     assert_true(check(scope, spliced(scope, whole, start, whole.size - start, whole.size)).has_passed);
 }
 
+static const char *shard(cf_scope *scope, const char *base, int no)
+{
+    return cf_sprintf(scope, "%s-0000%d-of-00003.gguf", base, no);
+}
+
 /* A llama in three shards, of which the first has no tensors. Gives the path less its ending. */
 static const char *write_set(cf_scope *scope, const gguf_file *model, int total_error)
 {
@@ -235,27 +235,19 @@ static const char *write_set(cf_scope *scope, const gguf_file *model, int total_
     static const uint16_t shards = 3;
 
     for (uint16_t no = 0; no < shards; no++) {
-        gguf_file shard = {.version = GGUF_VERSION,
-                           .tensors = {model->tensors.items + starts[no], starts[no + 1] - starts[no], NULL}};
-        const char *const path = cf_sprintf(scope, "%s-0000%d-of-00003.gguf", base, no + 1);
+        gguf_file part = {.version = GGUF_VERSION,
+                          .tensors = {model->tensors.items + starts[no], starts[no + 1] - starts[no], NULL}};
 
         for (size_t i = 0; no == 0 && i < model->value_count; i++)
-            gguf_add_value(scope, &shard, model->values[i]);
-        gguf_add_value(scope, &shard,
-                       (gguf_value){"split.no", GGUF_U16, false, 1, {(const uint8_t *)&no, 2}});
-        gguf_add_value(scope, &shard,
+            gguf_add_value(scope, &part, model->values[i]);
+        gguf_add_value(scope, &part, (gguf_value){"split.no", GGUF_U16, false, 1, {(const uint8_t *)&no, 2}});
+        gguf_add_value(scope, &part,
                        (gguf_value){"split.count", GGUF_U16, false, 1, {(const uint8_t *)&shards, 2}});
-        gguf_add_value(scope, &shard,
+        gguf_add_value(scope, &part,
                        (gguf_value){"split.tensors.count", GGUF_I32, false, 1, {(const uint8_t *)&total, 4}});
-        assert_int_equal(rename(test_write_file(scope, "shard", gguf_write(scope, &shard, ALIGNMENT)), path),
-                         0);
+        cf_file_write(scope, shard(scope, base, no + 1), gguf_write(scope, &part, ALIGNMENT));
     }
     return base;
-}
-
-static const char *shard(cf_scope *scope, const char *base, int no)
-{
-    return cf_sprintf(scope, "%s-0000%d-of-00003.gguf", base, no);
 }
 
 TEST(any_shard_stands_for_its_set)

@@ -33,27 +33,25 @@ static const char *common_verdict(cf_scope *scope, const char *path)
     return expected;
 }
 
-static void merge_unknown_tokens(cf_scope *scope, cf_new_file *draft)
+static const char *model_with(cf_scope *scope, const char *sound, const char *tokenizer)
 {
-    (void)scope;
-    draft->vocab = cf_span_of("{\"model\":{\"vocab\":{\"a\":0},\"merges\":[\"a a\"]}}");
-}
+    cmf_plan plan = test_plan_of(scope, sound, NULL);
 
-static void add_token_without_a_row(cf_scope *scope, cf_new_file *draft)
-{
-    (void)scope;
-    draft->vocab = cf_span_of("{\"model\":{\"vocab\":{\"a\":0,\"b\":99999},\"merges\":[]}}");
+    plan.vocab = cf_span_of(test_requote(scope, tokenizer));
+    return test_write_cmf(scope, "m.cmf", &plan);
 }
 
 TEST(the_verdict_is_that_of_one_thread)
 {
     const char *const sound = test_subject_file(scope, (cf_fixture){0});
-    const char *const too_many = test_redraft(scope, sound, add_token_without_a_row);
+    const char *const too_many =
+        model_with(scope, sound, "{'model':{'vocab':{'a':0,'b':99999},'merges':[]}}");
     const char *const base = test_fresh_path(scope, "set");
 
     assert_null(strstr(common_verdict(scope, sound), "file.tokenizer"));
-    assert_contains(common_verdict(scope, test_redraft(scope, sound, merge_unknown_tokens)),
-                    "file.tokenizer.usable");
+    assert_contains(
+        common_verdict(scope, model_with(scope, sound, "{'model':{'vocab':{'a':0},'merges':['a a']}}")),
+        "file.tokenizer.usable");
     assert_contains(common_verdict(scope, too_many), "file.tokenizer.rows");
 
     assert_status(
