@@ -19,7 +19,14 @@ uint64_t cf_blocks_size(const cf_payload *payload)
 
 uint64_t cf_dtype_size(const cf_dtype *dtype, uint64_t rows, uint64_t cols)
 {
-    return cf_add(blocks_size(dtype, rows, cols), dtype->extra_size ? dtype->extra_size(rows, cols) : 0);
+    const cf_extra_size extra = dtype->extra_size ? *dtype->extra_size : (cf_extra_size){0};
+    const uint64_t beside_blocks =
+        dtype->shape == CF_SHAPE_FLAT
+            ? cf_ceil_div(cf_mul(rows, cols), dtype->block_elements) * extra.bits_per_block / 8
+            : cf_mul(rows, cf_ceil_div(cols / dtype->block_elements * extra.bits_per_block, 8));
+
+    return cf_add(cf_add(blocks_size(dtype, rows, cols), beside_blocks),
+                  cf_add(extra.once, cf_add(cf_mul(rows, extra.per_row), cf_mul(cols, extra.per_column))));
 }
 
 uint64_t cf_block_of(const cf_payload *payload, uint64_t element)
@@ -60,4 +67,9 @@ cf_half_run cf_scale_run(uint64_t offset, uint64_t share, uint64_t first, uint64
 {
     const uint64_t begin = first / share, end = cf_ceil_div(first + count, share);
     return (cf_half_run){CF_HALF_SCALE, offset + 2 * begin, end - begin, 2, 1};
+}
+
+cf_halves cf_trailing_halves(const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    return (cf_halves){{cf_scale_run(cf_blocks_size(payload), payload->dtype->block_elements, first, count)}};
 }

@@ -36,10 +36,9 @@ size_t cf_blr_paths(const cf_payload *payload, cf_blr_path paths[CF_BLR_MOST_PAT
     return count;
 }
 
-static uint64_t least_size(uint64_t rows, uint64_t cols)
-{
-    return cf_blr_size(rows, cols, CF_BLR_UNIT, 1);
-}
+/* One path, of the least rank. */
+static const cf_extra_size least_size = {
+    .once = HEAD_SIZE + 2 * CF_BLR_UNIT, .per_row = 2 + CF_BLR_UNIT / 8, .per_column = 2 + CF_BLR_UNIT / 8};
 
 static bool inspect(const cf_inspection *in)
 {
@@ -113,7 +112,7 @@ const cf_dtype cmf_blr = {
     .has_inner_structure = true,
     .shape = CF_SHAPE_GROUPS,
     .block_elements = CF_BLR_UNIT,
-    .extra_size = least_size,
+    .extra_size = &least_size,
     .inspect = inspect,
     .decode = decode,
     .halves = halves,

@@ -39,6 +39,8 @@ void cf_decode_blocks(float *out, const cf_payload *payload, uint64_t first, uin
 
 /* The halves of a dtype whose scales lie in its blocks. */
 cf_halves cf_block_halves(const cf_payload *payload, uint64_t first, uint64_t count);
+/* Of one whose blocks are followed by a scale for each. */
+cf_halves cf_trailing_halves(const cf_payload *payload, uint64_t first, uint64_t count);
 
 /* Defines a find_wild_scales for odd scales that lie in the blocks. is_wild is a test of the bytes `scale`.
  */

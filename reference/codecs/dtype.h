@@ -73,6 +73,11 @@ static inline void cf_occurs(cf_occurrences *found, uint64_t at)
 
 typedef struct cf_inspection cf_inspection; /* see codec.h */
 
+/* In bytes, but for the last: that is in bits, which each row rounds up to whole bytes. */
+typedef struct {
+    uint32_t once, per_row, per_column, bits_per_block;
+} cf_extra_size;
+
 struct cf_dtype {
     const char *name; /* as the format's spec spells it */
     cf_dtype_family family;
@@ -86,7 +91,7 @@ struct cf_dtype {
     uint32_t odd_scale_bytes;             /* or else the size of scales of another kind, at scale_at */
 
     /* What the payload holds besides its blocks (at least, if it has inner structure). NULL for nothing. */
-    uint64_t (*extra_size)(uint64_t rows, uint64_t cols);
+    const cf_extra_size *extra_size;
     /* Checks the inner structure and exact size of a payload that has the least size. */
     bool (*inspect)(const cf_inspection *inspection);
     cf_decoder *decode; /* NULL if we know no more than its size */

@@ -1,12 +1,6 @@
 /* The types that store each value by itself. */
 #include "reference/codecs/codec.h"
 
-static void decode_f32(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
-{
-    for (uint64_t i = 0; i < count; i++)
-        out[i] = cf_load_f32(payload->data + 4 * (first + i));
-}
-
 static void decode_f16(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     for (uint64_t i = 0; i < count; i++)
@@ -38,6 +32,7 @@ NUMBER_DECODER(i8, int8_t)
 NUMBER_DECODER(i16, int16_t)
 NUMBER_DECODER(i32, int32_t)
 NUMBER_DECODER(i64, int64_t)
+NUMBER_DECODER(f32, float)
 NUMBER_DECODER(f64, double)
 
 static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t count)

@@ -8,10 +8,7 @@
 
 enum { PARAMETERS = 4 };
 
-static uint64_t extra_size(uint64_t rows, uint64_t cols)
-{
-    return cf_mul(rows, PARAMETERS + cf_rung_bytes(cols));
-}
+static const cf_extra_size extra_size = {.per_row = PARAMETERS, .bits_per_block = CF_RUNG_BITS};
 
 uint64_t cf_ladder_at(const cf_payload *payload, uint64_t row)
 {
@@ -71,7 +68,7 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
                         {CF_HALF_LADDER_STEP, cf_ladder_at(payload, begin) + 2, rows, PARAMETERS, 1}}};
 }
 
-#define LADDER .extra_size = extra_size, .decode = decode, .halves = halves
+#define LADDER .extra_size = &extra_size, .decode = decode, .halves = halves
 
 const cf_dtype cmf_q4tp = {CF_CMF_GROUPS("q4tp", 15, 4 * CF_GROUP / 8), LADDER};
 const cf_dtype cmf_q2tp = {CF_CMF_GROUPS("q2tp", 16, 2 * CF_GROUP / 8), LADDER};

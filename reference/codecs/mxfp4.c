@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-static uint64_t extra_size(uint64_t rows, uint64_t cols)
-{
-    return cf_mul(rows, cols) / CF_GROUP;
-}
-
 float cf_mxfp4_scale(uint8_t exponent)
 {
     return exponent == UINT8_MAX ? NAN : ldexpf(1, exponent - 127);
@@ -42,5 +37,6 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
     return (cf_halves){{{CF_HALF_SCALE, cf_blocks_size(payload) + first / CF_GROUP, 0, 1, 1}}};
 }
 
-const cf_dtype cmf_mxfp4 = {CF_CMF_GROUPS("mxfp4", 21, CF_GROUP / 2), .extra_size = extra_size,
-                            .decode = decode, .halves = halves, .find_wild_scales = find_wild_scales};
+const cf_dtype cmf_mxfp4 = {CF_CMF_GROUPS("mxfp4", 21, CF_GROUP / 2),
+                            .extra_size = &(const cf_extra_size){.bits_per_block = 8}, .decode = decode,
+                            .halves = halves, .find_wild_scales = find_wild_scales};

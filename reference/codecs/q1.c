@@ -12,12 +12,6 @@ static float tile_weight(const uint8_t *tile, unsigned k)
 
 CF_BLOCK_DECODER(decode_tiles, tile_weight)
 
-static uint64_t extra_size(uint64_t rows, uint64_t cols)
-{
-    (void)rows, (void)cols;
-    return CF_Q1S_COUNT_SIZE;
-}
-
 static uint64_t outlier_count(const cf_payload *payload)
 {
     return cf_load_u32(payload->data + cf_blocks_size(payload));
@@ -112,7 +106,7 @@ const cf_dtype cmf_q1s = {
     CF_CMF_GROUPS("q1s", 13, CF_Q1_TILE),
     .has_inner_structure = true,
     .scale_count = 1,
-    .extra_size = extra_size,
+    .extra_size = &(const cf_extra_size){.once = CF_Q1S_COUNT_SIZE},
     .inspect = inspect,
     .decode = decode_sparse,
     .halves = sparse_halves,

@@ -1,11 +1,6 @@
 /* q1g (C38): a sign bit for each element, then an f16 scale for each 128. A set bit is +scale. */
 #include "reference/codecs/codec.h"
 
-static uint64_t extra_size(uint64_t rows, uint64_t cols)
-{
-    return 2 * (cf_mul(rows, cols) / CF_Q1G_GROUP);
-}
-
 static void decode(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     const uint8_t *const scales = payload->data + cf_blocks_size(payload);
@@ -17,11 +12,6 @@ static void decode(float *out, const cf_payload *payload, uint64_t first, uint64
     }
 }
 
-static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t count)
-{
-    return (cf_halves){{cf_scale_run(cf_blocks_size(payload), CF_Q1G_GROUP, first, count)}};
-}
-
 const cf_dtype cmf_q1g = {
     .name = "q1g",
     .family = CF_DTYPES_CMF,
@@ -30,7 +20,7 @@ const cf_dtype cmf_q1g = {
     .shape = CF_SHAPE_GROUPS,
     .block_elements = CF_Q1G_GROUP,
     .block_bytes = CF_Q1G_GROUP / 8,
-    .extra_size = extra_size,
+    .extra_size = &(const cf_extra_size){.bits_per_block = 16},
     .decode = decode,
-    .halves = halves,
+    .halves = cf_trailing_halves,
 };

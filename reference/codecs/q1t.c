@@ -8,12 +8,6 @@ static float tile_weight(const uint8_t *tile, unsigned k)
     return levels[cf_trit(tile + 2, k)];
 }
 
-static uint64_t extra_size(uint64_t rows, uint64_t cols)
-{
-    (void)cols;
-    return cf_mul(4, cf_add(rows, 1));
-}
-
 /* The overlay's two arrays, as offsets. */
 typedef struct {
     const uint8_t *data;
@@ -23,7 +17,7 @@ typedef struct {
 static overlay overlay_of(const cf_payload *payload)
 {
     const uint64_t pointers = cf_blocks_size(payload);
-    return (overlay){payload->data, pointers, pointers + extra_size(payload->rows, payload->cols)};
+    return (overlay){payload->data, pointers, pointers + 4 * (payload->rows + 1)};
 }
 
 static uint64_t row_pointer(overlay o, uint64_t row)
@@ -118,7 +112,7 @@ const cf_dtype cmf_q1t = {
     CF_CMF_GROUPS("q1t", 14, CF_Q1T_TILE),
     .has_inner_structure = true,
     .scale_count = 1,
-    .extra_size = extra_size,
+    .extra_size = &(const cf_extra_size){.once = 4, .per_row = 4},
     .inspect = inspect,
     .decode = decode,
     .halves = halves,

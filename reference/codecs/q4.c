@@ -9,22 +9,12 @@ static float weight(const uint8_t *nibbles, uint64_t k, const uint8_t *scale)
     return (float)(cf_code(nibbles, k, 4) - 8) * cf_load_f16(scale);
 }
 
-static uint64_t block_extra_size(uint64_t rows, uint64_t cols)
-{
-    return 2 * cf_ceil_div(cf_mul(rows, cols), CF_GROUP);
-}
-
 static void decode_block(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     const uint8_t *const scales = payload->data + cf_blocks_size(payload);
 
     for (uint64_t i = first; i < first + count; i++)
         *out++ = weight(payload->data, i, scales + 2 * (i / CF_GROUP));
-}
-
-static cf_halves block_halves(const cf_payload *payload, uint64_t first, uint64_t count)
-{
-    return (cf_halves){{cf_scale_run(cf_blocks_size(payload), CF_GROUP, first, count)}};
 }
 
 static float tile_weight(const uint8_t *tile, unsigned k)
@@ -42,9 +32,9 @@ const cf_dtype cmf_q4_block = {
     .shape = CF_SHAPE_FLAT,
     .block_elements = CF_GROUP,
     .block_bytes = NIBBLE_BYTES,
-    .extra_size = block_extra_size,
+    .extra_size = &(const cf_extra_size){.bits_per_block = 16},
     .decode = decode_block,
-    .halves = block_halves,
+    .halves = cf_trailing_halves,
 };
 const cf_dtype cmf_q4_tiled = {CF_CMF_GROUPS("q4_tiled", 11, 2 + NIBBLE_BYTES), .scale_count = 1,
                                .decode = decode_tiled, .halves = cf_block_halves};

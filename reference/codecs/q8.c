@@ -2,17 +2,6 @@
  * q8_2f: the same, then f16 field[cols]; w = q * scale[row] * field[col]. */
 #include "reference/codecs/codec.h"
 
-static uint64_t row_extra_size(uint64_t rows, uint64_t cols)
-{
-    (void)cols;
-    return cf_mul(2, rows);
-}
-
-static uint64_t field_extra_size(uint64_t rows, uint64_t cols)
-{
-    return cf_mul(2, cf_add(rows, cols));
-}
-
 static void decode_row(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     for (uint64_t i = first; i < first + count; i++)
@@ -46,7 +35,8 @@ static cf_halves field_halves(const cf_payload *payload, uint64_t first, uint64_
     .name = (name_), .family = CF_DTYPES_CMF, .id = (id_), .is_quantised = true, .shape = CF_SHAPE_MATRIX,   \
     .block_elements = 1, .block_bytes = 1
 
-const cf_dtype cmf_q8_row = {BYTE_MATRIX("q8_row", 3), .extra_size = row_extra_size, .decode = decode_row,
-                             .halves = row_halves};
-const cf_dtype cmf_q8_2f = {BYTE_MATRIX("q8_2f", 9), .extra_size = field_extra_size, .decode = decode_2f,
-                            .halves = field_halves};
+const cf_dtype cmf_q8_row = {BYTE_MATRIX("q8_row", 3), .extra_size = &(const cf_extra_size){.per_row = 2},
+                             .decode = decode_row, .halves = row_halves};
+const cf_dtype cmf_q8_2f = {BYTE_MATRIX("q8_2f", 9),
+                            .extra_size = &(const cf_extra_size){.per_row = 2, .per_column = 2},
+                            .decode = decode_2f, .halves = field_halves};

@@ -1,12 +1,6 @@
 /* P64 §7.4: one f32 scale, then base-3 digits that run on across rows. w = scale * (digit - 1). */
 #include "reference/codecs/codec.h"
 
-static uint64_t extra_size(uint64_t rows, uint64_t cols)
-{
-    (void)rows, (void)cols;
-    return CF_TERNARY_DIGITS_AT;
-}
-
 static void decode(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     const float scale = cf_load_f32(payload->data);
@@ -29,7 +23,7 @@ const cf_dtype p64_ternary = {
     .shape = CF_SHAPE_FLAT,
     .block_elements = 5,
     .block_bytes = 1,
-    .extra_size = extra_size,
+    .extra_size = &(const cf_extra_size){.once = CF_TERNARY_DIGITS_AT},
     .decode = decode,
     .halves = halves,
 };

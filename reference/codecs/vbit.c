@@ -9,21 +9,11 @@ static uint64_t row_bytes(const cf_payload *payload, unsigned bits)
     return payload->cols / 8 * bits;
 }
 
-static uint64_t plain_extra_size(uint64_t rows, uint64_t cols)
-{
-    return cf_mul(rows, 1 + 2 * (cols / CF_GROUP));
-}
-
-static uint64_t indexed_extra_size(uint64_t rows, uint64_t cols)
-{
-    return cf_add(plain_extra_size(rows, cols), cf_mul(4, cf_add(rows, 1)));
-}
-
 uint64_t *cf_vbit_row_starts(cf_scope *scope, const cf_payload *payload, const uint8_t *bits)
 {
     uint64_t *const starts = CF_NEW(scope, uint64_t, payload->rows + 1);
 
-    starts[0] = payload->dtype->extra_size(payload->rows, payload->cols);
+    starts[0] = cf_dtype_size(payload->dtype, payload->rows, payload->cols);
     for (uint64_t row = 0; row < payload->rows; row++)
         starts[row + 1] = starts[row] + row_bytes(payload, bits[row]);
     return starts;
@@ -31,7 +21,7 @@ uint64_t *cf_vbit_row_starts(cf_scope *scope, const cf_payload *payload, const u
 
 uint64_t cf_vbit_offset_at(const cf_payload *payload, uint64_t row)
 {
-    return plain_extra_size(payload->rows, payload->cols) + 4 * row;
+    return cf_vbit_scale_at(payload, cf_payload_elements(payload) / CF_GROUP) + 4 * row;
 }
 
 /* Each row has one of the five widths (C28), and the widths give the exact size. */
@@ -91,7 +81,10 @@ static cf_halves halves(const cf_payload *payload, uint64_t first, uint64_t coun
 
 #define VBIT .has_inner_structure = true, .decode = decode, .halves = halves
 
-const cf_dtype cmf_vbit = {CF_CMF_GROUPS("vbit", 8, 0), VBIT, .extra_size = plain_extra_size,
+const cf_dtype cmf_vbit = {CF_CMF_GROUPS("vbit", 8, 0), VBIT,
+                           .extra_size = &(const cf_extra_size){.per_row = 1, .bits_per_block = 16},
                            .inspect = inspect_plain};
-const cf_dtype cmf_vbit_ro = {CF_CMF_GROUPS("vbit_ro", 10, 0), VBIT, .extra_size = indexed_extra_size,
+const cf_dtype cmf_vbit_ro = {CF_CMF_GROUPS("vbit_ro", 10, 0), VBIT,
+                              .extra_size =
+                                  &(const cf_extra_size){.once = 4, .per_row = 1 + 4, .bits_per_block = 16},
                               .inspect = inspect_indexed};
