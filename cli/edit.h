@@ -20,6 +20,9 @@ cf_edit *cli_edit_begin(cf_scope *scope, const cli_args *args, const char *out);
 /* Prints what was written, and gives the exit status. */
 int cli_edit_end(const cli_args *args, const cf_edit *edit);
 
+/* `edit merge` is `edit compact` under another name. */
+int cli_edit_compact(cf_scope *scope, const cli_args *args);
+
 cf_sample_file cli_sample_file(const cli_args *args, const char *option);
 cf_tensor_choice cli_tensor_choice(cf_scope *scope, const cli_args *args);
 /* From --dtype; NULL without it. */

@@ -1,7 +1,7 @@
 #include "cli/edit.h"
 #include "producer/edit/repack.h"
 
-static int run(cf_scope *scope, const cli_args *args)
+int cli_edit_compact(cf_scope *scope, const cli_args *args)
 {
     cf_edit *const edit = cli_edit_begin(scope, args, cli_required(args, "-o"));
 
@@ -16,5 +16,5 @@ const cli_command cli_command_edit_compact = {
     .details = "Tensors, masks and the tokenizer keep their bytes. The deprecated sparse index is left out.",
     .examples = "conform edit compact grown.cmf -o model.cmf",
     .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_THREADS_OPTION, CLI_JSON_OPTION, {0}},
-    .run = run,
+    .run = cli_edit_compact,
 };

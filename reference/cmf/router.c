@@ -122,12 +122,12 @@ static int compare_ids(const void *a, const void *b)
 uint64_t cmf_skills_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header)
 {
     const cJSON *const skills = cf_json_get(header, "skills");
-    cf_buffer out = {.scope = cf_scope_new(scope)};
+    CF_SCRATCH(scratch, scope);
+    cf_buffer out = {.scope = scratch};
     const cJSON **const classes = CF_NEW(out.scope, const cJSON *, (size_t)cJSON_GetArraySize(skills));
-    const cJSON *record;
     size_t count = 0;
 
-    cJSON_ArrayForEach (record, skills)
+    CF_EACH_JSON (record, skills)
         if (cmf_is_router_class(record))
             classes[count++] = record;
     qsort(classes, count, sizeof *classes, compare_ids);
@@ -136,9 +136,7 @@ uint64_t cmf_skills_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header
     for (size_t i = 0; i < count; i++)
         put_class(&out, cf_json_text(classes[i], "id"), cf_json_get(classes[i], "selection"));
 
-    const uint64_t hash = cf_hash64(ops, cf_buffer_span(&out));
-    cf_scope_free(out.scope);
-    return hash;
+    return cf_hash64(ops, cf_buffer_span(&out));
 }
 
 /* Neither fault keeps the file from opening. Each leaves every prompt to the backbone. */

@@ -95,7 +95,8 @@ static void put_tensor(cf_buffer *out, const cf_tensor *tensor)
 uint64_t cmf_trunk_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header, const cf_tensors *tensors,
                         const cf_span *contents)
 {
-    cf_buffer out = {.scope = cf_scope_new(scope)};
+    CF_SCRATCH(scratch, scope);
+    cf_buffer out = {.scope = scratch};
 
     cf_buffer_printf(&out, "cmf-trunk-v1%c", 0);
     for (size_t i = 0; i < tensors->count; i++)
@@ -119,7 +120,5 @@ uint64_t cmf_trunk_hash(cf_scope *scope, const cf_ops *ops, const cJSON *header,
         }
     }
 
-    const uint64_t hash = cf_hash64(ops, cf_buffer_span(&out));
-    cf_scope_free(out.scope);
-    return hash;
+    return cf_hash64(ops, cf_buffer_span(&out));
 }
