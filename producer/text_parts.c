@@ -96,9 +96,6 @@ static void put_chat_bundle(const job *j, cJSON *header)
 
 cf_span cf_tokenizer_for_cmf(cf_scope *scope, const cf_source *source, cJSON *header, cf_converted *converted)
 {
-    if (source->format == CF_CMF)
-        return source->tokenizer_json;
-
     const job j = job_of(scope, source, converted);
     put_chat_bundle(&j, header);
     if (!j.vocabulary || j.vocabulary->unsupported) {

@@ -134,10 +134,10 @@ cf_converted cf_convert_to_cmf(cf_scope *scope, const cf_ops *ops, const cf_sour
     if (!is_cmf) {
         draft.header = new_header(scope, source, &described);
         require_runnable(scope, source->path, draft.header, &described);
+        draft.vocab = cf_tokenizer_for_cmf(scope, source, draft.header, &converted);
     }
     converted.remark =
         remark_on(scope, cmf_unannounced_feature(cf_json_get(draft.header, "arch"), &described));
-    draft.vocab = cf_tokenizer_for_cmf(scope, source, draft.header, &converted);
     draft.shard_size = conversion->shard_size;
     draft.shard_count = conversion->shard_count;
     converted.written = cf_rewrite_cmf(scope, ops, path, &draft, conversion->progress);
