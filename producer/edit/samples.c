@@ -186,13 +186,12 @@ static double *phi_of_each(const cf_edit *edit, const cf_model *backbone, const 
     double *const rows = CF_NEW(edit->scope, double, samples->count *width);
 
     for (size_t r = 0; r < samples->count; r++) {
-        cf_scope *const scratch = cf_scope_new(edit->scope);
+        CF_SCRATCH(scratch, edit->scope);
         const float *const means = cf_mean_outputs(scratch, edit->math, backbone, samples->items[r].tokens, 0,
                                                    samples->items[r].count, phi_layer + 1);
 
         for (size_t i = 0; i < width; i++)
             rows[r * width + i] = means[phi_layer * width + i];
-        cf_scope_free(scratch);
         show_progress(edit, r, samples->count);
     }
     return rows;

@@ -146,7 +146,7 @@ static void sweep_sections(const cf_parser *p, const cmf_file *file, sweep *s, u
  * refers to are only noted (C18). */
 void cmf_check_dead_bytes(cf_parser *p, const cmf_file *file)
 {
-    cf_scope *const scratch = cf_scope_new(p->scope);
+    CF_SCRATCH(scratch, p->scope);
     size_t count;
     cf_tensor **const sorted = cf_tensors_by_offset(scratch, &p->container->tensors, &count);
     sweep s = {0};
@@ -156,7 +156,6 @@ void cmf_check_dead_bytes(cf_parser *p, const cmf_file *file)
         sweep_to(p, &s, cf_tensor_range(sorted[i]));
     }
     sweep_sections(p, file, &s, p->bytes.size);
-    cf_scope_free(scratch);
     CF_CHECK(p->report, CMF_SECTION_DEAD_BYTES, cf_at(s.first_stale, "dead space"), s.stale_gaps == 0,
              "%" PRIu64 " gap(s) between sections or tensors hold old bytes, not zeros", s.stale_gaps);
     CF_CHECK(p->report, CMF_SECTION_DEAD_BYTES, cf_at(s.reached, "dead space"),

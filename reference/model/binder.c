@@ -117,7 +117,7 @@ static void use(cf_binder *b, const cf_tensor *tensor, uint64_t rows, uint64_t c
 static cf_weight with_skills(cf_binder *b, const cf_tensor *base)
 {
     const size_t count = b->options->skill_count;
-    cf_scope *const scratch = cf_scope_new(b->scope);
+    CF_SCRATCH(scratch, b->scope);
     cf_blend_term *const terms = CF_NEW(b->scope, cf_blend_term, count + 1);
     bool is_replaced = false;
 
@@ -131,7 +131,6 @@ static cf_weight with_skills(cf_binder *b, const cf_tensor *base)
         terms[i] = (cf_blend_term){own ? own : base, skill->share};
         is_replaced |= own != NULL;
     }
-    cf_scope_free(scratch);
     if (!is_replaced || (count == 1 && terms[0].share == 1))
         return (cf_weight){.tensor = terms[0].tensor};
     return (cf_weight){.tensor = base, .terms = terms};

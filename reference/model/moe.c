@@ -113,7 +113,7 @@ void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x, const void *ro
                                  ? cf_read_all(pass, &moe->selection_bias)
                                  : NULL;
     const void *const gates = moe->shared_gate.tensor ? cf_project(pass, &moe->shared_gate, x, tokens) : NULL;
-    cf_scope *const scope = cf_scope_new(pass->scope);
+    CF_SCRATCH(scope, pass->scope);
     cf_expert_choice *const choices = /* with room to rank every expert for the last token */
         CF_NEW(scope, cf_expert_choice, experts + tokens * (cf_min(pass->settings->moe.top_k, experts) + 1));
     size_t count = 0;
@@ -137,6 +137,5 @@ void *cf_run_moe(cf_pass *pass, const cf_moe *moe, const void *x, const void *ro
     cf_clear_values(pass->math, out, size);
     qsort(choices, count, sizeof *choices, compare_indices);
     pass->schedule->add_experts(pass, out, x, choices, count);
-    cf_scope_free(scope);
     return out;
 }

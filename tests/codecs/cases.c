@@ -46,9 +46,8 @@ TEST(each_payload_case_raises_its_own_clause_alone)
             !strstr(test->id, "/payload/"))
             continue;
 
-        cf_scope *const own = cf_scope_new(scope);
+        CF_SCRATCH(own, scope);
         assert_raises_only_its_clause(own, test);
-        cf_scope_free(own);
         count++;
     }
     assert_true(count > 200);
