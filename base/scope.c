@@ -167,3 +167,10 @@ void cf_scope_leave(cf_scope *const *scope)
 {
     cf_scope_free(*scope);
 }
+
+void *cf_copy(cf_scope *scope, const void *bytes, size_t size)
+{
+    void *const copy = cf_alloc(scope, size, 1);
+
+    return size > 0 ? memcpy(copy, bytes, size) : copy;
+}

@@ -39,6 +39,9 @@ void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t siz
     __attribute__((returns_nonnull));
 
 #define CF_NEW(scope, type, count) ((type *)cf_alloc(scope, count, sizeof(type)))
+/* A copy of the one item that the pointer, which may be to a compound literal, points to. */
+#define CF_COPY(scope, ...) cf_copy(scope, __VA_ARGS__, sizeof *(__VA_ARGS__))
+void *cf_copy(cf_scope *scope, const void *bytes, size_t size) __attribute__((returns_nonnull));
 /* Appends a zeroed item to a growing array, and gives its address. Earlier items may move. */
 #define CF_PUSH(scope, items, count)                                                                         \
     ((items) = cf_grow(scope, items, count, 1, sizeof *(items)), &(items)[(count)++])

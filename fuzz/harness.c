@@ -1,6 +1,9 @@
 #include "fuzz/harness.h"
 
 #include "base/clock.h"
+#include "base/crypto.h"
+#include "base/output.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,6 +40,14 @@ void fuzz_broken(const char *file, const char *property)
 {
     fprintf(stderr, "BROKEN PROPERTY: %s: %s\n", file, property);
     abort();
+}
+
+void fuzz_add_seed(const fuzz_seeds *seeds, cf_span seed)
+{
+    if (seed.size > 0 && seed.size <= seeds->largest)
+        cf_file_write_unsynced(
+            seeds->scope,
+            cf_sprintf(seeds->scope, "%s/%.16s", seeds->folder, cf_sha256_hex(seeds->scope, seed)), seed);
 }
 
 void fuzz_note_clauses(const cf_report *report)

@@ -22,10 +22,15 @@ typedef struct {
     const cf_container *container; /* NULL unless its format is tested; may be rejected */
 } fuzz_sample;
 
-typedef struct fuzz_seeds fuzz_seeds;
-struct fuzz_seeds {
-    void (*add)(fuzz_seeds *seeds, cf_span seed);
-};
+/* Where one target's seeds go. */
+typedef struct {
+    cf_scope *scope;
+    const char *folder;
+    size_t largest;
+} fuzz_seeds;
+
+/* Leaves out a seed that is empty or too large. */
+void fuzz_add_seed(const fuzz_seeds *seeds, cf_span seed);
 
 typedef struct {
     const char *name;

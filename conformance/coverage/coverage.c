@@ -86,16 +86,6 @@ static size_t count_mutants(const cJSON *row, const char *fate)
     return count;
 }
 
-static void put_mutants(const sources *s, const char *id, cJSON *row)
-{
-    const cJSON *const own = cf_json_get(s->mutants, id);
-
-    if (own)
-        cf_json_put_copy(row, "mutants", own);
-    else
-        cf_json_put_array(row, "mutants");
-}
-
 const char *cf_clause_lack_of_cases(const cf_suite *suite, cf_clause_id clause)
 {
     const bool must_reject = cf_clauses[clause].readers > CF_READERS_EITHER;
@@ -177,8 +167,10 @@ static void describe(const sources *s, cf_clause_id clause, cJSON *row)
     cf_json_put_text(row, "untestable", cf_why_untestable[clause]);
     put_planted(s, clause, row);
     cf_json_put_text(row, "note", note_of(clause));
-    if (s->mutants)
-        put_mutants(s, id, row);
+    if (cf_json_get(s->mutants, id))
+        cf_json_put_copy(row, "mutants", cf_json_get(s->mutants, id));
+    else if (s->mutants)
+        cf_json_put_array(row, "mutants");
     if (s->fuzzed)
         cf_json_put_bool(row, "fuzzed",
                          cf_texts_index((const char **)s->fuzzed, s->fuzzed_count, id) < s->fuzzed_count);

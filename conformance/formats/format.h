@@ -41,7 +41,7 @@ struct cf_suite_format {
 
     /* Recipes. */
     const cf_base *bases;
-    const cf_recipe_step *steps;
+    const cf_recipe_step *steps[CF_MAX_STEP_LISTS]; /* CF_COMMON_STEPS, then its own lists, then NULL */
     const cf_name *names;
     /* Gives the value of a name that only the plan can tell, if it is one. May be NULL. */
     bool (*locate)(cf_draft *draft, const char *name, uint64_t *value);
@@ -50,8 +50,11 @@ struct cf_suite_format {
     /* Brings the tensor's entry up to date with its name, or makes one. May be NULL. */
     void (*update_entry)(cf_draft *draft, cf_draft_tensor *tensor);
     void (*write_draft)(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
-    /* The recipe of a small model that may also hold a tensor of this dtype, which may be NULL. */
-    const char *(*probe_base)(const cf_dtype *dtype);
+    const char *probe_base; /* the recipe of a small model, to which probes are added */
+    /* Sets whatever a file needs in order to hold a tensor of this dtype. May be NULL. */
+    void (*admit_dtype)(cf_draft *draft, const cf_dtype *dtype);
+    /* Lays out one file of the step `shards` in a way of its own. May be NULL. */
+    void (*vary_shard)(cf_draft *shard, uint64_t no);
     /* Starts the draft as a small model with this tokenizer.json and no head, and picks its embedding. */
     void (*start_with_tokenizer)(cf_draft *draft, cf_span tokenizer, uint32_t id_count);
 
@@ -61,7 +64,7 @@ struct cf_suite_format {
     void (*write_fixture)(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out);
 
     /* Changing a finished file. */
-    void (*repair)(cf_repair *repair);
+    void (*repair)(cf_repair *repair);            /* NULL if it has no checksums */
     const cf_checksum_mistake *checksum_mistakes; /* or NULL */
     const cf_mutation_kind *mutations;
     void (*remake)(cf_scope *scope, const cf_ops *ops, const cf_remake *remake, cf_output *out);

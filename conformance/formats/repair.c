@@ -28,5 +28,6 @@ void cf_repair_checksums(const cf_ops *ops, cf_format format, uint8_t *bytes, si
 void cf_repair_checksums_by(const cf_ops *ops, cf_hash_formula *hash, cf_format format, uint8_t *bytes,
                             size_t size)
 {
-    cf_suite_format_of(format)->repair(&(cf_repair){ops, hash, bytes, size, cf_mul(size, MAX_PASSES)});
+    if (cf_suite_format_of(format)->repair)
+        cf_suite_format_of(format)->repair(&(cf_repair){ops, hash, bytes, size, cf_mul(size, MAX_PASSES)});
 }

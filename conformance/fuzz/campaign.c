@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "conformance/formats/format.h"
 #include "conformance/fuzz/model_attempt.h"
-#include "conformance/fuzz/shrink.h"
+#include "conformance/fuzz/variant.h"
 #include "conformance/runner/trace_command.h"
 
 #include <math.h>

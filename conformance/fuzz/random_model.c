@@ -199,22 +199,14 @@ static void choose_sizes(const category *s, cf_random *random, cf_random_model *
     }
 }
 
-static size_t ingredient_count(const cf_random_model *model)
+/* One ingredient at most, at its own sizes. */
+static bool is_single(const cf_random_model *model)
 {
     size_t count = 0;
 
     for (size_t topic = 0; topic < CF_MODEL_TOPICS; topic++)
         count += model->ingredients[topic] != NULL;
-    return count;
-}
-
-static size_t size_count(const cf_random_model *model)
-{
-    size_t count = 0;
-
-    for (size_t size = 0; size < CF_SIZE_COUNT; size++)
-        count += model->sizes[size] != 0;
-    return count;
+    return count <= 1 && cf_all_zero((cf_span){(const uint8_t *)model->sizes, sizeof model->sizes});
 }
 
 static bool is_affordable(cf_scope *scope, const cf_random_model *model)
@@ -243,7 +235,7 @@ cf_random_model cf_random_model_draw(cf_scope *scope, const cf_model_pool *pool,
     if (cf_random_below(&random, 5) < 2)
         choose_sizes(s, &random, &model);
     /* A case that is large by itself is still tried, alone. */
-    while (!is_affordable(scope, &model) && (size_count(&model) > 0 || ingredient_count(&model) > 1)) {
+    while (!is_affordable(scope, &model) && !is_single(&model)) {
         const size_t topic = cf_random_below(&random, 3 * CF_MODEL_TOPICS);
         const size_t size = cf_random_below(&random, CF_SIZE_COUNT);
 
@@ -297,7 +289,7 @@ const cf_case *cf_random_model_case(cf_scope *scope, const cf_random_model *mode
     cf_case *const test = CF_NEW(scope, cf_case, 1);
 
     merged->row = row_of(scope, model);
-    *test = tiny_case_of(scope, &merged->row);
+    *test = tiny_case_of(&merged->row);
     merged->build = test->build;
     test->build = build;
     test->profile = model->base->profile;

@@ -1,4 +1,4 @@
-/* A mutated file, as the steps that make it. */
+/* A mutated file, as the steps that make it, and how one that shows a fault is shrunk. */
 #ifndef CF_CONFORMANCE_FUZZ_VARIANT_H
 #define CF_CONFORMANCE_FUZZ_VARIANT_H
 
@@ -42,5 +42,9 @@ cf_file_attempt cf_variant_make(cf_scope *scope, cf_variant variant);
 /* Makes the file and examines it. From any thread. */
 cf_file_attempt cf_variant_try(cf_scope *scope, cf_implementation *implementation, cf_variant variant,
                                bool needs_fresh_process);
+
+/* The same symptom from the fewest mutations of the smallest valid file, as far as the deadline allows. */
+cf_file_attempt cf_shrink(cf_scope *scope, cf_implementation *implementation, const cf_base_files *bases,
+                          cf_file_attempt attempt, double deadline);
 
 #endif

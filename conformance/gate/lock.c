@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { SECTION, HASH, WORDS, SKETCH, KEYWORDS, NUMBERS, FIELD_COUNT };
 enum { CLAUSE_ID = 1, CLAUSE_DIGEST, CLAUSE_ORIGIN, CLAUSE_STATE, CLAUSE_UNIT };
@@ -19,12 +20,8 @@ static const char *const preamble[] = {
 
 static bool parse_hash(const char *digits, uint64_t *value)
 {
-    uint8_t bytes[8];
-
-    if (!cf_unhex(digits, bytes, sizeof bytes))
-        return false;
-    *value = __builtin_bswap64(cf_load_u64(bytes));
-    return true;
+    *value = strtoull(digits, NULL, 16);
+    return cf_unhex(digits, (uint8_t[8]){0}, 8);
 }
 
 static bool parse_unit(cf_scope *scope, char *line, cf_locked_unit *unit)

@@ -10,15 +10,13 @@ const char *const cf_expectation_names[] = {"accept", "reject", "either"};
 
 void cf_suite_add(cf_suite *suite, const cf_case *test)
 {
-    cf_clause_id *const clauses = CF_NEW(suite->scope, cf_clause_id, test->clause_count);
     cf_case *const added = CF_PUSH(suite->scope, suite->cases, suite->count);
 
     if (test->clause_count == 0)
         cf_fail(CF_USAGE, "the case %s names no clause", test->id);
     *added = *test;
-    added->clauses = memcpy(clauses, test->clauses, test->clause_count * sizeof *clauses);
     if (!added->edition)
-        added->edition = cf_edition_of_clause(test->format, clauses[0]);
+        added->edition = cf_edition_of_clause(test->format, test->clauses[0]);
     if (!added->profile && added->edition != cf_format_row_of(test->format)->editions)
         added->profile = cf_suite_profile(
             suite,
@@ -34,10 +32,9 @@ const cf_profile *cf_suite_profile(cf_suite *suite, const char *name, const char
         if (strcmp(suite->profiles[i]->name, name) == 0)
             return suite->profiles[i];
 
-    cf_profile *const profile = CF_NEW(suite->scope, cf_profile, 1);
-    *profile = (cf_profile){.name = name, .description = description};
-    *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) = profile;
-    return profile;
+    *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) =
+        CF_COPY(suite->scope, &(cf_profile){name, description, false});
+    return suite->profiles[suite->profile_count - 1];
 }
 
 static int compare_profiles(const void *a, const void *b)
@@ -70,14 +67,13 @@ static void link_case(const cf_suite *suite, size_t index)
  */
 static void add_container_profile(cf_suite *suite, cf_format format)
 {
-    cf_profile *const profile = CF_NEW(suite->scope, cf_profile, 1);
-
-    *profile = (cf_profile){
+    const cf_profile profile = {
         cf_sprintf(suite->scope, "%s.container", cf_format_names[format]),
         cf_sprintf(suite->scope, "Accepts every legal %s file, and rejects what the spec tells readers to.",
                    cf_format_row_of(format)->title),
         true};
-    *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) = profile;
+
+    *CF_PUSH(suite->scope, suite->profiles, suite->profile_count) = CF_COPY(suite->scope, &profile);
 }
 
 static void add_folder(cf_suite *suite, const char *folder)
@@ -97,9 +93,8 @@ const cf_suite *cf_suite_load(cf_scope *scope)
 
 const cf_suite *cf_suite_load_with(cf_scope *scope, const char *const *folders, size_t count)
 {
-    cf_suite *const suite = CF_NEW(scope, cf_suite, 1);
+    cf_suite *const suite = CF_COPY(scope, &(cf_suite){.scope = scope});
 
-    *suite = (cf_suite){.scope = scope, .cases = CF_NEW(scope, cf_case, 0)};
     CF_EACH_TESTED_FORMAT (format)
         add_container_profile(suite, format);
 #define CF_ITEM(name) cf_family_##name(suite);

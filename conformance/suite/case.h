@@ -33,6 +33,8 @@ typedef struct {
     bool is_container; /* always required */
 } cf_profile;
 
+enum { CF_MAX_CASE_CLAUSES = 6 };
+
 struct cf_case {
     const char *id;          /* "FORMAT/topic/variant", of [a-z0-9._+-] and slashes; never changes */
     const char *description; /* what is special about the file, as a lower-case phrase */
@@ -42,8 +44,9 @@ struct cf_case {
     /* A container case is listed once: under open, or under verify if only a checksum that open may skip
      * tells. The runner asks it by whichever of the two an implementation has. */
     const cf_operation *op;
-    const cf_profile *profile;   /* NULL stands for the format's container profile */
-    const cf_clause_id *clauses; /* a failure is shown under the first; set both with CF_CLAUSES */
+    const cf_profile *profile; /* NULL stands for the format's container profile */
+    cf_clause_id
+        clauses[CF_MAX_CASE_CLAUSES]; /* a failure is shown under the first; set both with CF_CLAUSES */
     size_t clause_count;
     cf_expectation expect;
     const char *error_classes; /* only where the spec names one; several that are right: "Bounds Parse" */
@@ -74,8 +77,7 @@ struct cf_case {
 };
 
 #define CF_CLAUSES(...)                                                                                      \
-    .clauses = (const cf_clause_id[]){__VA_ARGS__},                                                          \
-    .clause_count = CF_COUNT(((const cf_clause_id[]){__VA_ARGS__}))
+    .clauses = {__VA_ARGS__}, .clause_count = CF_COUNT(((const cf_clause_id[]){__VA_ARGS__}))
 
 typedef struct {
     cf_scope *scope;
@@ -90,7 +92,7 @@ typedef struct {
 #include "families.inc"
 #undef CF_ITEM
 
-/* Copies the case and its clauses. Its strings must last as long as the suite's scope. */
+/* Copies the case. Its strings must last as long as the suite's scope. */
 void cf_suite_add(cf_suite *suite, const cf_case *test);
 /* The optional profile of this name, which the first call makes. */
 const cf_profile *cf_suite_profile(cf_suite *suite, const char *name, const char *description);

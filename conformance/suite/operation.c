@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "conformance/formats/format.h"
+#include "conformance/suite/case.h"
 
 const cf_operation *const cf_operations[] = {
 #define CF_ITEM(name) &cf_operation_##name,
@@ -16,6 +17,11 @@ const cf_operation *cf_operation_find(const char *name)
     while (*op && strcmp((*op)->name, name) != 0)
         op++;
     return *op;
+}
+
+void cf_export_served(cf_trial *trial, cJSON *entry)
+{
+    trial->test->op->serve(trial->scope, trial->ops, trial->request, cf_json_put_object(entry, "expected"));
 }
 
 const char *cf_request_text(const cJSON *request, const char *key)

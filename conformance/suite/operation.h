@@ -49,6 +49,9 @@ extern const cf_operation *const cf_operations[]; /* ends with NULL */
 /* NULL if there is none. */
 const cf_operation *cf_operation_find(const char *name);
 
+/* An export hook: "expected" is what serve replies. */
+void cf_export_served(cf_trial *trial, cJSON *entry);
+
 /* For serve. A request that lacks the string fails with CF_USAGE. */
 const char *cf_request_text(const cJSON *request, const char *key);
 /* The request's "file", alone, read as its "format". A refusal leaves its error class in reply. */

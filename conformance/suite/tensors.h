@@ -4,24 +4,27 @@
 
 #include "reference/tensor.h"
 
-static inline void cf_reverse_dims(cf_tensor *tensor)
+/* Of two objects of this size. */
+static inline void cf_swap(void *a, void *b, size_t size)
 {
-    for (uint32_t i = 0; i < tensor->rank / 2; i++) {
-        const uint64_t early = tensor->dims[i];
+    for (size_t i = 0; i < size; i++) {
+        const uint8_t kept = ((uint8_t *)a)[i];
 
-        tensor->dims[i] = tensor->dims[tensor->rank - 1 - i];
-        tensor->dims[tensor->rank - 1 - i] = early;
+        ((uint8_t *)a)[i] = ((uint8_t *)b)[i];
+        ((uint8_t *)b)[i] = kept;
     }
 }
 
-static inline void cf_reverse_tensors(cf_tensor *tensors, size_t count)
+/* Puts count items, each of this size, last to first. */
+static inline void cf_reverse(void *items, size_t count, size_t size)
 {
-    for (size_t i = 0; i < count / 2; i++) {
-        const cf_tensor early = tensors[i];
+    for (size_t i = 0; i < count / 2; i++)
+        cf_swap((uint8_t *)items + i * size, (uint8_t *)items + (count - 1 - i) * size, size);
+}
 
-        tensors[i] = tensors[count - 1 - i];
-        tensors[count - 1 - i] = early;
-    }
+static inline void cf_reverse_dims(cf_tensor *tensor)
+{
+    cf_reverse(tensor->dims, tensor->rank, sizeof *tensor->dims);
 }
 
 #endif

@@ -46,12 +46,10 @@ const char *cf_numbered_folder(cf_scope *scope, const char *parent)
 
 cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)
 {
-    cf_trial *const trial = CF_NEW(scope, cf_trial, 1);
-    cf_ops *const ops = CF_NEW(scope, cf_ops, 1);
+    const cf_ops ops = cf_fast_ops(1);
+    cf_trial *const trial = CF_COPY(
+        scope, &(cf_trial){scope, test, CF_COPY(scope, &ops), folder, .request = cf_json_new_object(scope)});
 
-    *ops = cf_fast_ops(1);
-    *trial = (cf_trial){
-        .scope = scope, .test = test, .ops = ops, .folder = folder, .request = cf_json_new_object(scope)};
     if (test->op->out_name)
         trial->out = cf_trial_path(trial, test->op->out_name);
     cf_folder_make(scope, folder);

@@ -1,6 +1,5 @@
 /* The fuzz targets without an engine, for any compiler. */
 #include "base/file.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "conformance/fuzz/samples.h"
 #include "fuzz/harness.h"
@@ -72,24 +71,6 @@ static void run_files(cf_scope *scope, const fuzz_target *target, char **paths)
 }
 
 typedef struct {
-    fuzz_seeds seeds;
-    cf_scope *scope;
-    const char *folder;
-    size_t largest;
-} seed_folder;
-
-static void write_seed(fuzz_seeds *seeds, cf_span seed)
-{
-    const seed_folder *const to = (seed_folder *)seeds;
-
-    if (seed.size == 0 || seed.size > to->largest)
-        return;
-
-    cf_file_write_unsynced(
-        to->scope, cf_sprintf(to->scope, "%s/%.16s", to->folder, cf_sha256_hex(to->scope, seed)), seed);
-}
-
-typedef struct {
     const char *corpus;
     bool is_valid_only;
 } seeding;
@@ -107,16 +88,13 @@ static void draw_seeds(cf_scope *scope, void *job, const cf_case *test, const ch
         sample.container = cf_container_read(scope, cf_report_new(scope, path), format, sample.bytes,
                                              &(cf_reading){.ops = &ops, .depth = CF_DEPTH_OPEN});
     for (const fuzz_target *const *target = fuzz_targets; *target; target++) {
-        seed_folder to = {{write_seed},
-                          scope,
-                          cf_sprintf(scope, "%s/%s", ((seeding *)job)->corpus, (*target)->name),
-                          fuzz_largest_input(*target)};
+        fuzz_seeds to = {scope, cf_sprintf(scope, "%s/%s", ((seeding *)job)->corpus, (*target)->name),
+                         fuzz_largest_input(*target)};
 
         if ((*target)->formats >> format & 1)
-            write_seed(&to.seeds,
-                       sample.bytes.size > to.largest ? fuzz_excerpt(scope, &sample) : sample.bytes);
+            fuzz_add_seed(&to, sample.bytes.size > to.largest ? fuzz_excerpt(scope, &sample) : sample.bytes);
         if ((*target)->seed)
-            (*target)->seed(scope, &sample, &to.seeds);
+            (*target)->seed(scope, &sample, &to);
     }
 }
 

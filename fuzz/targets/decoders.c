@@ -138,7 +138,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
             cf_buffer input = {.scope = scope};
 
             put_input(&input, row, payload);
-            seeds->add(seeds, cf_buffer_span(&input));
+            fuzz_add_seed(seeds, cf_buffer_span(&input));
         }
 }
 

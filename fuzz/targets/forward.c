@@ -53,7 +53,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 {
     if (sample->container && sample->container->is_accepted &&
         cf_model_bind(scope, cf_report_new(scope, sample->path), sample->container, &(cf_model_options){0}))
-        seeds->add(seeds, sample->bytes);
+        fuzz_add_seed(seeds, sample->bytes);
 }
 
 const fuzz_target fuzz_target_forward = {"forward", .may_refuse = true, .run = run, .mutate = mutate,

@@ -34,7 +34,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 
     for (size_t first = 0; first + TENSORS <= all.count; first += TENSORS) {
         part.tensors = (cf_tensors){all.items + first, TENSORS, NULL};
-        seeds->add(seeds, gguf_write(scope, &part, alignment));
+        fuzz_add_seed(seeds, gguf_write(scope, &part, alignment));
     }
 }
 

@@ -44,7 +44,7 @@ static void mutate(fuzz_mutator *m, cf_buffer *input)
 static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 {
     if (fuzz_sample_cmf(sample) && fuzz_sample_cmf(sample)->contents[CMF_MASKS].size > 0)
-        seeds->add(seeds, fuzz_excerpt(scope, sample));
+        fuzz_add_seed(seeds, fuzz_excerpt(scope, sample));
 }
 
 const fuzz_target fuzz_target_masks = {"masks", .largest = 8192, .run = run, .mutate = mutate, .seed = seed};

@@ -26,7 +26,7 @@ static void run(cf_scope *scope, cf_span input)
 static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 {
     if (sample->container && sample->container->p64 && sample->container->p64->tokenizer)
-        seeds->add(seeds, q42t_write(scope, sample->container->p64->tokenizer));
+        fuzz_add_seed(seeds, q42t_write(scope, sample->container->p64->tokenizer));
 }
 
 const fuzz_target fuzz_target_q42t = {"q42t", .may_refuse = true, .run = run, .mutate = fuzz_mutate_bytes,

@@ -37,7 +37,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 
     const cf_tensors all = safetensors_read(scope, sample->path, sample->bytes);
     for (size_t first = 0; first + 2 <= all.count; first++)
-        seeds->add(seeds, safetensors_write(scope, all.items + first, 2));
+        fuzz_add_seed(seeds, safetensors_write(scope, all.items + first, 2));
 }
 
 const fuzz_target fuzz_target_safetensors = {"safetensors", .largest = 8192,  .may_refuse = true,

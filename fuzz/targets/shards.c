@@ -24,26 +24,19 @@ static size_t split(cf_span input, cf_span shards[MOST_SHARDS])
     return count + 1;
 }
 
-static const char *path_of(cf_scope *scope, const char *folder, cf_span input, size_t no, size_t count)
-{
-    const cf_format format = cf_format_of(input) == CF_GGUF ? CF_GGUF : CF_CMF;
-
-    return cf_shard_path(scope, format, cf_sprintf(scope, "%s/model", folder), no, count);
-}
-
 static void run(cf_scope *scope, cf_span input)
 {
-    const char *const folder = cf_folder_temporary(scope);
+    const char *const stem = cf_sprintf(scope, "%s/model", cf_folder_temporary(scope));
+    const cf_format format = cf_format_of(input) == CF_GGUF ? CF_GGUF : CF_CMF;
     const cf_ops ops = cf_fast_ops(1);
     cf_span shards[MOST_SHARDS];
     const size_t count = split(input, shards);
 
-    for (size_t i = 0; i < count; i++) {
-        cf_file_write_unsynced(scope, path_of(scope, folder, input, i + 1, count), shards[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        cf_file_write_unsynced(scope, cf_shard_path(scope, format, stem, i + 1, count), shards[i]);
 
     cf_report *const report = cf_report_new(
-        scope, path_of(scope, folder, input, cf_min(input.size % MOST_SHARDS + 1, count), count));
+        scope, cf_shard_path(scope, format, stem, cf_min(input.size % MOST_SHARDS + 1, count), count));
     const cf_container *const set =
         cf_container_read_set(scope, report, &(cf_reading){.ops = &ops, .depth = CF_DEPTH_VERIFY});
     size_t tensors = 0;
@@ -81,7 +74,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
     for (size_t i = 0; i < count; i++)
         if (strstr(cf_path_name(paths[i]), "-of-"))
             cf_buffer_append(&joined, cf_file_map(scope, paths[i]));
-    seeds->add(seeds, cf_buffer_span(&joined));
+    fuzz_add_seed(seeds, cf_buffer_span(&joined));
 }
 
 const fuzz_target fuzz_target_shards = {"shards", .run = run, .mutate = mutate, .seed = seed};

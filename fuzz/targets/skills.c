@@ -42,7 +42,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 {
     (void)scope;
     if (fuzz_sample_cmf(sample) && fuzz_sample_cmf(sample)->skill_count > 0)
-        seeds->add(seeds, sample->bytes);
+        fuzz_add_seed(seeds, sample->bytes);
 }
 
 const fuzz_target fuzz_target_skills = {"skills", .may_refuse = true, .run = run, .mutate = mutate,

@@ -24,7 +24,7 @@ static void seed(cf_scope *scope, const fuzz_sample *sample, fuzz_seeds *seeds)
 {
     (void)scope;
     if (fuzz_sample_cmf(sample))
-        seeds->add(seeds, fuzz_sample_cmf(sample)->contents[CMF_VOCAB]);
+        fuzz_add_seed(seeds, fuzz_sample_cmf(sample)->contents[CMF_VOCAB]);
 }
 
 const fuzz_target fuzz_target_tokenizer = {"tokenizer", .may_refuse = true, .run = run,

@@ -13,7 +13,7 @@ TEST(the_c_adapter_meets_the_profiles_that_it_claims)
 
 TEST(a_refusal_names_its_clause_and_gives_no_file)
 {
-    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_verify);
+    const cf_case *const test = test_find_case(BAD_HASH);
     const char *const path = test_build(scope, test)->file;
     conform_file *file;
     conform_error error;

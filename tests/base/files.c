@@ -15,9 +15,8 @@ static void write_then_fail(cf_scope *scope, void *path)
 TEST(an_unfinished_output_leaves_the_old_file_and_nothing_else)
 {
     char *const path = test_write_text(scope, "model", "old");
-    cf_error error;
 
-    assert_int_equal(cf_try(&error, write_then_fail, path), CF_IO);
+    assert_job_fails(write_then_fail, path, CF_IO, "stopped");
     assert_string_equal(cf_file_read_text(scope, path), "old");
     assert_string_equal(test_program(scope, "ls", "-A", cf_path_folder(scope, path)).out, "model\n");
 }
@@ -26,12 +25,11 @@ TEST(an_output_never_replaces_an_input_under_any_name)
 {
     const char *const path = test_write_text(scope, "model", "old");
     char *const other_name = cf_sprintf(scope, "%s.link", path);
-    cf_error error;
 
     cf_guard_begin(scope);
     assert_int_equal(symlink(path, other_name), 0);
     cf_file_read_text(scope, path);
-    assert_int_equal(cf_try(&error, write_then_fail, other_name), CF_USAGE);
+    assert_job_fails(write_then_fail, other_name, CF_USAGE, "input");
     cf_guard_release(path);
     cf_file_write(scope, other_name, cf_span_of("new"));
     assert_string_equal(cf_file_read_text(scope, path), "new");
@@ -49,9 +47,8 @@ static void read_while_writing(cf_scope *scope, void *path)
 TEST(nor_one_that_is_read_after_the_output_was_begun)
 {
     char *const path = test_write_text(scope, "rules", "old");
-    cf_error error;
 
-    assert_int_equal(cf_try(&error, read_while_writing, path), CF_USAGE);
+    assert_job_fails(read_while_writing, path, CF_USAGE, "input");
     assert_string_equal(cf_file_read_text(scope, path), "old");
 }
 

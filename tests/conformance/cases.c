@@ -3,7 +3,6 @@
 #include "tests/support/cases.h"
 #include "base/file.h"
 #include "base/random.h"
-#include "base/text.h"
 #include "conformance/formats/repair.h"
 #include "conformance/runner/judge.h"
 #include "conformance/suite/case.h"
@@ -34,7 +33,7 @@ static bool agrees(const cf_case *test, cf_readers readers)
            readers <= (test->profile->is_container ? CF_READERS_ACCEPT : CF_READERS_EITHER);
 }
 
-static const char *fault_of(cf_trial *trial)
+static void require_soundness(cf_trial *trial)
 {
     const cf_case *const test = trial->test;
     cf_report *const report = cf_report_new(trial->scope, trial->file);
@@ -43,21 +42,12 @@ static const char *fault_of(cf_trial *trial)
     cf_container_read(trial->scope, report, test->format, cf_file_map(trial->scope, trial->file), &reading);
 
     const cf_finding *const stray = stray_finding(test, report);
-    if (test->expect == CF_EXPECT_REJECT && !report->raised[test->clauses[0]])
-        return stray ? cf_sprintf(trial->scope, "raises not its clause but %s",
-                                  cf_finding_text(trial->scope, stray))
-                     : "does not raise its clause";
     if (stray)
-        return cf_sprintf(trial->scope, "also raises %s", cf_finding_text(trial->scope, stray));
-    return agrees(test, cf_report_readers(report)) ? NULL : "is scored more strictly than its findings allow";
-}
-
-static void require_soundness(cf_trial *trial)
-{
-    const char *const fault = fault_of(trial);
-
-    if (fault)
-        cf_fail(CF_INVALID, "%s", fault);
+        cf_fail(CF_INVALID, "raises %s", cf_finding_text(trial->scope, stray));
+    if (test->expect == CF_EXPECT_REJECT && !report->raised[test->clauses[0]])
+        cf_fail(CF_INVALID, "does not raise its clause");
+    if (!agrees(test, cf_report_readers(report)))
+        cf_fail(CF_INVALID, "is scored more strictly than its findings allow");
 }
 
 static bool is_container_case(const cf_case *test)
@@ -92,7 +82,7 @@ TEST(repair_mends_any_damage_to_a_tensor_and_survives_any_other)
         for (size_t turn = 0; turn < 500; turn++) {
             CF_SCRATCH(scratch, scope);
             const cf_tensor *const tensor = &tensors.items[turn % tensors.count];
-            uint8_t *const bytes = memcpy(cf_alloc(scratch, sound.size, 1), sound.data, sound.size);
+            uint8_t *const bytes = cf_copy(scratch, sound.data, sound.size);
 
             bytes[tensor->offset + cf_random_below(&random, tensor->payload.size)] ^= 1;
             cf_repair_checksums(&test_fast_ops, format, bytes, sound.size);

@@ -22,10 +22,8 @@ static test_result replay(cf_scope *scope, const cJSON *entry)
 
 TEST(a_state_bug_is_shown_with_the_earlier_request_and_is_not_forgiven)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const char *const only =
-        cf_sprintf(scope, "cmf/forward/plain,cmf/list/model,*/gpt2/words,*/plain,%s", id);
-    const cJSON *const entry = kept_entry(scope, "leaks-state", only, id);
+    const char *const only = "cmf/forward/plain,cmf/list/model,*/gpt2/words,*/plain," BAD_MAGIC;
+    const cJSON *const entry = kept_entry(scope, "leaks-state", only, BAD_MAGIC);
     const quirky_run lenient =
         quirky_run_with(scope, "leaks-state", "--adapter --allow-flaky --only %s", only);
     const test_result again = replay(scope, entry);
@@ -66,11 +64,10 @@ TEST(a_size_may_be_unsupported_but_is_not_invalid)
 
 TEST(a_state_bug_may_need_two_requests_that_lie_apart)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const char *const only = cf_sprintf(
-        scope, "cmf/forward/plain,cmf/list/model,cmf/plain,p64/plain,p64/tokenize/gpt2/words,%s", id);
+    const char *const only =
+        "cmf/forward/plain,cmf/list/model,cmf/plain,p64/plain,p64/tokenize/gpt2/words," BAD_MAGIC;
 
-    assert_string_equal(cf_json_text(kept_entry(scope, "leaks-two-states", only, id), "after"),
+    assert_string_equal(cf_json_text(kept_entry(scope, "leaks-two-states", only, BAD_MAGIC), "after"),
                         "cmf/list/model,p64/tokenize/gpt2/words");
 }
 

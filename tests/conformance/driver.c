@@ -29,26 +29,25 @@ TEST(each_way_of_ending_gets_its_outcome_in_both_modes)
         {"asan", "crash", "sanitizer"},
         {"ubsan", "crash", "sanitizer"},
     };
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
 
     for (size_t m = 0; m < CF_COUNT(modes); m++)
         for (size_t i = 0; i < CF_COUNT(rows); i++) {
-            const quirky_run run = quirky_run_with(scope, rows[i].quirk, "%s --only %s", modes[m], id);
+            const quirky_run run = quirky_run_with(scope, rows[i].quirk, "%s --only " BAD_MAGIC, modes[m]);
 
             assert_status(run.ended, strcmp(rows[i].outcome, "pass") == 0 ? 0 : 1);
-            assert_outcome(run, id, rows[i].outcome);
-            assert_contains(cf_json_text(quirky_case(run.report, id), "happened"), rows[i].happened);
+            assert_outcome(run, BAD_MAGIC, rows[i].outcome);
+            assert_contains(cf_json_text(quirky_case(run.report, BAD_MAGIC), "happened"), rows[i].happened);
         }
 }
 
 TEST(a_hang_is_a_timeout_even_with_endless_output)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const quirky_run run = quirky_run_with(scope, "floods-forever", "--adapter --timeout 0.2 --only %s", id);
+    const quirky_run run =
+        quirky_run_with(scope, "floods-forever", "--adapter --timeout 0.2 --only " BAD_MAGIC);
 
-    assert_outcome(run, id, "timeout");
-    assert_contains(cf_json_text(quirky_case(run.report, id), "message"), "bytes left out");
-    assert_outcome(quirky_run_with(scope, "hangs", "--format cmf --timeout 1.5 --only %s", id), id,
+    assert_outcome(run, BAD_MAGIC, "timeout");
+    assert_contains(cf_json_text(quirky_case(run.report, BAD_MAGIC), "message"), "bytes left out");
+    assert_outcome(quirky_run_with(scope, "hangs", "--format cmf --timeout 1.5 --only " BAD_MAGIC), BAD_MAGIC,
                    "timeout");
 }
 
@@ -73,34 +72,29 @@ TEST(a_sound_adapter_is_started_once)
 
 TEST(a_failure_that_does_not_repeat_is_flaky)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const quirky_run run = quirky_run_with(scope, "crashes-once", "--adapter --only %s,cmf/plain", id);
+    const quirky_run run = quirky_run_with(scope, "crashes-once", "--adapter --only " BAD_MAGIC ",cmf/plain");
 
     assert_status(run.ended, 1);
-    assert_outcome(run, id, "crash");
+    assert_outcome(run, BAD_MAGIC, "crash");
     assert_int_equal(quirky_count(run.report, "flaky"), 1);
-    assert_status(
-        quirky_run_with(scope, "crashes-once", "--adapter --allow-flaky --only %s,cmf/plain", id).ended, 0);
-    assert_status(quirky_run_with(scope, "crashes", "--adapter --allow-flaky --only %s,cmf/plain", id).ended,
-                  1);
+    assert_run_exits(scope, 0, "crashes-once", "--adapter --allow-flaky --only " BAD_MAGIC ",cmf/plain");
+    assert_run_exits(scope, 1, "crashes", "--adapter --allow-flaky --only " BAD_MAGIC ",cmf/plain");
 }
 
 TEST(tracebacks_are_counted_apart)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-
-    assert_int_equal(quirky_count(quirky_run_with(scope, "traceback", "--only %s", id).report, "tracebacks"),
-                     1);
-    assert_int_equal(quirky_count(quirky_run_with(scope, "none", "--only %s", id).report, "tracebacks"), 0);
+    assert_int_equal(
+        quirky_count(quirky_run_with(scope, "traceback", "--only " BAD_MAGIC).report, "tracebacks"), 1);
+    assert_int_equal(quirky_count(quirky_run_with(scope, "none", "--only " BAD_MAGIC).report, "tracebacks"),
+                     0);
 }
 
 TEST(reject_exit_names_the_statuses_that_reject)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-
-    assert_outcome(quirky_run_with(scope, "exits-3", "--reject-exit 2,3 --only %s", id), id, "pass");
-    assert_outcome(quirky_run_with(scope, "none", "--reject-exit 3 --only %s", id), id, "crash");
-    assert_status(quirky_run_with(scope, "none", "--reject-exit 0").ended, 2);
+    assert_outcome(quirky_run_with(scope, "exits-3", "--reject-exit 2,3 --only " BAD_MAGIC), BAD_MAGIC,
+                   "pass");
+    assert_outcome(quirky_run_with(scope, "none", "--reject-exit 3 --only " BAD_MAGIC), BAD_MAGIC, "crash");
+    assert_run_exits(scope, 2, "none", "--reject-exit 0");
 }
 
 TEST(the_path_replaces_the_placeholder_and_no_shell_sees_it)
@@ -123,71 +117,65 @@ TEST(an_implementation_that_never_starts_is_no_verdict)
     assert_complains(silent, 2, "hello");
 }
 
-TEST(ctrl_c_leaves_nothing_behind)
+/* Signals conform once quirky's log lists so many processes. Gives the status with which conform ended. */
+static int end_and_expect_nothing_left(cf_scope *scope, char *const *argv, const char *log, size_t processes,
+                                       int signal)
 {
     const char *const temporary = cf_folder_temporary(scope);
-    char *const log = test_fresh_path(scope, "log");
-    char *const argv[] = {"conform", "run", "--adapter", QUIRKY, "hangs-always", log, NULL};
     char *const environment[] = {cf_sprintf(scope, "TMPDIR=%s", temporary), NULL};
+    size_t logged = 0, left;
     pid_t runner;
-    size_t left;
-    int status;
+    int status, orphans;
 
+    remove(log);
     assert_int_equal(posix_spawn(&runner, test_conform_path(), NULL, NULL, argv, environment), 0);
-    for (int naps = 0; naps < 10000 && !(cf_path_exists(log) && *cf_file_read_text(scope, log)); naps++)
-        usleep(1000);
-    kill(runner, SIGINT);
+    for (int naps = 0; naps < 10000 && logged < processes; naps++, usleep(1000))
+        cf_split(scope, cf_path_exists(log) ? cf_file_read_text(scope, log) : "", "\n", &logged);
+    kill(runner, signal);
     waitpid(runner, &status, 0);
-    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
-    assert_true(quirky_require_all_ended(scope, log) > 0);
+    while (wait(&orphans) > 0) /* only a subreaper has any; what nobody kills ends by its own alarm */
+        assert_false(WIFSIGNALED(orphans) && WTERMSIG(orphans) == SIGALRM);
+    assert_int_equal(quirky_require_all_ended(scope, log), processes);
     cf_folder_list(scope, temporary, &left);
     assert_int_equal(left, 0);
+    return status;
+}
+
+TEST(ctrl_c_leaves_nothing_behind)
+{
+    char *const log = test_fresh_path(scope, "log");
+    char *const argv[] = {"conform", "run", "--adapter", QUIRKY, "hangs-always", log, NULL};
+    const int status = end_and_expect_nothing_left(scope, argv, log, 1, SIGINT);
+
+    assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGINT);
 }
 
 TEST(a_killed_runner_leaves_nothing_behind)
 {
-    const char *const temporary = cf_folder_temporary(scope);
     char *const log = test_fresh_path(scope, "log");
-    char *const argvs[][9] = {{"conform", "run", "--adapter", QUIRKY, "forks-and-hangs", log},
-                              {"conform", "fuzz", "env", "-i", QUIRKY, "hangs-always", log}};
-    char *const environment[] = {cf_sprintf(scope, "TMPDIR=%s", temporary), NULL};
-    const size_t processes[] = {2, 1};
+    char *const run[] = {"conform", "run", "--adapter", QUIRKY, "forks-and-hangs", log, NULL};
+    char *const fuzz[] = {"conform", "fuzz", "env", "-i", QUIRKY, "hangs-always", log, NULL};
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    for (size_t i = 0; i < CF_COUNT(argvs); i++) {
-        size_t logged = 0, left;
-        pid_t runner;
-        int status;
-
-        remove(log);
-        assert_int_equal(posix_spawn(&runner, test_conform_path(), NULL, NULL, argvs[i], environment), 0);
-        for (int naps = 0; naps < 10000 && logged < processes[i]; naps++, usleep(1000))
-            cf_split(scope, cf_path_exists(log) ? cf_file_read_text(scope, log) : "", "\n", &logged);
-        kill(runner, SIGKILL);
-        while (wait(&status) > 0) /* what nobody kills ends by its own alarm */
-            assert_false(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
-        assert_int_equal(quirky_require_all_ended(scope, log), processes[i]);
-        cf_folder_list(scope, temporary, &left);
-        assert_int_equal(left, 0);
-    }
+    end_and_expect_nothing_left(scope, run, log, 2, SIGKILL);
+    end_and_expect_nothing_left(scope, fuzz, log, 1, SIGKILL);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
 }
 
 TEST(the_memory_cap_counts_only_what_was_written_and_each_page_once)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
     const char *const hogs[] = {"hogs", "child-hogs", "untraceable-hogs", "server-hogs"};
 
     for (size_t m = 0; m < CF_COUNT(hogs); m++) {
         const quirky_run run =
-            quirky_run_with(scope, hogs[m], "%s --memory 200MiB --only %s", modes[m % 2], id);
+            quirky_run_with(scope, hogs[m], "%s --memory 200MiB --only " BAD_MAGIC, modes[m % 2]);
 
-        assert_outcome(run, id, "crash");
-        assert_contains(cf_json_text(quirky_case(run.report, id), "happened"),
+        assert_outcome(run, BAD_MAGIC, "crash");
+        assert_contains(cf_json_text(quirky_case(run.report, BAD_MAGIC), "happened"),
                         "more than 200.0 MiB of memory");
     }
-    assert_outcome(quirky_run_with(scope, "looks-large", "--format cmf --memory 200MiB --only %s", id), id,
-                   "pass");
+    assert_outcome(quirky_run_with(scope, "looks-large", "--format cmf --memory 200MiB --only " BAD_MAGIC),
+                   BAD_MAGIC, "pass");
 }
 
 TEST(time_in_which_the_runner_stood_still_is_no_time_out)

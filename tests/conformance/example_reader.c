@@ -2,7 +2,6 @@
  * check. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/suite/case.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
 
@@ -22,14 +21,21 @@ TEST(it_works_in_file_mode)
                   0);
 }
 
-static const char *reader_without(cf_scope *scope, size_t item)
+/* A copy of the reader that makes only the checks for which this Python expression is true. */
+static const char *reader_if(cf_scope *scope, const char *reader, const char *condition)
 {
-    const char *const whole = cf_file_read_text(scope, READER);
-    const char *const lacking = cf_replace_all(
-        scope, whole, "if not holds:", cf_sprintf(scope, "if not holds and item != %zu:", item));
+    const char *const whole = cf_file_read_text(scope, reader);
+    const char *const test = cf_sprintf(scope, "if not holds and %s:", condition);
 
-    assert_string_not_equal(whole, lacking);
-    return test_write_text(scope, "p64_reader.py", lacking);
+    assert_contains(whole, "if not holds:");
+    return test_write_text(scope, cf_path_name(reader), cf_replace_all(scope, whole, "if not holds:", test));
+}
+
+/* With no word of the format. */
+static test_result run(cf_scope *scope, const char *reader, const char *mode, const char *ids)
+{
+    return test_conform(scope, "run", "--no-keep", mode, "--only", ids, "--", "env", ("PYTHONPATH=" FOLDER),
+                        "python3", "-B", reader);
 }
 
 /* The runner tries each failure again in a new process, so one case of each clause keeps this quick. */
@@ -48,20 +54,13 @@ TEST(without_any_one_check_of_section_14_it_fails_that_clause)
                                       "p64/name.terminated/at-the-manifold/first",
                                       "p64/blob.in-file/one-past/small",
                                       "p64/checksum.tensor/each/20"};
-    const cf_suite *const suite = test_suite();
 
     for (size_t item = 1; item <= CF_COUNT(ids); item++) {
-        const cf_case *const test = cf_suite_find(suite, ids[item - 1]);
-
-        assert_non_null(test);
-
-        const cf_clause *const clause = &cf_clauses[test->clauses[0]];
-        const test_result result =
-            test_conform(scope, "run", "--adapter", "--no-keep", "--only", test->id, "--", "env",
-                         ("PYTHONPATH=" FOLDER), "python3", "-B", reader_without(scope, item));
+        const cf_clause *const clause = &cf_clauses[test_find_case(ids[item - 1])->clauses[0]];
+        const char *const reader = reader_if(scope, READER, cf_sprintf(scope, "item != %zu", item));
 
         assert_contains(clause->section, cf_sprintf(scope, "§14.%zu", item));
-        assert_prints(result, 1, clause->id);
+        assert_prints(run(scope, reader, "--adapter", ids[item - 1]), 1, clause->id);
     }
 }
 
@@ -73,47 +72,26 @@ TEST(the_gguf_reader_meets_every_profile_that_it_has_the_operations_for)
                   0);
 }
 
-static const char *gguf_reader_without(cf_scope *scope, const char *clause)
-{
-    const char *const whole = cf_file_read_text(scope, GGUF_READER);
-
-    assert_contains(whole, cf_sprintf(scope, "require(\"%s\"", clause));
-    return test_write_file(
-        scope, "gguf_reader.py",
-        cf_span_of(cf_replace_all(
-            scope, whole, "if not holds:", cf_sprintf(scope, "if not holds and clause != '%s':", clause))));
-}
-
-/* In file mode, and with no word of the format. */
-static test_result run_gguf_reader(cf_scope *scope, const char *reader, const char *op, const char *ids)
-{
-    return test_conform(scope, "run", "--no-keep", "--op", op, "--only", ids, "--", "env",
-                        ("PYTHONPATH=" FOLDER), "python3", "-B", reader);
-}
-
 TEST(without_any_one_check_the_gguf_reader_fails_that_clause)
 {
     static const char *const ids[] = {
         "gguf/header.magic/byte/3",           "gguf/header.version/other/4",
         "gguf/metadata.bounds/value-cut/u64", "gguf/value.type/unknown/last",
         "gguf/alignment.positive/zero/last",  "gguf/tensor.in-file/one-short/0"};
-    const cf_suite *const suite = cf_suite_load(scope);
 
     for (size_t i = 0; i < CF_COUNT(ids); i++) {
-        const char *const clause = cf_clauses[cf_suite_find(suite, ids[i])->clauses[0]].id;
-        const test_result result = run_gguf_reader(
-            scope, gguf_reader_without(scope, cf_after_prefix(clause, "gguf.")), "verify", ids[i]);
+        const char *const clause = cf_clauses[test_find_case(ids[i])->clauses[0]].id;
+        const char *const condition = cf_sprintf(scope, "clause != '%s'", cf_after_prefix(clause, "gguf."));
 
-        assert_status(result, 1);
-        assert_contains(result.out, clause);
+        assert_prints(run(scope, reader_if(scope, GGUF_READER, condition), "--op=verify", ids[i]), 1, clause);
     }
 }
 
 TEST(a_reader_of_headers_alone_is_not_blamed_for_the_data)
 {
-    const char *const reader = gguf_reader_without(scope, "tensor.in-file");
+    const char *const reader = reader_if(scope, GGUF_READER, "clause != 'tensor.in-file'");
 
-    assert_status(run_gguf_reader(scope, reader, "open", "gguf/tensor.in-file/one-short-rank/*"), 0);
-    assert_contains(run_gguf_reader(scope, reader, "verify", "gguf/tensor.in-file/one-short-rank/*").out,
+    assert_status(run(scope, reader, "--op=open", "gguf/tensor.in-file/one-short-rank/*"), 0);
+    assert_contains(run(scope, reader, "--op=verify", "gguf/tensor.in-file/one-short-rank/*").out,
                     "say --op open");
 }

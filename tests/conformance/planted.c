@@ -1,33 +1,17 @@
 /* Makes each mistake of conformance/coverage/planted.def, and sees its case fail. */
 #include "base/file.h"
-#include "base/json_literal.h"
 #include "base/text.h"
 #include "conformance/coverage/coverage.h"
 #include "conformance/formats/format.h"
 #include "conformance/runner/serve.h"
 #include "conformance/suite/dtypes/mistakes.h"
-#include "conformance/suite/forward/generation.h"
 #include "conformance/suite/forward/logits.h"
 #include "conformance/suite/forward/mistakes.h"
+#include "conformance/suite/forward/request.h"
 #include "conformance/suite/text/ids.h"
 #include "reference/codecs/layout.h"
-#include "tests/support/subject.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
-
-static const cf_container *file_of(const cf_trial *trial)
-{
-    return test_load(trial->scope, trial->file);
-}
-
-/* The reference's reply to the case's request, with one member changed. */
-static cJSON *served_with(const cf_trial *trial, const char *key, const char *value)
-{
-    cJSON *const request = cf_json_copy(trial->scope, trial->request);
-
-    cf_json_put_text(request, key, value);
-    return cf_serve_request(trial->scope, trial->ops, request);
-}
 
 static bool is_ok(const cJSON *reply)
 {
@@ -38,7 +22,7 @@ static bool is_ok(const cJSON *reply)
 
 static bool finds_tensors_after_hparams(cf_trial *trial)
 {
-    const uint8_t *const header = file_of(trial)->bytes.data;
+    const uint8_t *const header = test_tiny_file(trial)->bytes.data;
 
     return cf_load_u32(header + 12) == cf_load_u32(header + 20) + 64;
 }
@@ -53,19 +37,19 @@ static bool ends_blobs_in_32_bits(cf_trial *trial)
 
 static bool answers_if_it_opens(cf_trial *trial)
 {
-    return is_ok(served_with(trial, "op", "open"));
+    return is_ok(test_served_with(trial, "op", "open"));
 }
 
 static bool wants_sections_in_order(cf_trial *trial)
 {
-    const cf_range *const sections = file_of(trial)->cmf->sections;
+    const cf_range *const sections = test_tiny_file(trial)->cmf->sections;
 
     return sections[CMF_HEADER].offset < sections[CMF_DIRECTORY].offset;
 }
 
 static bool salts_before_mixing(cf_trial *trial)
 {
-    const cf_container *const file = file_of(trial);
+    const cf_container *const file = test_tiny_file(trial);
     const cf_payload *const payload = &file->tensors.items[file->tensors.count - 1].payload;
     const cf_span bytes = {payload->data, payload->size};
 
@@ -80,7 +64,7 @@ static bool wants_a_signature(cf_trial *trial)
 
 static bool wants_known_keys(cf_trial *trial)
 {
-    const cJSON *const header = file_of(trial)->cmf->header;
+    const cJSON *const header = test_tiny_file(trial)->cmf->header;
 
     CF_EACH_JSON (member, header)
         if (!strstr("format version arch quant_type provenance section_hashes", member->string))
@@ -90,18 +74,18 @@ static bool wants_known_keys(cf_trial *trial)
 
 static bool wants_every_shard(cf_trial *trial)
 {
-    return is_ok(served_with(trial, "op", "open_set"));
+    return is_ok(test_served_with(trial, "op", "open_set"));
 }
 
 static bool wants_the_embedding_first(cf_trial *trial)
 {
-    return strcmp(file_of(trial)->tensors.items->name, "model.embed_tokens.weight") == 0;
+    return strcmp(test_tiny_file(trial)->tensors.items->name, "model.embed_tokens.weight") == 0;
 }
 
 static bool wants_nominal_sizes(cf_trial *trial)
 {
     const cf_model *const model = test_tiny_request(trial)->model;
-    const cJSON *const arch = cf_json_get(file_of(trial)->cmf->header, "arch");
+    const cJSON *const arch = cf_json_get(test_tiny_file(trial)->cmf->header, "arch");
 
     for (const cf_layer *layer = model->layers; layer < model->layers + model->settings.layers; layer++)
         if (layer->moe.router.tensor
@@ -130,7 +114,7 @@ static void give_every_layer_experts(cf_model_request *r)
 
 static void ignore_expert_rows(cf_model_request *r)
 {
-    cmf_mask *const mask = memcpy(CF_NEW(r->scope, cmf_mask, 1), r->model->mask, sizeof *mask);
+    cmf_mask *const mask = CF_COPY(r->scope, r->model->mask);
 
     mask->experts = (cmf_bits){0};
     r->model->mask = mask;
@@ -140,11 +124,8 @@ static void ignore_expert_rows(cf_model_request *r)
 
 static cJSON *reverse_shapes(cf_trial *trial, cJSON *reply)
 {
-    const cJSON *const tensors = cf_json_get(reply, "tensors");
-    cJSON *tensor;
-
     (void)trial;
-    cJSON_ArrayForEach (tensor, tensors) {
+    CF_EACH_JSON (tensor, cf_json_get(reply, "tensors")) {
         cJSON *const shape = cJSON_GetObjectItemCaseSensitive(tensor, "shape");
 
         for (int i = cJSON_GetArraySize(shape) - 2; i >= 0; i--)
@@ -155,25 +136,19 @@ static cJSON *reverse_shapes(cf_trial *trial, cJSON *reply)
 
 static cJSON *stop_at_the_first_id(cf_trial *trial, cJSON *reply)
 {
-    cJSON *const header = cf_json_copy(trial->scope, file_of(trial)->cmf->header);
+    cJSON *const header = cf_json_copy(trial->scope, test_tiny_file(trial)->cmf->header);
     cJSON *const ids = cJSON_GetObjectItem(cJSON_GetObjectItem(header, "tokenizer_config"), "eos_token_ids");
 
     (void)reply;
     while (cJSON_GetArraySize(ids) > 1)
         cJSON_DeleteItemFromArray(ids, 1);
-    return served_with(trial, "file", test_with_header(trial, header));
+    return test_served_with(trial, "file", test_with_header(trial, header));
 }
 
 static cJSON *ignore_the_basis(cf_trial *trial, cJSON *reply)
 {
-    cJSON *const header = cf_json_copy(trial->scope, file_of(trial)->cmf->header);
-    const cJSON *const skills = cf_json_get(header, "skills");
-    cJSON *skill;
-
     (void)reply;
-    cJSON_ArrayForEach (skill, skills)
-        cf_json_put_literal(trial->scope, cJSON_GetObjectItem(skill, "selection"), "'rank':0,'basis':''");
-    return served_with(trial, "file", test_with_header(trial, header));
+    return test_served_with_selection(trial, "'rank':0,'basis':''");
 }
 
 static cJSON *take_the_best_fit(cf_trial *trial, cJSON *reply)
@@ -330,7 +305,6 @@ static cf_result submit_mistake(cf_trial *trial, cf_clause_id clause)
 
 TEST(each_planted_mistake_fails_a_case_of_its_clause)
 {
-    const cf_suite *const suite = test_suite();
 
     for (cf_clause_id clause = 0; clause < CF_CLAUSE_COUNT; clause++) {
         const cf_planted_mistake *const planted = &cf_planted_mistakes[clause];
@@ -338,8 +312,8 @@ TEST(each_planted_mistake_fails_a_case_of_its_clause)
         if (!planted->case_id)
             continue;
 
-        const cf_case *const test = cf_suite_find(suite, planted->case_id);
-        if (!test || !cf_case_tests(test, clause))
+        const cf_case *const test = test_find_case(planted->case_id);
+        if (!cf_case_tests(test, clause))
             test_fail("%s is no case of %s", planted->case_id, cf_clauses[clause].id);
         if (cf_clauses[clause].binds == CF_BINDS_WRITER)
             continue;

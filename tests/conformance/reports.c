@@ -10,18 +10,17 @@ static const char *saved(cf_scope *scope, quirky_run run)
 
 TEST(a_failure_comes_with_a_kept_file_and_commands_that_replay_it)
 {
-    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
     const char *const keep = test_fresh_path(scope, "kept here");
     const char *const log = test_fresh_path(scope, "log");
     const test_result text =
-        test_conform(scope, "run", "--keep", keep, "--only", test->id, QUIRKY, "exits-3", log);
+        test_conform(scope, "run", "--keep", keep, "--only", BAD_MAGIC, QUIRKY, "exits-3", log);
     const test_result json =
-        test_conform(scope, "run", "--json", "--keep", keep, "--only", test->id, QUIRKY, "exits-3", log);
-    const cJSON *const entry = quirky_case(test_parse_json(scope, json.out), test->id);
+        test_conform(scope, "run", "--json", "--keep", keep, "--only", BAD_MAGIC, QUIRKY, "exits-3", log);
+    const cJSON *const entry = quirky_case(test_parse_json(scope, json.out), BAD_MAGIC);
     const char *const replay =
         cf_replace_all(scope, cf_json_text(entry, "replay"), " run ", " run --no-keep ");
 
-    assert_contains(text.out, cf_clauses[test->clauses[0]].summary);
+    assert_contains(text.out, cf_clauses[CMF_ENVELOPE_MAGIC].summary);
     assert_contains(text.out, cf_json_text(entry, "file"));
     assert_status(test_conform(scope, "check", cf_json_text(entry, "file")), 1);
     assert_status(test_shell(scope, cf_json_text(entry, "direct")), 3);
@@ -30,35 +29,31 @@ TEST(a_failure_comes_with_a_kept_file_and_commands_that_replay_it)
 
 TEST(known_failures_are_forgiven_until_they_pass)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
     const char *const list = test_fresh_path(scope, "known.txt");
-    const char *const only = cf_sprintf(scope, "--adapter --only %s,p64/plain", id);
+    const char *const only = "--adapter --only " BAD_MAGIC ",p64/plain";
 
-    assert_status(quirky_run_with(scope, "accepts", "%s --write-known-failures %s", only, list).ended, 1);
-    assert_status(quirky_run_with(scope, "accepts", "%s --known-failures %s", only, list).ended, 0);
+    assert_run_exits(scope, 1, "accepts", "%s --write-known-failures %s", only, list);
+    assert_run_exits(scope, 0, "accepts", "%s --known-failures %s", only, list);
     assert_int_equal(
         quirky_count(quirky_run_with(scope, "none", "%s --known-failures %s", only, list).report, "stale"),
         1);
-    assert_status(quirky_run_with(scope, "none", "%s --known-failures %s", only, list).ended, 1);
+    assert_run_exits(scope, 1, "none", "%s --known-failures %s", only, list);
 
     quirky_run_with(scope, "none", "--adapter --only p64/plain --write-known-failures %s", list);
-    assert_contains(cf_file_read_text(scope, list), id);
+    assert_contains(cf_file_read_text(scope, list), BAD_MAGIC);
     quirky_run_with(scope, "none", "%s --write-known-failures %s", only, list);
-    assert_null(strstr(cf_file_read_text(scope, list), id));
+    assert_null(strstr(cf_file_read_text(scope, list), BAD_MAGIC));
 }
 
 TEST(a_known_failures_file_may_be_typed_by_hand)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
     const char *const untidy = test_write_text(
-        scope, "known.txt", cf_sprintf(scope, "\xef\xbb\xbf# ours\r\n\r\n \t%s  # why\r\n%s", id, id));
+        scope, "known.txt", "\xef\xbb\xbf# ours\r\n\r\n \t" BAD_MAGIC "  # why\r\n" BAD_MAGIC);
     const char *const mistyped = test_write_text(scope, "known.txt", "\r\np64/plian\r\n");
     const quirky_run refused = quirky_run_with(scope, "none", "--known-failures %s", mistyped);
 
-    assert_status(
-        quirky_run_with(scope, "accepts", "--adapter --only %s,p64/plain --known-failures %s", id, untidy)
-            .ended,
-        0);
+    assert_run_exits(scope, 0, "accepts", "--adapter --only " BAD_MAGIC ",p64/plain --known-failures %s",
+                     untidy);
     assert_complains(refused.ended, 2, "line 2");
 }
 
@@ -73,9 +68,7 @@ static const char *outcomes(cf_scope *scope, const cJSON *report)
 
 TEST(merged_shards_equal_the_whole_run)
 {
-    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
-    const char *const only =
-        cf_sprintf(scope, "--adapter --name q --only %s,%s,p64/plain", test->id, test->twin->id);
+    const char *const only = "--adapter --name q --only " BAD_MAGIC ",cmf/plain,p64/plain";
     const quirky_run whole = quirky_run_with(scope, "accepts", "%s", only);
     const char *const first = saved(scope, quirky_run_with(scope, "accepts", "%s --shard 1/2", only));
     const char *const second = saved(scope, quirky_run_with(scope, "accepts", "%s --shard 2/2", only));
@@ -91,21 +84,19 @@ TEST(merged_shards_equal_the_whole_run)
 
 TEST(a_comparison_tells_regressions_from_fixes)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
-    const char *const good = saved(scope, quirky_run_with(scope, "none", "--adapter --only %s", id));
-    const quirky_run bad = quirky_run_with(scope, "accepts", "--adapter --only %s --compare %s", id, good);
+    const char *const good = saved(scope, quirky_run_with(scope, "none", "--adapter --only " BAD_MAGIC));
+    const quirky_run bad =
+        quirky_run_with(scope, "accepts", "--adapter --only " BAD_MAGIC " --compare %s", good);
 
-    assert_contains(bad.ended.out,
-                    cf_sprintf(scope, "\"regressed\":[{\"id\":\"%s\",\"before\":\"pass\"", id));
+    assert_contains(bad.ended.out, "\"regressed\":[{\"id\":\"" BAD_MAGIC "\",\"before\":\"pass\"");
     assert_contains(test_conform(scope, "merge", good, "--compare", saved(scope, bad)).out,
                     "0 regressed, 1 fixed");
 }
 
 TEST(an_implementations_words_stay_text_in_every_report)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
     const char *const report =
-        saved(scope, quirky_run_with(scope, "hostile-text", "--adapter --only %s", id));
+        saved(scope, quirky_run_with(scope, "hostile-text", "--adapter --only " BAD_MAGIC));
     const char *const html = test_fresh_path(scope, "r.html");
     const char *const xml = test_fresh_path(scope, "r.xml");
     const char *const markdown = test_conform(scope, "report", report, report).out;
@@ -133,14 +124,13 @@ TEST(a_page_compares_no_bytes_of_a_model_that_gave_wrong_values)
 
 TEST(an_export_can_be_moved_and_made_again)
 {
-    const cf_case *const test = quirky_invalid_case(scope, &cf_operation_open);
     const char *const folder = test_fresh_path(scope, "out");
 
     assert_status(test_conform(scope, "export", folder, "--only", "p64/plain"), 0);
-    assert_status(test_conform(scope, "export", folder, "--only", test->id), 0);
+    assert_status(test_conform(scope, "export", folder, "--only", BAD_MAGIC), 0);
 
     const cJSON *const entry =
-        quirky_case(cf_json_read_file(scope, cf_sprintf(scope, "%s/manifest.json", folder)), test->id);
+        quirky_case(cf_json_read_file(scope, cf_sprintf(scope, "%s/manifest.json", folder)), BAD_MAGIC);
     size_t count;
     cf_folder_list(scope, cf_sprintf(scope, "%s/cases", folder), &count);
     assert_int_equal(count, 1);
@@ -189,34 +179,30 @@ TEST(a_lost_ability_fails_under_compare_and_under_known_failures)
     static const char *const losses[] = {"refuses-to-decode", "lists-open", "p64-only"};
 
     for (size_t i = 0; i < CF_COUNT(losses); i++) {
-        assert_status(quirky_run_with(scope, losses[i], "%s", only).ended, 0);
-        assert_status(quirky_run_with(scope, losses[i], "%s --compare %s", only, before).ended, 1);
-        assert_status(quirky_run_with(scope, losses[i], "%s --known-failures %s", only, list).ended, 1);
+        assert_run_exits(scope, 0, losses[i], "%s", only);
+        assert_run_exits(scope, 1, losses[i], "%s --compare %s", only, before);
+        assert_run_exits(scope, 1, losses[i], "%s --known-failures %s", only, list);
     }
-    assert_status(
-        quirky_run_with(scope, "none", "%s --known-failures %s --compare %s", only, list, before).ended, 0);
-    assert_status(quirky_run_with(scope, "none",
-                                  "--adapter --only p64/plain --known-failures %s --compare %s", list, before)
-                      .ended,
-                  0);
+    assert_run_exits(scope, 0, "none", "%s --known-failures %s --compare %s", only, list, before);
+    assert_run_exits(scope, 0, "none", "--adapter --only p64/plain --known-failures %s --compare %s", list,
+                     before);
     quirky_run_with(scope, "lists-open", "%s --write-known-failures %s", only, list);
-    assert_status(quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list).ended, 0);
+    assert_run_exits(scope, 0, "lists-open", "%s --known-failures %s", only, list);
 }
 
 TEST(a_reader_that_drops_verify_fails_under_known_failures)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_verify)->id;
     const char *const list = test_fresh_path(scope, "known.txt");
-    const char *const only = cf_sprintf(scope, "--adapter --only %s,cmf/plain", id);
+    const char *const only = "--adapter --only " BAD_HASH ",cmf/plain";
 
     quirky_run_with(scope, "none", "%s --write-known-failures %s", only, list);
 
     const quirky_run lost = quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list);
     assert_status(lost.ended, 1);
-    assert_prints(test_conform(scope, "merge", saved(scope, lost)), 1, id);
+    assert_prints(test_conform(scope, "merge", saved(scope, lost)), 1, BAD_HASH);
     quirky_run_with(scope, "lists-open", "%s --write-known-failures %s", only, list);
-    assert_status(quirky_run_with(scope, "lists-open", "%s --known-failures %s", only, list).ended, 0);
-    assert_status(quirky_run_with(scope, "lists-open", "%s --require cmf.container", only).ended, 0);
+    assert_run_exits(scope, 0, "lists-open", "%s --known-failures %s", only, list);
+    assert_run_exits(scope, 0, "lists-open", "%s --require cmf.container", only);
 }
 
 TEST(a_known_failure_that_became_unsupported_is_stale)

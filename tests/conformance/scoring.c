@@ -59,12 +59,11 @@ TEST(an_adapter_is_scored_by_what_it_answers)
         {"lists-verify", "pass", 0},
         {"lists-nothing", "unsupported", 1},
     };
-    const char *const id = quirky_invalid_case(scope, &cf_operation_open)->id;
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const quirky_run run = quirky_run_with(scope, rows[i].quirk, "--adapter --only %s", id);
+        const quirky_run run = quirky_run_with(scope, rows[i].quirk, "--adapter --only " BAD_MAGIC);
 
-        assert_outcome(run, id, rows[i].outcome);
+        assert_outcome(run, BAD_MAGIC, rows[i].outcome);
         assert_status(run.ended, rows[i].status);
         assert_int_equal(quirky_count(run.report, "total"), 1);
     }
@@ -80,14 +79,13 @@ TEST(a_reply_with_the_wrong_id_is_explained)
 
 TEST(only_verify_is_held_to_the_hashes)
 {
-    const char *const id = quirky_invalid_case(scope, &cf_operation_verify)->id;
-    const quirky_run opener = quirky_run_with(scope, "skips-hashes", "--op open --only %s", id);
+    const quirky_run opener = quirky_run_with(scope, "skips-hashes", "--op open --only " BAD_HASH);
 
-    assert_outcome(quirky_run_with(scope, "skips-hashes", "--only %s", id), id, "fail");
-    assert_outcome(opener, id, "unscored");
+    assert_outcome(quirky_run_with(scope, "skips-hashes", "--only " BAD_HASH), BAD_HASH, "fail");
+    assert_outcome(opener, BAD_HASH, "unscored");
     assert_status(opener.ended, 2); /* nothing passed */
-    assert_quirk_gives(scope, "lists-open", id, "unscored");
-    assert_quirk_gives(scope, "none", id, "pass");
+    assert_quirk_gives(scope, "lists-open", BAD_HASH, "unscored");
+    assert_quirk_gives(scope, "none", BAD_HASH, "pass");
 }
 
 TEST(strict_holds_a_reader_to_the_errors_of_check_and_to_no_warning)
@@ -115,10 +113,8 @@ TEST(a_format_that_is_not_read_is_left_out_unless_required)
         assert_status(run.ended, 0);
         assert_outcome(run, "p64/plain", "pass");
         assert_null(strstr(run.ended.out, "cmf/plain"));
-        assert_status(
-            quirky_run_with(scope, "p64-only", "%s --only */plain --require cmf.container", modes[m]).ended,
-            1);
-        assert_status(quirky_run_with(scope, "p64-only", "%s --format cmf", modes[m]).ended, 2);
+        assert_run_exits(scope, 1, "p64-only", "%s --only */plain --require cmf.container", modes[m]);
+        assert_run_exits(scope, 2, "p64-only", "%s --format cmf", modes[m]);
     }
 }
 
@@ -131,8 +127,7 @@ TEST(an_optional_profile_fails_a_run_only_if_required_or_wrong)
     assert_status(lacking.ended, 0);
     assert_outcome(lacking, test->id, "unsupported");
     assert_contains(lacking.ended.out, "\"status\":\"not met\"");
-    assert_status(quirky_run_with(scope, "lists-open", "%s --require %s", only, test->profile->name).ended,
-                  1);
+    assert_run_exits(scope, 1, "lists-open", "%s --require %s", only, test->profile->name);
     assert_outcome(quirky_run_with(scope, "rejects", "%s", only), test->id, "unsupported");
     assert_outcome(quirky_run_with(scope, "only-opens", "%s", only), test->id, "fail");
     assert_outcome(quirky_run_with(scope, "writes-nothing", "%s", only), test->id, "fail");
@@ -211,8 +206,8 @@ TEST(a_mistyped_name_gets_the_nearest)
     assert_contains(quirky_run_with(scope, "none", "--only p64/plian").ended.err, "did you mean p64/plain");
     assert_contains(quirky_run_with(scope, "none", "--require cmf.contianer").ended.err, "cmf.container");
     assert_contains(quirky_run_with(scope, "none", "--clause p64.").ended.err, "'p64.*'");
-    assert_status(quirky_run_with(scope, "none", "--only p64/plain --require cmf.container").ended, 2);
-    assert_status(quirky_run_with(scope, "none", "--shard 3/2").ended, 2);
+    assert_run_exits(scope, 2, "none", "--only p64/plain --require cmf.container");
+    assert_run_exits(scope, 2, "none", "--shard 3/2");
 }
 
 TEST(serve_answers_every_line)

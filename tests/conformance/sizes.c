@@ -2,6 +2,7 @@
  * its offsets from the specs' tables, and makes one mistake when told to. */
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/fuzz/mutator.h"
 #include "conformance/runner/judge.h"
 #include "conformance/suite/dtypes/answer.h"
 #include "conformance/suite/dtypes/probe.h"
@@ -51,11 +52,7 @@ static uint64_t narrowed(const reader *r, mistake kind, uint64_t value)
 
 static uint64_t load(const reader *r, uint64_t at, size_t width)
 {
-    uint64_t value = 0;
-
-    if (cf_add(at, width) <= r->file.size)
-        memcpy(&value, r->file.data + at, width);
-    return value;
+    return cf_peek(&(cf_buffer){.data = (uint8_t *)r->file.data, .size = r->file.size}, at, width);
 }
 
 /* None, where a wrapped offset has found no count. */

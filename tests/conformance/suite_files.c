@@ -175,6 +175,6 @@ TEST(every_step_of_every_recipe_is_put_into_words)
 
         for (size_t i = 0; i < count; i++)
             if (strcmp(cf_recipe_describe(scope, test->format, steps[i]), steps[i]) == 0)
-                test_fail("%s: describe.c has no words for \"%s\"", test->id, steps[i]);
+                test_fail("%s: no row of its steps has words for \"%s\"", test->id, steps[i]);
     }
 }

@@ -40,9 +40,8 @@ TEST(a_pair_that_is_added_to_gguf_leaves_every_tensor_as_it_was)
     size_t tried = 0;
 
     for (uint64_t seed = 0; seed < 1000; seed++) {
-        cf_buffer file = {.scope = scope};
+        cf_buffer file = cf_buffer_of(scope, base);
 
-        cf_buffer_append(&file, base);
         if (!strstr(cf_mutate(scope, &test_fast_ops, CF_GGUF, &file, seed).what, "a pair is added"))
             continue;
 

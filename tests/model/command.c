@@ -1,6 +1,5 @@
 /* `conform forward`. */
 #include "base/file.h"
-#include "base/json_literal.h"
 #include "base/npy.h"
 #include "base/text.h"
 #include "tests/support/test.h"
@@ -191,11 +190,7 @@ TEST(refusals_name_their_cause_and_write_nothing)
 
 static test_result run_with_arch(cf_scope *scope, const char *id, const char *members, const char *option)
 {
-    const cf_trial *const trial = test_case(scope, id);
-    cJSON *const arch =
-        cf_json_put_literal(scope, cf_json_copy(scope, test_tiny_file(trial)->cmf->arch), members);
-
-    return test_conform(scope, "forward", test_with_arch(trial, arch), TOKENS, option);
+    return test_conform(scope, "forward", test_with_settings(test_case(scope, id), members), TOKENS, option);
 }
 
 TEST(an_mtp_head_that_we_cannot_run_stops_only_speculation)

@@ -94,12 +94,15 @@ TEST(a_config_written_out_as_arch_means_what_it_does_to_transformers)
 
 TEST(no_scored_answer_rests_on_the_reference_alone)
 {
-    const cf_suite *const suite = test_tiny_suite(scope);
+    const cf_suite *const suite = test_suite();
     const cJSON *const all = answers(scope);
 
     for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
-        if (!cf_json_find(all, "case", test->id) && test->expect == CF_EXPECT_ACCEPT &&
-            test->op != &cf_operation_open && test->op != &cf_operation_open_set)
+        const bool runs = test->op->judge == cf_judge_logits || test->op == &cf_operation_generate ||
+                          test->op == &cf_operation_route;
+
+        if (runs && !test->is_stress && test->expect == CF_EXPECT_ACCEPT &&
+            !cf_json_find(all, "case", test->id))
             test_fail("golden/forward.json has no answer to %s", test->id);
     }
 }

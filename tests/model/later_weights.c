@@ -14,12 +14,6 @@ static test_result forward(cf_scope *scope, const char *path)
     return test_conform(scope, "forward", path, "--tokens", "1,2,3");
 }
 
-static test_result forward_row(cf_scope *scope, tiny_case row)
-{
-    row.id = "cmf/own";
-    return forward(scope, test_tiny_row(scope, row)->file);
-}
-
 static test_result forward_with_prism(cf_scope *scope, const char *members)
 {
     const cf_trial *const trial = test_case(scope, "cmf/prism/plain");
@@ -31,10 +25,8 @@ static test_result forward_with_prism(cf_scope *scope, const char *members)
 
 TEST(prism_is_refused_where_its_meaning_is_unknown)
 {
-    assert_complains(forward_row(scope, (tiny_case){.features = TINY_NO_HEAD,
-                                                    .arch = PRISM ",'tie_word_embeddings':true",
-                                                    .dtypes = QUANTISED}),
-                     2, "tied to a rotated embedding");
+    assert_complains(forward(scope, test_case(scope, "cmf/model/prism-tied-head")->file), 2,
+                     "tied to a rotated embedding");
     assert_complains(forward_with_prism(scope, "'widths':[96]"), 1, "no signs for rows of 32");
     assert_complains(forward_with_prism(scope, "'inverse_weight_names':['model.norm.weight']"), 2,
                      "an inverse rotation");
@@ -45,11 +37,10 @@ TEST(prism_is_refused_where_its_meaning_is_unknown)
 /* cortiq's prefill and its decoding differ on whether the latents' norms add 1. */
 TEST(latent_attention_is_refused_beside_gemmas_norms)
 {
-    const cf_trial *const trial = test_case(scope, "cmf/feature/latent/forward");
-    cJSON *const arch = cf_json_copy(scope, test_tiny_file(trial)->cmf->arch);
+    const char *const path =
+        test_with_settings(test_case(scope, "cmf/feature/latent/forward"), "'norm_style':'gemma'");
 
-    cf_json_put_text(arch, "norm_style", "gemma");
-    assert_complains(forward(scope, test_with_arch(trial, arch)), 2, "together with Gemma's norms");
+    assert_complains(forward(scope, path), 2, "together with Gemma's norms");
 }
 
 /* A lone token has kernels of its own, which the suite's prompts of ten do not reach. */
@@ -70,8 +61,9 @@ TEST(both_engines_agree_on_one_token_of_an_affine_model)
 
 TEST(rotating_unquantised_weights_is_an_assumption)
 {
-    assert_complains(forward_row(scope, (tiny_case){.arch = PRISM}), 0,
-                     "upstream rotates only what is quantised");
+    const cf_trial *const trial = test_tiny_row(scope, (tiny_case){.id = "cmf/own", .arch = PRISM});
+
+    assert_complains(forward(scope, trial->file), 0, "upstream rotates only what is quantised");
 }
 
 TEST(the_tensors_of_a_prism_file_are_not_compared_as_if_they_were_plain)
@@ -86,14 +78,14 @@ TEST(the_tensors_of_a_prism_file_are_not_compared_as_if_they_were_plain)
 
 TEST(resonance_is_refused_where_its_meaning_is_unknown)
 {
-    assert_complains(
-        forward_row(
-            scope, (tiny_case){.arch = RESONANCE, .fault = TINY_ADD, .tensor = "model.layers.0.mlp.desc.mu"}),
-        2, "descriptors in one tensor");
-    assert_complains(forward_row(scope, (tiny_case){.arch = RESONANCE,
-                                                    .fault = TINY_DROP,
-                                                    .tensor = "model.layers.1.mlp.experts.2.desc.mu"}),
-                     1, "experts.2.desc.mu");
+    const char *const joined = test_case(scope, "cmf/model/descriptors-in-one-tensor")->file;
+    const tiny_case lacking = {.id = "cmf/own",
+                               .arch = RESONANCE,
+                               .fault = TINY_DROP,
+                               .tensor = "model.layers.1.mlp.experts.2.desc.mu"};
+
+    assert_complains(forward(scope, joined), 2, "descriptors in one tensor");
+    assert_complains(forward(scope, test_tiny_row(scope, lacking)->file), 1, "experts.2.desc.mu");
 }
 
 TEST(a_mask_leaves_appended_experts_out)

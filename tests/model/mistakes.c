@@ -1,6 +1,5 @@
 /* The judges: they fail and name each of the usual mistakes. */
 #include "base/json_literal.h"
-#include "conformance/runner/serve.h"
 #include "conformance/suite/forward/logits.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
@@ -9,10 +8,10 @@
 
 static cf_result submit_mistake(cf_scope *scope, const cf_model_mistake *mistake, cf_arithmetic arithmetic)
 {
-    const cf_logit_table wrong = cf_trial_logits(test_case(scope, mistake->shown_by), mistake);
+    cf_trial *const trial = test_case(scope, mistake->shown_by);
+    const cf_logit_table wrong = cf_trial_logits(trial, mistake);
 
-    return test_submit_logits(test_case(scope, mistake->shown_by), wrong.values, wrong.rows * wrong.vocab,
-                              arithmetic);
+    return test_submit_logits(trial, wrong.values, wrong.rows * wrong.vocab, arithmetic);
 }
 
 TEST(each_mistake_fails_its_case_and_is_named_even_at_the_widest_tolerance)
@@ -100,15 +99,9 @@ TEST(routing_mistakes_are_named)
 
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         cf_trial *const trial = test_case(scope, "cmf/route/by-basis");
-        cJSON *const header = cf_json_copy(scope, test_tiny_request(trial)->file->cmf->header);
-        cJSON *const request = cf_json_copy(scope, trial->request), *skill;
+        const cJSON *const reply = test_served_with_selection(trial, rows[i].value);
 
-        cJSON_ArrayForEach (skill, cJSON_GetObjectItemCaseSensitive(header, "skills"))
-            cf_json_put_literal(scope, cJSON_GetObjectItemCaseSensitive(skill, "selection"), rows[i].value);
-        cf_json_put_text(request, "file", test_with_header(trial, header));
-        assert_contains(
-            test_submit(trial, cf_serve_request(scope, trial->ops, request), CF_ARITHMETIC_F32).mistake,
-            rows[i].name);
+        assert_contains(test_submit(trial, reply, CF_ARITHMETIC_F32).mistake, rows[i].name);
     }
 }
 

@@ -121,20 +121,18 @@ TEST(batches_and_shared_memory_give_the_bits_of_one_token_at_a_time)
         compare_schedules(scope, hybrid(scope, row));
 }
 
-static void compare_engines(cf_scope *scope, const cf_model_request *r)
-{
-    const cf_math fast = cf_fast_math(2);
-    const float *const expected = cf_logits(scope, &r->math, r->model, r->tokens, r->count);
-    const size_t size = r->count * VOCAB;
-
-    assert_within(expected, cf_logits(scope, &fast, r->model, r->tokens, r->count), size,
-                  0.002 * cf_root_mean_square(expected, size), "the fast engine's logits");
-}
-
 TEST(the_fast_engine_follows_the_reference_from_batch_to_batch)
 {
-    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++)
-        compare_engines(scope, hybrid(scope, row));
+    const cf_math fast = cf_fast_math(2);
+
+    for (const tiny_case *row = hybrids; row < hybrids + CF_COUNT(hybrids); row++) {
+        const cf_model_request *const r = hybrid(scope, row);
+        const float *const expected = cf_logits(scope, &r->math, r->model, r->tokens, r->count);
+        const size_t size = r->count * VOCAB;
+
+        assert_within(expected, cf_logits(scope, &fast, r->model, r->tokens, r->count), size,
+                      0.002 * cf_root_mean_square(expected, size), "the fast engine's logits");
+    }
 }
 
 /* The reference never takes a token back, so its counts of drafts also test the kernels' rewinding. */

@@ -31,8 +31,7 @@ static void multiply_coarsely(const cf_math *math, cf_scope *scope, const cf_pro
     for (size_t p = 0; p < count; p++) {
         cf_product product = products[p];
         const size_t cols = product.weights->cols;
-        float *const x = memcpy(CF_NEW(scope, float, product.tokens *cols), product.x,
-                                product.tokens * cols * sizeof(float));
+        float *const x = cf_copy(scope, product.x, product.tokens * cols * sizeof *x);
 
         for (size_t t = 0; t < product.tokens; t++)
             round_row(x + t * cols, cols, ((const coarse_math *)math)->arithmetic);
@@ -42,36 +41,31 @@ static void multiply_coarsely(const cf_math *math, cf_scope *scope, const cf_pro
     }
 }
 
-static double share_of_tolerance(cf_trial *trial, cf_arithmetic arithmetic)
+static void require_room_to_spare(cf_trial *trial)
 {
-    const cf_model_request *const r = test_tiny_request(trial);
     const cf_logit_table right = cf_trial_logits(trial, NULL);
-    const size_t count = right.rows * right.vocab;
-    coarse_math coarse = {cf_exact_math(), arithmetic};
 
-    coarse.math.multiply = multiply_coarsely;
-    const float *const logits = test_logits(trial, r, &coarse.math);
-    return cf_greatest_gap(right.values, logits, count) / cf_root_mean_square(right.values, count) /
-           cf_relative_tolerance(&r->model->settings, arithmetic);
+    for (cf_arithmetic arithmetic = CF_ARITHMETIC_F16; arithmetic <= CF_ARITHMETIC_INT8; arithmetic++) {
+        coarse_math coarse = {cf_exact_math(), arithmetic};
+
+        coarse.math.multiply = multiply_coarsely;
+
+        const float *const logits = test_logits(trial, right.request, &coarse.math);
+        const double share = cf_greatest_gap(right.values, logits, right.rows * right.vocab) /
+                             cf_usual_tolerance(&right, arithmetic);
+        if (!(share > 0 && share < 0.6))
+            cf_fail(CF_INVALID, "it uses %.2f of the tolerance of arithmetic %d", share, arithmetic);
+    }
+}
+
+static bool has_plain_logits(const cf_case *test)
+{
+    return !test->is_stress && test->expect == CF_EXPECT_ACCEPT && test->op->judge == cf_judge_logits;
 }
 
 TEST(honest_rounding_stays_well_inside_every_tolerance)
 {
-    const cf_suite *const suite = test_tiny_suite(scope);
-
-    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++) {
-        if (test->expect != CF_EXPECT_ACCEPT || test->op->judge != cf_judge_logits)
-            continue;
-
-        CF_SCRATCH(turn, scope);
-        cf_trial *const trial = test_case(turn, test->id);
-        for (cf_arithmetic arithmetic = CF_ARITHMETIC_F16; arithmetic <= CF_ARITHMETIC_INT8; arithmetic++) {
-            const double share = share_of_tolerance(trial, arithmetic);
-
-            if (!(share > 0 && share < 0.6))
-                test_fail("%s uses %.2f of the tolerance of arithmetic %d", test->id, share, arithmetic);
-        }
-    }
+    test_each_case(scope, has_plain_logits, require_room_to_spare);
 }
 
 /* The scalar reference takes seconds over more positions than this. */

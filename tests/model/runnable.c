@@ -66,11 +66,11 @@ TEST(each_case_raises_its_clause_in_these_words)
     }
 }
 
-static cf_container *with_arch(const cf_trial *trial, const char *members)
+/* The same of the trial's model, once these members are put into its `arch`. */
+static void expect_with(const cf_trial *trial, const char *members, cf_runnable verdict, cf_clause_id clause,
+                        const char *words)
 {
-    cJSON *const arch = cf_json_copy(trial->scope, test_tiny_file(trial)->cmf->arch);
-
-    return load_alone(trial, test_with_arch(trial, cf_json_put_literal(trial->scope, arch, members)));
+    expect(trial->scope, load_alone(trial, test_with_settings(trial, members)), verdict, clause, words);
 }
 
 TEST(maths_that_we_lack_is_refused_by_name)
@@ -96,7 +96,7 @@ TEST(maths_that_we_lack_is_refused_by_name)
     const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
-        expect(scope, with_arch(trial, rows[i][0]), CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, rows[i][1]);
+        expect_with(trial, rows[i][0], CF_RUNNABLE_UNKNOWN, MODEL_UNSUPPORTED, rows[i][1]);
 }
 
 TEST(settings_that_make_no_sense)
@@ -133,24 +133,24 @@ TEST(settings_that_make_no_sense)
     const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
-        expect(scope, with_arch(trial, rows[i][0]), CF_NOT_RUNNABLE, MODEL_SETTING, rows[i][1]);
+        expect_with(trial, rows[i][0], CF_NOT_RUNNABLE, MODEL_SETTING, rows[i][1]);
 }
 
 TEST(huge_claims_are_refused_by_the_tensors)
 {
     const cf_trial *const trial = test_case(scope, "cmf/forward/plain");
 
-    expect(scope, with_arch(trial, "'num_layers':4000000000,'layer_types':null"), CF_NOT_RUNNABLE,
-           MODEL_TENSOR_ABSENT, "model.layers.2.");
-    expect(scope, with_arch(trial, "'head_dim':4000000000,'num_attention_heads':4000000000"), CF_NOT_RUNNABLE,
-           MODEL_TENSOR_SHAPE, "q_proj");
-    expect(scope, with_arch(trial, "'vocab_size':4000000000"), CF_NOT_RUNNABLE, MODEL_TENSOR_SHAPE,
-           "[48, 32], but the model needs [4000000000, 32]");
+    expect_with(trial, "'num_layers':4000000000,'layer_types':null", CF_NOT_RUNNABLE, MODEL_TENSOR_ABSENT,
+                "model.layers.2.");
+    expect_with(trial, "'head_dim':4000000000,'num_attention_heads':4000000000", CF_NOT_RUNNABLE,
+                MODEL_TENSOR_SHAPE, "q_proj");
+    expect_with(trial, "'vocab_size':4000000000", CF_NOT_RUNNABLE, MODEL_TENSOR_SHAPE,
+                "[48, 32], but the model needs [4000000000, 32]");
     /* 2^32 - 1 heads of 2^32 + 1 elements would be the number that stands for any size. */
-    expect(scope,
-           with_arch(trial, "'num_attention_heads':4294967295,'num_kv_heads':1,'mla':{'kv_lora_rank':8,"
-                            "'qk_rope_head_dim':2,'qk_nope_head_dim':4294967295,'v_head_dim':2}"),
-           CF_NOT_RUNNABLE, MODEL_TENSOR_SHAPE, "q_proj");
+    expect_with(trial,
+                "'num_attention_heads':4294967295,'num_kv_heads':1,'mla':{'kv_lora_rank':8,"
+                "'qk_rope_head_dim':2,'qk_nope_head_dim':4294967295,'v_head_dim':2}",
+                CF_NOT_RUNNABLE, MODEL_TENSOR_SHAPE, "q_proj");
 }
 
 TEST(what_is_harmless_runs_and_what_is_assumed_is_said)
@@ -158,17 +158,15 @@ TEST(what_is_harmless_runs_and_what_is_assumed_is_said)
     const cf_trial *const dense = test_case(scope, "cmf/forward/plain");
     const cf_trial *const hybrid = test_case(scope, "cmf/linear/hybrid");
 
-    expect(scope,
-           with_arch(dense, "'mla':null,'attn_v_norm':false,'global_partial_rotary_factor':1,'no_rope_layers'"
-                            ":[],'x_later':1"),
-           CF_RUNNABLE, MODEL_ASSUMED, "arch.x_later");
-    expect(scope, with_arch(dense, "'mtp':{'num_layers':1,'x_later':1}"), CF_RUNNABLE, MODEL_ASSUMED,
-           "arch.mtp.x_later");
-    expect(scope, with_arch(dense, "'rope_theta':null,'mtp':{'num_layers':1}"), CF_RUNNABLE, MODEL_ASSUMED,
-           "rope_theta is 10000");
-    expect(scope,
-           with_arch(hybrid, "'linear_core':null,'linear_key_head_dim':null,'linear_value_head_dim':null"),
-           CF_RUNNABLE, MODEL_ASSUMED, "keys of 8 and values of 6");
+    expect_with(dense,
+                "'mla':null,'attn_v_norm':false,'global_partial_rotary_factor':1,'no_rope_layers'"
+                ":[],'x_later':1",
+                CF_RUNNABLE, MODEL_ASSUMED, "arch.x_later");
+    expect_with(dense, "'mtp':{'num_layers':1,'x_later':1}", CF_RUNNABLE, MODEL_ASSUMED, "arch.mtp.x_later");
+    expect_with(dense, "'rope_theta':null,'mtp':{'num_layers':1}", CF_RUNNABLE, MODEL_ASSUMED,
+                "rope_theta is 10000");
+    expect_with(hybrid, "'linear_core':null,'linear_key_head_dim':null,'linear_value_head_dim':null",
+                CF_RUNNABLE, MODEL_ASSUMED, "keys of 8 and values of 6");
 }
 
 static cf_container *renamed(cf_scope *scope, const char *id, const char *from, const char *to)

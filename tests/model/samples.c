@@ -73,10 +73,9 @@ static void expect_manifest(cf_scope *scope, const char *name, const char *forma
 
     CF_EACH_JSON (entry, cf_json_read_file(scope, test_sample_path(scope, name)))
         if (cf_json_get(entry, "logits") && cf_json_says(entry, "format", format)) {
-            cf_scope *const turn = cf_scope_new(scope);
+            CF_SCRATCH(turn, scope);
 
             expect_entry(turn, entry);
-            cf_scope_free(turn);
             count++;
         }
     assert_true(count >= at_least);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "conformance/suite/forward/mistakes.h"
 #include "conformance/suite/forward/reweigh.h"
+#include "conformance/suite/tensors.h"
 #include "tests/support/test.h"
 #include "tests/support/tiny.h"
 
@@ -11,18 +12,27 @@
 #include <math.h>
 
 typedef struct slip slip;
+
+typedef struct {
+    const char *ids;               /* of the cases that must catch it */
+    const cf_model_mistake *usual; /* one that the suite knows */
+    void (*change)(slip *s);
+    void (*product)(const slip *s, const cf_product *product);
+    void (*attention)(const slip *s, cf_attention *job);
+    void (*exponent)(float *scores, size_t count);
+    cf_model_mistake in_decoding; /* spares the prompt of a case that generates */
+} mistake;
+
 struct slip {
     cf_math math;
+    const mistake *mistake;
     cf_trial *trial;
     cf_model_request *r;
     size_t size;  /* the number in the case's id, or 0 */
     size_t bound; /* the greatest power of two below that */
     size_t skipped;
     bool spares_prefill, is_in_prompt;
-    void (*spoil_product)(const slip *s, const cf_product *product);
-    void (*spoil_attention)(const slip *s, cf_attention *job);
-    void (*exponent)(float *scores, size_t count);
-    void (*pending)(slip *s); /* a change that waits for the prompt to end */
+    bool is_pending; /* in_decoding waits for the prompt to end */
 };
 
 static void multiply(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
@@ -30,8 +40,8 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
     const slip *const s = (const slip *)math;
 
     s->r->math.multiply(&s->r->math, scope, products, count);
-    for (size_t i = 0; s->spoil_product && !(s->spares_prefill && s->is_in_prompt) && i < count; i++)
-        s->spoil_product(s, &products[i]);
+    for (size_t i = 0; s->mistake->product && !(s->spares_prefill && s->is_in_prompt) && i < count; i++)
+        s->mistake->product(s, &products[i]);
 }
 
 static void attend_by_exponent(const slip *s, const cf_attention *job, size_t token, size_t head,
@@ -51,7 +61,7 @@ static void attend_by_exponent(const slip *s, const cf_attention *job, size_t to
             scores[j] += cf_floats(job->queries)[own + i] *
                          cf_floats(job->keys)[cached + j * job->kv_heads * dim + i] * job->scale;
     }
-    s->exponent(scores, seen);
+    s->mistake->exponent(scores, seen);
     for (size_t j = 0; j < seen; j++) {
         const float weight = expf(scores[j]);
 
@@ -70,17 +80,16 @@ static void attend(const cf_math *math, cf_scope *scope, const cf_attention *giv
     cf_attention job = *given;
 
     s->is_in_prompt = job.position < s->r->count;
-    if (s->pending && !s->is_in_prompt) {
-        s->pending(s);
-        s->pending = NULL;
-    }
+    if (s->is_pending && !s->is_in_prompt)
+        cf_make_model_mistake(&s->mistake->in_decoding, s->r);
+    s->is_pending &= s->is_in_prompt;
     s->r->math.attend(&s->r->math, scope, &job);
     if (s->spares_prefill && s->is_in_prompt)
         return;
-    if (s->spoil_attention)
-        s->spoil_attention(s, &job);
+    if (s->mistake->attention)
+        s->mistake->attention(s, &job);
 
-    float *const scores = s->exponent ? CF_NEW(scope, float, job.position + job.tokens) : NULL;
+    float *const scores = s->mistake->exponent ? CF_NEW(scope, float, job.position + job.tokens) : NULL;
     for (size_t i = 0; scores && i < job.tokens * job.heads; i++)
         attend_by_exponent(s, &job, i / job.heads, i % job.heads, scores);
 }
@@ -254,30 +263,16 @@ static void miscount_top_k(slip *s)
     s->r->model->settings.moe.top_k = s->size > 1 ? s->bound : 2;
 }
 
-static void ignore_choices(slip *s)
-{
-    cf_ignoring_the_choices.make(s->r);
-}
-
-static void reload(slip *s, const char *task, const char *skill)
-{
-    s->r->model = cf_model_load(
-        s->r->scope, s->r->file,
-        &(cf_model_options){&(cf_skill_share){skill, 1}, skill != NULL, task, false, NULL, NULL, NULL});
-}
-
 /* The first skill that is listed, and the last mask but one. */
 static void take_another_choice(slip *s)
 {
     const cmf_file *const cmf = s->r->file->cmf;
+    const cf_model_options options = {.skills =
+                                          &(cf_skill_share){cmf->skill_count ? cmf->skills[0].id : NULL, 1},
+                                      .skill_count = cmf->skill_count > 0,
+                                      .task = cmf->mask_count ? cmf->masks[cmf->mask_count - 2].name : NULL};
 
-    reload(s, cmf->mask_count ? cmf->masks[cmf->mask_count - 2].name : NULL,
-           cmf->skill_count ? cmf->skills[0].id : NULL);
-}
-
-static void keep_to_the_text(slip *s)
-{
-    cf_keeping_to_the_text.make(s->r);
+    s->r->model = cf_model_load(s->r->scope, s->r->file, &options);
 }
 
 static void change_rope_base(slip *s)
@@ -295,10 +290,8 @@ static void change_epsilon(slip *s)
 static void take_layers_in_stored_order(slip *s)
 {
     cf_layer *const layers = s->r->model->layers;
-    const cf_layer first = layers[0];
 
-    layers[0] = layers[s->r->model->settings.layers - 1];
-    layers[s->r->model->settings.layers - 1] = first;
+    cf_swap(layers, layers + s->r->model->settings.layers - 1, sizeof *layers);
 }
 
 static void always_tie(slip *s)
@@ -318,106 +311,61 @@ static void turn_every_pair(slip *s)
     s->r->model->settings.global.turning_fraction = 1;
 }
 
-static void scale_by_global_head_dim(slip *s)
+static void scale_by_global_head_dim(cf_model_request *r)
 {
-    s->r->model->settings.query_scalar = (double)s->r->model->settings.global.head_dim;
+    r->model->settings.query_scalar = (double)r->model->settings.global.head_dim;
 }
 
-static void keep_raw_values(slip *s)
+static void ignore_layer_scalars(cf_model_request *r)
 {
-    s->r->model->settings.norms_values = false;
-}
-
-static void ignore_layer_scalars(slip *s)
-{
-    CF_EACH_LAYER(layer, s->r)
+    CF_EACH_LAYER(layer, r)
     layer->stream_scale = (cf_weight){0};
 }
 
-static void put_values_before_keys(slip *s)
+static void put_values_before_keys(cf_model_request *r)
 {
-    const size_t plain = s->r->model->settings.latent.plain_dim;
+    const size_t plain = r->model->settings.latent.plain_dim;
 
-    CF_EACH_LAYER(layer, s->r)
+    CF_EACH_LAYER(layer, r)
     {
         const size_t rows = cf_weight_rows(&layer->latent.kv_up);
         const size_t each = rows / layer->attention.shape.heads;
-        size_t *const order = CF_NEW(s->r->scope, size_t, rows);
+        size_t *const order = CF_NEW(r->scope, size_t, rows);
 
         for (size_t i = 0; i < rows; i++)
             order[i] = i - i % each + (i + each - plain) % each;
-        cf_weight_reorder_rows(s->r->scope, &layer->latent.kv_up, (cf_reordering){0, 1, rows, order});
+        cf_weight_reorder_rows(r->scope, &layer->latent.kv_up, (cf_reordering){0, 1, rows, order});
     }
 }
 
-static void ignore_nope(slip *s)
+static void reverse_taps(cf_model_request *r)
 {
-    s->r->model->settings.latent.skips_rope = false;
+    const size_t taps = r->model->settings.linear.conv_width;
+
+    CF_EACH_LAYER(layer, r)
+    cf_weight_reorder_columns(r->scope, &layer->convolution.taps,
+                              (cf_reordering){0, 1, taps, cf_reversed_order(r->scope, taps)});
 }
 
-static void ignore_score_growth(slip *s)
+static void give_sinks_to_other_heads(cf_model_request *r)
 {
-    s->r->model->settings.yarn.score_growth = 0;
-}
-
-static void reverse_taps(slip *s)
-{
-    const size_t taps = s->r->model->settings.linear.conv_width;
-
-    CF_EACH_LAYER(layer, s->r)
-    cf_weight_reorder_columns(s->r->scope, &layer->convolution.taps,
-                              (cf_reordering){0, 1, taps, cf_reversed_order(s->r->scope, taps)});
-}
-
-static void give_sinks_to_other_heads(slip *s)
-{
-    CF_EACH_LAYER(layer, s->r)
+    CF_EACH_LAYER(layer, r)
     {
         const size_t heads = layer->attention.shape.heads;
 
-        cf_weight_reorder_columns(s->r->scope, &layer->attention.sinks,
-                                  (cf_reordering){0, 1, heads, cf_reversed_order(s->r->scope, heads)});
+        cf_weight_reorder_columns(r->scope, &layer->attention.sinks,
+                                  (cf_reordering){0, 1, heads, cf_reversed_order(r->scope, heads)});
     }
 }
 
-static void scale_by_value_dim(slip *s)
+static void scale_by_value_dim(cf_model_request *r)
 {
-    s->r->model->settings.query_scalar = (double)s->r->model->settings.value_dim;
+    r->model->settings.query_scalar = (double)r->model->settings.value_dim;
 }
 
-static void norm_before_rope(slip *s)
+static void widen_bounded_window(cf_model_request *r)
 {
-    s->r->model->settings.norms_after_rope = false;
-}
-
-static void take_silu(slip *s)
-{
-    s->r->model->settings.activation = CF_SILU;
-}
-
-static void take_tanh_gelu(slip *s)
-{
-    s->r->model->settings.activation = CF_GELU_TANH;
-}
-
-static void gate_by_softplus(slip *s)
-{
-    s->r->model->settings.gates_by_sigmoid = false;
-}
-
-static void ignore_learned_keys(slip *s)
-{
-    s->r->model->settings.bounded.sinks = 0;
-}
-
-static void widen_bounded_window(slip *s)
-{
-    s->r->model->settings.bounded.window++;
-}
-
-static void share_one_window(slip *s)
-{
-    s->r->model->settings.bounded.windows_by_kv_head.count = 0;
+    r->model->settings.bounded.window++;
 }
 
 static const cJSON *last_earlier(const slip *s)
@@ -456,14 +404,7 @@ static void miss_the_stop(slip *s)
 }
 
 /* The first row that matches a case's id counts. */
-static const struct {
-    const char *ids;
-    void (*change)(slip *s);
-    void (*product)(const slip *s, const cf_product *product);
-    void (*attention)(const slip *s, cf_attention *job);
-    void (*exponent)(float *scores, size_t count);
-    void (*in_decoding)(slip *s); /* a change that spares the prompt of a case that generates */
-} mistakes[] = {
+static const mistake mistakes[] = {
     {"product/*", .product = zero_the_dtype},
 
     {"model-size/vocab/*", .product = wrap_rows},
@@ -478,7 +419,7 @@ static const struct {
     {"model-size/experts/*", .change = wrap_experts},
     {"model-size/top-k/*", .change = miscount_top_k},
     {"model-size/@(masks|skills)/*", .change = take_another_choice},
-    {"model-size/@(mask|skill)-*", .change = ignore_choices},
+    {"model-size/@(mask|skill)-*", .usual = &cf_ignoring_the_choices},
     {"model-size/shards/*", .change = take_layers_in_stored_order},
     {"model-size/window-prompt/*/generate", .attention = halve_window},
     {"model-size/window*", .attention = misjudge_window},
@@ -500,27 +441,27 @@ static const struct {
 
     {"feature/shards-stop*", .change = miss_the_stop},
     {"feature/*-unasked*", .change = take_another_choice},
-    {"feature/@(mask|skill|shards-skill)*", .change = ignore_choices},
+    {"feature/@(mask|skill|shards-skill)*", .usual = &cf_ignoring_the_choices},
     {"feature/@(window|gemma2|local-rope)*", .attention = misjudge_window},
     {"feature/@(partial-rotation|yarn|loops|rope-factors|multipliers|head-gate|sigmoid-router)*",
-     .change = keep_to_the_text},
-    {"feature/global-heads/*", .in_decoding = scale_by_global_head_dim},
+     .usual = &cf_keeping_to_the_text},
+    {"feature/global-heads/*", .in_decoding.make = scale_by_global_head_dim},
     {"feature/global-rope/*", .change = turn_every_pair},
-    {"feature/@(value-norm|gemma4)/*", .in_decoding = keep_raw_values},
-    {"feature/layer-scalar/*", .in_decoding = ignore_layer_scalars},
-    {"feature/latent?(-plain-query)/*", .in_decoding = put_values_before_keys},
-    {"feature/latent-without-rope/*", .in_decoding = ignore_nope},
-    {"feature/latent-sharpened/*", .in_decoding = ignore_score_growth},
-    {"feature/convolution*", .in_decoding = reverse_taps},
-    {"feature/sinks/*", .in_decoding = give_sinks_to_other_heads},
-    {"feature/kv-geometry*", .in_decoding = scale_by_value_dim},
-    {"feature/late-norms/*", .in_decoding = norm_before_rope},
-    {"feature/exact-gelu/*", .in_decoding = take_silu},
-    {"feature/exact-gelu-tail/*", .in_decoding = take_tanh_gelu},
-    {"feature/sigmoid-gate*", .in_decoding = gate_by_softplus},
-    {"feature/bounded/*", .in_decoding = ignore_learned_keys},
-    {"feature/bounded-without-sinks/*", .in_decoding = widen_bounded_window},
-    {"feature/bounded-groups*", .in_decoding = share_one_window},
+    {"feature/@(value-norm|gemma4)/*", .in_decoding = {CF_SETS(norms_values, false)}},
+    {"feature/layer-scalar/*", .in_decoding.make = ignore_layer_scalars},
+    {"feature/latent?(-plain-query)/*", .in_decoding.make = put_values_before_keys},
+    {"feature/latent-without-rope/*", .in_decoding = {CF_SETS(latent.skips_rope, false)}},
+    {"feature/latent-sharpened/*", .in_decoding = {CF_SETS(yarn.score_growth, 0)}},
+    {"feature/convolution*", .in_decoding.make = reverse_taps},
+    {"feature/sinks/*", .in_decoding.make = give_sinks_to_other_heads},
+    {"feature/kv-geometry*", .in_decoding.make = scale_by_value_dim},
+    {"feature/late-norms/*", .in_decoding = {CF_SETS(norms_after_rope, false)}},
+    {"feature/exact-gelu/*", .in_decoding = {CF_SETS(activation, CF_SILU)}},
+    {"feature/exact-gelu-tail/*", .in_decoding = {CF_SETS(activation, CF_GELU_TANH)}},
+    {"feature/sigmoid-gate*", .in_decoding = {CF_SETS(gates_by_sigmoid, false)}},
+    {"feature/bounded/*", .in_decoding = {CF_SETS(bounded.sinks, 0)}},
+    {"feature/bounded-without-sinks/*", .in_decoding.make = widen_bounded_window},
+    {"feature/bounded-groups*", .in_decoding = {CF_SETS(bounded.windows_by_kv_head.count, 0)}},
     {"feature/*-long/forward", .exponent = without_rescaling},
     {"feature/*", .attention = wrap_positions},
 
@@ -531,18 +472,18 @@ static const struct {
     {"sequence/*", .change = answer_from_cache},
 };
 
-static size_t mistake_for(const char *id)
+static const mistake *mistake_for(const char *id)
 {
     for (size_t i = 0; i < CF_COUNT(mistakes); i++)
         if (fnmatch(mistakes[i].ids, strchr(id, '/') + 1, FNM_EXTMATCH) == 0)
-            return i;
+            return &mistakes[i];
     cf_fail(CF_INVALID, "no mistake is listed for it");
 }
 
-static slip slip_of(cf_trial *trial)
+static slip slip_of(cf_trial *trial, const mistake *row)
 {
     cf_model_request *const r = test_tiny_request(trial);
-    slip s = {.math = r->math, .trial = trial, .r = r, .bound = 1, .is_in_prompt = true};
+    slip s = {.math = r->math, .mistake = row, .trial = trial, .r = r, .bound = 1, .is_in_prompt = true};
     const char *digits = trial->test->id;
     uint64_t size = 0;
 
@@ -551,7 +492,7 @@ static slip slip_of(cf_trial *trial)
     s.size = size;
     while (2 * s.bound < s.size)
         s.bound *= 2;
-    s.spares_prefill = trial->test->op == &cf_operation_generate;
+    s.is_pending = s.spares_prefill = trial->test->op == &cf_operation_generate;
     s.math.multiply = multiply;
     s.math.attend = attend;
     return s;
@@ -562,24 +503,19 @@ static void require_failure(cf_trial *trial)
     if (trial->test->op == &cf_operation_route)
         return;
 
-    const size_t row = mistake_for(trial->test->id);
-    slip s = slip_of(trial);
+    slip s = slip_of(trial, mistake_for(trial->test->id));
 
-    s.spoil_product = mistakes[row].product;
-    s.spoil_attention = mistakes[row].attention;
-    s.exponent = mistakes[row].exponent;
-    if (mistakes[row].change)
-        mistakes[row].change(&s);
-    if (s.spares_prefill)
-        s.pending = mistakes[row].in_decoding;
-    else if (mistakes[row].in_decoding)
-        mistakes[row].in_decoding(&s);
+    if (s.mistake->usual)
+        cf_make_model_mistake(s.mistake->usual, s.r);
+    if (s.mistake->change)
+        s.mistake->change(&s);
+    if (!s.is_pending)
+        cf_make_model_mistake(&s.mistake->in_decoding, s.r);
 
     const cf_result result = test_submit_run(trial, s.r, &s.math, s.skipped, CF_ARITHMETIC_F32);
     if (result.outcome != CF_OUTCOME_FAIL &&
         !(result.outcome == CF_OUTCOME_UNSUPPORTED && trial->test->may_refuse))
-        cf_fail(CF_INVALID, "the mistake for %s gives %s", mistakes[row].ids,
-                cf_outcome_names[result.outcome]);
+        cf_fail(CF_INVALID, "the mistake for %s gives %s", s.mistake->ids, cf_outcome_names[result.outcome]);
 }
 
 TEST(each_stress_case_fails_its_mistake)
@@ -590,8 +526,7 @@ TEST(each_stress_case_fails_its_mistake)
 TEST(a_softmax_that_does_not_rescale_between_blocks_fails_the_plain_long_case)
 {
     cf_trial *const trial = test_case(scope, "cmf/forward/long");
-    slip s = slip_of(trial);
+    slip s = slip_of(trial, &(const mistake){.exponent = without_rescaling});
 
-    s.exponent = without_rescaling;
     assert_int_equal(test_submit_run(trial, s.r, &s.math, 0, CF_ARITHMETIC_INT8).outcome, CF_OUTCOME_FAIL);
 }

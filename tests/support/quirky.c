@@ -52,15 +52,3 @@ uint64_t quirky_count(const cJSON *report, const char *what)
 {
     return cf_json_uint(cf_json_get(report, "summary"), what, UINT64_MAX);
 }
-
-const cf_case *quirky_invalid_case(cf_scope *scope, const cf_operation *op)
-{
-    const cf_suite *const suite = cf_suite_load(scope);
-
-    for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
-        if (test->format == CF_CMF && test->profile->is_container && test->op == op && !test->is_huge &&
-            test->expect == CF_EXPECT_REJECT && !test->twin->is_huge &&
-            (test->error_classes || op != &cf_operation_open))
-            return test;
-    test_fail("the suite has no invalid CMF case for %s", op->name);
-}

@@ -24,11 +24,14 @@ uint64_t quirky_count(const cJSON *report, const char *what);
 #define assert_outcome(run, id, outcome)                                                                     \
     assert_string_equal(cf_json_text(quirky_case((run).report, id), "outcome"), outcome)
 
+/* Runs as quirky_run_with does, and holds conform to this exit status. */
+#define assert_run_exits(scope, status, ...) assert_status(quirky_run_with(scope, __VA_ARGS__).ended, status)
 /* Runs one case in adapter mode, and holds it to this outcome. */
 #define assert_quirk_gives(scope, quirk, id, outcome)                                                        \
     assert_outcome(quirky_run_with(scope, quirk, "--adapter --only %s", id), id, outcome)
 
-/* The first small CMF container case that this operation must reject: under open, one with an error class. */
-const cf_case *quirky_invalid_case(cf_scope *scope, const cf_operation *op);
+/* Cases that a reader must reject: under open and with an error class, and only under verify. */
+#define BAD_MAGIC "cmf/envelope.magic/bit/0/1"
+#define BAD_HASH "cmf/hash.directory/header-unhashed"
 
 #endif

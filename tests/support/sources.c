@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/suite/writers/fixture.h"
 #include "producer/encode/encode.h"
-#include "reference/model/names.h"
 #include "sources/hf/safetensors.h"
 
 enum { HIDDEN = 64, HEAD = 16, KV = 32, FFN = 96, VOCAB = 40, LAYERS = 2 };
@@ -87,19 +87,6 @@ char *test_save_folder(const test_checkpoint *model)
     return folder;
 }
 
-/* A head's rows, seen as [2, HEAD / 2], become [HEAD / 2, 2]. */
-static void permute_rows(cf_scope *scope, cf_payload *matrix)
-{
-    const size_t row_size = matrix->cols * sizeof(float);
-    uint8_t *const permuted = CF_NEW(scope, uint8_t, matrix->size), *to = permuted;
-
-    for (uint64_t head = 0; head < matrix->rows; head += HEAD)
-        for (uint64_t pair = 0; pair < HEAD / 2; pair++)
-            for (uint64_t half = 0; half < 2; half++, to += row_size)
-                memcpy(to, matrix->data + (head + half * HEAD / 2 + pair) * row_size, row_size);
-    matrix->data = permuted;
-}
-
 static void add_metadata(cf_scope *scope, gguf_file *file)
 {
     const cf_span tokens[] = {cf_span_of("<s>"), cf_span_of("</s>"), cf_span_of("a"), cf_span_of("b"),
@@ -126,24 +113,12 @@ static void add_metadata(cf_scope *scope, gguf_file *file)
 gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype)
 {
     cf_scope *const scope = model->scope;
-    gguf_file *const file = CF_NEW(scope, gguf_file, 1);
+    gguf_file *const file = CF_COPY(scope, &(gguf_file){.version = 3});
 
-    file->version = 3;
     add_metadata(scope, file);
-    for (size_t i = 0; i < model->tensors.count; i++) {
-        cf_tensor tensor = model->tensors.items[i];
-        const char *const twin = cf_gguf_name(scope, tensor.name, CF_TWO_NORMS);
-
-        if (cf_ends_with(tensor.name, "q_proj.weight") || cf_ends_with(tensor.name, "k_proj.weight"))
-            permute_rows(scope, &tensor.payload);
-        if (tensor.rank == 2) {
-            test_encode_as(scope, &tensor, dtype);
-            tensor.dims[0] = tensor.payload.cols;
-            tensor.dims[1] = tensor.payload.rows;
-        }
-        tensor.name = twin ? twin : tensor.name;
-        *CF_PUSH(scope, file->tensors.items, file->tensors.count) = tensor;
-    }
+    for (size_t i = 0; i < model->tensors.count; i++)
+        *CF_PUSH(scope, file->tensors.items, file->tensors.count) =
+            cf_tensor_for_gguf(scope, &test_reference_ops, model->tensors.items[i], dtype, HEAD);
     return file;
 }
 

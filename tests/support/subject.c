@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/json_literal.h"
+#include "conformance/suite/forward/tolerance.h"
 #include "conformance/suite/text/golden.h"
 
 #include <math.h>
@@ -70,14 +71,10 @@ float test_logit_gap(cf_scope *scope, const char *path, const char *option, cons
     static const char tokens[] = "3,141,59,265,358,97,9,323";
     const cf_span a = test_forward(scope, path, tokens, option, value);
     const cf_span b = test_forward(scope, other, tokens, NULL, NULL);
-    float gap = 0;
 
     assert_int_equal(a.size, b.size);
-    for (size_t at = 0; at < a.size; at += sizeof(float)) {
-        const float difference = fabsf(cf_load_f32(a.data + at) - cf_load_f32(b.data + at));
 
-        assert_true(isfinite(difference));
-        gap = fmaxf(gap, difference);
-    }
-    return gap;
+    const double gap = cf_greatest_gap((const float *)a.data, (const float *)b.data, a.size / sizeof(float));
+    assert_true(isfinite(gap));
+    return (float)gap;
 }

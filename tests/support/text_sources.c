@@ -1,6 +1,7 @@
 #include "tests/support/text_sources.h"
 
 #include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 #include "conformance/suite/text/golden.h"
 #include "sources/tokenizer/translate.h"
 
@@ -52,12 +53,6 @@ static const char *folder_of(cf_scope *scope, const cJSON *row)
     return folder;
 }
 
-static void add_words(cf_scope *scope, gguf_file *file, const char *key, gguf_type type, const void *words,
-                      size_t count)
-{
-    gguf_add_value(scope, file, (gguf_value){key, type, true, count, {words, 4 * count}});
-}
-
 static void add_lists(cf_scope *scope, gguf_file *file, const cJSON *row, const cf_vocabulary *base,
                       bool is_pieces)
 {
@@ -88,9 +83,9 @@ static void add_lists(cf_scope *scope, gguf_file *file, const cJSON *row, const 
                                           cf_text_from_bytes(scope, base->merges[i].right)));
     gguf_add_texts(scope, file, "tokenizer.ggml.tokens", tokens, count);
     if (!cf_json_get(row, "untyped"))
-        add_words(scope, file, "tokenizer.ggml.token_type", GGUF_I32, types, count);
+        gguf_add_array(scope, file, "tokenizer.ggml.token_type", GGUF_I32, types, count);
     if (is_pieces)
-        add_words(scope, file, "tokenizer.ggml.scores", GGUF_F32, scores, count);
+        gguf_add_array(scope, file, "tokenizer.ggml.scores", GGUF_F32, scores, count);
     else
         gguf_add_texts(scope, file, "tokenizer.ggml.merges", merges, base->merge_count);
 }
@@ -116,10 +111,7 @@ static const char *file_of(cf_scope *scope, const cJSON *row)
         else if (cJSON_IsNumber(value))
             gguf_add_u32(scope, file, key, (uint32_t)value->valueint);
         else
-            gguf_add_value(
-                scope, file,
-                (gguf_value){
-                    key, GGUF_BOOL, false, 1, {(const uint8_t *)(cJSON_IsTrue(value) ? "\1" : ""), 1}});
+            gguf_add_integer(scope, file, key, GGUF_BOOL, cJSON_IsTrue(value));
     }
     return test_save_gguf(scope, file);
 }

@@ -1,24 +1,12 @@
 #include "tests/support/tiny.h"
 
 #include "base/file.h"
-#include "conformance/suite/forward/generation.h"
+#include "base/json_literal.h"
+#include "conformance/runner/serve.h"
+#include "conformance/suite/forward/request.h"
 #include "tests/support/subject.h"
 
 #include <unistd.h>
-
-const cf_suite *test_tiny_suite(cf_scope *scope)
-{
-    cf_suite *const suite = CF_NEW(scope, cf_suite, 1);
-
-    suite->scope = scope;
-    cf_family_forward(suite);
-    cf_family_experts(suite);
-    cf_family_running_tasks(suite);
-    cf_family_generation(suite);
-    cf_family_shard_sets(suite);
-    cf_family_runnable(suite);
-    return suite;
-}
 
 static bool is_stress(const cf_case *test)
 {
@@ -69,14 +57,9 @@ cf_result test_submit_run(cf_trial *trial, const cf_model_request *r, const cf_m
 
 cf_trial *test_tiny_row(cf_scope *scope, tiny_case row)
 {
-    cf_suite *const suite = CF_NEW(scope, cf_suite, 1);
-    tiny_case *const kept = CF_NEW(scope, tiny_case, 1);
+    const cf_case test = tiny_case_of(CF_COPY(scope, &row));
 
-    *kept = row;
-    kept->description = "a test's own model";
-    suite->scope = scope;
-    tiny_add_cases(suite, (tiny_profile){"test", "A test's own models.", false}, kept, 1);
-    return test_build(scope, suite->cases);
+    return test_build(scope, CF_COPY(scope, &test));
 }
 
 cf_container *test_tiny_file(const cf_trial *trial)
@@ -91,13 +74,10 @@ cf_model_request *test_tiny_request(const cf_trial *trial)
 
 const char *test_with_header(const cf_trial *trial, const cJSON *header)
 {
-    const cf_container *const file = test_tiny_file(trial);
+    cmf_plan plan = test_plan_of(trial->scope, trial->file, NULL);
 
-    return test_write_cmf(trial->scope, "model.cmf",
-                          &(cmf_plan){.header = header,
-                                      .tensors = file->tensors.items,
-                                      .count = file->tensors.count,
-                                      .masks = file->cmf->contents[CMF_MASKS]});
+    plan.header = header;
+    return test_write_cmf(trial->scope, "model.cmf", &plan);
 }
 
 const char *test_with_arch(const cf_trial *trial, const cJSON *arch)
@@ -106,4 +86,28 @@ const char *test_with_arch(const cf_trial *trial, const cJSON *arch)
 
     cf_json_put_copy(header, "arch", arch);
     return test_with_header(trial, header);
+}
+
+const char *test_with_settings(const cf_trial *trial, const char *members)
+{
+    cJSON *const arch = cf_json_copy(trial->scope, test_tiny_file(trial)->cmf->arch);
+
+    return test_with_arch(trial, cf_json_put_literal(trial->scope, arch, members));
+}
+
+cJSON *test_served_with(const cf_trial *trial, const char *key, const char *value)
+{
+    cJSON *const request = cf_json_copy(trial->scope, trial->request);
+
+    cf_json_put_text(request, key, value);
+    return cf_serve_request(trial->scope, trial->ops, request);
+}
+
+cJSON *test_served_with_selection(const cf_trial *trial, const char *members)
+{
+    cJSON *const header = cf_json_copy(trial->scope, test_tiny_file(trial)->cmf->header);
+
+    CF_EACH_JSON (skill, cf_json_get(header, "skills"))
+        cf_json_put_literal(trial->scope, cJSON_GetObjectItem(skill, "selection"), members);
+    return test_served_with(trial, "file", test_with_header(trial, header));
 }

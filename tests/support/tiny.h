@@ -8,8 +8,6 @@
 #include "conformance/suite/forward/tolerance.h"
 #include "tests/support/cases.h"
 
-/* Only the cases that are made of tiny models, without the stress cases. */
-const cf_suite *test_tiny_suite(cf_scope *scope);
 /* A case made of a row of the test's own. Its id need only start with the format. */
 cf_trial *test_tiny_row(cf_scope *scope, tiny_case row);
 cf_container *test_tiny_file(const cf_trial *trial);
@@ -17,6 +15,12 @@ cf_model_request *test_tiny_request(const cf_trial *trial);
 /* The path of a copy of the trial's CMF file, with another header or another `arch`. */
 const char *test_with_header(const cf_trial *trial, const cJSON *header);
 const char *test_with_arch(const cf_trial *trial, const cJSON *arch);
+/* The same, with these members put into `arch`. */
+const char *test_with_settings(const cf_trial *trial, const char *members);
+/* The reference's reply to the trial's request, with one member changed. */
+cJSON *test_served_with(const cf_trial *trial, const char *key, const char *value);
+/* Its reply once these members are put into each skill's `selection`. */
+cJSON *test_served_with_selection(const cf_trial *trial, const char *members);
 
 /* As test_each_case. */
 void test_each_stress_case(cf_scope *scope, test_case_check *check);

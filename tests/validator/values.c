@@ -117,7 +117,7 @@ TEST(a_ladder_is_at_fault_only_if_a_rung_in_use_overflows)
     cf_tensor tensor = sample(scope, &cmf_q4tp, 2, 32);
     uint8_t *const rungs = cf_probe_bytes(&tensor) + cf_rungs_at(&tensor.payload, 0);
 
-    cf_set_ladders(scope, &tensor, CF_LADDER_BITS(0, cf_f32_to_f16(10)));
+    cf_set_ladders(&tensor, CF_LADDER_BITS(0, cf_f32_to_f16(10)));
     rungs[0] = rungs[1] = 12;
     assert_int_equal(scan(scope, tensor)->finding_count, 0);
     rungs[1] = 13;

@@ -11,11 +11,8 @@ static cf_range section_range(const cf_buffer *file, cmf_section section)
 cf_buffer cmf_section_copy(cf_scope *scope, const cf_buffer *file, cmf_section section)
 {
     const cf_range range = section_range(file, section);
-    cf_buffer copy = {.scope = scope};
 
-    if (range.size > 0)
-        cf_buffer_append(&copy, (cf_span){file->data + range.offset, range.size});
-    return copy;
+    return cf_buffer_of(scope, cf_slice((cf_span){file->data, file->size}, range.offset, range.size));
 }
 
 void cmf_section_replace(cf_buffer *file, cmf_section section, cf_span contents)

@@ -11,6 +11,7 @@ extern const cf_name cmf_names[];
 extern const cf_mutation_kind cmf_mutations[];
 
 void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors);
+void cmf_vary_shard(cf_draft *shard, uint64_t no);
 void cmf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_count);
 const char *cmf_write_tiny(cf_trial *trial, const tiny_model *model);
 void cmf_write_fixture(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out);

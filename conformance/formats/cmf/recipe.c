@@ -1,7 +1,7 @@
 /* CMF in recipes: its small model, its own steps, and the names of its fields. */
 #include "base/text.h"
 #include "conformance/formats/cmf/parts.h"
-#include "reference/shard_name.h"
+#include "conformance/suite/tensors.h"
 
 enum { MAX_SHARDS = 99999 };
 enum { FIRST_BLOB = 1024 }; /* in the masks section: room for the metadata to change */
@@ -152,12 +152,7 @@ static void step_shard(cf_draft *draft, char *const *arguments)
     if (no < 1 || no > count || count > MAX_SHARDS)
         cf_draft_fail(draft, "cannot make the shard", arguments[0]);
 
-    const size_t first = draft->count * (no - 1) / count;
-    const size_t end = draft->count * no / count;
-
-    memmove(draft->tensors, draft->tensors + first, (end - first) * sizeof *draft->tensors);
-    draft->count = end - first;
-    draft->file_name = cf_shard_path(draft->scope, CF_CMF, "model", no, count);
+    cf_draft_keep_share(draft, no, count);
     cf_draft_follow(draft, cf_sprintf(draft->scope,
                                       "json header/shard {'no':%" PRIu64 ",'count':%" PRIu64 "}", no, count));
     if (no > 1)
@@ -165,32 +160,16 @@ static void step_shard(cf_draft *draft, char *const *arguments)
                         "text vocab; json header/section_hashes/vocab; json header/tokenizer_config null");
 }
 
-/* "shards COUNT [ABSENT]": the whole set but for that number. Neighbours differ in their section order, and
- * in where their directory, data and first payload start. */
-static void step_shards(cf_draft *draft, char *const *arguments)
+/* Neighbours differ in their section order, and in where their directory, data and first payload start. */
+void cmf_vary_shard(cf_draft *shard, uint64_t no)
 {
-    static const char *const orders[] = {"index", "directory,header", "data,directory"};
-    const uint64_t count = cf_draft_value(draft, arguments[0]);
-    const uint64_t absent = *arguments[1] ? cf_draft_value(draft, arguments[1]) : 0;
+    static const char *const orders[] = {"order index", "order directory,header", "order data,directory"};
 
-    for (uint64_t no = 1; no <= count; no++) {
-        cf_draft shard = *draft;
-        cmf_draft_plan plan = *plan_of(draft);
-
-        if (no == absent)
-            continue;
-        shard.plan = &plan;
-        shard.tensors = memcpy(CF_NEW(draft->scope, cf_draft_tensor, draft->count), draft->tensors,
-                               draft->count * sizeof *draft->tensors);
-        cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64 "; order %s", no, count,
-                                           orders[no % CF_COUNT(orders)]));
-        plan.file.gap_before[CMF_DIRECTORY] = no % 7;
-        plan.file.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
-        if (shard.count > 0)
-            shard.tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
-        cf_draft_save(&shard);
-    }
-    draft->is_saved = true;
+    cf_draft_follow(shard, orders[no % CF_COUNT(orders)]);
+    plan_of(shard)->file.gap_before[CMF_DIRECTORY] = no % 7;
+    plan_of(shard)->file.gap_before[CMF_DATA] = no % 2 * CMF_DATA_ALIGNMENT;
+    if (shard->count > 0)
+        shard->tensors[0].gap = no % 5 * CMF_TENSOR_ALIGNMENT;
 }
 
 /* Sealing finds section hashes only in their usual spelling, so this comes before `respell header`. */
@@ -215,14 +194,9 @@ static void step_shuffle(cf_draft *draft, char *const *arguments)
     (void)arguments;
     for (size_t i = 1; i < draft->count; i++) {
         const size_t other = cf_random_below(&draft->random, i);
-        const cf_draft_tensor tensor = draft->tensors[i];
-        uint8_t record[CMF_RECORD_SIZE];
 
-        memcpy(record, records + i * sizeof record, sizeof record);
-        memcpy(records + i * sizeof record, records + other * sizeof record, sizeof record);
-        memcpy(records + other * sizeof record, record, sizeof record);
-        draft->tensors[i] = draft->tensors[other];
-        draft->tensors[other] = tensor;
+        cf_swap(records + i * CMF_RECORD_SIZE, records + other * CMF_RECORD_SIZE, CMF_RECORD_SIZE);
+        cf_swap(&draft->tensors[i], &draft->tensors[other], sizeof *draft->tensors);
         draft->picked = draft->picked == i ? other : draft->picked == other ? i : draft->picked;
     }
 }
@@ -276,30 +250,22 @@ const char *cmf_trunk_hash_of_plan(cf_scope *scope, const cf_ops *ops, const cha
                        contents));
 }
 
-/* Replaces each TRUNK_HASH in the header with the hash. Called once the tensors and sections are final. */
-static void fill_in_trunk_hash(cf_draft *draft, const cmf_plan *plan)
+/* Replaces each TRUNK_HASH and SKILLS_HASH in the header. Called once the tensors and sections are final. */
+static void fill_in_hashes(cf_draft *draft, const cmf_plan *plan)
 {
-    const char *const text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);
+    cf_scope *const scope = draft->scope;
+    const cf_ops *const ops = draft->trial->ops;
+    const char *text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);
 
-    if (strstr(text, TRUNK_HASH))
-        cf_draft_set_text(
-            draft, CF_TEXT_HEADER,
-            cf_span_of(cf_replace_all(draft->scope, text, TRUNK_HASH,
-                                      cmf_trunk_hash_of_plan(draft->scope, draft->trial->ops, text, plan))));
-}
-
-static void fill_in_skills_hash(cf_draft *draft)
-{
-    const char *const text = cf_buffer_text(&draft->texts[CF_TEXT_HEADER]);
-
-    if (!strstr(text, SKILLS_HASH))
+    if (!strstr(text, TRUNK_HASH) && !strstr(text, SKILLS_HASH))
         return;
+    if (strstr(text, TRUNK_HASH))
+        text = cf_replace_all(scope, text, TRUNK_HASH, cmf_trunk_hash_of_plan(scope, ops, text, plan));
 
-    const cJSON *const header = cf_json_parse(draft->scope, cf_span_of(text), &(cf_json_fault){0});
-    const char *const hash =
-        cf_sprintf(draft->scope, "%016" PRIx64, cmf_skills_hash(draft->scope, draft->trial->ops, header));
-    cf_draft_set_text(draft, CF_TEXT_HEADER,
-                      cf_span_of(cf_replace_all(draft->scope, text, SKILLS_HASH, hash)));
+    const uint64_t hash =
+        cmf_skills_hash(scope, ops, cf_json_parse(scope, cf_span_of(text), &(cf_json_fault){0}));
+    text = cf_replace_all(scope, text, SKILLS_HASH, cf_sprintf(scope, "%016" PRIx64, hash));
+    cf_draft_set_text(draft, CF_TEXT_HEADER, cf_span_of(text));
 }
 
 void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
@@ -316,8 +282,7 @@ void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
     plan.gap_before_tensor = gaps;
     plan.masks = join_masks(draft);
     plan.vocab = cf_buffer_span(&draft->texts[CF_TEXT_VOCAB]);
-    fill_in_trunk_hash(draft, &plan);
-    fill_in_skills_hash(draft);
+    fill_in_hashes(draft, &plan);
     plan.header = cf_json_parse(draft->scope, cf_buffer_span(header), &fault);
     /* A sparse file is never sealed, so its section hashes are left to the writer. */
     if (!draft->is_saved)
@@ -326,10 +291,21 @@ void cmf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
 }
 
 const cf_recipe_step cmf_steps[] = {
-    {"block", 1, step_block, true},   {"ffn", 2, step_ffn, true},          {"masks", 1, step_masks, true},
-    {"order", 1, step_order, true},   {"gap", 2, step_gap, true},          {"shard", 2, step_shard, true},
-    {"sign", 1, step_sign, false},    {"pin", 1, step_pin, false},         {"shards", 2, step_shards, true},
-    {"hashes", 0, step_hashes, true}, {"shuffle", 0, step_shuffle, false}, {0}};
+    {"block", 1, "there is a layer under $1", step_block, true},
+    {"ffn", 2, "there is an FFN of $2 neurons under $1", step_ffn, true},
+    {"masks", 1, "there are task masks, with $1", step_masks, true},
+    {"masks", 0, .phrase = "there are task masks"},
+    {"order", 1, "the sections end with $1", step_order, true},
+    {"gap", 2, "a gap of #2 bytes precedes the $1", step_gap, true},
+    {"shard", 2, "the file is shard #1 of #2", step_shard, true},
+    {"sign", 1, "the file is signed with key $1", step_sign, false},
+    {"pin", 1, "key $1 is the one expected", step_pin, false},
+    {"shards", 2, "a set of $1 shards lacks number $2", cf_step_shards, true},
+    {"shards", 1, .phrase = "a whole set of $1 shards"},
+    {"hashes", 0, "", step_hashes, true},
+    {"shuffle", 0, "the records are shuffled", step_shuffle, false},
+    {0},
+};
 
 /* Taken from the spec's tables and not from layout.h, so that a mistake in either shows. */
 const cf_name cmf_names[] = {

@@ -12,12 +12,6 @@ cmf_bits cmf_make_bits(cf_scope *scope, uint64_t rows, uint64_t width, cf_keeper
     return (cmf_bits){bytes, rows, width};
 }
 
-static const char *probe_base(const cf_dtype *dtype)
-{
-    (void)dtype;
-    return "plain";
-}
-
 static void remake(cf_scope *scope, const cf_ops *ops, const cf_remake *r, cf_output *out)
 {
     const cmf_file *const old = r->file->cmf;
@@ -50,12 +44,13 @@ const cf_suite_format cmf_suite_format = {
                                                  &cmf_mxfp4, NULL},
     .has_json_header = true,
     .bases = cmf_bases,
-    .steps = cmf_steps,
+    .steps = {CF_COMMON_STEPS, cmf_steps},
     .names = cmf_names,
     .plan_size = sizeof(cmf_draft_plan),
     .end_alignment = 1,
     .write_draft = cmf_write_draft,
-    .probe_base = probe_base,
+    .probe_base = "plain",
+    .vary_shard = cmf_vary_shard,
     .start_with_tokenizer = cmf_start_with_tokenizer,
     .write_tiny = cmf_write_tiny,
     .write_fixture = cmf_write_fixture,

@@ -46,7 +46,7 @@ static cf_span scattered_masks(cf_scope *scope, const cmf_mask *masks, size_t co
     cJSON *const meta = cf_json_parse(scope, cf_slice(usual, CMF_MASKS_META, meta_size), &(cf_json_fault){0});
     const cJSON *const records = cf_json_copy(scope, cf_json_get(meta, "masks"));
     cJSON *const reversed = cf_json_put_array(meta, "masks");
-    uint8_t *const bytes = memcpy(cf_alloc(scope, usual.size, 1), usual.data, usual.size);
+    uint8_t *const bytes = cf_copy(scope, usual.data, usual.size);
 
     for (size_t i = count; i > 0; i--)
         cf_json_put_copy(reversed, NULL, cJSON_GetArrayItem(records, (int)i));

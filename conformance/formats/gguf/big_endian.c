@@ -1,24 +1,15 @@
 /* A plan's numbers, each with its bytes reversed. */
 #include "conformance/formats/gguf/parts.h"
-
-static void reverse(uint8_t *bytes, size_t width)
-{
-    for (size_t i = 0; i < width / 2; i++) {
-        const uint8_t early = bytes[i];
-
-        bytes[i] = bytes[width - 1 - i];
-        bytes[width - 1 - i] = early;
-    }
-}
+#include "conformance/suite/tensors.h"
 
 /* Each string is its length, and then bytes that stay as they are. */
 static const uint8_t *swapped(cf_scope *scope, cf_span items, size_t width, bool are_strings)
 {
-    uint8_t *const bytes = memcpy(CF_NEW(scope, uint8_t, items.size), items.data, items.size);
+    uint8_t *const bytes = cf_copy(scope, items.data, items.size);
 
     for (size_t at = 0; at + width <= items.size;
          at += width + (are_strings ? cf_load_u64(items.data + at) : 0))
-        reverse(bytes + at, width);
+        cf_reverse(bytes + at, width, 1);
     return bytes;
 }
 

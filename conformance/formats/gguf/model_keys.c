@@ -54,12 +54,16 @@ void gguf_add_model(cf_scope *scope, gguf_file *file, const char *architecture, 
     add_vocabulary(scope, file, s->vocab);
 }
 
-static void add_integer(cf_scope *scope, gguf_file *file, const char *key, gguf_type type, uint64_t number)
+void gguf_add_integer(cf_scope *scope, gguf_file *file, const char *key, gguf_type type, uint64_t number)
 {
-    gguf_add_value(
-        scope, file,
-        (gguf_value){
-            .key = key, .type = type, .count = 1, .items = {(uint8_t *)&number, type == GGUF_U16 ? 2 : 4}});
+    gguf_add_value(scope, file,
+                   (gguf_value){key, type, false, 1, {(uint8_t *)&number, gguf_type_sizes[type]}});
+}
+
+void gguf_add_array(cf_scope *scope, gguf_file *file, const char *key, gguf_type type, const void *items,
+                    size_t count)
+{
+    gguf_add_value(scope, file, (gguf_value){key, type, true, count, {items, count * gguf_type_sizes[type]}});
 }
 
 cf_range gguf_make_shard(cf_scope *scope, gguf_file *file, uint64_t no, uint64_t count, uint64_t total)
@@ -71,8 +75,8 @@ cf_range gguf_make_shard(cf_scope *scope, gguf_file *file, uint64_t no, uint64_t
     file->value_count = 0;
     for (size_t i = 0; no == 1 && i < whole.value_count; i++)
         gguf_add_value(scope, file, whole.values[i]);
-    add_integer(scope, file, "split.no", GGUF_U16, no - 1);
-    add_integer(scope, file, "split.count", GGUF_U16, count);
-    add_integer(scope, file, "split.tensors.count", GGUF_I32, total);
+    gguf_add_integer(scope, file, "split.no", GGUF_U16, no - 1);
+    gguf_add_integer(scope, file, "split.count", GGUF_U16, count);
+    gguf_add_integer(scope, file, "split.tensors.count", GGUF_I32, total);
     return (cf_range){first, total * no / count - first};
 }

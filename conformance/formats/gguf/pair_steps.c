@@ -30,10 +30,9 @@ static gguf_value *picked_array(cf_draft *draft)
 
 static gguf_type type_named(cf_draft *draft, const char *name)
 {
-    for (gguf_type type = 0; type < GGUF_TYPE_COUNT; type++)
-        if (strcmp(type_names[type], name) == 0)
-            return type;
-    return (gguf_type)cf_draft_value(draft, name);
+    const size_t known = cf_texts_index(type_names, GGUF_TYPE_COUNT, name);
+
+    return (gguf_type)(known < GGUF_TYPE_COUNT ? known : cf_draft_value(draft, name));
 }
 
 /* Any other type gets no bytes. */
@@ -72,11 +71,9 @@ static gguf_value array_of(cf_draft *draft, const char *type, const char *list)
 /* value_count if there is none. */
 static size_t index_of(const gguf_file *file, const char *key)
 {
-    size_t index = 0;
+    const gguf_value *const found = CF_FIND_NAMED(file->values, file->value_count, key, key);
 
-    while (index < file->value_count && strcmp(file->values[index].key, key) != 0)
-        index++;
-    return index;
+    return found ? (size_t)(found - file->values) : file->value_count;
 }
 
 static void set(cf_draft *draft, const char *key, gguf_value value)
@@ -91,7 +88,7 @@ static void set(cf_draft *draft, const char *key, gguf_value value)
         *picked(draft) = value;
 }
 
-void gguf_step_key(cf_draft *draft, char *const *arguments)
+static void step_key(cf_draft *draft, char *const *arguments)
 {
     const gguf_type type = type_named(draft, arguments[1]);
     cf_buffer item = {.scope = draft->scope};
@@ -100,13 +97,13 @@ void gguf_step_key(cf_draft *draft, char *const *arguments)
     set(draft, arguments[0], (gguf_value){.type = type, .count = 1, .items = cf_buffer_span(&item)});
 }
 
-void gguf_step_array(cf_draft *draft, char *const *arguments)
+static void step_array(cf_draft *draft, char *const *arguments)
 {
     set(draft, arguments[0], array_of(draft, arguments[1], arguments[2]));
 }
 
 /* About as small as pairs with keys of their own can be. */
-void gguf_step_keys(cf_draft *draft, char *const *arguments)
+static void step_keys(cf_draft *draft, char *const *arguments)
 {
     const uint64_t count = cf_draft_value(draft, arguments[0]);
 
@@ -114,15 +111,12 @@ void gguf_step_keys(cf_draft *draft, char *const *arguments)
         cf_draft_fail(draft, "adds too many pairs to", draft->file_name);
     for (uint64_t i = 0; i < count; i++) {
         plan_of(draft)->picked_pair = plan_of(draft)->file.value_count;
-        gguf_add_value(draft->scope, &plan_of(draft)->file,
-                       (gguf_value){.key = cf_sprintf(draft->scope, "k.%" PRIu64, i),
-                                    .type = GGUF_U8,
-                                    .count = 1,
-                                    .items = {(uint8_t *)&i, 1}});
+        gguf_add_integer(draft->scope, &plan_of(draft)->file, cf_sprintf(draft->scope, "k.%" PRIu64, i),
+                         GGUF_U8, i);
     }
 }
 
-void gguf_step_pair(cf_draft *draft, char *const *arguments)
+static void step_pair(cf_draft *draft, char *const *arguments)
 {
     gguf_plan *const plan = plan_of(draft);
 
@@ -134,22 +128,22 @@ void gguf_step_pair(cf_draft *draft, char *const *arguments)
         cf_draft_fail(draft, "does not find the pair", arguments[0]);
 }
 
-void gguf_step_rekey(cf_draft *draft, char *const *arguments)
+static void step_rekey(cf_draft *draft, char *const *arguments)
 {
     picked(draft)->key = cf_draft_name(draft, arguments[0]);
 }
 
-void gguf_step_unset(cf_draft *draft, char *const *arguments)
+static void step_unset(cf_draft *draft, char *const *arguments)
 {
     gguf_plan *const plan = plan_of(draft);
 
-    gguf_step_pair(draft, arguments);
+    step_pair(draft, arguments);
 
     gguf_value *const pair = picked(draft);
     memmove(pair, pair + 1, (--plan->file.value_count - plan->picked_pair) * sizeof *pair);
 }
 
-void gguf_step_hoist(cf_draft *draft, char *const *arguments)
+static void step_hoist(cf_draft *draft, char *const *arguments)
 {
     gguf_plan *const plan = plan_of(draft);
     const gguf_value moved = *picked(draft);
@@ -159,7 +153,7 @@ void gguf_step_hoist(cf_draft *draft, char *const *arguments)
     plan->file.values[plan->picked_pair = 0] = moved;
 }
 
-void gguf_step_repeat(cf_draft *draft, char *const *arguments)
+static void step_repeat(cf_draft *draft, char *const *arguments)
 {
     gguf_value *const array = picked_array(draft);
     const uint64_t times = cf_draft_value(draft, arguments[0]);
@@ -179,7 +173,7 @@ static void append_head(cf_buffer *items, gguf_type type, uint64_t count)
     cf_buffer_append_uint(items, count, 8);
 }
 
-void gguf_step_nest(cf_draft *draft, char *const *arguments)
+static void step_nest(cf_draft *draft, char *const *arguments)
 {
     gguf_value *const array = picked_array(draft);
     const uint64_t levels = cf_draft_value(draft, arguments[0]);
@@ -195,7 +189,7 @@ void gguf_step_nest(cf_draft *draft, char *const *arguments)
         .key = array->key, .type = GGUF_ARRAY, .is_array = true, .count = 1, .items = cf_buffer_span(&items)};
 }
 
-void gguf_step_sibling(cf_draft *draft, char *const *arguments)
+static void step_sibling(cf_draft *draft, char *const *arguments)
 {
     gguf_value *const outer = picked_array(draft);
     const gguf_value inner = array_of(draft, arguments[0], arguments[1]);
@@ -206,3 +200,21 @@ void gguf_step_sibling(cf_draft *draft, char *const *arguments)
     outer->count++;
     outer->items = cf_buffer_span(&items);
 }
+
+const cf_recipe_step gguf_pair_steps[] = {
+    {"key", 3, "the key \"1 is the $2 \"3", step_key, true},
+    {"key", 2, .phrase = "the key \"1 is of type $2, and empty"},
+    {"array", 3, "the key \"1 is an array of $2: \"3", step_array, true},
+    {"array", 2, .phrase = "the key \"1 is an empty array of $2"},
+    {"keys", 1, "#1 pairs are added", step_keys, true},
+    {"pair", 1, "for pair $1", step_pair, false},
+    {"rekey", 1, "its key becomes \"1", step_rekey, true},
+    {"rekey", 0, .phrase = "its key becomes empty"},
+    {"unset", 1, "the key $1 is absent", step_unset, true},
+    {"hoist", 0, "it is the first pair", step_hoist, true},
+    {"repeat", 1, "its elements come #1 times", step_repeat, true},
+    {"nest", 1, "it lies inside #1 more arrays", step_nest, true},
+    {"sibling", 2, "the outer array also holds the $1 \"2", step_sibling, true},
+    {"sibling", 1, .phrase = "the outer array also holds an empty array of $1"},
+    {0},
+};

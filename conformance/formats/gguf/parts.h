@@ -14,7 +14,7 @@ typedef struct {
 } gguf_plan;
 
 extern const cf_base gguf_bases[];
-extern const cf_recipe_step gguf_steps[];
+extern const cf_recipe_step gguf_steps[], gguf_pair_steps[];
 extern const cf_name gguf_names[];
 extern const cf_mutation_kind gguf_mutations[];
 
@@ -26,18 +26,10 @@ const char *gguf_write_tiny(cf_trial *trial, const tiny_model *model);
 /* Of a file whose arrays do not nest, and whose tensors are not quantised. */
 void gguf_make_big_endian(cf_draft *draft, gguf_file *file);
 
-/* The steps on pairs. */
-void gguf_step_key(cf_draft *draft, char *const *arguments);
-void gguf_step_array(cf_draft *draft, char *const *arguments);
-void gguf_step_keys(cf_draft *draft, char *const *arguments);
-void gguf_step_pair(cf_draft *draft, char *const *arguments);
-void gguf_step_rekey(cf_draft *draft, char *const *arguments);
-void gguf_step_unset(cf_draft *draft, char *const *arguments);
-void gguf_step_hoist(cf_draft *draft, char *const *arguments);
-void gguf_step_repeat(cf_draft *draft, char *const *arguments);
-void gguf_step_nest(cf_draft *draft, char *const *arguments);
-void gguf_step_sibling(cf_draft *draft, char *const *arguments);
-
+/* Pairs of any type that has a fixed size. */
+void gguf_add_integer(cf_scope *scope, gguf_file *file, const char *key, gguf_type type, uint64_t number);
+void gguf_add_array(cf_scope *scope, gguf_file *file, const char *key, gguf_type type, const void *items,
+                    size_t count);
 /* The keys that llama.cpp needs of such a model, with a vocabulary that means nothing. */
 void gguf_add_model(cf_scope *scope, gguf_file *file, const char *architecture, const cf_settings *settings);
 /* Makes the file shard `no`, from 1, as llama.cpp's splitter would. Gives its share of `total` tensors. */

@@ -1,7 +1,6 @@
 /* GGUF in recipes: its small model, its layout, and the names of its fields. */
 #include "base/text.h"
 #include "conformance/formats/gguf/parts.h"
-#include "reference/shard_name.h"
 
 enum { MOST_LAYERS = 1000, MOST_SHARDS = 1000 };
 
@@ -12,10 +11,7 @@ static gguf_plan *plan_of(const cf_draft *draft)
 
 static void step_model(cf_draft *draft, char *const *arguments)
 {
-    static const char *const per_layer[][2] = {
-        {"attn_norm", "16"},   {"attn_q", "16,16"},      {"attn_k", "16,8"},
-        {"attn_v", "16,8"},    {"attn_output", "16,16"}, {"ffn_norm", "16"},
-        {"ffn_gate", "16,11"}, {"ffn_up", "16,11"},      {"ffn_down", "11,16"}};
+
     const cf_settings settings = {.layers = cf_min(cf_draft_value(draft, arguments[0]), MOST_LAYERS),
                                   .hidden = 16,
                                   .intermediate = 11,
@@ -29,10 +25,7 @@ static void step_model(cf_draft *draft, char *const *arguments)
 
     gguf_add_model(draft->scope, &plan_of(draft)->file, "llama", &settings);
     cf_draft_add(draft, "token_embd.weight", "f16", "16,8");
-    for (uint64_t layer = 0; layer < settings.layers; layer++)
-        for (size_t i = 0; i < CF_COUNT(per_layer); i++)
-            cf_draft_add(draft, cf_sprintf(draft->scope, "blk.%" PRIu64 ".%s.weight", layer, per_layer[i][0]),
-                         strchr(per_layer[i][1], ',') ? "f16" : "f32", per_layer[i][1]);
+    cf_draft_add_llama_layers(draft, settings.layers);
     cf_draft_add(draft, "output.weight", "f16", "16,8");
     cf_draft_add(draft, "output_norm.weight", "f32", "16");
 }
@@ -137,35 +130,11 @@ static void step_shard(cf_draft *draft, char *const *arguments)
     if (no == 0 || no > count || count > MOST_SHARDS)
         cf_draft_fail(draft, "has no shard", arguments[0]);
 
-    const cf_range share = gguf_make_shard(draft->scope, &plan_of(draft)->file, no, count, draft->count);
-    const cf_draft_tensor *const all = draft->tensors;
-
-    draft->tensors = NULL;
-    draft->count = 0;
-    for (uint64_t i = share.offset; i < cf_range_end(share); i++)
-        *CF_PUSH(draft->scope, draft->tensors, draft->count) = all[i];
+    gguf_make_shard(draft->scope, &plan_of(draft)->file, no, count, draft->count);
+    cf_draft_keep_share(draft, no, count);
     draft->picked = draft->count - 1;
-    draft->file_name = cf_shard_path(draft->scope, CF_GGUF, "model", no, count);
     if (no > 1) /* only the first shard has the alignment key */
         plan_of(draft)->layout.alignment = 0;
-}
-
-/* "shards COUNT [ABSENT]": the whole set but for that number. */
-static void step_shards(cf_draft *draft, char *const *arguments)
-{
-    const uint64_t count = cf_draft_value(draft, arguments[0]);
-    const uint64_t absent = *arguments[1] ? cf_draft_value(draft, arguments[1]) : 0;
-
-    for (uint64_t no = 1; no <= count; no++) {
-        cf_draft shard = *draft;
-        gguf_plan plan = *plan_of(draft);
-
-        shard.plan = &plan;
-        cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64, no, count));
-        if (no != absent)
-            cf_draft_save(&shard);
-    }
-    draft->is_saved = true;
 }
 
 void gguf_start_with_tokenizer(cf_draft *draft, cf_span tokenizer, uint32_t id_count)
@@ -196,25 +165,21 @@ void gguf_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
     gguf_write_to(draft->scope, out, &plan.file, &plan.layout);
 }
 
-const cf_recipe_step gguf_steps[] = {{"model", 1, step_model, true},
-                                     {"align", 1, step_align, true},
-                                     {"gap", 2, step_gap, true},
-                                     {"with", 1, step_with, true},
-                                     {"padding", 1, step_padding, true},
-                                     {"shard", 2, step_shard, true},
-                                     {"shards", 2, step_shards, true},
-                                     {"key", 3, gguf_step_key, true},
-                                     {"array", 3, gguf_step_array, true},
-                                     {"keys", 1, gguf_step_keys, true},
-                                     {"pair", 1, gguf_step_pair, false},
-                                     {"rekey", 1, gguf_step_rekey, true},
-                                     {"unset", 1, gguf_step_unset, true},
-                                     {"hoist", 0, gguf_step_hoist, true},
-                                     {"repeat", 1, gguf_step_repeat, true},
-                                     {"hollow", 1, step_hollow, true},
-                                     {"nest", 1, gguf_step_nest, true},
-                                     {"sibling", 2, gguf_step_sibling, true},
-                                     {0}};
+const cf_recipe_step gguf_steps[] = {
+    {"model", 1, "the model has $1 layers", step_model, true},
+    {"align", 1, "the alignment is #1", step_align, true},
+    {"gap", 2, "a gap of #2 bytes precedes the $1", step_gap, true},
+    {"with", 1, NULL, step_with, true},
+    {"with big-endian", 0, .phrase = "the file is big-endian"},
+    {"with reversed-payloads", 0, .phrase = "the tensors' data lies last to first"},
+    {"with no-final-padding", 0, .phrase = "the last tensor is not padded"},
+    {"padding", 1, "#1 bytes of padding follow the table", step_padding, true},
+    {"shard", 2, "the file is shard #1 of #2", step_shard, true},
+    {"shards", 2, "a set of $1 shards lacks number $2", cf_step_shards, true},
+    {"shards", 1, .phrase = "a whole set of $1 shards"},
+    {"hollow", 1, "it holds #1 zeros", step_hollow, true},
+    {0},
+};
 
 /* Taken from the spec's listing and not from the parser, so that a mistake in either shows. */
 const cf_name gguf_names[] = {

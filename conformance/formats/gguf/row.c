@@ -1,21 +1,9 @@
 #include "base/text.h"
 #include "conformance/formats/gguf/parts.h"
 
-static const char *probe_base(const cf_dtype *dtype)
-{
-    (void)dtype;
-    return "tight";
-}
-
 static void write_fixture(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, cf_output *out)
 {
     cf_output_append(out, cf_fixture_gguf(scope, ops, fixture, &p64_f16));
-}
-
-/* GGUF has no checksums. */
-static void repair(cf_repair *unused)
-{
-    (void)unused;
 }
 
 /* ggml refuses a gap, so a tensor of zeros stands in for one. */
@@ -61,17 +49,16 @@ const cf_suite_format gguf_suite_format = {
     .unlisted_dtypes = (const cf_dtype *const[]){&p64_q4_k_soa, &p64_ternary, NULL},
     .longest_name = 63,
     .bases = gguf_bases,
-    .steps = gguf_steps,
+    .steps = {CF_COMMON_STEPS, gguf_steps, gguf_pair_steps},
     .names = gguf_names,
     .locate = gguf_locate,
     .plan_size = sizeof(gguf_plan),
     .end_alignment = GGUF_DEFAULT_ALIGNMENT,
     .write_draft = gguf_write_draft,
-    .probe_base = probe_base,
+    .probe_base = "tight",
     .start_with_tokenizer = gguf_start_with_tokenizer,
     .write_tiny = gguf_write_tiny,
     .write_fixture = write_fixture,
-    .repair = repair,
     .mutations = gguf_mutations,
     .remake = remake,
 };

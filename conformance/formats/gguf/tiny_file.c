@@ -2,26 +2,12 @@
 #include "conformance/formats/gguf/parts.h"
 
 #include "base/text.h"
-#include "conformance/suite/tensors.h"
-#include "producer/encode/encode.h"
-#include "reference/model/names.h"
 #include "reference/shard_name.h"
 
 /* llama.cpp goes by this name, and not by the tensors, for the parts of a layer and for RoPE's pairs. */
 static const char *architecture_of(const tiny_model *m)
 {
     return tiny_has(m, TINY_HEAD_NORMS) ? "qwen3" : tiny_has(m, TINY_BIASES) ? "qwen2" : "llama";
-}
-
-static cf_tensor translated(const tiny_model *m, const cf_ops *ops, cf_tensor tensor)
-{
-    if (tensor.rank == 1) { /* ggml multiplies and adds only vectors of F32 */
-        tensor.payload = cf_encode(m->scope, ops, &p64_f32, &tensor.payload, NULL);
-        tensor.dtype_id = p64_f32.id;
-    }
-    tensor.name = cf_gguf_name(m->scope, tensor.name, CF_TWO_NORMS);
-    cf_reverse_dims(&tensor);
-    return tensor;
 }
 
 const char *gguf_write_tiny(cf_trial *trial, const tiny_model *m)
@@ -37,7 +23,7 @@ const char *gguf_write_tiny(cf_trial *trial, const tiny_model *m)
     }
     for (size_t i = 0; i < m->count; i++)
         *CF_PUSH(m->scope, whole.tensors.items, whole.tensors.count) =
-            translated(m, trial->ops, m->tensors[i]);
+            cf_tensor_for_gguf(m->scope, trial->ops, m->tensors[i], NULL, 0);
     for (uint64_t no = 1; no <= count; no++) {
         const char *const name =
             cf_sprintf(m->scope, "%s%s", m->folder,

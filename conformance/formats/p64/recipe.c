@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "conformance/formats/p64/parts.h"
 #include "conformance/suite/tensors.h"
+#include "sources/p64/origin.h"
 #include "sources/tokenizer/translate.h"
 
 static p64_plan *plan_of(const cf_draft *draft)
@@ -28,28 +29,10 @@ void p64_update_entry(cf_draft *draft, cf_draft_tensor *tensor)
     tensor->entry = entry;
 }
 
-static void add_weight(cf_draft *draft, uint16_t role, uint32_t layer, const char *dims)
-{
-    const char *const stem = p64_role_stem(role);
-    const char *const name = role < P64_ROLE_TOKEN_EMBD
-                                 ? cf_sprintf(draft->scope, "blk.%" PRIu32 ".%s.weight", layer, stem)
-                                 : cf_sprintf(draft->scope, "%s.weight", stem);
-    p64_entry *const entry = cf_draft_add(draft, name, strchr(dims, ',') ? "f16" : "f32", dims)->entry;
-
-    entry->role = role;
-    entry->layer = layer;
-}
-
 /* A llama of this many layers, in the order of §7.3. */
 static void step_model(cf_draft *draft, char *const *arguments)
 {
-    static const struct {
-        uint16_t role;
-        const char *dims;
-    } per_layer[] = {
-        {P64_ROLE_ATTN_NORM, "16"},   {P64_ROLE_ATTN_Q, "16,16"},      {P64_ROLE_ATTN_K, "16,8"},
-        {P64_ROLE_ATTN_V, "16,8"},    {P64_ROLE_ATTN_OUTPUT, "16,16"}, {P64_ROLE_FFN_NORM, "16"},
-        {P64_ROLE_FFN_GATE, "16,11"}, {P64_ROLE_FFN_UP, "16,11"},      {P64_ROLE_FFN_DOWN, "11,16"}};
+    const size_t first = draft->count;
     const uint32_t layers = (uint32_t)cf_draft_value(draft, arguments[0]);
 
     plan_of(draft)->hparams = (p64_hparams){.n_layer = layers,
@@ -59,12 +42,15 @@ static void step_model(cf_draft *draft, char *const *arguments)
                                             .vocab_size = 8,
                                             .rope_freq_base = 10000,
                                             .rope_scale = 1};
-    for (uint32_t layer = 0; layer < layers; layer++)
-        for (size_t i = 0; i < CF_COUNT(per_layer); i++)
-            add_weight(draft, per_layer[i].role, layer, per_layer[i].dims);
-    add_weight(draft, P64_ROLE_TOKEN_EMBD, layers, "16,8");
-    add_weight(draft, P64_ROLE_OUTPUT, layers, "16,8");
-    add_weight(draft, P64_ROLE_OUTPUT_NORM, layers, "16");
+    cf_draft_add_llama_layers(draft, layers);
+    cf_draft_follow(
+        draft, "add token_embd.weight f16 16,8; add output.weight f16 16,8; add output_norm.weight f32 16");
+    for (const cf_draft_tensor *own = draft->tensors + first; own < draft->tensors + draft->count; own++) {
+        const p64_entry named = p64_entry_for(draft->scope, &own->tensor, false, layers);
+
+        entry_of(own)->role = named.role;
+        entry_of(own)->layer = named.layer;
+    }
 }
 
 /* Adds a tokenizer of this version, or none for version 0. */
@@ -191,16 +177,23 @@ void p64_write_draft(cf_draft *draft, cf_output *out, const cf_tensor *tensors)
     p64_write(draft->scope, draft->trial->ops, out, &plan);
 }
 
-const cf_recipe_step p64_steps[] = {{"model", 1, step_model, true},
-                                    {"tokenizer", 1, step_tokenizer, true},
-                                    {"transcode", 0, step_transcode, true},
-                                    {"page", 1, step_page, true},
-                                    {"flags", 1, step_flags, true},
-                                    {"layer", 1, step_layer, true},
-                                    {"gap", 2, step_gap, true},
-                                    {"with", 1, step_with, true},
-                                    {"extension", 2, step_extension, false},
-                                    {0}};
+const cf_recipe_step p64_steps[] = {
+    {"model", 1, "the model has $1 layers", step_model, true},
+    {"tokenizer 0", 0, .phrase = "there is no tokenizer"},
+    {"tokenizer", 1, "the tokenizer has version $1", step_tokenizer, true},
+    {"transcode", 0, "it is a raw transcode", step_transcode, true},
+    {"page", 1, "pages are #1 bytes", step_page, true},
+    {"flags", 1, "the file is written with flags $1", step_flags, true},
+    {"layer", 1, "the tensor is in layer $1", step_layer, true},
+    {"gap", 2, "a gap of #2 bytes precedes the $1", step_gap, true},
+    {"with", 1, NULL, step_with, true},
+    {"with paged-blobs", 0, .phrase = "every blob starts a page"},
+    {"with blank-schedule", 0, .phrase = "the schedule is all zero"},
+    {"with blank-manifold", 0, .phrase = "the manifold table is all zero"},
+    {"with no-leading-nul", 0, .phrase = "the strings do not start with a NUL"},
+    {"extension", 2, "there is an extension record $1 of $2 bytes", step_extension, false},
+    {0},
+};
 
 /* Taken from the spec's tables and not from layout.h, so that a mistake in either shows. */
 const cf_name p64_names[] = {

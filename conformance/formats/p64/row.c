@@ -6,11 +6,9 @@ uint16_t p64_flags_for(const cf_dtype *dtype)
     return dtype == &p64_ternary ? P64_FLAG_TERNARY : dtype == &p64_q4_k_soa ? P64_FLAG_SOA : 0;
 }
 
-static const char *probe_base(const cf_dtype *dtype)
+static void admit_dtype(cf_draft *draft, const cf_dtype *dtype)
 {
-    return dtype == &p64_ternary    ? "small; flags 0x05"
-           : dtype == &p64_q4_k_soa ? "small; flags 0x09"
-                                    : "small";
+    ((p64_plan *)draft->plan)->flags |= p64_flags_for(dtype);
 }
 
 /* New tensors are of unknown role, which §7.3 puts last and in the order of their source offsets. */
@@ -60,13 +58,14 @@ const cf_suite_format p64_suite_format = {
                                   &p64_i16, &p64_i32, &p64_i64, &p64_f64, NULL},
     .derives_head_dim = true,
     .bases = p64_bases,
-    .steps = p64_steps,
+    .steps = {CF_COMMON_STEPS, p64_steps},
     .names = p64_names,
     .plan_size = sizeof(p64_plan),
     .end_alignment = P64_RECORD_SIZE,
     .update_entry = p64_update_entry,
     .write_draft = p64_write_draft,
-    .probe_base = probe_base,
+    .probe_base = "small",
+    .admit_dtype = admit_dtype,
     .start_with_tokenizer = p64_start_with_tokenizer,
     .write_tiny = p64_write_tiny,
     .params = "'params':{'rms_eps':1e-5,'rope':'adjacent'}",

@@ -1,6 +1,7 @@
 /* A tiny model as a P64 file, as converted from GGUF, or raw from safetensors. */
 #include "conformance/formats/p64/parts.h"
 
+#include "base/sort.h"
 #include "base/text.h"
 #include "conformance/suite/tensors.h"
 #include "reference/cmf/model.h"
@@ -35,19 +36,12 @@ static cf_span make_tokenizer(const tiny_model *m)
 static p64_hparams make_hparams(const tiny_model *m)
 {
     const cf_settings stated = cf_settings_from_arch(m->scope, cf_report_new(m->scope, m->row->id), m->arch);
-    const cf_settings *const s = &stated;
+    p64_hparams hparams = p64_hparams_for(&stated);
 
-    if (tiny_has(m, TINY_NO_HPARAMS))
-        return (p64_hparams){.n_layer = (uint32_t)s->layers};
-    return (p64_hparams){
-        .n_layer = (uint32_t)s->layers,
-        .n_embd = (uint32_t)s->hidden,
-        .n_head = (uint32_t)s->heads,
-        .n_kv_head = (uint32_t)s->kv_heads,
-        .vocab_size = (uint32_t)s->vocab,
-        .head_dim = m->row->stated || s->heads * s->head_dim == s->hidden ? 0 : (uint32_t)s->head_dim,
-        .rope_freq_base = (float)s->rope.theta,
-        .rope_scale = m->row->rope_scale ? m->row->rope_scale : 1};
+    hparams.architecture = 0;
+    hparams.head_dim = m->row->stated ? 0 : hparams.head_dim;
+    hparams.rope_scale = m->row->rope_scale ? m->row->rope_scale : 1;
+    return tiny_has(m, TINY_NO_HPARAMS) ? (p64_hparams){.n_layer = hparams.n_layer} : hparams;
 }
 
 static void translate_to_gguf(cf_scope *scope, cf_tensor *tensor)
@@ -68,9 +62,8 @@ static int compare_layer_major(const void *left, const void *right)
     const p64_entry *const a = &((const record *)left)->entry;
     const p64_entry *const b = &((const record *)right)->entry;
 
-    if (a->layer != b->layer)
-        return a->layer < b->layer ? -1 : 1;
-    return p64_role_order(a->role) - p64_role_order(b->role);
+    return a->layer != b->layer ? CF_ORDER(a->layer, b->layer)
+                                : p64_role_order(a->role) - p64_role_order(b->role);
 }
 
 static record *make_records(const tiny_model *m, uint16_t *flags)

@@ -59,10 +59,12 @@ static void step_seal(cf_draft *draft, char *const *arguments)
     cf_draft_seal(draft);
 }
 
-const cf_recipe_step cf_byte_steps[] = {{"put", 2, step_put, false},
-                                        {"fill", 3, step_fill, false},
-                                        {"move", 3, step_move, false},
-                                        {"find", 2, step_find, false},
-                                        {"length", 1, step_length, false},
-                                        {"seal", 0, step_seal, false},
-                                        {0}};
+const cf_recipe_step cf_byte_steps[] = {
+    {"put", 2, "the bytes at @1 are \"2", step_put, false},
+    {"fill", 3, "the bytes from @1 are all $3, over a length of #2", step_fill, false},
+    {"move", 3, "the $1 is moved to @3", step_move, false},
+    {"find", 2, "after \"2 in the $1", step_find, false},
+    {"length", 1, "the file's length is #1", step_length, false},
+    {"seal", 0, NULL, step_seal, false},
+    {0},
+};

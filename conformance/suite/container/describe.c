@@ -6,90 +6,6 @@
 
 enum { MAX_ARGUMENTS = 3, MAX_QUOTED = 64, MAX_PHRASES = 7, PHRASES_KEPT = 4 };
 
-/* $N is the Nth argument, #N the same as an expression, @N as a place in the file, and "N as text.
- * The last argument takes the rest of the step. Of a step's rows, the first with enough arguments is used. */
-static const struct {
-    const char *step;
-    size_t argument_count;
-    const char *phrase;
-} phrases[] = {
-    {"add", 3, "a tensor \"1 is added, of type $2 and shape [$3]"},
-    {"add", 2, "a tensor \"1 is added, of type $2 and no dimensions"},
-    {"many", 1, "#1 tensors are added"},
-    {"copies", 1, "it has #1 copies"},
-    {"remake", 2, "the tensor has type $1 and shape [$2]"},
-    {"remake", 1, "the tensor has type $1 and no dimensions"},
-    {"hold", 1, "it holds \"1"},
-    {"rename", 1, "the tensor is named \"1"},
-    {"rename", 0, "the tensor's name is empty"},
-    {"place", 1, "the tensor is moved to position $1"},
-    {"drop .", 0, "there are no tensors"},
-    {"drop", 1, "no tensor has \"1 in its name"},
-    {"gap", 2, "a gap of #2 bytes precedes the $1"},
-    {"page", 1, "pages are #1 bytes"},
-    {"flags", 1, "the file is written with flags $1"},
-    {"model", 1, "the model has $1 layers"},
-    {"tokenizer 0", 0, "there is no tokenizer"},
-    {"tokenizer", 1, "the tokenizer has version $1"},
-    {"layer", 1, "the tensor is in layer $1"},
-    {"transcode", 0, "it is a raw transcode"},
-    {"with paged-blobs", 0, "every blob starts a page"},
-    {"with blank-schedule", 0, "the schedule is all zero"},
-    {"with blank-manifold", 0, "the manifold table is all zero"},
-    {"with no-leading-nul", 0, "the strings do not start with a NUL"},
-    {"extension", 2, "there is an extension record $1 of $2 bytes"},
-    {"order", 1, "the sections end with $1"},
-    {"masks", 1, "there are task masks, with $1"},
-    {"masks", 0, "there are task masks"},
-    {"block", 1, "there is a layer under $1"},
-    {"ffn", 2, "there is an FFN of $2 neurons under $1"},
-    {"shard", 2, "the file is shard #1 of #2"},
-    {"shards", 2, "a set of $1 shards lacks number $2"},
-    {"shards", 1, "a whole set of $1 shards"},
-    {"json", 2, "the key $1 is \"2"},
-    {"json", 1, "the key $1 is absent"},
-    {"text", 2, "the $1 holds only \"2"},
-    {"text", 1, "the $1 is empty"},
-    {"append", 2, "the $1 ends with \"2"},
-    {"replace", 3, "the $1 has \"3 in place of its first \"2"},
-    {"replace", 2, "the $1 lacks its first \"2"},
-    {"indent", 1, "the $1 is indented"},
-    {"respell", 2, "the JSON of the $1 is respelled ($2)"},
-    {"move", 3, "the $1 is moved to @3"},
-    {"put", 2, "the bytes at @1 are \"2"},
-    {"fill", 3, "the bytes from @1 are all $3, over a length of #2"},
-    {"length", 1, "the file's length is #1"},
-    {"find", 2, "after \"2 in the $1"},
-    {"shuffle", 0, "the records are shuffled"},
-    {"sign", 1, "the file is signed with key $1"},
-    {"pin", 1, "key $1 is the one expected"},
-    {"call", 1, "the file is named $1"},
-    {"then", 0, "and in another file beside it"},
-    {"sparse", 1, "the file is sparse, and #1 bytes long"},
-    {"sparse", 0, "the file is sparse"},
-    {"hashes", 0, ""},
-    {"key", 3, "the key \"1 is the $2 \"3"},
-    {"key", 2, "the key \"1 is of type $2, and empty"},
-    {"array", 3, "the key \"1 is an array of $2: \"3"},
-    {"array", 2, "the key \"1 is an empty array of $2"},
-    {"keys", 1, "#1 pairs are added"},
-    {"pair", 1, "for pair $1"},
-    {"rekey", 1, "its key becomes \"1"},
-    {"rekey", 0, "its key becomes empty"},
-    {"unset", 1, "the key $1 is absent"},
-    {"hoist", 0, "it is the first pair"},
-    {"repeat", 1, "its elements come #1 times"},
-    {"nest", 1, "it lies inside #1 more arrays"},
-    {"sibling", 2, "the outer array also holds the $1 \"2"},
-    {"sibling", 1, "the outer array also holds an empty array of $1"},
-    {"align", 1, "the alignment is #1"},
-    {"padding", 1, "#1 bytes of padding follow the table"},
-    {"hollow", 1, "it holds #1 zeros"},
-    {"with big-endian", 0, "the file is big-endian"},
-    {"with reversed-payloads", 0, "the tensors' data lies last to first"},
-    {"with no-final-padding", 0, "the last tensor is not padded"},
-};
-
 typedef struct {
     cf_scope *scope;
     const cf_suite_format *format;
@@ -246,12 +162,13 @@ static const char *step_in_words(const describer *d, const char *step, bool is_l
     if (picked)
         return cf_sprintf(d->scope, strpbrk(picked, "._0123456789") ? "for tensor %s" : "for the %s tensor",
                           picked);
-    for (size_t i = 0; i < CF_COUNT(phrases); i++) {
-        const char *const rest = cf_after_prefix(step, phrases[i].step);
+    for (const cf_recipe_step *const *list = d->format->steps; *list; list++)
+        for (const cf_recipe_step *row = *list; row->name; row++) {
+            const char *const rest = row->phrase ? cf_after_prefix(step, row->name) : NULL;
 
-        if (rest && cut_arguments(d, rest, phrases[i].argument_count, arguments))
-            return fill_phrase(d, phrases[i].phrase, arguments);
-    }
+            if (rest && cut_arguments(d, rest, row->argument_count, arguments))
+                return fill_phrase(d, row->phrase, arguments);
+        }
     return step;
 }
 

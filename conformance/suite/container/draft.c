@@ -3,6 +3,9 @@
 
 #include "base/text.h"
 #include "conformance/formats/format.h"
+#include "reference/shard_name.h"
+
+#include <inttypes.h>
 
 enum { MAX_ARGUMENTS = 4 };
 
@@ -102,15 +105,40 @@ void cf_draft_finish(cf_draft *draft)
 
     cf_draft_save(draft);
     if (trial->test->op == &cf_operation_list) {
-        cf_tensors *const tensors = trial->expected = CF_NEW(trial->scope, cf_tensors, 1);
-
-        *tensors = (cf_tensors){.items = tensors_of(draft), .count = draft->count};
-        cf_tensors_index(trial->scope, tensors);
+        trial->expected = CF_COPY(trial->scope, &(cf_tensors){tensors_of(draft), draft->count, NULL});
+        cf_tensors_index(trial->scope, trial->expected);
     } else if (trial->test->op == &cf_operation_dequantize) {
         const cf_tensor *const tensor = trial->expected = &cf_draft_picked(draft)->tensor;
 
         cf_json_put_text(trial->request, "tensor", tensor->name);
     }
+}
+
+void cf_draft_keep_share(cf_draft *draft, uint64_t no, uint64_t count)
+{
+    const size_t first = draft->count * (no - 1) / count;
+
+    draft->count = draft->count * no / count - first;
+    draft->tensors = cf_copy(draft->scope, draft->tensors + first, draft->count * sizeof *draft->tensors);
+    draft->file_name = cf_shard_path(draft->scope, draft->format, "model", no, count);
+}
+
+void cf_step_shards(cf_draft *draft, char *const *arguments)
+{
+    const uint64_t count = cf_draft_value(draft, arguments[0]);
+    const uint64_t absent = *arguments[1] ? cf_draft_value(draft, arguments[1]) : 0;
+
+    for (uint64_t no = 1; no <= count; no++) {
+        cf_draft shard = *draft;
+
+        shard.plan = cf_copy(draft->scope, draft->plan, draft->row->plan_size);
+        cf_draft_follow(&shard, cf_sprintf(draft->scope, "shard %" PRIu64 " %" PRIu64, no, count));
+        if (draft->row->vary_shard)
+            draft->row->vary_shard(&shard, no);
+        if (no != absent)
+            cf_draft_save(&shard);
+    }
+    draft->is_saved = true;
 }
 
 static void step_then(cf_draft *draft, char *const *arguments)
@@ -138,17 +166,19 @@ static void step_sparse(cf_draft *draft, char *const *arguments)
         cf_output_pad(out, cf_draft_value(draft, arguments[0]));
 }
 
-static const cf_recipe_step file_steps[] = {
-    {"then", 0, step_then, false}, {"call", 1, step_call, false}, {"sparse", 1, step_sparse, true}, {0}};
+const cf_recipe_step cf_file_steps[] = {
+    {"then", 0, "and in another file beside it", step_then, false},
+    {"call", 1, "the file is named $1", step_call, false},
+    {"sparse", 1, "the file is sparse, and #1 bytes long", step_sparse, true},
+    {"sparse", 0, .phrase = "the file is sparse"},
+    {0},
+};
 
 static const cf_recipe_step *find_step(const cf_draft *draft, const char *name)
 {
-    const cf_recipe_step *const lists[] = {file_steps, cf_tensor_steps, cf_text_steps, cf_byte_steps,
-                                           draft->row->steps};
-
-    for (size_t i = 0; i < CF_COUNT(lists); i++)
-        for (const cf_recipe_step *step = lists[i]; step->name; step++)
-            if (strcmp(step->name, name) == 0)
+    for (const cf_recipe_step *const *list = draft->row->steps; *list; list++)
+        for (const cf_recipe_step *step = *list; step->name; step++)
+            if (step->run && strcmp(step->name, name) == 0)
                 return step;
     return NULL;
 }
@@ -189,21 +219,15 @@ const cf_base *cf_base_named(const cf_suite_format *format, const char *name)
     return NULL;
 }
 
-static bool try_base(cf_draft *draft, const char *name)
-{
-    const cf_base *const base = cf_base_named(draft->row, name);
-
-    if (base)
-        cf_draft_follow(draft, base->recipe);
-    return base;
-}
-
 static void take_step(cf_draft *draft, char *text)
 {
     const char *const name = take_word(&text);
+    const cf_base *const base = *text ? NULL : cf_base_named(draft->row, name);
     char *arguments[MAX_ARGUMENTS];
 
-    if (try_assignment(draft, name, text) || (!*text && try_base(draft, name)))
+    if (base)
+        cf_draft_follow(draft, base->recipe);
+    if (base || try_assignment(draft, name, text))
         return;
 
     const cf_recipe_step *const step = find_step(draft, name);

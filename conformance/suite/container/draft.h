@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "conformance/suite/container/recipe.h"
 
-enum { CF_MAX_DRAFT_SIZE = 16 << 20, CF_MAX_DRAFT_TENSORS = 1 << 17 };
+enum { CF_MAX_DRAFT_SIZE = 16 << 20, CF_MAX_DRAFT_TENSORS = 1 << 17, CF_MAX_STEP_LISTS = 7 };
 
 /* Parts that steps edit as text. */
 typedef enum { CF_TEXT_HEADER, CF_TEXT_META, CF_TEXT_VOCAB, CF_TEXT_SIGNATURE, CF_TEXT_COUNT } cf_text_part;
@@ -35,10 +35,15 @@ typedef struct {
     bool is_written, is_sealed, is_saved;
 } cf_draft;
 
-/* The last argument takes the rest of the step, and those that are left out are "". */
+/* The last argument takes the rest of the step, and those that are left out are "".
+ *
+ * The phrase puts the step into words: $N is the Nth argument, #N the same as an expression, @N as a place in
+ * the file, and "N as text. A row without `run` only words one form of a step. The first row that has a
+ * phrase, and whose arguments are all there, is used. */
 typedef struct {
     const char *name;
     size_t argument_count;
+    const char *phrase;
     void (*run)(cf_draft *draft, char *const *arguments);
     bool edits_plan;
 } cf_recipe_step;
@@ -53,7 +58,13 @@ typedef struct {
     const char *description, *recipe;
 } cf_base;
 
-extern const cf_recipe_step cf_tensor_steps[], cf_text_steps[], cf_byte_steps[];
+extern const cf_recipe_step cf_file_steps[], cf_tensor_steps[], cf_text_steps[], cf_byte_steps[];
+#define CF_COMMON_STEPS cf_file_steps, cf_tensor_steps, cf_text_steps, cf_byte_steps
+
+/* "shards COUNT [ABSENT]": the whole set but for that number, by the format's own step `shard`. */
+void cf_step_shards(cf_draft *draft, char *const *arguments);
+/* For that step: keeps the share of the tensors that belongs to shard `no`, from 1, and names the file. */
+void cf_draft_keep_share(cf_draft *draft, uint64_t no, uint64_t count);
 
 /* NULL if the format has none of this name. */
 const cf_base *cf_base_named(const cf_suite_format *format, const char *name);
@@ -76,6 +87,8 @@ void cf_draft_seal(cf_draft *draft);
 
 /* Adds a tensor of seeded values at the end, and picks it. dims is "4,3", in the format's own order. */
 cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dtype, const char *dims);
+/* The layers of a llama that is 16 wide, with GGUF's names and order of dimensions. */
+void cf_draft_add_llama_layers(cf_draft *draft, uint64_t layers);
 cf_draft_tensor *cf_draft_picked(cf_draft *draft);
 
 /* Text in a recipe: ' stands for ", %XX for a byte, and (c*N) for N copies of c. */

@@ -33,8 +33,24 @@ typedef struct {
 } cf_recipe_kind;
 
 void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
-/* Valid files that are then listed or decoded, as the kind's operation says. The rows need no clause. */
-void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count);
+
+/* The formats of a cf_use. */
+enum {
+    P64 = 1 << CF_P64,
+    CMF = 1 << CF_CMF,
+    GGUF = 1 << CF_GGUF,
+    EVERY_FORMAT = (1 << CF_TESTED_FORMATS) - 1
+};
+
+/* A valid file that is then listed or decoded. It needs no clause. */
+typedef struct {
+    unsigned formats;
+    const char *name, *recipe;
+} cf_use;
+
+/* Adds the rows that are for the kind's format, under its operation. */
+void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_use *rows, size_t count);
+
 /* Adds one case, whose recipe has no choices. */
 void cf_recipe_add_case(cf_suite *suite, cf_case test, const char *recipe);
 

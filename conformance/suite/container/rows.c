@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { MAX_GROUPS = 4, MAX_CLAUSES = 6, MAX_CASES = 2000 };
+enum { MAX_GROUPS = 4, MAX_CASES = 2000 };
 
 typedef struct {
     const char *label, *text;
@@ -128,8 +128,7 @@ static cf_case case_of(const expansion *e, cf_buffer *id, const char *recipe)
                      .op = e->kind.op ? e->kind.op : &cf_operation_open,
                      .profile = e->kind.profile,
                      .twin_id = e->kind.usual_twin,
-                     .clauses = &e->row->clause,
-                     .clause_count = 1};
+                     CF_CLAUSES(e->row->clause)};
 }
 
 /* Gives the twin's id. A twin that is just a base is listed already. */
@@ -161,24 +160,21 @@ cf_clause_id cf_recipe_clause(cf_scope *scope, const char *place, const char *id
     return clause;
 }
 
-static size_t list_clauses(const expansion *e, cf_clause_id *clauses)
+static void add_further_clauses(const expansion *e, cf_case *test)
 {
     size_t count;
     char **const also = cf_split(e->scratch, e->row->also ? e->row->also : "", " ,", &count);
 
-    if (count >= MAX_CLAUSES)
-        cf_fail(CF_USAGE, "%s: a case has at most %d clauses", place_of(e), MAX_CLAUSES);
-    clauses[0] = e->row->clause;
+    if (count >= CF_MAX_CASE_CLAUSES)
+        cf_fail(CF_USAGE, "%s: a case has at most %d clauses", place_of(e), CF_MAX_CASE_CLAUSES);
     for (size_t i = 0; i < count; i++)
-        clauses[i + 1] = cf_recipe_clause(e->scratch, place_of(e), also[i]);
-    return count + 1;
+        test->clauses[test->clause_count++] = cf_recipe_clause(e->scratch, place_of(e), also[i]);
 }
 
 static void add_combination(const expansion *e, const char *text, size_t group_count)
 {
     const cf_clause *const clause = &cf_clauses[e->row->clause];
     const char *const recipe = fill_in(e, text, NULL);
-    cf_clause_id clauses[MAX_CLAUSES];
     cf_buffer id = row_id(e);
 
     for (size_t i = 0; i < group_count; i++)
@@ -190,8 +186,7 @@ static void add_combination(const expansion *e, const char *text, size_t group_c
     if (e->row->description)
         test.description = own_description(e);
     test.expect = e->row->expect;
-    test.clauses = clauses;
-    test.clause_count = list_clauses(e, clauses);
+    add_further_clauses(e, &test);
     if (!e->kind.op && test.expect == CF_EXPECT_REJECT && clause->readers == CF_READERS_REJECT_ON_VERIFY)
         test.op = &cf_operation_verify;
     /* Ruling C19: only a file with a single fault has one right class. */
@@ -248,14 +243,12 @@ void cf_recipes_add(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows,
     }
 }
 
-void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_recipe *rows, size_t count)
+void cf_recipes_add_uses(cf_suite *suite, cf_recipe_kind kind, const cf_use *rows, size_t count)
 {
     const cf_suite_format *const format = cf_suite_format_of(kind.format);
+    const cf_clause_id clause = kind.op == &cf_operation_list ? format->clauses.list : format->clauses.decode;
 
-    for (size_t i = 0; i < count; i++) {
-        cf_recipe row = rows[i];
-
-        row.clause = kind.op == &cf_operation_list ? format->clauses.list : format->clauses.decode;
-        cf_recipes_add(suite, kind, &row, 1);
-    }
+    for (const cf_use *row = rows; row < rows + count; row++)
+        if (row->formats >> kind.format & 1)
+            cf_recipes_add(suite, kind, &(cf_recipe){clause, row->name, .recipe = row->recipe}, 1);
 }

@@ -15,7 +15,7 @@ static void raise_to_one(cf_draft *draft, cf_payload *payload)
 {
     const uint64_t width = payload->size / (payload->rows * payload->cols);
     const uint16_t one = strcasecmp(payload->dtype->name, "f16") == 0 ? 0x3c00 : 0x3f80;
-    uint8_t *const bytes = memcpy(cf_alloc(draft->scope, payload->size, 1), payload->data, payload->size);
+    uint8_t *const bytes = cf_copy(draft->scope, payload->data, payload->size);
 
     for (uint64_t end = width; end <= payload->size; end += width)
         cf_store_u16(bytes + end - 2, (uint16_t)(one - 16 + cf_random_below(&draft->random, 32)));
@@ -76,6 +76,19 @@ cf_draft_tensor *cf_draft_add(cf_draft *draft, const char *name, const char *dty
     set_name(draft, own, cf_draft_name(draft, name));
     fill(draft, &own->tensor, dtype, dims);
     return own;
+}
+
+void cf_draft_add_llama_layers(cf_draft *draft, uint64_t layers)
+{
+    static const char *const parts[][2] = {
+        {"attn_norm", "16"},   {"attn_q", "16,16"},      {"attn_k", "16,8"},
+        {"attn_v", "16,8"},    {"attn_output", "16,16"}, {"ffn_norm", "16"},
+        {"ffn_gate", "16,11"}, {"ffn_up", "16,11"},      {"ffn_down", "11,16"}};
+
+    for (uint64_t layer = 0; layer < layers; layer++)
+        for (size_t i = 0; i < CF_COUNT(parts); i++)
+            cf_draft_add(draft, cf_sprintf(draft->scope, "blk.%" PRIu64 ".%s.weight", layer, parts[i][0]),
+                         strchr(parts[i][1], ',') ? "f16" : "f32", parts[i][1]);
 }
 
 /* first, middle, last, previous, a number, or the end of a name. */
@@ -177,8 +190,19 @@ static void step_drop(cf_draft *draft, char *const *arguments)
     draft->count = kept;
 }
 
-const cf_recipe_step cf_tensor_steps[] = {{"pick", 1, step_pick, false},    {"add", 3, step_add, true},
-                                          {"many", 1, step_many, true},     {"remake", 2, step_remake, true},
-                                          {"hold", 1, step_hold, true},     {"rename", 1, step_rename, true},
-                                          {"place", 1, step_place, true},   {"drop", 1, step_drop, true},
-                                          {"copies", 1, step_copies, true}, {0}};
+const cf_recipe_step cf_tensor_steps[] = {
+    {"pick", 1, NULL, step_pick, false},
+    {"add", 3, "a tensor \"1 is added, of type $2 and shape [$3]", step_add, true},
+    {"add", 2, .phrase = "a tensor \"1 is added, of type $2 and no dimensions"},
+    {"many", 1, "#1 tensors are added", step_many, true},
+    {"remake", 2, "the tensor has type $1 and shape [$2]", step_remake, true},
+    {"remake", 1, .phrase = "the tensor has type $1 and no dimensions"},
+    {"hold", 1, "it holds \"1", step_hold, true},
+    {"rename", 1, "the tensor is named \"1", step_rename, true},
+    {"rename", 0, .phrase = "the tensor's name is empty"},
+    {"place", 1, "the tensor is moved to position $1", step_place, true},
+    {"drop .", 0, .phrase = "there are no tensors"},
+    {"drop", 1, "no tensor has \"1 in its name", step_drop, true},
+    {"copies", 1, "it has #1 copies", step_copies, true},
+    {0},
+};

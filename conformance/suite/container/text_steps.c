@@ -49,8 +49,7 @@ static cf_span text_of(const cf_draft *draft, cf_text_part part)
 
 void cf_draft_set_text(cf_draft *draft, cf_text_part part, cf_span text)
 {
-    draft->texts[part] = (cf_buffer){.scope = draft->scope};
-    cf_buffer_append(&draft->texts[part], text);
+    draft->texts[part] = cf_buffer_of(draft->scope, text);
 }
 
 static cJSON *parse(const cf_draft *draft, cf_span text)
@@ -145,10 +144,15 @@ static void step_replace(cf_draft *draft, char *const *arguments)
     cf_buffer_append(&draft->texts[part], cf_slice(text, end, text.size - end));
 }
 
-const cf_recipe_step cf_text_steps[] = {{"json", 2, step_json, false},
-                                        {"indent", 1, step_indent, false},
-                                        {"text", 2, step_text, false},
-                                        {"append", 2, step_append, false},
-                                        {"replace", 3, step_replace, false},
-                                        {"respell", 2, step_respell, false},
-                                        {0}};
+const cf_recipe_step cf_text_steps[] = {
+    {"json", 2, "the key $1 is \"2", step_json, false},
+    {"json", 1, .phrase = "the key $1 is absent"},
+    {"indent", 1, "the $1 is indented", step_indent, false},
+    {"text", 2, "the $1 holds only \"2", step_text, false},
+    {"text", 1, .phrase = "the $1 is empty"},
+    {"append", 2, "the $1 ends with \"2", step_append, false},
+    {"replace", 3, "the $1 has \"3 in place of its first \"2", step_replace, false},
+    {"replace", 2, .phrase = "the $1 lacks its first \"2"},
+    {"respell", 2, "the JSON of the $1 is respelled ($2)", step_respell, false},
+    {0},
+};

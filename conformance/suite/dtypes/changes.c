@@ -12,11 +12,16 @@ void cf_map_halves(const cf_payload *payload, cf_half_map *map, int64_t argument
     }
 }
 
-void cf_drop_outliers(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+void cf_resize_probe(cf_tensor *tensor, int64_t argument)
+{
+    tensor->payload.size += (uint64_t)argument;
+}
+
+void cf_drop_outliers(cf_tensor *tensor, int64_t argument)
 {
     cf_payload *const payload = &tensor->payload;
 
-    (void)scope, (void)argument;
+    (void)argument;
     payload->size = cf_dtype_size(payload->dtype, payload->rows, payload->cols);
     memset(cf_probe_bytes(tensor) + cf_blocks_size(payload), 0, payload->size - cf_blocks_size(payload));
 }
@@ -29,7 +34,7 @@ static cf_range code_region(const cf_payload *payload)
     return (cf_range){payload->dtype == &p64_ternary ? CF_TERNARY_DIGITS_AT : 0, cf_blocks_size(payload)};
 }
 
-void cf_count_through_codes(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+void cf_count_through_codes(cf_tensor *tensor, int64_t argument)
 {
     const cf_dtype *const dtype = tensor->payload.dtype;
     const cf_range region = code_region(&tensor->payload);
@@ -45,7 +50,7 @@ void cf_count_through_codes(cf_scope *scope, cf_tensor *tensor, int64_t argument
             cf_probe_bytes(tensor)[region.offset + i] = (uint8_t)((i / block_size + 37 * k) % values);
     }
     if (dtype == &cmf_q1t) /* whose outliers would now lie over digits other than 0 */
-        cf_drop_outliers(scope, tensor, argument);
+        cf_drop_outliers(tensor, argument);
 }
 
 static uint16_t subnormal_scale(uint16_t half, cf_half_kind kind, uint64_t index, int64_t argument)
@@ -56,9 +61,8 @@ static uint16_t subnormal_scale(uint16_t half, cf_half_kind kind, uint64_t index
     return kind == CF_HALF_SCALE ? edges[cf_min(index % 7, 3)] : half & 0x83ff;
 }
 
-void cf_make_scales_subnormal(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+void cf_make_scales_subnormal(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope;
     cf_map_halves(&tensor->payload, subnormal_scale, argument);
 }
 
@@ -70,9 +74,8 @@ static uint16_t extreme_scale(uint16_t half, cf_half_kind kind, uint64_t index, 
     return (uint16_t)(edges[index % CF_COUNT(edges)] | (has_signs && index % 3 == 1 ? 0x8000 : 0));
 }
 
-void cf_make_scales_extreme(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+void cf_make_scales_extreme(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope;
     cf_map_halves(&tensor->payload, extreme_scale, argument);
 }
 
@@ -87,20 +90,18 @@ static uint16_t pattern(uint16_t half, cf_half_kind kind, uint64_t index, int64_
     return (uint16_t)((first + index % count) | (index / count % 2) << 15);
 }
 
-void cf_list_patterns(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+void cf_list_patterns(cf_tensor *tensor, int64_t argument)
 {
     static const uint16_t lower_halves[] = {0x0000, 0x0001, 0xffff};
     const cf_payload *const payload = &tensor->payload;
 
-    (void)scope;
     cf_map_halves(payload, pattern, argument);
     for (uint64_t i = 0; payload->dtype->block_bytes == 4 && i < cf_payload_elements(payload); i++)
         cf_store_u16(cf_probe_bytes(tensor) + 4 * i, lower_halves[i % CF_COUNT(lower_halves)]);
 }
 
-void cf_set_ladders(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+void cf_set_ladders(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope;
     for (uint64_t row = 0; row < tensor->payload.rows; row++)
         cf_store_u32(cf_probe_bytes(tensor) + cf_ladder_at(&tensor->payload, row), (uint32_t)argument);
 }

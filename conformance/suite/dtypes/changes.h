@@ -4,7 +4,7 @@
 
 #include "conformance/suite/dtypes/probe.h"
 
-typedef void cf_probe_change(cf_scope *scope, cf_tensor *tensor, int64_t argument);
+typedef void cf_probe_change(cf_tensor *tensor, int64_t argument);
 
 /* Gives the new value of the index-th of a payload's 16-bit floats. */
 typedef uint16_t cf_half_map(uint16_t half, cf_half_kind kind, uint64_t index, int64_t argument);
@@ -21,6 +21,8 @@ cf_probe_change cf_list_patterns;
 /* Every ladder gets the {lo, step} of CF_LADDER_BITS. */
 cf_probe_change cf_set_ladders;
 #define CF_LADDER_BITS(lo_f16, step_f16) ((int64_t)(step_f16) << 16 | (lo_f16))
+/* Cuts the payload, or adds zeros, by so many bytes. */
+cf_probe_change cf_resize_probe;
 /* Of q1s and q1t. */
 cf_probe_change cf_drop_outliers;
 

@@ -2,32 +2,6 @@
 #include "conformance/suite/dtypes/mistakes.h"
 #include "reference/codecs/codec.h"
 
-/* The bytes of each block that hold its codes, or their low bits. */
-static cf_range codes_in_block(const cf_dtype *dtype)
-{
-    if (dtype == &p64_q6_k || dtype == &p64_q4_k_soa)
-        return (cf_range){0, 128};
-    if (dtype->family == CF_DTYPES_P64 && dtype != &p64_ternary) /* the nibbles come last */
-        return (cf_range){dtype->block_bytes - dtype->block_elements / 2, dtype->block_elements / 2};
-    return (cf_range){2 * dtype->scale_count, dtype->block_bytes - 2 * dtype->scale_count};
-}
-
-typedef void field_change(uint8_t *field, size_t size, int argument);
-
-static void change_fields(const cf_mistaken_decoding *a, cf_range field, field_change *change)
-{
-    const cf_dtype *const dtype = a->payload.dtype;
-    uint8_t *const blocks = a->bytes + (dtype == &p64_ternary ? CF_TERNARY_DIGITS_AT : 0);
-
-    for (uint64_t at = 0; at < cf_blocks_size(&a->payload); at += dtype->block_bytes)
-        change(blocks + at + field.offset, field.size, a->argument);
-}
-
-static void change_codes(const cf_mistaken_decoding *a, field_change *change)
-{
-    change_fields(a, codes_in_block(a->payload.dtype), change);
-}
-
 static void reverse_in_bytes(uint8_t *field, size_t size, int bits)
 {
     for (size_t i = 0; i < size; i++) {
@@ -39,21 +13,10 @@ static void reverse_in_bytes(uint8_t *field, size_t size, int bits)
     }
 }
 
-/* The argument is the width of a code. */
-static void reverse_codes(cf_mistaken_decoding *a)
-{
-    change_codes(a, reverse_in_bytes);
-}
-
 static void flip_bits(uint8_t *field, size_t size, int mask)
 {
     for (size_t i = 0; i < size; i++)
         field[i] ^= (uint8_t)mask;
-}
-
-static void flip_codes(cf_mistaken_decoding *a)
-{
-    change_codes(a, flip_bits);
 }
 
 /* GGML pairs elements `run` apart in a byte, where CMF pairs neighbours. */
@@ -78,37 +41,16 @@ static void read_as_halves(uint8_t *field, size_t size, int run)
     }
 }
 
-static void use_other_pairing(cf_mistaken_decoding *a)
-{
-    change_codes(a, a->payload.dtype->family == CF_DTYPES_P64 ? read_as_neighbours : read_as_halves);
-}
-
 static void keep_bits(uint8_t *field, size_t size, int mask)
 {
     for (size_t i = 0; i < size; i++)
         field[i] &= (uint8_t)mask;
 }
 
-static cf_range high_bits_in_block(const cf_dtype *dtype)
-{
-    if (dtype == &p64_q6_k)
-        return (cf_range){128, 64};
-    return dtype == &p64_q5_k ? (cf_range){16, 32} : (cf_range){2 * dtype->scale_count, 4};
-}
-
-static void ignore_high_bits(cf_mistaken_decoding *a)
-{
-    change_fields(a, high_bits_in_block(a->payload.dtype), keep_bits);
-}
-
-static void reverse_high_bits(cf_mistaken_decoding *a)
-{
-    change_fields(a, high_bits_in_block(a->payload.dtype), reverse_in_bytes);
-}
-
 static void mask_sub_scales(cf_mistaken_decoding *a)
 {
-    change_fields(a, (cf_range){4, 8}, keep_bits);
+    for (uint64_t at = 0; at < a->payload.size; at += a->payload.dtype->block_bytes)
+        keep_bits(a->bytes + at + 4, 8, 63);
 }
 
 /* Digit d becomes the d-th decimal digit of `map`, from the right. A map of 0 reverses the order instead. */
@@ -123,11 +65,6 @@ static void map_trits(uint8_t *field, size_t size, int map)
             mapped = 3 * mapped + (map ? images[cf_trit(field + i, k)] : cf_trit(field + i, 4 - k));
         field[i] = (uint8_t)mapped;
     }
-}
-
-static void change_trits(cf_mistaken_decoding *a)
-{
-    change_codes(a, map_trits);
 }
 
 /* Rewrites fields of `bits` bits, so that reading them in one bit order gives what the other order gave. */
@@ -232,88 +169,76 @@ static void ignore_row_outliers(cf_mistaken_decoding *a)
 const cf_mistake cf_code_mistakes[] = {
     {"the two nibbles of a byte are swapped",
      {GGML_32_NIBBLES, GGML_256_NIBBLES, &p64_q6_k, CMF_NIBBLES},
-     reverse_codes,
-     NULL,
-     4},
+     4,
+     .codes = reverse_in_bytes},
     {"a byte's nibbles are taken as neighbours, as in CMF, but here they are 16 elements apart",
      {GGML_32_NIBBLES},
-     use_other_pairing,
-     NULL,
-     16},
+     16,
+     .codes = read_as_neighbours},
     {"a byte's nibbles are taken as neighbours, as in CMF, but here they are 32 elements apart",
      {GGML_256_NIBBLES},
-     use_other_pairing,
-     NULL,
-     32},
+     32,
+     .codes = read_as_neighbours},
     {"a byte's nibbles are taken as 16 elements apart, as in GGML, but here they are neighbours",
      {CMF_NIBBLES},
-     use_other_pairing,
-     NULL,
-     16},
+     16,
+     .codes = read_as_halves},
     {"nibbles are read as two's complement, but they are offset by 8",
      {&p64_q4_0, CMF_NIBBLES},
-     flip_codes,
-     NULL,
-     0x88},
-    {"the two-bit codes of a byte are read from the top down", {&cmf_q2tp}, reverse_codes, NULL, 2},
-    {"sign bits are read most significant first", {&cmf_q1, &cmf_q1s}, reverse_codes, NULL, 1},
-    {"a set bit is taken as negative", {&cmf_q1, &cmf_q1s}, flip_codes, NULL, 0xff},
+     0x88,
+     .codes = flip_bits},
+    {"the two-bit codes of a byte are read from the top down", {&cmf_q2tp}, 2, .codes = reverse_in_bytes},
+    {"sign bits are read most significant first", {&cmf_q1, &cmf_q1s}, 1, .codes = reverse_in_bytes},
+    {"a set bit is taken as negative", {&cmf_q1, &cmf_q1s}, 0xff, .codes = flip_bits},
     {"bytes are read as offset by 128, but they are two's complement",
      {&cmf_q8_row, &cmf_q8_2f},
-     flip_codes,
-     NULL,
-     0x80},
-    {"the codes' high bits (qh) are ignored", {HIGH_BITS, &p64_q6_k}, ignore_high_bits, NULL, 0},
-    {"the codes' high bits (qh) are read most significant first", {HIGH_BITS}, reverse_high_bits, NULL, 1},
-    {"the codes' high bit pairs (qh) are read from the top down", {&p64_q6_k}, reverse_high_bits, NULL, 2},
+     0x80,
+     .codes = flip_bits},
+    {"the codes' high bits (qh) are ignored", {HIGH_BITS, &p64_q6_k}, 0, .high_bits = keep_bits},
+    {"the codes' high bits (qh) are read most significant first",
+     {HIGH_BITS},
+     1,
+     .high_bits = reverse_in_bytes},
+    {"the codes' high bit pairs (qh) are read from the top down",
+     {&p64_q6_k},
+     2,
+     .high_bits = reverse_in_bytes},
     {"the last four sub-scales and minimums lack their top two bits",
      {&p64_q4_k, &p64_q5_k},
-     mask_sub_scales,
-     NULL,
-     63},
+     .payload = mask_sub_scales},
     {"digits 0, 1, 2 are taken as 0, +1, -1, as in CMF's q1t, but here they are -1, 0, +1",
      {&p64_ternary},
-     change_trits,
-     NULL,
-     21},
+     21,
+     .codes = map_trits},
     {"digits 0, 1, 2 are taken as -1, 0, +1, as in P64's ternary, but here they are 0, +1, -1",
      {&cmf_q1t},
-     change_trits,
-     NULL,
-     102},
-    {"base-3 digits are read most significant first", {&p64_ternary, &cmf_q1t}, change_trits, NULL, 0},
-    {"codes are read least significant bit first", {&cmf_vbit, &cmf_vbit_ro}, read_vbit_low_first, NULL, 0},
+     102,
+     .codes = map_trits},
+    {"base-3 digits are read most significant first", {&p64_ternary, &cmf_q1t}, 0, .codes = map_trits},
+    {"codes are read least significant bit first", {&cmf_vbit, &cmf_vbit_ro}, .payload = read_vbit_low_first},
     {"rung codes are read most significant bit first",
      {&cmf_q4tp, &cmf_q2tp},
-     read_rungs_high_first,
-     NULL,
-     0},
+     .payload = read_rungs_high_first},
     {"rung codes run on across rows, but each row starts on a byte",
      {&cmf_q4tp, &cmf_q2tp},
-     run_rungs_across_rows,
-     NULL,
-     0},
+     .payload = run_rungs_across_rows},
     {"scales and minimums are read as pairs, but all eight scales come first",
      {&p64_q4_k_soa},
-     interleave_soa_scales,
-     NULL,
-     0},
-    {"the blocks are read as plain Q4_K", {&p64_q4_k_soa}, read_as_sibling, NULL, 0},
-    {"the tiles are read as q4_block, with the scales at the end", {&cmf_q4_tiled}, read_as_sibling, NULL, 0},
+     .payload = interleave_soa_scales},
+    {"the blocks are read as plain Q4_K", {&p64_q4_k_soa}, .payload = read_as_sibling},
+    {"the tiles are read as q4_block, with the scales at the end",
+     {&cmf_q4_tiled},
+     .payload = read_as_sibling},
     {"the bytes are read as q4_tiled, but here the scales come last",
      {&cmf_q4_block},
-     read_blocks_as_tiles,
-     NULL,
-     0},
-    {"the column field is ignored", {&cmf_q8_2f}, read_as_sibling, NULL, 0},
+     .payload = read_blocks_as_tiles},
+    {"the column field is ignored", {&cmf_q8_2f}, .payload = read_as_sibling},
     {"the table of row offsets is read as codes, as if this were vbit",
      {&cmf_vbit_ro},
-     read_offsets_as_codes,
-     NULL,
-     0},
-    {"the outliers are ignored", {&cmf_q1s}, read_as_sibling, NULL, 0},
-    {"the rows' outliers are ignored", {&cmf_q1t}, ignore_row_outliers, NULL, 0},
-    {"f16 is read as bf16", {&p64_f16, &cmf_f16}, read_as_sibling, NULL, 0},
-    {"bf16 is read as f16", {&p64_bf16, &cmf_bf16}, read_as_sibling, NULL, 0},
+     .payload = read_offsets_as_codes},
+    {"the outliers are ignored", {&cmf_q1s}, .payload = read_as_sibling},
+    {"the rows' outliers are ignored", {&cmf_q1t}, .payload = ignore_row_outliers},
+    {"f16 is read as bf16", {&p64_f16, &cmf_f16}, .payload = read_as_sibling},
+    {"bf16 is read as f16", {&p64_bf16, &cmf_bf16}, .payload = read_as_sibling},
     {0},
 };

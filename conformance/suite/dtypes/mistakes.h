@@ -9,18 +9,22 @@ typedef struct {
     cf_scope *scope;
     cf_payload payload; /* a copy */
     uint8_t *bytes;     /* its data */
-    float *values;      /* for `after` */
+    float *values;
     int argument;
 } cf_mistaken_decoding;
+
+typedef void cf_field_change(uint8_t *field, size_t size, int argument);
 
 enum { CF_MISTAKE_DTYPES = 18 };
 
 typedef struct {
     const char *phrase;                        /* "the two nibbles of a byte are swapped" */
     const cf_dtype *dtypes[CF_MISTAKE_DTYPES]; /* none stands for all */
-    void (*before)(cf_mistaken_decoding *attempt);
-    void (*after)(cf_mistaken_decoding *attempt);
     int argument;
+    /* A mistake has one of these four. */
+    void (*payload)(cf_mistaken_decoding *a); /* changes it, or else sets the values itself */
+    cf_field_change *codes, *high_bits;       /* change those bytes of each block */
+    float (*value)(const cf_mistaken_decoding *a, uint64_t i); /* gives element i, from the right values */
 } cf_mistake;
 
 /* NULL past the last. */

@@ -28,14 +28,6 @@ cf_probe cf_usual_probe(const cf_dtype *dtype)
     return (cf_probe){dtype, {7, cols}, NULL, 0};
 }
 
-void cf_resize_probe(cf_scope *scope, cf_tensor *tensor, int64_t argument)
-{
-    if (argument > 0)
-        cf_sample_extend(scope, &tensor->payload, (uint64_t)argument);
-    else
-        tensor->payload.size -= (uint64_t)-argument;
-}
-
 cf_tensor cf_probe_tensor(cf_scope *scope, const cf_probe *probe, const char *name)
 {
     const cf_dtype *const dtype = probe->dtype;
@@ -46,8 +38,11 @@ cf_tensor cf_probe_tensor(cf_scope *scope, const cf_probe *probe, const char *na
         tensor.dims[tensor.rank] = probe->dims[tensor.rank];
     cf_tensor_set_matrix(&tensor, CF_LAST_DIM_FASTEST);
     tensor.payload = cf_payload_sample(scope, dtype, tensor.payload.rows, tensor.payload.cols, &random);
-    if (probe->change)
-        probe->change(scope, &tensor, probe->argument);
+    if (probe->change) {
+        cf_sample_extend(scope, &tensor.payload, CF_PROBE_ROOM);
+        tensor.payload.size -= CF_PROBE_ROOM;
+        probe->change(&tensor, probe->argument);
+    }
     cf_tensor_set_matrix(&tensor, CF_LAST_DIM_FASTEST);
     cf_payload_index(scope, &tensor.payload);
     if (cf_suite_format_of(cf_dtype_format(dtype))->dim_order == CF_FIRST_DIM_FASTEST)
@@ -59,7 +54,9 @@ void cf_put_probes(cf_trial *trial, const cf_tensor *tensors, size_t count)
 {
     cf_draft *const draft = cf_draft_new(trial);
 
-    cf_draft_follow(draft, draft->row->probe_base(count > 0 ? tensors[0].payload.dtype : NULL));
+    cf_draft_follow(draft, draft->row->probe_base);
+    if (count > 0 && draft->row->admit_dtype)
+        draft->row->admit_dtype(draft, tensors[0].payload.dtype);
     for (size_t i = 0; i < count; i++)
         cf_draft_add(draft, tensors[i].name, "f16", "1")->tensor = tensors[i];
     cf_draft_finish(draft);
@@ -108,6 +105,6 @@ void cf_add_probe_case(cf_suite *suite, cf_case test, const cf_probe *probe)
 {
     test.edition = cf_edition_of_dtype(test.format, probe->dtype->id);
     test.build = test.build ? test.build : build;
-    test.data = memcpy(CF_NEW(suite->scope, cf_probe, 1), probe, sizeof *probe);
+    test.data = CF_COPY(suite->scope, probe);
     cf_suite_add(suite, &test);
 }

@@ -6,13 +6,14 @@
 #include "reference/codecs/codec.h"
 
 #define CF_PROBE_NAME "probe.weight"
-enum { CF_PROBE_RANK = 4 };
+enum { CF_PROBE_RANK = 4, CF_PROBE_ROOM = 512 };
 
 typedef struct {
     const cf_dtype *dtype;
     uint64_t dims[CF_PROBE_RANK]; /* the last varies fastest; then zeros */
-    /* May be NULL. The tensor's dims are still in the order above, and its bytes may be written. */
-    void (*change)(cf_scope *scope, cf_tensor *tensor, int64_t argument);
+    /* May be NULL. The tensor's dims are still in the order above. Its bytes may be written, and its payload
+     * may grow into the CF_PROBE_ROOM zeros that follow it. */
+    void (*change)(cf_tensor *tensor, int64_t argument);
     int64_t argument;
 } cf_probe;
 
@@ -26,8 +27,6 @@ cf_format cf_dtype_format(const cf_dtype *dtype);
 
 /* A matrix with a few odd-numbered rows, each of several blocks. */
 cf_probe cf_usual_probe(const cf_dtype *dtype);
-/* A change: cuts the payload, or adds zeros, by `argument` bytes. */
-void cf_resize_probe(cf_scope *scope, cf_tensor *tensor, int64_t argument);
 
 /* The tensor as its format stores it. Its payload is checked, and is decodable if it is sound. */
 cf_tensor cf_probe_tensor(cf_scope *scope, const cf_probe *probe, const char *name);

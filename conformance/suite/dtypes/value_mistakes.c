@@ -35,21 +35,16 @@ static float first_half(const cf_payload *payload, uint64_t element)
 }
 
 /* The argument is the error in the exponent. */
-static void misscale_subnormals(cf_mistaken_decoding *a)
+static float misscale_subnormals(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
-        if (fabsf(first_half(&a->payload, i)) < 0x1p-14f)
-            a->values[i] = ldexpf(a->values[i], a->argument);
+    return fabsf(first_half(&a->payload, i)) < 0x1p-14f ? ldexpf(a->values[i], a->argument) : a->values[i];
 }
 
-static void miss_infinities(cf_mistaken_decoding *a)
+static float miss_infinities(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
-        const int half = cf_load_u16(a->bytes + 2 * i);
+    const int half = cf_load_u16(a->bytes + 2 * i);
 
-        if (!isfinite(a->values[i]))
-            a->values[i] = (float)((half & 0x8000 ? -64 : 64) * (1024 + half % 1024));
-    }
+    return isfinite(a->values[i]) ? a->values[i] : (float)((half & 0x8000 ? -64 : 64) * (1024 + half % 1024));
 }
 
 /* What one more in an element's code adds to its value. */
@@ -71,54 +66,48 @@ static float step_at(const cf_payload *payload, uint64_t element)
 }
 
 /* The argument is in half steps. */
-static void move_zero_point(cf_mistaken_decoding *a)
+static float move_zero_point(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
-        a->values[i] += (float)a->argument / 2 * step_at(&a->payload, i);
+    return a->values[i] + (float)a->argument / 2 * step_at(&a->payload, i);
 }
 
-static void read_bytes_unsigned(cf_mistaken_decoding *a)
+static float read_bytes_unsigned(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
-        if (a->values[i] / step_at(&a->payload, i) < 0)
-            a->values[i] += 256 * step_at(&a->payload, i);
+    const float step = step_at(&a->payload, i);
+
+    return a->values[i] / step < 0 ? a->values[i] + 256 * step : a->values[i];
 }
 
-static void clamp_lowest_byte(cf_mistaken_decoding *a)
+static float clamp_lowest_byte(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
-        if (a->values[i] == -128 * step_at(&a->payload, i))
-            a->values[i] += step_at(&a->payload, i);
+    const float step = step_at(&a->payload, i);
+
+    return a->values[i] == -128 * step ? a->values[i] + step : a->values[i];
 }
 
-static void read_sub_scales_unsigned(cf_mistaken_decoding *a)
+static float read_sub_scales_unsigned(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
-        const float sub_scale = step_at(&a->payload, i) / first_half(&a->payload, i);
+    const float sub_scale = step_at(&a->payload, i) / first_half(&a->payload, i);
 
-        if (sub_scale < 0)
-            a->values[i] = (float)((double)a->values[i] / sub_scale * (sub_scale + 256));
-    }
+    return sub_scale < 0 ? (float)((double)a->values[i] / sub_scale * (sub_scale + 256)) : a->values[i];
 }
 
-static void clear_bits_to_zero(cf_mistaken_decoding *a)
+static float clear_bits_to_zero(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
-        a->values[i] = (a->values[i] + step_at(&a->payload, i)) / 2;
+    return (a->values[i] + step_at(&a->payload, i)) / 2;
 }
 
 static void add_outliers(cf_mistaken_decoding *a)
 {
     cf_payload tiles = a->payload;
     const uint64_t count = cf_payload_elements(&tiles);
+    float *const outliers = CF_NEW(a->scope, float, count);
 
     tiles.dtype = &cmf_q1;
-    a->values = CF_NEW(a->scope, float, count);
-    cf_q1s_overlay(a->values, &a->payload, 0, count);
-
-    const float *const base = cf_decode_all(a->scope, &tiles);
+    a->values = cf_decode_all(a->scope, &tiles);
+    cf_q1s_overlay(outliers, &a->payload, 0, count);
     for (uint64_t i = 0; i < count; i++)
-        a->values[i] += base[i];
+        a->values[i] += outliers[i];
 }
 
 static void use_first_row_scale(cf_mistaken_decoding *a)
@@ -130,54 +119,41 @@ static void use_first_row_scale(cf_mistaken_decoding *a)
 }
 
 /* The rungs are taken `argument` steps too high. */
-static void shift_rungs(cf_mistaken_decoding *a)
+static float shift_rungs(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
-        const float step = cf_load_f16(a->bytes + cf_ladder_at(&a->payload, i / a->payload.cols) + 2);
-        a->values[i] *= exp2f((float)a->argument * step);
-    }
+    const float step = cf_load_f16(a->bytes + cf_ladder_at(&a->payload, i / a->payload.cols) + 2);
+
+    return a->values[i] * exp2f((float)a->argument * step);
 }
 
-static void use_natural_base(cf_mistaken_decoding *a)
+static float use_natural_base(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++) {
-        const double scale = step_at(&a->payload, i);
+    const double scale = step_at(&a->payload, i);
 
-        if (scale > 0)
-            a->values[i] = (float)(a->values[i] / scale * exp(log2(scale)));
-    }
-}
-
-static float *copy_of_values(const cf_mistaken_decoding *a)
-{
-    const uint64_t count = cf_payload_elements(&a->payload);
-    return memcpy(CF_NEW(a->scope, float, count), a->values, count * sizeof *a->values);
+    return scale > 0 ? (float)(a->values[i] / scale * exp(log2(scale))) : a->values[i];
 }
 
 /* If the argument is 1, the dimensions are also taken in the wrong order first. */
-static void transpose(cf_mistaken_decoding *a)
+static float transpose(const cf_mistaken_decoding *a, uint64_t i)
 {
     const uint64_t rows = a->argument ? a->payload.cols : a->payload.rows;
-    const uint64_t cols = cf_payload_elements(&a->payload) / rows;
-    const float *const right = copy_of_values(a);
+    const uint64_t cols = a->argument ? a->payload.rows : a->payload.cols;
 
-    for (uint64_t i = 0; i < rows * cols; i++)
-        a->values[i % cols * rows + i / cols] = right[i];
+    return a->values[i % rows * cols + i / rows];
 }
 
-static void drop_ragged_tail(cf_mistaken_decoding *a)
+static float drop_ragged_tail(const cf_mistaken_decoding *a, uint64_t i)
 {
     const uint64_t count = cf_payload_elements(&a->payload);
-    const uint64_t tail = count % a->payload.dtype->block_elements;
-    memset(a->values + count - tail, 0, tail * sizeof *a->values);
+
+    return i < count - count % a->payload.dtype->block_elements ? a->values[i] : 0;
 }
 
 /* The argument is 1 for bf16. */
-static void round_to_half(cf_mistaken_decoding *a)
+static float round_to_half(const cf_mistaken_decoding *a, uint64_t i)
 {
-    for (uint64_t i = 0; i < cf_payload_elements(&a->payload); i++)
-        a->values[i] = a->argument ? cf_bf16_to_f32(cf_f32_to_bf16(a->values[i]))
-                                   : cf_f16_to_f32(cf_f32_to_f16(a->values[i]));
+    return a->argument ? cf_bf16_to_f32(cf_f32_to_bf16(a->values[i]))
+                       : cf_f16_to_f32(cf_f32_to_f16(a->values[i]));
 }
 
 #define HALF_FLOATS &p64_f16, &cmf_f16
@@ -191,70 +167,65 @@ static void round_to_half(cf_mistaken_decoding *a)
 const cf_mistake cf_value_mistakes[] = {
     {"subnormal values are flushed to zero",
      {HALF_FLOATS, &p64_bf16, &cmf_bf16},
-     misread_halves,
-     NULL,
-     FLUSH},
-    {"subnormal f16 scales are flushed to zero", {ONE_SCALE, MORE_SCALES}, misread_halves, NULL, FLUSH},
-    {"subnormal f16 numbers come out halved", {HALF_FLOATS, ONE_SCALE}, NULL, misscale_subnormals, -1},
-    {"subnormal f16 numbers come out doubled", {HALF_FLOATS, ONE_SCALE}, NULL, misscale_subnormals, 1},
+     FLUSH,
+     .payload = misread_halves},
+    {"subnormal f16 scales are flushed to zero", {ONE_SCALE, MORE_SCALES}, FLUSH, .payload = misread_halves},
+    {"subnormal f16 numbers come out halved", {HALF_FLOATS, ONE_SCALE}, -1, .value = misscale_subnormals},
+    {"subnormal f16 numbers come out doubled", {HALF_FLOATS, ONE_SCALE}, 1, .value = misscale_subnormals},
     {"16-bit floats are read big-endian",
      {HALF_FLOATS, &p64_bf16, &cmf_bf16, ONE_SCALE},
-     misread_halves,
-     NULL,
-     SWAP_BYTES},
-    {"f16's infinities and NaNs are read as large numbers", {HALF_FLOATS}, NULL, miss_infinities, 0},
+     SWAP_BYTES,
+     .payload = misread_halves},
+    {"f16's infinities and NaNs are read as large numbers", {HALF_FLOATS}, .value = miss_infinities},
     {"the sign of the scale is dropped",
      {&p64_q4_0, &p64_q5_0, &p64_q8_0, &p64_q6_k},
-     misread_halves,
-     NULL,
-     DROP_SIGN},
+     DROP_SIGN,
+     .payload = misread_halves},
     {"the minimum has the wrong sign",
      {&p64_q4_1, &p64_q5_1, &p64_q4_k, &p64_q5_k},
-     misread_halves,
-     NULL,
-     NEGATE_MINIMUM},
+     NEGATE_MINIMUM,
+     .payload = misread_halves},
     {"the minimums are added, but they must be subtracted",
      {&p64_q4_k_soa},
-     misread_halves,
-     NULL,
-     NEGATE_SOA_MINIMUMS},
+     NEGATE_SOA_MINIMUMS,
+     .payload = misread_halves},
     {"the zero point is one too low",
      {OFFSET_BY_8, &p64_q5_0, &p64_q6_k, &cmf_vbit, &cmf_vbit_ro},
-     NULL,
-     move_zero_point,
-     2},
+     2,
+     .value = move_zero_point},
     {"the zero point is 2^(bits - 1), but it is one less",
      {&cmf_vbit, &cmf_vbit_ro},
-     NULL,
-     move_zero_point,
-     -2},
-    {"the zero point of 8 is not subtracted", {OFFSET_BY_8}, NULL, move_zero_point, 16},
-    {"the zero point of 16 is not subtracted", {&p64_q5_0}, NULL, move_zero_point, 32},
-    {"the zero point is 8, as in Q4_0, but it is 16", {&p64_q5_0}, NULL, move_zero_point, 16},
-    {"the zero point of 32 is not subtracted", {&p64_q6_k}, NULL, move_zero_point, 64},
-    {"the zero point is 2, but it is 1.5", {&cmf_q2tp}, NULL, move_zero_point, -1},
-    {"the codes are read as unsigned bytes", {BYTE_CODES}, NULL, read_bytes_unsigned, 0},
-    {"the code -128 is raised to -127", {BYTE_CODES}, NULL, clamp_lowest_byte, 0},
-    {"the sub-scales are read as unsigned bytes", {&p64_q6_k}, NULL, read_sub_scales_unsigned, 0},
-    {"a clear bit is taken as 0, but it is minus the scale", {&cmf_q1}, NULL, clear_bits_to_zero, 0},
-    {"outliers are added to their elements, but they replace them", {&cmf_q1s}, NULL, add_outliers, 0},
-    {"the first row's scale is used for every row", {&cmf_q8_row, &cmf_q8_2f}, use_first_row_scale, NULL, 0},
-    {"each scale is one rung too high", {&cmf_q4tp, &cmf_q2tp}, NULL, shift_rungs, 1},
-    {"each scale is one rung too low", {&cmf_q4tp}, NULL, shift_rungs, -1},
+     -2,
+     .value = move_zero_point},
+    {"the zero point of 8 is not subtracted", {OFFSET_BY_8}, 16, .value = move_zero_point},
+    {"the zero point of 16 is not subtracted", {&p64_q5_0}, 32, .value = move_zero_point},
+    {"the zero point is 8, as in Q4_0, but it is 16", {&p64_q5_0}, 16, .value = move_zero_point},
+    {"the zero point of 32 is not subtracted", {&p64_q6_k}, 64, .value = move_zero_point},
+    {"the zero point is 2, but it is 1.5", {&cmf_q2tp}, -1, .value = move_zero_point},
+    {"the codes are read as unsigned bytes", {BYTE_CODES}, .value = read_bytes_unsigned},
+    {"the code -128 is raised to -127", {BYTE_CODES}, .value = clamp_lowest_byte},
+    {"the sub-scales are read as unsigned bytes", {&p64_q6_k}, .value = read_sub_scales_unsigned},
+    {"a clear bit is taken as 0, but it is minus the scale", {&cmf_q1}, .value = clear_bits_to_zero},
+    {"outliers are added to their elements, but they replace them", {&cmf_q1s}, .payload = add_outliers},
+    {"the first row's scale is used for every row",
+     {&cmf_q8_row, &cmf_q8_2f},
+     .payload = use_first_row_scale},
+    {"each scale is one rung too high", {&cmf_q4tp, &cmf_q2tp}, 1, .value = shift_rungs},
+    {"each scale is one rung too low", {&cmf_q4tp}, -1, .value = shift_rungs},
     {"the ladder climbs in powers of e, but its base is 2",
      {&cmf_q4tp, &cmf_q2tp},
-     NULL,
-     use_natural_base,
-     0},
-    {"the last, partly filled block is left out", {&cmf_q4_block, &p64_ternary}, NULL, drop_ragged_tail, 0},
-    {"the matrix is transposed, but values must come in stored order", {0}, NULL, transpose, 0},
-    {"the dimensions are taken in reverse order, and the matrix then transposed", {0}, NULL, transpose, 1},
+     .value = use_natural_base},
+    {"the last, partly filled block is left out", {&cmf_q4_block, &p64_ternary}, .value = drop_ragged_tail},
+    {"the matrix is transposed, but values must come in stored order", {0}, 0, .value = transpose},
+    {"the dimensions are taken in reverse order, and the matrix then transposed", {0}, 1, .value = transpose},
     {"the values are rounded to f16",
      {&p64_f32, &cmf_f32, &p64_ternary, &p64_q8_0, &p64_q4_k, &p64_q6_k, OFFSET_BY_8, &cmf_q8_row, &cmf_q8_2f,
       &cmf_vbit, &cmf_vbit_ro},
-     NULL,
-     round_to_half,
-     0},
-    {"the values are rounded to bf16", {&p64_f32, &cmf_f32, HALF_FLOATS, ONE_SCALE}, NULL, round_to_half, 1},
+     0,
+     .value = round_to_half},
+    {"the values are rounded to bf16",
+     {&p64_f32, &cmf_f32, HALF_FLOATS, ONE_SCALE},
+     1,
+     .value = round_to_half},
     {0},
 };

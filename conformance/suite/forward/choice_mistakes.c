@@ -2,6 +2,7 @@
 #include "conformance/suite/forward/mistakes.h"
 
 #include "conformance/suite/forward/reweigh.h"
+#include "conformance/suite/tensors.h"
 
 static void break_ties_upward(cf_model_request *r)
 {
@@ -10,26 +11,13 @@ static void break_ties_upward(cf_model_request *r)
         cf_moe *const moe = &layer->moe;
         const cf_reordering reversal = {0, 1, moe->expert_count,
                                         cf_reversed_order(r->scope, moe->expert_count)};
-        cf_ffn *const experts = CF_NEW(r->scope, cf_ffn, moe->expert_count);
 
         if (r->model->mask || moe->descriptors) /* they would need reordering too */
             return;
         cf_weight_reorder_rows(r->scope, &moe->router, reversal);
         cf_weight_reorder_columns(r->scope, &moe->selection_bias, reversal);
-        for (size_t e = 0; e < moe->expert_count; e++)
-            experts[e] = moe->experts[reversal.order[e]];
-        moe->experts = experts;
+        cf_reverse(moe->experts, moe->expert_count, sizeof *moe->experts);
     }
-}
-
-static void always_renormalise(cf_model_request *r)
-{
-    r->model->settings.moe.renormalises = true;
-}
-
-static void never_renormalise(cf_model_request *r)
-{
-    r->model->settings.moe.renormalises = false;
 }
 
 static void use_every_expert(cf_model_request *r)
@@ -59,7 +47,7 @@ static cmf_mask *misread_mask(cf_model_request *r, unsigned which, byte_reading 
     if (!r->model->mask)
         return NULL;
 
-    cmf_mask *const mask = memcpy(CF_NEW(r->scope, cmf_mask, 1), r->model->mask, sizeof *mask);
+    cmf_mask *const mask = CF_COPY(r->scope, r->model->mask);
     cmf_bits *const areas[] = {&mask->neurons, &mask->heads, &mask->gates, &mask->experts};
     for (size_t a = 0; a < CF_COUNT(areas); a++) {
         uint8_t *const bytes = CF_NEW(r->scope, uint8_t, cmf_bits_size(*areas[a]));
@@ -205,33 +193,35 @@ static void ignore_choices(cf_model_request *r)
     ignore_skill(r);
 }
 
-const cf_model_mistake cf_ignoring_the_choices = {"the request's task or skill is ignored", ignore_choices,
-                                                  "cmf/feature/skill/generate"};
+const cf_model_mistake cf_ignoring_the_choices = {"the request's task or skill is ignored",
+                                                  "cmf/feature/skill/generate", .make = ignore_choices};
 
 #define MASK_BIT_ORDER "the mask bit order is wrong: bits count from the highest of each byte"
 
 const cf_model_mistake cf_choice_mistakes[] = {
-    {"top-k ties go to the higher index", break_ties_upward, "cmf/moe/ties"},
-    {"top-k renormalisation is applied, though norm_topk_prob is false", always_renormalise, "cmf/moe/plain"},
-    {"top-k renormalisation is left out, though norm_topk_prob is true", never_renormalise,
-     "cmf/moe/renormalised"},
-    {"every expert is used, not only the top k", use_every_expert, "cmf/moe/plain"},
-    {"the shared expert is left out", ignore_shared_expert, "cmf/moe/shared-expert"},
-    {"the shared expert's gate is ignored", ignore_shared_gate, "cmf/moe/shared-expert"},
-    {MASK_BIT_ORDER, mirror_bits, "cmf/masked/heads"},
-    {MASK_BIT_ORDER, mirror_neuron_bits, "cmf/masked/neurons"},
-    {"the mask is inverted: a set bit is taken to mean off", invert_bits, "cmf/masked/neurons"},
-    {"the mask, or this part of it, is ignored", ignore_mask, "cmf/masked/layers"},
-    {"the first pass's rows of the mask serve every pass", use_first_pass_rows, "cmf/loops/mask-by-visit"},
-    {"the skill's input_mask_task is applied, though the request names no task", apply_skills_mask,
-     "cmf/skills/input-mask-off"},
-    {"the default task's mask is applied, though the request names no task", apply_default_mask,
-     "cmf/masked/none-asked"},
-    {"the skill is added to the backbone's tensors, instead of replacing them", add_skill,
-     "cmf/skills/overlay"},
-    {"the skill is ignored", ignore_skill, "cmf/skills/overlay"},
-    {"the skill replaces only FFN tensors", overlay_ffn_only, "cmf/skills/any-tensor"},
-    {"in a blend, a skill that lacks a tensor brings zero, not the backbone's", blend_without_backbone,
-     "cmf/blend/partial"},
+    {"top-k ties go to the higher index", "cmf/moe/ties", .make = break_ties_upward},
+    {"top-k renormalisation is applied, though norm_topk_prob is false", "cmf/moe/plain",
+     CF_SETS(moe.renormalises, true)},
+    {"top-k renormalisation is left out, though norm_topk_prob is true", "cmf/moe/renormalised",
+     CF_SETS(moe.renormalises, false)},
+    {"every expert is used, not only the top k", "cmf/moe/plain", .make = use_every_expert},
+    {"the shared expert is left out", "cmf/moe/shared-expert", .make = ignore_shared_expert},
+    {"the shared expert's gate is ignored", "cmf/moe/shared-expert", .make = ignore_shared_gate},
+    {MASK_BIT_ORDER, "cmf/masked/heads", .make = mirror_bits},
+    {MASK_BIT_ORDER, "cmf/masked/neurons", .make = mirror_neuron_bits},
+    {"the mask is inverted: a set bit is taken to mean off", "cmf/masked/neurons", .make = invert_bits},
+    {"the mask, or this part of it, is ignored", "cmf/masked/layers", .make = ignore_mask},
+    {"the first pass's rows of the mask serve every pass", "cmf/loops/mask-by-visit",
+     .make = use_first_pass_rows},
+    {"the skill's input_mask_task is applied, though the request names no task", "cmf/skills/input-mask-off",
+     .make = apply_skills_mask},
+    {"the default task's mask is applied, though the request names no task", "cmf/masked/none-asked",
+     .make = apply_default_mask},
+    {"the skill is added to the backbone's tensors, instead of replacing them", "cmf/skills/overlay",
+     .make = add_skill},
+    {"the skill is ignored", "cmf/skills/overlay", .make = ignore_skill},
+    {"the skill replaces only FFN tensors", "cmf/skills/any-tensor", .make = overlay_ffn_only},
+    {"in a blend, a skill that lacks a tensor brings zero, not the backbone's", "cmf/blend/partial",
+     .make = blend_without_backbone},
     {0},
 };

@@ -2,18 +2,12 @@
 #include "conformance/suite/forward/mistakes.h"
 
 #include "conformance/suite/forward/reweigh.h"
+#include "conformance/suite/tensors.h"
 
 #include <math.h>
+#include <string.h>
 
 static const cf_weight absent;
-
-static void swap(cf_weight *a, cf_weight *b)
-{
-    const cf_weight first = *a;
-
-    *a = *b;
-    *b = first;
-}
 
 static void pair_the_other_way(cf_model_request *r)
 {
@@ -22,34 +16,14 @@ static void pair_the_other_way(cf_model_request *r)
     *pairing = *pairing == CF_ROPE_HALF ? CF_ROPE_ADJACENT : CF_ROPE_HALF;
 }
 
-static void skip_rope(cf_model_request *r)
-{
-    r->model->settings.rope.position_scale = INFINITY;
-}
-
 static void turn_backwards(cf_model_request *r)
 {
     r->model->settings.rope.position_scale *= -1;
 }
 
-static void fix_rope_base(cf_model_request *r)
-{
-    r->model->settings.rope.theta = 10000;
-}
-
-static void ignore_rope_scale(cf_model_request *r)
-{
-    r->model->settings.rope.position_scale = 1;
-}
-
 static void invert_rope_scale(cf_model_request *r)
 {
     r->model->settings.rope.position_scale = 1 / r->model->settings.rope.position_scale;
-}
-
-static void ignore_yarn_amplitude(cf_model_request *r)
-{
-    r->model->settings.yarn.amplitude = 1;
 }
 
 /* Moves each head to a place where the right mapping gives it the KV head that the wrong one does. */
@@ -69,11 +43,6 @@ static void cycle_kv_heads(cf_model_request *r)
     }
 }
 
-static void skip_score_scale(cf_model_request *r)
-{
-    r->model->settings.query_scalar = 1;
-}
-
 static void derive_score_scale(cf_model_request *r)
 {
     cf_settings *const s = &r->model->settings;
@@ -90,7 +59,7 @@ static void swap_keys_and_values(cf_model_request *r)
 {
     CF_EACH_LAYER(layer, r)
     if (layer->attention.shape.head_dim == layer->attention.shape.value_dim)
-        swap(&layer->attention.k, &layer->attention.v);
+        cf_swap(&layer->attention.k, &layer->attention.v, sizeof(cf_weight));
 }
 
 static void ignore_biases(cf_model_request *r)
@@ -143,15 +112,10 @@ static void style_delta_net_norm(cf_model_request *r)
                     r->model->settings.norm_style == CF_NORM_PLUS_ONE ? 1 : 0);
 }
 
-static void fix_epsilon(cf_model_request *r)
-{
-    r->model->settings.rms_eps = 3e-6; /* between the two usual ones, which no case tells apart */
-}
-
 static void swap_gate_and_up(cf_model_request *r)
 {
     CF_EACH_LAYER(layer, r)
-    swap(&layer->ffn.gate, &layer->ffn.up);
+    cf_swap(&layer->ffn.gate, &layer->ffn.up, sizeof(cf_weight));
 }
 
 static void swap_activation(cf_model_request *r)
@@ -203,11 +167,6 @@ static void cycle_key_heads(cf_model_request *r)
         cycle_delta_net_heads(r, &layer->delta_net);
 }
 
-static void skip_norm_between_loops(cf_model_request *r)
-{
-    r->model->settings.norms_between_loops = false;
-}
-
 static void join_hidden_first(cf_model_request *r)
 {
     if (r->model->mtp)
@@ -223,45 +182,63 @@ static void draft_with_main_norm(cf_model_request *r)
 }
 
 const cf_model_mistake cf_layer_mistakes[] = {
-    {"RoPE pairs the wrong elements: neighbours in place of halves, or the reverse", pair_the_other_way,
-     "cmf/forward/plain"},
-    {"RoPE is not applied, or every token has the same position", skip_rope, "cmf/forward/plain"},
-    {"RoPE turns the wrong way: the sign of the sine is flipped", turn_backwards, "cmf/forward/plain"},
-    {"the RoPE base is fixed at 10000", fix_rope_base, "cmf/forward/rope-base"},
-    {"rope_scale is ignored", ignore_rope_scale, "p64/forward/rope-scale"},
-    {"rope_scale multiplies positions, and should divide them", invert_rope_scale, "p64/forward/rope-scale"},
-    {"YaRN's attention_factor is ignored", ignore_yarn_amplitude, "cmf/extended/yarn"},
+    {"RoPE pairs the wrong elements: neighbours in place of halves, or the reverse", "cmf/forward/plain",
+     .make = pair_the_other_way},
+    {"RoPE is not applied, or every token has the same position", "cmf/forward/plain",
+     CF_SETS(rope.position_scale, INFINITY)},
+    {"RoPE turns the wrong way: the sign of the sine is flipped", "cmf/forward/plain",
+     .make = turn_backwards},
+    {"the RoPE base is fixed at 10000", "cmf/forward/rope-base", CF_SETS(rope.theta, 10000)},
+    {"rope_scale is ignored", "p64/forward/rope-scale", CF_SETS(rope.position_scale, 1)},
+    {"rope_scale multiplies positions, and should divide them", "p64/forward/rope-scale",
+     .make = invert_rope_scale},
+    {"YaRN's attention_factor is ignored", "cmf/extended/yarn", CF_SETS(yarn.amplitude, 1)},
     {"the GQA mapping is wrong: query head h reads KV head h % kv_heads, not h / (heads / kv_heads)",
-     cycle_kv_heads, "cmf/forward/grouped-heads"},
-    {"attention scores are not divided by the root of head_dim", skip_score_scale, "cmf/forward/plain"},
-    {"attention scores are scaled as if head_dim were hidden_size / heads", derive_score_scale,
-     "cmf/forward/wide-heads"},
-    {"the sliding window is one position too wide", widen_window, "cmf/extended/sliding-layers"},
-    {"the key and value matrices are swapped", swap_keys_and_values, "p64/forward/plain"},
-    {"the q, k and v biases are ignored", ignore_biases, "cmf/forward/biases"},
-    {"the q and k norms are ignored", ignore_head_norms, "cmf/forward/head-norms"},
-    {"q_proj is cut into all queries and then all gates, not head by head", split_gate_in_halves,
-     "cmf/forward/output-gate"},
-    {"the norm style is wrong: 1 + w in place of w, or the reverse", swap_norm_style,
-     "cmf/forward/norm-style"},
-    {"the norm style is not applied to the q and k norms", style_no_head_norms, "cmf/forward/output-gate"},
-    {"the norm style is applied to GatedDeltaNet's own norm too", style_delta_net_norm, "cmf/linear/hybrid"},
-    {"the norms' epsilon is a constant, not the model's", fix_epsilon, "cmf/forward/epsilon"},
-    {"the FFN's gate and up matrices are swapped", swap_gate_and_up, "cmf/forward/plain"},
-    {"the activation is wrong: GELU in place of SiLU, or the reverse", swap_activation, "cmf/forward/plain"},
-    {"the embedding is used as the head, though the model has one of its own", always_tie,
-     "cmf/forward/plain"},
-    {"the convolution's taps are in reverse order", reverse_taps, "cmf/linear/hybrid"},
-    {"GatedDeltaNet's value head h reads key head h % key_heads", cycle_key_heads, "cmf/linear/hybrid"},
-    {"loop_final_norm is ignored", skip_norm_between_loops, "cmf/loops/final-norm"},
-    {"the MTP order is wrong: the hidden state is joined first, and the embedding second", join_hidden_first,
-     "cmf/mtp/draft"},
-    {"the MTP head ends with the model's norm, not its own", draft_with_main_norm, "cmf/mtp/draft"},
+     "cmf/forward/grouped-heads", .make = cycle_kv_heads},
+    {"attention scores are not divided by the root of head_dim", "cmf/forward/plain",
+     CF_SETS(query_scalar, 1)},
+    {"attention scores are scaled as if head_dim were hidden_size / heads", "cmf/forward/wide-heads",
+     .make = derive_score_scale},
+    {"the sliding window is one position too wide", "cmf/extended/sliding-layers", .make = widen_window},
+    {"the key and value matrices are swapped", "p64/forward/plain", .make = swap_keys_and_values},
+    {"the q, k and v biases are ignored", "cmf/forward/biases", .make = ignore_biases},
+    {"the q and k norms are ignored", "cmf/forward/head-norms", .make = ignore_head_norms},
+    {"q_proj is cut into all queries and then all gates, not head by head", "cmf/forward/output-gate",
+     .make = split_gate_in_halves},
+    {"the norm style is wrong: 1 + w in place of w, or the reverse", "cmf/forward/norm-style",
+     .make = swap_norm_style},
+    {"the norm style is not applied to the q and k norms", "cmf/forward/output-gate",
+     .make = style_no_head_norms},
+    {"the norm style is applied to GatedDeltaNet's own norm too", "cmf/linear/hybrid",
+     .make = style_delta_net_norm},
+    /* Between the two usual ones, which no case tells apart. */
+    {"the norms' epsilon is a constant, not the model's", "cmf/forward/epsilon", CF_SETS(rms_eps, 3e-6)},
+    {"the FFN's gate and up matrices are swapped", "cmf/forward/plain", .make = swap_gate_and_up},
+    {"the activation is wrong: GELU in place of SiLU, or the reverse", "cmf/forward/plain",
+     .make = swap_activation},
+    {"the embedding is used as the head, though the model has one of its own", "cmf/forward/plain",
+     .make = always_tie},
+    {"the convolution's taps are in reverse order", "cmf/linear/hybrid", .make = reverse_taps},
+    {"GatedDeltaNet's value head h reads key head h % key_heads", "cmf/linear/hybrid",
+     .make = cycle_key_heads},
+    {"loop_final_norm is ignored", "cmf/loops/final-norm", CF_SETS(norms_between_loops, false)},
+    {"the MTP order is wrong: the hidden state is joined first, and the embedding second", "cmf/mtp/draft",
+     .make = join_hidden_first},
+    {"the MTP head ends with the model's norm, not its own", "cmf/mtp/draft", .make = draft_with_main_norm},
     {0},
 };
 
 const cf_model_mistake *const cf_model_mistakes[] = {cf_layer_mistakes, cf_choice_mistakes,
                                                      cf_weight_mistakes, NULL};
+
+void cf_make_model_mistake(const cf_model_mistake *mistake, cf_model_request *r)
+{
+    if (mistake->settings)
+        memcpy((char *)&r->model->settings + mistake->offset,
+               (const char *)mistake->settings + mistake->offset, mistake->size);
+    if (mistake->make)
+        mistake->make(r);
+}
 
 static void keep_to_the_text(cf_model_request *r)
 {
@@ -286,10 +263,10 @@ static void keep_to_the_text(cf_model_request *r)
             layer->ffn_norm = layer->mixer_output_norm;
         layer->mixer_output_norm = layer->ffn_output_norm = layer->attention.softplus_gate = absent;
         layer->moe.selection_bias = layer->attention.sinks = layer->stream_scale = absent;
+        layer->tube_count = 0;
     }
-    CF_EACH_LAYER(layer, r)
-    layer->tube_count = 0;
 }
 
 const cf_model_mistake cf_keeping_to_the_text = {
-    "it ignores the keys and tensors that the normative text lacks", keep_to_the_text, "cmf/extended/gemma2"};
+    "it ignores the keys and tensors that the normative text lacks", "cmf/extended/gemma2",
+    .make = keep_to_the_text};

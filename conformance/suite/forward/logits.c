@@ -34,7 +34,7 @@ cf_logit_table cf_trial_logits(cf_trial *trial, const cf_model_mistake *mistake)
     cf_model_request *const r = cf_model_request_read(trial->scope, trial->ops, trial->request);
 
     if (mistake)
-        mistake->make(r);
+        cf_make_model_mistake(mistake, r);
     return cf_logit_table_of(r, trial->test->op == &cf_operation_mtp);
 }
 

@@ -6,10 +6,19 @@
 #include "conformance/suite/forward/request.h"
 
 typedef struct {
-    const char *name; /* as the report words it */
-    void (*make)(cf_model_request *request);
-    const char *shown_by; /* a case that it fails */
+    const char *name;                        /* as the report words it */
+    const char *shown_by;                    /* a case that it fails */
+    void (*make)(cf_model_request *request); /* or NULL */
+    size_t offset, size;                     /* of the member that CF_SETS takes from `settings` */
+    const cf_settings *settings;
 } cf_model_mistake;
+
+/* For a mistake that only gives a member of cf_settings another value: CF_SETS(rope.theta, 10000). */
+#define CF_SETS(member, value)                                                                               \
+    .settings = (&(const cf_settings){.member = (value)}), .offset = offsetof(cf_settings, member),          \
+    .size = sizeof((cf_settings *)0)->member
+
+void cf_make_model_mistake(const cf_model_mistake *mistake, cf_model_request *request);
 
 /* Each ends with {0}. Of two that give the same logits, the earlier is named. */
 extern const cf_model_mistake cf_layer_mistakes[], cf_choice_mistakes[], cf_weight_mistakes[];

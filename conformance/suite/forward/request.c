@@ -5,6 +5,7 @@
 #include "kernels/math.h"
 #include "reference/model/routing.h"
 #include "sources/source.h"
+#include "sources/tokenizer/tokenizer.h"
 
 #include <float.h>
 #include <math.h>
@@ -82,12 +83,10 @@ static cf_model *load_backbone(const cf_model_request *r)
 
 cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, const cJSON *request)
 {
-    cf_model_request *const r = CF_NEW(scope, cf_model_request, 1);
+    cf_model_request *const r =
+        CF_COPY(scope, &(cf_model_request){scope, cf_exact_math(),
+                                           .file = cf_request_set(scope, ops, request, CF_DEPTH_OPEN)});
     const double temperature = cf_json_number(request, "temperature", 0);
-
-    *r = (cf_model_request){
-        .scope = scope, .math = cf_exact_math(), .file = cf_request_set(scope, ops, request, CF_DEPTH_OPEN)};
-
     const cJSON *const params =
         cf_suite_format_of(r->file->format)->params ? cf_json_get(request, "params") : NULL;
     read_params(r, params);
@@ -107,4 +106,31 @@ cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, cons
     if (r->options.task || r->options.skill_count)
         r->model = cf_model_load(scope, r->file, &r->options);
     return r;
+}
+
+enum { MAX_TOKENS = 1 << 20 };
+
+cf_inference cf_generation_of(const cf_model_request *r, const cJSON *request)
+{
+    const cf_special_ids special = cf_special_ids_of(r->scope, r->file, NULL);
+    const uint64_t most = cf_json_uint(request, "max_tokens", UINT64_MAX);
+
+    if (most > MAX_TOKENS)
+        cf_fail(CF_USAGE, "the request needs \"max_tokens\", of at most %d", MAX_TOKENS);
+    return (cf_inference){.tokens = r->tokens,
+                          .count = r->count,
+                          .max_new = most,
+                          .stops = special.stops,
+                          .stop_count = special.stop_count,
+                          .speculates = r->model->mtp};
+}
+
+void cf_put_generated_ids(cJSON *reply, const cf_model_request *r, const cf_math *math, const cJSON *request)
+{
+    const cf_inference job = cf_generation_of(r, request);
+    const cf_inferred result = cf_infer(r->scope, math, r->model, &job);
+    cJSON *const ids = cf_json_put_array(reply, "ids");
+
+    for (size_t i = 0; i < result.added_count; i++)
+        cf_json_put_uint(ids, NULL, result.added[i]);
 }

@@ -2,6 +2,7 @@
 #ifndef CF_CONFORMANCE_SUITE_FORWARD_REQUEST_H
 #define CF_CONFORMANCE_SUITE_FORWARD_REQUEST_H
 
+#include "reference/model/infer.h"
 #include "reference/model/model.h"
 
 typedef struct {
@@ -19,5 +20,9 @@ cf_container *cf_request_set(cf_scope *scope, const cf_ops *ops, const cJSON *re
 /* That, its "tokens", and the model that its "task", "skill", "skills", "temperature" and "params" call for.
  */
 cf_model_request *cf_model_request_read(cf_scope *scope, const cf_ops *ops, const cJSON *request);
+
+/* Greedy continuation, with the request's "max_tokens" and the file's stop ids. */
+cf_inference cf_generation_of(const cf_model_request *r, const cJSON *request);
+void cf_put_generated_ids(cJSON *reply, const cf_model_request *r, const cf_math *math, const cJSON *request);
 
 #endif

@@ -1,15 +1,13 @@
 #include "conformance/suite/forward/reweigh.h"
+#include "conformance/suite/dtypes/answer.h"
 
 /* Gives the weight values of its own, in f32, which the caller may change. */
 static float *detach(cf_scope *scope, cf_weight *weight)
 {
-    const cf_payload *const stored = &weight->tensor->payload;
-    float *const values = CF_NEW(scope, float, cf_tensor_elements(weight->tensor));
-    cf_tensor *const copy = CF_NEW(scope, cf_tensor, 1);
+    cf_tensor *const copy = CF_COPY(scope, weight->tensor);
+    float *const values = cf_decode_all(scope, &copy->payload);
 
-    stored->dtype->decode(values, stored, 0, cf_tensor_elements(weight->tensor));
-    *copy = *weight->tensor;
-    copy->payload = cf_payload_of_floats(values, stored->rows, stored->cols);
+    copy->payload = cf_payload_of_floats(values, copy->payload.rows, copy->payload.cols);
     *weight = (cf_weight){.tensor = copy, .basis = weight->basis};
     return values;
 }
@@ -26,8 +24,7 @@ static void reorder(cf_scope *scope, float *values, cf_reordering how, size_t st
 {
     const size_t block = how.size * stride;
     float *const start = values + how.first * stride;
-    const float *const old =
-        memcpy(CF_NEW(scope, float, how.count *block), start, how.count * block * sizeof(float));
+    const float *const old = cf_copy(scope, start, how.count * block * sizeof(float));
 
     for (size_t i = 0; i < how.count; i++)
         memcpy(start + i * block, old + how.order[i] * block, block * sizeof(float));

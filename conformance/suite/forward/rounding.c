@@ -64,9 +64,8 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
         CF_SCRATCH(scratch, scope);
         cf_product product = products[p];
         const size_t cols = product.weights->cols;
-        float *const x = CF_NEW(scratch, float, product.tokens *cols);
+        float *const x = cf_copy(scratch, product.x, product.tokens * cols * sizeof *x);
 
-        memcpy(x, product.x, product.tokens * cols * sizeof *x);
         round_floats(n, x, product.tokens * cols);
         for (size_t t = 0; n->arithmetic == CF_ARITHMETIC_INT8 && t < product.tokens; t++)
             round_to_int8(n, x + t * cols, cols);

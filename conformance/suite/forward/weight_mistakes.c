@@ -36,18 +36,16 @@ static void drop_basis(cf_scope *scope, cf_weight *weight)
 
 static void drop_signs(cf_scope *scope, cf_weight *weight)
 {
-    cf_rotated_basis *const basis = CF_NEW(scope, cf_rotated_basis, 1);
     float *const ones = CF_NEW(scope, float, weight->tensor->payload.cols);
 
     for (size_t i = 0; i < weight->tensor->payload.cols; i++)
         ones[i] = 1;
-    *basis = (cf_rotated_basis){ones, weight->basis->block};
-    weight->basis = basis;
+    weight->basis = CF_COPY(scope, &(cf_rotated_basis){ones, weight->basis->block});
 }
 
 static void drop_shift(cf_scope *scope, cf_weight *weight)
 {
-    cf_tensor *const plain = memcpy(CF_NEW(scope, cf_tensor, 1), weight->tensor, sizeof *plain);
+    cf_tensor *const plain = CF_COPY(scope, weight->tensor);
 
     if (plain->payload.dtype == &cmf_q2tp_affine)
         plain->payload.dtype = &cmf_q2tp;
@@ -123,9 +121,9 @@ static void unmask_tubes(cf_model_request *r)
     if (!r->model->mask || !first || first->tube_count == 0)
         return;
 
-    cmf_mask *const mask = memcpy(CF_NEW(r->scope, cmf_mask, 1), r->model->mask, sizeof *mask);
+    cmf_mask *const mask = CF_COPY(r->scope, r->model->mask);
     const size_t size = cmf_bits_size(mask->neurons);
-    uint8_t *const bytes = memcpy(CF_NEW(r->scope, uint8_t, size), mask->neurons.data, size);
+    uint8_t *const bytes = cf_copy(r->scope, mask->neurons.data, size);
 
     for (size_t row = 0; row < mask->neurons.rows; row++)
         for (size_t j = cf_weight_rows(&first->ffn.gate); j < mask->neurons.width; j++)
@@ -135,17 +133,18 @@ static void unmask_tubes(cf_model_request *r)
 }
 
 const cf_model_mistake cf_weight_mistakes[] = {
-    {"prism_hadamard is ignored", ignore_rotation, "cmf/prism/plain"},
-    {"Prism's signs are left out", ignore_signs, "cmf/prism/plain"},
-    {"the embedding's rows are not rotated back", leave_embedding_rotated, "cmf/prism/f16"},
-    {"an affine target is read as plain q2tp, whose codes count from -1.5", ignore_affine,
-     "cmf/prism/affine"},
-    {"an expert's desc.u is ignored, so its score is the distance from desc.mu", ignore_subspace,
-     "cmf/resonance/nearest"},
-    {"an expert's desc.bias is ignored", ignore_bias, "cmf/resonance/two"},
-    {"appended experts are left out", ignore_appended, "cmf/resonance/appended"},
-    {"an appended expert's desc.shell is ignored", ignore_shells, "cmf/resonance/appended"},
-    {"experts are appended whatever their skill's status", append_every_record, "cmf/resonance/appended"},
-    {"the mask is not applied to the tubes", unmask_tubes, "cmf/tubes/masked"},
+    {"prism_hadamard is ignored", "cmf/prism/plain", .make = ignore_rotation},
+    {"Prism's signs are left out", "cmf/prism/plain", .make = ignore_signs},
+    {"the embedding's rows are not rotated back", "cmf/prism/f16", .make = leave_embedding_rotated},
+    {"an affine target is read as plain q2tp, whose codes count from -1.5", "cmf/prism/affine",
+     .make = ignore_affine},
+    {"an expert's desc.u is ignored, so its score is the distance from desc.mu", "cmf/resonance/nearest",
+     .make = ignore_subspace},
+    {"an expert's desc.bias is ignored", "cmf/resonance/two", .make = ignore_bias},
+    {"appended experts are left out", "cmf/resonance/appended", .make = ignore_appended},
+    {"an appended expert's desc.shell is ignored", "cmf/resonance/appended", .make = ignore_shells},
+    {"experts are appended whatever their skill's status", "cmf/resonance/appended",
+     .make = append_every_record},
+    {"the mask is not applied to the tubes", "cmf/tubes/masked", .make = unmask_tubes},
     {0},
 };

@@ -36,16 +36,8 @@ typedef struct {
     uint64_t layer;
 } builder;
 
-typedef struct {
-    const char *name;
-    uint64_t rows, cols; /* a vector has no rows */
-    cf_keeper *keeps_row;
-    cf_keeper *keeps_col;
-    const char *new_name; /* of an expert that was renumbered */
-} weight;
-
 /* Seven bits, times a power of two that varies by row, so that one scale does not fit all. */
-static float value_at(uint64_t seed, const weight *w, uint64_t row, uint64_t col)
+static float value_at(uint64_t seed, const cf_fixture_part *w, uint64_t row, uint64_t col)
 {
     const float code = (float)(cf_fmix64(seed + row * w->cols + col) % 255) - 127;
 
@@ -54,9 +46,17 @@ static float value_at(uint64_t seed, const weight *w, uint64_t row, uint64_t col
     return code / (float)(256 << cf_fmix64(seed ^ row) % 3);
 }
 
-static void add_values(builder *b, const weight *w, const char *name, cf_tuning tuning)
+/* A dimension that pruning shortens is told by its length, which no other has. */
+static bool is_kept(const builder *b, uint64_t length, uint64_t index)
 {
-    const bool prunes = b->fixture->is_pruned;
+    if (b->fixture->is_pruned && length == CF_FIXTURE_NEURONS)
+        return cf_fixture_keeps_neuron(NULL, b->layer, index);
+    return !b->fixture->is_pruned || length != CF_FIXTURE_EXPERTS ||
+           cf_fixture_keeps_expert(NULL, b->layer, index);
+}
+
+static void add_values(builder *b, const cf_fixture_part *w, const char *name, cf_tuning tuning)
+{
     const bool is_retrained = tuning == CF_TUNED || tuning == CF_TUNED_AS_F16;
     const uint64_t seed = cf_fnv1a(cf_span_of(w->name)) + is_retrained * 0x9e3779b9u;
     float *const values = CF_NEW(b->scope, float, cf_max(w->rows, 1) * w->cols);
@@ -64,10 +64,10 @@ static void add_values(builder *b, const weight *w, const char *name, cf_tuning 
     uint64_t count = 0;
 
     for (uint64_t row = 0; row < cf_max(w->rows, 1); row++) {
-        if (prunes && w->keeps_row && !w->keeps_row(NULL, b->layer, row))
+        if (!is_kept(b, w->rows, row))
             continue;
         for (uint64_t col = 0; col < w->cols; col++)
-            if (!prunes || !w->keeps_col || w->keeps_col(NULL, b->layer, col))
+            if (is_kept(b, w->cols, col))
                 values[count++] = value_at(seed, w, row ^ (tuning == CF_ROWS_SWAPPED), col);
         rows++;
     }
@@ -96,96 +96,80 @@ static cf_tuning tuning_of(const cf_fixture *fixture, const char *name)
     return fixture->tuning == CF_ROWS_SWAPPED ? CF_TUNED : fixture->tuning;
 }
 
-static void add(builder *b, weight w)
+/* new_name may be NULL. Its values go by the old name, so an expert that is renumbered keeps them. */
+static void add(builder *b, cf_fixture_part w, const char *new_name)
 {
     const cf_tuning tuning = tuning_of(b->fixture, w.name);
 
     if (b->fixture->base_key && tuning == CF_UNTUNED)
         return;
-    add_values(b, &w, w.new_name ? w.new_name : w.name, b->fixture->holds_skill ? CF_UNTUNED : tuning);
+    add_values(b, &w, new_name ? new_name : w.name, b->fixture->holds_skill ? CF_UNTUNED : tuning);
     if (b->fixture->holds_skill && tuning != CF_UNTUNED)
         add_values(b, &w, cf_sprintf(b->scope, "skill." CF_FIXTURE_SKILL ".%s", w.name), tuning);
 }
 
-static const char *in_layer(const builder *b, const char *part)
+static const char *name_of(const builder *b, const cf_fixture_part *part, uint64_t expert)
 {
-    return cf_sprintf(b->scope, "model.layers.%" PRIu64 ".%s", b->layer, part);
+    const char *const name = cf_sprintf(b->scope, "model.layers.%" PRIu64 ".%s", b->layer, part->name);
+
+    return cf_replace_all(b->scope, name, "#", cf_sprintf(b->scope, "%" PRIu64, expert));
 }
 
-static const char *expert_name(const builder *b, uint64_t expert, const char *role)
+static void add_part(builder *b, const cf_fixture_part *part)
 {
-    return in_layer(b, cf_sprintf(b->scope, "mlp.experts.%" PRIu64 ".%s_proj.weight", expert, role));
-}
+    const uint64_t copies = strchr(part->name, '#') ? CF_FIXTURE_EXPERTS : 1;
 
-static void add_experts(builder *b)
-{
-    static const char *const roles[] = {"gate", "up", "down"};
-
-    add(b, (weight){in_layer(b, "mlp.gate.weight"), CF_FIXTURE_EXPERTS, HIDDEN,
-                    .keeps_row = cf_fixture_keeps_expert});
-    for (size_t role = 0; role < CF_COUNT(roles); role++)
-        for (uint64_t expert = 0, kept = 0; expert < CF_FIXTURE_EXPERTS; expert++)
-            if (!b->fixture->is_pruned || cf_fixture_keeps_expert(NULL, b->layer, expert))
-                add(b, (weight){expert_name(b, expert, roles[role]), EXPERT_NEURONS, HIDDEN,
-                                .new_name = expert_name(b, kept++, roles[role])});
+    for (uint64_t i = 0, kept = 0; i < copies; i++)
+        if (is_kept(b, copies, i))
+            add(b, (cf_fixture_part){name_of(b, part, i), part->rows, .cols = part->cols},
+                name_of(b, part, kept++));
 }
 
 static void add_layer(builder *b)
 {
-    static const char *const projections[] = {"q", "k", "v", "o"};
+    enum { KV = KV_HEADS * CF_FIXTURE_HEAD_DIM, ALL = (1 << CF_FIXTURE_LAYERS) - 1 };
+    const unsigned biased = b->fixture->is_qwen ? ALL : 0;
+    const unsigned sparse = b->fixture->has_experts ? ALL : 0; /* with norms of q and k, as every Qwen3 has */
+    const cf_fixture_part usual[] = {
+        {"input_layernorm.weight", 0, HIDDEN, ALL},
+        {"self_attn.q_proj.weight", HIDDEN, HIDDEN, ALL},
+        {"self_attn.q_proj.bias", 0, HIDDEN, biased},
+        {"self_attn.k_proj.weight", KV, HIDDEN, ALL},
+        {"self_attn.k_proj.bias", 0, KV, biased},
+        {"self_attn.v_proj.weight", KV, HIDDEN, ALL},
+        {"self_attn.v_proj.bias", 0, KV, biased},
+        {"self_attn.o_proj.weight", HIDDEN, HIDDEN, ALL},
+        {"self_attn.q_norm.weight", 0, CF_FIXTURE_HEAD_DIM, sparse},
+        {"self_attn.k_norm.weight", 0, CF_FIXTURE_HEAD_DIM, sparse},
+        {"post_attention_layernorm.weight", 0, HIDDEN, ALL},
+        {"mlp.gate.weight", CF_FIXTURE_EXPERTS, HIDDEN, sparse},
+        {"mlp.experts.#.gate_proj.weight", EXPERT_NEURONS, HIDDEN, sparse},
+        {"mlp.experts.#.up_proj.weight", EXPERT_NEURONS, HIDDEN, sparse},
+        {"mlp.experts.#.down_proj.weight", HIDDEN, EXPERT_NEURONS, sparse},
+        {"mlp.gate_proj.weight", CF_FIXTURE_NEURONS, HIDDEN, ~sparse},
+        {"mlp.up_proj.weight", CF_FIXTURE_NEURONS, HIDDEN, ~sparse},
+        {"mlp.down_proj.weight", HIDDEN, CF_FIXTURE_NEURONS, ~sparse},
+        {0},
+    };
 
-    add(b, (weight){in_layer(b, "input_layernorm.weight"), .cols = HIDDEN});
-    for (size_t i = 0; i < CF_COUNT(projections); i++) {
-        const char *const stem = in_layer(b, cf_sprintf(b->scope, "self_attn.%s_proj", projections[i]));
-        const uint64_t rows = (i == 1 || i == 2 ? KV_HEADS : CF_FIXTURE_HEADS) * CF_FIXTURE_HEAD_DIM;
-
-        add(b, (weight){cf_sprintf(b->scope, "%s.weight", stem), rows, .cols = HIDDEN});
-        if (b->fixture->is_qwen && i < 3)
-            add(b, (weight){cf_sprintf(b->scope, "%s.bias", stem), .cols = rows});
-    }
-    if (b->fixture->has_experts) { /* as every Qwen3 has */
-        add(b, (weight){in_layer(b, "self_attn.q_norm.weight"), .cols = CF_FIXTURE_HEAD_DIM});
-        add(b, (weight){in_layer(b, "self_attn.k_norm.weight"), .cols = CF_FIXTURE_HEAD_DIM});
-    }
-    add(b, (weight){in_layer(b, "post_attention_layernorm.weight"), .cols = HIDDEN});
-    if (b->fixture->has_experts) {
-        add_experts(b);
-        return;
-    }
-    add(b, (weight){in_layer(b, "mlp.gate_proj.weight"), CF_FIXTURE_NEURONS, HIDDEN,
-                    .keeps_row = cf_fixture_keeps_neuron});
-    add(b, (weight){in_layer(b, "mlp.up_proj.weight"), CF_FIXTURE_NEURONS, HIDDEN,
-                    .keeps_row = cf_fixture_keeps_neuron});
-    add(b, (weight){in_layer(b, "mlp.down_proj.weight"), HIDDEN, CF_FIXTURE_NEURONS,
-                    .keeps_col = cf_fixture_keeps_neuron});
-}
-
-static void add_family_layer(builder *b)
-{
-    for (const cf_fixture_part *part = b->fixture->family->parts; part->name; part++) {
-        const int copies = !(part->layers >> b->layer & 1) ? 0
-                           : strchr(part->name, '#')       ? CF_FIXTURE_EXPERTS
-                                                           : 1;
-
-        for (int i = 0; i < copies; i++)
-            add(b, (weight){
-                       in_layer(b, cf_replace_all(b->scope, part->name, "#", cf_sprintf(b->scope, "%d", i))),
-                       part->rows, .cols = part->cols});
-    }
+    for (const cf_fixture_part *part = b->fixture->family ? b->fixture->family->parts : usual; part->name;
+         part++)
+        if (part->layers >> b->layer & 1)
+            add_part(b, part);
 }
 
 cf_tensors cf_fixture_tensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture)
 {
     builder b = {scope, ops, fixture, {0}, 0};
 
-    add(&b, (weight){"model.embed_tokens.weight", VOCAB, .cols = HIDDEN});
+    add(&b, (cf_fixture_part){"model.embed_tokens.weight", VOCAB, .cols = HIDDEN}, NULL);
     for (; b.layer < CF_FIXTURE_LAYERS; b.layer++)
-        (fixture->family ? add_family_layer : add_layer)(&b);
-    add(&b, (weight){"model.norm.weight", .cols = HIDDEN});
+        add_layer(&b);
+    add(&b, (cf_fixture_part){"model.norm.weight", .cols = HIDDEN}, NULL);
     if (!fixture->is_qwen)
-        add(&b, (weight){"lm_head.weight", VOCAB, .cols = HIDDEN});
+        add(&b, (cf_fixture_part){"lm_head.weight", VOCAB, .cols = HIDDEN}, NULL);
     if (fixture->is_reversed)
-        cf_reverse_tensors(b.tensors.items, b.tensors.count);
+        cf_reverse(b.tensors.items, b.tensors.count, sizeof *b.tensors.items);
     return b.tensors;
 }
 

@@ -82,7 +82,11 @@ cf_span cf_fixture_counts(void);
 cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture,
                                const cf_dtype *dtype);
 cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fixture, const cf_dtype *dtype);
-/* Its tokenizer alone, as GGUF's keys. */
+/* Any model's tensor, as llama.cpp's converter stores it. A matrix gets the dtype, unless that is NULL. The
+ * rows of q and k are interleaved within heads of this size, as for a Llama, unless that is 0. */
+cf_tensor cf_tensor_for_gguf(cf_scope *scope, const cf_ops *ops, cf_tensor tensor, const cf_dtype *dtype,
+                             size_t head_dim);
+/* The fixture's tokenizer alone, as GGUF's keys. */
 void cf_fixture_add_tokenizer(cf_scope *scope, struct gguf_file *file, const cf_fixture *fixture,
                               uint64_t id_count, uint32_t eos);
 

@@ -1,5 +1,6 @@
 /* The fixture as transformers saves it, and as llama.cpp does. */
 #include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 #include "conformance/suite/tensors.h"
 #include "conformance/suite/writers/fixture.h"
 #include "producer/encode/encode.h"
@@ -26,18 +27,33 @@ cf_span cf_fixture_safetensors(cf_scope *scope, const cf_ops *ops, const cf_fixt
 }
 
 /* For Llama, llama.cpp interleaves the two halves of each head, so that RoPE turns neighbours. */
-static void interleave_halves(cf_scope *scope, cf_payload *matrix)
+static void interleave_halves(cf_scope *scope, cf_payload *matrix, size_t head_dim)
 {
     const size_t size = matrix->size / matrix->rows;
     uint8_t *const bytes = CF_NEW(scope, uint8_t, matrix->size);
 
     for (size_t row = 0; row < matrix->rows; row++) {
-        const size_t in_head = row % CF_FIXTURE_HEAD_DIM;
-        const size_t from = row - in_head + in_head / 2 + in_head % 2 * CF_FIXTURE_HEAD_DIM / 2;
+        const size_t in_head = row % head_dim;
+        const size_t from = row - in_head + in_head / 2 + in_head % 2 * head_dim / 2;
 
         memcpy(bytes + row * size, matrix->data + from * size, size);
     }
     matrix->data = bytes;
+}
+
+cf_tensor cf_tensor_for_gguf(cf_scope *scope, const cf_ops *ops, cf_tensor tensor, const cf_dtype *dtype,
+                             size_t head_dim)
+{
+    const char *const name = cf_gguf_name(scope, tensor.name, CF_TWO_NORMS);
+
+    if (head_dim &&
+        (cf_ends_with(tensor.name, "q_proj.weight") || cf_ends_with(tensor.name, "k_proj.weight")))
+        interleave_halves(scope, &tensor.payload, head_dim);
+    if (tensor.rank == 1 || dtype) /* ggml multiplies and adds only vectors of F32 */
+        store_as(scope, ops, &tensor, tensor.rank == 1 ? &p64_f32 : dtype);
+    tensor.name = name ? name : tensor.name;
+    cf_reverse_dims(&tensor);
+    return tensor;
 }
 
 static void add_settings(cf_scope *scope, gguf_file *file, const cJSON *config)
@@ -75,12 +91,7 @@ static void add_scores(cf_scope *scope, gguf_file *file, const q42t_tokenizer *l
         scores[i] = -(float)i;
         types[i] = cf_fallback_byte(lists->tokens[i]) >= 0 ? BYTE_TOKEN : types[i];
     }
-    gguf_add_value(scope, file,
-                   (gguf_value){.key = "tokenizer.ggml.scores",
-                                .type = GGUF_F32,
-                                .is_array = true,
-                                .count = lists->token_count,
-                                .items = {(const uint8_t *)scores, lists->token_count * sizeof *scores}});
+    gguf_add_array(scope, file, "tokenizer.ggml.scores", GGUF_F32, scores, lists->token_count);
 }
 
 void cf_fixture_add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture *fixture, uint64_t id_count,
@@ -110,17 +121,10 @@ void cf_fixture_add_tokenizer(cf_scope *scope, gguf_file *file, const cf_fixture
         add_scores(scope, file, &lists, types);
     else
         gguf_add_texts(scope, file, "tokenizer.ggml.merges", merges, lists.merge_count);
-    gguf_add_value(scope, file,
-                   (gguf_value){"tokenizer.ggml.token_type",
-                                GGUF_I32,
-                                true,
-                                lists.token_count,
-                                {(const uint8_t *)types, lists.token_count * sizeof *types}});
+    gguf_add_array(scope, file, "tokenizer.ggml.token_type", GGUF_I32, types, lists.token_count);
     gguf_add_u32(scope, file, "tokenizer.ggml.bos_token_id", lists.bos);
     gguf_add_u32(scope, file, "tokenizer.ggml.eos_token_id", lists.eos);
-    gguf_add_value(
-        scope, file,
-        (gguf_value){"tokenizer.ggml.add_bos_token", GGUF_BOOL, false, 1, {(const uint8_t *)"", 1}});
+    gguf_add_integer(scope, file, "tokenizer.ggml.add_bos_token", GGUF_BOOL, false);
     if (fixture->chat_template)
         gguf_add_text(scope, file, "tokenizer.chat_template", fixture->chat_template);
 }
@@ -133,16 +137,8 @@ cf_span cf_fixture_gguf(cf_scope *scope, const cf_ops *ops, const cf_fixture *fi
     add_settings(scope, &file, config);
     cf_fixture_add_tokenizer(scope, &file, fixture, cf_json_uint(config, "vocab_size", 0),
                              (uint32_t)cf_json_uint(config, "eos_token_id", 0));
-    for (size_t i = 0; i < file.tensors.count; i++) {
-        cf_tensor *const tensor = &file.tensors.items[i];
-
-        if (!fixture->is_qwen &&
-            (cf_ends_with(tensor->name, "q_proj.weight") || cf_ends_with(tensor->name, "k_proj.weight")))
-            interleave_halves(scope, &tensor->payload);
-        store_as(scope, ops, tensor, tensor->rank == 1 ? &p64_f32 : dtype);
-        tensor->name = cf_gguf_name(scope, tensor->name, CF_TWO_NORMS);
-        cf_reverse_dims(tensor);
-    }
+    for (cf_tensor *tensor = file.tensors.items; tensor < file.tensors.items + file.tensors.count; tensor++)
+        *tensor = cf_tensor_for_gguf(scope, ops, *tensor, dtype, fixture->is_qwen ? 0 : CF_FIXTURE_HEAD_DIM);
     return gguf_write(scope, &file,
                       fixture->gguf_alignment ? fixture->gguf_alignment : GGUF_DEFAULT_ALIGNMENT);
 }

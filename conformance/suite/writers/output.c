@@ -8,10 +8,7 @@
 
 cf_edit *cf_request_edit(cf_scope *scope, const cf_ops *ops, const cJSON *request)
 {
-    cf_edit *const edit = CF_NEW(scope, cf_edit, 1);
-
-    *edit = (cf_edit){.scope = scope, .ops = ops, .out = cf_request_text(request, "out")};
-    return edit;
+    return CF_COPY(scope, &(cf_edit){.scope = scope, .ops = ops, .out = cf_request_text(request, "out")});
 }
 
 void cf_require_written(const char *path)

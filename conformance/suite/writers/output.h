@@ -32,5 +32,7 @@ const cmf_skill *cf_require_record(const cf_container *written, const char *id);
 /* The hooks of an operation. */
 bool cf_judge_same_model(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch);
 void cf_export_answer(cf_trial *trial, cJSON *entry);
+/* What the edits that write a model have in common. */
+#define CF_EDIT_HOOKS .out_name = "out.cmf", .export = cf_export_answer
 
 #endif

@@ -122,6 +122,14 @@ static void change_hello(cJSON *reply)
         cf_json_put_text(reply, "name", "<script>\033[2J|");
 }
 
+static void fill_with_zeros(const char *path, off_t from)
+{
+    struct stat info;
+
+    if (stat(path, &info) != 0 || truncate(path, from) != 0 || truncate(path, info.st_size) != 0)
+        abort();
+}
+
 /* What shows only in a large file, or once a faulty one is decoded. */
 static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
 {
@@ -129,8 +137,7 @@ static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
     struct stat info;
 
     if (has("decodes-64k") && out && stat(out, &info) == 0 && info.st_size > 4 << 16)
-        if (truncate(out, 4 << 16) != 0 || truncate(out, info.st_size) != 0)
-            abort();
+        fill_with_zeros(out, 4 << 16);
     if (has("finds-short-names") && out && strlen(cf_json_text(request, "tensor")) > 255)
         cf_json_put_text(reply, "status", "reject");
     if (has("decodes-blindly") && is_invalid)
@@ -140,14 +147,6 @@ static void change_use(const cJSON *request, cJSON *reply, bool is_invalid)
 static bool asks(const cJSON *request, const char *op)
 {
     return cf_json_says(request, "op", op);
-}
-
-static void fill_with_zeros(const char *path, off_t from)
-{
-    struct stat info;
-
-    if (stat(path, &info) != 0 || truncate(path, from) != 0 || truncate(path, info.st_size) != 0)
-        abort();
 }
 
 /* The end of a file holds weights. */
@@ -260,7 +259,7 @@ static uint64_t salted_first(const cf_ops *ops, cf_span bytes)
 static bool has_hashes_salted_first(cf_scope *scope, const cf_ops *ops, const char *path)
 {
     const cf_span file = cf_file_map(scope, path);
-    uint8_t *const bytes = memcpy(cf_alloc(scope, file.size, 1), file.data, file.size);
+    uint8_t *const bytes = cf_copy(scope, file.data, file.size);
 
     cf_repair_checksums_by(ops, salted_first, CF_CMF, bytes, file.size);
     return cf_span_equal(file, (cf_span){bytes, file.size});

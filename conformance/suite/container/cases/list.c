@@ -57,8 +57,7 @@ static cf_case case_for(cf_suite *suite, cf_format format)
     return (cf_case){.format = format,
                      .op = &cf_operation_list,
                      .profile = cf_list_profile(suite, format),
-                     .clauses = &cf_suite_format_of(format)->clauses.list,
-                     .clause_count = 1};
+                     CF_CLAUSES(cf_suite_format_of(format)->clauses.list)};
 }
 
 void cf_family_list(cf_suite *suite)

@@ -22,10 +22,5 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     return answer == count;
 }
 
-static void export(cf_trial *trial, cJSON *entry)
-{
-    serve(trial->scope, trial->ops, trial->request, cf_json_put_object(entry, "expected"));
-}
-
 const cf_operation cf_operation_open_set = {
-    .name = "open_set", .serve = serve, .judge = judge, .export = export};
+    .name = "open_set", .serve = serve, .judge = judge, .export = cf_export_served};

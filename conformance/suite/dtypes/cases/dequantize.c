@@ -3,28 +3,21 @@
 #include "conformance/formats/format.h"
 #include "conformance/suite/dtypes/changes.h"
 #include "conformance/suite/profiles.h"
+#include "producer/sample_payload.h"
 
 /* The probe's argument is the change in size. The bytes that are cut or added are zeros, so a reader that
  * does not notice still has just one right answer. */
 static void build_misfit(cf_trial *trial)
 {
     const cf_probe *const probe = trial->test->data;
-    cf_tensor *const whole = CF_NEW(trial->scope, cf_tensor, 1);
+    cf_tensor stored = cf_probe_tensor(trial->scope, probe, CF_PROBE_NAME);
+    cf_tensor *const whole = CF_COPY(trial->scope, &stored);
 
-    *whole = cf_probe_tensor(trial->scope, probe, CF_PROBE_NAME);
-    cf_probe_bytes(whole)[whole->payload.size - 1] = 0;
-
-    cf_tensor stored = *whole;
-    cf_resize_probe(trial->scope, &stored, probe->argument);
+    cf_sample_extend(trial->scope, &stored.payload, 1)[whole->payload.size - 1] = 0;
+    whole->payload.data = stored.payload.data;
+    stored.payload.size = whole->payload.size + (uint64_t)probe->argument;
     cf_put_probes(trial, &stored, 1);
     trial->expected = whole;
-}
-
-static cf_clause_id decoding_clause(cf_format format, const cf_dtype *dtype)
-{
-    return dtype == &p64_ternary    ? P64_TERNARY_DECODE
-           : dtype == &p64_q4_k_soa ? P64_SOA_DECODE
-                                    : cf_suite_format_of(format)->clauses.decode;
 }
 
 typedef enum {
@@ -33,6 +26,13 @@ typedef enum {
     UNSCORED,
     LARGE, /* as SCORED, in a profile of sizes */
 } scoring;
+
+static cf_clause_id decoding_clause(cf_format format, const cf_dtype *dtype)
+{
+    return dtype == &p64_ternary    ? P64_TERNARY_DECODE
+           : dtype == &p64_q4_k_soa ? P64_SOA_DECODE
+                                    : cf_suite_format_of(format)->clauses.decode;
+}
 
 static cf_case case_for(cf_suite *suite, cf_format format, const cf_dtype *dtype, const char *variant,
                         const char *description, scoring how)
@@ -47,7 +47,7 @@ static cf_case case_for(cf_suite *suite, cf_format format, const cf_dtype *dtype
                      .op = &cf_operation_dequantize,
                      .profile = how == LARGE ? cf_sizes_profile(suite, format, CF_SIZES_OF_TENSORS)
                                              : cf_dtype_profile(suite, format, dtype),
-                     .clause_count = 1,
+                     CF_CLAUSES(decoding_clause(format, dtype)),
                      .expect = how == UNSCORED ? CF_EXPECT_EITHER : CF_EXPECT_ACCEPT,
                      .may_refuse = how == REFUSABLE || (how == SCORED && !is_in_spec),
                      .needs_feature = dtype->decode != cmf_f32.decode,
@@ -67,16 +67,9 @@ static bool suits(cf_format format, const cf_dtype *dtype, const char *variant)
 
 static void add_as(cf_suite *suite, scoring how, const char *variant, const char *description, cf_probe probe)
 {
-    CF_EACH_TESTED_FORMAT (format) {
-        if (!suits(format, probe.dtype, variant))
-            continue;
-
-        const cf_clause_id clause = decoding_clause(format, probe.dtype);
-        cf_case test = case_for(suite, format, probe.dtype, variant, description, how);
-
-        test.clauses = &clause;
-        cf_add_probe_case(suite, test, &probe);
-    }
+    CF_EACH_TESTED_FORMAT (format)
+        if (suits(format, probe.dtype, variant))
+            cf_add_probe_case(suite, case_for(suite, format, probe.dtype, variant, description, how), &probe);
 }
 
 static void add(cf_suite *suite, const char *variant, const char *description, cf_probe probe)
@@ -156,12 +149,12 @@ static void add_patterns(cf_suite *suite, const cf_dtype *dtype)
            (cf_probe){dtype, {is_f16 ? 16 : 2, 128}, cf_list_patterns, 1});
 }
 
-static void count_through_exponents(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void count_through_exponents(cf_tensor *tensor, int64_t argument)
 {
     enum { FINITE_EXPONENTS = 253 };
     const cf_payload *const payload = &tensor->payload;
 
-    (void)scope, (void)argument;
+    (void)argument;
     for (uint64_t group = 0; group < cf_payload_elements(payload) / CF_GROUP; group++)
         cf_probe_bytes(tensor)[payload->dtype->halves(payload, group * CF_GROUP, 1).runs[0].offset] =
             (uint8_t)(group % FINITE_EXPONENTS);
@@ -206,7 +199,7 @@ static void add_misfits(cf_suite *suite, const cf_dtype *dtype)
             case_for(suite, cf_dtype_format(dtype), dtype, more < 0 ? "one-byte-short" : "one-byte-long",
                      "a payload of the wrong size", is_size_trusted ? UNSCORED : REFUSABLE);
 
-        test.clauses = &cf_suite_format_of(cf_dtype_format(dtype))->clauses.no_guess;
+        test.clauses[0] = cf_suite_format_of(cf_dtype_format(dtype))->clauses.no_guess;
         test.build = build_misfit;
         cf_add_probe_case(suite, test, &probe);
     }
@@ -237,9 +230,8 @@ static void add_tails(cf_suite *suite)
         (cf_probe){.dtype = &cmf_q4_block, .dims = {5, 19}});
 }
 
-static void set_dtype_id(cf_scope *scope, cf_tensor *tensor, int64_t id)
+static void set_dtype_id(cf_tensor *tensor, int64_t id)
 {
-    (void)scope;
     tensor->dtype_id = (uint32_t)id;
     tensor->payload.dtype = &p64_fp8; /* any row without a decoder */
 }
@@ -250,7 +242,7 @@ static void add_undecodable(cf_suite *suite, const cf_dtype *f32, int64_t id, co
     const cf_probe probe = changed(f32, set_dtype_id, id);
     cf_case test = case_for(suite, cf_dtype_format(f32), f32, variant, description, REFUSABLE);
 
-    test.clauses = &cf_suite_format_of(cf_dtype_format(f32))->clauses.no_guess;
+    test.clauses[0] = cf_suite_format_of(cf_dtype_format(f32))->clauses.no_guess;
     test.expect = CF_EXPECT_REJECT;
     test.may_refuse = false;
     cf_add_probe_case(suite, test, &probe);

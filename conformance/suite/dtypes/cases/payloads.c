@@ -23,40 +23,38 @@ static uint8_t *after_blocks(const cf_tensor *tensor)
     return cf_probe_bytes(tensor) + cf_blocks_size(&tensor->payload);
 }
 
-static void add_dimension(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void add_dimension(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope, (void)argument;
+    (void)argument;
     memmove(tensor->dims + 1, tensor->dims, tensor->rank++ * sizeof *tensor->dims);
     tensor->dims[0] = 1;
 }
 
 /* Puts a dimension of 3 in this place, after ones as needed. The payload stays the size of one slice. */
-static void add_slices(cf_scope *scope, cf_tensor *tensor, int64_t place)
+static void add_slices(cf_tensor *tensor, int64_t place)
 {
     if (place == 0)
-        add_dimension(scope, tensor, 0);
+        add_dimension(tensor, 0);
     while (tensor->rank <= place)
         tensor->dims[tensor->rank++] = 1;
     tensor->dims[place] = 3;
 }
 
-static void lengthen_dimension(cf_scope *scope, cf_tensor *tensor, int64_t place)
+static void lengthen_dimension(cf_tensor *tensor, int64_t place)
 {
-    (void)scope;
     tensor->dims[place] += 7;
 }
 
-static void halve_rows(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void halve_rows(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope, (void)argument;
+    (void)argument;
     tensor->dims[0] *= 2;
     tensor->dims[1] /= 2;
 }
 
 /* Enlarges a shape of 64 elements, so that arithmetic of that many bits still counts 64. */
-static void wrap_shape(cf_scope *scope, cf_tensor *tensor, int64_t bits)
+static void wrap_shape(cf_tensor *tensor, int64_t bits)
 {
-    (void)scope;
     if (bits == 32) {
         tensor->dims[0] += ((uint64_t)1 << 32) / tensor->dims[1];
         return;
@@ -67,47 +65,44 @@ static void wrap_shape(cf_scope *scope, cf_tensor *tensor, int64_t bits)
     tensor->rank = CF_COUNT(dims);
 }
 
-static void flatten(cf_scope *scope, cf_tensor *tensor, int64_t rank)
+static void flatten(cf_tensor *tensor, int64_t rank)
 {
-    (void)scope;
     tensor->dims[0] = rank > 0 ? tensor->dims[0] * tensor->dims[1] : 0;
     tensor->dims[1] = 0;
     tensor->rank = (uint32_t)rank;
 }
 
-static void set_both_dimensions(cf_scope *scope, cf_tensor *tensor, int64_t length)
+static void set_both_dimensions(cf_tensor *tensor, int64_t length)
 {
-    (void)scope;
     tensor->dims[0] = tensor->dims[1] = (uint64_t)length;
 }
 
 /* A square of 2^16 or 2^31 takes no bytes, in arithmetic that wraps. */
-static void set_both_without_bytes(cf_scope *scope, cf_tensor *tensor, int64_t length)
+static void set_both_without_bytes(cf_tensor *tensor, int64_t length)
 {
-    set_both_dimensions(scope, tensor, length);
+    set_both_dimensions(tensor, length);
     tensor->payload.size = 0;
 }
 
-static void set_dtype(cf_scope *scope, cf_tensor *tensor, int64_t id)
+static void set_dtype(cf_tensor *tensor, int64_t id)
 {
-    (void)scope;
     tensor->dtype_id = (uint32_t)id;
 }
 
-static void set_size(cf_scope *scope, cf_tensor *tensor, int64_t size)
+static void set_size(cf_tensor *tensor, int64_t size)
 {
-    cf_resize_probe(scope, tensor, size - (int64_t)tensor->payload.size);
+    tensor->payload.size = (uint64_t)size;
 }
 
 /* The size, and vbit_ro's offsets, are made to agree with the new width. */
-static void set_width(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void set_width(cf_tensor *tensor, int64_t argument)
 {
     const cf_payload *const payload = &tensor->payload;
     const uint64_t row = chosen(argument, payload->rows);
     const uint64_t offsets = payload->row_starts[0] - 4 * (payload->rows + 1);
     const int64_t growth = (value_of(argument) - payload->data[row]) * (int64_t)payload->cols / 8;
 
-    cf_resize_probe(scope, tensor, growth);
+    cf_resize_probe(tensor, growth);
     cf_probe_bytes(tensor)[row] = (uint8_t)value_of(argument);
     for (uint64_t later = row + 1; payload->dtype == &cmf_vbit_ro && later <= payload->rows; later++) {
         uint8_t *const at = cf_probe_bytes(tensor) + offsets + 4 * later;
@@ -116,27 +111,25 @@ static void set_width(cf_scope *scope, cf_tensor *tensor, int64_t argument)
 }
 
 /* Adds to an entry of the table of rows + 1 words that vbit_ro and q1t have. */
-static void move_pointer(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void move_pointer(cf_tensor *tensor, int64_t argument)
 {
     const cf_payload *const payload = &tensor->payload;
     const uint64_t count = payload->rows + 1;
     const uint64_t end = cf_dtype_size(payload->dtype, payload->rows, payload->cols);
     uint8_t *const at = cf_probe_bytes(tensor) + end - 4 * (count - chosen(argument, count));
 
-    (void)scope;
     cf_store_u32(at, (uint32_t)(cf_load_u32(at) + value_of(argument)));
 }
 
 /* The second row has no outliers, so its end is its start. */
-static void lower_second_row_end(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void lower_second_row_end(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope, (void)argument;
+    (void)argument;
     cf_store_u32(after_blocks(tensor) + 8, cf_load_u32(after_blocks(tensor) + 4) - 1);
 }
 
-static void add_to_count(cf_scope *scope, cf_tensor *tensor, int64_t more)
+static void add_to_count(cf_tensor *tensor, int64_t more)
 {
-    (void)scope;
     cf_store_u32(after_blocks(tensor), (uint32_t)(cf_load_u32(after_blocks(tensor)) + more));
 }
 
@@ -151,7 +144,7 @@ static uint8_t *outlier(const cf_tensor *tensor, int64_t argument, size_t *size)
 }
 
 /* Puts an outlier that far past the last element of the tensor (q1s) or of its row (q1t). */
-static void misplace_outlier(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void misplace_outlier(cf_tensor *tensor, int64_t argument)
 {
     const uint64_t end =
         tensor->payload.dtype == &cmf_q1s ? cf_tensor_elements(tensor) : tensor->payload.cols;
@@ -159,93 +152,84 @@ static void misplace_outlier(cf_scope *scope, cf_tensor *tensor, int64_t argumen
     size_t size;
     uint8_t *const entry = outlier(tensor, argument, &size);
 
-    (void)scope;
     memcpy(entry, &index, size - 2);
 }
 
 /* Gives the first outlier the index of the second, plus the argument. */
-static void disorder_outliers(cf_scope *scope, cf_tensor *tensor, int64_t more)
+static void disorder_outliers(cf_tensor *tensor, int64_t more)
 {
     size_t size;
     uint8_t *const entry = outlier(tensor, FIRST, &size);
 
-    (void)scope;
     cf_store_u16(entry, (uint16_t)(cf_load_u16(entry + size) + more));
 }
 
 /* Sets a byte of ternary digits, or the first code byte of a q1t tile; for LAST, its last. */
-static void set_digits(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void set_digits(cf_tensor *tensor, int64_t argument)
 {
     const cf_payload *const payload = &tensor->payload;
     const uint64_t first = payload->dtype == &cmf_q1t ? 2 : CF_TERNARY_DIGITS_AT;
     const uint64_t block = chosen(argument, cf_blocks_size(payload) / payload->dtype->block_bytes);
     const uint64_t within = payload->dtype == &cmf_q1t && (argument & 3) == LAST ? 6 : 0;
 
-    (void)scope;
     cf_probe_bytes(tensor)[first + block * payload->dtype->block_bytes + within] =
         (uint8_t)value_of(argument);
 }
 
 /* Sets bits of the last byte of a row's rungs. */
-static void set_rung_bits(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void set_rung_bits(cf_tensor *tensor, int64_t argument)
 {
     const uint64_t row = chosen(argument, tensor->payload.rows);
 
-    (void)scope;
     cf_probe_bytes(tensor)[cf_rungs_at(&tensor->payload, row + 1) - 1] |= (uint8_t)value_of(argument);
 }
 
 /* The last of the payload's 16-bit floats becomes infinite, or (if the argument is 1) NaN. */
-static void spoil_last_half(cf_scope *scope, cf_tensor *tensor, int64_t is_nan)
+static void spoil_last_half(cf_tensor *tensor, int64_t is_nan)
 {
     const cf_halves halves = tensor->payload.dtype->halves(&tensor->payload, 0, cf_tensor_elements(tensor));
     const cf_half_run *const run = &halves.runs[halves.runs[1].count > 0];
 
-    (void)scope;
     cf_store_u16(cf_probe_bytes(tensor) + cf_half_at(run, run->count * run->width - 1),
                  (uint16_t)((run->kind == CF_HALF_UPPER ? 0x7f80 : 0x7c00) + is_nan));
 }
 
-static void spoil_idle_tile(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void spoil_idle_tile(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope, (void)argument;
+    (void)argument;
     memset(cf_probe_bytes(tensor), 0, tensor->payload.dtype->block_bytes);
     cf_store_u16(cf_probe_bytes(tensor), 0x7c00);
 }
 
 /* All but so many bytes become zero. */
-static void zero_bytes(cf_scope *scope, cf_tensor *tensor, int64_t kept)
+static void zero_bytes(cf_tensor *tensor, int64_t kept)
 {
-    (void)scope;
     memset(cf_probe_bytes(tensor), 0, tensor->payload.size - (uint64_t)kept);
 }
 
-static void clear_dimension(cf_scope *scope, cf_tensor *tensor, int64_t which)
+static void clear_dimension(cf_tensor *tensor, int64_t which)
 {
     if (tensor->payload.dtype == &cmf_q1t) /* or its codes would be read as row pointers, a second fault */
-        zero_bytes(scope, tensor, 0);
+        zero_bytes(tensor, 0);
     tensor->dims[which] = 0;
 }
 
 /* The argument is the byte's offset times 256, plus its new value. */
-static void set_head_byte(cf_scope *scope, cf_tensor *tensor, int64_t argument)
+static void set_head_byte(cf_tensor *tensor, int64_t argument)
 {
-    (void)scope;
     cf_probe_bytes(tensor)[argument / 256] = (uint8_t)argument;
 }
 
-static void keep_one_path(cf_scope *scope, cf_tensor *tensor, int64_t rank)
+static void keep_one_path(cf_tensor *tensor, int64_t rank)
 {
     cf_payload *const payload = &tensor->payload;
 
-    (void)scope;
     cf_blr_store_head(cf_probe_bytes(tensor), payload, (uint32_t)rank, 1);
     payload->size = cf_blr_size(payload->rows, payload->cols, (uint64_t)rank, 1);
 }
 
-static void set_last_byte(cf_scope *scope, cf_tensor *tensor, int64_t value)
+static void set_last_byte(cf_tensor *tensor, int64_t value)
 {
-    (void)scope;
     cf_probe_bytes(tensor)[tensor->payload.size - 1] = (uint8_t)value;
 }
 

@@ -109,7 +109,7 @@ static const tiny_case unrunnable[] = {
 
 static void add_unrunnable(cf_suite *suite, const tiny_case *row)
 {
-    cf_case test = tiny_case_of(suite->scope, row);
+    cf_case test = tiny_case_of(row);
 
     test.edition = cf_edition_of_clause(CF_CMF, CMF_RUNTIME_PRISM);
     test.op = &cf_operation_open;
@@ -120,7 +120,7 @@ static void add_unrunnable(cf_suite *suite, const tiny_case *row)
 static void add_dtype(cf_suite *suite, const tiny_case *row)
 {
     const char *const name = strrchr(row->id, '/') + 1;
-    cf_case test = tiny_case_of(suite->scope, row);
+    cf_case test = tiny_case_of(row);
 
     test.edition = cf_edition_of_dtype(CF_CMF, cf_dtype_by_name(CF_DTYPES_CMF, name)->id);
     test.needs_feature = true;

@@ -95,9 +95,8 @@ static const tiny_case cmf_settings[] = {
 static void add(cf_suite *suite, cf_format format, tiny_case row, const char *name, const char *description)
 {
     const char *const prefix = cf_format_names[format];
-    tiny_case *const kept = CF_NEW(suite->scope, tiny_case, 1);
+    tiny_case *const kept = CF_COPY(suite->scope, &row);
 
-    *kept = row;
     kept->id = cf_sprintf(suite->scope, "%s/unrunnable/%s", prefix, name);
     kept->description = description;
     kept->clause = row.fault == TINY_DROP ? MODEL_TENSOR_ABSENT

@@ -2,9 +2,9 @@
 #include "conformance/suite/operation.h"
 
 #include "base/text.h"
-#include "conformance/suite/forward/generation.h"
 #include "conformance/suite/forward/logit_table.h"
 #include "conformance/suite/forward/mistakes.h"
+#include "conformance/suite/forward/request.h"
 
 #include <math.h>
 
@@ -57,7 +57,7 @@ static answer answer_of(const cf_trial *trial, const cf_reply *reply, const cf_m
     answer a = {.job = cf_generation_of(r, trial->request), .end = r->count};
 
     if (mistake)
-        mistake->make(r);
+        cf_make_model_mistake(mistake, r);
     append_answer(r, cf_json_get(reply->body, "ids"), a.job.max_new);
     a.table = cf_logit_table_of(r, false);
     a.errors = CF_NEW(r->scope, double, r->count + 1 - a.job.count);
@@ -118,10 +118,8 @@ static const char *name_mistake(cf_trial *trial, const cf_reply *reply)
                                                                          : NULL;
 }
 
-static void export(cf_trial *trial, cJSON *entry)
-{
-    serve(trial->scope, trial->ops, trial->request, cf_json_put_object(entry, "expected"));
-}
-
-const cf_operation cf_operation_generate = {
-    .name = "generate", .serve = serve, .judge = judge, .name_mistake = name_mistake, .export = export};
+const cf_operation cf_operation_generate = {.name = "generate",
+                                            .serve = serve,
+                                            .judge = judge,
+                                            .name_mistake = name_mistake,
+                                            .export = cf_export_served};

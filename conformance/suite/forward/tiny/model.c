@@ -104,9 +104,8 @@ static void break_tensor(tiny_model *m, cf_tensor *t)
 
 tiny_model tiny_reseeded(const tiny_model *m, uint32_t step)
 {
-    tiny_case *const row = CF_NEW(m->scope, tiny_case, 1);
+    tiny_case *const row = CF_COPY(m->scope, m->row);
 
-    *row = *m->row;
     row->seed += step;
 
     tiny_model other = tiny_model_of(m->scope, row, m->format);
@@ -138,14 +137,6 @@ static void add_lookalikes(tiny_model *m)
         tiny_add_copy(m, "audio_", &other.tensors[i]);
 }
 
-static void reorder(tiny_model *m)
-{
-    if (tiny_is_laid_out(m, TINY_SORTED))
-        CF_SORT_BY(m->tensors, m->count, name);
-    if (tiny_is_laid_out(m, TINY_REVERSED))
-        cf_reverse_tensors(m->tensors, m->count);
-}
-
 const char *tiny_write(cf_trial *trial, tiny_model *m)
 {
     tiny_make_weights(m);
@@ -158,7 +149,10 @@ const char *tiny_write(cf_trial *trial, tiny_model *m)
     for (size_t i = 0; m->row->tensor && i < m->count; i++)
         if (strcmp(m->tensors[i].name, m->row->tensor) == 0)
             break_tensor(m, &m->tensors[i]);
-    reorder(m);
+    if (tiny_is_laid_out(m, TINY_SORTED))
+        CF_SORT_BY(m->tensors, m->count, name);
+    if (tiny_is_laid_out(m, TINY_REVERSED))
+        cf_reverse(m->tensors, m->count, sizeof *m->tensors);
     if (m->row->stated)
         m->arch = cf_json_put_literal(m->scope, cf_json_copy(m->scope, m->arch), m->row->stated);
     return cf_suite_format_of(m->format)->write_tiny(trial, m);

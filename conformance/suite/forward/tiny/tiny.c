@@ -57,18 +57,14 @@ static void build(cf_trial *trial)
     tiny_make_requests(trial, &model);
 }
 
-cf_case tiny_case_of(cf_scope *scope, const tiny_case *row)
+cf_case tiny_case_of(const tiny_case *row)
 {
-    cf_clause_id *const clause = CF_NEW(scope, cf_clause_id, 1);
-
-    *clause = row->clause;
     return (cf_case){
         .id = row->id,
         .description = row->description,
         .format = cf_format_of_id(row->id),
         .op = row->op ? row->op : &cf_operation_forward,
-        .clauses = clause,
-        .clause_count = 1,
+        CF_CLAUSES(row->clause),
         .expect = row->expect,
         .twin_id = row->twin,
         .needs_feature = row->is_stress || row->later || (row->features & TINY_OPTIONAL) != 0,
@@ -83,7 +79,7 @@ cf_case tiny_case_of(cf_scope *scope, const tiny_case *row)
 void tiny_add_cases(cf_suite *suite, tiny_profile profile, const tiny_case *rows, size_t count)
 {
     for (const tiny_case *row = rows; row < rows + count; row++) {
-        cf_case test = tiny_case_of(suite->scope, row);
+        cf_case test = tiny_case_of(row);
 
         test.profile = profile.name ? cf_suite_profile(suite, profile.name, profile.description) : NULL;
         test.may_refuse = profile.may_refuse && row->expect == CF_EXPECT_ACCEPT;
@@ -95,9 +91,8 @@ static void add_run(cf_suite *suite, cf_format format, tiny_profile profile, con
                     const cf_operation *op)
 {
     const char *const prefix = cf_format_names[format];
-    tiny_case *const run = CF_NEW(suite->scope, tiny_case, 1);
+    tiny_case *const run = CF_COPY(suite->scope, row);
 
-    *run = *row;
     run->op = op;
     run->is_stress = true;
     run->clause = row->clause ? row->clause : cf_suite_format_of(format)->clauses.forward;

@@ -147,7 +147,7 @@ bool tiny_can_hold_weights(const cf_dtype *dtype, cf_format format);
 bool tiny_dtype_suits(const cf_dtype *dtype, uint32_t rank, uint64_t rows, uint64_t cols);
 cf_settings tiny_settings_of(cf_scope *scope, const tiny_case *row);
 /* The case of a row, with no profile. It points to the row. */
-cf_case tiny_case_of(cf_scope *scope, const tiny_case *row);
+cf_case tiny_case_of(const tiny_case *row);
 
 typedef struct {
     const char *name, *description; /* a NULL name for the container's profile */

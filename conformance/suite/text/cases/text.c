@@ -15,10 +15,13 @@ typedef struct {
 static void build(cf_trial *trial)
 {
     const text_case *const c = trial->test->data;
-    cf_text_answer *const answer = CF_NEW(trial->scope, cf_text_answer, 1);
+    const cf_format format = trial->test->format;
+    const cf_fixture fixture = {.tokenizer = cf_golden_tokenizer(trial->scope, c->tokenizers, c->tokenizer),
+                                .pre_tokenizer = c->pre,
+                                .chat_template = cf_json_text(c->row, "template"),
+                                .is_qwen = format == CF_CMF};
 
-    *answer = (cf_text_answer){c->row, cf_golden_tokenizer(trial->scope, c->tokenizers, c->tokenizer)};
-    trial->expected = answer;
+    trial->expected = CF_COPY(trial->scope, &(cf_text_answer){c->row, fixture.tokenizer});
     if (c->messages) {
         cf_json_put_copy(trial->request, "messages", c->messages);
         cf_json_put_copy(trial->request, "add_generation_prompt",
@@ -26,12 +29,6 @@ static void build(cf_trial *trial)
     } else {
         cf_json_put_text(trial->request, "text", cf_json_text(c->row, "text"));
     }
-
-    const cf_format format = trial->test->format;
-    const cf_fixture fixture = {.tokenizer = answer->tokenizer,
-                                .pre_tokenizer = c->pre,
-                                .chat_template = cf_json_text(c->row, "template"),
-                                .is_qwen = format == CF_CMF};
     cf_trial_put_file(trial, cf_model_file_name(trial->scope, format),
                       cf_fixture_file(trial->scope, trial->ops, &fixture, format));
 }
@@ -43,14 +40,11 @@ static const char *id_of(cf_suite *suite, cf_format format, const char *topic, c
 
 static void add_case(cf_suite *suite, cf_case test, const char *topic, text_case data)
 {
-    text_case *const copy = CF_NEW(suite->scope, text_case, 1);
-
-    *copy = data;
     test.id = id_of(suite, test.format, topic, data.row);
     if (data.first_row && data.first_row != data.row)
         test.twin_id = id_of(suite, test.format, topic, data.first_row);
     test.build = build;
-    test.data = copy;
+    test.data = CF_COPY(suite->scope, &data);
     cf_suite_add(suite, &test);
 }
 
@@ -83,7 +77,7 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
         add_case(suite, test, topic, data);
         if (data.pre) {
             test.format = CF_GGUF;
-            test.clauses = &cf_suite_format_of(CF_GGUF)->clauses.tokenize;
+            test.clauses[0] = GGUF_TOKENIZER_ENCODE;
             test.profile = cf_suite_profile(
                 suite, cf_sprintf(suite->scope, "gguf.tokenize.%s", cf_json_text(tokenizer, "profile")),
                 "Tokenizes with the file's vocabulary, as llama.cpp does.");
@@ -92,7 +86,7 @@ static void add_tokenizer(cf_suite *suite, const cJSON *golden, const cJSON *tok
         if (!suits_q42t(tokenizer, row))
             continue;
         test.format = CF_P64;
-        test.clauses = (const cf_clause_id[]){P64_TOKENIZER_ENCODE};
+        test.clauses[0] = P64_TOKENIZER_ENCODE;
         test.profile = cf_suite_profile(
             suite, "p64.tokenize",
             "byte-level BPE from Q42T; the spec gives no algorithm, so GGUF's conventions apply");

@@ -178,47 +178,35 @@ static void build(cf_trial *trial)
     cf_draft_save(draft);
 }
 
-static void add(cf_suite *suite, cf_case test, const char *topic, const variant *variants, size_t count)
+static void add(cf_suite *suite, const cJSON *golden, cf_format format, const variant *variants, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        tokenizer_case *const data = CF_NEW(suite->scope, tokenizer_case, 1);
-        cf_case own = test;
+    const bool is_spelling = variants == spellings;
+    const char *const stem = cf_sprintf(suite->scope, "%s/tokenize", cf_format_names[format]);
 
-        *data = (tokenizer_case){&variants[i], test.data};
-        own.id = cf_sprintf(suite->scope, "%s/tokenize/%s/%s", cf_format_names[test.format], topic,
-                            variants[i].name);
-        own.description = variants[i].description;
-        own.op = &cf_operation_tokenize;
-        own.is_huge = variants[i].layout && strstr(variants[i].layout, "sparse");
-        own.clauses = &cf_suite_format_of(test.format)->clauses.tokenize;
-        own.clause_count = 1;
-        own.needs_feature = true;
-        own.build = build;
-        own.data = data;
-        cf_suite_add(suite, &own);
-    }
+    for (const variant *v = variants; v < variants + count; v++)
+        cf_suite_add(suite, &(cf_case){.id = cf_sprintf(suite->scope, "%s/%s/%s", stem,
+                                                        is_spelling ? "spelling" : "sizes", v->name),
+                                       .description = v->description,
+                                       .format = format,
+                                       .op = &cf_operation_tokenize,
+                                       .profile = is_spelling ? cf_cmf_tokenizer_profile(suite, "byte-level")
+                                                              : cf_sizes_profile(suite, format,
+                                                                                 CF_SIZES_OF_TOKENIZERS),
+                                       CF_CLAUSES(cf_suite_format_of(format)->clauses.tokenize),
+                                       .twin_id = cf_sprintf(suite->scope, "%s/gpt2/%s", stem,
+                                                             format == CF_CMF ? "added" : "digits"),
+                                       .needs_feature = true,
+                                       .is_huge = v->layout && strstr(v->layout, "sparse"),
+                                       .build = build,
+                                       .data = CF_COPY(suite->scope, &(tokenizer_case){v, golden})});
 }
 
 void cf_family_tokenizer_sizes(cf_suite *suite)
 {
     const cJSON *const golden = cf_tokenize_golden(suite->scope);
-    cf_case cmf = {.format = CF_CMF,
-                   .profile = cf_sizes_profile(suite, CF_CMF, CF_SIZES_OF_TOKENIZERS),
-                   .twin_id = "cmf/tokenize/gpt2/added",
-                   .data = golden};
-    const cf_case p64 = {.format = CF_P64,
-                         .profile = cf_sizes_profile(suite, CF_P64, CF_SIZES_OF_TOKENIZERS),
-                         .twin_id = "p64/tokenize/gpt2/digits",
-                         .data = golden};
-    const cf_case gguf = {.format = CF_GGUF,
-                          .profile = cf_sizes_profile(suite, CF_GGUF, CF_SIZES_OF_TOKENIZERS),
-                          .twin_id = "gguf/tokenize/gpt2/digits",
-                          .data = golden};
 
-    add(suite, gguf, "sizes", sizes, CF_COUNT(sizes));
-    add(suite, p64, "sizes", sizes, CF_COUNT(sizes));
-    add(suite, cmf, "sizes", sizes, CF_COUNT(sizes));
-    add(suite, cmf, "sizes", json_sizes, CF_COUNT(json_sizes));
-    cmf.profile = cf_cmf_tokenizer_profile(suite, "byte-level");
-    add(suite, cmf, "spelling", spellings, CF_COUNT(spellings));
+    CF_EACH_TESTED_FORMAT (format)
+        add(suite, golden, format, sizes, CF_COUNT(sizes));
+    add(suite, golden, CF_CMF, json_sizes, CF_COUNT(json_sizes));
+    add(suite, golden, CF_CMF, spellings, CF_COUNT(spellings));
 }

@@ -82,18 +82,14 @@ static void spoil_tensors(cf_tensors *tensors, cf_tensor *victim, mistake kind)
     bytes[0] ^= kind == FLIPS_BIT;
     if (kind == REVERSES_SHAPE)
         cf_reverse_dims(victim);
-    for (uint64_t i = 0; kind == SWAPS_ROWS && i < row_size; i++) {
-        const uint8_t kept = bytes[i];
-
-        bytes[i] = bytes[row_size + i];
-        bytes[row_size + i] = kept;
-    }
+    if (kind == SWAPS_ROWS)
+        cf_swap(bytes, bytes + row_size, row_size);
 }
 
 static void spoil_p64(cf_trial *trial, cf_container *file, mistake kind)
 {
     p64_entry *const entry = &file->p64->entries[victim_of(trial, file, kind) - file->tensors.items];
-    q42t_tokenizer *const tokenizer = CF_NEW(trial->scope, q42t_tokenizer, 1);
+    q42t_tokenizer *const tokenizer = CF_COPY(trial->scope, file->p64->tokenizer);
 
     entry->source_offset += (kind == SHIFTS_OFFSET) - (kind == SHORTENS_OFFSET);
     entry->name_hash &= kind == MASKS_HASH ? P64_SHORT_HASH_MASK : UINT64_MAX;
@@ -102,7 +98,6 @@ static void spoil_p64(cf_trial *trial, cf_container *file, mistake kind)
     if (kind == CLEARS_RAW_FLAG)
         file->p64->flags &= ~P64_FLAG_RAW;
     file->p64->hparams.rope_freq_base *= kind == CHANGES_ROPE_BASE ? 10 : 1;
-    *tokenizer = *file->p64->tokenizer;
     tokenizer->eos = tokenizer->stops[0] -= kind == CHANGES_STOP;
     file->p64->tokenizer = tokenizer;
 }
@@ -137,9 +132,9 @@ static void spoil_gguf(cf_trial *trial, cf_container *file, mistake kind)
 {
     uint8_t *const base = (uint8_t *)gguf_find(file->gguf, "llama.rope.freq_base")->items.data;
     uint8_t *const stop = (uint8_t *)gguf_find(file->gguf, "tokenizer.ggml.eos_token_id")->items.data;
-    const float theta = cf_load_f32(base) * (kind == CHANGES_ROPE_BASE ? 10.0f : 1.0f);
 
-    memcpy(base, &theta, sizeof theta);
+    if (kind == CHANGES_ROPE_BASE)
+        cf_store_f32(base, 10 * cf_load_f32(base));
     if (kind == CHANGES_STOP)
         cf_store_u32(stop, 0);
     if (kind == DROPS_TENSOR) /* without its head, which is the last, the model would be a tied one */
@@ -225,9 +220,6 @@ void cf_family_parity(cf_suite *suite)
         const cf_format format = cf_format_of_id(cf_clauses[r->clause].id);
         const char *const name = cf_format_names[format];
         const bool is_faithful = r->mistake == NO_MISTAKE || r->mistake == ADDS_MASK;
-        parity_case *const data = CF_NEW(suite->scope, parity_case, 1);
-
-        *data = (parity_case){r, tokenizers};
         cf_suite_add(
             suite, &(cf_case){.id = cf_sprintf(suite->scope, "%s/parity/%s", name, r->name),
                               .description = r->description,
@@ -243,6 +235,6 @@ void cf_family_parity(cf_suite *suite)
                                                                   : r->dtype ? "quantised"
                                                                              : "faithful"),
                               .build = build,
-                              .data = data});
+                              .data = CF_COPY(suite->scope, &(parity_case){r, tokenizers})});
     }
 }

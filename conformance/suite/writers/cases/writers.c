@@ -9,6 +9,8 @@
 #include "producer/encode/encode.h"
 #include "validator/cmf/skill_base.h"
 
+#include <string.h>
+
 #define TEMPLATE "{% for m in messages %}{{ m.role }}: {{ m.content }}<|im_end|>{% endfor %}"
 
 enum { DEAD_BYTES = 256 << 10 };
@@ -55,11 +57,10 @@ static cf_span cmf_of(const cf_trial *trial, cf_fixture fixture)
 
 static void put_edit(cf_trial *trial, cf_fixture input, cf_fixture result)
 {
-    cf_edit_answer *const answer = CF_NEW(trial->scope, cf_edit_answer, 1);
+    const cf_edit_answer answer = {cmf_of(trial, input), cmf_of(trial, result)};
 
-    *answer = (cf_edit_answer){cmf_of(trial, input), cmf_of(trial, result)};
-    trial->expected = answer;
-    cf_trial_put_file(trial, "model.cmf", answer->input);
+    trial->expected = CF_COPY(trial->scope, &answer);
+    cf_trial_put_file(trial, "model.cmf", answer.input);
 }
 
 static void put_argument(cf_trial *trial, const char *key, const char *name, cf_span bytes)
@@ -167,14 +168,12 @@ static void build_convert(cf_trial *trial)
 
 static void add_row(cf_suite *suite, const cJSON *tokenizers, cf_case test, const row *r)
 {
-    writer_case *const data = CF_NEW(suite->scope, writer_case, 1);
     const char *const topic = cf_sprintf(suite->scope, "%s/%s", cf_format_names[test.format],
                                          cf_replace_all(suite->scope, test.op->name, "_", "-"));
 
-    *data = (writer_case){*r, tokenizers};
     test.id = cf_sprintf(suite->scope, "%s/%s", topic, r->name);
     test.description = r->description;
-    test.data = data;
+    test.data = CF_COPY(suite->scope, &(writer_case){*r, tokenizers});
     test.expect = r->expect;
     if (r->expect == CF_EXPECT_REJECT)
         test.twin_id = cf_sprintf(suite->scope, "%s/plain", topic);
@@ -255,20 +254,19 @@ static void add_conversion(cf_suite *suite, const cJSON *tokenizers, const row *
     const bool is_newer = r->wanted && !cf_dtype_is_in_spec(r->wanted) && r->format == CF_CMF;
     const char *const format = cf_format_names[r->format];
     const char *const kind = is_quantising ? "quantised" : cf_format_names[r->source];
+    cf_case test = {.format = r->format,
+                    .op = &cf_operation_convert,
+                    .profile = cf_suite_profile(suite, cf_sprintf(suite->scope, "%s.write.%s", format, kind),
+                                                is_quantising
+                                                    ? "converting, within each dtype's error bound"
+                                                    : cf_sprintf(suite->scope, "converting from %s", kind)),
+                    .clause_count = r->wanted == &cmf_q4tp ? 5 : 4,
+                    .may_refuse = is_newer,
+                    .twin_id = is_newer ? "cmf/convert/llama" : NULL,
+                    .build = build_convert};
 
-    add_row(suite, tokenizers,
-            (cf_case){.format = r->format,
-                      .op = &cf_operation_convert,
-                      .profile = cf_suite_profile(
-                          suite, cf_sprintf(suite->scope, "%s.write.%s", format, kind),
-                          is_quantising ? "converting, within each dtype's error bound"
-                                        : cf_sprintf(suite->scope, "converting from %s", kind)),
-                      .clauses = clauses[r->format][is_quantising],
-                      .clause_count = r->wanted == &cmf_q4tp ? 5 : 4,
-                      .may_refuse = is_newer,
-                      .twin_id = is_newer ? "cmf/convert/llama" : NULL,
-                      .build = build_convert},
-            r);
+    memcpy(test.clauses, clauses[r->format][is_quantising], sizeof clauses[0][0]);
+    add_row(suite, tokenizers, test, r);
 }
 
 /* No spec asks a converter to know a family, only not to write another model in its name. */
@@ -302,15 +300,14 @@ void cf_family_writers(cf_suite *suite)
         const char *const profile = cf_sprintf(suite->scope, "cmf.write.%s",
                                                cf_replace_all(suite->scope, edits[i].op->name, "_", "-"));
 
-        const cf_clause_id clauses[] = {edits[i].clause,
-                                        CMF_BASE_ARCH}; /* apply's bases have the right one */
-
         for (const row *r = edits[i].rows; r->name; r++)
             add_row(suite, tokenizers,
                     (cf_case){.format = CF_CMF,
                               .op = edits[i].op,
                               .profile = cf_suite_profile(suite, profile, edits[i].description),
-                              .clauses = r->expect == CF_EXPECT_ACCEPT ? clauses : &r->broken,
+                              /* The second is apply's alone, whose bases have the right arch. */
+                              .clauses = {r->expect == CF_EXPECT_ACCEPT ? edits[i].clause : r->broken,
+                                          CMF_BASE_ARCH},
                               .clause_count =
                                   r->expect == CF_EXPECT_ACCEPT && edits[i].op == &cf_operation_apply ? 2 : 1,
                               .build = edits[i].build},

@@ -34,5 +34,4 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     return true;
 }
 
-const cf_operation cf_operation_append = {
-    .name = "append", .out_name = "out.cmf", .serve = serve, .judge = judge, .export = cf_export_answer};
+const cf_operation cf_operation_append = {.name = "append", .serve = serve, .judge = judge, CF_EDIT_HOOKS};

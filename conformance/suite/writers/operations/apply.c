@@ -10,7 +10,7 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
 }
 
 const cf_operation cf_operation_apply = {.name = "apply",
-                                         .out_name = "out.cmf",
+
                                          .serve = serve,
                                          .judge = cf_judge_same_model,
-                                         .export = cf_export_answer};
+                                         CF_EDIT_HOOKS};

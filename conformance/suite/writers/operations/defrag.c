@@ -16,5 +16,4 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     return true;
 }
 
-const cf_operation cf_operation_defrag = {
-    .name = "defrag", .out_name = "out.cmf", .serve = serve, .judge = judge, .export = cf_export_answer};
+const cf_operation cf_operation_defrag = {.name = "defrag", .serve = serve, .judge = judge, CF_EDIT_HOOKS};

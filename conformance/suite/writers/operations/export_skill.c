@@ -35,7 +35,7 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 }
 
 const cf_operation cf_operation_export_skill = {.name = "export_skill",
-                                                .out_name = "out.cmf",
+
                                                 .serve = serve,
                                                 .judge = judge,
-                                                .export = cf_export_answer};
+                                                CF_EDIT_HOOKS};
