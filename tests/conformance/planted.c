@@ -188,15 +188,12 @@ static cJSON *count_the_first_shard(cf_trial *trial, cJSON *reply)
 
 static cJSON *skip_the_normalizer(cf_trial *trial, cJSON *reply)
 {
-    cJSON *const tokenizer = cf_json_parse(trial->scope, ((const cf_text_answer *)trial->expected)->tokenizer,
-                                           &(cf_json_fault){0});
+    const cf_text_answer *const answer = trial->expected;
+    cf_vocabulary *const vocabulary = cf_vocabulary_from_json(trial->scope, answer->tokenizer);
 
-    cJSON_DeleteItemFromObject(tokenizer, "normalizer");
+    cJSON_DeleteItemFromObject((cJSON *)vocabulary->settings, "normalizer");
     cf_json_put_copy(reply, "ids",
-                     cf_ids_of_text(trial->scope,
-                                    cf_vocabulary_from_json(
-                                        trial->scope, cf_span_of(cf_json_print(trial->scope, tokenizer))),
-                                    cf_json_text(trial->request, "text")));
+                     cf_ids_of_text(trial->scope, vocabulary, cf_json_text(trial->request, "text")));
     return reply;
 }
 

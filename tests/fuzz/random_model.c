@@ -21,11 +21,9 @@ TEST(nobody_is_asked_about_a_model_that_has_no_one_right_answer)
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         cf_random_model model = {.base = test_find_case("cmf/feature/llama/forward"),
                                  .ingredients = {test_find_case(rows[i].first)}};
-        cf_error error;
 
-        assert_int_equal(cf_try(&error, build, &model), CF_OK);
+        build(scope, &model);
         model.ingredients[1] = test_find_case(rows[i].second);
-        assert_int_not_equal(cf_try(&error, build, &model), CF_OK);
-        assert_contains(error.message, rows[i].words);
+        assert_job_fails(build, &model, CF_USAGE, rows[i].words);
     }
 }

@@ -288,11 +288,10 @@ static p64_parts pinned_parts(cf_scope *scope)
     p64_parts parts = {.scope = scope};
 
     add_tensor(&parts, "token_embd.weight", 4, 5);
-    for (size_t i = 0; i < 2 * CF_COUNT(layer); i++)
-        add_tensor(
-            &parts,
-            cf_sprintf(scope, "blk.%zu.%s.weight", i / CF_COUNT(layer), layer[i % CF_COUNT(layer)].stem),
-            layer[i % CF_COUNT(layer)].in, layer[i % CF_COUNT(layer)].out);
+    for (int number = 0; number < 2; number++)
+        for (size_t i = 0; i < CF_COUNT(layer); i++)
+            add_tensor(&parts, cf_sprintf(scope, "blk.%d.%s.weight", number, layer[i].stem), layer[i].in,
+                       layer[i].out);
     add_tensor(&parts, "output_norm.weight", 4, 0);
     add_tensor(&parts, "output.weight", 4, 5);
     return parts;

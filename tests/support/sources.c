@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 #include "conformance/suite/writers/fixture.h"
 #include "producer/encode/encode.h"
 #include "sources/hf/safetensors.h"
@@ -87,35 +88,24 @@ char *test_save_folder(const test_checkpoint *model)
     return folder;
 }
 
-static void add_metadata(cf_scope *scope, gguf_file *file)
-{
-    const cf_span tokens[] = {cf_span_of("<s>"), cf_span_of("</s>"), cf_span_of("a"), cf_span_of("b"),
-                              cf_span_of("ab")};
-    const cf_span merge = cf_span_of("a b");
-
-    gguf_add_text(scope, file, "general.architecture", "llama");
-    gguf_add_u32(scope, file, "llama.block_count", LAYERS);
-    gguf_add_u32(scope, file, "llama.context_length", 128);
-    gguf_add_u32(scope, file, "llama.embedding_length", HIDDEN);
-    gguf_add_u32(scope, file, "llama.feed_forward_length", FFN);
-    gguf_add_u32(scope, file, "llama.attention.head_count", HIDDEN / HEAD);
-    gguf_add_u32(scope, file, "llama.attention.head_count_kv", KV / HEAD);
-    gguf_add_f32(scope, file, "llama.attention.layer_norm_rms_epsilon", 2e-5f);
-    gguf_add_f32(scope, file, "llama.rope.freq_base", 5000);
-    gguf_add_text(scope, file, "tokenizer.ggml.model", "gpt2");
-    gguf_add_text(scope, file, "tokenizer.ggml.pre", "gpt-2");
-    gguf_add_texts(scope, file, "tokenizer.ggml.tokens", tokens, CF_COUNT(tokens));
-    gguf_add_texts(scope, file, "tokenizer.ggml.merges", &merge, 1);
-    gguf_add_u32(scope, file, "tokenizer.ggml.bos_token_id", 0);
-    gguf_add_u32(scope, file, "tokenizer.ggml.eos_token_id", 1);
-}
+/* The first tokens of the suite's vocabulary are those of test_save_folder's tokenizer. */
+static const cf_settings gguf_settings = {.layers = LAYERS,
+                                          .max_positions = 128,
+                                          .hidden = HIDDEN,
+                                          .intermediate = FFN,
+                                          .heads = HIDDEN / HEAD,
+                                          .kv_heads = KV / HEAD,
+                                          .head_dim = HEAD,
+                                          .rms_eps = 2e-5,
+                                          .rope.theta = 5000,
+                                          .vocab = 5};
 
 gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype)
 {
     cf_scope *const scope = model->scope;
     gguf_file *const file = CF_COPY(scope, &(gguf_file){.version = 3});
 
-    add_metadata(scope, file);
+    gguf_add_model(scope, file, "llama", &gguf_settings);
     for (size_t i = 0; i < model->tensors.count; i++)
         *CF_PUSH(scope, file->tensors.items, file->tensors.count) =
             cf_tensor_for_gguf(scope, &test_reference_ops, model->tensors.items[i], dtype, HEAD);
