@@ -106,6 +106,7 @@ gguf_file *test_gguf_of(const test_checkpoint *model, const cf_dtype *dtype)
     gguf_file *const file = CF_COPY(scope, &(gguf_file){.version = 3});
 
     gguf_add_model(scope, file, "llama", &gguf_settings);
+    test_drop_key(file, "llama.rope.dimension_count"); /* so that its default is tested */
     for (size_t i = 0; i < model->tensors.count; i++)
         *CF_PUSH(scope, file->tensors.items, file->tensors.count) =
             cf_tensor_for_gguf(scope, &test_reference_ops, model->tensors.items[i], dtype, HEAD);
