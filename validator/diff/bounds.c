@@ -131,26 +131,6 @@ static void bound_bf16(float *bounds, const cf_payload *encoded, const source_ba
     bound_rounding(bounds, source, 0x1p-8f, 0x1p-134f);
 }
 
-/* A value opposite the peak is clipped by a whole step, and each step carries the rounding of d. */
-static void bound_symmetric(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    const float top = encoded->dtype == &p64_q4_0 ? 8 : 16;
-    bound_by_peak(bounds, source, CF_GROUP, top, 1.001f + top * 0x1p-11f);
-}
-
-/* Q4_1 and Q5_1 span the group from its least value to its greatest, and round d and m afterwards. */
-static void bound_affine(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    const float steps = encoded->dtype == &p64_q4_1 ? 15 : 31;
-    bound_by_peak(bounds, source, CF_GROUP, steps / 2, CF_HALF_STEP + steps * 0x1p-10f);
-}
-
-static void bound_q8_0(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    (void)encoded;
-    bound_by_peak(bounds, source, CF_GROUP, 127, CF_HALF_STEP + 127 * 0x1p-11f);
-}
-
 /* GGML searches for its scales, and clips where that pays. */
 static inline __attribute__((always_inline)) void
 bound_blocks(float *bounds, const cf_payload *encoded, const source_band *source, unsigned width,
@@ -226,12 +206,6 @@ CF_WIDE static void bound_soa(float *bounds, const cf_payload *encoded, const so
         for (int k = 0; k < CF_GROUP; k++)
             bounds[i + k] = is_repacked ? rounding : bounds[i + k] + 2 * rounding;
     }
-}
-
-/* The scale is the block's peak, over the highest code. */
-static void bound_by_block_peak(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    bound_by_peak(bounds, source, CF_K_BLOCK, encoded->dtype == &p64_q8_k ? 127 : 1, CF_HALF_STEP);
 }
 
 /* Eight rungs fill whole bytes, so in each eight the shifts are constants. */
@@ -327,25 +301,12 @@ CF_WIDE static void bound_cmf_mxfp4(float *restrict bounds, const cf_payload *en
     }
 }
 
-/* The spec leaves the scale and the threshold open. No choice of them is worse than zero for the peak. */
-static void bound_q1t(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    (void)encoded;
-    bound_by_peak(bounds, source, CF_GROUP, 1, 1.001f);
-}
-
 /* The spec leaves the scale open. Each value takes the nearest of its three levels. */
 CF_WIDE static void bound_ternary(float *bounds, const cf_payload *encoded, const source_band *source)
 {
     const float scale = cf_load_f32(encoded->data);
     bound_by_levels(bounds, source->values, source->count, -fabsf(scale), fabsf(scale), fabsf(scale) / 2, 0,
                     INFINITY);
-}
-
-static void bound_q4(float *bounds, const cf_payload *encoded, const source_band *source)
-{
-    (void)encoded;
-    bound_by_peak(bounds, source, CF_GROUP, 7, CF_HALF_STEP);
 }
 
 static void bound_q8_row(float *bounds, const cf_payload *encoded, const source_band *source)
@@ -392,44 +353,49 @@ static void bound_vbit(float *bounds, const cf_payload *encoded, const source_ba
 static const struct {
     const cf_dtype *dtype;
     void (*bound)(float *bounds, const cf_payload *encoded, const source_band *source);
+    float top, steps; /* or else these, as bound_by_peak takes them for each block */
 } rows[] = {
-    {&p64_f32, bound_f32},
-    {&p64_f16, bound_f16},
-    {&p64_bf16, bound_bf16},
-    {&p64_q4_0, bound_symmetric},
-    {&p64_q5_0, bound_symmetric},
-    {&p64_q4_1, bound_affine},
-    {&p64_q5_1, bound_affine},
-    {&p64_q8_0, bound_q8_0},
-    {&p64_q4_k, bound_q4_k},
-    {&p64_q5_k, bound_q5_k},
-    {&p64_q4_k_soa, bound_soa},
-    {&p64_q6_k, bound_q6_k},
-    {&p64_ternary, bound_ternary},
-    {&cmf_f32, bound_f32},
-    {&cmf_f16, bound_f16},
-    {&cmf_bf16, bound_bf16},
-    {&cmf_q8_row, bound_q8_row},
-    {&cmf_q8_2f, bound_q8_2f},
-    {&cmf_q4_block, bound_q4},
-    {&cmf_q4_tiled, bound_q4},
-    {&cmf_vbit, bound_vbit},
-    {&cmf_vbit_ro, bound_vbit},
-    {&cmf_q1, bound_q1},
-    {&cmf_q1s, bound_q1},
-    {&cmf_q1t, bound_q1t},
-    {&cmf_q4tp, bound_ladder},
-    {&cmf_q2tp, bound_ladder},
-    {&cmf_q1g, bound_q1},
-    {&cmf_mxfp4, bound_cmf_mxfp4},
-    {&p64_q2_k, bound_q2_k},
-    {&p64_q3_k, bound_q3_k},
-    {&p64_iq4_nl, bound_iq4_nl},
-    {&p64_iq4_xs, bound_iq4_xs},
-    {&p64_mxfp4, bound_ggml_mxfp4},
-    {&p64_q8_k, bound_by_block_peak},
-    {&p64_tq1_0, bound_by_block_peak},
-    {&p64_tq2_0, bound_by_block_peak},
+    {&p64_f32, .bound = bound_f32},
+    {&p64_f16, .bound = bound_f16},
+    {&p64_bf16, .bound = bound_bf16},
+    {&p64_q4_k, .bound = bound_q4_k},
+    {&p64_q5_k, .bound = bound_q5_k},
+    {&p64_q4_k_soa, .bound = bound_soa},
+    {&p64_q6_k, .bound = bound_q6_k},
+    {&p64_ternary, .bound = bound_ternary},
+    {&cmf_f32, .bound = bound_f32},
+    {&cmf_f16, .bound = bound_f16},
+    {&cmf_bf16, .bound = bound_bf16},
+    {&cmf_q8_row, .bound = bound_q8_row},
+    {&cmf_q8_2f, .bound = bound_q8_2f},
+    {&cmf_vbit, .bound = bound_vbit},
+    {&cmf_vbit_ro, .bound = bound_vbit},
+    {&cmf_q1, .bound = bound_q1},
+    {&cmf_q1s, .bound = bound_q1},
+    {&cmf_q4tp, .bound = bound_ladder},
+    {&cmf_q2tp, .bound = bound_ladder},
+    {&cmf_q1g, .bound = bound_q1},
+    {&cmf_mxfp4, .bound = bound_cmf_mxfp4},
+    {&p64_q2_k, .bound = bound_q2_k},
+    {&p64_q3_k, .bound = bound_q3_k},
+    {&p64_iq4_nl, .bound = bound_iq4_nl},
+    {&p64_iq4_xs, .bound = bound_iq4_xs},
+    {&p64_mxfp4, .bound = bound_ggml_mxfp4},
+    /* A value opposite the peak is clipped by a whole step, and each step carries the rounding of d. */
+    {&p64_q4_0, .top = 8, .steps = 1.001f + 8 * 0x1p-11f},
+    {&p64_q5_0, .top = 16, .steps = 1.001f + 16 * 0x1p-11f},
+    /* Q4_1 and Q5_1 span the group from its least value to its greatest, and round d and m afterwards. */
+    {&p64_q4_1, .top = 15.0f / 2, .steps = CF_HALF_STEP + 15 * 0x1p-10f},
+    {&p64_q5_1, .top = 31.0f / 2, .steps = CF_HALF_STEP + 31 * 0x1p-10f},
+    /* The scale is the block's peak, over the highest code. */
+    {&p64_q8_0, .top = 127, .steps = CF_HALF_STEP + 127 * 0x1p-11f},
+    {&p64_q8_k, .top = 127, .steps = CF_HALF_STEP},
+    {&p64_tq1_0, .top = 1, .steps = CF_HALF_STEP},
+    {&p64_tq2_0, .top = 1, .steps = CF_HALF_STEP},
+    {&cmf_q4_block, .top = 7, .steps = CF_HALF_STEP},
+    {&cmf_q4_tiled, .top = 7, .steps = CF_HALF_STEP},
+    /* The spec leaves the scale and the threshold open. No choice of them is worse than zero for the peak. */
+    {&cmf_q1t, .top = 1, .steps = 1.001f},
 };
 
 bool cf_has_error_bound(const cf_dtype *dtype)
@@ -443,9 +409,14 @@ bool cf_has_error_bound(const cf_dtype *dtype)
 bool cf_error_bounds(const cf_ops *ops, float *bounds, const cf_payload *encoded, const float *source,
                      uint64_t first, uint64_t count, const cf_dtype *source_dtype)
 {
+    const source_band band = {ops, source, source_dtype, first, count};
+
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         if (rows[i].dtype == encoded->dtype && !cf_has_ragged_rows(encoded->dtype, encoded->cols)) {
-            rows[i].bound(bounds, encoded, &(source_band){ops, source, source_dtype, first, count});
+            if (rows[i].bound)
+                rows[i].bound(bounds, encoded, &band);
+            else
+                bound_by_peak(bounds, &band, encoded->dtype->block_elements, rows[i].top, rows[i].steps);
             return true;
         }
     }
