@@ -13,7 +13,10 @@ enum { HEAD = 4096, PREFIX_SEARCHED = 1 << 20 };
 #define FETCH_THE_FILE "Check the address, and any login that it needs, and download the file itself."
 
 /* clang-format off */
-#define SIGNATURE(offset, magic, kind, what, remedy) {offset, magic, sizeof(magic) - 1, kind, what, remedy}
+#define SIGNATURE(offset, magic, kind, what, remedy) \
+    {offset, magic, sizeof(magic) - 1, kind, what, remedy, CF_BLAME_MISTAKE}
+#define DISGUISE(magic, how) \
+    {0, magic, sizeof(magic) - 1, "re-encoded", "a model " how, "Fetch it again as plain binary data.", CF_BLAME_TRANSFER}
 /* clang-format on */
 
 static const struct {
@@ -21,6 +24,7 @@ static const struct {
     const char *magic;
     size_t size;
     const char *kind, *what, *remedy;
+    cf_blame blame;
 } signatures[] = {
     SIGNATURE(0, "Q42\0", "other-format", "a Q42 semantic volume, which holds no weights", FIND_THE_MODEL),
     SIGNATURE(0, "Q42W", "other-format", "in the old Q42W weight format, which P64 replaced",
@@ -41,27 +45,20 @@ static const struct {
               "Run `git annex get` in the repository."),
     SIGNATURE(0, "../../blobs/", "flattened-link", "the text of a symbolic link into a Hugging Face cache",
               "Copy the cache again, following links (cp -L)."),
-};
-
-static const struct {
-    const char *magic;
-    size_t size;
-    const char *how;
-} disguises[] = {
-    {"\xff\xfep\0006\0004\0", 8, "re-encoded as UTF-16 text, as PowerShell's > does"},
-    {"\xff\xfe"
-     "C\0M\0F\0",
-     8, "re-encoded as UTF-16 text, as PowerShell's > does"},
-    {"\xff\xfeG\0G\0U\0", 8, "re-encoded as UTF-16 text, as PowerShell's > does"},
-    {"R0dVR", 5, "encoded as base64"},
-    {"FUGG", 4, "with its bytes swapped, in the other byte order"},
-    {"GGFU", 4, "with its bytes swapped in pairs"},
-    {"cDY0A", 5, "encoded as base64"},
-    {"Q01GA", 5, "encoded as base64"},
-    {"\00046p", 4, "with its bytes swapped, in the other byte order"},
-    {"\1FMC", 4, "with its bytes swapped, in the other byte order"},
-    {"6p\0004", 4, "with its bytes swapped in pairs"},
-    {"MC\1F", 4, "with its bytes swapped in pairs"},
+    DISGUISE("\xff\xfep\0006\0004\0", "re-encoded as UTF-16 text, as PowerShell's > does"),
+    DISGUISE("\xff\xfe"
+             "C\0M\0F\0",
+             "re-encoded as UTF-16 text, as PowerShell's > does"),
+    DISGUISE("\xff\xfeG\0G\0U\0", "re-encoded as UTF-16 text, as PowerShell's > does"),
+    DISGUISE("R0dVR", "encoded as base64"),
+    DISGUISE("FUGG", "with its bytes swapped, in the other byte order"),
+    DISGUISE("GGFU", "with its bytes swapped in pairs"),
+    DISGUISE("cDY0A", "encoded as base64"),
+    DISGUISE("Q01GA", "encoded as base64"),
+    DISGUISE("\00046p", "with its bytes swapped, in the other byte order"),
+    DISGUISE("\1FMC", "with its bytes swapped, in the other byte order"),
+    DISGUISE("6p\0004", "with its bytes swapped in pairs"),
+    DISGUISE("MC\1F", "with its bytes swapped in pairs"),
 };
 
 static bool is_known_by_signature(const cf_evidence *e)
@@ -71,12 +68,8 @@ static bool is_known_by_signature(const cf_evidence *e)
     for (size_t i = 0; i < CF_COUNT(signatures); i++)
         if (bytes.size >= signatures[i].offset + signatures[i].size &&
             memcmp(bytes.data + signatures[i].offset, signatures[i].magic, signatures[i].size) == 0)
-            return cf_conclude(e, signatures[i].kind, CF_BLAME_MISTAKE, signatures[i].remedy,
+            return cf_conclude(e, signatures[i].kind, signatures[i].blame, signatures[i].remedy,
                                "The file is %s.", signatures[i].what);
-    for (size_t i = 0; i < CF_COUNT(disguises); i++)
-        if (cf_has_prefix(bytes, disguises[i].magic, disguises[i].size))
-            return cf_conclude(e, "re-encoded", CF_BLAME_TRANSFER, "Fetch it again as plain binary data.",
-                               "The file is a model %s.", disguises[i].how);
     return e->file->format == CF_SAFETENSORS &&
            cf_conclude(e, "other-format", CF_BLAME_MISTAKE, CONVERT, "The file is a safetensors model.");
 }
