@@ -144,13 +144,19 @@ void cf_for_each_band(const cf_encode_job *job, uint64_t stripe, cf_band_body *b
                 first.index, (double)first.value, job->target.dtype->name);
 }
 
-void cf_encode_tiles(const cf_encode_job *job, const cf_band *band)
+static void encode_band(const cf_encode_job *job, const cf_band *band)
 {
-    const cf_dtype *const dtype = job->target.dtype;
+    const cf_encoder *const encoder = job->encoder;
+    const uint64_t cols = job->target.cols, tile_size = job->target.dtype->block_bytes;
 
-    for (uint64_t i = 0; i < band->count; i += CF_GROUP)
-        job->encoder->encode_tile(job->out + (band->first + i) / CF_GROUP * dtype->block_bytes,
-                                  band->values + i);
+    if (encoder->encode_tile)
+        for (uint64_t i = 0; i < band->count; i += CF_GROUP)
+            encoder->encode_tile(job->out + (band->first + i) / CF_GROUP * tile_size, band->values + i);
+    else if (encoder->encode_row)
+        for (uint64_t i = 0, at = band->first; i < band->count; i += cols, at += cols)
+            encoder->encode_row(job, &(cf_band){band->values + i, at, cols, at / cols, band->thread});
+    else
+        encoder->encode(job, band);
 }
 
 void cf_encode_allocate(cf_encode_job *job, uint64_t more)
@@ -189,7 +195,7 @@ cf_payload cf_encode(cf_scope *scope, const cf_ops *ops, const cf_dtype *dtype, 
             job.encoder->plan(&job);
         else
             cf_encode_allocate(&job, 0);
-        cf_for_each_band(&job, 1, job.encoder->encode);
+        cf_for_each_band(&job, 1, encode_band);
     } else {
         cf_fail(CF_UNSUPPORTED, "cannot write %s (%s, %u dimensions, rows of %" PRIu64 ") as %s",
                 job.encoding.tensor_name, source->dtype->name, source->rank, source->cols, dtype->name);

@@ -36,8 +36,10 @@ struct cf_encoder {
     const cf_dtype *only_from;       /* if it repacks another dtype's bytes */
     /* If not NULL: surveys the source, calls cf_encode_allocate, and writes what belongs to no band. */
     void (*plan)(cf_encode_job *job);
+    /* It has one of these three. */
     cf_band_body *encode;
-    void (*encode_tile)(uint8_t *tile, const float *group); /* for cf_encode_tiles */
+    cf_band_body *encode_row; /* takes one row as a band, whose index is the row's */
+    void (*encode_tile)(uint8_t *tile, const float *group); /* for blocks that hold a group and its scale */
 };
 
 extern const cf_encoder cf_f32_encoder, cf_f16_encoder, cf_bf16_encoder, cf_q4_0_encoder, cf_q5_0_encoder,
@@ -49,8 +51,6 @@ cf_encode_job cf_encode_begin(cf_scope *scope, const cf_ops *ops, const cf_dtype
                               const cf_payload *source, const cf_encoding *encoding);
 /* Calls body for each band of the source. Each `stripe` consecutive bands go in order, on one thread. */
 void cf_for_each_band(const cf_encode_job *job, uint64_t stripe, cf_band_body *body);
-/* Encodes a band of a dtype whose blocks hold a group and its scale. */
-cf_band_body cf_encode_tiles;
 /* Makes room for the target: its least size, and `more`. */
 void cf_encode_allocate(cf_encode_job *job, uint64_t more);
 

@@ -71,11 +71,8 @@ static void encode_soa(const cf_encode_job *job, const cf_band *band)
     }
 }
 
-const cf_encoder cf_q4_0_encoder = {
-    .limit = 8 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q4_0};
-const cf_encoder cf_q5_0_encoder = {
-    .limit = 16 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q5_0};
-const cf_encoder cf_q8_0_encoder = {
-    .limit = 127 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_q8_0};
+const cf_encoder cf_q4_0_encoder = {.limit = 8 * CF_F16_MAX, .encode_tile = encode_q4_0};
+const cf_encoder cf_q5_0_encoder = {.limit = 16 * CF_F16_MAX, .encode_tile = encode_q5_0};
+const cf_encoder cf_q8_0_encoder = {.limit = 127 * CF_F16_MAX, .encode_tile = encode_q8_0};
 
 const cf_encoder cf_soa_encoder = {.limit = CF_F16_MAX, .only_from = &p64_q4_k, .encode = encode_soa};

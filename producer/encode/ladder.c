@@ -88,14 +88,16 @@ static void store_rung(uint8_t *rungs, uint64_t group, int rung)
         at[1] |= (uint8_t)(shifted >> 8);
 }
 
-CF_WIDE static void encode_row(const cf_encode_job *job, uint64_t row, const float *values, float *wanted)
+CF_WIDE static void encode_row(const cf_encode_job *job, const cf_band *row)
 {
     const cf_payload *const target = &job->target;
     const cf_dtype *const dtype = target->dtype;
     const uint64_t groups = target->cols / CF_GROUP;
     const cf_code_range l = cf_ladder_codes(dtype);
-    uint8_t *const parameters = job->out + cf_ladder_at(target, row);
-    uint8_t *const rungs = job->out + cf_rungs_at(target, row);
+    uint8_t *const parameters = job->out + cf_ladder_at(target, row->index);
+    uint8_t *const rungs = job->out + cf_rungs_at(target, row->index);
+    float *const wanted = (float *)job->plan + (size_t)row->thread * groups;
+    const float *values = row->values;
     float scales[CF_RUNGS];
 
     span_ladder(target, parameters, wanted, values);
@@ -107,7 +109,7 @@ CF_WIDE static void encode_row(const cf_encode_job *job, uint64_t row, const flo
 
         for (int k = 0; k < CF_GROUP; k++)
             codes[k] = (uint8_t)(int)(nearest_level(l, values[k] * inverse) - l.low);
-        cf_pack_codes(job->out + (row * groups + g) * dtype->block_bytes, codes, cf_code_bits(dtype));
+        cf_pack_codes(job->out + (row->index * groups + g) * dtype->block_bytes, codes, cf_code_bits(dtype));
         store_rung(rungs, g, rung);
     }
 }
@@ -119,13 +121,4 @@ static void plan(cf_encode_job *job)
     cf_encode_allocate(job, 0);
 }
 
-static void encode(const cf_encode_job *job, const cf_band *band)
-{
-    const uint64_t cols = job->target.cols;
-    float *const wanted = (float *)job->plan + (size_t)band->thread * (cols / CF_GROUP);
-
-    for (uint64_t i = 0; i < band->count; i += cols)
-        encode_row(job, (band->first + i) / cols, band->values + i, wanted);
-}
-
-const cf_encoder cf_ladder_encoder = {.limit = 0x1p50f, .plan = plan, .encode = encode};
+const cf_encoder cf_ladder_encoder = {.limit = 0x1p50f, .plan = plan, .encode_row = encode_row};

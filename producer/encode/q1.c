@@ -123,7 +123,7 @@ CF_WIDE static void encode_sparse(const cf_encode_job *job, const cf_band *band)
     }
 }
 
-const cf_encoder cf_q1_encoder = {.limit = CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile};
+const cf_encoder cf_q1_encoder = {.limit = CF_F16_MAX, .encode_tile = encode_tile};
 const cf_encoder cf_q1s_encoder = {
     .limit = CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan_sparse, .encode = encode_sparse};
 const cf_encoder cf_q1g_encoder = {.limit = CF_F16_MAX, .encode = encode_wide_groups};

@@ -25,5 +25,4 @@ static void encode_tile(uint8_t *tile, const float *group)
 }
 
 const cf_encoder cf_q4_block_encoder = {.limit = 7 * CF_F16_MAX, .encode = encode_block};
-const cf_encoder cf_q4_tiled_encoder = {
-    .limit = 7 * CF_F16_MAX, .encode = cf_encode_tiles, .encode_tile = encode_tile};
+const cf_encoder cf_q4_tiled_encoder = {.limit = 7 * CF_F16_MAX, .encode_tile = encode_tile};

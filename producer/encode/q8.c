@@ -1,19 +1,12 @@
 /* q8_row and q8_2f: a row's scale is its peak over 127. */
 #include "producer/encode/encoder.h"
 
-CF_WIDE static void encode_one_row(const cf_encode_job *job, uint64_t row, const float *values)
+CF_WIDE static void encode_row(const cf_encode_job *job, const cf_band *row)
 {
-    const uint64_t cols = job->target.cols;
-    const float scale =
-        cf_store_scale(job->out + cf_q8_scale_at(&job->target, row), cf_peak(values, cols) / 127);
+    uint8_t *const scale_at = job->out + cf_q8_scale_at(&job->target, row->index);
+    const float scale = cf_store_scale(scale_at, cf_peak(row->values, row->count) / 127);
 
-    cf_quantise(job->out + row * cols, values, cols, scale, 127, 0);
-}
-
-static void encode_rows(const cf_encode_job *job, const cf_band *band)
-{
-    for (uint64_t i = 0; i < band->count; i += job->target.cols)
-        encode_one_row(job, (band->first + i) / job->target.cols, band->values + i);
+    cf_quantise(job->out + row->first, row->values, row->count, scale, 127, 0);
 }
 
 /* The field is each column's root mean square. Rows are summed in a fixed number of stripes, so that the
@@ -61,18 +54,15 @@ static void plan_field(cf_encode_job *job)
     }
 }
 
-CF_WIDE static void encode_2f(const cf_encode_job *job, const cf_band *band)
+CF_WIDE static void encode_2f(const cf_encode_job *job, const cf_band *row)
 {
     const field_plan *const plan = job->plan;
-    const uint64_t cols = job->target.cols;
-    float *const levelled = plan->levelled + (size_t)band->thread * cols;
+    float *const levelled = plan->levelled + (size_t)row->thread * row->count;
 
-    for (uint64_t i = 0, row = band->first / cols; i < band->count; i += cols, row++) {
-        for (uint64_t col = 0; col < cols; col++)
-            levelled[col] = band->values[i + col] / plan->field[col];
-        encode_one_row(job, row, levelled);
-    }
+    for (uint64_t col = 0; col < row->count; col++)
+        levelled[col] = row->values[col] / plan->field[col];
+    encode_row(job, &(cf_band){levelled, row->first, row->count, row->index, row->thread});
 }
 
-const cf_encoder cf_q8_row_encoder = {.limit = 127 * CF_F16_MAX, .encode = encode_rows};
-const cf_encoder cf_q8_2f_encoder = {.limit = CF_F16_MAX, .plan = plan_field, .encode = encode_2f};
+const cf_encoder cf_q8_row_encoder = {.limit = 127 * CF_F16_MAX, .encode_row = encode_row};
+const cf_encoder cf_q8_2f_encoder = {.limit = CF_F16_MAX, .plan = plan_field, .encode_row = encode_2f};

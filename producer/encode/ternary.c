@@ -58,4 +58,4 @@ CF_WIDE static void encode_q1t(uint8_t *tile, const float *group)
 }
 
 const cf_encoder cf_q1t_encoder = {
-    .limit = CF_F16_MAX, .max_cols = CF_Q1T_MAX_COLS, .encode = cf_encode_tiles, .encode_tile = encode_q1t};
+    .limit = CF_F16_MAX, .max_cols = CF_Q1T_MAX_COLS, .encode_tile = encode_q1t};

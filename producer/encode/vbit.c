@@ -81,28 +81,22 @@ static void pack_group(uint8_t *restrict out, const uint8_t *restrict codes, uns
     }
 }
 
-CF_WIDE static void encode_row(const cf_encode_job *job, uint64_t row, const float *values)
+CF_WIDE static void encode_row(const cf_encode_job *job, const cf_band *row)
 {
     const cf_payload *const target = &job->target;
-    const unsigned bits = job->out[row];
+    const unsigned bits = job->out[row->index];
     const int top = cf_vbit_zero(bits);
     uint8_t codes[CF_GROUP];
 
     for (uint64_t col = 0; col < target->cols; col += CF_GROUP) {
-        uint8_t *const scale_at = job->out + cf_vbit_scale_at(target, (row * target->cols + col) / CF_GROUP);
-        const float scale = cf_store_scale(scale_at, cf_peak(values + col, CF_GROUP) / (float)top);
+        uint8_t *const scale_at = job->out + cf_vbit_scale_at(target, (row->first + col) / CF_GROUP);
+        const float scale = cf_store_scale(scale_at, cf_peak(row->values + col, CF_GROUP) / (float)top);
 
-        cf_quantise(codes, values + col, CF_GROUP, scale, top, top);
-        pack_group(job->out + target->row_starts[row] + col / 8 * bits, codes, bits);
+        cf_quantise(codes, row->values + col, CF_GROUP, scale, top, top);
+        pack_group(job->out + target->row_starts[row->index] + col / 8 * bits, codes, bits);
     }
-}
-
-static void encode(const cf_encode_job *job, const cf_band *band)
-{
-    for (uint64_t i = 0; i < band->count; i += job->target.cols)
-        encode_row(job, (band->first + i) / job->target.cols, band->values + i);
 }
 
 /* At eight bits a weight, that many elements take vbit_ro's last offset to the end of its range. */
 const cf_encoder cf_vbit_encoder = {
-    .limit = 3 * CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan, .encode = encode};
+    .limit = 3 * CF_F16_MAX, .max_elements = UINT32_MAX, .plan = plan, .encode_row = encode_row};
