@@ -74,7 +74,7 @@ static multiplying prepare_products(cf_scope *scope, const cf_payload *weights, 
     for (size_t i = 0; i < tokens * weights->cols; i++)
         x[i] = cf_random_unit(&random);
     for (size_t i = 0; i < copies; i++) {
-        cf_payload *const copy = memcpy(CF_NEW(scope, cf_payload, 1), weights, sizeof *weights);
+        cf_payload *const copy = CF_COPY(scope, weights);
 
         copy->data = memcpy(bytes + i * stride, weights->data, weights->size);
         products[i] =

@@ -57,9 +57,8 @@ typedef struct {
 /* Part of a vector, as a tensor of its own: a view's columns are all of the stored ones. */
 static cf_view vector_range(cf_scope *scope, cf_view view, uint64_t first, uint64_t count)
 {
-    cf_tensor *const part = CF_NEW(scope, cf_tensor, 1);
+    cf_tensor *const part = CF_COPY(scope, view.stored);
 
-    *part = *view.stored;
     part->offset += cf_dtype_size(part->payload.dtype, 1, first);
     part->payload.data += cf_dtype_size(part->payload.dtype, 1, first);
     part->payload.size = cf_dtype_size(part->payload.dtype, 1, count);

@@ -33,11 +33,9 @@ const cf_source_row *cf_source_row_of(cf_format format)
 
 cf_source *cf_source_new(cf_scope *scope, cf_format format, const char *path, cf_tensors tensors)
 {
-    cf_source *const source = CF_NEW(scope, cf_source, 1);
-
-    *source =
-        (cf_source){.format = format, .path = path, .tensors = tensors, .settings = cf_settings_default()};
-    return source;
+    return CF_COPY(
+        scope,
+        &(cf_source){.format = format, .path = path, .tensors = tensors, .settings = cf_settings_default()});
 }
 
 typedef struct {

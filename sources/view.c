@@ -121,8 +121,7 @@ cf_payload cf_view_payload(cf_scope *scope, const cf_ops *ops, const cf_view *vi
         return payload;
     }
 
-    view_reader *const reader = CF_NEW(scope, view_reader, 1);
-    *reader = (view_reader){ops, *view};
+    view_reader *const reader = CF_COPY(scope, &(view_reader){ops, *view});
     payload.dtype = &viewed;
     payload.data = (const uint8_t *)reader;
     payload.size = 0;

@@ -82,7 +82,7 @@ static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *
                                         [CF_NOT_RUNNABLE] = CF_NO,
                                         [CF_RUNNABLE_UNKNOWN] = CF_NOT_CHECKED,
                                         [CF_NOT_A_MODEL] = CF_NOT_APPLICABLE};
-    cf_scope *const scratch = cf_scope_new(scope);
+    CF_SCRATCH(scratch, scope);
     const size_t first_finding = v->report->finding_count;
 
     v->answers[CF_ASK_RUNNABLE] = answers[cf_check_runnable(scratch, v->report, v->container, tokenizer)];
@@ -93,7 +93,6 @@ static void check_model(cf_scope *scope, cf_verdict *v, const cf_check_options *
         cf_check_skill_base(scratch, v->report, options->ops, v->container,
                             cf_container_load(scratch, options->ops, options->base, CF_DEPTH_VERIFY));
     cf_container_attribute(v->container, v->report, first_finding);
-    cf_scope_free(scratch);
 }
 
 static void diagnose(cf_scope *scope, cf_verdict *v, const cf_ops *ops)

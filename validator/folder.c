@@ -21,8 +21,7 @@ static bool is_model(cf_scope *scope, const char *path)
         return false;
 
     CF_SCRATCH(scratch, scope);
-    const cf_format format = cf_format_of(cf_file_map(scratch, path));
-    return cf_format_is_tested(format);
+    return cf_format_is_tested(cf_format_of(cf_file_map(scratch, path)));
 }
 
 static void collect(model_list *list, const char *folder)

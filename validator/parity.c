@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "validator/format.h"
 
-static void report_remarks(cf_report *report, const cf_diff *diff)
+static void report_remarks(cf_report *report, const cf_comparison_row *row, const cf_diff *diff)
 {
     for (size_t i = 0; i < diff->remark_count; i++) {
         const cf_remark *const remark = &diff->remarks[i];
@@ -13,10 +13,8 @@ static void report_remarks(cf_report *report, const cf_diff *diff)
                                      : remark->aspect == CF_SETTINGS ? CF_PARITY_SETTINGS
                                                                      : CF_PARITY_TOKENIZER;
 
-        cf_validator_row_of(diff->b->format)
-            ->comparison->raise(
-                report, kind, cf_at(CF_NOWHERE, NULL),
-                cf_sprintf(diff->scope, "%s: %s", cf_aspect_names[remark->aspect], remark->message));
+        row->raise(report, kind, cf_at(CF_NOWHERE, NULL),
+                   cf_sprintf(diff->scope, "%s: %s", cf_aspect_names[remark->aspect], remark->message));
     }
 }
 
@@ -82,7 +80,7 @@ bool cf_check_parity(cf_scope *scope, cf_report *report, const cf_ops *ops, cons
         cf_diff_tensors(&diff, ops);
         cf_diff_folded_factors(&diff);
     }
-    report_remarks(report, &diff);
+    report_remarks(report, row, &diff);
     for (size_t i = 0; progress == CF_TENSORS_PENDING && i < diff.tensor_count; i++)
         cf_parity_report_pair(report, &diff, &diff.tensors[i]);
     return progress == CF_PARITY_REFUTED || is_decided(&diff);

@@ -3,7 +3,6 @@
 #include "base/half.h"
 #include "base/text.h"
 #include "kernels/scans.h"
-#include "reference/codecs/layout.h"
 #include "validator/stray_codes.h"
 
 #include <math.h>
@@ -224,8 +223,7 @@ static void end(void *arg, const cf_tensors *tensors)
 
 cf_tensor_visitor cf_value_scan(cf_scope *scope, cf_report *report, const cf_ops *ops)
 {
-    scan *const s = CF_NEW(scope, scan, 1);
+    scan *const s = CF_COPY(scope, &(scan){.scope = scope, .report = report, .ops = ops});
 
-    *s = (scan){.scope = scope, .report = report, .ops = ops};
     return (cf_tensor_visitor){begin, visit, end, s};
 }

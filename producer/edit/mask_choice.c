@@ -23,16 +23,15 @@ static cf_mask_rows new_rows(cf_scope *scope, uint64_t rows, uint64_t width)
 cf_mask_choice *cf_mask_choice_new(cf_scope *scope, const cf_container *model)
 {
     const cmf_sizes *const sizes = &model->cmf->sizes;
-    cf_mask_choice *const choice = CF_NEW(scope, cf_mask_choice, 1);
-
-    *choice = (cf_mask_choice){
+    const cf_mask_choice choice = {
         scope,
         model,
         {[CF_NEURONS] = new_rows(scope, cf_mul(sizes->layers, sizes->loops), sizes->intermediate),
          [CF_HEADS] = new_rows(scope, sizes->layers, sizes->heads),
          [CF_LAYERS] = new_rows(scope, 1, sizes->layers),
          [CF_EXPERTS] = new_rows(scope, sizes->layers, sizes->experts)}};
-    return choice;
+
+    return CF_COPY(scope, &choice);
 }
 
 void cf_mask_choose(cf_mask_choice *choice, cf_mask_area area, uint64_t row, uint64_t first, uint64_t last,

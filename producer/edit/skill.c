@@ -9,16 +9,15 @@ enum { LONGEST_ID = 255 };
 cJSON *cf_register_skill(cJSON *header, const char *id, const char *name)
 {
     cJSON *const registry = cf_array_member(header, "skills");
-    cJSON *record;
 
     if (!*id || strchr(id, '.') || strlen(id) > LONGEST_ID || id[cf_utf8_prefix(cf_span_of(id))])
         cf_fail(CF_USAGE, "a skill's id is a short word without a dot, not \"%s\"", id);
     if (strcmp(id, CMF_BACKBONE) == 0)
         cf_fail(CF_USAGE, "the id %s is reserved for the model without a skill", id);
-    cJSON_ArrayForEach (record, registry)
-        if (cf_json_says(record, "id", id))
-            cf_fail(CF_USAGE, "the model already has a skill with the id %s", id);
-    record = cf_json_put_object(registry, NULL);
+    if (cf_json_find(registry, "id", id))
+        cf_fail(CF_USAGE, "the model already has a skill with the id %s", id);
+
+    cJSON *const record = cf_json_put_object(registry, NULL);
     cf_json_put_text(record, "id", id);
     cf_json_put_text(record, "name", name);
     cf_json_put_array(record, "layers");

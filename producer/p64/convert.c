@@ -239,8 +239,7 @@ cf_converted cf_convert_to_p64(cf_scope *scope, const cf_ops *ops, const cf_sour
     p64_write(scope, ops, out, &plan);
     cf_output_commit(out);
 
-    converted.written = (cf_written){CF_NEW(scope, const char *, 1), 1, size};
-    converted.written.paths[0] = path;
+    converted.written = (cf_written){CF_COPY(scope, &path), 1, size};
     converted.tensors = plan.tensors;
     converted.tensor_count = plan.count;
     converted.remark = remark_on(scope, &plan, wanted);

@@ -10,10 +10,9 @@
 
 gguf_file *gguf_whole(cf_scope *scope, const cf_container *file)
 {
-    gguf_file *const whole = CF_NEW(scope, gguf_file, 1);
+    gguf_file *const whole = CF_COPY(scope, file->gguf);
     uint64_t start = 0;
 
-    *whole = *file->gguf;
     whole->tensors = (cf_tensors){.items = CF_NEW(scope, cf_tensor, file->tensors.count)};
     for (size_t s = 0; s < cf_container_file_count(file); s++) {
         const cf_container *const shard = cf_container_file(file, s);

@@ -52,11 +52,6 @@ static void read_settings(cf_scope *scope, cf_report *unused, cf_source *source)
     gguf_read_settings(scope, source->gguf, &source->settings);
 }
 
-static const cJSON *stated_settings(cf_scope *scope, const cf_source *source)
-{
-    return gguf_stated_settings(scope, source->gguf);
-}
-
 static cf_vocabulary *vocabulary(cf_scope *scope, const cf_source *source)
 {
     return gguf_vocabulary(scope, source->gguf);
@@ -79,7 +74,7 @@ const cf_source_row gguf_source = {
     .container = {stored_vocabulary, special_ids, gguf_given_settings, NULL},
     .read_settings = read_settings,
     .extent = CF_ALL_SETTINGS,
-    .stated_settings = stated_settings,
+    .stated_settings = gguf_stated_settings,
     .vocabulary = vocabulary,
     .roles = roles,
     .holds_tokenizer = true,

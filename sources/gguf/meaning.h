@@ -9,7 +9,7 @@
 void gguf_read_settings(cf_scope *scope, const gguf_file *file, cf_settings *settings);
 bool gguf_family_is_known(cf_scope *scope, const gguf_file *file);
 /* The architecture's name and keys, whatever they mean. An array stands as the hex of its bytes. */
-cJSON *gguf_stated_settings(cf_scope *scope, const gguf_file *file);
+const cJSON *gguf_stated_settings(cf_scope *scope, const cf_source *source);
 
 /* See cf_given_settings_for. Never NULL: what keeps the model from running is in the result's fault. */
 const cf_given_settings *gguf_given_settings(cf_scope *scope, const cf_container *file, const cJSON *config);

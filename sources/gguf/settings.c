@@ -284,8 +284,9 @@ static const char *spelled(cf_scope *scope, const gguf_file *file, const gguf_va
 }
 
 /* An adapter's keys hold its strength. */
-cJSON *gguf_stated_settings(cf_scope *scope, const gguf_file *file)
+const cJSON *gguf_stated_settings(cf_scope *scope, const cf_source *source)
 {
+    const gguf_file *const file = source->gguf;
     const char *const architecture = gguf_text(scope, file, "general.architecture");
     const char *const prefix = cf_sprintf(scope, "%s.", architecture ? architecture : "");
     cJSON *const stated = cf_json_new_object(scope);

@@ -89,8 +89,7 @@ const cf_vocabulary *cf_folder_class_vocabulary(cf_scope *scope, const cf_source
     if (!class)
         return vocabulary;
 
-    cf_vocabulary *const rebuilt = CF_NEW(scope, cf_vocabulary, 1);
-    *rebuilt = *vocabulary;
+    cf_vocabulary *const rebuilt = CF_COPY(scope, vocabulary);
     if (class->pre)
         rebuilt->settings = byte_level_settings(scope, class, options);
     else if (strcmp(class->name, "LlamaTokenizer") == 0)

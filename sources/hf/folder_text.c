@@ -18,10 +18,8 @@ static const char *template_in(cf_scope *scope, const char *folder, const cJSON 
         return text;
     if (!given)
         given = cf_json_get(cf_json_in(scope, folder, "chat_template.json"), "chat_template");
-    CF_EACH_JSON (named, given)
-        if (cf_json_says(named, "name", "default"))
-            return cf_json_text(named, "template");
-    return cJSON_GetStringValue(given);
+    return cJSON_IsString(given) ? given->valuestring
+                                 : cf_json_text(cf_json_find(given, "name", "default"), "template");
 }
 
 static cf_span read_tokenizer_json(cf_scope *scope, const char *path)

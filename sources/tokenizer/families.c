@@ -103,8 +103,7 @@ static cJSON *settings_of(cf_scope *scope, const family *f)
         cJSON *const split = put_step(steps, NULL, "Split");
 
         cf_json_put_text(cf_json_put_object(split, "pattern"), "Regex", f->patterns[i]);
-        cf_json_put_text(split, "behavior", "Isolated");
-        cf_json_put_bool(split, "invert", false);
+        cf_json_put_literal(scope, split, "'behavior':'Isolated','invert':false");
     }
     cf_json_put_bool(add_step(scope, steps, BYTE_LEVEL), "use_regex", f->splits_as_gpt2);
     cf_json_put_literal(scope, settings, "'decoder':{" BYTE_LEVEL ",'use_regex':true}");

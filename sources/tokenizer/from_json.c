@@ -38,8 +38,8 @@ static cf_span unescape(const cursor *c, cf_span quoted)
     CF_SCRATCH(scratch, c->scope);
     const cJSON *const string = cf_json_parse(scratch, quoted, &(cf_json_fault){0});
     const cf_span text = cf_text_to_bytes(scratch, string->valuestring);
-    const cf_span kept = {memcpy(cf_alloc(c->scope, text.size, 1), text.data, text.size), text.size};
-    return kept;
+
+    return (cf_span){cf_copy(c->scope, text.data, text.size), text.size};
 }
 
 static inline __attribute__((always_inline)) cf_span read_string(cursor *c)

@@ -70,10 +70,7 @@ static int match_on_large_stack(const cf_pattern *pattern, cf_span text, size_t 
 
 cf_pattern *cf_pattern_literal(cf_scope *scope, cf_span literal)
 {
-    cf_pattern *const pattern = CF_NEW(scope, cf_pattern, 1);
-
-    pattern->literal = literal;
-    return pattern;
+    return CF_COPY(scope, &(cf_pattern){.literal = literal});
 }
 
 cf_pattern *cf_pattern_of_step(cf_scope *scope, const cJSON *step)
