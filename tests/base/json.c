@@ -47,10 +47,8 @@ static void parse_nested(cf_scope *scope, void *depth)
 
 TEST(depth_past_the_limit_is_no_verdict)
 {
-    cf_error error;
-
-    assert_int_equal(cf_try(&error, parse_nested, &(size_t){256}), CF_OK);
-    assert_int_equal(cf_try(&error, parse_nested, &(size_t){257}), CF_LIMIT);
+    parse_nested(scope, &(size_t){256});
+    assert_job_fails(parse_nested, &(size_t){257}, CF_LIMIT, "");
 }
 
 TEST(prints_valid_utf8_and_exact_integers)

@@ -1,7 +1,7 @@
 #include "producer/write/cmf.h"
 
 #include "base/text.h"
-#include "tests/support/sources.h"
+#include "tests/support/subject.h"
 
 static const uint8_t neurons[24] = {[0] = 1, [8] = 0x80, [16] = 2}, heads[] = {0x5, 0x8},
                      gates[] = {0x3, 0x2}, experts[] = {0x3, 0x6};
@@ -65,19 +65,14 @@ TEST(a_mask_keeps_its_record_but_for_what_its_bits_decide)
 TEST(a_file_reads_back_whatever_the_order_of_its_sections)
 {
     const char *const path = test_convert(scope, test_llama_folder(scope), "m.cmf", "q8_2f");
-    const cf_container *const plain = cf_container_load(scope, &test_reference_ops, path, CF_DEPTH_VERIFY);
-    cJSON *const header = cf_json_copy(scope, plain->cmf->header);
     cmf_section order[] = {CMF_HEADER, CMF_DIRECTORY, CMF_DATA, CMF_MASKS, CMF_VOCAB, CMF_INDEX};
-    cmf_plan plan = {.header = header,
-                     .tensors = plain->tensors.items,
-                     .count = plain->tensors.count,
-                     .masks = cmf_write_masks(scope, "second", masks, 2),
-                     .vocab = plain->cmf->contents[CMF_VOCAB],
-                     .index = cmf_write_index(scope, masks, 2),
-                     .order = order};
+    cmf_plan plan = test_plan_of(scope, path, NULL);
     cf_random random = {3};
 
-    cf_json_put_uint(cf_json_put_object(cJSON_GetObjectItem(header, "arch"), "moe"), "num_experts", 3);
+    plan.masks = cmf_write_masks(scope, "second", masks, 2);
+    plan.index = cmf_write_index(scope, masks, 2);
+    plan.order = order;
+    cf_json_put_uint(cf_json_put_object(cJSON_GetObjectItem(plan.header, "arch"), "moe"), "num_experts", 3);
     for (int round = 0; round < 20; round++) {
         const size_t moved = cf_random_below(&random, CMF_SECTION_COUNT);
         const cmf_section first = order[0];
@@ -93,8 +88,8 @@ TEST(a_file_reads_back_whatever_the_order_of_its_sections)
         assert_int_equal(file->cmf->features,
                          CMF_FEATURE_TENSOR_DIR | CMF_FEATURE_MASKS | CMF_FEATURE_QUANT_2F);
         assert_memory_equal(file->cmf->masks[1].experts.data, experts, sizeof experts);
-        assert_true(cf_span_equal(cf_tensor_bytes(&file->tensors.items[20]),
-                                  cf_tensor_bytes(&plain->tensors.items[20])));
+        assert_true(
+            cf_span_equal(cf_tensor_bytes(&file->tensors.items[20]), cf_tensor_bytes(&plan.tensors[20])));
         assert_int_equal(cmf_write_masks(scope, "second", file->cmf->masks, 2).size, plan.masks.size);
     }
 }

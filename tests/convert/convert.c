@@ -7,8 +7,6 @@
 #include "tests/support/sources.h"
 #include "tests/support/subject.h"
 
-#include <math.h>
-
 static const cf_dtype *dtype_in(const cf_container *file, const char *name)
 {
     return test_tensor(&file->tensors, name)->payload.dtype;
@@ -75,9 +73,8 @@ TEST(loses_no_precision_unless_asked_to)
 TEST(requantizing_to_f32_rounds_no_norm)
 {
     const char *const exact = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
-    const char *const path = test_fresh_path(scope, "m.cmf");
+    const char *const path = test_make(scope, "m.cmf", "edit", "requantize", exact, "--dtype", "f32");
 
-    assert_status(test_conform(scope, "edit", "requantize", exact, "--dtype", "f32", "-o", path), 0);
     assert_contains(test_conform(scope, "diff", exact, path).out, "21 with the same values");
 }
 
@@ -251,7 +248,7 @@ TEST(p64_preserves_a_gguf_that_states_no_settings)
     const char *const gguf = test_save_gguf(scope, file);
     const char *const path = test_convert(scope, gguf, "m.p64", NULL);
     assert_int_equal(test_load(scope, path)->p64->hparams.n_layer, 2);
-    assert_status(test_conform(scope, "check", path, "--source", gguf), 0);
+    assert_check(scope, path, gguf, 0, "");
     assert_refused(scope, gguf, "m.cmf", NULL, "block_count");
 }
 
@@ -266,7 +263,7 @@ TEST(a_buffer_of_integers_is_kept_by_p64_and_is_only_a_cache_to_cmf)
     const char *const folder = test_save_folder(model);
     const char *const raw = test_convert(scope, folder, "m.p64", NULL);
     assert_ptr_equal(dtype_in(test_load(scope, raw), "model.position_ids"), i32);
-    assert_status(test_conform(scope, "check", raw, "--source", folder), 0);
+    assert_check(scope, raw, folder, 0, "");
     assert_faithful(scope, folder, test_convert(scope, folder, "m.cmf", NULL));
 
     test_tensor(&model->tensors, "model.position_ids")->name = "model.counts";
@@ -322,7 +319,7 @@ TEST(keeps_a_draft_head_under_the_names_of_the_spec)
     assert_int_equal(cf_json_uint(cf_json_get(file->cmf->arch, "mtp"), "num_layers", 0), 1);
     assert_ptr_equal(dtype_in(file, "model.mtp.eh_proj.weight"), &cmf_q8_row);
     assert_faithful(scope, folder, path);
-    assert_status(test_conform(scope, "diff", path, test_llama_gguf(scope, &p64_f32)), 0);
+    assert_diff(scope, path, test_llama_gguf(scope, &p64_f32), 0, "");
 }
 
 TEST(repacks_q4_k_matrices)
@@ -339,7 +336,7 @@ TEST(repacks_q4_k_matrices)
     const char *const path = test_convert(scope, source, "m.p64", "q4_k_soa");
     assert_int_equal(test_load(scope, path)->p64->flags, 0x79);
     assert_ptr_equal(dtype_in(test_load(scope, path), matrix->name), &p64_q4_k_soa);
-    assert_status(test_conform(scope, "diff", source, path), 0);
+    assert_diff(scope, source, path, 0, "");
 }
 
 TEST(lists_what_p64_loses_and_how_to_restore_it)
@@ -377,10 +374,7 @@ static void assert_logits(cf_scope *scope, const cJSON *sample, const char *path
     const char *const list = cf_json_print(scope, cf_json_get(sample, "tokens"));
     const cf_span expected = cf_file_map(scope, test_sample_path(scope, cf_json_text(sample, "logits")));
 
-    const cf_span logits = test_forward(scope, path, list, NULL, NULL);
-    assert_int_equal(logits.size, expected.size);
-    for (size_t at = 0; at < logits.size; at += sizeof(float))
-        assert_true(fabsf(cf_load_f32(logits.data + at) - cf_load_f32(expected.data + at)) < 2e-4f);
+    assert_true(test_gap(test_forward(scope, path, list, NULL, NULL), expected) < 2e-4f);
 }
 
 TEST(the_samples_keep_their_logits_in_both_formats)

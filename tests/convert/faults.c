@@ -105,9 +105,8 @@ TEST(the_output_is_never_the_input)
     const char *const path = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
     attempt a = {path, path, {.dtype = "q1"}};
     const char *const before = snapshot(scope, &a);
-    cf_error error;
 
     cf_guard_begin(scope);
-    assert_int_equal(cf_try(&error, convert, &a), CF_USAGE);
+    assert_job_fails(convert, &a, CF_USAGE, "");
     assert_string_equal(snapshot(scope, &a), before);
 }

@@ -11,9 +11,6 @@
 
 enum { SIDE = 64 };
 
-#define assert_diff(scope, a, b, status, words)                                                              \
-    assert_prints(test_conform(scope, "diff", a, b), status, words)
-
 static void assert_change(const test_checkpoint *changed, const char *words)
 {
     assert_diff(changed->scope, test_llama_folder(changed->scope), test_save_folder(changed), 1, words);
@@ -54,11 +51,9 @@ TEST(a_p64_file_keeps_its_order_of_heads_beside_a_family_that_we_do_not_know)
     const char *const p64 = test_convert(scope, test_save_gguf(scope, gguf), "m.p64", NULL);
 
     for (int status = 0; status < 2; status++) {
-        const cmf_plan plan =
-            test_plan_of(scope, test_convert(scope, test_save_folder(model), "m.cmf", "f32"), "");
+        const char *const cmf = test_convert(scope, test_save_folder(model), "m.cmf", "f32");
 
-        cJSON_SetValuestring(cJSON_GetObjectItem(cf_json_get(plan.header, "arch"), "arch_name"), "mine");
-        assert_diff(scope, p64, test_write_cmf(scope, "named.cmf", &plan), status,
+        assert_diff(scope, p64, test_copy_with_arch(scope, cmf, "'arch_name':'mine'"), status,
                     status ? "interleaved" : "\nthe same model");
         test_tensor(&model->tensors, QUERIES)->payload =
             test_tensor(&gguf->tensors, "blk.1.attn_q.weight")->payload;

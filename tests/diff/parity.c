@@ -137,8 +137,7 @@ TEST(a_source_that_cannot_be_read_gives_no_verdict)
 {
     const char *const path = test_convert(scope, test_llama_folder(scope), "m.cmf", NULL);
 
-    assert_status(test_conform(scope, "check", path, "--source", test_write_text(scope, "m.gguf", "GGUF")),
-                  2);
+    assert_check(scope, path, test_write_text(scope, "m.gguf", "GGUF"), 2, "");
 }
 
 TEST(a_source_that_we_cannot_run_gives_no_verdict_unless_a_tensor_differs)
@@ -154,8 +153,8 @@ TEST(a_source_that_we_cannot_run_gives_no_verdict_unless_a_tensor_differs)
     assert_contains(result.out, "the source has more than was compared");
     assert_contains(test_conform(scope, "check", path, "--source", source, "--json").out,
                     "\"verdict\":\"none\"");
-    assert_status(test_conform(scope, "diff", source, path), 2);
+    assert_diff(scope, source, path, 2, "");
     test_values(model, "lm_head.weight")[0] += 1;
-    assert_status(test_conform(scope, "check", path, "--source", test_save_folder(model)), 1);
-    assert_status(test_conform(scope, "diff", test_save_folder(model), path), 1);
+    assert_check(scope, path, test_save_folder(model), 1, "");
+    assert_diff(scope, test_save_folder(model), path, 1, "");
 }

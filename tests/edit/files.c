@@ -1,16 +1,10 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/suite/text/golden.h"
 #include "producer/write/cmf.h"
 #include "reference/shard_name.h"
 #include "tests/support/subject.h"
 
 #define UNKNOWN_VALUE "{\"a\":[0.1,\"\\u0000\",null]}"
-
-static void add_unknown_keys(cf_scope *scope, cf_new_file *draft)
-{
-    cf_json_put_copy(draft->header, "from_the_future", test_parse_json(scope, UNKNOWN_VALUE));
-}
 
 static void assert_unknown_keys(cf_scope *scope, const char *path)
 {
@@ -22,7 +16,10 @@ static void assert_unknown_keys(cf_scope *scope, const char *path)
 
 static const char *model_with_unknown_keys(cf_scope *scope, cf_fixture subject)
 {
-    return test_redraft(scope, test_subject_file(scope, subject), add_unknown_keys);
+    const cmf_plan plan =
+        test_plan_of(scope, test_subject_file(scope, subject), "'from_the_future':" UNKNOWN_VALUE);
+
+    return test_make(scope, "changed.cmf", "edit", "compact", test_write_cmf(scope, "m.cmf", &plan));
 }
 
 TEST(sharded_equals_unsharded)
@@ -31,13 +28,12 @@ TEST(sharded_equals_unsharded)
         model_with_unknown_keys(scope, (cf_fixture){.dtype = &cmf_q8_2f, .has_masks = true});
     const char *const stem = test_fresh_path(scope, "part");
     const char *const second = cf_shard_path(scope, CF_CMF, stem, 2, 3);
-    const char *const merged = test_fresh_path(scope, "merged.cmf");
     const char *const donor = test_subject_file(scope, (cf_fixture){.dtype = &cmf_q8_2f, .tuning = CF_TUNED});
 
     assert_status(test_conform(scope, "edit", "split", model, "--shards", "3", "-o", stem), 0);
     assert_unknown_keys(scope, second);
     assert_true(test_logit_gap(scope, second, NULL, NULL, model) == 0);
-    assert_status(test_conform(scope, "edit", "merge", second, "-o", merged), 0);
+    const char *const merged = test_make(scope, "merged.cmf", "edit", "merge", second);
     assert_true(cf_span_equal(cf_file_map(scope, merged), cf_file_map(scope, model)));
 
     assert_status(test_conform(scope, "edit", "skill", second, "--id", "x", "--from", donor), 0);
@@ -53,14 +49,9 @@ TEST(every_rewrite_keeps_unknown_keys)
                                           {"defrag", "--task", CF_FIXTURE_TASK}};
     const char *const model = model_with_unknown_keys(scope, (cf_fixture){.has_masks = true});
 
-    for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        const char *const out = test_fresh_path(scope, "out.cmf");
-
-        assert_status(test_conform(scope, "edit", rows[i][0], model, "-o", out, rows[i][1], rows[i][2],
-                                   rows[i][3], rows[i][4]),
-                      0);
-        assert_unknown_keys(scope, out);
-    }
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_unknown_keys(scope, test_make(scope, "out.cmf", "edit", rows[i][0], model, rows[i][1],
+                                             rows[i][2], rows[i][3], rows[i][4]));
 }
 
 TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
@@ -70,13 +61,10 @@ TEST(no_rewrite_keeps_a_key_that_describes_the_old_bytes)
                      "'segments':[{'kind':'base','id':'b','data_start':0,'data_end':4096}],"
                      "'lineage':[{'seq':0,'event':'birth','ts':'','detail':{'data':[0,64]}}],"
                      "'provenance':{'weight_quant':'f32'}");
-    const char *const out = test_fresh_path(scope, "out.cmf");
-
-    assert_status(test_conform(scope, "edit", "requantize", test_write_cmf(scope, "m.cmf", &plan), "--dtype",
-                               "q8", "-o", out),
-                  0);
-
+    const char *const out = test_make(scope, "out.cmf", "edit", "requantize",
+                                      test_write_cmf(scope, "m.cmf", &plan), "--dtype", "q8");
     const cJSON *const written = test_load(scope, out)->cmf->header;
+
     assert_null(cf_json_get(written, "segments"));
     assert_string_equal(cf_json_print(scope, cf_json_get(written, "lineage")),
                         "[{\"seq\":0,\"event\":\"birth\",\"ts\":\"\",\"detail\":{}}]");
@@ -123,10 +111,9 @@ TEST(damage_is_never_given_a_fresh_hash)
 
 static const char *exported(cf_scope *scope, const char *specialist, const char *base)
 {
-    const char *const skill = test_fresh_path(scope, "skill.cmf");
+    const char *const skill =
+        test_make(scope, "skill.cmf", "edit", "export", specialist, "--base", base, "--id", "x");
 
-    assert_status(test_conform(scope, "edit", "export", specialist, "--base", base, "--id", "x", "-o", skill),
-                  0);
     assert_status(test_conform(scope, "check", "--strict", "--base", base, skill), 0);
     return skill;
 }
@@ -139,11 +126,9 @@ TEST(apply_after_export_is_the_specialist)
 
     for (size_t i = 0; i < CF_COUNT(specialists); i++) {
         const cf_container *const specialist = test_load(scope, test_subject_file(scope, specialists[i]));
-        const char *const out = test_fresh_path(scope, "out.cmf");
+        const char *const out =
+            test_make(scope, "out.cmf", "edit", "apply", base, exported(scope, specialist->path, base));
 
-        assert_status(
-            test_conform(scope, "edit", "apply", base, exported(scope, specialist->path, base), "-o", out),
-            0);
         assert_unknown_keys(scope, out);
 
         const cmf_file *const applied = test_load(scope, out)->cmf;
@@ -153,19 +138,13 @@ TEST(apply_after_export_is_the_specialist)
     }
 }
 
-static void rename_family(cf_scope *scope, cf_new_file *draft)
-{
-    (void)scope;
-    cf_json_put_text(cf_object_member(draft->header, "arch"), "arch_name", "other");
-}
-
 TEST(a_wrong_base_is_refused_unless_forced)
 {
     const char *const base = test_subject_file(scope, (cf_fixture){0});
     const char *const out = test_fresh_path(scope, "out.cmf");
     const char *const specialist = test_subject_file(scope, (cf_fixture){.tuning = CF_TUNED});
     const char *const skill = exported(scope, specialist, base);
-    const char *const renamed = test_redraft(scope, base, rename_family);
+    const char *const renamed = test_copy_with_arch(scope, base, "'arch_name':'other'");
     const char *const other = test_subject_file(scope, (cf_fixture){.tuning = CF_ONE_WEIGHT});
     const char *const experts = test_subject_file(scope, (cf_fixture){.has_experts = true});
 
@@ -233,7 +212,7 @@ static void put_file(cf_scope *scope, const char *root, const char *folder, cons
 TEST(a_pipeline_packs_into_three_namespaces)
 {
     static const char *const folders[] = {"text_encoder", "transformer", "vae"};
-    const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gemma")};
+    const cf_fixture subject = {.tokenizer = test_tokenizer(scope, "gemma")};
     const char *const root = cf_folder_temporary(scope);
     const char *const out = test_fresh_path(scope, "out.cmf");
 
@@ -257,6 +236,5 @@ TEST(a_pipeline_packs_into_three_namespaces)
 
     put_file(scope, root, "transformer", "config.json",
              cf_span_of("{\"_class_name\":\"FluxTransformer2DModel\"}"));
-    assert_contains(test_conform(scope, "edit", "pack", root, "-o", test_fresh_path(scope, "out.cmf")).err,
-                    "Flux");
+    assert_contains(test_try_making(scope, "out.cmf", "edit", "pack", root).err, "Flux");
 }

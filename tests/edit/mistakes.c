@@ -7,6 +7,7 @@
 #include "conformance/formats/repair.h"
 #include "conformance/runner/judge.h"
 #include "conformance/runner/serve.h"
+#include "conformance/suite/dtypes/answer.h"
 #include "conformance/suite/text/ids.h"
 #include "producer/write/cmf.h"
 #include "sources/hf/safetensors.h"
@@ -94,13 +95,10 @@ static void truncate_codes(bench *b)
 static void round_scales_last(bench *b)
 {
     const cf_tensors source = safetensors_open(b->scope, b->trial->file);
-    cf_tensor *const scaled = CF_NEW(b->scope, cf_tensor, 1);
+    cf_tensor *const scaled = CF_COPY(b->scope, cf_tensors_find(&source, UP));
+    float *const values = cf_decode_all(b->scope, &scaled->payload);
 
-    *scaled = *cf_tensors_find(&source, UP);
-    const uint64_t count = cf_tensor_elements(scaled);
-    float *const values = CF_NEW(b->scope, float, count);
-    scaled->payload.dtype->decode(values, &scaled->payload, 0, count);
-    for (uint64_t i = 0; i < count; i++)
+    for (uint64_t i = 0; i < cf_tensor_elements(scaled); i++)
         values[i] *= 0.999f;
     scaled->payload = cf_payload_of_floats(values, scaled->payload.rows, scaled->payload.cols);
     tensor_named(b, UP)->view = cf_view_of(scaled);

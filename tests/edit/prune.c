@@ -6,20 +6,17 @@
 
 static const char *with_mask(cf_scope *scope, const char *model, const char *rules)
 {
-    const char *const out = test_fresh_path(scope, "masked.cmf");
+    const char *const out = test_make(scope, "masked.cmf", "edit", "mask", model, "--name", "mine", "--rules",
+                                      test_write_text(scope, "rules", rules));
 
-    assert_status(test_conform(scope, "edit", "mask", model, "--name", "mine", "--rules",
-                               test_write_text(scope, "rules", rules), "-o", out),
-                  0);
     test_assert_clean(scope, out);
     return out;
 }
 
 static const char *defragged(cf_scope *scope, const char *model, const char *option, const char *value)
 {
-    const char *const out = test_fresh_path(scope, "cut.cmf");
+    const char *const out = test_make(scope, "cut.cmf", "edit", "defrag", model, option, value);
 
-    assert_status(test_conform(scope, "edit", "defrag", model, option, value, "-o", out), 0);
     test_assert_clean(scope, out);
     return out;
 }
@@ -83,15 +80,11 @@ TEST(a_bad_rule_is_named_with_its_line)
 TEST(quality_is_the_ratio_of_measured_perplexities)
 {
     const char *const model = test_subject_file(scope, (cf_fixture){0});
-    const char *const out = test_fresh_path(scope, "out.cmf");
-    const char *const logits = test_fresh_path(scope, "logits");
-
-    assert_status(test_conform(scope, "edit", "mask", model, "--name", "x", "--rule", "drop layer 1", "--ids",
-                               "--measure", test_write_text(scope, "held-out", "5 9\n"), "-o", out),
-                  0);
-    assert_status(test_conform(scope, "forward", out, "--task", "x", "--tokens", "5", "-o", logits), 0);
-
-    const cf_span row = cf_file_map(scope, logits);
+    const char *const out =
+        test_make(scope, "out.cmf", "edit", "mask", model, "--name", "x", "--rule", "drop layer 1", "--ids",
+                  "--measure", test_write_text(scope, "held-out", "5 9\n"));
+    const cf_span row =
+        cf_file_map(scope, test_make(scope, "logits", "forward", out, "--task", "x", "--tokens", "5"));
     const cJSON *const quality = cf_json_get(test_load(scope, out)->cmf->masks[0].meta, "quality");
     double masked = 0;
     for (size_t at = 0; at < row.size; at += sizeof(float))
@@ -149,10 +142,8 @@ TEST(experts_that_a_text_never_uses_can_go_without_a_change)
                                  test_write_text(scope, "ids", "7"), "--cover", "1", "-o", out)
                         .out,
                     "kept 4 of 12 experts");
-    const cf_span logits[] = {test_forward(scope, model, "7", "--engine", "fast"),
-                              test_forward(scope, out, "7", "--engine", "fast")};
-    for (size_t at = 0; at < logits[0].size; at += sizeof(float))
-        assert_float_equal(cf_load_f32(logits[0].data + at), cf_load_f32(logits[1].data + at), 1e-5);
+    assert_true(test_gap(test_forward(scope, model, "7", "--engine", "fast"),
+                         test_forward(scope, out, "7", "--engine", "fast")) <= 1e-5);
 }
 
 TEST(bad_counts_are_refused)
@@ -169,22 +160,16 @@ TEST(bad_counts_are_refused)
     const char *const model = test_subject_file(scope, (cf_fixture){.has_experts = true});
 
     for (size_t i = 0; i < CF_COUNT(rows); i++)
-        assert_contains(test_conform(scope, "edit", "defrag", model, "--counts",
-                                     test_write_text(scope, "counts", rows[i][0]), "-o",
-                                     test_fresh_path(scope, "out.cmf"))
+        assert_contains(test_try_making(scope, "out.cmf", "edit", "defrag", model, "--counts",
+                                        test_write_text(scope, "counts", rows[i][0]))
                             .err,
                         rows[i][1]);
 }
 
-static void loop_twice(cf_scope *scope, cf_new_file *draft)
-{
-    (void)scope;
-    cf_json_put_uint(cf_object_member(draft->header, "arch"), "num_loops", 2);
-}
-
 TEST(what_shapes_cannot_express_is_refused)
 {
-    const char *const looped = test_redraft(scope, test_subject_file(scope, (cf_fixture){0}), loop_twice);
+    const char *const looped =
+        test_copy_with_arch(scope, test_subject_file(scope, (cf_fixture){0}), "'num_loops':2");
     const char *const out = test_fresh_path(scope, "out.cmf");
     static const char *const rows[][2] = {{"drop neurons 3 in pass 1", "between the passes"},
                                           {"drop head 1 in layer 0", "some of its heads"},

@@ -61,10 +61,9 @@ TEST(only_the_reference_gives_up_on_many_aliases)
 {
     cf_ops reference = cf_reference_ops();
     cf_ops fast = cf_fast_ops(1);
-    cf_error error;
 
     sum_many_aliases(scope, &fast);
-    assert_int_equal(cf_try(&error, sum_many_aliases, &reference), CF_LIMIT);
+    assert_job_fails(sum_many_aliases, &reference, CF_LIMIT, "");
 }
 
 TEST(pieces_and_aliases_sum_to_the_whole)

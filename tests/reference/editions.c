@@ -3,11 +3,6 @@
 #include "tests/support/plain_file.h"
 #include "tests/support/test.h"
 
-static cf_edition newest(cf_format format)
-{
-    return *cf_newest_edition(format);
-}
-
 static const cf_report *read_by(cf_scope *scope, cf_format format, const cf_edition *edition)
 {
     cf_buffer file = test_plain_file(scope, format, 2, 1);
@@ -26,7 +21,7 @@ TEST(an_edition_decides_which_features_are_known_and_which_clauses_hold)
         [CF_P64] = P64_HEADER_RESERVED_FLAGS, [CF_CMF] = CMF_FEATURES_UNKNOWN};
 
     for (cf_format format = 0; format < CF_COUNT(clauses); format++) { /* GGUF has no feature bits */
-        cf_edition edition = newest(format);
+        cf_edition edition = *cf_newest_edition(format);
 
         assert_int_equal(read_by(scope, format, &edition)->totals[CF_ERROR], 0);
         edition.features = 0;
@@ -38,7 +33,7 @@ TEST(an_edition_decides_which_features_are_known_and_which_clauses_hold)
 
 TEST(an_edition_knows_no_later_dtype)
 {
-    cf_edition edition = newest(CF_CMF);
+    cf_edition edition = *cf_newest_edition(CF_CMF);
     const cf_parser parser = {.container = &(cf_container){.format = CF_CMF}, .edition = &edition};
 
     assert_ptr_equal(cf_parser_dtype(&parser, CMF_Q2TP), &cmf_q2tp);

@@ -74,8 +74,7 @@ static void expect_logits(cf_scope *scope, const cJSON *entry, const cJSON *vari
 
     for (size_t i = 0; i < CF_COUNT(refusals); i++)
         if (cf_after_prefix(file, refusals[i][0])) {
-            assert_status(result, 2);
-            assert_contains(result.err, refusals[i][1]);
+            assert_complains(result, 2, refusals[i][1]);
             return;
         }
     assert_status(result, 0);

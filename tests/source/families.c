@@ -7,27 +7,11 @@
 #include <math.h>
 #include <stdio.h>
 
-static test_result assert_verdict(cf_scope *scope, const char *a, const char *b, int status)
-{
-    const test_result result = test_conform(scope, "diff", a, b);
-
-    assert_status(result, status);
-    assert_status(test_conform(scope, "diff", b, a), status);
-    return result;
-}
-
 static gguf_file *golden_gguf(cf_scope *scope, const char *name)
 {
     const char *const path = cf_sprintf(scope, "golden/sources/%s.gguf", name);
-    const gguf_file *const stored = gguf_read(scope, path, cf_file_map(scope, path));
-    gguf_file *const file = CF_NEW(scope, gguf_file, 1);
 
-    file->version = stored->version;
-    for (size_t i = 0; i < stored->value_count; i++)
-        gguf_add_value(scope, file, stored->values[i]);
-    for (size_t i = 0; i < stored->tensors.count; i++)
-        *CF_PUSH(scope, file->tensors.items, file->tensors.count) = stored->tensors.items[i];
-    return file;
+    return gguf_read(scope, path, cf_file_map(scope, path));
 }
 
 TEST(an_early_mixtral_has_a_tensor_for_each_expert)
@@ -54,7 +38,7 @@ TEST(an_early_mixtral_has_a_tensor_for_each_expert)
     }
     assert_true(file->tensors.count > stacked.count);
     assert_verdict(scope, test_convert(scope, test_save_gguf(scope, file), "m.cmf", NULL),
-                   "golden/sources/mixtral.gguf", 0);
+                   "golden/sources/mixtral.gguf", 0, "");
 }
 
 TEST(a_draft_block_of_a_gguf_becomes_the_mtp_head)
@@ -74,10 +58,10 @@ TEST(a_pattern_of_windows_is_the_same_as_its_tags)
     gguf_add_value(scope, file,
                    (gguf_value){"gemma2.attention.sliding_window_pattern", GGUF_BOOL, true, 3, {flags, 3}});
     gguf_add_f32(scope, file, "gemma2.rope.freq_base_swa", 10000);
-    assert_verdict(scope, test_save_gguf(scope, file), "golden/sources/gemma2.gguf", 0);
+    assert_verdict(scope, test_save_gguf(scope, file), "golden/sources/gemma2.gguf", 0, "");
     test_drop_key(file, "gemma2.attention.sliding_window_pattern");
     gguf_add_u32(scope, file, "gemma2.attention.sliding_window_pattern", 3);
-    assert_verdict(scope, test_save_gguf(scope, file), "golden/sources/gemma2.gguf", 1);
+    assert_verdict(scope, test_save_gguf(scope, file), "golden/sources/gemma2.gguf", 1, "");
 }
 
 TEST(the_converter_adds_one_to_an_f16_norm_in_f16)
@@ -102,9 +86,9 @@ TEST(the_converter_adds_one_to_an_f16_norm_in_f16)
     file->tensors = (cf_tensors){.items = &norm, .count = 1};
 
     const char *const loose = test_write_file(scope, "w", safetensors_write(scope, plain->tensors.items, 1));
-    assert_verdict(scope, loose, test_save_gguf(scope, file), 0);
+    assert_verdict(scope, loose, test_save_gguf(scope, file), 0, "");
     sums[5] += 1.0f / 512;
-    assert_verdict(scope, loose, test_save_gguf(scope, file), 1);
+    assert_verdict(scope, loose, test_save_gguf(scope, file), 1, "");
 }
 
 /* The first `rows` rows of the embedding, and this many tokens. */
@@ -128,13 +112,12 @@ TEST(gemma_3_loses_its_spare_rows_in_gguf)
 {
     const char *const whole = test_convert(scope, gemma3_with(scope, 12, 10), "m.cmf", NULL);
 
-    assert_contains(assert_verdict(scope, whole, gemma3_with(scope, 10, 10), 0).out,
-                    "rows past its 10 tokens");
-    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 10, 10), "m.cmf", NULL), 0);
-    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 10, 10), "m.p64", NULL), 0);
-    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 9, 9), "m.p64", NULL), 1);
-    assert_verdict(scope, whole, gemma3_with(scope, 9, 10), 1);
-    assert_verdict(scope, whole, gemma3_with(scope, 9, 9), 1);
+    assert_verdict(scope, whole, gemma3_with(scope, 10, 10), 0, "rows past its 10 tokens");
+    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 10, 10), "m.cmf", NULL), 0, "");
+    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 10, 10), "m.p64", NULL), 0, "");
+    assert_verdict(scope, whole, test_convert(scope, gemma3_with(scope, 9, 9), "m.p64", NULL), 1, "");
+    assert_verdict(scope, whole, gemma3_with(scope, 9, 10), 1, "");
+    assert_verdict(scope, whole, gemma3_with(scope, 9, 9), 1, "");
 }
 
 TEST(two_p64_files_that_hide_their_conventions_get_no_verdict)
@@ -160,8 +143,8 @@ TEST(a_file_with_a_nan_setting_is_the_same_as_itself)
     gguf_add_f32(scope, file, "llama.rope.freq_base", NAN);
 
     const char *const path = test_save_gguf(scope, file);
-    assert_verdict(scope, path, path, 0);
-    assert_verdict(scope, path, "golden/sources/llama.gguf", 2);
+    assert_verdict(scope, path, path, 0, "");
+    assert_verdict(scope, path, "golden/sources/llama.gguf", 2, "");
 }
 
 TEST(a_family_that_we_cannot_run_gets_no_verdict_across_formats)
@@ -171,17 +154,16 @@ TEST(a_family_that_we_cannot_run_gets_no_verdict_across_formats)
 
     cf_json_put_text(model->config, "model_type", "olmo");
     const char *const folder = test_save_folder(model);
-    assert_contains(assert_verdict(scope, folder, cmf, 2).out, "olmo");
-    assert_status(test_conform(scope, "check", cmf, "--source", folder), 2);
-    assert_status(
-        test_conform(scope, "check", test_convert(scope, folder, "m.p64", NULL), "--source", folder), 0);
-    assert_verdict(scope, folder, folder, 0);
+    assert_verdict(scope, folder, cmf, 2, "olmo");
+    assert_check(scope, cmf, folder, 2, "");
+    assert_check(scope, test_convert(scope, folder, "m.p64", NULL), folder, 0, "");
+    assert_verdict(scope, folder, folder, 0, "");
 
     cf_json_put_number(model->config, "clip_qkv", 8); /* which may be its default */
-    assert_verdict(scope, folder, test_save_folder(model), 2);
+    assert_verdict(scope, folder, test_save_folder(model), 2, "");
     test_values(model, "model.norm.weight")[0] *= 2; /* which its converter may have done */
-    assert_verdict(scope, test_save_folder(model), cmf, 2);
-    assert_verdict(scope, test_save_folder(model), folder, 1);
+    assert_verdict(scope, test_save_folder(model), cmf, 2, "");
+    assert_verdict(scope, test_save_folder(model), folder, 1, "");
 }
 
 static void put_shard(cf_scope *scope, const char *folder, const cf_tensors *all, size_t number)
@@ -197,7 +179,7 @@ static test_result convert_with_index(cf_scope *scope, const char *folder, const
 {
     test_put_file(scope, folder, "model.safetensors.index.json",
                   cf_sprintf(scope, "{\"weight_map\":{%s}}", weight_map));
-    return test_conform(scope, "convert", folder, "-o", test_fresh_path(scope, "m.cmf"));
+    return test_try_making(scope, "m.cmf", "convert", folder);
 }
 
 TEST(a_whole_numbered_set_outranks_an_index_of_another_build)
@@ -220,5 +202,5 @@ TEST(a_whole_numbered_set_outranks_an_index_of_another_build)
             .err,
         "incomplete");
     assert_int_equal(remove(cf_sprintf(scope, "%s/model.safetensors.index.json", folder)), 0);
-    assert_verdict(scope, folder, test_save_folder(model), 0);
+    assert_verdict(scope, folder, test_save_folder(model), 0, "");
 }

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 #include "sources/text_parts.h"
 #include "tests/support/sources.h"
 
@@ -201,9 +202,7 @@ TEST(reads_or_refuses_the_rarer_keys_of_gemma)
     gguf_add_u32(scope, file, "gemma3.attention.sliding_window", 4);
     gguf_add_f32(scope, file, "gemma3.rope.scaling.attn_factor", 2);
     assert_refused(scope, file, CF_UNSUPPORTED, "attn_factor");
-    gguf_add_value(
-        scope, file,
-        (gguf_value){"gemma3.attention.sliding_window_pattern", GGUF_BOOL, true, 0, cf_span_of("")});
+    gguf_add_array(scope, file, "gemma3.attention.sliding_window_pattern", GGUF_BOOL, "", 0);
     assert_refused(scope, file, CF_UNSUPPORTED, "sliding_window_pattern");
 }
 
@@ -283,10 +282,7 @@ TEST(knows_what_an_architecture_implies)
     gguf_add_u32(scope, gemma3, "gemma3.attention.sliding_window", 8);
     s = settings_of(scope, gemma3);
     assert_true(s.window == 8 && s.window_pattern == 6 && s.rope.local_theta == 10000);
-    gguf_add_value(
-        scope, gemma3,
-        (gguf_value){
-            "gemma3.attention.sliding_window_pattern", GGUF_BOOL, true, 2, {(const uint8_t[]){0, 1}, 2}});
+    gguf_add_array(scope, gemma3, "gemma3.attention.sliding_window_pattern", GGUF_BOOL, (uint8_t[]){0, 1}, 2);
     s = settings_of(scope, gemma3);
     assert_true(cf_layer_kind_of(&s, 0) == CF_FULL_ATTENTION &&
                 cf_layer_kind_of(&s, 1) == CF_SLIDING_ATTENTION);

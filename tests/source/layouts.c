@@ -2,7 +2,6 @@
  */
 #include "base/json_literal.h"
 #include "base/text.h"
-#include "conformance/suite/text/golden.h"
 #include "conformance/suite/writers/fixture.h"
 #include "sources/p64/origin.h"
 #include "tests/support/subject.h"
@@ -11,8 +10,7 @@
 static test_checkpoint *model_of(cf_scope *scope, const char *name, const char *members)
 {
     test_checkpoint *const model = test_llama(scope);
-    cf_fixture fixture = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "llama3"),
-                          .family = cf_fixture_families};
+    cf_fixture fixture = {.tokenizer = test_tokenizer(scope, "llama3"), .family = cf_fixture_families};
 
     while (strcmp(fixture.family->name, name) != 0)
         fixture.family++;
@@ -35,16 +33,7 @@ static const char *cmf_of(cf_scope *scope, const char *name, const char *members
 
 static test_result convert(cf_scope *scope, const char *folder)
 {
-    return test_conform(scope, "convert", folder, "-o", test_fresh_path(scope, "m.cmf"));
-}
-
-/* A copy of the file, with these members put over its arch. */
-static const char *with_arch(cf_scope *scope, const char *path, const char *members)
-{
-    const cmf_plan plan = test_plan_of(scope, path, NULL);
-
-    cf_json_put_literal(scope, cJSON_GetObjectItem(plan.header, "arch"), members);
-    return test_write_cmf(scope, "m.cmf", &plan);
+    return test_try_making(scope, "m.cmf", "convert", folder);
 }
 
 #define GRANITE "'model_type':'granite','residual_multiplier':"
@@ -105,10 +94,8 @@ TEST(a_conversion_that_skips_a_step_of_the_layout_is_another_model)
         const char *const source = folder_of(scope, rows[i].family, rows[i].source);
         const char *const other = folder_of(scope, rows[i].family, rows[i].converted);
 
-        assert_prints(test_conform(scope, "diff", source, other), 1, rows[i].words);
-        assert_prints(
-            test_conform(scope, "check", test_convert(scope, other, "m.cmf", NULL), "--source", source), 1,
-            rows[i].words);
+        assert_diff(scope, source, other, 1, rows[i].words);
+        assert_check(scope, test_convert(scope, other, "m.cmf", NULL), source, 1, rows[i].words);
     }
 }
 
@@ -152,11 +139,10 @@ TEST(a_factor_that_is_folded_elsewhere_is_no_difference_unless_it_is_another)
         const char *const folded = test_convert(
             scope, granite_of(scope, rows[i].folded, rows[i].part, rows[i].factor), "m.cmf", NULL);
 
-        assert_prints(test_conform(scope, "diff", source, folded), 2, "seem to cancel");
-        assert_prints(test_conform(scope, "check", folded, "--source", source), 2, "seem to cancel");
-        assert_prints(test_conform(scope, "diff", source,
-                                   granite_of(scope, rows[i].folded, rows[i].part, rows[i].factor * 1.1f)),
-                      1, "constant factor");
+        assert_diff(scope, source, folded, 2, "seem to cancel");
+        assert_check(scope, folded, source, 2, "seem to cancel");
+        assert_diff(scope, source, granite_of(scope, rows[i].folded, rows[i].part, rows[i].factor * 1.1f), 1,
+                    "constant factor");
     }
 }
 
@@ -171,9 +157,8 @@ TEST(the_settings_of_experts_do_not_count_in_a_model_without_any)
             t->name = cf_replaced(scope, t->name, ".shared_experts.", ".");
 
     const char *const folder = test_save_folder(model);
-    assert_status(test_conform(scope, "diff", folder,
-                               with_arch(scope, test_convert(scope, folder, "m.cmf", NULL), "'moe':null")),
-                  0);
+    assert_diff(scope, folder,
+                test_copy_with_arch(scope, test_convert(scope, folder, "m.cmf", NULL), "'moe':null"), 0, "");
 }
 
 TEST(scaled_and_reordered_matrices_keep_to_the_bounds_of_their_dtypes)
@@ -183,12 +168,8 @@ TEST(scaled_and_reordered_matrices_keep_to_the_bounds_of_their_dtypes)
     const char *const granite = folder_of(scope, "llama3-rope", GRANITE "0.22");
 
     for (size_t i = 0; i < CF_COUNT(dtypes); i++) {
-        assert_status(
-            test_conform(scope, "check", test_convert(scope, folder, "m.cmf", dtypes[i]), "--source", folder),
-            0);
-        assert_status(test_conform(scope, "check", test_convert(scope, granite, "m.cmf", dtypes[i]),
-                                   "--source", granite),
-                      0);
+        assert_check(scope, test_convert(scope, folder, "m.cmf", dtypes[i]), folder, 0, "");
+        assert_check(scope, test_convert(scope, granite, "m.cmf", dtypes[i]), granite, 0, "");
     }
 }
 
@@ -198,14 +179,15 @@ TEST(yarn_beside_latent_attention_is_one_model_in_either_spelling)
         folder_of(scope, "deepseek-v3",
                   "'rope_scaling':{'type':'yarn','factor':4,'original_max_position_embeddings':64}");
     const char *const file = test_convert(scope, folder, "m.cmf", NULL);
-    const char *const plain = with_arch(scope, file,
-                                        "'rope_freq_factors':null,'yarn':{'factor':4,'original_max_position_"
-                                        "embeddings':64,'attention_factor':1.13862944}");
+    const char *const plain =
+        test_copy_with_arch(scope, file,
+                            "'rope_freq_factors':null,'yarn':{'factor':4,'original_max_position_"
+                            "embeddings':64,'attention_factor':1.13862944}");
 
-    assert_status(test_conform(scope, "diff", folder, plain), 0);
-    assert_status(test_conform(scope, "diff", file, plain), 0);
-    assert_prints(test_conform(scope, "diff", folder, with_arch(scope, file, "'rope_freq_factors':null")), 1,
-                  "rope_freq_factors");
+    assert_diff(scope, folder, plain, 0, "");
+    assert_diff(scope, file, plain, 0, "");
+    assert_diff(scope, folder, test_copy_with_arch(scope, file, "'rope_freq_factors':null"), 1,
+                "rope_freq_factors");
 }
 
 TEST(lfm2_may_state_its_width_before_the_adjustment)
@@ -213,11 +195,10 @@ TEST(lfm2_may_state_its_width_before_the_adjustment)
     const char *const folder = folder_of(scope, "hunyuan", NULL);
     const char *const file = test_convert(scope, folder, "m.cmf", NULL);
 
-    assert_prints(test_conform(scope, "diff", folder, with_arch(scope, file, "'intermediate_size':144")), 1,
-                  "intermediate_size");
-    assert_status(test_conform(scope, "diff", folder,
-                               with_arch(scope, file, "'intermediate_size':144,'arch_name':'lfm2'")),
-                  0);
+    assert_diff(scope, folder, test_copy_with_arch(scope, file, "'intermediate_size':144"), 1,
+                "intermediate_size");
+    assert_diff(scope, folder, test_copy_with_arch(scope, file, "'intermediate_size':144,'arch_name':'lfm2'"),
+                0, "");
 }
 
 TEST(a_key_that_we_do_not_know_may_state_what_cmf_could_not)
@@ -225,18 +206,19 @@ TEST(a_key_that_we_do_not_know_may_state_what_cmf_could_not)
     const char *const folder = folder_of(scope, "smollm3", NULL);
     const char *const file = cmf_of(scope, "smollm3", "'no_rope_layers':[true,true]");
 
-    assert_status(test_conform(scope, "diff", folder, with_arch(scope, file, "'later_key':null")), 1);
-    assert_status(test_conform(scope, "diff", folder, with_arch(scope, file, "'later_key':[1]")), 2);
-    assert_status(test_conform(scope, "diff", folder, with_arch(scope, file, "'mtp':{'later_key':1}")), 2);
+    assert_diff(scope, folder, test_copy_with_arch(scope, file, "'later_key':null"), 1, "");
+    assert_diff(scope, folder, test_copy_with_arch(scope, file, "'later_key':[1]"), 2, "");
+    assert_diff(scope, folder, test_copy_with_arch(scope, file, "'mtp':{'later_key':1}"), 2, "");
 }
 
 TEST(gemma_3n_is_compared_though_it_is_not_run)
 {
-    const char *const file = with_arch(scope, cmf_of(scope, "gemma3", NULL),
-                                       "'norm_style':'qwen','query_pre_attn_scalar':1,'final_logit_"
-                                       "softcapping':30,'g3n':{'altup_num_inputs':4,"
-                                       "'laurel_rank':64,'ple_dim':256,'ple_vocab':262144,'num_kv_shared_"
-                                       "layers':15,'activation_sparsity':[0,0]}");
+    const char *const file =
+        test_copy_with_arch(scope, cmf_of(scope, "gemma3", NULL),
+                            "'norm_style':'qwen','query_pre_attn_scalar':1,'final_logit_"
+                            "softcapping':30,'g3n':{'altup_num_inputs':4,"
+                            "'laurel_rank':64,'ple_dim':256,'ple_vocab':262144,'num_kv_shared_"
+                            "layers':15,'activation_sparsity':[0,0]}");
     static const struct {
         const char *members, *words;
         int status;
@@ -248,8 +230,7 @@ TEST(gemma_3n_is_compared_though_it_is_not_run)
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         const char *const members = cf_sprintf(scope, "'model_type':'gemma3n_text',%s", rows[i].members);
 
-        assert_prints(test_conform(scope, "diff", folder_of(scope, "gemma3", members), file), rows[i].status,
-                      rows[i].words);
+        assert_diff(scope, folder_of(scope, "gemma3", members), file, rows[i].status, rows[i].words);
     }
 }
 
@@ -260,8 +241,8 @@ TEST(tensors_of_an_unknown_layout_give_no_verdict)
     const char *const file = test_convert(scope, folder, "m.cmf", NULL);
 
     test_add_tensor(experts, "model.layers.0.router.proj.weight", 4, 32);
-    assert_status(test_conform(scope, "diff", test_save_folder(experts), cmf_of(scope, "gemma4", NULL)), 2);
-    assert_status(test_conform(scope, "diff", test_convert(scope, folder, "m.p64", NULL), file), 2);
+    assert_diff(scope, test_save_folder(experts), cmf_of(scope, "gemma4", NULL), 2, "");
+    assert_diff(scope, test_convert(scope, folder, "m.p64", NULL), file, 2, "");
 }
 
 TEST(p64_keeps_a_layout_that_forward_then_refuses)
@@ -272,7 +253,7 @@ TEST(p64_keeps_a_layout_that_forward_then_refuses)
 
     /* So that no runtime takes it for a plain Llama. */
     assert_int_equal(test_load(scope, file)->p64->hparams.architecture, P64_OTHER_ARCHITECTURE);
-    assert_status(test_conform(scope, "diff", folder, file), 0);
+    assert_diff(scope, folder, file, 0, "");
     assert_complains(test_conform(scope, "forward", file, "--tokens", "1", "--config",
                                   cf_sprintf(scope, "%s/config.json", folder)),
                      2, "reordered, scaled or copied");
@@ -287,7 +268,7 @@ TEST(a_draft_head_that_transformers_skips_is_left_out)
 
     const char *const folder = test_save_folder(model);
     assert_prints(convert(scope, folder), 0, "a draft head");
-    assert_status(test_conform(scope, "diff", folder, cmf_of(scope, "deepseek-v3", NULL)), 0);
+    assert_diff(scope, folder, cmf_of(scope, "deepseek-v3", NULL), 0, "");
 }
 
 TEST(a_tensor_that_changes_nothing_may_be_left_out)
@@ -302,8 +283,8 @@ TEST(a_tensor_that_changes_nothing_may_be_left_out)
     model->tensors.count--;
 
     const char *const without = test_convert(scope, test_save_folder(model), "m.cmf", NULL);
-    assert_status(test_conform(scope, "diff", with_one, without), 0);
-    assert_prints(test_conform(scope, "diff", with_factor, without), 1, "layer_scalar: only in A");
+    assert_diff(scope, with_one, without, 0, "");
+    assert_diff(scope, with_factor, without, 1, "layer_scalar: only in A");
 }
 
 TEST(convert_says_when_an_older_cortiq_would_run_another_model)

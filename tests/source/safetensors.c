@@ -97,8 +97,7 @@ TEST(finds_the_chat_settings_wherever_transformers_puts_them)
     test_put_file(scope, folder, "chat_template.jinja", "newest");
     assert_string_equal(open_source(scope, folder)->chat_template, "newest");
     test_put_file(scope, folder, "generation_config.json", "{\"eos_token_id\": [4, \"1\"]}");
-    assert_contains(test_conform(scope, "convert", folder, "-o", test_fresh_path(scope, "m.cmf")).err,
-                    "eos_token_id is not a number");
+    assert_contains(test_try_making(scope, "m.cmf", "convert", folder).err, "eos_token_id is not a number");
 }
 
 TEST(takes_the_tokenizer_less_its_bom)

@@ -12,7 +12,6 @@
 #include "validator/diff/diff.h"
 
 #include <math.h>
-#include <stdio.h>
 
 /* The answers have four decimals, and transformers sums in f32. */
 static const double tolerance = 3e-4;
@@ -307,11 +306,10 @@ TEST(a_gguf_from_the_converter_is_the_same_model_as_its_folder)
 
             require_the_same(scope, &test_reference_ops, s.folder, path);
             assert_true(is_read_rightly(&s, path, CF_GGUF, path, logits));
-            assert_status(test_conform(scope, "check", path, "--source", s.folder), 0);
+            assert_check(scope, path, s.folder, 0, "");
             assert_true(is_read_rightly(&s, path, CF_CMF, path, logits));
             assert_true(is_read_rightly(&s, path, CF_P64, path, logits));
-            assert_status(
-                test_conform(scope, "check", test_convert(scope, path, "m.p64", NULL), "--source", path), 0);
+            assert_check(scope, test_convert(scope, path, "m.p64", NULL), path, 0, "");
             tried++;
         }
     }

@@ -137,8 +137,11 @@ char *test_llama_gguf(cf_scope *scope, const cf_dtype *dtype)
 
 char *test_convert(cf_scope *scope, const char *source, const char *name, const char *dtype)
 {
-    char *const path = test_fresh_path(scope, name);
+    return test_make(scope, name, "convert", source, dtype ? "--dtype" : NULL, dtype);
+}
 
-    assert_status(test_conform(scope, "convert", source, "-o", path, dtype ? "--dtype" : NULL, dtype), 0);
-    return path;
+void assert_verdict(cf_scope *scope, const char *a, const char *b, int status, const char *words)
+{
+    assert_diff(scope, a, b, status, words);
+    assert_diff(scope, b, a, status, "");
 }

@@ -36,4 +36,12 @@ char *test_llama_gguf(cf_scope *scope, const cf_dtype *dtype);
 /* Runs `conform convert`, which must succeed, and gives the new file's path. dtype may be NULL. */
 char *test_convert(cf_scope *scope, const char *source, const char *name, const char *dtype);
 
+/* The status and some words of `diff`, and of `check --source`. */
+#define assert_diff(scope, a, b, status, words)                                                              \
+    assert_prints(test_conform(scope, "diff", a, b), status, words)
+#define assert_check(scope, file, source, status, words)                                                     \
+    assert_prints(test_conform(scope, "check", file, "--source", source), status, words)
+/* As assert_diff, and the status must be the same the other way round. */
+void assert_verdict(cf_scope *scope, const char *a, const char *b, int status, const char *words);
+
 #endif

@@ -3,14 +3,13 @@
 #include "base/file.h"
 #include "base/json_literal.h"
 #include "conformance/suite/forward/tolerance.h"
-#include "conformance/suite/text/golden.h"
 
 #include <math.h>
 
 const char *test_subject_file(cf_scope *scope, cf_fixture subject)
 {
     if (!subject.tokenizer.data)
-        subject.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "qwen2");
+        subject.tokenizer = test_tokenizer(scope, "qwen2");
     return test_write_file(scope, "model.cmf", cf_fixture_file(scope, &test_fast_ops, &subject, CF_CMF));
 }
 
@@ -39,14 +38,12 @@ cmf_plan test_plan_of(cf_scope *scope, const char *path, const char *header_memb
                       .vocab = file->cmf->contents[CMF_VOCAB]};
 }
 
-const char *test_redraft(cf_scope *scope, const char *path, void (*change)(cf_scope *, cf_new_file *))
+const char *test_copy_with_arch(cf_scope *scope, const char *path, const char *members)
 {
-    cf_edit edit = {.scope = scope, .ops = &test_fast_ops, .out = test_fresh_path(scope, "changed.cmf")};
-    cf_new_file draft = cf_new_file_of(scope, test_load(scope, path));
+    const cmf_plan plan = test_plan_of(scope, path, NULL);
 
-    change(scope, &draft);
-    cf_edit_write(&edit, &draft);
-    return edit.out;
+    cf_json_put_literal(scope, cJSON_GetObjectItem(plan.header, "arch"), members);
+    return test_write_cmf(scope, "model.cmf", &plan);
 }
 
 void test_assert_clean(cf_scope *scope, const char *path)
@@ -57,24 +54,24 @@ void test_assert_clean(cf_scope *scope, const char *path)
 cf_span test_forward(cf_scope *scope, const char *path, const char *tokens, const char *option,
                      const char *value)
 {
-    const char *const out = test_fresh_path(scope, "logits.f32");
+    return cf_file_map(scope, test_make(scope, "logits.f32", "forward", path, "--engine", "reference",
+                                        "--tokens", tokens, option, value));
+}
 
-    assert_status(test_conform(scope, "forward", path, "--engine", "reference", "--tokens", tokens, "-o", out,
-                               option, value),
-                  0);
-    return cf_file_map(scope, out);
+double test_gap(cf_span a, cf_span b)
+{
+    assert_int_equal(a.size, b.size);
+
+    const double gap = cf_greatest_gap((const float *)a.data, (const float *)b.data, a.size / sizeof(float));
+    assert_true(isfinite(gap));
+    return gap;
 }
 
 float test_logit_gap(cf_scope *scope, const char *path, const char *option, const char *value,
                      const char *other)
 {
     static const char tokens[] = "3,141,59,265,358,97,9,323";
-    const cf_span a = test_forward(scope, path, tokens, option, value);
-    const cf_span b = test_forward(scope, other, tokens, NULL, NULL);
 
-    assert_int_equal(a.size, b.size);
-
-    const double gap = cf_greatest_gap((const float *)a.data, (const float *)b.data, a.size / sizeof(float));
-    assert_true(isfinite(gap));
-    return (float)gap;
+    return (float)test_gap(test_forward(scope, path, tokens, option, value),
+                           test_forward(scope, other, tokens, NULL, NULL));
 }

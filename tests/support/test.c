@@ -128,6 +128,20 @@ test_result test_run(cf_scope *scope, const char *const *argv)
     return result;
 }
 
+char *test_run_making(cf_scope *scope, const char *name, const char *const *words)
+{
+    char *const path = test_fresh_path(scope, name);
+    const char *argv[24] = {test_conform_path()};
+    size_t count = 1;
+
+    while (*words)
+        argv[count++] = *words++;
+    argv[count++] = "-o";
+    argv[count] = path;
+    assert_status(test_run(scope, argv), 0);
+    return path;
+}
+
 test_result test_run_line(cf_scope *scope, const char *line)
 {
     size_t count;

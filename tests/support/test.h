@@ -59,6 +59,10 @@ test_result test_run(cf_scope *scope, const char *const *argv);
 #define test_program(scope, ...) test_run(scope, (const char *const[]){__VA_ARGS__, NULL})
 #define test_shell(scope, ...) test_program(scope, "sh", "-c", __VA_ARGS__)
 #define test_conform(scope, ...) test_program(scope, test_conform_path(), __VA_ARGS__)
+/* The same with -o and a fresh path of this name. The second must succeed, and gives the path. */
+#define test_try_making(scope, name, ...) test_conform(scope, __VA_ARGS__, "-o", test_fresh_path(scope, name))
+#define test_make(scope, name, ...) test_run_making(scope, name, (const char *const[]){__VA_ARGS__, NULL})
+char *test_run_making(cf_scope *scope, const char *name, const char *const *words);
 /* Runs a command line that is cut at its spaces. */
 test_result test_run_line(cf_scope *scope, const char *line);
 

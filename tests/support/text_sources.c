@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "conformance/formats/gguf/parts.h"
-#include "conformance/suite/text/golden.h"
 #include "sources/tokenizer/translate.h"
+#include "tests/support/subject.h"
 
 enum { ROWS = 448, BYTE_TYPE = 6 };
 
@@ -34,7 +34,7 @@ static const char *folder_of(cf_scope *scope, const cJSON *row)
     const cJSON *const files = cf_json_get(row, "files");
     test_checkpoint *const model =
         model_of(scope, cf_json_uint(cf_json_get(files, "config"), "vocab_size", ROWS));
-    const cf_span base = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), cf_json_text(row, "base"));
+    const cf_span base = test_tokenizer(scope, cf_json_text(row, "base"));
     const cJSON *const tokenizer =
         patched(cf_json_parse(scope, base, &(cf_json_fault){0}), cf_json_get(files, "tokenizer"));
 
@@ -93,8 +93,7 @@ static void add_lists(cf_scope *scope, gguf_file *file, const cJSON *row, const 
 static const char *file_of(cf_scope *scope, const cJSON *row)
 {
     const bool is_pieces = strcmp(cf_json_text(cf_json_get(row, "keys"), "model"), "llama") == 0;
-    const cf_span base =
-        cf_golden_tokenizer(scope, cf_tokenize_golden(scope), is_pieces ? "llama2" : "llama3");
+    const cf_span base = test_tokenizer(scope, is_pieces ? "llama2" : "llama3");
     gguf_file *const file = test_gguf_of(model_of(scope, ROWS), &p64_f32);
 
     for (size_t i = file->value_count; i-- > 0;)

@@ -90,9 +90,7 @@ const char *test_with_arch(const cf_trial *trial, const cJSON *arch)
 
 const char *test_with_settings(const cf_trial *trial, const char *members)
 {
-    cJSON *const arch = cf_json_copy(trial->scope, test_tiny_file(trial)->cmf->arch);
-
-    return test_with_arch(trial, cf_json_put_literal(trial->scope, arch, members));
+    return test_copy_with_arch(trial->scope, trial->file, members);
 }
 
 cJSON *test_served_with(const cf_trial *trial, const char *key, const char *value)

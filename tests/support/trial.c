@@ -55,6 +55,15 @@ float *trial_floats(trial *t, size_t count, float scale)
     return trial_guarded(t, values, count * sizeof *values, GUARD_AFTER);
 }
 
+float *trial_fractions(trial *t, size_t count)
+{
+    float *const values = trial_floats(t, count, 1);
+
+    for (size_t i = 0; i < count; i++)
+        values[i] = fabsf(values[i]);
+    return values;
+}
+
 void trial_expect_same(const trial *t, const float *expected, const float *got, size_t count)
 {
     for (size_t i = 0; i < count; i++)

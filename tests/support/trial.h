@@ -31,6 +31,8 @@ typedef enum { GUARD_AFTER, GUARD_BEFORE } trial_guard;
 void *trial_guarded(trial *t, const void *bytes, size_t size, trial_guard guard);
 /* Uniform in [-scale, scale), and ending at a guard page. */
 float *trial_floats(trial *t, size_t count, float scale);
+/* The same, from 0 to 1. */
+float *trial_fractions(trial *t, size_t count);
 /* Random weights. The width is rounded up where the dtype needs whole groups. */
 cf_payload trial_sample(trial *t, const cf_dtype *dtype, size_t rows, size_t cols, trial_guard guard);
 /* Every dtype that has a decoder. */

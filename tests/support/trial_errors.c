@@ -89,10 +89,8 @@ void trial_errors(trial *t)
     static const size_t counts[] = {1, 7, 32, 63, 64, 65, 513, 1100};
 
     for (const size_t *count = counts; count < counts + CF_COUNT(counts); count++) {
-        float *const each = trial_floats(t, *count, 1);
+        const float *const each = trial_fractions(t, *count);
 
-        for (size_t i = 0; i < *count; i++)
-            each[i] = fabsf(each[i]);
         try_peaks(t, *count, CF_GROUP / 2);
         try_peaks(t, *count, CF_GROUP);
         try_peaks(t, *count, 275);

@@ -3,8 +3,6 @@
 
 #include "base/text.h"
 
-#include <math.h>
-
 /* Does the job with `out` as its output, which starts as random numbers. */
 typedef void step(trial *t, const cf_math *math, const void *job, float *out);
 
@@ -169,15 +167,6 @@ static void delta_rule(trial *t, const cf_math *math, const void *arg, float *ou
     math->delta_rule(math, &job);
 }
 
-static float *fractions(trial *t, size_t count)
-{
-    float *const values = trial_floats(t, count, 1);
-
-    for (size_t i = 0; i < count; i++)
-        values[i] = fabsf(values[i]);
-    return values;
-}
-
 void trial_recurrence(trial *t)
 {
     static const cf_delta_rule shapes[] = {
@@ -200,8 +189,8 @@ void trial_recurrence(trial *t)
                                             i % 2 ? CF_IDENTITY : CF_SILU};
 
         job.qkv = trial_floats(t, tokens * channels, 1);
-        job.decay = fractions(t, tokens * job.value_heads);
-        job.beta = fractions(t, tokens * job.value_heads);
+        job.decay = trial_fractions(t, tokens * job.value_heads);
+        job.beta = trial_fractions(t, tokens * job.value_heads);
         t->subject = cf_sprintf(t->scope, "convolution and delta rule %zu", i);
         compare(t, convolve, &convolution, tokens * channels, (double)taps + EXPONENTIAL, (double)taps);
         /* A step never magnifies an earlier error, and adds that of two sums over a column of the state. */

@@ -74,8 +74,7 @@ static void spoil(trial *t, const cf_payload *payload)
             const uint16_t extreme = extremes[(dice >> 32) % CF_COUNT(extremes)] | (dice & 0x8000);
 
             if (dice & 1)
-                cf_store_u16((uint8_t *)payload->data + run->offset + i / run->width * run->stride +
-                                 i % run->width * 2,
+                cf_store_u16((uint8_t *)payload->data + cf_half_at(run, i),
                              dice & 2 ? extreme : (uint16_t)(dice >> 16));
         }
     }

@@ -1,7 +1,6 @@
 #include "base/buffer.h"
 
 #include "base/text.h"
-#include "conformance/suite/text/golden.h"
 #include "producer/write/cmf.h"
 #include "tests/support/subject.h"
 #include "validator/tokenizer_check.h"
@@ -123,8 +122,7 @@ TEST(lost_merges_are_noticed)
 
 TEST(a_p64_file_is_held_to_the_same)
 {
-    const cf_fixture subject = {.tokenizer = cf_golden_tokenizer(scope, cf_tokenize_golden(scope), "gpt2"),
-                                .pre_tokenizer = "gpt-2"};
+    const cf_fixture subject = {.tokenizer = test_tokenizer(scope, "gpt2"), .pre_tokenizer = "gpt-2"};
     cf_report *const report = cf_report_new(scope, "model.p64");
     const cf_span bytes = cf_fixture_file(scope, &test_reference_ops, &subject, CF_P64);
     const cf_container *const file =

@@ -24,12 +24,6 @@ static const char *source_of(cf_scope *scope, const char *row)
     return test_text_source(scope, test_parse_json(scope, test_requote(scope, row)));
 }
 
-static void assert_verdict(cf_scope *scope, const char *a, const char *b, int status, const char *words)
-{
-    assert_prints(test_conform(scope, "diff", a, b), status, words);
-    assert_status(test_conform(scope, "diff", b, a), status);
-}
-
 TEST(pairs_of_tokenizers_get_one_of_three_verdicts)
 {
     static const struct {
@@ -114,17 +108,13 @@ TEST(added_tokens_that_overlap_are_listed_as_a_loss)
     for (size_t i = 0; i < CF_COUNT(rows); i++) {
         const char *const source = source_of(
             scope, cf_sprintf(scope, "{'tokens':{%s},'keys':{'model':'gpt2','pre':'gpt-2'}}", rows[i][0]));
-        const test_result result =
-            test_conform(scope, "convert", source, "-o", test_fresh_path(scope, "m.cmf"));
+        const test_result result = test_try_making(scope, "m.cmf", "convert", source);
 
         assert_status(result, 0);
         assert_int_equal(strstr(result.out, "overlap") != NULL, rows[i][1] != NULL);
         assert_contains(result.out, rows[i][1] ? rows[i][1] : "");
     }
 }
-
-#define assert_check(scope, file, source, status, words)                                                     \
-    assert_prints(test_conform(scope, "check", file, "--source", source), status, words)
 
 TEST(a_file_that_lost_part_of_its_sources_tokenizer_fails_the_check)
 {
@@ -210,8 +200,7 @@ TEST(a_broken_tokenizer_file_is_refused_with_the_cause)
         const char *const folder = source_of(scope, FOLDER("gpt2", ""));
 
         test_put_file(scope, folder, rows[i][0], rows[i][1]);
-        assert_contains(test_conform(scope, "convert", folder, "-o", test_fresh_path(scope, "m.cmf")).err,
-                        rows[i][2]);
+        assert_contains(test_try_making(scope, "m.cmf", "convert", folder).err, rows[i][2]);
     }
 }
 

@@ -6,11 +6,6 @@
 #include "sources/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 
-static const cf_vocabulary *golden_vocabulary(cf_scope *scope, const char *name)
-{
-    return cf_vocabulary_from_json(scope, cf_golden_tokenizer(scope, cf_tokenize_golden(scope), name));
-}
-
 static void assert_cases(cf_scope *scope, const cf_vocabulary *vocabulary, const cJSON *cases,
                          const char *name)
 {
@@ -66,7 +61,7 @@ TEST(any_text_comes_back_from_its_ids)
     cf_random random = {1};
 
     for (size_t i = 0; i < CF_COUNT(names); i++) {
-        const cf_tokenizer *const tokenizer = cf_tokenizer_new(scope, golden_vocabulary(scope, names[i]));
+        const cf_tokenizer *const tokenizer = cf_tokenizer_new(scope, test_vocabulary(scope, names[i]));
         cf_buffer text = {.scope = scope};
         size_t count;
 
@@ -107,7 +102,7 @@ TEST(broken_characters_decode_as_replacements)
                                      "b\xe0\x80\xc3"));
     assert_string_equal(cf_buffer_text(&out), "a\ufffdb\ufffd\ufffd\ufffd");
 
-    const cf_tokenizer *const tokenizer = cf_tokenizer_new(scope, golden_vocabulary(scope, "llama2"));
+    const cf_tokenizer *const tokenizer = cf_tokenizer_new(scope, test_vocabulary(scope, "llama2"));
     const uint32_t ids[] = {1 + 0xe4, 1 + 0xbd, 99999};
     assert_true(cf_span_equal(cf_tokenizer_decode(scope, tokenizer, ids, 3), cf_span_of("\ufffd\ufffd")));
     assert_true(cf_span_equal(cf_tokenizer_piece(scope, tokenizer, ids[0]), cf_span_of("\xe4")));
@@ -191,7 +186,7 @@ TEST(the_command_prints_ids_pieces_and_text)
     const char *const model = test_subject_file(scope, (cf_fixture){0});
     const char *const text = "the\r\n<|im_end|>\033";
     const char *const ids =
-        cf_json_print(scope, cf_ids_of_text(scope, golden_vocabulary(scope, "qwen2"), text));
+        cf_json_print(scope, cf_ids_of_text(scope, test_vocabulary(scope, "qwen2"), text));
 
     assert_contains(test_conform(scope, "tokenize", model, text, "--json").out, "\"ids\"");
     assert_string_equal(

@@ -6,11 +6,6 @@
 #include "sources/tokenizer/tokenizer.h"
 #include "tests/support/subject.h"
 
-static cf_vocabulary *golden_vocabulary(cf_scope *scope, const char *name)
-{
-    return cf_vocabulary_from_json(scope, cf_golden_tokenizer(scope, cf_tokenize_golden(scope), name));
-}
-
 static const char *ids_of(cf_scope *scope, const cf_vocabulary *vocabulary, const char *text)
 {
     return cf_json_print(scope, cf_ids_of_text(scope, vocabulary, text));
@@ -27,7 +22,7 @@ TEST(a_tokenizer_survives_q42t_and_the_way_back)
         if (!cf_json_text(entry, "pre"))
             continue;
 
-        const cf_vocabulary *const source = golden_vocabulary(scope, cf_json_text(entry, "name"));
+        const cf_vocabulary *const source = test_vocabulary(scope, cf_json_text(entry, "name"));
         const q42t_tokenizer section =
             cf_vocabulary_q42t(scope, source, NULL, CF_NO_TOKEN, source->added[2].token.id, true);
         const cf_vocabulary *const back =
@@ -131,18 +126,18 @@ TEST(an_unknown_family_is_named_and_never_guessed)
     assert_job_fails(write_json, &gguf, CF_UNSUPPORTED, "kimi-k2");
 
     const q42t_tokenizer section =
-        cf_vocabulary_q42t(scope, golden_vocabulary(scope, "punctuation"), NULL, 1, CF_NO_TOKEN, true);
+        cf_vocabulary_q42t(scope, test_vocabulary(scope, "punctuation"), NULL, 1, CF_NO_TOKEN, true);
     assert_contains(cf_vocabulary_from_q42t(scope, &section, CF_AS_PUBLISHED)->unsupported, "unknown");
 }
 
 TEST(differences_are_put_in_words)
 {
-    const cf_vocabulary *const base = golden_vocabulary(scope, "gpt2");
-    cf_vocabulary *const other = golden_vocabulary(scope, "qwen2");
+    const cf_vocabulary *const base = test_vocabulary(scope, "gpt2");
+    cf_vocabulary *const other = test_vocabulary(scope, "qwen2");
 
     assert_contains(cf_vocabulary_gap(scope, base, other).message, "words");
     assert_contains(
-        cf_vocabulary_gap(scope, golden_vocabulary(scope, "nfkc"), golden_vocabulary(scope, "strip")).message,
+        cf_vocabulary_gap(scope, test_vocabulary(scope, "nfkc"), test_vocabulary(scope, "strip")).message,
         "NFKC");
     other->merges[5].right = other->merges[6].left = cf_span_of("a b");
     assert_contains(cf_vocabulary_gap(scope, base, through_json(scope, other)).message, "merge 5 ");

@@ -76,12 +76,7 @@ TEST(an_id_is_a_whole_number_in_json)
                 {"1 2", "not JSON"},
                 {"", "not JSON"}};
 
-    for (size_t i = 0; i < CF_COUNT(rows); i++) {
-        cf_error error;
-        const cf_status status =
-            cf_try(&error, read_json, cf_sprintf(scope, "{\"model\":{\"vocab\":{\"a\":%s}}}", rows[i].id));
-
-        assert_int_equal(status, *rows[i].complaint ? CF_INVALID : CF_OK);
-        assert_non_null(strstr(error.message, rows[i].complaint));
-    }
+    for (size_t i = 0; i < CF_COUNT(rows); i++)
+        assert_job_fails(read_json, cf_sprintf(scope, "{\"model\":{\"vocab\":{\"a\":%s}}}", rows[i].id),
+                         *rows[i].complaint ? CF_INVALID : CF_OK, rows[i].complaint);
 }

@@ -1,6 +1,7 @@
 /* GGUF in the field. The suite's cases break each clause; here are damage, sets and byte order. */
 #include "base/file.h"
 #include "base/text.h"
+#include "conformance/formats/gguf/parts.h"
 #include "producer/sample_payload.h"
 #include "tests/support/subject.h"
 #include "validator/check.h"
@@ -23,9 +24,8 @@ static cf_tensor *add_noise(cf_scope *scope, gguf_file *file, const char *name, 
 
 static gguf_file *no_model(cf_scope *scope)
 {
-    gguf_file *const file = CF_NEW(scope, gguf_file, 1);
+    gguf_file *const file = CF_COPY(scope, &(gguf_file){.version = GGUF_VERSION});
 
-    file->version = GGUF_VERSION;
     gguf_add_text(scope, file, "general.architecture", "noise");
     gguf_add_u32(scope, file, "general.quantization_version", 2);
     return file;
@@ -231,8 +231,7 @@ static const char *write_set(cf_scope *scope, const gguf_file *model, int total_
 {
     const char *const base = test_fresh_path(scope, "m");
     const size_t count = model->tensors.count, starts[] = {0, 0, count / 2, count};
-    const int32_t total = (int32_t)count + total_error;
-    static const uint16_t shards = 3;
+    const uint16_t shards = 3;
 
     for (uint16_t no = 0; no < shards; no++) {
         gguf_file part = {.version = GGUF_VERSION,
@@ -240,11 +239,9 @@ static const char *write_set(cf_scope *scope, const gguf_file *model, int total_
 
         for (size_t i = 0; no == 0 && i < model->value_count; i++)
             gguf_add_value(scope, &part, model->values[i]);
-        gguf_add_value(scope, &part, (gguf_value){"split.no", GGUF_U16, false, 1, {(const uint8_t *)&no, 2}});
-        gguf_add_value(scope, &part,
-                       (gguf_value){"split.count", GGUF_U16, false, 1, {(const uint8_t *)&shards, 2}});
-        gguf_add_value(scope, &part,
-                       (gguf_value){"split.tensors.count", GGUF_I32, false, 1, {(const uint8_t *)&total, 4}});
+        gguf_add_integer(scope, &part, "split.no", GGUF_U16, no);
+        gguf_add_integer(scope, &part, "split.count", GGUF_U16, shards);
+        gguf_add_integer(scope, &part, "split.tensors.count", GGUF_I32, count + (size_t)total_error);
         cf_file_write(scope, shard(scope, base, no + 1), gguf_write(scope, &part, ALIGNMENT));
     }
     return base;
@@ -260,7 +257,7 @@ TEST(any_shard_stands_for_its_set)
     for (int no = 1; no <= 3; no += 2) {
         const char *const path = shard(scope, base, no);
 
-        assert_prints(test_conform(scope, "check", path, "--source", whole), 0, "3 shards");
+        assert_check(scope, path, whole, 0, "3 shards");
         assert_prints(test_conform(scope, "check", path, "--alone"), 0, "the other shards");
         assert_true(cf_span_equal(test_forward(scope, path, "1,2,3", NULL, NULL), logits));
         assert_true(cf_span_equal(cf_file_map(scope, test_convert(scope, path, "m.p64", NULL)), p64));
@@ -331,10 +328,7 @@ static const char *big_endian_file(cf_scope *scope, const cf_dtype *dtype, uint1
 
 static float first_value(cf_scope *scope, const char *path)
 {
-    const char *const out = test_fresh_path(scope, "t.f32");
-
-    assert_status(test_conform(scope, "dump", path, "t", "-o", out), 0);
-    return cf_load_f32(cf_file_map(scope, out).data);
+    return cf_load_f32(cf_file_map(scope, test_make(scope, "t.f32", "dump", path, "t")).data);
 }
 
 TEST(big_endian_values_are_read_where_their_layout_is_known)
@@ -349,8 +343,7 @@ TEST(big_endian_values_are_read_where_their_layout_is_known)
     assert_prints(test_conform(scope, "check", big_endian_file(scope, &p64_q8_0, NOT_A_NUMBER)), 1, "NaN");
     assert_prints(test_conform(scope, "check", "--strict", unknown), 0, "no decoder for big-endian Q5_0");
     assert_prints(test_conform(scope, "show", "--json", unknown), 0, "\"general.quantization_version\":2");
-    assert_complains(test_conform(scope, "convert", unknown, "-o", test_fresh_path(scope, "m.p64")), 2,
-                     "big-endian");
+    assert_complains(test_try_making(scope, "m.p64", "convert", unknown), 2, "big-endian");
 }
 
 TEST(show_gives_each_key_and_the_start_of_a_long_array)
@@ -373,10 +366,9 @@ TEST(show_gives_each_key_and_the_start_of_a_long_array)
 
 TEST(show_rounds_no_count_and_prints_no_long_string)
 {
-    static const uint64_t odd = (1ull << 53) + 1;
     gguf_file *const file = no_model(scope);
 
-    gguf_add_value(scope, file, (gguf_value){"a.odd", GGUF_I64, false, 1, {(const uint8_t *)&odd, 8}});
+    gguf_add_integer(scope, file, "a.odd", GGUF_I64, (1ull << 53) + 1);
     gguf_add_text(scope, file, "a.text", cf_sprintf(scope, "%70000d", 1));
     assert_prints(test_conform(scope, "show", "--json", test_save_gguf(scope, file)), 0,
                   test_requote(scope, "'a.odd':9007199254740993,'a.text':'(a string of 70000 bytes)'"));
@@ -400,9 +392,8 @@ TEST(a_converter_takes_what_llama_cpp_does_though_check_fails_it)
     assert_prints(test_conform(scope, "check", test_save_gguf(scope, file)), 1, "gguf.key.form");
     test_convert(scope, test_save_gguf(scope, file), "m.cmf", NULL);
     file->tensors.items[0].dtype_id = 200;
-    assert_complains(
-        test_conform(scope, "convert", test_save_gguf(scope, file), "-o", test_fresh_path(scope, "m.p64")), 2,
-        "GGML type 200");
+    assert_complains(test_try_making(scope, "m.p64", "convert", test_save_gguf(scope, file)), 2,
+                     "GGML type 200");
 }
 
 TEST(only_a_fault_makes_a_model_not_runnable)
@@ -416,9 +407,7 @@ TEST(only_a_fault_makes_a_model_not_runnable)
     file->tensors.count--;
     assert_prints(test_conform(scope, "check", test_save_gguf(scope, file)), 0, "runnable: no\n");
     test_drop_key(file, "llama.attention.head_count_kv");
-    gguf_add_value(
-        scope, file,
-        (gguf_value){"llama.attention.head_count_kv", GGUF_U32, true, 2, {(const uint8_t *)heads, 8}});
+    gguf_add_array(scope, file, "llama.attention.head_count_kv", GGUF_U32, heads, 2);
     assert_prints(test_conform(scope, "check", test_save_gguf(scope, file)), 0, "runnable: not checked");
     test_drop_key(file, "llama.attention.head_count_kv");
     test_drop_key(file, "llama.block_count");
@@ -467,10 +456,10 @@ TEST(diff_compares_keys_that_it_does_not_know_by_value)
     const gguf_value other = {"noise.sizes", GGUF_U8, true, 2, {bytes, 2}};
     const char *const path = adapter(scope, 16, wide);
 
-    assert_prints(test_conform(scope, "diff", path, adapter(scope, 16, narrow)), 0, "the same model");
-    assert_prints(test_conform(scope, "diff", path, adapter(scope, 16, other)), 1, "1 0");
-    assert_prints(test_conform(scope, "diff", path, adapter(scope, 32, wide)), 1, "adapter.lora.alpha");
-    assert_prints(test_conform(scope, "diff", path, adapter(scope, NAN, wide)), 1, "nan");
+    assert_diff(scope, path, adapter(scope, 16, narrow), 0, "the same model");
+    assert_diff(scope, path, adapter(scope, 16, other), 1, "1 0");
+    assert_diff(scope, path, adapter(scope, 32, wide), 1, "adapter.lora.alpha");
+    assert_diff(scope, path, adapter(scope, NAN, wide), 1, "nan");
 }
 
 TEST(each_departure_from_the_source_is_named)
@@ -499,15 +488,10 @@ TEST(the_fast_engine_runs_tensors_that_are_reordered_or_stacked)
 
     for (size_t i = 0; i < CF_COUNT(names); i++) {
         const char *const path = cf_sprintf(scope, "golden/sources/%s.gguf", names[i]);
-        const char *const out = test_fresh_path(scope, "logits.f32");
-        const cf_span exact = test_forward(scope, path, "1,5,2,9", NULL, NULL);
+        const char *const fast = test_make(scope, "logits.f32", "forward", path, "--tokens", "1,5,2,9");
 
-        assert_status(test_conform(scope, "forward", path, "--tokens", "1,5,2,9", "-o", out), 0);
-
-        const cf_span fast = cf_file_map(scope, out);
-        assert_int_equal(fast.size, exact.size);
-        for (size_t at = 0; at < fast.size; at += sizeof(float))
-            assert_true(fabsf(cf_load_f32(fast.data + at) - cf_load_f32(exact.data + at)) < 1e-4f);
+        assert_true(test_gap(cf_file_map(scope, fast), test_forward(scope, path, "1,5,2,9", NULL, NULL)) <
+                    1e-4f);
     }
 }
 
