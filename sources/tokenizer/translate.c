@@ -69,8 +69,7 @@ cf_span cf_vocabulary_json(cf_scope *scope, const cf_vocabulary *vocabulary)
     if (vocabulary->origin != CF_FROM_JSON || cf_json_get(model, "merges"))
         put_merges(scratch, cf_json_put_array(model, "merges"), vocabulary);
 
-    const cf_span text = cf_span_of(cf_json_print(scope, root));
-    return text;
+    return cf_span_of(cf_json_print(scope, root));
 }
 
 /* llama.cpp's name for an id that only fills a row of the embedding. */

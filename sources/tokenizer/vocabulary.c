@@ -1,4 +1,5 @@
 #include "sources/tokenizer/vocabulary.h"
+#include "base/sort.h"
 
 #include <stdlib.h>
 
@@ -18,9 +19,7 @@ bool cf_merge_split(cf_span text, cf_merge *merge)
 /* Serves added tokens too, which start with a cf_token. */
 static int compare_ids(const void *a, const void *b)
 {
-    const cf_token *const x = a;
-    const cf_token *const y = b;
-    return (x->id > y->id) - (x->id < y->id);
+    return CF_ORDER(((const cf_token *)a)->id, ((const cf_token *)b)->id);
 }
 
 static bool is_sorted(const cf_token *tokens, size_t count)

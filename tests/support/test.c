@@ -122,10 +122,9 @@ test_result test_run(cf_scope *scope, const char *const *argv)
     if (failure != 0 || waitpid(child, &status, 0) != child)
         test_fail("cannot run %s: %s", argv[0], strerror(failure));
 
-    const test_result result = {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                                cf_text_from_bytes(scope, cf_file_map(running, out)),
-                                cf_text_from_bytes(scope, cf_file_map(running, err))};
-    return result;
+    return (test_result){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                         cf_text_from_bytes(scope, cf_file_map(running, out)),
+                         cf_text_from_bytes(scope, cf_file_map(running, err))};
 }
 
 char *test_run_making(cf_scope *scope, const char *name, const char *const *words)
