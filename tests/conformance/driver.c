@@ -154,7 +154,7 @@ TEST(a_killed_runner_leaves_nothing_behind)
 {
     char *const log = test_fresh_path(scope, "log");
     char *const run[] = {"conform", "run", "--adapter", QUIRKY, "forks-and-hangs", log, NULL};
-    char *const fuzz[] = {"conform", "fuzz", "env", "-i", QUIRKY, "hangs-always", log, NULL};
+    char *const fuzz[] = {"conform", "fuzz", "env", "-i", "setsid", "-w", QUIRKY, "hangs-always", log, NULL};
 
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     end_and_expect_nothing_left(scope, run, log, 2, SIGKILL);

@@ -107,12 +107,6 @@ static bool sweep(uint64_t serial)
     return s.any_ended;
 }
 
-static void tell_watchdog(void)
-{
-    for (size_t i = 0; i < CF_MAX_JOBS; i++)
-        watchdog->sessions[i] = i < child_count ? children[i].pid : 0;
-}
-
 void cf_sweep_strays(void)
 {
     static double last;
@@ -148,7 +142,6 @@ int cf_child_start(char *const *argv, const int streams[3], pid_t *child)
                           : posix_spawnp(child, argv[0], &actions, &attributes, argv, environ);
     if (error == 0)
         children[child_count++] = (process){*child, next_serial++};
-    tell_watchdog();
     pthread_mutex_unlock(&lock);
 
     posix_spawn_file_actions_destroy(&actions);
@@ -164,7 +157,6 @@ int cf_child_end(pid_t child)
     process *const entry = find(children, child_count, child);
     if (entry)
         *entry = children[--child_count];
-    tell_watchdog();
     pthread_mutex_unlock(&lock);
     return status;
 }
@@ -248,7 +240,7 @@ const char *cf_supervise(cf_scope *scope)
         cf_fail(CF_USAGE, "the path of the temporary folder, %s, is not UTF-8: set TMPDIR to another",
                 cf_path_folder(scope, cf_path_folder(scope, absolute)));
 
-    watchdog = cf_watchdog_start(scope, nest, CF_MAX_JOBS);
+    watchdog = cf_watchdog_start(scope, nest);
     forbid_core_files();
     sweep(NOT_OURS);
     prctl(PR_SET_CHILD_SUBREAPER, 1);

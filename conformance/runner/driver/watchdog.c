@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,17 +17,17 @@ enum { MAX_ROUNDS = 100, NAP_US = 10000 };
 typedef struct {
     const cf_watchdog *watchdog;
     bool has_found;
-} hunt;
+} search;
 
-/* A process may leave its session, or clear its environment, and is found unless it does both. */
+/* A process may clear its environment, and a run within a run replaces the limit. */
 static void kill_if_ours(pid_t pid, void *arg)
 {
-    hunt *const round = arg;
-    const pid_t session = getsid(pid);
-    bool is_ours = cf_process_has_variable(pid, round->watchdog->mark);
+    search *const round = arg;
+    struct rlimit locks;
+    const bool is_ours =
+        cf_process_has_variable(pid, round->watchdog->variable) ||
+        (prlimit(pid, RLIMIT_LOCKS, NULL, &locks) == 0 && locks.rlim_cur == round->watchdog->limit);
 
-    for (size_t i = 0; session > 0 && i < round->watchdog->count; i++)
-        is_ours |= round->watchdog->sessions[i] == session;
     /* A zombie, which has no memory, counts as gone: no signal can do more to it. */
     if (is_ours && kill(pid, SIGKILL) == 0)
         round->has_found |= cf_process_bytes(pid, "status", (const char *[]){"VmSize:", NULL}) > 0;
@@ -46,7 +45,7 @@ static _Noreturn void watch(const cf_watchdog *watchdog, int lifeline, const cha
         continue;
     /* What forks during one round is found in the next. */
     for (int rounds = 0, quiet_rounds = 0; rounds < MAX_ROUNDS && quiet_rounds < 2; rounds++) {
-        hunt round = {watchdog, false};
+        search round = {watchdog, false};
 
         cf_each_process(kill_if_ours, &round);
         quiet_rounds = round.has_found ? 0 : quiet_rounds + 1;
@@ -63,21 +62,20 @@ static void dismiss(void *arg)
     if (watchdog->pid > 0 && kill(watchdog->pid, SIGKILL) == 0)
         waitpid(watchdog->pid, NULL, 0);
     close(watchdog->lifeline);
-    munmap(watchdog->sessions, watchdog->count * sizeof(pid_t));
-    unsetenv(watchdog->mark);
+    setrlimit(RLIMIT_LOCKS, &watchdog->old_limit);
+    unsetenv(watchdog->variable);
 }
 
-cf_watchdog *cf_watchdog_start(cf_scope *scope, const char *folder, size_t session_count)
+cf_watchdog *cf_watchdog_start(cf_scope *scope, const char *folder)
 {
     cf_watchdog *const watchdog = CF_NEW(scope, cf_watchdog, 1);
+    const char *const unique = strrchr(folder, '-') + 1; /* six letters and digits */
     int ends[2];
 
-    /* The name is this run's alone, so a run within a run bears both marks. */
-    watchdog->mark = cf_sprintf(scope, "CONFORM_RUN_%d_%s", (int)getpid(), strrchr(folder, '-') + 1);
-    watchdog->count = session_count;
-    watchdog->sessions =
-        mmap(NULL, session_count * sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (watchdog->sessions == MAP_FAILED || pipe2(ends, O_CLOEXEC) != 0)
+    /* The name is this run's alone, so a run within a run has both variables. */
+    watchdog->variable = cf_sprintf(scope, "CONFORM_RUN_%d_%s", (int)getpid(), unique);
+    watchdog->limit = (rlim_t)getpid() << 32 | strtoul(unique, NULL, 36);
+    if (getrlimit(RLIMIT_LOCKS, &watchdog->old_limit) != 0 || pipe2(ends, O_CLOEXEC) != 0)
         cf_fail_errno("start", "the watchdog");
     watchdog->lifeline = ends[1];
     watchdog->pid = fork();
@@ -85,7 +83,8 @@ cf_watchdog *cf_watchdog_start(cf_scope *scope, const char *folder, size_t sessi
         watch(watchdog, ends[0], folder);
     close(ends[0]);
     cf_defer(scope, dismiss, watchdog);
-    if (watchdog->pid < 0 || setenv(watchdog->mark, "1", true) != 0)
+    if (watchdog->pid < 0 || setenv(watchdog->variable, "1", true) != 0)
         cf_fail_errno("start", "the watchdog");
+    setrlimit(RLIMIT_LOCKS, &(struct rlimit){watchdog->limit, watchdog->old_limit.rlim_max});
     return watchdog;
 }

@@ -4,18 +4,21 @@
 
 #include "base/scope.h"
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 typedef struct {
     pid_t pid;
-    int lifeline;    /* a pipe that closes when we die */
-    pid_t *sessions; /* shared with it, and for the caller to fill; 0 is none */
-    size_t count;
-    const char *mark; /* the name of a variable that all our descendants inherit */
+    int lifeline; /* a pipe that closes when we die */
+    /* Two marks that our descendants bear from birth: a variable's name, and a limit on file locks, which
+     * Linux keeps but does not enforce. */
+    const char *variable;
+    rlim_t limit;
+    struct rlimit old_limit;
 } cf_watchdog;
 
-/* If we die before the scope ends, it kills those sessions and whatever bears the mark, and removes the
+/* If we die before the scope ends, it kills whatever bears either mark, and removes the
  * folder, which must come from cf_folder_temporary. */
-cf_watchdog *cf_watchdog_start(cf_scope *scope, const char *folder, size_t session_count);
+cf_watchdog *cf_watchdog_start(cf_scope *scope, const char *folder);
 
 #endif
