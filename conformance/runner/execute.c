@@ -73,14 +73,10 @@ static bool has(const cf_prepared_case *prepared, const cf_operation *op)
 static bool has_error(const cf_prepared_case *prepared)
 {
     cf_trial *const trial = prepared->trial;
-    cf_report *const report = cf_report_new(prepared->scope, trial->file);
-    const cf_reading reading = cf_case_reading(trial->test, trial->ops, CF_DEPTH_OPEN);
 
     if (!cf_is_container_op(prepared->test->op) || has(prepared, &cf_operation_verify))
         return cf_case_findings(trial)->totals[CF_ERROR] > 0;
-    cf_container_read(prepared->scope, report, prepared->test->format,
-                      cf_file_map(prepared->scope, trial->file), &reading);
-    return report->totals[CF_ERROR] > 0;
+    return cf_trial_parse(trial, trial->test->edition, CF_DEPTH_OPEN)->totals[CF_ERROR] > 0;
 }
 
 /* The trial gets a case of its own, which must be rejected by the deepest operation that there is. */

@@ -126,14 +126,6 @@ const char *cf_case_place(const cf_case *test)
     return test->place ? test->place : "built in";
 }
 
-cf_reading cf_case_reading(const cf_case *test, const cf_ops *ops, cf_depth depth)
-{
-    cf_reading reading = {.ops = ops, .depth = depth};
-
-    reading.editions[test->format] = test->edition;
-    return reading;
-}
-
 bool cf_case_tests(const cf_case *test, cf_clause_id clause)
 {
     for (size_t i = 0; i < test->clause_count; i++)

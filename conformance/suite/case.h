@@ -107,8 +107,6 @@ const cf_case *cf_suite_find(const cf_suite *suite, const char *id);
 
 /* For messages: its file and line, or "built in". */
 const char *cf_case_place(const cf_case *test);
-/* For reading a case's file by the case's own edition. */
-cf_reading cf_case_reading(const cf_case *test, const cf_ops *ops, cf_depth depth);
 bool cf_case_tests(const cf_case *test, cf_clause_id clause);
 /* "accept", "reject" or "either". */
 const char *cf_case_expects(const cf_case *test);

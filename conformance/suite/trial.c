@@ -103,6 +103,17 @@ void cf_trial_commit_files(cf_trial *trial)
     trial->output_count = 0;
 }
 
+const cf_report *cf_trial_parse(const cf_trial *trial, const cf_edition *edition, cf_depth depth)
+{
+    cf_report *const report = cf_report_new(trial->scope, trial->file);
+    cf_reading reading = {.ops = trial->ops, .depth = depth};
+
+    reading.editions[trial->test->format] = edition;
+    cf_container_read(trial->scope, report, trial->test->format, cf_file_map(trial->scope, trial->file),
+                      &reading);
+    return report;
+}
+
 /* Read, not mapped: the implementation is still running, and may yet cut the file short. */
 const float *cf_trial_read_floats(const cf_trial *trial, size_t count)
 {

@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 #include "base/output.h"
-#include "reference/ops.h"
+#include "reference/container.h"
 #include "spec/clause.h"
 
 typedef struct cf_case cf_case;
@@ -42,6 +42,9 @@ const char *cf_trial_put_file(cf_trial *trial, const char *name, cf_span bytes);
 cf_output *cf_trial_open_file(cf_trial *trial, const char *name);
 /* Commits those files now, for a build that goes on to read them. */
 void cf_trial_commit_files(cf_trial *trial);
+
+/* What the parser finds in the trial's file, alone, by the rules of this edition. */
+const cf_report *cf_trial_parse(const cf_trial *trial, const cf_edition *edition, cf_depth depth);
 
 /* For judges: the implementation's `out`. Fails with CF_INVALID unless that holds just so many values. */
 const float *cf_trial_read_floats(const cf_trial *trial, size_t count);

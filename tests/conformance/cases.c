@@ -36,11 +36,7 @@ static bool agrees(const cf_case *test, cf_readers readers)
 static void require_soundness(cf_trial *trial)
 {
     const cf_case *const test = trial->test;
-    cf_report *const report = cf_report_new(trial->scope, trial->file);
-    const cf_reading reading = cf_case_reading(trial->test, trial->ops, CF_DEPTH_VERIFY);
-
-    cf_container_read(trial->scope, report, test->format, cf_file_map(trial->scope, trial->file), &reading);
-
+    const cf_report *const report = cf_trial_parse(trial, test->edition, CF_DEPTH_VERIFY);
     const cf_finding *const stray = stray_finding(test, report);
     if (stray)
         cf_fail(CF_INVALID, "raises %s", cf_finding_text(trial->scope, stray));

@@ -60,11 +60,8 @@ static bool is_scored(cf_clause_id clause)
  * padding and the like, would hide a case that such a reader gets past. */
 static bool is_refused(const cf_trial *trial)
 {
-    cf_report *const report = cf_report_new(trial->scope, trial->file);
-    const cf_reading reading = cf_case_reading(trial->test, trial->ops, CF_DEPTH_VERIFY);
+    const cf_report *const report = cf_trial_parse(trial, trial->test->edition, CF_DEPTH_VERIFY);
 
-    cf_container_read(trial->scope, report, trial->test->format, cf_file_map(trial->scope, trial->file),
-                      &reading);
     return cf_report_readers(report) >= CF_READERS_REJECT_ON_VERIFY;
 }
 
