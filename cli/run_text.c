@@ -40,13 +40,10 @@ static void print_fact(cf_scope *scope, const cf_fact *fact, bool is_verbose)
 
 static void print_result(cf_scope *scope, const cf_result *result, bool is_verbose)
 {
-    cf_fact facts[CF_MAX_FACTS];
-    const size_t count = cf_result_facts(scope, result, facts);
-
     printf("  %s %s (%s): %s\n", styled(scope, CLI_RED, cf_outcome_names[result->outcome]), result->test->id,
            cf_size_text(scope, result->size), cf_escape_terminal(scope, result->test->description));
-    for (size_t i = 0; i < count; i++)
-        print_fact(scope, &facts[i], is_verbose);
+    for (const cf_fact *fact = cf_result_facts(scope, result); fact->label; fact++)
+        print_fact(scope, fact, is_verbose);
 }
 
 /* "3 failures", or "9 failures, 5 of them under other clauses". */

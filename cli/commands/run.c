@@ -46,18 +46,15 @@ static void keep_failures(aftermath *job, cf_run *run)
 static void explain_refusal(void *arg, cf_run *run)
 {
     aftermath *const job = arg;
-    cf_fact facts[CF_MAX_FACTS];
 
     keep_failures(job, run);
     for (const cf_result *result = run->results; result < run->results + run->count; result++) {
-        const size_t count = cf_result_facts(job->scope, result, facts);
-
         cli_complain(job->scope, "it does not accept %s, a plain valid file", result->test->id);
         /* Only a wrong hash is explained by a ruling. Otherwise it would bury the command's own message. */
-        for (size_t i = 0; i < count; i++)
-            if (result->mistake || strcmp(facts[i].label, "ruling") != 0)
-                cli_complain(job->scope, "  %-9s %s", facts[i].label,
-                             cf_replace_all(job->scope, facts[i].text, "\n", " "));
+        for (const cf_fact *fact = cf_result_facts(job->scope, result); fact->label; fact++)
+            if (result->mistake || strcmp(fact->label, "ruling") != 0)
+                cli_complain(job->scope, "  %-9s %s", fact->label,
+                             cf_replace_all(job->scope, fact->text, "\n", " "));
     }
 }
 

@@ -33,9 +33,9 @@ static const char *ruling_text(cf_scope *scope, const cf_result *result)
     return ruling ? cf_sprintf(scope, "%s: %s\n%s", ruling->id, ruling->conflict, ruling->choice) : NULL;
 }
 
-size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[CF_MAX_FACTS])
+const cf_fact *cf_result_facts(cf_scope *scope, const cf_result *result)
 {
-    const cf_fact all[CF_MAX_FACTS] = {
+    const cf_fact all[] = {
         {"expected",
          result->expected ? cf_sprintf(scope, "%s: %s", result->op->name, result->expected) : NULL, false},
         {"happened", result->happened, false},
@@ -54,12 +54,12 @@ size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[C
         {"by hand", result->direct, true},
         {"replay", result->replay, true},
     };
-    size_t count = 0;
+    cf_fact *const facts = CF_NEW(scope, cf_fact, CF_COUNT(all) + 1);
 
-    for (size_t i = 0; i < CF_MAX_FACTS; i++)
+    for (size_t i = 0, count = 0; i < CF_COUNT(all); i++)
         if (all[i].text)
             facts[count++] = all[i];
-    return count;
+    return facts;
 }
 
 char *cf_clause_source(cf_scope *scope, const cf_clause *clause)

@@ -22,9 +22,8 @@ typedef struct {
     bool is_verbatim; /* a path, a command, or a program's output */
 } cf_fact;
 
-enum { CF_MAX_FACTS = 14 };
-
-size_t cf_result_facts(cf_scope *scope, const cf_result *result, cf_fact facts[CF_MAX_FACTS]);
+/* Ends with {0}. */
+const cf_fact *cf_result_facts(cf_scope *scope, const cf_result *result);
 /* "P64 §14.3, MUST". */
 char *cf_clause_source(cf_scope *scope, const cf_clause *clause);
 bool cf_runs_have_profile(cf_runs runs, const cf_profile *profile);

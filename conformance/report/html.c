@@ -266,18 +266,15 @@ static const char *why_it_counts(const cf_run *run, const cf_result *result)
 static void write_problem(const page *p, size_t run_index, const cf_result *result)
 {
     const char *const why = why_it_counts(p->runs.items[run_index], result);
-    cf_fact facts[CF_MAX_FACTS];
-    const size_t count = cf_result_facts(p->scope, result, facts);
 
     cf_buffer_printf(p->out, "<dl>");
     if (p->runs.count > 1)
         cf_buffer_printf(p->out, "<dt>by</dt><dd><b>%s</b></dd>", run_label(p, run_index));
     if (why)
         cf_buffer_printf(p->out, "<dt>counts since</dt><dd>%s</dd>", why);
-    for (size_t i = 0; i < count; i++)
-        cf_buffer_printf(p->out, "<dt>%s</dt><dd>%s%s%s</dd>", facts[i].label,
-                         facts[i].is_verbatim ? "<pre>" : "", text(p, facts[i].text),
-                         facts[i].is_verbatim ? "</pre>" : "");
+    for (const cf_fact *fact = cf_result_facts(p->scope, result); fact->label; fact++)
+        cf_buffer_printf(p->out, "<dt>%s</dt><dd>%s%s%s</dd>", fact->label, fact->is_verbatim ? "<pre>" : "",
+                         text(p, fact->text), fact->is_verbatim ? "</pre>" : "");
     cf_buffer_printf(p->out, "</dl>");
 }
 

@@ -39,15 +39,13 @@ static void write_case(cf_buffer *out, cf_scope *scope, const cf_run *run, const
         return;
     }
 
-    cf_fact facts[CF_MAX_FACTS];
-    const size_t count = cf_result_facts(scope, result, facts);
     const char *const about =
         cf_sprintf(scope, "%s (%s): %s\ncase: %s", clause->id, cf_clause_source(scope, clause),
                    clause->summary, result->test->description);
     cf_buffer_printf(out, " type=\"%s\">%s", cf_outcome_names[result->outcome],
                      cf_escape_markup(scope, about));
-    for (size_t i = 0; i < count; i++)
-        cf_buffer_printf(out, "\n%s: %s", facts[i].label, cf_escape_markup(scope, facts[i].text));
+    for (const cf_fact *fact = cf_result_facts(scope, result); fact->label; fact++)
+        cf_buffer_printf(out, "\n%s: %s", fact->label, cf_escape_markup(scope, fact->text));
     cf_buffer_printf(out, "</%s>\n    </testcase>\n", elements[marked]);
 }
 
