@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "conformance/runner/export_folder.h"
+#include "conformance/runner/snapshot.h"
 
 typedef struct {
     const char *folder;
@@ -10,18 +11,6 @@ typedef struct {
     cJSON **entries; /* each is filled in by one job, and is already part of the manifest */
     size_t count;
 } export_job;
-
-static void make_paths_relative(cJSON *tree, const cf_trial *trial, const char *root)
-{
-    cJSON *child;
-
-    if (cJSON_IsString(tree) && cf_after_prefix(tree->valuestring, trial->folder)) {
-        const char *const rest = tree->valuestring + strlen(root) + 1;
-        memmove(tree->valuestring, rest, strlen(rest) + 1);
-    }
-    cJSON_ArrayForEach (child, tree)
-        make_paths_relative(child, trial, root);
-}
 
 static void export_case(cf_scope *scope, void *arg, size_t position)
 {
@@ -41,7 +30,7 @@ static void export_case(cf_scope *scope, void *arg, size_t position)
         cf_json_put_bool(entry, "huge", true);
     if (test->op->export && test->expect == CF_EXPECT_ACCEPT)
         test->op->export(trial, entry);
-    make_paths_relative(entry, trial, job->folder);
+    cf_move_paths(scope, entry, trial->folder, trial->folder + strlen(job->folder) + 1);
 }
 
 void cf_export(cf_scope *scope, const cf_suite *suite, const bool *is_selected, const char *folder,

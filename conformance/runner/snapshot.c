@@ -151,7 +151,7 @@ const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder)
     return altered;
 }
 
-static void move_paths(cf_scope *scope, cJSON *tree, const char *from, const char *to)
+void cf_move_paths(cf_scope *scope, cJSON *tree, const char *from, const char *to)
 {
     const char *const rest = cJSON_IsString(tree) ? cf_after_prefix(tree->valuestring, from) : NULL;
     cJSON *child;
@@ -159,13 +159,13 @@ static void move_paths(cf_scope *scope, cJSON *tree, const char *from, const cha
     if (rest && (*rest == '/' || !*rest) && !cJSON_SetValuestring(tree, cf_sprintf(scope, "%s%s", to, rest)))
         cf_fail_memory();
     cJSON_ArrayForEach (child, tree)
-        move_paths(scope, child, from, to);
+        cf_move_paths(scope, child, from, to);
 }
 
 cJSON *cf_with_paths_moved(cf_scope *scope, const cJSON *tree, const char *from, const char *to)
 {
     cJSON *const copy = cf_json_copy(scope, tree);
 
-    move_paths(scope, copy, from, to);
+    cf_move_paths(scope, copy, from, to);
     return copy;
 }

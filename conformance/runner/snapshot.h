@@ -13,7 +13,9 @@ void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder);
 /* The name of a file that is gone from the folder, or differs there; NULL if there is none. */
 const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder);
 
-/* A copy of a tree, in which each path under one folder is under the other. */
+/* Puts each path in the tree that is under one folder under the other. */
+void cf_move_paths(cf_scope *scope, cJSON *tree, const char *from, const char *to);
+/* The same, in a copy. */
 cJSON *cf_with_paths_moved(cf_scope *scope, const cJSON *tree, const char *from, const char *to);
 
 #endif
