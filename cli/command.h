@@ -17,6 +17,7 @@ typedef struct {
 #define CLI_JSON_OPTION {"--json", NULL, "print one JSON document"}
 #define CLI_THREADS_OPTION {"--threads", "N", "use N threads (default: every core)"}
 #define CLI_ENGINE_OPTION {"--engine", "NAME", "fast (default) or reference"}
+#define CLI_COMPUTING_OPTIONS CLI_ENGINE_OPTION, CLI_THREADS_OPTION, CLI_JSON_OPTION
 /* clang-format on */
 
 typedef struct cli_args cli_args;

@@ -7,6 +7,7 @@
 
 /* clang-format off */
 #define CLI_OUTPUT_OPTION {"-o", "OUT", "the file to write (required)"}
+#define CLI_EDIT_OPTIONS CLI_THREADS_OPTION, CLI_JSON_OPTION
 #define CLI_IDS_OPTION {"--ids", NULL, "the samples are lines of token ids, not of text"}
 #define CLI_PRUNING_OPTIONS \
     {"--rules", "FILE", "keep and drop rules, one on each line"}, \

@@ -166,9 +166,7 @@ const cli_command cli_command_convert = {
                              {"--shard-size", "BYTES", "split CMF into files of this size, such as 2G"},
                              {"--shards", "N", "split CMF into N files"},
                              {"--mean-bits", "X", "vbit's budget (default 4.25)"},
-                             CLI_ENGINE_OPTION,
-                             CLI_THREADS_OPTION,
-                             CLI_JSON_OPTION,
+                             CLI_COMPUTING_OPTIONS,
                              {0}},
     .run = run,
 };

@@ -197,9 +197,7 @@ const cli_command cli_command_diff = {
     .options =
         (const cli_option[]){{"--all", NULL, "show every tensor or step"},
                              {"--tolerance", "X", "for traces: the relative error allowed (default 2e-4)"},
-                             CLI_ENGINE_OPTION,
-                             CLI_THREADS_OPTION,
-                             CLI_JSON_OPTION,
+                             CLI_COMPUTING_OPTIONS,
                              {0}},
     .run = run,
 };

@@ -18,8 +18,7 @@ const cli_command cli_command_edit_apply = {
     .options = (const cli_option[]){CLI_OUTPUT_OPTION,
                                     {"--force", NULL,
                                      "take another base of the same shapes; the result is outside the spec"},
-                                    CLI_THREADS_OPTION,
-                                    CLI_JSON_OPTION,
+                                    CLI_EDIT_OPTIONS,
                                     {0}},
     .run = run,
 };

@@ -15,6 +15,6 @@ const cli_command cli_command_edit_compact = {
     .summary = "rewrite a CMF file without its dead space, or merge its shards",
     .details = "Tensors, masks and the tokenizer keep their bytes. The deprecated sparse index is left out.",
     .examples = "conform edit compact grown.cmf -o model.cmf",
-    .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_THREADS_OPTION, CLI_JSON_OPTION, {0}},
+    .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_EDIT_OPTIONS, {0}},
     .run = cli_edit_compact,
 };

@@ -26,8 +26,7 @@ const cli_command cli_command_edit_defrag = {
                                     {"--task", "NAME", "keep what this mask of the file keeps"},
                                     CLI_PRUNING_OPTIONS,
                                     CLI_IDS_OPTION,
-                                    CLI_THREADS_OPTION,
-                                    CLI_JSON_OPTION,
+                                    CLI_EDIT_OPTIONS,
                                     {0}},
     .run = run,
 };

@@ -21,8 +21,7 @@ const cli_command cli_command_edit_export = {
                                     {"--base", "MODEL", "the model that it was made from (required)"},
                                     {"--id", "ID", "the skill's id (required)"},
                                     {"--name", "TEXT", "a name for people"},
-                                    CLI_THREADS_OPTION,
-                                    CLI_JSON_OPTION,
+                                    CLI_EDIT_OPTIONS,
                                     {0}},
     .run = run,
 };

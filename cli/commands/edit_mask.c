@@ -35,8 +35,7 @@ const cli_command cli_command_edit_mask = {
                                     {"--description", "TEXT", "what it is for"},
                                     {"--default", NULL, "make it the file's default_task"},
                                     {"--replace", NULL, "replace a mask of the same name"},
-                                    CLI_THREADS_OPTION,
-                                    CLI_JSON_OPTION,
+                                    CLI_EDIT_OPTIONS,
                                     {0}},
     .run = run,
 };

@@ -6,6 +6,6 @@ const cli_command cli_command_edit_merge = {
     .summary = "merge a set of CMF shards into one file",
     .details = "Name any one shard: the others are found beside it.",
     .examples = "conform edit merge model-00001-of-00003.cmf -o model.cmf",
-    .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_THREADS_OPTION, CLI_JSON_OPTION, {0}},
+    .options = (const cli_option[]){CLI_OUTPUT_OPTION, CLI_EDIT_OPTIONS, {0}},
     .run = cli_edit_compact,
 };

@@ -18,8 +18,7 @@ const cli_command cli_command_edit_pack = {
     .examples = "conform edit pack Lumina-Image-2.0/ --dtype q4_tiled -o lumina.cmf",
     .options = (const cli_option[]){CLI_OUTPUT_OPTION,
                                     {"--dtype", "NAME", "of the large matrices (default: lose no precision)"},
-                                    CLI_THREADS_OPTION,
-                                    CLI_JSON_OPTION,
+                                    CLI_EDIT_OPTIONS,
                                     {0}},
     .run = run,
 };

@@ -22,8 +22,7 @@ const cli_command cli_command_edit_requantize = {
         (const cli_option[]){CLI_OUTPUT_OPTION,
                              {"--dtype", "NAME", "such as f16, q8_row, q4_tiled or vbit_ro (required)"},
                              {"--tensors", "GLOB", "change only these; may be repeated"},
-                             CLI_THREADS_OPTION,
-                             CLI_JSON_OPTION,
+                             CLI_EDIT_OPTIONS,
                              {0}},
     .run = run,
 };

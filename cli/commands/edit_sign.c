@@ -18,8 +18,7 @@ const cli_command cli_command_edit_sign = {
                 "conform check model.cmf --key PUBLIC_KEY",
     .options = (const cli_option[]){{"--key", "KEY", "the file from `edit keygen` (required)"},
                                     {"-o", "OUT", "write the signature elsewhere"},
-                                    CLI_THREADS_OPTION,
-                                    CLI_JSON_OPTION,
+                                    CLI_EDIT_OPTIONS,
                                     {0}},
     .run = run,
 };

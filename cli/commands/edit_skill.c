@@ -42,8 +42,7 @@ const cli_command cli_command_edit_skill = {
             CLI_IDS_OPTION,
             {"--task", "NAME", "the mask that goes with it"},
             {"--name", "TEXT", "a name for people"},
-            CLI_THREADS_OPTION,
-            CLI_JSON_OPTION,
+            CLI_EDIT_OPTIONS,
             {0}},
     .run = run,
 };

@@ -24,8 +24,7 @@ const cli_command cli_command_edit_split = {
         (const cli_option[]){{"-o", "OUT", "what the shards are named after (required)"},
                              {"--shards", "N", "make N shards of about one size"},
                              {"--shard-size", "SIZE", "or put at most this much in each, such as 500M"},
-                             CLI_THREADS_OPTION,
-                             CLI_JSON_OPTION,
+                             CLI_EDIT_OPTIONS,
                              {0}},
     .run = run,
 };

@@ -328,9 +328,7 @@ const cli_command cli_command_forward = {
             {"--config", "FILE", "the model's config.json, for a P64 file that lacks its settings"},
             {"--ignore-unused", NULL, "run even if the model has tensors that the pass has no use for"},
             {"--no-verify", NULL, "skip a CMF file's hashes, or the search for zeroed parts of a GGUF file"},
-            CLI_ENGINE_OPTION,
-            CLI_THREADS_OPTION,
-            CLI_JSON_OPTION,
+            CLI_COMPUTING_OPTIONS,
             {0}},
     .run = run,
 };
