@@ -107,7 +107,8 @@ static size_t cover_sentences(cf_scope *scope, const cli_args *args, const cf_su
                 "--spec lists sentences, so it takes no clause, --golden, --mutants, --lcov or --fuzzed");
 
     const cf_sentences sentences = cf_sentences_find(
-        scope, suite, cf_locked_spec_read(scope, cli_required(args, "--spec"), cli_value(args, "--lock")));
+        scope, suite,
+        cf_locked_spec_read(scope, cli_required(args, "--spec"), cli_value(args, "--lock"), NULL));
     cJSON *const document = cli_json_document(scope);
 
     cf_sentences_describe(scope, &sentences, document);

@@ -14,7 +14,6 @@ static void show_progress(size_t done, size_t total, size_t failures)
 typedef struct {
     cf_scope *scope;
     const cli_args *args;
-    const cf_command *command;
     cf_run *run;
     cf_keep_options keep;
 } aftermath;
@@ -30,14 +29,9 @@ static void keep(cf_scope *unused, void *arg)
 /* The verdict is still printed if the --keep folder cannot be written. */
 static void keep_failures(aftermath *job, cf_run *run)
 {
-    const char *const folder = cli_value(job->args, "--keep");
     cf_error error;
 
     job->run = run;
-    job->keep = (cf_keep_options){.program = job->args->program,
-                                  .options = cli_implementation_options_text(job->scope, job->args),
-                                  .command = job->command,
-                                  .folder = folder && *folder ? folder : "conform-failures"};
     cf_add_replay_commands(job->scope, run, &job->keep);
     if (!cli_flag(job->args, "--no-keep") && cf_try(&error, keep, job) != CF_OK)
         cli_complain(job->scope, "the failing files are not all kept: %s (see --keep)", error.message);
@@ -76,7 +70,10 @@ static int run(cf_scope *scope, const cli_args *args)
                         .arg = &job,
                         .progress = show_progress};
 
-    job.command = &plan.command;
+    job.keep = (cf_keep_options){.program = args->program,
+                                 .options = cli_implementation_options_text(scope, args),
+                                 .command = &plan.command,
+                                 .folder = kept && *kept ? kept : "conform-failures"};
     if (plan.after.count > 0 && (!plan.command.is_adapter || plan.command.jobs > 1))
         cf_fail(CF_USAGE, "--after is for one process: it needs --adapter, and one job");
     if (plan.command.is_adapter && kept && kept[cf_utf8_prefix(cf_span_of(kept))])

@@ -60,8 +60,8 @@ static const cf_spec_lock *find_lock(cf_scope *scope, const char *spec_path, con
     return cf_path_exists(beside) ? cf_lock_read(scope, beside) : recognise(scope, text);
 }
 
-static cf_locked_spec read_locked(cf_scope *scope, const char *spec_path, const char *lock_path,
-                                  const cf_spec_text *base)
+cf_locked_spec cf_locked_spec_read(cf_scope *scope, const char *spec_path, const char *lock_path,
+                                   const cf_spec_text *base)
 {
     const cf_spec_text *const text = read_spec(scope, spec_path);
     const cf_spec_lock *lock = lock_path ? cf_lock_read(scope, lock_path) : find_lock(scope, spec_path, text);
@@ -77,17 +77,12 @@ static cf_locked_spec read_locked(cf_scope *scope, const char *spec_path, const 
     return (cf_locked_spec){spec_path, text, lock};
 }
 
-cf_locked_spec cf_locked_spec_read(cf_scope *scope, const char *spec_path, const char *lock_path)
-{
-    return read_locked(scope, spec_path, lock_path, NULL);
-}
-
 cf_gate_report cf_gate_check(cf_scope *scope, const cf_suite *suite, const char *spec_path,
                              const char *base_path, const char *lock_path)
 {
     const cf_spec_text *const base = base_path ? read_spec(scope, base_path) : NULL;
 
-    return cf_gate_findings(scope, suite, read_locked(scope, spec_path, lock_path, base), base);
+    return cf_gate_findings(scope, suite, cf_locked_spec_read(scope, spec_path, lock_path, base), base);
 }
 
 static const bool *confirmations(cf_scope *scope, const char *confirmed)

@@ -34,8 +34,9 @@ typedef struct {
     const cf_spec_lock *lock;
 } cf_locked_spec;
 
-/* The lock is found as below. */
-cf_locked_spec cf_locked_spec_read(cf_scope *scope, const char *spec_path, const char *lock_path);
+/* The lock is found as below. base may be NULL. */
+cf_locked_spec cf_locked_spec_read(cf_scope *scope, const char *spec_path, const char *lock_path,
+                                   const cf_spec_text *base);
 
 /* base_path, the text that was locked, may be NULL. Without a lock_path, the lock is SPEC.lock beside the
  * spec, or else that of the edition which the text is most like: from spec/locks/ if that is here, or as

@@ -39,19 +39,15 @@ bool cf_run_requires(const cf_run *run, const cf_profile *profile)
     return profile->is_container || cf_run_names(run, profile);
 }
 
-static int compare_with_result(const void *test, const void *result)
+static int compare_results(const void *a, const void *b)
 {
-    return strcmp(((const cf_case *)test)->id, ((const cf_result *)result)->test->id);
+    return strcmp(((const cf_result *)a)->test->id, ((const cf_result *)b)->test->id);
 }
 
 const cf_result *cf_run_find(const cf_run *run, const cf_case *test)
 {
-    return bsearch(test, run->results, run->count, sizeof *run->results, compare_with_result);
-}
-
-static int compare_results(const void *a, const void *b)
-{
-    return strcmp(((const cf_result *)a)->test->id, ((const cf_result *)b)->test->id);
+    return bsearch(&(cf_result){.test = test}, run->results, run->count, sizeof *run->results,
+                   compare_results);
 }
 
 void cf_run_sort(cf_run *run)

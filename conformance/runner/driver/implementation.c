@@ -229,9 +229,8 @@ uint64_t cf_worker_process(const cf_worker *worker)
 cf_reply cf_implementation_ask(cf_scope *scope, cf_implementation *implementation, cf_question *question)
 {
     CF_SCRATCH(lease, scope);
-    const cf_reply reply =
-        cf_worker_ask(scope, implementation, cf_worker_take(lease, implementation), question);
-    return reply;
+
+    return cf_worker_ask(scope, implementation, cf_worker_take(lease, implementation), question);
 }
 
 bool cf_implementation_has(const cf_implementation *implementation, const cf_operation *op)
