@@ -33,10 +33,7 @@ struct cf_output {
 
 cf_output *cf_output_memory(cf_buffer *buffer)
 {
-    cf_output *const out = CF_NEW(buffer->scope, cf_output, 1);
-
-    *out = (cf_output){.memory = buffer, .size = buffer->size};
-    return out;
+    return CF_COPY(buffer->scope, &(cf_output){.memory = buffer, .size = buffer->size});
 }
 
 static void discard(void *arg)
@@ -122,9 +119,8 @@ static bool must_park(const cf_output *out)
 
 static cf_output *new_output(cf_scope *scope, const char *path)
 {
-    cf_output *const out = CF_NEW(scope, cf_output, 1);
+    cf_output *const out = CF_COPY(scope, &(cf_output){.scope = scope, .path = path, .fd = -1, .stream = -1});
 
-    *out = (cf_output){.scope = scope, .path = path, .fd = -1, .stream = -1};
     cf_defer(scope, discard, out);
     return out;
 }

@@ -55,10 +55,9 @@ static void require_operands(cf_scope *scope, const cli_args *args)
 
 const cli_args *cli_parse(cf_scope *scope, const cli_command *command, const char *program, char **words)
 {
-    cli_args *const args = CF_NEW(scope, cli_args, 1);
     bool only_operands = false;
+    cli_args *const args = CF_COPY(scope, &(cli_args){.command = command, .program = program});
 
-    *args = (cli_args){.command = command, .program = program};
     while (*words) {
         if (only_operands || (*words)[0] != '-' || (*words)[1] == '\0') {
             *CF_PUSH(scope, args->operands, args->operand_count) = *words++;

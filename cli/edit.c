@@ -13,14 +13,14 @@ static void show_progress(uint64_t done, uint64_t total)
 
 cf_edit *cli_edit_begin(cf_scope *scope, const cli_args *args, const char *out)
 {
-    cf_edit *const edit = CF_NEW(scope, cf_edit, 1);
-    cf_ops *const ops = CF_NEW(scope, cf_ops, 1);
-    cf_math *const math = CF_NEW(scope, cf_math, 1);
+    const cf_ops ops = cli_ops(scope, args);
+    const cf_math math = cf_fast_math(cli_threads(args));
 
-    *ops = cli_ops(scope, args);
-    *math = cf_fast_math(cli_threads(args));
-    *edit = (cf_edit){.scope = scope, .ops = ops, .math = math, .out = out, .progress = show_progress};
-    return edit;
+    return CF_COPY(scope, &(cf_edit){.scope = scope,
+                                     .ops = CF_COPY(scope, &ops),
+                                     .math = CF_COPY(scope, &math),
+                                     .out = out,
+                                     .progress = show_progress});
 }
 
 static void print_json(const cf_edit *edit)

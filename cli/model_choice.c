@@ -20,12 +20,8 @@ static void read_overrides(cf_scope *scope, const cli_args *args, const cf_conta
 
     if (cli_value(args, "--rope"))
         options->rope = &pairings[cli_choice(scope, args, "--rope", 0, names, CF_COUNT(names))];
-    if (cli_value(args, "--rms-eps")) {
-        double *const epsilon = CF_NEW(scope, double, 1);
-
-        *epsilon = cli_number(args, "--rms-eps", 0, 0, 1);
-        options->rms_eps = epsilon;
-    }
+    if (cli_value(args, "--rms-eps"))
+        options->rms_eps = CF_COPY(scope, &(double){cli_number(args, "--rms-eps", 0, 0, 1)});
     options->ignores_unused_tensors = cli_flag(args, "--ignore-unused");
     options->given =
         cf_given_settings_for(scope, file, config ? cf_json_read_as_python(scope, config) : NULL);
@@ -84,10 +80,7 @@ static void choose_skills(cf_scope *scope, const cli_args *args, const cf_math *
     } else if (blend) {
         read_blend(scope, blend, options);
     } else if (skill) {
-        cf_skill_share *const only = CF_NEW(scope, cf_skill_share, 1);
-
-        *only = (cf_skill_share){skill, 1};
-        options->skills = only;
+        options->skills = CF_COPY(scope, &(cf_skill_share){skill, 1});
         options->skill_count = 1;
     }
 }

@@ -71,13 +71,13 @@ const uint64_t *cf_parser_sum_tensors(cf_parser *p)
 /* A shard set that looks like `face`, and has the tensors of all. */
 static cf_container *join(cf_scope *scope, const cf_container *face, cf_container **shards, size_t count)
 {
-    cf_container *const set = CF_NEW(scope, cf_container, 1);
     uint64_t total = 0;
 
     for (size_t s = 0; s < count; s++)
         total += shards[s]->tensors.count;
     cf_limit(total, CF_MAX_TENSORS, "tensors");
-    *set = *face;
+    cf_container *const set = CF_COPY(scope, face);
+
     set->shards = shards;
     set->shard_count = count;
     set->tensors = (cf_tensors){.items = CF_NEW(scope, cf_tensor, total)};

@@ -166,7 +166,7 @@ static void judge_clause(judging *j, cf_clause_id clause)
     cf_spec_finding *const finding = add_finding(j, match ? match : &(cf_unit_match){0}, NULL);
     finding->kind = "unconfirmed";
     finding->section = match ? finding->section : "-";
-    finding->clauses = memcpy(CF_NEW(j->scope, cf_clause_id, 1), &clause, sizeof clause);
+    finding->clauses = CF_COPY(j->scope, &clause);
     finding->clause_count = 1;
     remark(finding, why);
 }

@@ -71,10 +71,9 @@ static bool parse_line(cf_scope *scope, cf_spec_lock *lock, char *line, size_t n
 
 cf_spec_lock *cf_lock_parse(cf_scope *scope, const char *edition, const char *path, const char *text)
 {
-    cf_spec_lock *const lock = CF_NEW(scope, cf_spec_lock, 1);
     char *rest = cf_replace_all(scope, text, "\r\n", "\n");
+    cf_spec_lock *const lock = CF_COPY(scope, &(cf_spec_lock){.edition = edition, .path = path});
 
-    *lock = (cf_spec_lock){.edition = edition, .path = path};
     for (size_t number = 1; rest; number++) {
         char *line = strsep(&rest, "\r\n");
 

@@ -23,7 +23,7 @@ const char *cf_name_checksum_mistake(cf_scope *scope, cf_implementation *impleme
     cf_trial *const trial =
         cf_trial_build(scope, plain, cf_sprintf(scope, "%s/hashed", implementation->folder));
     const cf_span sound = cf_file_map(scope, trial->file);
-    uint8_t *const bytes = memcpy(cf_alloc(scope, sound.size, 1), sound.data, sound.size);
+    uint8_t *const bytes = cf_copy(scope, sound.data, sound.size);
 
     cf_json_put_text(trial->request, "op", op->name);
     if (accepts(scope, implementation, trial)) /* so the hashes were not what it refused */

@@ -29,13 +29,10 @@ struct cf_prepared_case {
 
 cf_executor *cf_executor_new(cf_scope *scope, const cf_run *run, cf_implementation *implementation)
 {
-    cf_executor *const executor = CF_NEW(scope, cf_executor, 1);
-
-    *executor = (cf_executor){.run = run,
-                              .implementation = implementation,
-                              .budget = cf_budget_new(scope, &implementation->command),
-                              .own_folder = cf_folder_temporary(scope)};
-    return executor;
+    return CF_COPY(scope, &(cf_executor){.run = run,
+                                         .implementation = implementation,
+                                         .budget = cf_budget_new(scope, &implementation->command),
+                                         .own_folder = cf_folder_temporary(scope)});
 }
 
 /* A container case goes to both open and verify, since a mistake may be in only one of them. */
@@ -89,8 +86,8 @@ static void apply_strictness(cf_prepared_case *prepared)
         !has_error(prepared))
         return;
 
-    cf_case *const strict = CF_NEW(prepared->scope, cf_case, 1);
-    *strict = *prepared->test;
+    cf_case *const strict = CF_COPY(prepared->scope, prepared->test);
+
     strict->expect = CF_EXPECT_REJECT;
     if (cf_is_container_op(strict->op))
         strict->op = has(prepared, &cf_operation_verify) ? &cf_operation_verify : &cf_operation_open;
@@ -100,10 +97,10 @@ static void apply_strictness(cf_prepared_case *prepared)
 /* If the operation has a judge, which reads the case's files, the implementation gets copies of them. */
 cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
 {
-    cf_prepared_case *const prepared = CF_NEW(scope, cf_prepared_case, 1);
     struct stat file = {0};
+    cf_prepared_case *const prepared =
+        CF_COPY(scope, &(cf_prepared_case){.scope = scope, .executor = executor, .test = test});
 
-    *prepared = (cf_prepared_case){.scope = scope, .executor = executor, .test = test};
     prepared->op_count = operations_for(executor, test, prepared->ops);
     if (cf_budget_timeout(executor->budget, test, prepared->ops[0]) == 0)
         return prepared;

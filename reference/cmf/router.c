@@ -145,8 +145,7 @@ static void read_classes(const cf_parser *p, cmf_file *file, const cJSON *router
     const uint64_t found = cmf_skills_hash(p->scope, p->reading->ops, file->header);
     uint64_t stated = 0;
 
-    file->backbone = CF_NEW(p->scope, cmf_skill, 1);
-    *file->backbone = (cmf_skill){.id = CMF_BACKBONE, .record = router};
+    file->backbone = CF_COPY(p->scope, &(cmf_skill){.id = CMF_BACKBONE, .record = router});
 
     const char *const fault =
         cmf_read_selection(p->scope, &file->sizes, cf_json_get(router, "base"), file->backbone);

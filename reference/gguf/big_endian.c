@@ -25,7 +25,7 @@ static void reverse(uint8_t *field, size_t size)
 static void swap(cf_scope *scope, cf_payload *payload)
 {
     const cf_dtype *const dtype = payload->dtype;
-    uint8_t *const copy = memcpy(CF_NEW(scope, uint8_t, payload->size), payload->data, payload->size);
+    uint8_t *const copy = cf_copy(scope, payload->data, payload->size);
 
     for (uint8_t *block = copy; block < copy + payload->size; block += dtype->block_bytes) {
         if (!dtype->is_quantised)
@@ -39,16 +39,13 @@ static void swap(cf_scope *scope, cf_payload *payload)
 /* The same size, and no decoder. */
 static const cf_dtype *unreadable(cf_scope *scope, const cf_dtype *dtype)
 {
-    cf_dtype *const row = CF_NEW(scope, cf_dtype, 1);
-
-    *row = (cf_dtype){.name = cf_sprintf(scope, "big-endian %s", dtype->name),
-                      .family = dtype->family,
-                      .id = dtype->id,
-                      .is_quantised = dtype->is_quantised,
-                      .shape = dtype->shape,
-                      .block_elements = dtype->block_elements,
-                      .block_bytes = dtype->block_bytes};
-    return row;
+    return CF_COPY(scope, &(cf_dtype){.name = cf_sprintf(scope, "big-endian %s", dtype->name),
+                                      .family = dtype->family,
+                                      .id = dtype->id,
+                                      .is_quantised = dtype->is_quantised,
+                                      .shape = dtype->shape,
+                                      .block_elements = dtype->block_elements,
+                                      .block_bytes = dtype->block_bytes});
 }
 
 void gguf_swap_tensors(cf_parser *p)

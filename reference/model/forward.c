@@ -12,15 +12,14 @@ cf_pass *cf_pass_new(cf_scope *scope, const cf_math *math, const cf_model *model
 {
     const cf_settings *const s = &model->settings;
     const cf_pass_schedule *const schedule = math->schedule ? math->schedule : &cf_reference_schedule;
-    cf_pass *const pass = CF_NEW(scope, cf_pass, 1);
+    cf_pass *const pass = CF_COPY(scope, &(cf_pass){.scope = scope,
+                                                    .math = math,
+                                                    .schedule = schedule,
+                                                    .model = model,
+                                                    .settings = s,
+                                                    .visits = s->layers * s->loops,
+                                                    .capacity = capacity});
 
-    *pass = (cf_pass){.scope = scope,
-                      .math = math,
-                      .schedule = schedule,
-                      .model = model,
-                      .settings = s,
-                      .visits = s->layers * s->loops,
-                      .capacity = capacity};
     schedule->begin(pass);
     pass->states = CF_NEW(scope, void *, pass->visits);
     pass->stream = schedule->allocate(scope, pass->batch_size * s->hidden, cf_value_size(math));

@@ -80,9 +80,8 @@ cf_weight cf_with_prism(cf_binder *b, cf_weight weight)
                   name);
     weight.basis = basis_for(b, weight.tensor);
     if (cmf_name_set_holds(b->prism->affine, name)) {
-        cf_tensor *const shifted = CF_NEW(b->scope, cf_tensor, 1);
+        cf_tensor *const shifted = CF_COPY(b->scope, weight.tensor);
 
-        *shifted = *weight.tensor;
         shifted->payload.dtype = &cmf_q2tp_affine;
         weight.tensor = shifted;
     }

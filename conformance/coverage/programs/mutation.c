@@ -244,8 +244,7 @@ static void run(cf_scope *scope, void *arg)
     size_t count;
     size_t survivors = 0;
     cf_mutant_site *const *const linked = cf_mutant_sites(&count);
-    cf_mutant_site **const sites =
-        memcpy(CF_NEW(scope, cf_mutant_site *, count), linked, count * sizeof *sites);
+    cf_mutant_site **const sites = cf_copy(scope, linked, count * sizeof *sites);
 
     qsort(sites, count, sizeof *sites, compare_sites);
     for (size_t first = 0, end = 0; first < count; first = end) {

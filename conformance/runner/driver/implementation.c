@@ -38,10 +38,10 @@ static uint64_t memory_cap(const cf_command *command, const cJSON *request)
 
 static struct cf_pool *new_pool(cf_scope *scope, const cf_command *command)
 {
-    struct cf_pool *const pool = CF_NEW(scope, struct cf_pool, 1);
+    struct cf_pool *const pool =
+        CF_COPY(scope, &(struct cf_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                         CF_NEW(scope, cf_worker, command->jobs), command->jobs});
 
-    *pool = (struct cf_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                             CF_NEW(scope, cf_worker, command->jobs), command->jobs};
     for (size_t i = 0; i < pool->count; i++)
         pool->workers[i] = (cf_worker){
             pool,
