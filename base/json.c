@@ -131,16 +131,15 @@ cJSON *cf_json_read_as_python(cf_scope *scope, const char *path)
 
 static const char *repeated_key(cf_scope *scope, const cJSON *tree, const char ***keys)
 {
-    const cJSON *member;
     size_t count = 0;
 
     if (cJSON_IsObject(tree))
-        cJSON_ArrayForEach (member, tree)
+        CF_EACH_JSON (member, tree)
             *CF_PUSH(scope, *keys, count) = member->string;
     cf_texts_sort(*keys, count);
 
     const char *found = cf_texts_repeat(*keys, count);
-    for (member = tree->child; member && !found; member = member->next)
+    for (const cJSON *member = tree->child; member && !found; member = member->next)
         found = repeated_key(scope, member, keys);
     return found;
 }

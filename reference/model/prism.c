@@ -22,12 +22,10 @@ void cf_read_prism(cf_binder *b, const cJSON *block)
 {
     cf_prism *const prism = CF_NEW(b->scope, cf_prism, 1);
     const cJSON *const widths = cf_json_get(block, "widths");
-    const cJSON *const listed = cf_json_get(block, "signs");
-    const cJSON *item;
     float *signs = NULL;
     size_t count = 0;
 
-    cJSON_ArrayForEach (item, listed)
+    CF_EACH_JSON (item, cf_json_get(block, "signs"))
         *CF_PUSH(b->scope, signs, count) = (float)item->valuedouble;
     *prism = (cf_prism){cmf_prism_names(b->scope, block, "forward_weight_names"),
                         cmf_prism_names(b->scope, block, "inverse_weight_names"),
@@ -35,7 +33,7 @@ void cf_read_prism(cf_binder *b, const cJSON *block)
                         CF_NEW(b->scope, uint64_t, (size_t)cJSON_GetArraySize(widths)),
                         CF_NEW(b->scope, cf_rotated_basis, (size_t)cJSON_GetArraySize(widths)),
                         0};
-    cJSON_ArrayForEach (item, widths) {
+    CF_EACH_JSON (item, widths) {
         prism->bases[prism->count] = (cf_rotated_basis){signs, cf_json_uint(block, "block_size", 1)};
         signs += prism->widths[prism->count++] = (uint64_t)item->valuedouble;
     }

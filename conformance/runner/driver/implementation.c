@@ -172,8 +172,6 @@ static void restore_files(cf_question *question)
 static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementation, cf_adapter *adapter,
                             cf_question *question)
 {
-    const cJSON *request;
-
     if (!adapter->process || question->needs_fresh_process) {
         cf_reply hello = cf_adapter_restart(scope, adapter, question->timeout);
 
@@ -186,7 +184,7 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
     /* The cap only rises, since a process need not give back the memory that a large file took. */
     adapter->process->memory_cap =
         cf_max(adapter->process->memory_cap, memory_cap(&implementation->command, question->request));
-    cJSON_ArrayForEach (request, question->earlier) {
+    CF_EACH_JSON (request, question->earlier) {
         if (!cf_implementation_takes(implementation, request))
             continue;
 
