@@ -8,16 +8,18 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const struct {
+typedef struct {
     const char *option;
     bool is_data; /* so no text may go to the same stream */
-} outputs[] = {{"-o", true},
-               {"--mtp", true},
-               {"--trace", false},
-               {"--html", false},
-               {"--markdown", false},
-               {"--junit", false},
-               {"--write-known-failures", false}};
+} output_row;
+
+static const output_row outputs[] = {{"-o", true},
+                                     {"--mtp", true},
+                                     {"--trace", false},
+                                     {"--html", false},
+                                     {"--markdown", false},
+                                     {"--junit", false},
+                                     {"--write-known-failures", false}};
 
 static volatile sig_atomic_t has_pipe_broken;
 
@@ -34,37 +36,33 @@ static void note_broken_pipe(int signal_number)
     has_pipe_broken = true;
 }
 
-/* The option's index in outputs, or -1. */
-static int output_row(const cli_option *option)
+static const output_row *row_of(const cli_option *given)
 {
-    for (size_t i = 0; i < CF_COUNT(outputs); i++)
-        if (strcmp(option->name, outputs[i].option) == 0)
-            return (int)i;
-    return -1;
+    return CF_FIND_NAMED(outputs, CF_COUNT(outputs), option, given->name);
 }
 
 bool cli_is_output_file(const cli_option *option)
 {
-    return output_row(option) >= 0 && strcmp(option->value, "DIR") != 0;
+    return row_of(option) && strcmp(option->value, "DIR") != 0;
 }
 
 /* Whether it must have standard output to itself. `-` asks for that. */
 static bool takes_standard_output(cf_scope *scope, const cli_setting *given)
 {
-    const int row = output_row(given->option);
+    const output_row *const row = row_of(given->option);
     const bool is_dash = strcmp(given->value, "-") == 0;
 
-    if (row < 0)
+    if (!row)
         return false;
     if (!is_dash && cf_descriptor_named(scope, given->value) != STDOUT_FILENO) {
         cf_guard_chosen(given->value);
         signal(SIGPIPE, note_broken_pipe);
         return false;
     }
-    if (is_dash && outputs[row].is_data && isatty(STDOUT_FILENO))
+    if (is_dash && row->is_data && isatty(STDOUT_FILENO))
         cf_fail(CF_USAGE, "%s - would put binary data on the terminal: add > FILE, or a pipe",
                 given->option->name);
-    return is_dash || outputs[row].is_data;
+    return is_dash || row->is_data;
 }
 
 void cli_prepare_streams(cf_scope *scope, const cli_args *args)

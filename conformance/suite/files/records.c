@@ -22,21 +22,12 @@ static const struct {
     {"withdraw", "reason"},
 };
 
-/* NULL if there is no such kind. */
-static const char *fields_of(const char *kind)
-{
-    for (size_t i = 0; i < CF_COUNT(kinds); i++)
-        if (strcmp(kinds[i].kind, kind) == 0)
-            return kinds[i].fields;
-    return NULL;
-}
-
 static cf_record_line read_head(cf_scope *scope, const char *place, const char *line)
 {
     size_t count;
     char **const words = cf_split(scope, line, blanks, &count);
 
-    if (count != 2 || !fields_of(words[0]))
+    if (count != 2 || !CF_FIND_NAMED(kinds, CF_COUNT(kinds), kind, words[0]))
         cf_fail(CF_USAGE,
                 "%s: a line at the margin must be a kind (clause, ruling, case, profile, define or withdraw) "
                 "and an id; fields are indented, and comments start with #",
@@ -56,7 +47,7 @@ static const char *fit_to_print(cf_scope *scope, const char *place, const char *
 static void add_field(cf_record *record, const char *place, const char *line)
 {
     cf_scope *const scope = record->scope;
-    const char *const known = fields_of(record->head.name);
+    const char *const known = CF_FIND_NAMED(kinds, CF_COUNT(kinds), kind, record->head.name)->fields;
     const char *const colon = strchr(line, ':');
 
     if (!colon)
