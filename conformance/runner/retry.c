@@ -26,11 +26,10 @@ typedef struct {
 /* Gives whether the case fails. */
 static bool run_once(const triage *t, const cf_case *test, cf_execution execution)
 {
-    cf_scope *const scope = cf_scope_new(t->scope);
+    CF_SCRATCH(scope, t->scope);
     cf_result result = cf_case_execute(cf_case_prepare(scope, t->executor, test), &execution);
 
     cf_judge_by_twin(scope, &result, test->twin ? &t->results[test->twin->index] : NULL);
-    cf_scope_free(scope);
     /* A case that could not be asked or judged has not shown that it passes. */
     return cf_is_failure(&result) || result.outcome == CF_OUTCOME_SKIPPED || result.is_unjudged;
 }
@@ -178,12 +177,12 @@ static void explain(triage *t, size_t turn)
 static bool passes_without_earlier(const triage *t, const cf_case *test)
 {
     CF_SCRATCH(lease, t->scope);
-    const bool fails = run_once(t, test,
-                                (cf_execution){.worker = cf_worker_take(lease, t->executor->implementation),
-                                               .needs_fresh_process = true,
-                                               .omits_earlier = true,
-                                               .is_repeat = true});
-    return !fails;
+
+    return !run_once(t, test,
+                     (cf_execution){.worker = cf_worker_take(lease, t->executor->implementation),
+                                    .needs_fresh_process = true,
+                                    .omits_earlier = true,
+                                    .is_repeat = true});
 }
 
 /* Retries that fail again draw on a small budget of time, and those that pass on a larger one. */
