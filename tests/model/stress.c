@@ -253,9 +253,9 @@ static void drop_late_layers(slip *s)
 
 static void wrap_experts(slip *s)
 {
-    CF_EACH_LAYER(layer, s->r)
-    for (size_t e = s->bound; e < layer->moe.expert_count; e++)
-        layer->moe.experts[e] = layer->moe.experts[e - s->bound];
+    CF_EACH_LAYER (layer, s->r)
+        for (size_t e = s->bound; e < layer->moe.expert_count; e++)
+            layer->moe.experts[e] = layer->moe.experts[e - s->bound];
 }
 
 static void miscount_top_k(slip *s)
@@ -318,16 +318,15 @@ static void scale_by_global_head_dim(cf_model_request *r)
 
 static void ignore_layer_scalars(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    layer->stream_scale = (cf_weight){0};
+    CF_EACH_LAYER (layer, r)
+        layer->stream_scale = (cf_weight){0};
 }
 
 static void put_values_before_keys(cf_model_request *r)
 {
     const size_t plain = r->model->settings.latent.plain_dim;
 
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         const size_t rows = cf_weight_rows(&layer->latent.kv_up);
         const size_t each = rows / layer->attention.shape.heads;
         size_t *const order = CF_NEW(r->scope, size_t, rows);
@@ -342,15 +341,14 @@ static void reverse_taps(cf_model_request *r)
 {
     const size_t taps = r->model->settings.linear.conv_width;
 
-    CF_EACH_LAYER(layer, r)
-    cf_weight_reorder_columns(r->scope, &layer->convolution.taps,
-                              (cf_reordering){0, 1, taps, cf_reversed_order(r->scope, taps)});
+    CF_EACH_LAYER (layer, r)
+        cf_weight_reorder_columns(r->scope, &layer->convolution.taps,
+                                  (cf_reordering){0, 1, taps, cf_reversed_order(r->scope, taps)});
 }
 
 static void give_sinks_to_other_heads(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         const size_t heads = layer->attention.shape.heads;
 
         cf_weight_reorder_columns(r->scope, &layer->attention.sinks,

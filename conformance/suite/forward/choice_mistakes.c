@@ -6,8 +6,7 @@
 
 static void break_ties_upward(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         cf_moe *const moe = &layer->moe;
         const cf_reordering reversal = {0, 1, moe->expert_count,
                                         cf_reversed_order(r->scope, moe->expert_count)};
@@ -27,14 +26,14 @@ static void use_every_expert(cf_model_request *r)
 
 static void ignore_shared_gate(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    layer->moe.shared_gate = (cf_weight){0};
+    CF_EACH_LAYER (layer, r)
+        layer->moe.shared_gate = (cf_weight){0};
 }
 
 static void ignore_shared_expert(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    layer->moe.shared = (cf_ffn){0};
+    CF_EACH_LAYER (layer, r)
+        layer->moe.shared = (cf_ffn){0};
 }
 
 typedef uint8_t byte_reading(uint8_t byte);

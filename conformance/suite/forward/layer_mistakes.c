@@ -29,18 +29,19 @@ static void invert_rope_scale(cf_model_request *r)
 /* Moves each head to a place where the right mapping gives it the KV head that the wrong one does. */
 static void cycle_kv_heads(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    if (layer->attention.shape.heads) {
-        cf_attention_weights *const w = &layer->attention;
-        const cf_head_shape shape = w->shape;
-        const size_t *const order =
-            cf_transposed_order(r->scope, shape.heads / shape.kv_heads, shape.kv_heads);
-        const cf_reordering queries = {0, shape.head_dim << w->has_sigmoid_gate, shape.heads, order};
+    CF_EACH_LAYER (layer, r)
+        if (layer->attention.shape.heads) {
+            cf_attention_weights *const w = &layer->attention;
+            const cf_head_shape shape = w->shape;
+            const size_t *const order =
+                cf_transposed_order(r->scope, shape.heads / shape.kv_heads, shape.kv_heads);
+            const cf_reordering queries = {0, shape.head_dim << w->has_sigmoid_gate, shape.heads, order};
 
-        cf_weight_reorder_rows(r->scope, &w->q, queries);
-        cf_weight_reorder_columns(r->scope, &w->q_bias, queries);
-        cf_weight_reorder_columns(r->scope, &w->o, (cf_reordering){0, shape.value_dim, shape.heads, order});
-    }
+            cf_weight_reorder_rows(r->scope, &w->q, queries);
+            cf_weight_reorder_columns(r->scope, &w->q_bias, queries);
+            cf_weight_reorder_columns(r->scope, &w->o,
+                                      (cf_reordering){0, shape.value_dim, shape.heads, order});
+        }
 }
 
 static void derive_score_scale(cf_model_request *r)
@@ -57,27 +58,26 @@ static void widen_window(cf_model_request *r)
 
 static void swap_keys_and_values(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    if (layer->attention.shape.head_dim == layer->attention.shape.value_dim)
-        cf_swap(&layer->attention.k, &layer->attention.v, sizeof(cf_weight));
+    CF_EACH_LAYER (layer, r)
+        if (layer->attention.shape.head_dim == layer->attention.shape.value_dim)
+            cf_swap(&layer->attention.k, &layer->attention.v, sizeof(cf_weight));
 }
 
 static void ignore_biases(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    layer->attention.q_bias = layer->attention.k_bias = layer->attention.v_bias = absent;
+    CF_EACH_LAYER (layer, r)
+        layer->attention.q_bias = layer->attention.k_bias = layer->attention.v_bias = absent;
 }
 
 static void ignore_head_norms(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    layer->attention.q_norm = layer->attention.k_norm = absent;
+    CF_EACH_LAYER (layer, r)
+        layer->attention.q_norm = layer->attention.k_norm = absent;
 }
 
 static void split_gate_in_halves(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         cf_attention_weights *const w = &layer->attention;
 
         if (w->has_sigmoid_gate)
@@ -98,8 +98,7 @@ static void style_no_head_norms(cf_model_request *r)
 {
     const float offset = r->model->settings.norm_style == CF_NORM_PLUS_ONE ? -1 : 0;
 
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         cf_weight_shift(r->scope, &layer->attention.q_norm, offset);
         cf_weight_shift(r->scope, &layer->attention.k_norm, offset);
     }
@@ -107,15 +106,15 @@ static void style_no_head_norms(cf_model_request *r)
 
 static void style_delta_net_norm(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    cf_weight_shift(r->scope, &layer->delta_net.norm,
-                    r->model->settings.norm_style == CF_NORM_PLUS_ONE ? 1 : 0);
+    CF_EACH_LAYER (layer, r)
+        cf_weight_shift(r->scope, &layer->delta_net.norm,
+                        r->model->settings.norm_style == CF_NORM_PLUS_ONE ? 1 : 0);
 }
 
 static void swap_gate_and_up(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    cf_swap(&layer->ffn.gate, &layer->ffn.up, sizeof(cf_weight));
+    CF_EACH_LAYER (layer, r)
+        cf_swap(&layer->ffn.gate, &layer->ffn.up, sizeof(cf_weight));
 }
 
 static void swap_activation(cf_model_request *r)
@@ -134,10 +133,10 @@ static void reverse_taps(cf_model_request *r)
 {
     const size_t taps = r->model->settings.linear.conv_width;
 
-    CF_EACH_LAYER(layer, r)
-    if (layer->kind == CF_LINEAR_ATTENTION)
-        cf_weight_reorder_columns(r->scope, &layer->delta_net.conv,
-                                  (cf_reordering){0, 1, taps, cf_reversed_order(r->scope, taps)});
+    CF_EACH_LAYER (layer, r)
+        if (layer->kind == CF_LINEAR_ATTENTION)
+            cf_weight_reorder_columns(r->scope, &layer->delta_net.conv,
+                                      (cf_reordering){0, 1, taps, cf_reversed_order(r->scope, taps)});
 }
 
 static void cycle_delta_net_heads(cf_model_request *r, cf_delta_net_weights *w)
@@ -162,9 +161,9 @@ static void cycle_delta_net_heads(cf_model_request *r, cf_delta_net_weights *w)
 
 static void cycle_key_heads(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    if (layer->kind == CF_LINEAR_ATTENTION)
-        cycle_delta_net_heads(r, &layer->delta_net);
+    CF_EACH_LAYER (layer, r)
+        if (layer->kind == CF_LINEAR_ATTENTION)
+            cycle_delta_net_heads(r, &layer->delta_net);
 }
 
 static void join_hidden_first(cf_model_request *r)
@@ -257,8 +256,7 @@ static void keep_to_the_text(cf_model_request *r)
     s->yarn = plain.yarn;
     s->rope = plain.rope;
     s->rope.theta = all.rope.theta;
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         if (layer->mixer_output_norm.tensor)
             layer->ffn_norm = layer->mixer_output_norm;
         layer->mixer_output_norm = layer->ffn_output_norm = layer->attention.softplus_gate = absent;

@@ -16,8 +16,7 @@ static void revise_rotated(cf_model_request *r, void (*change)(cf_scope *, cf_we
     for (size_t i = 0; i < CF_COUNT(ends); i++)
         if (ends[i]->basis)
             change(r->scope, ends[i]);
-    CF_EACH_LAYER(layer, r)
-    {
+    CF_EACH_LAYER (layer, r) {
         cf_weight *const all[] = {&layer->attention.q, &layer->attention.k, &layer->attention.v,
                                   &layer->attention.o, &layer->ffn.gate,    &layer->ffn.up,
                                   &layer->ffn.down};
@@ -74,29 +73,29 @@ static void leave_embedding_rotated(cf_model_request *r)
 
 static void ignore_subspace(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    EACH_DESCRIPTOR(d, layer)
+    CF_EACH_LAYER (layer, r)
+        EACH_DESCRIPTOR(d, layer)
     d->basis = (cf_weight){0};
 }
 
 static void ignore_bias(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    EACH_DESCRIPTOR(d, layer)
+    CF_EACH_LAYER (layer, r)
+        EACH_DESCRIPTOR(d, layer)
     d->bias = (cf_weight){0};
 }
 
 static void ignore_shells(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    EACH_DESCRIPTOR(d, layer)
+    CF_EACH_LAYER (layer, r)
+        EACH_DESCRIPTOR(d, layer)
     d->shell = (cf_weight){0};
 }
 
 static void ignore_appended(cf_model_request *r)
 {
-    CF_EACH_LAYER(layer, r)
-    layer->moe.expert_count = cf_min(layer->moe.expert_count, r->model->settings.moe.experts);
+    CF_EACH_LAYER (layer, r)
+        layer->moe.expert_count = cf_min(layer->moe.expert_count, r->model->settings.moe.experts);
 }
 
 static void append_every_record(cf_model_request *r)
