@@ -74,22 +74,22 @@ static void leave_embedding_rotated(cf_model_request *r)
 static void ignore_subspace(cf_model_request *r)
 {
     CF_EACH_LAYER (layer, r)
-        EACH_DESCRIPTOR(d, layer)
-    d->basis = (cf_weight){0};
+        EACH_DESCRIPTOR (d, layer)
+            d->basis = (cf_weight){0};
 }
 
 static void ignore_bias(cf_model_request *r)
 {
     CF_EACH_LAYER (layer, r)
-        EACH_DESCRIPTOR(d, layer)
-    d->bias = (cf_weight){0};
+        EACH_DESCRIPTOR (d, layer)
+            d->bias = (cf_weight){0};
 }
 
 static void ignore_shells(cf_model_request *r)
 {
     CF_EACH_LAYER (layer, r)
-        EACH_DESCRIPTOR(d, layer)
-    d->shell = (cf_weight){0};
+        EACH_DESCRIPTOR (d, layer)
+            d->shell = (cf_weight){0};
 }
 
 static void ignore_appended(cf_model_request *r)
