@@ -12,13 +12,7 @@
 
 char *cf_sprintf(cf_scope *scope, const char *format, ...)
 {
-    cf_buffer text = {.scope = scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&text, format, args);
-    va_end(args);
-    return cf_buffer_text(&text);
+    return CF_FORMATTED(scope, format);
 }
 
 static cf_buffer replace_all(cf_scope *scope, cf_span bytes, cf_span from, cf_span to)

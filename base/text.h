@@ -2,12 +2,21 @@
 #ifndef CF_BASE_TEXT_H
 #define CF_BASE_TEXT_H
 
-#include "base/bytes.h"
-#include "base/scope.h"
+#include "base/buffer.h"
 
 #define CF_INNER_NUL "\xc0\x80"
 
 char *cf_sprintf(cf_scope *scope, const char *format, ...) CF_PRINTF(2);
+/* The same, inside a function whose own parameters end with `format, ...`. */
+#define CF_FORMATTED(owner, format)                                                                          \
+    __extension__({                                                                                          \
+        cf_buffer formatted_ = {.scope = (owner)};                                                           \
+        va_list args_;                                                                                       \
+        va_start(args_, format);                                                                             \
+        cf_buffer_vprintf(&formatted_, format, args_);                                                       \
+        va_end(args_);                                                                                       \
+        cf_buffer_text(&formatted_);                                                                         \
+    })
 char *cf_text_from_bytes(cf_scope *scope, cf_span bytes);
 cf_span cf_text_to_bytes(cf_scope *scope, const char *text);
 

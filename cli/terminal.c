@@ -1,10 +1,11 @@
 #include "cli/terminal.h"
 
-#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/escape.h"
+#include "base/text.h"
 #include "base/version.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,15 +25,9 @@ const char *cli_styled(cli_style style)
 
 void cli_complain(cf_scope *scope, const char *format, ...)
 {
-    cf_buffer line = {.scope = scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&line, format, args);
-    va_end(args);
     cli_progress_end();
     fflush(stdout);
-    fprintf(stderr, "conform: %s\n", cf_escape_terminal(scope, cf_buffer_text(&line)));
+    fprintf(stderr, "conform: %s\n", cf_escape_terminal(scope, CF_FORMATTED(scope, format)));
 }
 
 static bool progress_shows;

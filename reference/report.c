@@ -48,15 +48,9 @@ static cf_finding *record(cf_report *report, cf_clause_id clause, cf_place place
 void cf_raise(cf_report *report, cf_clause_id clause, cf_place place, const char *format, ...)
 {
     cf_finding *const finding = record(report, clause, place);
-    cf_buffer message = {.scope = report->scope};
-    va_list args;
 
-    if (!finding)
-        return;
-    va_start(args, format);
-    cf_buffer_vprintf(&message, format, args);
-    va_end(args);
-    finding->message = cf_buffer_text(&message);
+    if (finding)
+        finding->message = CF_FORMATTED(report->scope, format);
 }
 
 static const char *number_text(cf_scope *scope, uint64_t value)

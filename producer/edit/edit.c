@@ -1,6 +1,5 @@
 #include "producer/edit/edit.h"
 
-#include "base/buffer.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -9,13 +8,7 @@
 
 void cf_edit_remark(cf_edit *edit, const char *format, ...)
 {
-    cf_buffer text = {.scope = edit->scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&text, format, args);
-    va_end(args);
-    *CF_PUSH(edit->scope, edit->remarks, edit->remark_count) = cf_buffer_text(&text);
+    *CF_PUSH(edit->scope, edit->remarks, edit->remark_count) = CF_FORMATTED(edit->scope, format);
 }
 
 const cf_container *cf_edit_open(const cf_edit *edit, const char *path)

@@ -1,6 +1,5 @@
 #include "reference/model/binder.h"
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "reference/model/names.h"
 
@@ -23,24 +22,12 @@ bool cf_bind_source(cf_binder *b)
 
 void cf_assume(cf_binder *b, const char *format, ...)
 {
-    cf_buffer text = {.scope = b->scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&text, format, args);
-    va_end(args);
-    *CF_PUSH(b->scope, b->model->assumptions, b->model->assumption_count) = cf_buffer_text(&text);
+    *CF_PUSH(b->scope, b->model->assumptions, b->model->assumption_count) = CF_FORMATTED(b->scope, format);
 }
 
 void cf_binder_enter(cf_binder *b, const char *format, ...)
 {
-    cf_buffer text = {.scope = b->scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&text, format, args);
-    va_end(args);
-    b->prefix = cf_buffer_text(&text);
+    b->prefix = CF_FORMATTED(b->scope, format);
 }
 
 const cf_tensor *cf_binder_peek(const cf_binder *b, const char *name)

@@ -22,17 +22,12 @@ quirky_run quirky_run_with(cf_scope *scope, const char *quirk, const char *optio
 {
     const char *const temporary = cf_folder_temporary(scope);
     const char *const log = test_fresh_path(scope, "log");
-    cf_buffer line = {.scope = scope};
+    const char *const line =
+        cf_sprintf(scope, "env TMPDIR=%s %s run --json --no-keep %s -- %s %s %s", temporary,
+                   test_conform_path(), CF_FORMATTED(scope, options), QUIRKY, quirk, log);
+    const test_result ended = test_run_line(scope, line);
     size_t left;
-    va_list args;
 
-    cf_buffer_printf(&line, "env TMPDIR=%s %s run --json --no-keep ", temporary, test_conform_path());
-    va_start(args, options);
-    cf_buffer_vprintf(&line, options, args);
-    va_end(args);
-    cf_buffer_printf(&line, " -- %s %s %s", QUIRKY, quirk, log);
-
-    const test_result ended = test_run_line(scope, cf_buffer_text(&line));
     cf_folder_list(scope, temporary, &left);
     assert_int_equal(left, 0);
     return (quirky_run){ended, *ended.out ? test_parse_json(scope, ended.out) : NULL,

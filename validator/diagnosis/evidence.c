@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/file.h"
 #include "base/sort.h"
+#include "base/text.h"
 #include "validator/format.h"
 
 enum { LONGEST_PADDING = 16384 };
@@ -74,13 +75,8 @@ bool cf_has_raised_any(const cf_container *file, cf_clause_set clauses)
 bool cf_conclude(const cf_evidence *e, const char *kind, cf_blame blame, const char *remedy,
                  const char *format, ...)
 {
-    cf_buffer cause = {.scope = e->scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&cause, format, args);
-    va_end(args);
-    *e->diagnosis = (cf_diagnosis){kind, blame, e->file->path, cf_buffer_text(&cause), remedy, NULL, 0};
+    *e->diagnosis =
+        (cf_diagnosis){kind, blame, e->file->path, CF_FORMATTED(e->scope, format), remedy, NULL, 0};
     return true;
 }
 

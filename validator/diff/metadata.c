@@ -1,5 +1,5 @@
 /* All that two models hold besides their tensors. */
-#include "base/buffer.h"
+#include "base/text.h"
 #include "sources/format.h"
 #include "sources/settings_difference.h"
 #include "validator/diff/text_parts.h"
@@ -9,14 +9,8 @@ const char *const cf_aspect_names[] = {"settings", "tokenizer", "chat", "masks",
 
 void cf_diff_remark(cf_diff *diff, cf_aspect aspect, cf_bearing bearing, const char *format, ...)
 {
-    cf_buffer message = {.scope = diff->scope};
-    va_list args;
-
-    va_start(args, format);
-    cf_buffer_vprintf(&message, format, args);
-    va_end(args);
     *CF_PUSH(diff->scope, diff->remarks, diff->remark_count) =
-        (cf_remark){aspect, bearing, (char *)message.data, NULL};
+        (cf_remark){aspect, bearing, CF_FORMATTED(diff->scope, format), NULL};
 }
 
 static void remark_on_pairs(cf_diff *diff, cf_aspect aspect, cf_setting_pairs pairs)
