@@ -481,6 +481,17 @@ TEST(each_departure_from_the_source_is_named)
     assert_prints(result, 1, "gguf.parity.tokenizer");
 }
 
+static const char *trace(cf_scope *scope, const char *path, const char *engine)
+{
+    const char *const folder = test_fresh_path(scope, "trace");
+
+    assert_status(
+        test_conform(scope, "forward", path, "--tokens", "1,5,2,9", "--engine", engine, "--trace", folder),
+        0);
+    return folder;
+}
+
+/* Each step is compared by its relative error: these models triple f32's rounding at every layer. */
 TEST(the_fast_engine_runs_tensors_that_are_reordered_or_stacked)
 {
     static const char *const names[] = {"llama.fused", "gemma3_text", "mixtral", "qwen3_next",
@@ -488,10 +499,8 @@ TEST(the_fast_engine_runs_tensors_that_are_reordered_or_stacked)
 
     for (size_t i = 0; i < CF_COUNT(names); i++) {
         const char *const path = cf_sprintf(scope, "golden/sources/%s.gguf", names[i]);
-        const char *const fast = test_make(scope, "logits.f32", "forward", path, "--tokens", "1,5,2,9");
 
-        assert_true(test_gap(cf_file_map(scope, fast), test_forward(scope, path, "1,5,2,9", NULL, NULL)) <
-                    1e-4f);
+        assert_diff(scope, trace(scope, path, "fast"), trace(scope, path, "reference"), 0, "traces agree");
     }
 }
 
