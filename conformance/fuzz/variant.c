@@ -69,8 +69,9 @@ cf_base_files cf_base_files_load(cf_scope *scope, const cf_suite *suite,
     CF_EACH_TESTED_FORMAT (format) {
         cf_base_file *const files = l.bases.files[format];
 
-        if (files)
-            qsort(files, l.bases.counts[format], sizeof *files, by_size);
+        if (!files)
+            continue;
+        qsort(files, l.bases.counts[format], sizeof *files, by_size);
         for (size_t i = 0; i < l.bases.counts[format]; i++)
             for (size_t k = 0; k < l.bases.counts[format]; k++)
                 files[i].kin += files[i].test->clauses[0] == files[k].test->clauses[0];
