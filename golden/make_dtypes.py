@@ -6,9 +6,9 @@ from pathlib import Path
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Type
 from numpy.typing import NDArray
 
-Type = gguf.GGMLQuantizationType
 COUNT = 1 << 16
 PLAIN = {Type.I8: "<i1", Type.I16: "<i2", Type.I32: "<i4", Type.I64: "<i8", Type.F64: "<f8"}
 
