@@ -4,7 +4,7 @@
 
 const cf_converter cf_converters[] = {
     [CF_P64] = {cf_convert_to_p64, "--page-size", .least_page_size = P64_MIN_PAGE},
-    [CF_CMF] = {cf_convert_to_cmf, "--shard-size --shards --mean-bits"},
+    [CF_CMF] = {cf_convert_to_cmf, .own_options = "--shard-size --shards --mean-bits"},
     [CF_GGUF] = {.own_options = ""},
     [CF_SAFETENSORS] = {.own_options = ""},
 };
