@@ -139,6 +139,33 @@ INLINE octet_scales q1g_scales(const row_view *row, size_t octet, size_t count)
 
 static const layout q1g = {open_q1g, q1_codes, q1g_scales, .zero_point = 1, .top = 2, &by_bits, packed_signs};
 
+static void decode_signs(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
+{
+    for (uint64_t at = first; at < first + count; at++)
+        *out++ = payload->data[at / 8] >> at % 8 & 1 ? 1 : -1;
+}
+
+/* blr's two matrices of signs, as dtypes that no file names. Only U is followed by bytes that a ragged row
+ * may run on into. */
+static const cf_dtype blr_u = {
+    .shape = CF_SHAPE_ROWS, .block_elements = 8, .block_bytes = 1, .decode = decode_signs};
+static const cf_dtype blr_v = {
+    .shape = CF_SHAPE_GROUPS, .block_elements = 8, .block_bytes = 1, .decode = decode_signs};
+
+INLINE row_view open_bare_signs(const cf_payload *payload, size_t row)
+{
+    return (row_view){.codes = payload->data + row * payload->cols / 8, .octet_bytes = OCTET * CF_GROUP / 8};
+}
+
+INLINE octet_scales no_scales(const row_view *row, size_t octet, size_t count)
+{
+    (void)row, (void)octet, (void)count;
+    return (octet_scales){.scales = {1 + (octet_f32){0}}};
+}
+
+static const layout bare_signs = {open_bare_signs, q1_codes, no_scales,   .zero_point = 1,
+                                  .top = 2,        &by_bits, packed_signs};
+
 INLINE row_view open_q1t(const cf_payload *payload, size_t row)
 {
     return open_tiles(payload, row, 9, 2);

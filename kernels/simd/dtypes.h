@@ -39,6 +39,7 @@ QUANTISED(q4_tiled)
 QUANTISED(vbit)
 QUANTISED(q1)
 QUANTISED(q1g)
+QUANTISED(bare_signs)
 QUANTISED(q1t)
 QUANTISED(q4tp)
 QUANTISED(q2tp)
@@ -171,6 +172,8 @@ static const dtype_kernel dtype_kernels[] = {
     {&cmf_q1g, .quantised = &q1g_loops},
     {&cmf_mxfp4, .quantised = &mxfp4_apart_loops, .decode = decode_cmf_mxfp4},
     {&cmf_blr, .decode = decode_blr},
+    {&blr_u, .quantised = &bare_signs_loops},
+    {&blr_v, .quantised = &bare_signs_loops},
     {&p64_f32, .plain = &f32_loops},
     {&p64_f16, .plain = &f16_loops},
     {&p64_bf16, .plain = &bf16_loops},

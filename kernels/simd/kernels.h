@@ -5,6 +5,7 @@
 
 #include "kernels/simd/attention.h"
 #include "kernels/simd/errors.h"
+#include "kernels/simd/low_rank.h"
 #include "kernels/simd/panel.h"
 #include "kernels/simd/recurrent.h"
 #include "kernels/simd/scan.h"
@@ -14,10 +15,18 @@
 static void multiply(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
 {
     cf_scope *const scratch = cf_scope_new(scope);
-    const plan *const plans = make_plans(math, scratch, products, count);
+    cf_product *const dense = cf_alloc_unset(scratch, count, sizeof *dense);
+    size_t dense_count = 0;
 
-    multiply_panels(math, scratch, plans, count);
-    multiply_streams(math, plans, count);
+    for (size_t i = 0; i < count; i++)
+        if (products[i].weights->dtype == &cmf_blr)
+            multiply_low_rank(math, scratch, &products[i]);
+        else
+            dense[dense_count++] = products[i];
+
+    const plan *const plans = make_plans(math, scratch, dense, dense_count);
+    multiply_panels(math, scratch, plans, dense_count);
+    multiply_streams(math, plans, dense_count);
     cf_scope_free(scratch);
 }
 
