@@ -2,6 +2,7 @@
 #include "tests/support/trial.h"
 
 #include "base/half.h"
+#include "base/text.h"
 #include "reference/codecs/layout.h"
 
 #include <math.h>
@@ -215,6 +216,24 @@ static void try_greatest_sums(trial *t)
     }
 }
 
+/* Samples have a rank of 24 at most, which does not fill a group. */
+static void try_rank(trial *t, size_t rows, size_t cols, uint32_t rank)
+{
+    cf_payload weights = {&cmf_blr, .size = cf_blr_size(rows, cols, rank, 1), .rows = rows, .cols = cols};
+    uint8_t *const bytes = CF_NEW(t->scope, uint8_t, weights.size);
+    cf_blr_path paths[CF_BLR_MOST_PATHS];
+
+    cf_random_fill(&t->random, bytes, weights.size);
+    cf_blr_store_head(bytes, &weights, rank, 1);
+    weights.data = trial_guarded(t, bytes, weights.size, GUARD_AFTER);
+    cf_blr_paths(&weights, paths);
+    for (uint8_t *half = (uint8_t *)paths->h; half < paths->u; half += 2)
+        cf_store_u16(half, cf_f32_to_f16(cf_random_unit(&t->random)));
+    t->subject = cf_sprintf(t->scope, "blr of rank %u", (unsigned)rank);
+    try_product(t, &weights, 2);
+    try_product(t, &weights, 6);
+}
+
 /* Neighbours that share x, of dtypes that need it in different forms, with more tokens than one turn takes.
  */
 static void try_several_products(trial *t, size_t tokens)
@@ -247,6 +266,9 @@ void trial_products(trial *t)
     try_steep_ladders(t, &cmf_q2tp);
     try_greatest_sums(t);
     try_repeated_outliers(t);
+    try_rank(t, 67, 96, 40);
+    try_rank(t, 64, 72, 64);
+    try_rank(t, 264, 288, 264);
     try_several_products(t, 1);
     try_several_products(t, 521);
 
