@@ -31,10 +31,19 @@ static size_t piece_count(const plan *job)
     return cf_ceil_div(job->product.weights->cols, piece_columns(job));
 }
 
+/* Weights of under three bits leave a model so unsteady that no step is fine enough. */
+static bool is_coarse(const layout *form)
+{
+    return form->top < 7;
+}
+
 /* Whether each row is just its groups' codes times their scales, and those groups can be read whole. */
 static bool suits_integers(const dtype_kernel *row, const cf_payload *weights, bool is_batch)
 {
     if (!row->quantised || weights->size < SMALLEST_PAYLOAD)
+        return false;
+    /* Two products of 16 bits take longer than one of floats. */
+    if (is_batch && DIGITS == 1 && is_coarse(row->quantised->layout))
         return false;
     if (row->overlay && is_batch)
         return weights->size == cf_dtype_size(weights->dtype, weights->rows, weights->cols); /* it is empty */
@@ -42,12 +51,6 @@ static bool suits_integers(const dtype_kernel *row, const cf_payload *weights, b
         return true;
     /* A ragged row's last group runs on into the next row, and the last row's into the f16 scales. */
     return weights->dtype->shape == CF_SHAPE_MATRIX && 2 * weights->rows >= CF_GROUP;
-}
-
-/* Weights of under three bits leave a model so unsteady that no step is fine enough. */
-static bool is_coarse(const layout *form)
-{
-    return form->top < 7;
 }
 
 /* Whether one preparation of x serves both. */
