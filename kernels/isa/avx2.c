@@ -2,8 +2,8 @@
 #ifdef __x86_64__
 
 #define VECTOR_BYTES 32
-#define PANEL_VECTORS 2
-#define TILE_ROWS 6
+#define PANEL_VECTORS 4
+#define TILE_ROWS 3
 #define DIGIT_BYTES 2
 #define KERNELS cf_avx2_kernels
 
@@ -46,12 +46,12 @@ INLINE vu32 pair_products(vu16 a, vu16 b)
     return (vu32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
-/* A tile needs all sixteen registers, so each product must be added before the next is made. */
+/* A tile takes most of the registers, so each product is added before the next is made. */
 INLINE vu32 add_item_products(vu32 sums, vu32 codes, vu32 x)
 {
     vu32 products;
 
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(codes), "x"(x));
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sums), "=&x"(products) : "x"(x), "xm"(codes));
     return sums;
 }
 
@@ -178,9 +178,15 @@ INLINE octet_f16 load_tile_scales(const uint8_t *at, size_t stride)
     return (octet_f16)_mm_blend_epi16(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1), 0xaa);
 }
 
+/* The indices are constants. One number for all lanes is loaded, which takes no arithmetic unit. */
 INLINE vf32 spread(octet_f32 octet, vu32 indices)
 {
-    return look_up(octet, indices);
+    UNROLLED
+    for (int i = 1; i < LANES; i++)
+        if (indices[i] != indices[0])
+            return look_up(octet, indices);
+    READ_FROM_MEMORY(octet);
+    return splat(octet[indices[0] % OCTET]);
 }
 
 /* Transposes the four quarters, then swaps the two that are off the diagonal. */

@@ -5,9 +5,9 @@
 
 #include "kernels/simd/input.h"
 
-/* For codes that are too large for add_byte_products: each number as 4096 * high + low, in 16 bits apiece. */
+/* For codes that are too large for add_byte_products: each number over 2^24, by its place in its quad. */
 typedef struct {
-    vu32 high[2], low[2]; /* the even places, and the odd ones */
+    vf32 places[4];
 } wide_vector;
 
 typedef struct {
@@ -30,31 +30,35 @@ INLINE bool is_wide(const layout *form, size_t chain)
     return DIGIT_BYTES == 2 && chain * form->top >= 64;
 }
 
-INLINE vu32 add_wide_products(vu32 sums, const vu8 *codes, const wide_vector *x, size_t count)
+/* Each code, less 128, goes to the top of its quad's lane and is multiplied as a float. */
+INLINE vf32 wide_products(vu8 codes, const wide_vector *x)
 {
-    vu32 high = {0};
+    const vu8 bytes = codes ^ 0x80;
+    vf32 sums = to_floats((vu32)bytes & 0xff000000) * x->places[3];
 
     UNROLLED
-    for (size_t i = 0; i < 2 * count; i++) {
-        const vu32 half = (vu32)(i % 2 ? (vu16)codes[i / 2] >> 8 : (vu16)codes[i / 2] & 0xff);
+    for (size_t i = 0; i < 3; i++) {
+        const vu16 code = pick(bytes, (vu16)EACH_PLACE(vu32, 0, (place % 16 + i) << 24 | 0x808080));
 
-        high = add_item_products(high, half, x[i / 2].high[i % 2]);
-        sums = add_item_products(sums, half, x[i / 2].low[i % 2]);
+        sums = multiply_add(to_floats((vu32)code), x->places[i], sums);
     }
-    return sums + (high << 12);
+    return sums;
 }
 
 INLINE wide_vector widen_numbers(const uint32_t *at)
 {
-    uint16_t halves[4][CODE_LANES];
     wide_vector x;
 
-    for (size_t i = 0; i < VECTOR_BYTES; i++) {
-        halves[i % 2][i / 2] = (uint16_t)(at[i] >> 12);
-        halves[2 + i % 2][i / 2] = at[i] & 0xfff;
-    }
-    memcpy(&x, halves, sizeof x);
+    UNROLLED
+    for (size_t i = 0; i < 4; i++)
+        x.places[i] = to_floats(EACH_PLACE(vu32, 0, at[place + i])) * 0x1p-24f;
     return x;
+}
+
+/* What a product must still take from each byte. */
+INLINE int zero_point_left(const layout *form, size_t chain)
+{
+    return form->zero_point - (is_wide(form, chain) ? 128 : 0);
 }
 
 /* One byte of each number in four vectors. */
@@ -124,16 +128,15 @@ static void arrange_octet(arranged_octet *restrict out, const layout *form, cons
 
             for (const size_t end = line + chain; line < end; line++) {
                 const uint32_t *const numbers = line_codes[line] + v * VECTOR_BYTES;
+                const split_vector split = split_numbers(numbers);
 
-                if (is_wide(form, chain)) {
+                if (is_wide(form, chain))
                     out->wide_codes[v][line] = widen_numbers(numbers);
-                    sum = add_wide_products(sum, &ones, &out->wide_codes[v][line], 1);
-                } else {
-                    out->codes[v][line] = split_numbers(numbers);
-                    sum = add_byte_products(sum, &ones, &out->codes[v][line], 1);
-                }
+                else
+                    out->codes[v][line] = split;
+                sum = add_byte_products(sum, &ones, &split, 1);
             }
-            out->starts[i][v] = -sum * form->zero_point;
+            out->starts[i][v] = -sum * (uint32_t)zero_point_left(form, chain);
         }
     }
 }

@@ -19,6 +19,22 @@ typedef struct {
     octet_f32 offsets;
 } row_sum;
 
+/* Of vector v in each line of a chain, from `line` on. */
+INLINE vf32 chain_products(const layout *form, size_t chain, const vu8 *codes, const arranged_octet *x,
+                           size_t line, size_t v)
+{
+    const vu32 start = zero_point_left(form, chain) ? x->starts[line / chain][v] : (vu32){0};
+
+    if (!is_wide(form, chain))
+        return to_floats(add_byte_products(start, codes, &x->codes[v][line], (int)chain));
+
+    vf32 sums = wide_products(codes[0], &x->wide_codes[v][line]);
+    UNROLLED
+    for (size_t k = 1; k < chain; k++)
+        sums += wide_products(codes[k], &x->wide_codes[v][line + k]);
+    return zero_point_left(form, chain) ? sums + to_floats(start) : sums;
+}
+
 INLINE void add_octets(const layout *form, const byte_order *order, row_sum sums[], const row_view rows[],
                        size_t octet, size_t count, const arranged_octet *x)
 {
@@ -45,7 +61,6 @@ INLINE void add_octets(const layout *form, const byte_order *order, row_sum sums
     for (size_t i = 0; i < vectors; i++) {
         const size_t v = i % LINE_VECTORS, line = i / LINE_VECTORS * chain;
         const vu32 spans = EACH_PLACE(vu32, v * VECTOR_BYTES, order->firsts[line][place / 4] / span);
-        const vu32 start = form->zero_point ? x->starts[line / chain][v] : (vu32){0};
 
         if (2 * line >= count)
             break;
@@ -56,11 +71,7 @@ INLINE void add_octets(const layout *form, const byte_order *order, row_sum sums
             UNROLLED
             for (size_t k = 0; k < chain; k++)
                 codes[k] = line_bytes(form, order, &rows[r], octet, count, line + k, v);
-
-            const vu32 products = is_wide(form, chain)
-                                      ? add_wide_products(start, codes, &x->wide_codes[v][line], chain)
-                                      : add_byte_products(start, codes, &x->codes[v][line], (int)chain);
-            add_to(&sums[r].chains[i % 2], to_floats(products),
+            add_to(&sums[r].chains[i % 2], chain_products(form, chain, codes, x, line, v),
                    spread(scales[r][form->is_halved ? line / 2 : 0], spans));
         }
     }
