@@ -1,8 +1,6 @@
 #include "base/sort.h"
 #include "reference/gguf/parse.h"
 
-#include <stdlib.h>
-
 const char *const gguf_type_names[] = {"uint8", "int8",   "uint16", "int16",  "uint32", "int32",  "float32",
                                        "bool",  "string", "array",  "uint64", "int64",  "float64"};
 const uint8_t gguf_type_sizes[] = {1, 1, 2, 2, 4, 4, 4, 1, 8, 12, 8, 8, 8};

@@ -2,7 +2,6 @@
  * over the root of its length, a listed matrix W gives W * T(D * x), and a row z of the embedding means D *
  * T(z). */
 #include "base/half.h"
-#include "base/text.h"
 #include "reference/cmf/model.h"
 #include "reference/model/binder.h"
 #include "reference/model/names.h"

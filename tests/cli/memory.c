@@ -1,7 +1,6 @@
 /* Whichever allocation fails, a command ends with status 2, and frees all that it took. */
 #include "base/file.h"
 #include "base/text.h"
-#include "conformance/suite/case.h"
 #include "tests/support/cases.h"
 #include "tests/support/test.h"
 

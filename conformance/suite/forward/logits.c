@@ -1,7 +1,6 @@
 #include "conformance/suite/forward/logits.h"
 
 #include "base/text.h"
-#include "conformance/suite/case.h"
 #include "conformance/suite/forward/tolerance.h"
 #include "producer/forward/record.h"
 

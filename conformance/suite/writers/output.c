@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "conformance/formats/format.h"
-#include "conformance/suite/case.h"
 #include "validator/check.h"
 #include "validator/diff/rows.h"
 
