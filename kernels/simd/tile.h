@@ -117,12 +117,13 @@ INLINE void add_span(const integer_tiling *job, panel_row *sums, const piece *x,
 INLINE void integer_tile(const integer_tiling *job, panel_row *sums, int digits, bool is_paired, size_t first,
                          int tokens)
 {
-    const size_t part = (size_t)tokens * sizeof(piece) / OCTET;
-
     for (size_t span = 0; span < job->spans; span++) {
         ask_for(job->next);
-        if (DIGITS == 1) /* the next tile's tokens, since these panels are too narrow to hide their misses */
+        if (DIGITS == 1) { /* the next tile's tokens, since these panels are too narrow to hide misses */
+            const size_t part = (size_t)tokens * sizeof(piece) / OCTET;
+
             prefetch((const uint8_t *)(job->x + first + tokens) + span % OCTET * part, part);
+        }
         add_span(job, sums + first, job->x + first, tokens, digits, is_paired, span);
     }
 }
