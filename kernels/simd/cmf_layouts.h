@@ -3,6 +3,7 @@
 #define CF_KERNELS_SIMD_CMF_LAYOUTS_H
 
 #include "kernels/simd/layout.h"
+#include "reference/codecs/codec.h"
 #include "reference/codecs/ggml_32.h"
 
 INLINE row_view open_q8(const cf_payload *payload, size_t row)
@@ -142,7 +143,7 @@ static const layout q1g = {open_q1g, q1_codes, q1g_scales, .zero_point = 1, .top
 static void decode_signs(float *out, const cf_payload *payload, uint64_t first, uint64_t count)
 {
     for (uint64_t at = first; at < first + count; at++)
-        *out++ = payload->data[at / 8] >> at % 8 & 1 ? 1 : -1;
+        *out++ = cf_code(payload->data, at, 1) ? 1 : -1;
 }
 
 /* blr's two matrices of signs, as dtypes that no file names. Only U is followed by bytes that a ragged row
