@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/guard.h"
+#include "base/held_file.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -69,6 +70,11 @@ bool cf_descriptors_run_low(int latest)
 
 cf_span cf_file_map(cf_scope *scope, const char *path)
 {
+    cf_buffer *const held = cf_file_held(path);
+
+    if (held)
+        return cf_buffer_span(held);
+
     mapping *const m = CF_NEW(scope, mapping, 1);
     const struct stat info = take_input(path);
 
@@ -162,9 +168,9 @@ static void close_stream(void *stream)
     fclose(stream);
 }
 
-char *cf_file_read_text(cf_scope *scope, const char *path)
+static cf_buffer read_whole(cf_scope *scope, const char *path)
 {
-    cf_scope *const reading = cf_scope_new(scope);
+    CF_SCRATCH(reading, scope);
     cf_buffer text = {.scope = scope};
     uint8_t piece[16384];
 
@@ -180,8 +186,13 @@ char *cf_file_read_text(cf_scope *scope, const char *path)
     }
     if (ferror(stream))
         cf_fail_errno("read", path);
-    cf_scope_free(reading);
+    return text;
+}
 
+char *cf_file_read_text(cf_scope *scope, const char *path)
+{
+    cf_buffer *const held = cf_file_held(path);
+    cf_buffer text = held ? cf_buffer_of(scope, cf_buffer_span(held)) : read_whole(scope, path);
     char *const start = cf_buffer_text(&text);
     const size_t sound = cf_utf8_prefix(cf_span_of(start));
     if (sound < text.size)
@@ -213,7 +224,7 @@ void cf_file_remove(const char *path)
 
 bool cf_path_exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    return cf_file_held(path) || access(path, F_OK) == 0;
 }
 
 bool cf_path_is_folder(const char *path)

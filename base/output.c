@@ -229,8 +229,13 @@ void cf_output_write(cf_output *out, uint64_t offset, cf_span bytes)
     if (bytes.size == 0)
         return;
     if (out->memory) {
-        cf_output_pad(out, offset + bytes.size);
-        memcpy(out->memory->data + offset, bytes.data, bytes.size);
+        cf_output_pad(out, offset);
+
+        const size_t overlap = cf_min(bytes.size, out->size - offset);
+        if (overlap > 0)
+            memcpy(out->memory->data + offset, bytes.data, overlap);
+        cf_buffer_append(out->memory, cf_slice(bytes, overlap, bytes.size - overlap));
+        out->size += bytes.size - overlap;
         return;
     }
     write_fully(out, offset, bytes);

@@ -94,7 +94,33 @@ static void apply_strictness(cf_prepared_case *prepared)
     prepared->trial->test = strict;
 }
 
-/* If the operation has a judge, which reads the case's files, the implementation gets copies of them. */
+static const char *copy_path(const cf_prepared_case *prepared, const cf_trial *trial, const char *path)
+{
+    return cf_sprintf(prepared->scope, "%s%s", prepared->folder, path + strlen(trial->folder));
+}
+
+/* The implementation gets copies of the case's files. The originals, which the judge reads, are in memory if
+ * they can be. */
+static void build(cf_prepared_case *prepared)
+{
+    cf_scope *const scope = prepared->scope;
+    const cf_case *const test = prepared->test;
+    const char *const own_folder = prepared->executor->own_folder;
+    cf_trial *trial;
+
+    if (cf_trial_can_be_held(test)) {
+        trial = cf_trial_build_held(scope, test, cf_sprintf(scope, "%s/%s", own_folder, cf_path_name(prepared->folder)));
+        prepared->snapshot = cf_snapshot_of_held(scope, trial->folder, trial->held_paths, trial->held_count);
+    } else {
+        trial = cf_trial_build(scope, test, cf_numbered_folder(scope, own_folder));
+        prepared->snapshot = cf_snapshot_of(scope, trial->folder);
+    }
+    cf_snapshot_write(prepared->snapshot, prepared->folder);
+    if (trial->out)
+        trial->out = copy_path(prepared, trial, trial->out);
+    prepared->trial = trial;
+}
+
 cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
 {
     struct stat file = {0};
@@ -105,15 +131,8 @@ cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const 
     if (cf_budget_timeout(executor->budget, test, prepared->ops[0]) == 0)
         return prepared;
     prepared->folder = cf_numbered_folder(scope, executor->implementation->folder);
-
-    cf_trial *const trial = prepared->trial = cf_trial_build(
-        scope, test, test->op->judge ? cf_numbered_folder(scope, executor->own_folder) : prepared->folder);
-    prepared->snapshot = cf_snapshot_of(scope, trial->folder);
-    if (trial->folder != prepared->folder)
-        cf_snapshot_write(prepared->snapshot, prepared->folder);
-    if (trial->out)
-        trial->out = cf_sprintf(scope, "%s%s", prepared->folder, trial->out + strlen(trial->folder));
-    stat(trial->file, &file);
+    build(prepared);
+    stat(copy_path(prepared, prepared->trial, prepared->trial->file), &file);
     prepared->size = (uint64_t)file.st_size;
     if (executor->run->is_strict)
         apply_strictness(prepared);
@@ -189,7 +208,7 @@ static cf_result judge(cf_prepared_case *prepared, const cf_operation *op, const
     if (result.outcome != CF_OUTCOME_FAIL || reply->status != CF_REPLY_OK || !op->judge)
         return result;
     cf_budget_spend(budget, CF_NAMING, cf_seconds() - started);
-    if (cf_snapshot_altered(prepared->snapshot, prepared->trial->folder))
+    if (!prepared->trial->is_held && cf_snapshot_altered(prepared->snapshot, prepared->trial->folder))
         cf_leave_unjudged(prepared->scope, &result, "the judge's own copy of the files has changed");
     return result;
 }
@@ -242,7 +261,7 @@ static const cJSON *follow_up(cf_prepared_case *prepared, const cf_operation *op
     if (!has(prepared, op) || has_broken_down(result))
         return NULL;
     if (tensor) {
-        const char *const out = cf_trial_path(prepared->trial, op->out_name);
+        const char *const out = cf_sprintf(prepared->scope, "%s/%s", prepared->folder, op->out_name);
 
         cf_folder_remove(out);
         cf_json_put_text(request, "tensor", tensor);

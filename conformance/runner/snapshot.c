@@ -1,6 +1,7 @@
 #include "conformance/runner/snapshot.h"
 
 #include "base/file.h"
+#include "base/held_file.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 
 enum { PIECE_SIZE = 64 << 10 };
 
-/* One of a file's aligned pieces that is not all zero. */
+/* A part of a file. All that lies outside its pieces is zero. */
 typedef struct {
     uint64_t offset;
     cf_span bytes;
@@ -43,34 +44,60 @@ static int open_until_end(cf_scope *scope, const char *path, int flags)
     return *fd;
 }
 
-/* Read, not mapped: the implementation may cut the file short at any time. False if it is no file to read. */
+/* A file that is read, and not mapped: the implementation may cut it short at any time. */
+typedef struct {
+    int fd; /* negative if it is no file to read */
+    uint64_t size;
+    uint8_t *chunk;
+} reader;
+
+static reader open_reader(cf_scope *scope, const char *path)
+{
+    const int fd = open_until_end(scope, path, O_RDONLY);
+    struct stat info;
+
+    if (fd < 0 || fstat(fd, &info) != 0 || !S_ISREG(info.st_mode))
+        return (reader){.fd = -1};
+    return (reader){fd, (uint64_t)info.st_size, cf_alloc_unset(scope, cf_min(PIECE_SIZE, info.st_size), 1)};
+}
+
+/* Some of the bytes from `at` to `end`, or none if they cannot be read. */
+static cf_span read_chunk(const reader *file, uint64_t at, uint64_t end)
+{
+    const ssize_t size = pread(file->fd, file->chunk, cf_min(PIECE_SIZE, end - at), (off_t)at);
+
+    return (cf_span){file->chunk, size < 0 ? 0 : (size_t)size};
+}
+
+/* The next chunk before `end` that is not all zero. It is empty, and at `end`, if there is none. */
+static piece next_piece(const reader *file, uint64_t at, uint64_t end)
+{
+    while (at < end) {
+        const cf_span bytes = read_chunk(file, at, end);
+
+        if (bytes.size == 0 || !cf_all_zero(bytes))
+            return (piece){at, bytes};
+        at += bytes.size;
+
+        const off_t data = lseek(file->fd, (off_t)at, SEEK_DATA);
+        at = data >= 0 ? (uint64_t)data : errno == ENXIO ? end : at;
+    }
+    return (piece){.offset = end};
+}
+
+/* False if it is no file to read. */
 static bool read_contents(cf_scope *scope, const char *path, contents *file)
 {
     CF_SCRATCH(reading, scope);
-    const int fd = open_until_end(reading, path, O_RDONLY);
-    struct stat info;
-    bool is_read = fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode);
+    const reader from = open_reader(reading, path);
+    piece found = {0};
 
-    file->size = is_read ? (uint64_t)info.st_size : 0;
-    for (uint64_t at = 0; is_read && at < file->size;) {
-        uint8_t bytes[PIECE_SIZE];
-        const size_t size = cf_min(PIECE_SIZE, file->size - at);
-
-        is_read = pread(fd, bytes, size, (off_t)at) == (ssize_t)size;
-        if (is_read && !cf_all_zero((cf_span){bytes, size})) {
-            const piece found = {at, {memcpy(cf_alloc_unset(scope, size, 1), bytes, size), size}};
-
-            *CF_PUSH(scope, file->pieces, file->piece_count) = found;
-            at += size;
-            continue;
-        }
-
-        const off_t data = lseek(fd, (off_t)(at + size), SEEK_DATA);
-        if (data < 0 && errno == ENXIO)
-            break;
-        at = cf_max(at + size, data < 0 ? 0 : (uint64_t)data / PIECE_SIZE * PIECE_SIZE);
+    file->size = from.size;
+    while ((found = next_piece(&from, found.offset + found.bytes.size, from.size)).bytes.size > 0) {
+        found.bytes.data = cf_copy(scope, found.bytes.data, found.bytes.size);
+        *CF_PUSH(scope, file->pieces, file->piece_count) = found;
     }
-    return is_read;
+    return from.fd >= 0 && found.offset == from.size;
 }
 
 static void take_folder(cf_snapshot *snapshot, const char *folder, size_t root_size)
@@ -97,19 +124,43 @@ cf_snapshot *cf_snapshot_of(cf_scope *scope, const char *folder)
     return snapshot;
 }
 
+cf_snapshot *cf_snapshot_of_held(cf_scope *scope, const char *folder, const char *const *paths, size_t count)
+{
+    cf_snapshot *const snapshot = CF_COPY(scope, &(cf_snapshot){scope, CF_NEW(scope, contents, count), count});
+
+    for (size_t i = 0; i < count; i++) {
+        const piece whole = {0, cf_buffer_span(cf_file_held(paths[i]))};
+
+        snapshot->files[i] = (contents){paths[i] + strlen(folder) + 1, whole.bytes.size, CF_COPY(scope, &whole), 1};
+    }
+    return snapshot;
+}
+
+static int create(cf_scope *scope, const char *path)
+{
+    const int flags = O_WRONLY | O_CREAT | O_EXCL;
+    const int fd = open_until_end(scope, path, flags);
+
+    if (fd >= 0)
+        return fd;
+    cf_folder_make(scope, cf_path_folder(scope, path));
+    cf_folder_remove(path);
+    return open_until_end(scope, path, flags);
+}
+
 static void write_contents(cf_scope *scope, const char *path, const contents *file)
 {
-    const int fd = open_until_end(scope, path, O_WRONLY | O_CREAT | O_EXCL);
-    bool is_written = fd >= 0 && ftruncate(fd, (off_t)file->size) == 0;
+    const int fd = create(scope, path);
+    bool is_written = fd >= 0;
+    uint64_t end = 0;
 
-    for (size_t i = 0; is_written && i < file->piece_count; i++) {
-        const piece *const part = &file->pieces[i];
-
+    for (const piece *part = file->pieces; is_written && part < file->pieces + file->piece_count; part++) {
         errno = ENOSPC; /* which is what a short write means */
         is_written =
             pwrite(fd, part->bytes.data, part->bytes.size, (off_t)part->offset) == (ssize_t)part->bytes.size;
+        end = part->offset + part->bytes.size;
     }
-    if (!is_written)
+    if (!is_written || (end < file->size && ftruncate(fd, (off_t)file->size) != 0))
         cf_fail_errno("write", path);
 }
 
@@ -117,38 +168,49 @@ void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder)
 {
     for (size_t i = 0; i < snapshot->count; i++) {
         CF_SCRATCH(scope, snapshot->scope);
-        const char *const path = cf_sprintf(scope, "%s/%s", folder, snapshot->files[i].name);
 
-        cf_folder_make(scope, cf_path_folder(scope, path));
-        cf_folder_remove(path);
-        write_contents(scope, path, &snapshot->files[i]);
+        write_contents(scope, cf_sprintf(scope, "%s/%s", folder, snapshot->files[i].name), &snapshot->files[i]);
     }
 }
 
-static bool is_same(const contents *a, const contents *b)
+static bool holds_piece(const reader *file, piece part)
 {
-    bool same = a->size == b->size && a->piece_count == b->piece_count;
+    for (size_t done = 0; done < part.bytes.size;) {
+        const cf_span bytes = read_chunk(file, part.offset + done, part.offset + part.bytes.size);
 
-    for (size_t i = 0; same && i < a->piece_count; i++)
-        same = a->pieces[i].offset == b->pieces[i].offset &&
-               cf_span_equal(a->pieces[i].bytes, b->pieces[i].bytes);
-    return same;
+        if (bytes.size == 0 || !cf_span_equal(bytes, cf_slice(part.bytes, done, bytes.size)))
+            return false;
+        done += bytes.size;
+    }
+    return true;
+}
+
+static bool holds_contents(const reader *file, const contents *original)
+{
+    uint64_t at = 0;
+
+    if (file->fd < 0 || file->size != original->size)
+        return false;
+    for (size_t i = 0; i < original->piece_count; i++) {
+        const piece part = original->pieces[i];
+
+        if (next_piece(file, at, part.offset).offset != part.offset || !holds_piece(file, part))
+            return false;
+        at = part.offset + part.bytes.size;
+    }
+    return next_piece(file, at, file->size).offset == file->size;
 }
 
 const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder)
 {
-    const char *altered = NULL;
-
-    for (size_t i = 0; !altered && i < snapshot->count; i++) {
+    for (const contents *original = snapshot->files; original < snapshot->files + snapshot->count; original++) {
         CF_SCRATCH(scope, snapshot->scope);
-        const contents *const original = &snapshot->files[i];
-        contents now = {0};
+        const reader now = open_reader(scope, cf_sprintf(scope, "%s/%s", folder, original->name));
 
-        if (!read_contents(scope, cf_sprintf(scope, "%s/%s", folder, original->name), &now) ||
-            !is_same(original, &now))
-            altered = original->name;
+        if (!holds_contents(&now, original))
+            return original->name;
     }
-    return altered;
+    return NULL;
 }
 
 void cf_move_paths(cf_scope *scope, cJSON *tree, const char *from, const char *to)

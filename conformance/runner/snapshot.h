@@ -8,6 +8,8 @@ typedef struct cf_snapshot cf_snapshot;
 
 /* Takes the contents of every file under the folder into memory. Holes cost nothing. */
 cf_snapshot *cf_snapshot_of(cf_scope *scope, const char *folder);
+/* The same for held files, whose paths are under the folder. They are not copied. */
+cf_snapshot *cf_snapshot_of_held(cf_scope *scope, const char *folder, const char *const *paths, size_t count);
 /* Writes those files under a folder, in place of any that are there. */
 void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder);
 /* The name of a file that is gone from the folder, or differs there; NULL if there is none. */

@@ -1,6 +1,7 @@
 #include "conformance/suite/trial.h"
 
 #include "base/file.h"
+#include "base/held_file.h"
 #include "base/text.h"
 #include "conformance/suite/case.h"
 #include "kernels/ops.h"
@@ -44,15 +45,14 @@ const char *cf_numbered_folder(cf_scope *scope, const char *parent)
     return folder->path;
 }
 
-cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)
+static cf_trial *build(cf_scope *scope, const cf_case *test, const char *folder, bool is_held)
 {
     const cf_ops ops = cf_fast_ops(1);
-    cf_trial *const trial = CF_COPY(
-        scope, &(cf_trial){scope, test, CF_COPY(scope, &ops), folder, .request = cf_json_new_object(scope)});
+    cf_trial *const trial = CF_COPY(scope, &(cf_trial){scope, test, CF_COPY(scope, &ops), folder,
+                                                       .request = cf_json_new_object(scope), .is_held = is_held});
 
     if (test->op->out_name)
         trial->out = cf_trial_path(trial, test->op->out_name);
-    cf_folder_make(scope, folder);
     test->build(trial);
     cf_trial_commit_files(trial);
 
@@ -64,33 +64,53 @@ cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folde
     return trial;
 }
 
+cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)
+{
+    cf_folder_make(scope, folder);
+    return build(scope, test, folder, false);
+}
+
+bool cf_trial_can_be_held(const cf_case *test)
+{
+    return !test->is_huge && !test->op->needs_disk;
+}
+
+cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder)
+{
+    return build(scope, test, folder, true);
+}
+
 const char *cf_trial_path(const cf_trial *trial, const char *name)
 {
     return cf_sprintf(trial->scope, "%s/%s", trial->folder, name);
 }
 
-static const char *new_file_path(cf_trial *trial, const char *name)
+static cf_output *new_file(cf_trial *trial, const char *path)
 {
-    const char *const path = cf_trial_path(trial, name);
-
-    if (strchr(name, '/'))
-        cf_folder_make(trial->scope, cf_path_folder(trial->scope, path));
     if (!trial->file)
         trial->file = path;
-    return path;
+    if (trial->is_held) {
+        *CF_PUSH(trial->scope, trial->held_paths, trial->held_count) = path;
+        return cf_output_memory(cf_file_hold(trial->scope, path));
+    }
+    if (strchr(path + strlen(trial->folder) + 1, '/'))
+        cf_folder_make(trial->scope, cf_path_folder(trial->scope, path));
+    return cf_output_scratch(trial->scope, path);
 }
 
 const char *cf_trial_put_file(cf_trial *trial, const char *name, cf_span bytes)
 {
-    const char *const path = new_file_path(trial, name);
+    const char *const path = cf_trial_path(trial, name);
+    cf_output *const out = new_file(trial, path);
 
-    cf_file_write_unsynced(trial->scope, path, bytes);
+    cf_output_append(out, bytes);
+    cf_output_commit_unsynced(out);
     return path;
 }
 
 cf_output *cf_trial_open_file(cf_trial *trial, const char *name)
 {
-    cf_output *const out = cf_output_scratch(trial->scope, new_file_path(trial, name));
+    cf_output *const out = new_file(trial, cf_trial_path(trial, name));
 
     *CF_PUSH(trial->scope, trial->outputs, trial->output_count) = out;
     return out;

@@ -1,4 +1,4 @@
-/* One case, built in a folder of its own: its files, and the request that goes with them. */
+/* One case, built in a folder of its own or in memory: its files, and the request that goes with them. */
 #ifndef CF_CONFORMANCE_SUITE_TRIAL_H
 #define CF_CONFORMANCE_SUITE_TRIAL_H
 
@@ -26,6 +26,10 @@ typedef struct {
     /* What cf_trial_open_file has begun. */
     cf_output **outputs;
     size_t output_count;
+
+    bool is_held; /* its files are in memory (see held_file.h), and its folder does not exist */
+    const char **held_paths;
+    size_t held_count;
 } cf_trial;
 
 /* An empty folder under parent, from any thread, whose name does not tell which case it holds. It goes with
@@ -33,6 +37,10 @@ typedef struct {
 const char *cf_numbered_folder(cf_scope *scope, const char *parent);
 /* Makes the folder, and builds the case in it. */
 cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder);
+/* Whether the case can be built and judged with its files in memory. */
+bool cf_trial_can_be_held(const cf_case *test);
+/* Builds it so. Only this thread sees the files. */
+cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder);
 
 /* For build. A name follows the spec's pattern ("model.cmf", "model.cmf.sig", "source/config.json"), and
  * never gives the answer away. A path in the request must come from one of these. */
