@@ -23,6 +23,7 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
 {
     static const char *const ops[] = {"open", "verify"};
     const bool is_adapter = cli_flag(args, "--adapter");
+    const size_t cores = cf_min(cf_core_count(), CF_MAX_JOBS);
     cf_command command = {
         .argv = args->operands,
         .is_adapter = is_adapter,
@@ -30,8 +31,8 @@ cf_command cli_implementation(cf_scope *scope, const cli_args *args)
         .edition = cli_edition(scope, args),
         .timeout = cli_number(args, "--timeout", 10, 0.001, 86400),
         .memory = cli_size(args, "--memory", 0, 1000000, UINT64_C(1) << 60),
-        .jobs =
-            cli_uint(args, "--jobs", is_adapter ? 1 : cf_min(cf_core_count(), CF_MAX_JOBS), 1, CF_MAX_JOBS),
+        .jobs = cli_uint(args, "--jobs", is_adapter ? 1 : cores, 1, CF_MAX_JOBS),
+        .parallel_jobs = cli_flag(args, "--jobs") ? 0 : cores,
         .op = cf_operation_find(ops[cli_choice(scope, args, "--op", 1, ops, CF_COUNT(ops))]),
     };
 

@@ -76,6 +76,8 @@ static int run(cf_scope *scope, const cli_args *args)
                                  .folder = kept && *kept ? kept : "conform-failures"};
     if (plan.after.count > 0 && (!plan.command.is_adapter || plan.command.jobs > 1))
         cf_fail(CF_USAGE, "--after is for one process: it needs --adapter, and one job");
+    if (plan.after.count > 0)
+        plan.command.parallel_jobs = 0;
     if (plan.command.is_adapter && kept && kept[cf_utf8_prefix(cf_span_of(kept))])
         cf_fail(CF_USAGE, "--keep %s is not UTF-8, so the saved requests could not name their files", kept);
     cli_shard(scope, args, &plan.selection.shard, &plan.selection.shard_count);

@@ -19,7 +19,6 @@ struct cf_prepared_case {
     cf_trial *trial;    /* NULL if the case is no longer worth asking */
     const char *folder; /* the implementation's */
     const cf_snapshot *snapshot;
-    uint64_t size;
 
     cf_execution *execution;
     cJSON *sent;
@@ -94,36 +93,35 @@ static void apply_strictness(cf_prepared_case *prepared)
     prepared->trial->test = strict;
 }
 
-static const char *copy_path(const cf_prepared_case *prepared, const cf_trial *trial, const char *path)
-{
-    return cf_sprintf(prepared->scope, "%s%s", prepared->folder, path + strlen(trial->folder));
-}
-
-/* The implementation gets copies of the case's files. The originals, which the judge reads, are in memory if
+/* The implementation gets copies of the case's files. The judge reads the originals, which are in memory if
  * they can be. */
-static void build(cf_prepared_case *prepared)
+static void build(cf_prepared_case *prepared, const cf_prepared_case *first)
 {
     cf_scope *const scope = prepared->scope;
     const cf_case *const test = prepared->test;
     const char *const own_folder = prepared->executor->own_folder;
     cf_trial *trial;
 
-    if (cf_trial_can_be_held(test)) {
-        trial = cf_trial_build_held(scope, test, cf_sprintf(scope, "%s/%s", own_folder, cf_path_name(prepared->folder)));
+    if (first) {
+        trial = cf_trial_build_beside(scope, test, first->trial);
+        prepared->snapshot = first->snapshot;
+    } else if (cf_trial_can_be_held(test)) {
+        trial = cf_trial_build_held(scope, test,
+                                    cf_sprintf(scope, "%s/%s", own_folder, cf_path_name(prepared->folder)));
         prepared->snapshot = cf_snapshot_of_held(scope, trial->folder, trial->held_paths, trial->held_count);
     } else {
         trial = cf_trial_build(scope, test, cf_numbered_folder(scope, own_folder));
         prepared->snapshot = cf_snapshot_of(scope, trial->folder);
     }
-    cf_snapshot_write(prepared->snapshot, prepared->folder);
+    cf_snapshot_move(prepared->snapshot, first ? first->folder : NULL, prepared->folder);
     if (trial->out)
-        trial->out = copy_path(prepared, trial, trial->out);
+        trial->out = cf_sprintf(scope, "%s%s", prepared->folder, trial->out + strlen(trial->folder));
     prepared->trial = trial;
 }
 
-cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
+static cf_prepared_case *prepare(cf_scope *scope, cf_executor *executor, const cf_case *test,
+                                 const cf_prepared_case *first)
 {
-    struct stat file = {0};
     cf_prepared_case *const prepared =
         CF_COPY(scope, &(cf_prepared_case){.scope = scope, .executor = executor, .test = test});
 
@@ -131,13 +129,21 @@ cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const 
     if (cf_budget_timeout(executor->budget, test, prepared->ops[0]) == 0)
         return prepared;
     prepared->folder = cf_numbered_folder(scope, executor->implementation->folder);
-    build(prepared);
-    stat(copy_path(prepared, prepared->trial, prepared->trial->file), &file);
-    prepared->size = (uint64_t)file.st_size;
+    build(prepared, first);
     if (executor->run->is_strict)
         apply_strictness(prepared);
     prepared->sent = cf_json_put_array(cf_json_new_object(scope), "requests");
     return prepared;
+}
+
+cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test)
+{
+    return prepare(scope, executor, test, NULL);
+}
+
+cf_prepared_case *cf_case_prepare_after(cf_scope *scope, const cf_prepared_case *first, const cf_case *test)
+{
+    return prepare(scope, first->executor, test, first->trial ? first : NULL);
 }
 
 static cf_result skipped(const cf_case *test, const cf_operation *op)
@@ -194,8 +200,13 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
 
 static void release_worker(cf_execution *execution)
 {
+    void (*const then)(void *) = execution->then;
+
     cf_scope_free(execution->lease);
     execution->lease = NULL;
+    execution->then = NULL;
+    if (then)
+        then(execution->arg);
 }
 
 static cf_result judge(cf_prepared_case *prepared, const cf_operation *op, const cf_reply *reply)
@@ -355,7 +366,7 @@ cf_result cf_case_execute(cf_prepared_case *prepared, cf_execution *execution)
         return result;
     result.test = prepared->test;
     result.is_strict = prepared->trial->test != prepared->test;
-    result.size = prepared->size;
+    result.size = cf_snapshot_size(prepared->snapshot, prepared->trial->file + strlen(prepared->trial->folder) + 1);
     result.altered = prepared->altered;
     result.happened = without_folders(prepared, result.happened);
     result.message = without_folders(prepared, result.message);

@@ -21,10 +21,15 @@ cf_executor *cf_executor_new(cf_scope *scope, const cf_run *run, cf_implementati
 bool cf_can_execute(const cf_executor *executor, const cf_case *test);
 /* Builds the case. Its files go when the scope ends. */
 cf_prepared_case *cf_case_prepare(cf_scope *scope, cf_executor *executor, const cf_case *test);
+/* The same, with the files of a case that has the same files_key, and has had its last request. */
+cf_prepared_case *cf_case_prepare_after(cf_scope *scope, const cf_prepared_case *first, const cf_case *test);
 
 typedef struct {
     cf_worker *worker;
     cf_scope *lease; /* holds the worker, or is NULL. Freed after the last request, before judging. */
+    /* Or NULL. Called with arg just after that. */
+    void (*then)(void *arg);
+    void *arg;
     bool needs_fresh_process;
     bool omits_earlier;
     bool is_repeat;   /* only the outcome is wanted */

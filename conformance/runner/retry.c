@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     cf_scope *scope;
     cf_executor *executor;
-    const cf_queued_case *turns;
+    const cf_asked_case *turns;
     cf_result *results;
     sequence *triggers; /* each has brought on a failure, and may be behind more */
     size_t trigger_count;
@@ -227,7 +227,7 @@ static bool *find_suspects(const triage *t, const bool *is_selected)
     return is_suspect;
 }
 
-void cf_retry_failures(cf_scope *scope, cf_executor *executor, const cf_queued_case *turns, size_t count,
+void cf_retry_failures(cf_scope *scope, cf_executor *executor, const cf_asked_case *turns, size_t count,
                        const bool *is_selected, cf_result *results)
 {
     triage t = {.scope = scope, .executor = executor, .turns = turns, .results = results};

@@ -9,11 +9,11 @@
 typedef struct {
     const cf_case *test;
     uint64_t process; /* see cf_worker_process */
-} cf_queued_case;
+} cf_asked_case;
 
 /* turns are in the order asked. results has one for each case of the suite, judged by its twin; the new
  * failures among the selected get is_flaky, or is_stateful and `after`. */
-void cf_retry_failures(cf_scope *scope, cf_executor *executor, const cf_queued_case *turns, size_t count,
+void cf_retry_failures(cf_scope *scope, cf_executor *executor, const cf_asked_case *turns, size_t count,
                        const bool *is_selected, cf_result *results);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,9 +19,11 @@ typedef struct {
     const cf_run_plan *plan;
     cf_run *run;
     cf_executor *executor;
-    cf_queued_case *queue; /* the first are those of --after */
+    const cf_case **queue; /* the first are those of --after */
     size_t queued, done, failures;
     sem_t *turns;       /* beside the queue, and one more */
+    cf_asked_case *asked; /* in the order in which they got their processes */
+    atomic_size_t asked_count;
     cf_result *results; /* for each case of the suite */
     pthread_mutex_t lock, huge_lock;
 } runner;
@@ -70,7 +73,7 @@ static void record(cf_scope *scope, runner *r, cf_result result)
         r->plan->progress(++r->done, r->queued, r->failures);
 }
 
-/* Cases get their processes in the order of the queue, whichever is built first. */
+/* A lone process gets the cases in the order of the queue, whichever is built first. */
 static void await_turn(sem_t *turn)
 {
     TEMP_FAILURE_RETRY(sem_wait(turn));
@@ -86,25 +89,66 @@ static void pass_turn(void *arg)
     sem_post(turn + 1);
 }
 
+typedef struct {
+    cf_scope *scope;
+    runner *runner;
+    size_t position;
+    cf_prepared_case *prepared;
+} queued_case;
+
+/* Whether this case is run by the thread of the one before it, with that one's files. */
+static bool follows(const runner *r, size_t position)
+{
+    return position > 0 && position < r->queued && r->queue[position]->files_key &&
+           r->queue[position]->files_key == r->queue[position - 1]->files_key && !follows(r, position - 1);
+}
+
+static void run_next(void *arg);
+
+/* It comes with the prepared case before it, if it follows one. */
+static void run_queued(queued_case queued)
+{
+    runner *const r = queued.runner;
+    const cf_case *const test = r->queue[queued.position];
+    cf_scope *const waiting = cf_scope_new(queued.scope);
+
+    cf_defer(waiting, pass_turn, &r->turns[queued.position]);
+    queued.prepared = queued.prepared ? cf_case_prepare_after(queued.scope, queued.prepared, test)
+                                      : cf_case_prepare(queued.scope, r->executor, test);
+
+    cf_execution execution = {.lease = cf_scope_new(queued.scope),
+                              .then = follows(r, queued.position + 1) ? run_next : NULL,
+                              .arg = &queued};
+    await_turn(&r->turns[queued.position]);
+    if (test->is_huge)
+        cf_lock(execution.lease, &r->huge_lock);
+    execution.worker = cf_worker_take(execution.lease, r->executor->implementation);
+
+    cf_asked_case *const asked = &r->asked[r->asked_count++];
+    cf_scope_free(waiting);
+
+    const cf_result result = cf_case_execute(queued.prepared, &execution);
+    *asked = (cf_asked_case){test, execution.process};
+    record(queued.scope, r, result);
+}
+
+static void run_next(void *arg)
+{
+    const queued_case *const first = arg;
+    CF_SCRATCH(scope, first->scope);
+
+    run_queued((queued_case){scope, first->runner, first->position + 1, first->prepared});
+}
+
 static void run_case(cf_scope *scope, void *arg, size_t position)
 {
     runner *const r = arg;
-    cf_queued_case *const turn = &r->queue[position];
-    cf_scope *const waiting = cf_scope_new(scope);
 
-    cf_defer(waiting, pass_turn, &r->turns[position]);
-
-    cf_prepared_case *const prepared = cf_case_prepare(scope, r->executor, turn->test);
-    cf_execution execution = {.lease = cf_scope_new(scope)};
-    await_turn(&r->turns[position]);
-    if (turn->test->is_huge)
-        cf_lock(execution.lease, &r->huge_lock);
-    execution.worker = cf_worker_take(execution.lease, r->executor->implementation);
-    cf_scope_free(waiting);
-
-    const cf_result result = cf_case_execute(prepared, &execution);
-    turn->process = execution.process;
-    record(scope, r, result);
+    if (follows(r, position))
+        return;
+    if (follows(r, position + 1)) /* which may never be reached */
+        cf_defer(scope, pass_turn, &r->turns[position + 1]);
+    run_queued((queued_case){scope, r, position, NULL});
 }
 
 static cf_result not_asked(const runner *r, const cf_case *test)
@@ -130,7 +174,7 @@ static void queue_earlier_cases(cf_scope *scope, runner *r, const bool *is_selec
                          : "which is not the id of a case (see conform cases)");
         if (is_selected[test->index])
             cf_fail(CF_USAGE, "%s is both selected and named by --after", id);
-        CF_PUSH(scope, r->queue, r->queued)->test = test;
+        *CF_PUSH(scope, r->queue, r->queued) = test;
     }
 }
 
@@ -142,7 +186,7 @@ static void queue_cases(cf_scope *scope, runner *r, const bool *is_needed)
     for (cf_expectation expect = CF_EXPECT_ACCEPT; expect <= CF_EXPECT_EITHER; expect++)
         for (const cf_case *test = suite->cases; test < suite->cases + suite->count; test++)
             if (is_needed[test->index] && test->expect == expect && cf_can_execute(r->executor, test))
-                CF_PUSH(scope, r->queue, r->queued)->test = test;
+                *CF_PUSH(scope, r->queue, r->queued) = test;
 }
 
 /* Twins that were not selected go last, so that nothing comes between --after's cases and the selected. */
@@ -160,8 +204,9 @@ static void fill_queue(cf_scope *scope, runner *r, const bool *is_selected)
     queue_cases(scope, r, is_selected);
     queue_cases(scope, r, is_only_twin);
     r->turns = CF_NEW(scope, sem_t, r->queued + 1);
+    r->asked = CF_NEW(scope, cf_asked_case, r->queued);
     for (size_t i = 0; i <= r->queued; i++)
-        sem_init(&r->turns[i], 0, i == 0);
+        sem_init(&r->turns[i], 0, i == 0 || r->executor->implementation->command.jobs > 1);
 }
 
 static void drop_unread_formats(const runner *r, bool *is_selected)
@@ -291,11 +336,11 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
     cf_select_shard(suite, &plan->selection, is_selected);
     fill_queue(running, &r, is_selected);
     /* While one thread waits for an answer, others build the next case and judge the last. */
-    cf_parallel(running, plan->command.jobs + 6, r.queued, run_case, &r);
+    cf_parallel(running, implementation->command.jobs + (implementation->command.jobs > 1 ? 0 : 6), r.queued, run_case, &r);
     name_checksum_mistakes(running, &r);
 
     run->results = settled_results(&r, is_selected);
-    cf_retry_failures(scope, r.executor, r.queue, r.queued, is_selected, run->results);
+    cf_retry_failures(scope, r.executor, r.asked, r.queued, is_selected, run->results);
     cf_scope_free(running);
     for (size_t i = 0; i < suite->count; i++)
         if (is_selected[i])

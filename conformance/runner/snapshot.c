@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
 
 enum { PIECE_SIZE = 64 << 10 };
@@ -136,6 +137,13 @@ cf_snapshot *cf_snapshot_of_held(cf_scope *scope, const char *folder, const char
     return snapshot;
 }
 
+uint64_t cf_snapshot_size(const cf_snapshot *snapshot, const char *name)
+{
+    const contents *const file = cf_find_named(snapshot->files, snapshot->count, sizeof *file, offsetof(contents, name), name);
+
+    return file ? file->size : 0;
+}
+
 static int create(cf_scope *scope, const char *path)
 {
     const int flags = O_WRONLY | O_CREAT | O_EXCL;
@@ -164,13 +172,20 @@ static void write_contents(cf_scope *scope, const char *path, const contents *fi
         cf_fail_errno("write", path);
 }
 
+void cf_snapshot_move(const cf_snapshot *snapshot, const char *from, const char *to)
+{
+    for (const contents *file = snapshot->files; file < snapshot->files + snapshot->count; file++) {
+        CF_SCRATCH(scope, snapshot->scope);
+        const char *const path = cf_sprintf(scope, "%s/%s", to, file->name);
+
+        if (!from || rename(cf_sprintf(scope, "%s/%s", from, file->name), path) != 0)
+            write_contents(scope, path, file);
+    }
+}
+
 void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder)
 {
-    for (size_t i = 0; i < snapshot->count; i++) {
-        CF_SCRATCH(scope, snapshot->scope);
-
-        write_contents(scope, cf_sprintf(scope, "%s/%s", folder, snapshot->files[i].name), &snapshot->files[i]);
-    }
+    cf_snapshot_move(snapshot, NULL, folder);
 }
 
 static bool holds_piece(const reader *file, piece part)

@@ -65,6 +65,9 @@ struct cf_case {
     bool has_earlier; /* see cf_trial */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
+    /* Or NULL. Cases that have the same one have the same files, and build_request makes all the rest. */
+    const void *files_key;
+    void (*build_request)(cf_trial *trial);
     const void *data;   /* for build and the operation: static, or from the suite's scope */
     const char *recipe; /* if it has one */
     /* If it is from a text file: the record's id, and its file and line. */

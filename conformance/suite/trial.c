@@ -45,15 +45,18 @@ const char *cf_numbered_folder(cf_scope *scope, const char *parent)
     return folder->path;
 }
 
-static cf_trial *build(cf_scope *scope, const cf_case *test, const char *folder, bool is_held)
+static cf_trial *build(cf_scope *scope, const cf_case *test, cf_trial start, void (*builder)(cf_trial *))
 {
     const cf_ops ops = cf_fast_ops(1);
-    cf_trial *const trial = CF_COPY(scope, &(cf_trial){scope, test, CF_COPY(scope, &ops), folder,
-                                                       .request = cf_json_new_object(scope), .is_held = is_held});
+    cf_trial *const trial = CF_COPY(scope, &start);
 
+    trial->scope = scope;
+    trial->test = test;
+    trial->ops = CF_COPY(scope, &ops);
+    trial->request = cf_json_new_object(scope);
     if (test->op->out_name)
         trial->out = cf_trial_path(trial, test->op->out_name);
-    test->build(trial);
+    builder(trial);
     cf_trial_commit_files(trial);
 
     cf_json_put_text(trial->request, "op", test->op->name);
@@ -67,7 +70,7 @@ static cf_trial *build(cf_scope *scope, const cf_case *test, const char *folder,
 cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folder)
 {
     cf_folder_make(scope, folder);
-    return build(scope, test, folder, false);
+    return build(scope, test, (cf_trial){.folder = folder}, test->build);
 }
 
 bool cf_trial_can_be_held(const cf_case *test)
@@ -77,7 +80,13 @@ bool cf_trial_can_be_held(const cf_case *test)
 
 cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder)
 {
-    return build(scope, test, folder, true);
+    return build(scope, test, (cf_trial){.folder = folder, .is_held = true}, test->build);
+}
+
+cf_trial *cf_trial_build_beside(cf_scope *scope, const cf_case *test, const cf_trial *first)
+{
+    return build(scope, test, (cf_trial){.folder = first->folder, .file = first->file, .is_held = first->is_held},
+                 test->build_request);
 }
 
 const char *cf_trial_path(const cf_trial *trial, const char *name)

@@ -42,6 +42,9 @@ bool cf_trial_can_be_held(const cf_case *test);
 /* Builds it so. Only this thread sees the files. */
 cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder);
 
+/* Another case with the files of that trial, whose files_key it has. */
+cf_trial *cf_trial_build_beside(cf_scope *scope, const cf_case *test, const cf_trial *first);
+
 /* For build. A name follows the spec's pattern ("model.cmf", "model.cmf.sig", "source/config.json"), and
  * never gives the answer away. A path in the request must come from one of these. */
 const char *cf_trial_path(const cf_trial *trial, const char *name);

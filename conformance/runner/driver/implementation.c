@@ -38,9 +38,10 @@ static uint64_t memory_cap(const cf_command *command, const cJSON *request)
 
 static struct cf_pool *new_pool(cf_scope *scope, const cf_command *command)
 {
+    const size_t most = cf_max(command->jobs, command->parallel_jobs);
     struct cf_pool *const pool =
         CF_COPY(scope, &(struct cf_pool){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                         CF_NEW(scope, cf_worker, command->jobs), command->jobs});
+                                         CF_NEW(scope, cf_worker, most), most});
 
     for (size_t i = 0; i < pool->count; i++)
         pool->workers[i] = (cf_worker){
@@ -78,7 +79,7 @@ cf_worker *cf_worker_take(cf_scope *scope, cf_implementation *implementation)
 
     pthread_mutex_lock(&pool->lock);
     while (pool->workers[i].is_taken)
-        if (++i == pool->count) {
+        if (++i == implementation->command.jobs) {
             pthread_cond_wait(&pool->freed, &pool->lock);
             i = 0;
         }
@@ -276,6 +277,8 @@ static const cJSON *greet(cf_scope *scope, cf_implementation *implementation)
         implementation->name = name;
     implementation->version = cf_json_text(hello.body, "version");
     implementation->arithmetic = stated_arithmetic(hello.body);
+    if (cJSON_IsTrue(cf_json_get(hello.body, "parallel")) && implementation->command.parallel_jobs)
+        implementation->command.jobs = implementation->command.parallel_jobs;
     return hello.body;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     double timeout;      /* in seconds */
     uint64_t memory;     /* the cap on each process with its children, in bytes; 0 for the default */
     size_t jobs;         /* how many of its processes may run at once */
+    size_t parallel_jobs; /* takes the place of `jobs` for an adapter that says "parallel", unless it is 0 */
     /* File mode only. */
     const cf_operation *op; /* open or verify: what the command does */
     bool rejects_with[CF_EXIT_STATUSES];

@@ -57,6 +57,13 @@ static void build(cf_trial *trial)
     tiny_make_requests(trial, &model);
 }
 
+static void build_request(cf_trial *trial)
+{
+    const tiny_model model = tiny_model_of(trial->scope, trial->test->data, trial->test->format);
+
+    tiny_make_requests(trial, &model);
+}
+
 cf_case tiny_case_of(const tiny_case *row)
 {
     return (cf_case){
@@ -87,7 +94,7 @@ void tiny_add_cases(cf_suite *suite, tiny_profile profile, const tiny_case *rows
     }
 }
 
-static void add_run(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *row,
+static cf_case *add_run(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *row,
                     const cf_operation *op)
 {
     const char *const prefix = cf_format_names[format];
@@ -101,6 +108,7 @@ static void add_run(cf_suite *suite, cf_format format, tiny_profile profile, con
     profile.name = cf_sprintf(suite->scope, "%s.%s.%s", prefix,
                               op == &cf_operation_generate ? "generation" : op->name, profile.name);
     tiny_add_cases(suite, profile, run, 1);
+    return &suite->cases[suite->count - 1];
 }
 
 void tiny_add_runs(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *rows,
@@ -108,7 +116,13 @@ void tiny_add_runs(cf_suite *suite, cf_format format, tiny_profile profile, cons
 {
     for (const tiny_case *row = rows; row < rows + count; row++) {
         add_run(suite, format, profile, row, row->op ? row->op : &cf_operation_forward);
-        if (!row->op)
-            add_run(suite, format, profile, row, &cf_operation_generate);
+        if (row->op)
+            continue;
+
+        cf_case *const second = add_run(suite, format, profile, row, &cf_operation_generate);
+        if (!row->earlier) { /* which may have files of their own */
+            second[-1].files_key = second->files_key = second->data;
+            second[-1].build_request = second->build_request = build_request;
+        }
     }
 }
