@@ -12,8 +12,11 @@ uint8_t *cf_buffer_extend(cf_buffer *buffer, size_t size)
 
 void cf_buffer_append(cf_buffer *buffer, cf_span bytes)
 {
-    if (bytes.size > 0)
-        memcpy(cf_buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
+    if (bytes.size == 0)
+        return;
+    buffer->data = cf_make_room(buffer->scope, buffer->data, cf_add(buffer->size + 1, bytes.size));
+    *(char *)mempcpy(buffer->data + buffer->size, bytes.data, bytes.size) = '\0';
+    buffer->size += bytes.size;
 }
 
 cf_buffer cf_buffer_of(cf_scope *scope, cf_span bytes)

@@ -141,5 +141,8 @@ char *cf_escape_json(cf_scope *scope, const char *json)
 
 char *cf_repair_utf8(cf_scope *scope, const char *text)
 {
-    return rewrite(scope, text, put_repaired);
+    const cf_span bytes = cf_span_of(text);
+
+    return cf_utf8_prefix(bytes) == bytes.size ? cf_copy(scope, text, bytes.size + 1)
+                                               : rewrite(scope, text, put_repaired);
 }

@@ -11,9 +11,11 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <linux/fs.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
@@ -27,7 +29,7 @@ typedef struct mapping {
     LIST_ENTRY(mapping) sparse_link;
 } mapping;
 
-enum { HOLES_WORTH_SKIPPING = 32 << 20, WORTH_HUGE_PAGES = 32 << 20 };
+enum { WORTH_MAPPING = 128 << 10, HOLES_WORTH_SKIPPING = 32 << 20, WORTH_HUGE_PAGES = 32 << 20 };
 
 static LIST_HEAD(, mapping) mappings, sparse_mappings;
 static pthread_mutex_t mappings_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -68,6 +70,34 @@ bool cf_descriptors_run_low(int latest)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)latest >= limit.rlim_cur / 2;
 }
 
+static void close_stream(void *stream)
+{
+    fclose(stream);
+}
+
+static FILE *open_stream(cf_scope *scope, const char *path)
+{
+    FILE *const stream = fopen(path, "rbe");
+
+    if (!stream)
+        cf_fail_errno("open", path);
+    cf_defer(scope, close_stream, stream);
+    setbuf(stream, NULL); /* every read is large */
+    return stream;
+}
+
+static cf_span read_small(cf_scope *scope, const char *path, size_t size)
+{
+    CF_SCRATCH(reading, scope);
+    uint8_t *const bytes = cf_alloc_unset(scope, size, 1);
+    FILE *const stream = open_stream(reading, path);
+
+    size = fread(bytes, 1, size, stream);
+    if (ferror(stream))
+        cf_fail_errno("read", path);
+    return (cf_span){bytes, size};
+}
+
 cf_span cf_file_map(cf_scope *scope, const char *path)
 {
     cf_buffer *const held = cf_file_held(path);
@@ -75,16 +105,14 @@ cf_span cf_file_map(cf_scope *scope, const char *path)
     if (held)
         return cf_buffer_span(held);
 
-    mapping *const m = CF_NEW(scope, mapping, 1);
     const struct stat info = take_input(path);
+    if (info.st_size < WORTH_MAPPING)
+        return read_small(scope, path, (size_t)info.st_size);
 
-    if (info.st_size == 0)
-        return cf_span_of("");
-
+    mapping *const m = CF_COPY(scope, &(mapping){.size = (size_t)info.st_size});
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         cf_fail_errno("open", path);
-    *m = (mapping){.size = (size_t)info.st_size};
     m->start = mmap(NULL, m->size, PROT_READ, MAP_SHARED, fd, 0);
 
     const bool is_sparse = info.st_size - 512 * info.st_blocks > HOLES_WORTH_SKIPPING;
@@ -163,11 +191,6 @@ cf_range cf_file_zeros_around(cf_span bytes, uint64_t at, uint64_t floor)
     return (cf_range){at, end - at};
 }
 
-static void close_stream(void *stream)
-{
-    fclose(stream);
-}
-
 static cf_buffer read_whole(cf_scope *scope, const char *path)
 {
     CF_SCRATCH(reading, scope);
@@ -176,10 +199,7 @@ static cf_buffer read_whole(cf_scope *scope, const char *path)
 
     take_input(path);
 
-    FILE *const stream = fopen(path, "rbe");
-    if (!stream)
-        cf_fail_errno("open", path);
-    cf_defer(reading, close_stream, stream);
+    FILE *const stream = open_stream(reading, path);
     for (size_t size; (size = fread(piece, 1, sizeof piece, stream)) > 0;) {
         cf_buffer_append(&text, (cf_span){piece, size});
         cf_limit(text.size, CF_MAX_JSON_BYTES, "bytes of text");
@@ -316,12 +336,27 @@ static void remove_temporary(void *folder)
     cf_folder_remove(folder);
 }
 
+/* A hint that ext4 takes. Without a journal, it searches past every inode that was lately freed near a
+ * folder, each time that a file is made there. */
+static void spread_subfolders(const char *folder)
+{
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int flags;
+
+    if (fd < 0)
+        return;
+    if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
+        ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_TOPDIR_FL});
+    close(fd);
+}
+
 char *cf_folder_temporary_in(cf_scope *scope, const char *parent)
 {
     char *const folder = cf_sprintf(scope, "%s/conform-XXXXXX", parent);
 
     if (!mkdtemp(folder))
         cf_fail_errno("make the temporary folder", folder);
+    spread_subfolders(folder);
     cf_defer(scope, remove_temporary, folder);
     return folder;
 }

@@ -309,10 +309,12 @@ void cf_json_put_uint(cJSON *parent, const char *key, uint64_t number)
 {
     char digits[24];
 
-    /* cJSON would write larger ones with an exponent. */
+    if (number < 1000000000000000) { /* cJSON would write larger ones with an exponent */
+        cf_json_put_number(parent, key, (double)number);
+        return;
+    }
     snprintf(digits, sizeof digits, "%" PRIu64, number);
-    put(parent, key,
-        number < 1000000000000000 ? cJSON_CreateNumber((double)number) : cJSON_CreateRaw(digits));
+    put(parent, key, cJSON_CreateRaw(digits));
 }
 
 void cf_json_put_bool(cJSON *parent, const char *key, bool truth)

@@ -6,10 +6,23 @@
 #include <sys/mman.h>
 #include <sys/queue.h>
 
-/* Each allocation is its own malloc, so that sanitizers see every overrun. */
+/* Small allocations are cut from slabs, except under a sanitizer, which would not see their overruns. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define IS_SANITIZED
+#endif
+#endif
+#if defined __SANITIZE_ADDRESS__ || defined IS_SANITIZED
+enum { LARGEST_CUT = 0 };
+#else
+enum { LARGEST_CUT = 512 };
+#endif
+enum { FIRST_SLAB = 960, LARGEST_SLAB = 32 << 10 };
+
 typedef struct block {
-    _Alignas(max_align_t) LIST_ENTRY(block) link;
+    _Alignas(max_align_t) LIST_ENTRY(block) link; /* unless it is cut from a slab */
     size_t capacity;
+    bool is_cut;
 } block;
 
 typedef struct cleanup {
@@ -23,6 +36,8 @@ struct cf_scope {
     LIST_HEAD(, cf_scope) children;
     LIST_ENTRY(cf_scope) siblings;
     cleanup *cleanups;
+    char *spare; /* what is left of the newest slab */
+    size_t spare_size, slab_size;
     bool has_parent;
 };
 
@@ -90,8 +105,28 @@ static void *adopt(cf_scope *scope, block *b, size_t bytes)
 {
     if (!b)
         cf_fail_memory();
-    b->capacity = bytes;
+    *b = (block){.capacity = bytes};
     LIST_INSERT_HEAD(&scope->blocks, b, link);
+    return b + 1;
+}
+
+static void *take(cf_scope *scope, size_t bytes)
+{
+    const size_t whole = cf_round_up(sizeof(block) + bytes, _Alignof(block));
+
+    if (whole > LARGEST_CUT)
+        return adopt(scope, malloc(sizeof(block) + bytes), bytes);
+    if (whole > scope->spare_size) {
+        const size_t size = cf_min(cf_max(2 * scope->slab_size, FIRST_SLAB), LARGEST_SLAB);
+
+        scope->spare = adopt(scope, malloc(sizeof(block) + size), size);
+        scope->spare_size = scope->slab_size = size;
+    }
+
+    block *const b = (block *)(void *)scope->spare;
+    *b = (block){.capacity = whole - sizeof *b, .is_cut = true};
+    scope->spare += whole;
+    scope->spare_size -= whole;
     return b + 1;
 }
 
@@ -101,7 +136,7 @@ void *cf_alloc(cf_scope *scope, size_t count, size_t size)
     const size_t bytes = array_bytes(count, size);
 
     if (sizeof(block) + bytes <= CACHED_BY_THREAD)
-        return memset(adopt(scope, malloc(sizeof(block) + bytes), bytes), 0, bytes);
+        return memset(take(scope, bytes), 0, bytes);
     return adopt(scope, calloc(1, sizeof(block) + bytes), bytes);
 }
 
@@ -121,7 +156,7 @@ void *cf_reserve(cf_scope *scope, size_t count, size_t size)
     const size_t bytes = array_bytes(count, size), whole = cf_round_up(sizeof(block) + bytes, CF_HUGE_PAGE);
 
     if (bytes < WORTH_A_HUGE_PAGE)
-        return adopt(scope, malloc(sizeof(block) + bytes), bytes);
+        return take(scope, bytes);
 
     block *const b = aligned_alloc(CF_HUGE_PAGE, whole);
     if (b)
@@ -139,28 +174,34 @@ void *cf_alloc_touched(cf_scope *scope, size_t count, size_t size)
     return memset(cf_alloc_unset(scope, count, size), 0, count * size);
 }
 
+void *cf_make_room(cf_scope *scope, void *items, size_t bytes)
+{
+    if (!items)
+        return take(scope, array_bytes(bytes, 1));
+
+    block *const b = (block *)items - 1;
+    if (bytes <= b->capacity)
+        return items;
+
+    const size_t capacity = cf_max(array_bytes(bytes, 1), b->capacity + b->capacity / 2 + 64);
+    if (b->is_cut)
+        return memcpy(take(scope, capacity), items, b->capacity);
+    LIST_REMOVE(b, link);
+
+    block *const moved = realloc(b, sizeof *b + capacity);
+    if (!moved)
+        LIST_INSERT_HEAD(&scope->blocks, b, link);
+    return adopt(scope, moved, capacity);
+}
+
 void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t size)
 {
     if (!items)
         return cf_alloc(scope, more, size);
 
-    const size_t needed = array_bytes(cf_add(used, more), size);
-    block *b = (block *)items - 1;
-
-    if (needed > b->capacity) {
-        const size_t capacity = cf_max(needed, b->capacity + b->capacity / 2 + 64);
-
-        LIST_REMOVE(b, link);
-        block *const moved = realloc(b, sizeof *b + capacity);
-        if (moved)
-            b = moved;
-        LIST_INSERT_HEAD(&scope->blocks, b, link);
-        if (!moved)
-            cf_fail_memory();
-        b->capacity = capacity;
-    }
-    memset((char *)(b + 1) + used * size, 0, more * size);
-    return b + 1;
+    char *const grown = cf_make_room(scope, items, array_bytes(cf_add(used, more), size));
+    memset(grown + used * size, 0, more * size);
+    return grown;
 }
 
 void cf_scope_leave(cf_scope *const *scope)
@@ -170,7 +211,7 @@ void cf_scope_leave(cf_scope *const *scope)
 
 void *cf_copy(cf_scope *scope, const void *bytes, size_t size)
 {
-    void *const copy = cf_alloc(scope, size, 1);
+    void *const copy = cf_make_room(scope, NULL, size);
 
     return size > 0 ? memcpy(copy, bytes, size) : copy;
 }

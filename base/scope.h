@@ -37,6 +37,8 @@ void *cf_alloc_touched(cf_scope *scope, size_t count, size_t size) __attribute__
 /* Lengthens an array (NULL, or from this scope) from used to used + more items, which are zeroed. */
 void *cf_grow(cf_scope *scope, void *items, size_t used, size_t more, size_t size)
     __attribute__((returns_nonnull));
+/* The same, to so many bytes in all, of which the new ones are not zeroed. */
+void *cf_make_room(cf_scope *scope, void *items, size_t bytes) __attribute__((returns_nonnull));
 
 #define CF_NEW(scope, type, count) ((type *)cf_alloc(scope, count, sizeof(type)))
 /* A copy of the one item that the pointer, which may be to a compound literal, points to. */

@@ -13,6 +13,8 @@ typedef struct {
     /* Puts its kernels in the place of the reference's entries. */
     void (*install)(cf_math *math);
     bool (*has_kernel)(const cf_dtype *dtype);
+    /* For the table's `multiply`: it takes every product as exact. */
+    void (*multiply_exactly)(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count);
 } cf_kernels;
 
 extern const cf_kernels cf_avx512_kernels, cf_avx2_kernels, cf_neon_kernels;

@@ -13,22 +13,12 @@ cf_math cf_fast_math(int threads)
     return math;
 }
 
-static void multiply_exactly(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
-{
-    const cf_math fast = cf_fast_math(math->ops.threads);
-
-    for (size_t i = 0; i < count; i++) {
-        cf_product product = products[i];
-
-        product.is_exact = true;
-        fast.multiply(&fast, scope, &product, 1);
-    }
-}
-
 cf_math cf_exact_math(void)
 {
+    const cf_kernels *const kernels = cf_isa_chosen().kernels;
     cf_math math = cf_fast_math(1);
 
-    math.multiply = multiply_exactly;
+    if (kernels)
+        math.multiply = kernels->multiply_exactly;
     return math;
 }

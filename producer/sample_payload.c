@@ -1,5 +1,6 @@
 #include "producer/sample_payload.h"
 
+#include "base/wide.h"
 #include "producer/encode/rounding.h"
 
 uint8_t *cf_sample_extend(cf_scope *scope, cf_payload *payload, uint64_t more)
@@ -168,32 +169,39 @@ static const struct {
     {&p64_f64, finish_f64},
 };
 
-static uint16_t random_half(cf_half_kind kind, cf_random *random)
+CF_WIDE static void draw_halves(uint16_t *halves, size_t count, cf_half_kind kind, cf_random *random)
 {
-    const float unit = cf_random_unit(random);
+    static const struct {
+        float centre, factor;
+    } ranges[] = {[CF_HALF_SCALE] = {1.5f, 0x1p-6f},
+                  [CF_HALF_WEIGHT] = {0, 1},
+                  [CF_HALF_UPPER] = {0, 1},
+                  [CF_HALF_LADDER_BASE] = {-7, 1},
+                  [CF_HALF_LADDER_STEP] = {2, 0x1p-5f}};
+    const float centre = ranges[kind].centre, factor = ranges[kind].factor;
+    cf_random own = *random;
 
-    switch (kind) {
-    case CF_HALF_SCALE:
-        return cf_f32_to_f16((unit + 1.5f) / 64);
-    case CF_HALF_WEIGHT:
-        return cf_f32_to_f16(unit);
-    case CF_HALF_UPPER:
-        return cf_f32_to_bf16(unit);
-    case CF_HALF_LADDER_BASE:
-        return cf_f32_to_f16(unit - 7);
-    default:
-        return cf_f32_to_f16((unit + 2) / 32);
-    }
+    for (size_t i = 0; kind == CF_HALF_UPPER && i < count; i++)
+        halves[i] = cf_f32_to_bf16(cf_random_unit(&own));
+    for (size_t i = 0; kind != CF_HALF_UPPER && i < count; i++)
+        halves[i] = cf_f32_to_f16((cf_random_unit(&own) + centre) * factor);
+    *random = own;
 }
 
-static void set_halves(const cf_payload *payload, cf_random *random)
+static void set_halves(cf_scope *scope, const cf_payload *payload, cf_random *random)
 {
     const cf_halves halves = payload->dtype->halves(payload, 0, cf_payload_elements(payload));
     uint8_t *const bytes = (uint8_t *)payload->data; /* our own */
 
-    for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++)
-        for (uint64_t i = 0; i < run->count * run->width; i++)
-            cf_store_u16(bytes + cf_half_at(run, i), random_half(run->kind, random));
+    for (const cf_half_run *run = halves.runs; run < halves.runs + CF_COUNT(halves.runs); run++) {
+        CF_SCRATCH(scratch, scope);
+        uint16_t *const drawn = cf_reserve(scratch, run->count * run->width, sizeof *drawn);
+
+        draw_halves(drawn, run->count * run->width, run->kind, random);
+        for (uint64_t k = 0; k < run->width; k++)
+            for (uint64_t i = 0; i < run->count; i++)
+                cf_store_u16(bytes + run->offset + i * run->stride + 2 * k, drawn[i * run->width + k]);
+    }
 }
 
 /* With a bit of each byte clear, no odd scale is infinite or NaN. */
@@ -229,6 +237,6 @@ cf_payload cf_payload_sample(cf_scope *scope, const cf_dtype *dtype, uint64_t ro
             structured[i].finish(scope, &payload, bytes, random);
     cf_payload_index(scope, &payload);
     if (cf_payload_is_scannable(&payload) && dtype->halves && cf_payload_elements(&payload) > 0)
-        set_halves(&payload, random);
+        set_halves(scope, &payload, random);
     return payload;
 }

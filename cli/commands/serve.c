@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static void free_line(void *line)
 {
@@ -17,6 +18,9 @@ static int run(cf_scope *scope, const cli_args *args)
     const cf_ops ops = cli_flag(args, "--threads") || cli_wants_reference(scope, args) ? cli_ops(scope, args)
                                                                                        : cf_fast_ops(1);
     char **const line = CF_NEW(scope, char *, 1);
+    /* What the runner starts leads a session. A wrapper that passes our replies on may not suit many copies.
+     */
+    const bool is_whole_adapter = getsid(0) == getpid();
     size_t capacity = 0;
 
     cf_defer(scope, free_line, line);
@@ -29,7 +33,11 @@ static int run(cf_scope *scope, const cli_args *args)
 
         CF_SCRATCH(turn, scope);
         const cf_span request = {(const uint8_t *)*line + skipped, (size_t)size - skipped};
-        cli_print_json(turn, cf_serve_line(turn, &ops, request));
+        cJSON *const reply = cf_serve_line(turn, &ops, request);
+
+        if (is_whole_adapter && cf_json_get(reply, "ops")) /* the answer to hello */
+            cf_json_put_bool(reply, "parallel", true);
+        cli_print_json(turn, reply);
         if (fflush(stdout) != 0)
             cf_fail_errno("write", "standard output");
     }

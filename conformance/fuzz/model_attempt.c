@@ -243,6 +243,7 @@ cf_symptom cf_model_replay(cf_scope *scope, cf_executor *executor, const cf_suit
     cf_case test = *base;
     test.may_refuse = cJSON_IsTrue(cf_json_get(requests, "may_refuse"));
     test.build = build_saved;
+    test.needs_disk = true;
     test.data = &saved;
     *format = test.format;
 

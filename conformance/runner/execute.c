@@ -21,7 +21,7 @@ struct cf_prepared_case {
     const cf_snapshot *snapshot;
 
     cf_execution *execution;
-    cJSON *sent;
+    cf_buffer sent; /* see cf_question */
     const char *altered;
     bool was_accepted;
 };
@@ -122,8 +122,9 @@ static void build(cf_prepared_case *prepared, const cf_prepared_case *first)
 static cf_prepared_case *prepare(cf_scope *scope, cf_executor *executor, const cf_case *test,
                                  const cf_prepared_case *first)
 {
-    cf_prepared_case *const prepared =
-        CF_COPY(scope, &(cf_prepared_case){.scope = scope, .executor = executor, .test = test});
+    cf_prepared_case *const prepared = CF_COPY(
+        scope,
+        &(cf_prepared_case){.scope = scope, .executor = executor, .test = test, .sent = {.scope = scope}});
 
     prepared->op_count = operations_for(executor, test, prepared->ops);
     if (cf_budget_timeout(executor->budget, test, prepared->ops[0]) == 0)
@@ -132,7 +133,6 @@ static cf_prepared_case *prepare(cf_scope *scope, cf_executor *executor, const c
     build(prepared, first);
     if (executor->run->is_strict)
         apply_strictness(prepared);
-    prepared->sent = cf_json_put_array(cf_json_new_object(scope), "requests");
     return prepared;
 }
 
@@ -168,7 +168,8 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     cf_question question = {.request = request,
                             .timeout = cf_budget_timeout(executor->budget, prepared->test, op),
                             .needs_fresh_process =
-                                prepared->execution->needs_fresh_process && !prepared->sent->child,
+                                prepared->execution->needs_fresh_process && prepared->sent.size == 0,
+                            .sent = &prepared->sent,
                             .files = prepared->snapshot,
                             .folder = prepared->folder};
 
@@ -178,10 +179,6 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
     if (prepared->trial->earlier && op == prepared->test->op && !prepared->execution->omits_earlier)
         question.earlier = cf_with_paths_moved(prepared->scope, prepared->trial->earlier,
                                                prepared->trial->folder, prepared->folder);
-    CF_EACH_JSON (earlier, question.earlier)
-        if (cf_implementation_takes(executor->implementation, earlier))
-            cf_json_put_copy(prepared->sent, NULL, earlier);
-    cf_json_put_copy(prepared->sent, NULL, request);
 
     cf_reply reply =
         cf_worker_ask(prepared->scope, executor->implementation, prepared->execution->worker, &question);
@@ -354,10 +351,21 @@ static const char *without_folders(const cf_prepared_case *prepared, const char 
     return cf_replace_all(scope, text, cf_sprintf(scope, "%s/", prepared->folder), "");
 }
 
-cf_result cf_case_execute(cf_prepared_case *prepared, cf_execution *execution)
+/* As in cf_result. */
+static const char *sent_text(cf_prepared_case *prepared)
 {
     cf_scope *const scope = prepared->scope;
+    char *const opening =
+        cf_json_print(scope, &(cJSON){.type = cJSON_String, .valuestring = (char *)prepared->folder});
 
+    *strrchr(opening, '"') = '\0';
+    return cf_sprintf(scope, "[%s]",
+                      cf_replace_all(scope, cf_buffer_text(&prepared->sent) + (prepared->sent.size > 0),
+                                     opening, "\"" CF_CASE_FOLDER));
+}
+
+cf_result cf_case_execute(cf_prepared_case *prepared, cf_execution *execution)
+{
     prepared->execution = execution;
 
     cf_result result = prepared->trial ? ask_all(prepared) : skipped(prepared->test, prepared->ops[0]);
@@ -366,11 +374,11 @@ cf_result cf_case_execute(cf_prepared_case *prepared, cf_execution *execution)
         return result;
     result.test = prepared->test;
     result.is_strict = prepared->trial->test != prepared->test;
-    result.size = cf_snapshot_size(prepared->snapshot, prepared->trial->file + strlen(prepared->trial->folder) + 1);
+    result.size =
+        cf_snapshot_size(prepared->snapshot, prepared->trial->file + strlen(prepared->trial->folder) + 1);
     result.altered = prepared->altered;
     result.happened = without_folders(prepared, result.happened);
     result.message = without_folders(prepared, result.message);
-    result.sent =
-        cf_json_print(scope, cf_with_paths_moved(scope, prepared->sent, prepared->folder, CF_CASE_FOLDER));
+    result.sent = sent_text(prepared);
     return result;
 }

@@ -21,7 +21,7 @@ typedef struct {
     cf_executor *executor;
     const cf_case **queue; /* the first are those of --after */
     size_t queued, done, failures;
-    sem_t *turns;       /* beside the queue, and one more */
+    sem_t *turns;         /* beside the queue, and one more */
     cf_asked_case *asked; /* in the order in which they got their processes */
     atomic_size_t asked_count;
     cf_result *results; /* for each case of the suite */
@@ -335,8 +335,10 @@ cf_run *cf_run_suite(cf_scope *scope, const cf_suite *suite, const cf_run_plan *
     drop_unread_formats(&r, is_selected);
     cf_select_shard(suite, &plan->selection, is_selected);
     fill_queue(running, &r, is_selected);
-    /* While one thread waits for an answer, others build the next case and judge the last. */
-    cf_parallel(running, implementation->command.jobs + (implementation->command.jobs > 1 ? 0 : 6), r.queued, run_case, &r);
+    /* While one thread waits for an answer, others build the next case and judge the last. A lone process
+     * needs more of them, since it takes the cases in order. */
+    const size_t jobs = implementation->command.jobs;
+    cf_parallel(running, jobs + (jobs > 1 ? 1 : 6), r.queued, run_case, &r);
     name_checksum_mistakes(running, &r);
 
     run->results = settled_results(&r, is_selected);

@@ -26,7 +26,6 @@ static void say_hello(cJSON *reply)
         if ((*op)->serve)
             cf_json_put_text(ops, NULL, (*op)->name);
     cf_json_put_text(reply, "arithmetic", "f32");
-    cf_json_put_bool(reply, "parallel", true);
 }
 
 static void answer(cf_scope *scope, void *arg)

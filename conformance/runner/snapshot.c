@@ -127,19 +127,22 @@ cf_snapshot *cf_snapshot_of(cf_scope *scope, const char *folder)
 
 cf_snapshot *cf_snapshot_of_held(cf_scope *scope, const char *folder, const char *const *paths, size_t count)
 {
-    cf_snapshot *const snapshot = CF_COPY(scope, &(cf_snapshot){scope, CF_NEW(scope, contents, count), count});
+    cf_snapshot *const snapshot =
+        CF_COPY(scope, &(cf_snapshot){scope, CF_NEW(scope, contents, count), count});
 
     for (size_t i = 0; i < count; i++) {
         const piece whole = {0, cf_buffer_span(cf_file_held(paths[i]))};
 
-        snapshot->files[i] = (contents){paths[i] + strlen(folder) + 1, whole.bytes.size, CF_COPY(scope, &whole), 1};
+        snapshot->files[i] =
+            (contents){paths[i] + strlen(folder) + 1, whole.bytes.size, CF_COPY(scope, &whole), 1};
     }
     return snapshot;
 }
 
 uint64_t cf_snapshot_size(const cf_snapshot *snapshot, const char *name)
 {
-    const contents *const file = cf_find_named(snapshot->files, snapshot->count, sizeof *file, offsetof(contents, name), name);
+    const contents *const file =
+        cf_find_named(snapshot->files, snapshot->count, sizeof *file, offsetof(contents, name), name);
 
     return file ? file->size : 0;
 }
@@ -218,7 +221,8 @@ static bool holds_contents(const reader *file, const contents *original)
 
 const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder)
 {
-    for (const contents *original = snapshot->files; original < snapshot->files + snapshot->count; original++) {
+    for (const contents *original = snapshot->files; original < snapshot->files + snapshot->count;
+         original++) {
         CF_SCRATCH(scope, snapshot->scope);
         const reader now = open_reader(scope, cf_sprintf(scope, "%s/%s", folder, original->name));
 

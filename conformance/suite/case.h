@@ -62,10 +62,12 @@ struct cf_case {
     bool is_huge; /* has a sparse file of gigabytes, or thousands of tokens: gets more time, and runs alone */
     /* Its model is large or badly conditioned, so how far rounding moves its answer is measured. */
     bool is_stress;
+    bool needs_disk;  /* see cf_operation */
     bool has_earlier; /* see cf_trial */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
-    /* Or NULL. Cases that have the same one have the same files, and build_request makes all the rest. */
+    /* Or NULL. Cases that have the same one have the same files and prompt, and build_request makes the rest.
+     */
     const void *files_key;
     void (*build_request)(cf_trial *trial);
     const void *data;   /* for build and the operation: static, or from the suite's scope */

@@ -11,18 +11,21 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Making and removing a folder costs more than a small case does, so each thread keeps one, and renames it.
- */
+/* Making and removing a folder costs more than a small case does, so each thread keeps those that it has had
+ * at once, and renames them. */
 typedef struct {
     const char *path, *spare;
     mode_t mode;
 } lent_folder;
+
+static _Thread_local int lent;
 
 static void take_back(void *arg)
 {
     const lent_folder *const folder = arg;
     struct stat now;
 
+    lent--;
     /* The implementation may have locked it, or put something else in its place. */
     if (lstat(folder->path, &now) != 0 || now.st_mode != folder->mode || !cf_folder_empty(folder->path) ||
         rename(folder->path, folder->spare) != 0)
@@ -36,7 +39,7 @@ const char *cf_numbered_folder(cf_scope *scope, const char *parent)
     struct stat made;
 
     folder->path = cf_sprintf(scope, "%s/%04zu", parent, ++count);
-    folder->spare = cf_sprintf(scope, "%s/.spare-%d", parent, gettid());
+    folder->spare = cf_sprintf(scope, "%s/.spare-%d-%d", parent, gettid(), lent++);
     cf_defer(scope, take_back, folder);
     if (rename(folder->spare, folder->path) != 0)
         cf_folder_make(scope, folder->path);
@@ -75,7 +78,7 @@ cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folde
 
 bool cf_trial_can_be_held(const cf_case *test)
 {
-    return !test->is_huge && !test->op->needs_disk;
+    return !test->is_huge && !test->needs_disk && !test->op->needs_disk;
 }
 
 cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder)
@@ -83,10 +86,12 @@ cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *
     return build(scope, test, (cf_trial){.folder = folder, .is_held = true}, test->build);
 }
 
-cf_trial *cf_trial_build_beside(cf_scope *scope, const cf_case *test, const cf_trial *first)
+cf_trial *cf_trial_build_beside(cf_scope *scope, const cf_case *test, cf_trial *first)
 {
-    return build(scope, test, (cf_trial){.folder = first->folder, .file = first->file, .is_held = first->is_held},
-                 test->build_request);
+    return build(
+        scope, test,
+        (cf_trial){.folder = first->folder, .file = first->file, .first = first, .is_held = first->is_held},
+        test->build_request);
 }
 
 const char *cf_trial_path(const cf_trial *trial, const char *name)

@@ -9,7 +9,7 @@
 
 typedef struct cf_case cf_case;
 
-typedef struct {
+typedef struct cf_trial {
     cf_scope *scope;
     const cf_case *test;
     const cf_ops *ops; /* fast, on one thread: for the writers' checksums */
@@ -22,6 +22,7 @@ typedef struct {
     cJSON *earlier;
     void *expected;          /* whatever build leaves for the operation's judge */
     const cf_clause *broken; /* set by a judge that has found which clause the answer breaks */
+    struct cf_trial *first;  /* if it was built beside another, which is judged after it */
 
     /* What cf_trial_open_file has begun. */
     cf_output **outputs;
@@ -43,7 +44,7 @@ bool cf_trial_can_be_held(const cf_case *test);
 cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder);
 
 /* Another case with the files of that trial, whose files_key it has. */
-cf_trial *cf_trial_build_beside(cf_scope *scope, const cf_case *test, const cf_trial *first);
+cf_trial *cf_trial_build_beside(cf_scope *scope, const cf_case *test, cf_trial *first);
 
 /* For build. A name follows the spec's pattern ("model.cmf", "model.cmf.sig", "source/config.json"), and
  * never gives the answer away. A path in the request must come from one of these. */

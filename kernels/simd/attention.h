@@ -23,32 +23,51 @@ typedef struct {
     float *values;            /* a stretch of them, side by side: in the cache they would share few sets */
 } query_panel;
 
+/* Turns a stretch's products into scores, and gives each lane's largest so far. A plain stretch has no cap,
+ * and every query sees all of it. */
+INLINE panel_row score_stretch(const cf_attention *job, const query_panel *lanes, panel_row *restrict scores,
+                               size_t start, size_t count, bool is_plain)
+{
+    panel_row largest = lanes->largest;
+
+    for (size_t j = 0; j < count; j++) {
+        UNROLLED
+        for (size_t v = 0; v < PANEL_VECTORS; v++) {
+            const vu32 place = (uint32_t)(start + j) - lanes->first_seen[v];
+            vf32 *const score = &scores[j].vectors[v];
+
+            *score = is_plain ? *score * job->scale
+                              : hide((vu32)(place > lanes->last_seen[v] - lanes->first_seen[v]),
+                                     finish_scores(job, *score));
+            largest.vectors[v] = at_least(largest.vectors[v], *score);
+        }
+    }
+    return largest;
+}
+
 /* Turns a stretch's products into weights, and rescales what came before to the new largest score. */
 static void weigh_stretch(const cf_attention *job, query_panel *lanes, panel_row *scores, size_t start,
                           size_t count)
 {
+    const bool is_plain = job->soft_cap == 0 && start >= lanes->first_seen[PANEL_VECTORS - 1][LANES - 1] &&
+                          start + count - 1 <= lanes->last_seen[0][0];
+    const panel_row largest = is_plain ? score_stretch(job, lanes, scores, start, count, true)
+                                       : score_stretch(job, lanes, scores, start, count, false);
+
     for (size_t v = 0; v < PANEL_VECTORS; v++) {
-        vf32 largest = lanes->largest.vectors[v], total = {0};
+        vf32 total = {0};
 
         for (size_t j = 0; j < count; j++) {
-            const uint32_t position = (uint32_t)(start + j);
-            const vu32 is_hidden =
-                (vu32)(position - lanes->first_seen[v] > lanes->last_seen[v] - lanes->first_seen[v]);
-
-            scores[j].vectors[v] = hide(is_hidden, finish_scores(job, scores[j].vectors[v]));
-            largest = at_least(largest, scores[j].vectors[v]);
-        }
-        for (size_t j = 0; j < count; j++) {
-            scores[j].vectors[v] = exponential(scores[j].vectors[v] - largest);
+            scores[j].vectors[v] = weights_of(scores[j].vectors[v], largest.vectors[v]);
             total += scores[j].vectors[v];
         }
 
-        const vf32 shrink = exponential(lanes->largest.vectors[v] - largest);
+        const vf32 shrink = exponential(lanes->largest.vectors[v] - largest.vectors[v]);
         for (size_t d = 0; d < job->value_dim; d++)
             lanes->out[d].vectors[v] *= shrink;
         lanes->total.vectors[v] = multiply_add(lanes->total.vectors[v], shrink, total);
-        lanes->largest.vectors[v] = largest;
     }
+    lanes->largest = largest;
 }
 
 static void attend_stretch(const cf_attention *job, query_panel *lanes, size_t kv_head, size_t start,

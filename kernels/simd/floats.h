@@ -195,6 +195,29 @@ INLINE float dot(const float *a, const float *b, size_t count)
     return sum_of_lanes(sum);
 }
 
+/* Lane i is the product of x and row i, of LANES rows that lie end to end. */
+INLINE vf32 dot_each(const float *rows, const float *x, size_t count)
+{
+    vf32 sums[LANES] = {{0}};
+    size_t i = 0;
+
+    for (; i + LANES <= count; i += LANES) {
+        UNROLLED
+        for (size_t r = 0; r < LANES; r++)
+            add_to(&sums[r], load(rows + r * count + i), load(x + i));
+    }
+    if (i < count) {
+        UNROLLED
+        for (size_t r = 0; r < LANES; r++)
+            add_to(&sums[r], load_few(rows + r * count + i, count - i), load_few(x + i, count - i));
+    }
+    transpose(sums);
+    UNROLLED
+    for (size_t r = LANES - 1; r > 0; r--)
+        sums[(r - 1) / 2] += sums[r];
+    return sums[0];
+}
+
 /* sum += factor * x */
 INLINE void add_multiple(float *sum, const float *x, float factor, size_t count)
 {

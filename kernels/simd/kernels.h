@@ -12,7 +12,8 @@
 #include "kernels/simd/stream.h"
 
 /* Either way one thread makes each sum, in an order that the shapes alone decide. */
-static void multiply(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
+static void multiply_all(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count,
+                         bool is_exact)
 {
     cf_scope *const scratch = cf_scope_new(scope);
     cf_product *const dense = cf_alloc_unset(scratch, count, sizeof *dense);
@@ -23,11 +24,23 @@ static void multiply(const cf_math *math, cf_scope *scope, const cf_product *pro
             multiply_low_rank(math, scratch, &products[i]);
         else
             dense[dense_count++] = products[i];
+    for (size_t i = 0; i < dense_count; i++)
+        dense[i].is_exact |= is_exact;
 
     const plan *const plans = make_plans(math, scratch, dense, dense_count);
     multiply_panels(math, scratch, plans, dense_count);
     multiply_streams(math, plans, dense_count);
     cf_scope_free(scratch);
+}
+
+static void multiply(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
+{
+    multiply_all(math, scope, products, count, false);
+}
+
+static void multiply_exactly(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
+{
+    multiply_all(math, scope, products, count, true);
 }
 
 static void install(cf_math *math)
@@ -47,6 +60,6 @@ static void install(cf_math *math)
     math->delta_rule = delta_rule;
 }
 
-const cf_kernels KERNELS = {install, has_kernel};
+const cf_kernels KERNELS = {install, has_kernel, multiply_exactly};
 
 #endif

@@ -49,7 +49,7 @@ static float weigh_lone(const cf_attention *job, float *scores, size_t count, fl
     for (int lane = 0; lane < LANES; lane++)
         largest = peaks[lane] > largest ? peaks[lane] : largest;
     for (size_t i = 0; i < count; i += LANES) {
-        store(scores + i, exponential(load(scores + i) - largest));
+        store(scores + i, weights_of(load(scores + i), splat(largest)));
         totals += load(scores + i);
     }
     *total = sum_of_lanes(totals);

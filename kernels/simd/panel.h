@@ -115,14 +115,17 @@ static void fill_with_codes(panel *out, const turn *part, size_t octet)
 static void add_tokens(panel_row *sums, size_t count, const plan *job, const panel *weights, size_t at,
                        size_t columns, upcoming *next)
 {
-    const piece *const x = job->x.rounded + at;
-
     if (!job->form) {
-        add_float_tiles(sums, count,
-                        (float_tiling){x->items, PIECE_STRIDE, 1, weights->items, columns, next});
+        const bool is_in_place = !job->x.rounded;
+
+        add_float_tiles(
+            sums, count,
+            (float_tiling){is_in_place ? cf_floats(job->product.x) + at * columns : job->x.rounded[at].items,
+                           is_in_place ? columns : PIECE_STRIDE, 1, weights->items, columns, next});
         return;
     }
 
+    const piece *const x = job->x.rounded + at;
     const size_t each = spans_in_group(job->form), spans = cf_ceil_div(columns, CF_GROUP) * each;
     integer_tiling tiling = {x,
                              weights->items,

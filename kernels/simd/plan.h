@@ -123,7 +123,7 @@ static plan *make_plans(const cf_math *math, cf_scope *scope, const cf_product *
             job->form = job->kernel.quantised->layout;
         if (i > 0 && can_share_input(job - 1, job))
             job->x = job[-1].x;
-        else if (job->form || job->is_batch)
+        else if (job->form || (job->is_batch && piece_count(job) > 1))
             prepare_input(math, scope, job);
     }
     return plans;

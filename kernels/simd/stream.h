@@ -32,6 +32,27 @@ static void stream_decoded(const plan *job, size_t first_row, size_t end_row)
     }
 }
 
+enum { SHORT_ROW = 512 };
+
+/* For rows so short that adding up the lanes of each would take much of the time. */
+static void stream_short_rows(const plan *job, size_t first, size_t end)
+{
+    const cf_product *const product = &job->product;
+    const size_t cols = product->weights->cols;
+    _Alignas(CACHE_LINE) float values[LANES * SHORT_ROW];
+
+    for (size_t stop; first < end; first = stop) {
+        stop = cf_min(first + CF_COUNT(values) / cols / LANES * LANES, end);
+        decode_with(&job->kernel, values, product->weights, first * cols, (stop - first) * cols);
+        memset(values + (stop - first) * cols, 0, (first - stop) % LANES * cols * sizeof *values);
+        for (size_t r = first; r < stop; r += LANES)
+            for (size_t t = 0; t < product->tokens; t++)
+                store_some(cf_floats(product->out) + t * product->weights->rows + r,
+                           dot_each(values + (r - first) * cols, cf_floats(product->x) + t * cols, cols),
+                           stop - r);
+    }
+}
+
 /* A few rows at a time, so that their tiles are still in the cache. */
 static void stream_with_outliers(const plan *job, size_t first, size_t end)
 {
@@ -61,6 +82,8 @@ static void stream_rows(const plan *job, size_t first, size_t end)
         stream_with_outliers(job, first, end);
     else if (job->form)
         job->kernel.quantised->dot(&(row_range){product, job->x.arranged, first, end});
+    else if (weights->cols > 0 && weights->cols <= SHORT_ROW)
+        stream_short_rows(job, first, end);
     else if (!job->kernel.plain)
         stream_decoded(job, first, end);
     else

@@ -121,7 +121,7 @@ void cf_payload_index(cf_scope *scope, cf_payload *payload)
 {
     CF_SCRATCH(findings, scope);
 
-    cf_payload_check(scope, cf_report_new(findings, NULL), payload, cf_at(CF_NOWHERE, NULL), 0);
+    cf_payload_check(scope, &(cf_report){.scope = findings}, payload, cf_at(CF_NOWHERE, NULL), 0);
 }
 
 bool cf_payload_is_scannable(const cf_payload *payload)

@@ -44,7 +44,8 @@ p64_entry p64_entry_for(cf_scope *scope, const cf_tensor *source, bool is_raw, u
     p64_entry entry = {P64_ROLE_UNKNOWN, n_layer, source->offset, is_raw ? hash & P64_SHORT_HASH_MASK : hash};
 
     for (p64_entry guess = {.layer = (uint32_t)layer}; guess.role < P64_ROLE_COUNT; guess.role++)
-        if ((!number || layer < n_layer) && strcmp(name, p64_name_of_role(scratch, &guess)) == 0) {
+        if ((!number || layer < n_layer) && strstr(name, p64_role_stem(guess.role)) &&
+            strcmp(name, p64_name_of_role(scratch, &guess)) == 0) {
             entry.role = guess.role;
             entry.layer = guess.layer;
         }

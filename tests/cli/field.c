@@ -167,7 +167,7 @@ TEST(a_file_cut_short_while_mapped_gives_no_verdict)
     const char *const pipe = test_fresh_path(scope, "output");
 
     assert_int_equal(mkfifo(pipe, 0600), 0);
-    assert_complains(
-        test_shell(scope, script, test_conform_path(), test_case(scope, "p64/forward/plain")->file, pipe), 2,
-        "cut short");
+    assert_complains(test_shell(scope, script, test_conform_path(),
+                                test_case(scope, "p64/model-size/vocab/4133/forward")->file, pipe),
+                     2, "cut short");
 }

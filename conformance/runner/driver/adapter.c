@@ -142,12 +142,10 @@ static void kill_process(cf_adapter *adapter)
     adapter->process = NULL;
 }
 
-static cf_reply exchange(cf_scope *scope, cf_adapter *adapter, uint64_t id, const cJSON *request,
+static cf_reply exchange(cf_scope *scope, cf_adapter *adapter, uint64_t id, const char *request,
                          double timeout)
 {
-    const char *const members = cf_json_print(scope, request) + 1;
-
-    adapter->process->unsent = cf_span_of(cf_sprintf(scope, "{\"id\":%ju,%s\n", (uintmax_t)id, members));
+    adapter->process->unsent = cf_span_of(cf_sprintf(scope, "{\"id\":%ju,%s\n", (uintmax_t)id, request + 1));
 
     cf_reply reply = await_reply(scope, adapter, id, timeout);
     cf_process_annotate(scope, adapter->process, &reply);
@@ -173,14 +171,14 @@ cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout
     adapter->process = cf_process_start(adapter->life, adapter->argv, adapter->memory_cap);
     adapter->starts++;
 
-    const cf_reply reply =
-        exchange(scope, adapter, 0, cf_hello_request(scope), fmax(timeout, least_time_to_start));
+    const cf_reply reply = exchange(scope, adapter, 0, cf_json_print(scope, cf_hello_request(scope)),
+                                    fmax(timeout, least_time_to_start));
     if (reply.status != CF_REPLY_OK)
         kill_process(adapter);
     return reply;
 }
 
-cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const cJSON *request, double timeout)
+cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const char *request, double timeout)
 {
     return exchange(scope, adapter, ++adapter->next_id, request, timeout);
 }

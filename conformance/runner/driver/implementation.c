@@ -151,12 +151,28 @@ static cf_reply ask_command(cf_scope *scope, const cf_command *command, cf_quest
     return reply;
 }
 
-bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request)
+static bool is_listed(const cf_implementation *implementation, const cJSON *request)
 {
     const cf_format format = cf_format_named(cf_request_text(request, "format"));
 
     return format != CF_NO_FORMAT && implementation->reads[format] &&
            cf_json_lists(implementation->ops, cf_request_text(request, "op"));
+}
+
+/* The earlier requests that an adapter takes, and then the question's own. NULL ends them. */
+static const char **print_requests(cf_scope *scope, const cf_implementation *implementation,
+                                   const cf_question *question)
+{
+    const char **const texts = CF_NEW(scope, const char *, (size_t)cJSON_GetArraySize(question->earlier) + 2);
+    size_t count = 0;
+
+    CF_EACH_JSON (request, question->earlier)
+        if (is_listed(implementation, request))
+            texts[count++] = cf_json_print(scope, request);
+    texts[count++] = cf_json_print(scope, question->request);
+    for (size_t i = 0; question->sent && i < count; i++)
+        cf_buffer_printf(question->sent, ",%s", texts[i]);
+    return texts;
 }
 
 static void restore_files(cf_question *question)
@@ -171,7 +187,7 @@ static void restore_files(cf_question *question)
 }
 
 static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementation, cf_adapter *adapter,
-                            cf_question *question)
+                            cf_question *question, const char *const *requests)
 {
     if (!adapter->process || question->needs_fresh_process) {
         cf_reply hello = cf_adapter_restart(scope, adapter, question->timeout);
@@ -185,11 +201,9 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
     /* The cap only rises, since a process need not give back the memory that a large file took. */
     adapter->process->memory_cap =
         cf_max(adapter->process->memory_cap, memory_cap(&implementation->command, question->request));
-    CF_EACH_JSON (request, question->earlier) {
-        if (!cf_implementation_takes(implementation, request))
-            continue;
+    for (; requests[1]; requests++) {
+        cf_reply reply = cf_adapter_ask(scope, adapter, *requests, question->timeout);
 
-        cf_reply reply = cf_adapter_ask(scope, adapter, request, question->timeout);
         /* An earlier request may rightly be refused, so only a crash or a hang counts. */
         if (!reply.body && (reply.status == CF_REPLY_CRASH || reply.status == CF_REPLY_TIMEOUT)) {
             reply.summary = cf_sprintf(scope, "%s, on an earlier request of the case", reply.summary);
@@ -199,7 +213,7 @@ static cf_reply ask_adapter(cf_scope *scope, const cf_implementation *implementa
     }
 
     const double started = cf_seconds();
-    const cf_reply reply = cf_adapter_ask(scope, adapter, question->request, question->timeout);
+    const cf_reply reply = cf_adapter_ask(scope, adapter, *requests, question->timeout);
     question->seconds = cf_seconds() - started;
     return reply;
 }
@@ -209,8 +223,9 @@ cf_reply cf_worker_ask(cf_scope *scope, cf_implementation *implementation, cf_wo
 {
     cf_require_uninterrupted();
 
+    const char *const *const requests = print_requests(scope, implementation, question);
     cf_reply reply = implementation->command.is_adapter
-                         ? ask_adapter(scope, implementation, &worker->adapter, question)
+                         ? ask_adapter(scope, implementation, &worker->adapter, question, requests)
                          : ask_command(scope, &implementation->command, question);
     cf_sweep_strays();
     restore_files(question);

@@ -11,11 +11,11 @@ enum { CF_EXIT_STATUSES = 256 };
 typedef struct {
     char *const *argv; /* ends with NULL */
     bool is_adapter;
-    cf_format format;    /* the only one to try, or CF_NO_FORMAT */
-    const char *edition; /* that it reads, if the user said so */
-    double timeout;      /* in seconds */
-    uint64_t memory;     /* the cap on each process with its children, in bytes; 0 for the default */
-    size_t jobs;         /* how many of its processes may run at once */
+    cf_format format;     /* the only one to try, or CF_NO_FORMAT */
+    const char *edition;  /* that it reads, if the user said so */
+    double timeout;       /* in seconds */
+    uint64_t memory;      /* the cap on each process with its children, in bytes; 0 for the default */
+    size_t jobs;          /* how many of its processes may run at once */
     size_t parallel_jobs; /* takes the place of `jobs` for an adapter that says "parallel", unless it is 0 */
     /* File mode only. */
     const cf_operation *op; /* open or verify: what the command does */
@@ -43,8 +43,6 @@ bool cf_implementation_reads_any(const cf_implementation *implementation);
 /* Fails, with the program's own output, if it reads no format. */
 void cf_require_some_format(cf_scope *scope, const cf_implementation *implementation);
 bool cf_implementation_has(const cf_implementation *implementation, const cf_operation *op);
-/* Whether an adapter lists the request's operation and its format. */
-bool cf_implementation_takes(const cf_implementation *implementation, const cJSON *request);
 
 typedef struct {
     const cJSON *request; /* "op", "format", "file" and the arguments, without "id" */
@@ -55,6 +53,7 @@ typedef struct {
     /* If given, each request finds these files in the folder as they were, whatever the last did to them. */
     const cf_snapshot *files;
     const char *folder;
+    cf_buffer *sent;     /* if given, each request is added to it, after a comma */
     const char *altered; /* set to the name of one that had to be put back */
 } cf_question;
 

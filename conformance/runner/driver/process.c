@@ -15,8 +15,9 @@
 
 /* Enough to empty the largest pipe. What comes after that is from a process that is still writing. */
 enum { READS_TO_DRAIN = 16 };
-/* A grandchild may hold the pipes open, so the program's end is looked for between naps that grow. */
-enum { FIRST_NAP_NS = 50000, LONGEST_NAP_NS = 20000000 };
+/* A grandchild may hold the pipes open, so the program's end is looked for between naps that grow. They are
+ * short just after a pipe has closed, which is the usual sign. */
+enum { SHORTEST_NAP_NS = 25000, FIRST_NAP_NS = 5000000, LONGEST_NAP_NS = 20000000 };
 /* Most programs in file mode have ended by then, and are never weighed. */
 static const double weighing_interval = 0.1;
 /* Far longer than a nap. Past it we were not running, and the answer may have been waiting all along. */
@@ -159,8 +160,9 @@ cf_process_event cf_process_wait(cf_process *process, cf_span *output)
 
         if (cf_is_interrupted() || is_late(process))
             return CF_PROCESS_IS_LATE;
-        if (ppoll(polled, CF_COUNT(polled), &(struct timespec){.tv_nsec = nap}, NULL) > 0)
-            nap = FIRST_NAP_NS / 2;
+        ppoll(polled, CF_COUNT(polled), &(struct timespec){.tv_nsec = nap}, NULL);
+        if ((polled[STDOUT_FILENO].revents | polled[STDERR_FILENO].revents) & POLLHUP)
+            nap = SHORTEST_NAP_NS;
         if (polled[STDIN_FILENO].revents)
             send_some(process);
         if (polled[STDERR_FILENO].revents)

@@ -24,8 +24,10 @@ cf_span cf_draft_unescape(const cf_draft *draft, const char *text)
             memset(cf_buffer_extend(&bytes, count), text[1], count);
             text = end + 1;
         } else {
-            cf_buffer_append_uint(&bytes, (uint8_t)(*text == '\'' ? '"' : *text), 1);
-            text++;
+            const size_t plain = *text == '\'' ? 1 : 1 + strcspn(text + 1, "%('");
+
+            cf_buffer_append(&bytes, (cf_span){(const uint8_t *)(*text == '\'' ? "\"" : text), plain});
+            text += plain;
         }
     }
     cf_buffer_text(&bytes);

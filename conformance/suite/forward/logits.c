@@ -64,8 +64,28 @@ static void describe(cf_scope *scope, cf_logit_table right, const float *answer,
                                     answer[first], wrong, size_of(right), distance(right, answer));
 }
 
+typedef struct {
+    float *values;
+    size_t count;
+    double tolerance;
+} known_logits;
+
+void cf_leave_logits(cf_trial *trial, cf_logit_table table, size_t rows, cf_arithmetic arithmetic)
+{
+    table.rows = rows;
+    trial->expected = CF_COPY(
+        trial->scope, &(known_logits){cf_copy(trial->scope, table.values, size_of(table) * sizeof(float)),
+                                      size_of(table), cf_usual_tolerance(&table, arithmetic)});
+}
+
 bool cf_judge_logits(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 {
+    const known_logits *const known = trial->expected;
+
+    if (known && cf_greatest_gap(known->values, cf_trial_read_floats(trial, known->count), known->count) <=
+                     known->tolerance)
+        return true;
+
     const cf_logit_table right = cf_trial_logits(trial, NULL);
     const float *const answer = cf_trial_read_floats(trial, size_of(right));
     double *const errors = CF_NEW(trial->scope, double, right.rows);

@@ -39,11 +39,15 @@ double cf_relative_tolerance(const cf_settings *s, cf_arithmetic arithmetic)
 
 double cf_root_mean_square(const float *values, size_t count)
 {
-    double squares = 0;
+    double squares[4] = {0}; /* several sums, so that none waits for the last */
+    size_t i = 0;
 
-    for (size_t i = 0; i < count; i++)
-        squares += (double)values[i] * values[i];
-    return sqrt(squares / (double)count);
+    for (; i + 4 <= count; i += 4)
+        for (size_t k = 0; k < 4; k++)
+            squares[k] += (double)values[i + k] * values[i + k];
+    for (; i < count; i++)
+        squares[0] += (double)values[i] * values[i];
+    return sqrt((squares[0] + squares[1] + squares[2] + squares[3]) / (double)count);
 }
 
 double cf_greatest_gap(const float *a, const float *b, size_t count)

@@ -37,11 +37,11 @@ typedef struct {
 } builder;
 
 /* Seven bits, times a power of two that varies by row, so that one scale does not fit all. */
-static float value_at(uint64_t seed, const cf_fixture_part *w, uint64_t row, uint64_t col)
+static float value_at(uint64_t seed, const cf_fixture_part *w, bool is_norm, uint64_t row, uint64_t col)
 {
     const float code = (float)(cf_fmix64(seed + row * w->cols + col) % 255) - 127;
 
-    if (cf_ends_with(w->name, "norm.weight"))
+    if (is_norm)
         return 1 + (float)(int)(code / 8) / 64;
     return code / (float)(256 << cf_fmix64(seed ^ row) % 3);
 }
@@ -58,6 +58,7 @@ static bool is_kept(const builder *b, uint64_t length, uint64_t index)
 static void add_values(builder *b, const cf_fixture_part *w, const char *name, cf_tuning tuning)
 {
     const bool is_retrained = tuning == CF_TUNED || tuning == CF_TUNED_AS_F16;
+    const bool is_norm = cf_ends_with(w->name, "norm.weight");
     const uint64_t seed = cf_fnv1a(cf_span_of(w->name)) + is_retrained * 0x9e3779b9u;
     float *const values = CF_NEW(b->scope, float, cf_max(w->rows, 1) * w->cols);
     uint64_t rows = 0;
@@ -68,7 +69,7 @@ static void add_values(builder *b, const cf_fixture_part *w, const char *name, c
             continue;
         for (uint64_t col = 0; col < w->cols; col++)
             if (is_kept(b, w->cols, col))
-                values[count++] = value_at(seed, w, row ^ (tuning == CF_ROWS_SWAPPED), col);
+                values[count++] = value_at(seed, w, is_norm, row ^ (tuning == CF_ROWS_SWAPPED), col);
         rows++;
     }
     values[0] += tuning == CF_ONE_WEIGHT ? 0.25f : 0;

@@ -2,7 +2,7 @@
 #include "conformance/suite/operation.h"
 
 #include "base/text.h"
-#include "conformance/suite/forward/logit_table.h"
+#include "conformance/suite/forward/logits.h"
 #include "conformance/suite/forward/mistakes.h"
 #include "conformance/suite/forward/request.h"
 
@@ -89,6 +89,8 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
         cf_hold_to_logits(trial->test, &a.table, a.job.count - 1, a.errors, reply->arithmetic);
     const size_t at = verdict.row + 1;
 
+    if (trial->first && trial->first->test->op == &cf_operation_forward)
+        cf_leave_logits(trial->first, a.table, a.job.count, reply->arithmetic);
     if (a.end < r->count && (!verdict.is_wrong || verdict.cannot_tell)) {
         mismatch->expected =
             cf_sprintf(r->scope, "the ids end at the stop id %" PRIu32, r->tokens[a.end - 1]);

@@ -95,7 +95,7 @@ void tiny_add_cases(cf_suite *suite, tiny_profile profile, const tiny_case *rows
 }
 
 static cf_case *add_run(cf_suite *suite, cf_format format, tiny_profile profile, const tiny_case *row,
-                    const cf_operation *op)
+                        const cf_operation *op)
 {
     const char *const prefix = cf_format_names[format];
     tiny_case *const run = CF_COPY(suite->scope, row);

@@ -34,7 +34,5 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
     return true;
 }
 
-const cf_operation cf_operation_export_skill = {.name = "export_skill", .needs_disk = true,
-                                                .serve = serve,
-                                                .judge = judge,
-                                                CF_EDIT_HOOKS};
+const cf_operation cf_operation_export_skill = {
+    .name = "export_skill", .needs_disk = true, .serve = serve, .judge = judge, CF_EDIT_HOOKS};
