@@ -13,7 +13,10 @@ typedef enum {
 } cf_reply_status;
 
 /* Of activations. It selects the tolerance. */
-typedef enum { CF_ARITHMETIC_F32, CF_ARITHMETIC_F16, CF_ARITHMETIC_INT8 } cf_arithmetic;
+typedef enum { CF_ARITHMETIC_F32, CF_ARITHMETIC_F16, CF_ARITHMETIC_BF16, CF_ARITHMETIC_INT8 } cf_arithmetic;
+enum { CF_ARITHMETIC_COUNT = CF_ARITHMETIC_INT8 + 1 };
+
+extern const char *const cf_arithmetic_names[CF_ARITHMETIC_COUNT];
 
 typedef struct {
     cf_reply_status status;

@@ -19,14 +19,17 @@ static void round_row(float *row, size_t width, cf_arithmetic arithmetic)
     for (size_t i = 0; i < width; i++)
         step = fmaxf(step, fabsf(row[i]) / 127);
     for (size_t i = 0; i < width && step > 0; i++)
-        row[i] = arithmetic == CF_ARITHMETIC_INT8 ? step * roundf(row[i] / step)
-                                                  : cf_f16_to_f32(cf_f32_to_f16(row[i]));
+        row[i] = arithmetic == CF_ARITHMETIC_INT8   ? step * roundf(row[i] / step)
+                 : arithmetic == CF_ARITHMETIC_BF16 ? cf_bf16_to_f32(cf_f32_to_bf16(row[i]))
+                                                    : cf_f16_to_f32(cf_f32_to_f16(row[i]));
 }
 
-/* Rounds every product's input as that arithmetic would, and its output, which a cache may hold, to f16. */
+/* Rounds every product's input as that arithmetic would, and its output, which a cache may hold, to 16 bits.
+ */
 static void multiply_coarsely(const cf_math *math, cf_scope *scope, const cf_product *products, size_t count)
 {
     const cf_math exact = cf_exact_math();
+    const cf_arithmetic arithmetic = ((const coarse_math *)math)->arithmetic;
 
     for (size_t p = 0; p < count; p++) {
         cf_product product = products[p];
@@ -34,10 +37,11 @@ static void multiply_coarsely(const cf_math *math, cf_scope *scope, const cf_pro
         float *const x = cf_copy(scope, product.x, product.tokens * cols * sizeof *x);
 
         for (size_t t = 0; t < product.tokens; t++)
-            round_row(x + t * cols, cols, ((const coarse_math *)math)->arithmetic);
+            round_row(x + t * cols, cols, arithmetic);
         product.x = x;
         exact.multiply(&exact, scope, &product, 1);
-        round_row(product.out, product.tokens * product.weights->rows, CF_ARITHMETIC_F16);
+        round_row(product.out, product.tokens * product.weights->rows,
+                  arithmetic == CF_ARITHMETIC_INT8 ? CF_ARITHMETIC_F16 : arithmetic);
     }
 }
 
@@ -79,7 +83,8 @@ static void require_no_accusation(cf_trial *trial)
     const cf_model_request *const r = test_tiny_request(trial);
     const cf_math reference = cf_reference_math();
     /* Each arithmetic takes its turn, which keeps the test quick. */
-    coarse_math coarse = {cf_exact_math(), (cf_arithmetic)(trial->test->index % CF_ARITHMETIC_COUNT)};
+    coarse_math coarse = {cf_exact_math(),
+                          (cf_arithmetic)(cf_fmix64(trial->test->index) % CF_ARITHMETIC_COUNT)};
 
     coarse.math.multiply = multiply_coarsely;
     if (coarse.arithmetic == CF_ARITHMETIC_F32 && r->count > MOST_SCALAR_TOKENS)
@@ -109,5 +114,6 @@ TEST(a_value_past_the_range_of_f16_leaves_the_case_unscored_for_f16_alone)
     answer[0] = NAN;
     assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_F16).outcome,
                      CF_OUTCOME_UNSCORED);
+    assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_BF16).outcome, CF_OUTCOME_FAIL);
     assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_F32).outcome, CF_OUTCOME_FAIL);
 }

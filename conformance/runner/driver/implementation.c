@@ -12,8 +12,6 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-const char *const cf_arithmetic_names[] = {"f32", "f16", "int8"};
-
 static const char placeholder[] = "{file}";
 static const double time_to_finish = 1;
 enum { QUOTED_OUTPUT = 380 }; /* the program's words for two formats must fit one cf_error */
@@ -271,7 +269,7 @@ static cf_arithmetic stated_arithmetic(const cJSON *hello)
     for (size_t i = 0; i < CF_COUNT(cf_arithmetic_names); i++)
         if (!name || strcmp(name, cf_arithmetic_names[i]) == 0)
             return (cf_arithmetic)i;
-    cf_fail(CF_USAGE, "the adapter's \"arithmetic\" is \"%s\", and must be f32, f16 or int8", name);
+    cf_fail(CF_USAGE, "the adapter's \"arithmetic\" is \"%s\", and must be f32, f16, bf16 or int8", name);
 }
 
 /* Starts the adapter, and gives its reply to "hello". */

@@ -34,8 +34,6 @@ typedef struct {
     struct cf_pool *pool;
 } cf_implementation;
 
-extern const char *const cf_arithmetic_names[CF_ARITHMETIC_INT8 + 1];
-
 /* Greets an adapter, or tries a command on the plain file of each format. The scope's end leaves nothing
  * behind: see cf_supervise. */
 cf_implementation *cf_implementation_start(cf_scope *scope, const cf_suite *suite, const cf_command *command);

@@ -34,10 +34,15 @@ static float draw(noisy_math *n)
 }
 
 /* A runtime with int8 activations may hold what lies between its products in f16. */
+static cf_arithmetic stored_as(const noisy_math *n)
+{
+    return n->arithmetic == CF_ARITHMETIC_INT8 ? CF_ARITHMETIC_F16 : n->arithmetic;
+}
+
 static void round_floats(noisy_math *n, float *x, size_t count)
 {
-    const bool is_narrow = n->arithmetic != CF_ARITHMETIC_F32;
-    const float error = (float)cf_rounding_error(is_narrow ? CF_ARITHMETIC_F16 : CF_ARITHMETIC_F32);
+    const bool is_narrow = stored_as(n) == CF_ARITHMETIC_F16;
+    const float error = (float)cf_rounding_error(stored_as(n));
     const float least = is_narrow ? f16_least / 2 : 0;
 
     for (size_t i = 0; i < count; i++) {
@@ -124,7 +129,7 @@ static void attend(const cf_math *math, cf_scope *scope, const cf_attention *job
     noisy_math *const n = noise_of(math);
     const float *const keys = cf_floats(job->keys) + job->position * job->kv_heads * job->head_dim;
 
-    n->has_overflowed |= n->arithmetic != CF_ARITHMETIC_F32 &&
+    n->has_overflowed |= stored_as(n) == CF_ARITHMETIC_F16 &&
                          longest(job->queries, job->tokens * job->heads, job->head_dim) *
                                  longest(keys, job->tokens * job->kv_heads, job->head_dim) >
                              f16_greatest;

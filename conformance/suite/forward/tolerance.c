@@ -3,17 +3,17 @@
 #include <float.h>
 #include <math.h>
 
+const char *const cf_arithmetic_names[] = {"f32", "f16", "bf16", "int8"};
+
 /* The relative error, as a standard deviation, that one rounding leaves in a vector of activations. */
-static const struct {
-    const char *name;
-    double error;
-} arithmetics[CF_ARITHMETIC_COUNT] = {
+static const double errors[CF_ARITHMETIC_COUNT] = {
     /* A sum of 256 terms in any order, or an exp that is good to 16 bits. */
-    [CF_ARITHMETIC_F32] = {"f32", 0x1p-16},
-    /* Half a unit in the last of 11 places. */
-    [CF_ARITHMETIC_F16] = {"f16", 0x1p-11},
+    [CF_ARITHMETIC_F32] = 0x1p-16,
+    /* Half a unit in the last of 11 places, and of 8. */
+    [CF_ARITHMETIC_F16] = 0x1p-11,
+    [CF_ARITHMETIC_BF16] = 0x1p-8,
     /* Steps of absmax / 127, with absmax at 3 times the RMS; an even spread has step / sqrt(12). */
-    [CF_ARITHMETIC_INT8] = {"int8", 3.0 / 127 / 3.4641},
+    [CF_ARITHMETIC_INT8] = 3.0 / 127 / 3.4641,
 };
 
 /* Each layer rounds the inputs of four products. Their errors are independent, and so add in squares. */
@@ -23,7 +23,7 @@ enum { DEVIATIONS = 4, GAIN = 3 };
 
 double cf_rounding_error(cf_arithmetic arithmetic)
 {
-    return arithmetics[arithmetic].error;
+    return errors[arithmetic];
 }
 
 double cf_relative_tolerance(const cf_settings *s, cf_arithmetic arithmetic)
@@ -34,7 +34,7 @@ double cf_relative_tolerance(const cf_settings *s, cf_arithmetic arithmetic)
     const cf_arithmetic widest =
         s->rounds_rotated_inputs && arithmetic == CF_ARITHMETIC_F32 ? CF_ARITHMETIC_F16 : arithmetic;
 
-    return DEVIATIONS * GAIN * sqrt(roundings) * arithmetics[widest].error;
+    return DEVIATIONS * GAIN * sqrt(roundings) * errors[widest];
 }
 
 double cf_root_mean_square(const float *values, size_t count)
@@ -70,5 +70,5 @@ void cf_export_tolerances(cJSON *entry, const double tolerances[CF_ARITHMETIC_CO
 
     cJSON *const each = cf_json_put_object(entry, "tolerance_by_arithmetic");
     for (size_t i = 0; i < CF_ARITHMETIC_COUNT; i++)
-        cf_json_put_number(each, arithmetics[i].name, fmin(tolerances[i], FLT_MAX));
+        cf_json_put_number(each, cf_arithmetic_names[i], fmin(tolerances[i], FLT_MAX));
 }

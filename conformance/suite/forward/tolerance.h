@@ -5,8 +5,6 @@
 #include "conformance/suite/reply.h"
 #include "reference/model/settings.h"
 
-enum { CF_ARITHMETIC_COUNT = CF_ARITHMETIC_INT8 + 1 };
-
 /* The relative error of one rounding. */
 double cf_rounding_error(cf_arithmetic arithmetic);
 /* As a fraction of the results' root mean square. */
