@@ -14,7 +14,7 @@
     {"--edition", "NAME", "the edition that IMPL reads, such as 0.5.63 (default: find out)"},                \
     {"--timeout", "SECONDS", "for each answer (default 10)"},                                                \
     {"--memory", "SIZE", "stop IMPL once it holds this much, such as 2GiB (default: about a third of RAM)"}, \
-    {"--jobs", "N", "processes of IMPL at once (default: every core, or 1 adapter)"},                        \
+    {"--jobs", "N", "processes of IMPL at once (default: every core; 1 for most adapters)"},                        \
     {"--shard", "I/N", "do only the Ith of N parts, from 1"}
 /* clang-format on */
 

@@ -10,6 +10,8 @@
 #include "conformance/runner/suspects.h"
 #include "conformance/suite/profiles.h"
 
+#include <sys/statvfs.h>
+
 struct cf_prepared_case {
     cf_scope *scope;
     cf_executor *executor;
@@ -221,9 +223,21 @@ static cf_result judge(cf_prepared_case *prepared, const cf_operation *op, const
     return result;
 }
 
+/* Whether the largest answer might not fit. Some file systems give no sizes at all. */
+static bool is_nearly_full(const char *folder)
+{
+    enum { ROOM_FOR_AN_ANSWER = 16 << 20 };
+    struct statvfs disk;
+
+    return statvfs(folder, &disk) == 0 &&
+           ((disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < ROOM_FOR_AN_ANSWER) ||
+            (disk.f_files > 0 && disk.f_favail == 0));
+}
+
 static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
 {
     const exchange answer = send(prepared, prepared->trial->request, op);
+    const bool lacked_room = op->out_name && answer.was_asked && is_nearly_full(prepared->folder);
 
     if (!answer.was_asked)
         return skipped(prepared->test, op);
@@ -233,6 +247,8 @@ static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
 
     cf_result result = judge(prepared, op, &answer.reply);
     result.seconds = answer.seconds;
+    if (lacked_room && cf_is_failure(&result))
+        cf_leave_unjudged(prepared->scope, &result, "the disk under TMPDIR is nearly full");
     return result;
 }
 

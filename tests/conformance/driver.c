@@ -1,5 +1,6 @@
 /* The runner outlives whatever it runs. */
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "conformance/runner/driver/adapter.h"
 #include "conformance/runner/driver/supervisor.h"
@@ -241,4 +242,25 @@ TEST(only_a_line_with_the_id_and_a_status_is_the_reply)
     assert_int_equal(reply.status, CF_REPLY_REJECT);
     assert_true(cf_reply_parse(scope, cf_span_of("{\"id\":7,\"status\":\"fine\"}"), 7, &reply));
     assert_int_equal(reply.status, CF_REPLY_CRASH);
+}
+
+TEST(an_adapter_may_ask_for_every_core_unless_the_user_says_otherwise)
+{
+    static const char options[] =
+        "--adapter --edition 0.8.54 --only cmf/forward/plain,cmf/forward/biases,cmf/plain";
+
+    if (cf_core_count() < 2)
+        test_skip("there is one core");
+    assert_true(quirky_run_with(scope, "parallel", "%s", options).process_count > 1);
+    assert_int_equal(quirky_run_with(scope, "parallel", "%s --jobs 1", options).process_count, 1);
+    assert_int_equal(quirky_run_with(scope, "parallel", "%s --after p64/plain", options).process_count, 1);
+    assert_int_equal(quirky_run_with(scope, "none", "%s", options).process_count, 1);
+}
+
+TEST(serve_does_not_ask_for_every_core_on_behalf_of_a_wrapper)
+{
+    static const char script[] = "echo '{\"op\":\"hello\"}' | $1 \"$0\" serve";
+
+    assert_prints(test_shell(scope, script, test_conform_path(), "setsid -w"), 0, "\"parallel\":true");
+    assert_null(strstr(test_shell(scope, script, test_conform_path(), "").out, "parallel"));
 }

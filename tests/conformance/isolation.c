@@ -43,6 +43,70 @@ TEST(a_right_answer_passes_though_its_input_is_removed)
     assert_null(strstr(quirky_run_with(scope, "none", "--adapter --only p64/plain").ended.out, "altered"));
 }
 
+TEST(the_second_case_of_a_model_gets_whole_files_whatever_the_first_did)
+{
+    const quirky_run run = quirky_run_with(scope, "removes-input", "--adapter --only cmf/feature/shards/*");
+
+    assert_int_equal(quirky_count(run.report, "pass"), 2);
+    assert_non_null(cf_json_text(quirky_case(run.report, "cmf/feature/shards/generate"), "altered"));
+}
+
+TEST(the_two_cases_of_a_model_are_judged_apart)
+{
+    const quirky_run wrong_logits =
+        quirky_run_with(scope, "zeroes-input", "--adapter --only cmf/feature/llama/*");
+    const quirky_run wrong_ids =
+        quirky_run_with(scope, "generates-without-task", "--adapter --only cmf/feature/mask/*");
+
+    assert_outcome(wrong_logits, "cmf/feature/llama/forward", "fail");
+    assert_outcome(wrong_logits, "cmf/feature/llama/generate", "pass");
+    assert_outcome(wrong_ids, "cmf/feature/mask/forward", "pass");
+    assert_outcome(wrong_ids, "cmf/feature/mask/generate", "fail");
+}
+
+static bool shares_files_with_next(const cf_case *test)
+{
+    return test->files_key && test->op == &cf_operation_forward && !test->is_huge;
+}
+
+static void require_same_as_alone(cf_trial *first)
+{
+    cf_scope *const scope = first->scope;
+    const cf_case *const test =
+        cf_suite_find(test_suite(), cf_sprintf(scope, "%s/generate", cf_path_folder(scope, first->test->id)));
+    const cf_trial *const beside = cf_trial_build_beside(scope, test, first);
+    const cf_trial *const alone = cf_trial_build_held(scope, test, "/held");
+    cJSON *const request = cf_with_paths_moved(scope, alone->request, alone->folder, first->folder);
+
+    if (test->files_key != first->test->files_key || !cf_json_equal(scope, request, beside->request) ||
+        cf_snapshot_altered(cf_snapshot_of_held(scope, alone->folder, alone->held_paths, alone->held_count),
+                            first->folder))
+        cf_fail(CF_INVALID, "its `generate` case is another when it is built alone");
+    cJSON_DeleteItemFromObject(request, "max_tokens");
+    cf_json_put_text(request, "op", "forward");
+    cf_json_put_text(request, "out", first->out);
+    if (!cf_json_equal(scope, request, first->request))
+        cf_fail(CF_INVALID, "its `generate` case has another prompt");
+}
+
+TEST(cases_that_share_a_model_have_the_same_files_and_prompt)
+{
+    test_each_case(scope, shares_files_with_next, require_same_as_alone);
+}
+
+TEST(a_full_disk_is_not_the_implementations_fault)
+{
+    static const char script[] =
+        "mount -t tmpfs -o size=4m none \"$1\" && TMPDIR=$1 exec \"$0\" run --adapter --no-keep "
+        "--only cmf/dequantize/q1s/rows-past-16-bits -- \"$0\" serve";
+    const char *const folder = cf_folder_temporary(scope);
+
+    if (test_shell(scope, "unshare -rm mount -t tmpfs none \"$0\"", folder).status != 0)
+        test_skip("no file system can be mounted");
+    assert_prints(test_program(scope, "unshare", "-rm", "sh", "-c", script, test_conform_path(), folder), 2,
+                  "TMPDIR is nearly full");
+}
+
 static bool judge_without_its_file(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 {
     (void)reply, (void)mismatch;

@@ -116,6 +116,8 @@ static void change_hello(cJSON *reply)
         cf_json_put_text(cf_json_put_array(reply, "ops"), NULL, only_op);
     if (has("wraps-at-128"))
         cf_json_put_text(cf_json_put_array(reply, "ops"), NULL, "forward");
+    if (has("parallel"))
+        cf_json_put_bool(reply, "parallel", true);
     if (has("p64-only"))
         cf_json_put_text(cf_json_put_array(reply, "formats"), NULL, "p64");
     if (has("hostile-text"))
@@ -200,6 +202,8 @@ static void change_answer(const cJSON *request, cJSON *reply)
         leave_a_child();
     if (has("hangs-always") || has("forks-and-hangs"))
         hang();
+    if (has("parallel")) /* for long enough that a second case finds this process busy */
+        usleep(50000);
     if (has("floods")) {
         flood(stdout, 3000);
         flood(stderr, 3000);
