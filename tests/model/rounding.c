@@ -117,3 +117,18 @@ TEST(a_value_past_the_range_of_f16_leaves_the_case_unscored_for_f16_alone)
     assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_BF16).outcome, CF_OUTCOME_FAIL);
     assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_F32).outcome, CF_OUTCOME_FAIL);
 }
+
+TEST(logits_that_rounding_may_scramble_get_more_room)
+{
+    cf_trial *const trial = test_case(scope, "cmf/numerics/scores-wide/forward");
+    const cf_logit_table right = cf_trial_logits(trial, NULL);
+    const size_t count = right.rows * right.vocab;
+    float *const answer = cf_copy(scope, right.values, count * sizeof *answer);
+
+    answer[count - 1] += 7.06f; /* as far as transformers is off in bf16 */
+    assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_BF16).outcome,
+                     CF_OUTCOME_UNSCORED);
+    assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_F32).outcome, CF_OUTCOME_FAIL);
+    answer[count - 1] = NAN;
+    assert_int_equal(test_submit_logits(trial, answer, count, CF_ARITHMETIC_BF16).outcome, CF_OUTCOME_FAIL);
+}

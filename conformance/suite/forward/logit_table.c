@@ -35,8 +35,10 @@ double cf_usual_tolerance(const cf_logit_table *table, cf_arithmetic arithmetic)
 double cf_case_tolerance(const cf_case *test, const cf_logit_table *table, size_t first_row,
                          cf_arithmetic arithmetic)
 {
-    return fmax(cf_usual_tolerance(table, arithmetic),
-                test->is_stress ? cf_rounding_reach(table, first_row, arithmetic) : 0);
+    const double reach = test->is_stress ? cf_rounding_reach(table, first_row, arithmetic) : 0;
+
+    /* Where rounding scrambles the logits, an honest run may well go further than our few did. */
+    return fmax(cf_usual_tolerance(table, arithmetic), reach > magnitude(table) ? 2 * reach : reach);
 }
 
 /* The table comes from the fast kernels. Before an answer is called wrong, the reference must confirm it. */

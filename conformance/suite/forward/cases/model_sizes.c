@@ -150,7 +150,7 @@ static const series cmf_series[] = {
      .sets_decoys = true},
     {{"skill-layers", "of $ layers a skill replaces the FFN of the last, and of those whose number ends in 1",
       CMF_RUNTIME_SKILL_OVERLAY, .arch = SLIM "'num_layers':$", .skill = "1.mlp s.13.mlp s.69.mlp s.269.mlp",
-      .request = TINY_SKILL, .twin = "feature/skill"},
+      .gains = "'q_proj':0.4", .request = TINY_SKILL, .twin = "feature/skill"},
      .sizes = {14, 70, 270}},
     {{"shards", "the model is in $ shards, each laid out in its own way", CMF_RUNTIME_SHARD_SET,
       .arch = SLIM "'num_layers':30", .sharding = TINY_SHARDS, .layout = TINY_SCATTERED | TINY_SORTED,
