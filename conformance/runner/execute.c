@@ -156,10 +156,24 @@ static cf_result skipped(const cf_case *test, const cf_operation *op)
                        .happened = "not run, after too many time-outs"};
 }
 
+static const char full_disk[] = "the disk under TMPDIR is nearly full";
+
+/* Whether the largest answer might not fit. Some file systems give no sizes at all. */
+static bool is_nearly_full(const char *folder)
+{
+    enum { ROOM_FOR_AN_ANSWER = 16 << 20 };
+    struct statvfs disk;
+
+    return statvfs(folder, &disk) == 0 &&
+           ((disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < ROOM_FOR_AN_ANSWER) ||
+            (disk.f_files > 0 && disk.f_favail == 0));
+}
+
 typedef struct {
     cf_reply reply;
     double seconds;
     bool was_asked;
+    bool lacked_room; /* for a file that it was asked to write */
 } exchange;
 
 static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const cf_operation *op)
@@ -194,7 +208,11 @@ static exchange send(cf_prepared_case *prepared, const cJSON *arguments, const c
             cf_sprintf(prepared->scope, "%s (the wait was cut after other time-outs)", reply.summary);
     if (question.altered)
         prepared->altered = question.altered;
-    return (exchange){reply, question.seconds, true};
+
+    bool writes = cf_json_get(request, "out") != NULL;
+    CF_EACH_JSON (earlier, question.earlier)
+        writes |= cf_json_get(earlier, "out") != NULL;
+    return (exchange){reply, question.seconds, true, writes && is_nearly_full(prepared->folder)};
 }
 
 static void release_worker(cf_execution *execution)
@@ -223,21 +241,9 @@ static cf_result judge(cf_prepared_case *prepared, const cf_operation *op, const
     return result;
 }
 
-/* Whether the largest answer might not fit. Some file systems give no sizes at all. */
-static bool is_nearly_full(const char *folder)
-{
-    enum { ROOM_FOR_AN_ANSWER = 16 << 20 };
-    struct statvfs disk;
-
-    return statvfs(folder, &disk) == 0 &&
-           ((disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < ROOM_FOR_AN_ANSWER) ||
-            (disk.f_files > 0 && disk.f_favail == 0));
-}
-
 static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
 {
     const exchange answer = send(prepared, prepared->trial->request, op);
-    const bool lacked_room = op->out_name && answer.was_asked && is_nearly_full(prepared->folder);
 
     if (!answer.was_asked)
         return skipped(prepared->test, op);
@@ -247,8 +253,8 @@ static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
 
     cf_result result = judge(prepared, op, &answer.reply);
     result.seconds = answer.seconds;
-    if (lacked_room && cf_is_failure(&result))
-        cf_leave_unjudged(prepared->scope, &result, "the disk under TMPDIR is nearly full");
+    if (answer.lacked_room && cf_is_failure(&result))
+        cf_leave_unjudged(prepared->scope, &result, full_disk);
     return result;
 }
 
@@ -294,7 +300,11 @@ static const cJSON *follow_up(cf_prepared_case *prepared, const cf_operation *op
 
     const exchange answer = send(prepared, request, op);
     const cf_reply *const reply = &answer.reply;
-    if (answer.was_asked && (reply->status == CF_REPLY_CRASH || reply->status == CF_REPLY_TIMEOUT))
+    const bool broke_down =
+        answer.was_asked && (reply->status == CF_REPLY_CRASH || reply->status == CF_REPLY_TIMEOUT);
+    if (broke_down && answer.lacked_room && !cf_is_failure(result))
+        cf_leave_unjudged(prepared->scope, result, full_disk);
+    if (broke_down && !answer.lacked_room)
         *result = (cf_result){
             .op = op,
             .outcome = reply->status == CF_REPLY_CRASH ? CF_OUTCOME_CRASH : CF_OUTCOME_TIMEOUT,

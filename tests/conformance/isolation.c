@@ -94,17 +94,25 @@ TEST(cases_that_share_a_model_have_the_same_files_and_prompt)
     test_each_case(scope, shares_files_with_next, require_same_as_alone);
 }
 
-TEST(a_full_disk_is_not_the_implementations_fault)
+static void assert_blames_disk(cf_scope *scope, const char *id, const char *adapter)
 {
-    static const char script[] =
-        "mount -t tmpfs -o size=4m none \"$1\" && TMPDIR=$1 exec \"$0\" run --adapter --no-keep "
-        "--only cmf/dequantize/q1s/rows-past-16-bits -- \"$0\" serve";
+    static const char script[] = "mount -t tmpfs -o size=4m none \"$1\" && "
+                                 "TMPDIR=$1 exec \"$0\" run --adapter --no-keep --only \"$2\" -- $3";
     const char *const folder = cf_folder_temporary(scope);
 
     if (test_shell(scope, "unshare -rm mount -t tmpfs none \"$0\"", folder).status != 0)
         test_skip("no file system can be mounted");
-    assert_prints(test_program(scope, "unshare", "-rm", "sh", "-c", script, test_conform_path(), folder), 2,
-                  "TMPDIR is nearly full");
+    assert_prints(
+        test_program(scope, "unshare", "-rm", "sh", "-c", script, test_conform_path(), folder, id, adapter),
+        2, "TMPDIR is nearly full");
+}
+
+TEST(a_full_disk_is_not_the_implementations_fault)
+{
+    assert_blames_disk(scope, "cmf/dequantize/q1s/rows-past-16-bits",
+                       cf_sprintf(scope, "%s serve", test_conform_path()));
+    assert_blames_disk(scope, "cmf/payload/q8_row/one-dimension",
+                       cf_sprintf(scope, "%s decodes-blindly %s", QUIRKY, test_fresh_path(scope, "log")));
 }
 
 static bool judge_without_its_file(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
