@@ -241,9 +241,19 @@ static cf_result judge(cf_prepared_case *prepared, const cf_operation *op, const
     return result;
 }
 
+/* -1 if there is no file at `out`. */
+static off_t size_of_out(const cf_trial *trial)
+{
+    struct stat info;
+
+    return trial->out && stat(trial->out, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
+}
+
 static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
 {
     const exchange answer = send(prepared, prepared->trial->request, op);
+    /* By the time of judging, it may have had other requests, and flushed what it owed this one. */
+    const off_t size_at_reply = size_of_out(prepared->trial);
 
     if (!answer.was_asked)
         return skipped(prepared->test, op);
@@ -253,6 +263,11 @@ static cf_result ask(cf_prepared_case *prepared, const cf_operation *op)
 
     cf_result result = judge(prepared, op, &answer.reply);
     result.seconds = answer.seconds;
+    if (result.outcome == CF_OUTCOME_PASS && answer.reply.status == CF_REPLY_OK &&
+        size_of_out(prepared->trial) > size_at_reply) {
+        result.outcome = CF_OUTCOME_FAIL;
+        result.happened = "it replied before it had written all of `out`";
+    }
     if (answer.lacked_room && cf_is_failure(&result))
         cf_leave_unjudged(prepared->scope, &result, full_disk);
     return result;

@@ -64,6 +64,14 @@ TEST(the_two_cases_of_a_model_are_judged_apart)
     assert_outcome(wrong_ids, "cmf/feature/mask/generate", "fail");
 }
 
+TEST(logits_that_are_flushed_only_at_the_next_request_fail)
+{
+    const quirky_run run = quirky_run_with(scope, "flushes-late", "--adapter --only cmf/feature/llama/*");
+
+    assert_outcome(run, "cmf/feature/llama/forward", "fail");
+    assert_outcome(run, "cmf/feature/llama/generate", "pass");
+}
+
 static bool shares_files_with_next(const cf_case *test)
 {
     return test->files_key && test->op == &cf_operation_forward && !test->is_huge;

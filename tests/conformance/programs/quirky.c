@@ -193,6 +193,27 @@ static void misread(cJSON *request)
         cJSON_DeleteItemFromObject(request, "task");
 }
 
+/* Leaves each `out` file in a buffer until the next request. */
+static void flush_late(const cJSON *request)
+{
+    static char buffer[1 << 20];
+    static FILE *unflushed;
+    const char *const out = cf_json_text(request, "out");
+    CF_SCRATCH(scope, NULL);
+
+    if (unflushed)
+        fclose(unflushed);
+    unflushed = NULL;
+    if (!out)
+        return;
+
+    const cf_span bytes = cf_file_map(scope, out);
+    unlink(out);
+    unflushed = fopen(out, "wb");
+    setvbuf(unflushed, buffer, _IOFBF, sizeof buffer);
+    fwrite(bytes.data, 1, bytes.size, unflushed);
+}
+
 static void change_answer(const cJSON *request, cJSON *reply)
 {
     const bool is_invalid = cf_json_says(reply, "status", "reject");
@@ -233,6 +254,8 @@ static void change_answer(const cJSON *request, cJSON *reply)
         fill_with_zeros(cf_json_text(request, "file"), 4096);
         fill_with_zeros(cf_json_text(request, "out"), 0);
     }
+    if (has("flushes-late"))
+        flush_late(request);
     if (has("removes-input"))
         remove(cf_json_text(request, "file"));
     if (has("refuses-to-decode") && asks(request, "dequantize"))
