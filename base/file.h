@@ -7,8 +7,8 @@
 
 #include <sys/stat.h>
 
-/* Maps a regular file, read-only, until the scope ends; a small one is read instead. A folder or a pipe fails
- * with a message. */
+/* Maps a regular file, read-only, until the scope ends. A small or held file is not mapped, so do not count
+ * on page alignment, or on seeing later writes. A folder or a pipe fails with a message. */
 cf_span cf_file_map(cf_scope *scope, const char *path);
 /* Unmaps pages of a mapped file until they are next read, which spares one thread doing it all at the end. */
 void cf_file_release(cf_span bytes);

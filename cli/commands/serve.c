@@ -18,8 +18,7 @@ static int run(cf_scope *scope, const cli_args *args)
     const cf_ops ops = cli_flag(args, "--threads") || cli_wants_reference(scope, args) ? cli_ops(scope, args)
                                                                                        : cf_fast_ops(1);
     char **const line = CF_NEW(scope, char *, 1);
-    /* What the runner starts leads a session. A wrapper that passes our replies on may not suit many copies.
-     */
+    /* The runner's own child leads a session. A wrapper around us may not be safe to run in parallel. */
     const bool is_whole_adapter = getsid(0) == getpid();
     size_t capacity = 0;
 

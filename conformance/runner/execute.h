@@ -11,7 +11,6 @@ typedef struct {
     cf_implementation *implementation;
     cf_budget *budget;
     const char *own_folder; /* for the judge's files: the implementation is never told of it */
-
 } cf_executor;
 
 typedef struct cf_prepared_case cf_prepared_case;
@@ -27,7 +26,7 @@ cf_prepared_case *cf_case_prepare_after(cf_scope *scope, const cf_prepared_case 
 typedef struct {
     cf_worker *worker;
     cf_scope *lease; /* holds the worker, or is NULL. Freed after the last request, before judging. */
-    /* Or NULL. Called with arg just after that. */
+    /* Or NULL. Called with arg once the lease is freed, and so before the answer is judged. */
     void (*then)(void *arg);
     void *arg;
     bool needs_fresh_process;

@@ -105,7 +105,7 @@ static bool follows(const runner *r, size_t position)
 
 static void run_next(void *arg);
 
-/* It comes with the prepared case before it, if it follows one. */
+/* On entry, queued.prepared is the case that this one follows, or NULL. */
 static void run_queued(queued_case queued)
 {
     runner *const r = queued.runner;

@@ -14,7 +14,7 @@ cf_snapshot *cf_snapshot_of_held(cf_scope *scope, const char *folder, const char
 uint64_t cf_snapshot_size(const cf_snapshot *snapshot, const char *name);
 /* Writes those files under a folder, in place of any that are there. */
 void cf_snapshot_write(const cf_snapshot *snapshot, const char *folder);
-/* The same, by taking them out of a folder that holds them unaltered. */
+/* The same, by taking them out of a folder that holds them unaltered, unless `from` is NULL. */
 void cf_snapshot_move(const cf_snapshot *snapshot, const char *from, const char *to);
 /* The name of a file that is gone from the folder, or differs there; NULL if there is none. */
 const char *cf_snapshot_altered(const cf_snapshot *snapshot, const char *folder);

@@ -66,8 +66,7 @@ struct cf_case {
     bool has_earlier; /* see cf_trial */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);
-    /* Or NULL. Cases that have the same one have the same files and prompt, and build_request makes the rest.
-     */
+    /* Or NULL. Cases with the same key have the same files and prompt; build_request builds all the rest. */
     const void *files_key;
     void (*build_request)(cf_trial *trial);
     const void *data;   /* for build and the operation: static, or from the suite's scope */

@@ -22,7 +22,8 @@ typedef struct {
 cJSON *cf_hello_request(cf_scope *scope);
 /* Kills any process, starts a new one, and gives its answer to hello. */
 cf_reply cf_adapter_restart(cf_scope *scope, cf_adapter *adapter, double timeout);
-/* Needs a process, and leaves none if no reply came or a sanitizer spoke. */
+/* request is a printed object, without "id". Needs a process, and leaves none if no reply came or a
+ * sanitizer spoke. */
 cf_reply cf_adapter_ask(cf_scope *scope, cf_adapter *adapter, const char *request, double timeout);
 /* Ends its input, and gives it so long to finish. */
 void cf_adapter_close(cf_adapter *adapter, double seconds);
