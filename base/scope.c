@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
@@ -90,6 +91,12 @@ void cf_defer(cf_scope *scope, void (*release)(void *), void *resource)
     }
     *c = (cleanup){scope->cleanups, release, resource};
     scope->cleanups = c;
+}
+
+void cf_keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 static size_t array_bytes(size_t count, size_t size)

@@ -21,6 +21,10 @@ void cf_scope_leave(cf_scope *const *scope);
 /* Calls release(resource) when the scope ends, newest first; or at once, if that cannot be recorded. */
 void cf_defer(cf_scope *scope, void (*release)(void *), void *resource);
 
+/* For a program that does many jobs in a row: what one frees is kept for the next, whose pages are then not
+ * faulted in anew. */
+void cf_keep_freed_memory(void);
+
 enum { CF_HUGE_PAGE = 2 << 20 };
 
 /* Zeroed. */

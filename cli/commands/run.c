@@ -82,6 +82,7 @@ static int run(cf_scope *scope, const cli_args *args)
         cf_fail(CF_USAGE, "--keep %s is not UTF-8, so the saved requests could not name their files", kept);
     cli_shard(scope, args, &plan.selection.shard, &plan.selection.shard_count);
     cli_check_outputs(scope, args);
+    cf_keep_freed_memory();
 
     cf_run *const result = cf_run_suite(scope, suite, &plan);
     cli_progress_end();

@@ -22,6 +22,7 @@ static int run(cf_scope *scope, const cli_args *args)
     const bool is_whole_adapter = getsid(0) == getpid();
     size_t capacity = 0;
 
+    cf_keep_freed_memory();
     cf_defer(scope, free_line, line);
     for (ssize_t size; (size = getline(line, &capacity, stdin)) > 0;) {
         const size_t start = cf_after_prefix(*line, "\xef\xbb\xbf") ? 3 : 0;

@@ -112,7 +112,7 @@ static void build(cf_prepared_case *prepared, const cf_prepared_case *first)
                                     cf_sprintf(scope, "%s/%s", own_folder, cf_path_name(prepared->folder)));
         prepared->snapshot = cf_snapshot_of_held(scope, trial->folder, trial->held_paths, trial->held_count);
     } else {
-        trial = cf_trial_build(scope, test, cf_numbered_folder(scope, own_folder));
+        trial = cf_trial_build(scope, test, cf_folder_temporary_in(scope, own_folder));
         prepared->snapshot = cf_snapshot_of(scope, trial->folder);
     }
     cf_snapshot_move(prepared->snapshot, first ? first->folder : NULL, prepared->folder);

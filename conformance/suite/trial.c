@@ -11,24 +11,28 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Making and removing a folder costs more than a small case does, so each thread keeps those that it has had
- * at once, and renames them. */
+/* Making and removing a folder costs more than a small case does. So a folder that is done with is emptied,
+ * and waits under a new number for its thread's next case. */
 typedef struct {
-    const char *path, *spare;
+    char *path, *next_path;
+    size_t next_number;
     mode_t mode;
 } lent_folder;
 
-static _Thread_local int lent;
+enum { MOST_WAITING = 2 };
+
+static _Thread_local size_t waiting[MOST_WAITING], waiting_count;
 
 static void take_back(void *arg)
 {
     const lent_folder *const folder = arg;
     struct stat now;
 
-    lent--;
     /* The implementation may have locked it, or put something else in its place. */
-    if (lstat(folder->path, &now) != 0 || now.st_mode != folder->mode || !cf_folder_empty(folder->path) ||
-        rename(folder->path, folder->spare) != 0)
+    if (waiting_count < MOST_WAITING && lstat(folder->path, &now) == 0 && now.st_mode == folder->mode &&
+        cf_folder_empty(folder->path) && rename(folder->path, folder->next_path) == 0)
+        waiting[waiting_count++] = folder->next_number;
+    else
         cf_folder_remove(folder->path);
 }
 
@@ -38,10 +42,12 @@ const char *cf_numbered_folder(cf_scope *scope, const char *parent)
     lent_folder *const folder = CF_NEW(scope, lent_folder, 1);
     struct stat made;
 
-    folder->path = cf_sprintf(scope, "%s/%04zu", parent, ++count);
-    folder->spare = cf_sprintf(scope, "%s/.spare-%d-%d", parent, gettid(), lent++);
+    folder->path =
+        cf_sprintf(scope, "%s/%04zu", parent, waiting_count > 0 ? waiting[--waiting_count] : ++count);
+    folder->next_number = ++count;
+    folder->next_path = cf_sprintf(scope, "%s/%04zu", parent, folder->next_number);
     cf_defer(scope, take_back, folder);
-    if (rename(folder->spare, folder->path) != 0)
+    if (!cf_path_exists(folder->path))
         cf_folder_make(scope, folder->path);
     if (lstat(folder->path, &made) == 0)
         folder->mode = made.st_mode;
@@ -151,7 +157,7 @@ const cf_report *cf_trial_parse(const cf_trial *trial, const cf_edition *edition
 /* Read, not mapped: the implementation is still running, and may yet cut the file short. */
 const float *cf_trial_read_floats(const cf_trial *trial, size_t count)
 {
-    float *const values = CF_NEW(trial->scope, float, count);
+    float *const values = cf_reserve(trial->scope, count, sizeof *values);
     const size_t size = count * sizeof *values;
     struct stat info;
 
