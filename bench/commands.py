@@ -137,16 +137,13 @@ def suite_rows(bench: Bench) -> Iterator[list[str]]:
         out, report, serve = Path(scratch, "out"), Path(scratch, "run.json"), (bench.conform, "serve")
         timed = partial(seconds, bench.conform, before=partial(empty, out))
         for only in ("cmf/envelope*", "*"):
-            chosen = ("--only", only, "--no-huge")
+            chosen = ("--only", only)
             count = len(output_of(bench.conform, "cases", *chosen, "--digests").splitlines())
             yield row("`export`", count, "cases", timed("export", *chosen, out))
             run = ("run", *chosen, "--no-keep", "--json", "--adapter", "--", *serve)
-            yield row(
-                "`run` against `serve`",
-                count,
-                "cases",
-                seconds("sh", "-c", 'exec "$@" >"$0"', report, bench.conform, *run),
-            )
+            to_report = ("sh", "-c", 'exec "$@" >"$0"', report, bench.conform)
+            span = seconds(*to_report, *run, runs=3, before=partial(empty, out))
+            yield row("`run` against `serve`", count, "cases", span)
             span = timed("report", *[report] * 10, "--html", out / "page.html")
             yield row("`report --html` of ten runs", 10 * count, "results", span)
         fuzz = ("fuzz", "--seed", 1, "-o", out, "--count")
