@@ -90,6 +90,7 @@ def test_shapes_and_values_are_those_of_dump(tmp_path, name):
 
 def test_a_view_outlives_its_model_and_then_frees_the_file(tmp_path):
     path = converted(tmp_path / "m.cmf", "--dtype", "f32")
+    os.truncate(path, 1 << 20)  # a small file is read, and not mapped
     name, expected = next(source_tensors())
     with conform.open(path) as model:
         row = model.tensors[name][1:]
