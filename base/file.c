@@ -191,7 +191,7 @@ cf_range cf_file_zeros_around(cf_span bytes, uint64_t at, uint64_t floor)
     return (cf_range){at, end - at};
 }
 
-static cf_buffer read_whole(cf_scope *scope, const char *path)
+char *cf_file_read_text(cf_scope *scope, const char *path)
 {
     CF_SCRATCH(reading, scope);
     cf_buffer text = {.scope = scope};
@@ -206,13 +206,7 @@ static cf_buffer read_whole(cf_scope *scope, const char *path)
     }
     if (ferror(stream))
         cf_fail_errno("read", path);
-    return text;
-}
 
-char *cf_file_read_text(cf_scope *scope, const char *path)
-{
-    cf_buffer *const held = cf_file_held(path);
-    cf_buffer text = held ? cf_buffer_of(scope, cf_buffer_span(held)) : read_whole(scope, path);
     char *const start = cf_buffer_text(&text);
     const size_t sound = cf_utf8_prefix(cf_span_of(start));
     if (sound < text.size)

@@ -1,4 +1,4 @@
-/* Files that exist only in memory. Only cf_file_map, cf_file_read_text and cf_path_exists find them. */
+/* Files that exist only in memory. Only cf_file_map and cf_path_exists find them. */
 #ifndef CF_BASE_HELD_FILE_H
 #define CF_BASE_HELD_FILE_H
 

@@ -62,7 +62,8 @@ struct cf_case {
     bool is_huge; /* has a sparse file of gigabytes, or thousands of tokens: gets more time, and runs alone */
     /* Its model is large or badly conditioned, so how far rounding moves its answer is measured. */
     bool is_stress;
-    bool needs_disk;  /* see cf_operation */
+    bool
+        needs_disk; /* it is built or judged by code that cannot see held files, or that writes beside them */
     bool has_earlier; /* see cf_trial */
     /* Runs on any thread, and gives the same bytes on every machine. */
     void (*build)(cf_trial *trial);

@@ -21,7 +21,6 @@ typedef struct {
     /* The status is the whole answer, and `file` the whole request. A command in file mode is then asked
      * such cases, if their profile is required. */
     bool suits_file_mode;
-    bool needs_disk; /* its cases are built or judged by code that lists a folder, or writes in one */
 
     /* The reference's answer, for `conform serve`: adds to reply, whose status is then "ok". Failing with
      * CF_INVALID gives "reject", with CF_UNSUPPORTED "unsupported", and otherwise "error".

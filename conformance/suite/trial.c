@@ -84,7 +84,7 @@ cf_trial *cf_trial_build(cf_scope *scope, const cf_case *test, const char *folde
 
 bool cf_trial_can_be_held(const cf_case *test)
 {
-    return !test->is_huge && !test->needs_disk && !test->op->needs_disk;
+    return !test->is_huge && !test->needs_disk;
 }
 
 cf_trial *cf_trial_build_held(cf_scope *scope, const cf_case *test, const char *folder)

@@ -225,6 +225,7 @@ void cf_family_parity(cf_suite *suite)
                               .description = r->description,
                               .format = format,
                               .op = &cf_operation_verify_source,
+                              .needs_disk = true,
                               .profile = cf_suite_profile(suite, cf_sprintf(suite->scope, "%s.parity", name),
                                                           "proves that a file is faithful to its source"),
                               CF_CLAUSES(r->clause),

@@ -175,6 +175,7 @@ static void add_row(cf_suite *suite, const cJSON *tokenizers, cf_case test, cons
     test.description = r->description;
     test.data = CF_COPY(suite->scope, &(writer_case){*r, tokenizers});
     test.expect = r->expect;
+    test.needs_disk = true;
     if (r->expect == CF_EXPECT_REJECT)
         test.twin_id = cf_sprintf(suite->scope, "%s/plain", topic);
     cf_suite_add(suite, &test);

@@ -92,4 +92,4 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 }
 
 const cf_operation cf_operation_convert = {
-    .name = "convert", .out_name = "out", .needs_disk = true, .serve = serve, .judge = judge};
+    .name = "convert", .out_name = "out", .serve = serve, .judge = judge};

@@ -35,4 +35,4 @@ static bool judge(cf_trial *trial, const cf_reply *reply, cf_mismatch *mismatch)
 }
 
 const cf_operation cf_operation_export_skill = {
-    .name = "export_skill", .needs_disk = true, .serve = serve, .judge = judge, CF_EDIT_HOOKS};
+    .name = "export_skill", .serve = serve, .judge = judge, CF_EDIT_HOOKS};

@@ -13,4 +13,4 @@ static void serve(cf_scope *scope, const cf_ops *ops, const cJSON *request, cJSO
         cf_fail(CF_UNSUPPORTED, "cannot tell whether %s is the same model as its source", file->path);
 }
 
-const cf_operation cf_operation_verify_source = {.name = "verify_source", .needs_disk = true, .serve = serve};
+const cf_operation cf_operation_verify_source = {.name = "verify_source", .serve = serve};
