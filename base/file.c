@@ -11,11 +11,9 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
-#include <linux/fs.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
@@ -330,27 +328,12 @@ static void remove_temporary(void *folder)
     cf_folder_remove(folder);
 }
 
-/* A hint that ext4 takes. Without a journal, it searches past every inode that was lately freed near a
- * folder, each time that a file is made there. */
-static void spread_subfolders(const char *folder)
-{
-    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int flags;
-
-    if (fd < 0)
-        return;
-    if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
-        ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_TOPDIR_FL});
-    close(fd);
-}
-
 char *cf_folder_temporary_in(cf_scope *scope, const char *parent)
 {
     char *const folder = cf_sprintf(scope, "%s/conform-XXXXXX", parent);
 
     if (!mkdtemp(folder))
         cf_fail_errno("make the temporary folder", folder);
-    spread_subfolders(folder);
     cf_defer(scope, remove_temporary, folder);
     return folder;
 }

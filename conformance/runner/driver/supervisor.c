@@ -7,13 +7,16 @@
 #include "conformance/runner/driver/watchdog.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -224,6 +227,20 @@ static void forbid_core_files(void)
     setrlimit(RLIMIT_CORE, &limit);
 }
 
+/* A hint that ext4 takes. Without a journal, it searches past every inode that was lately freed near a
+ * folder, each time that a file is made there. */
+static void spread_subfolders(const char *folder)
+{
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int flags;
+
+    if (fd < 0)
+        return;
+    if (ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0)
+        ioctl(fd, FS_IOC_SETFLAGS, &(int){flags | FS_TOPDIR_FL});
+    close(fd);
+}
+
 const char *cf_supervise(cf_scope *scope)
 {
     struct sigaction *const before = CF_NEW(scope, struct sigaction, CF_COUNT(watched_signals));
@@ -232,7 +249,11 @@ const char *cf_supervise(cf_scope *scope)
     cf_defer(scope, restore_signals, before);
 
     const char *const nest = cf_folder_nest_temporaries(scope);
+    spread_subfolders(nest);
+
     const char *const folder = cf_folder_temporary(scope);
+    spread_subfolders(folder);
+
     char *const absolute = realpath(folder, CF_NEW(scope, char, PATH_MAX));
     if (!absolute)
         cf_fail_errno("resolve", folder);
